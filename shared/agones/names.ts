@@ -1,0 +1,12 @@
+/** The Agones release whose contract Matchyard follows. */
+export const AGONES_VERSION = "1.60.0";
+
+export const FLEET_LABEL = "agones.dev/fleet";
+export const SET_LABEL = "agones.dev/gameserverset";
+export const SDK_VERSION_ANNOTATION = "agones.dev/sdk-version";
+export const LAST_ALLOCATED_ANNOTATION = "agones.dev/last-allocated";
+export const ERRORED_AT_ANNOTATION = "agones.dev/errored-at";
+export const DEV_ADDRESS_ANNOTATION = "agones.dev/dev-address";
+export const SAFE_TO_EVICT_ANNOTATION = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+export const SDK_KEY_PREFIX = "agones.dev/sdk-";
+export const FINALIZER = "agones.dev/controller";

@@ -1,0 +1,140 @@
+// The values that the fold builds. Each is immutable plain JSON, and times are milliseconds since the epoch.
+import { z } from "zod";
+import type { Int64 } from "../support/int64.ts";
+import type { EntityKey } from "./keys.ts";
+import type { Counter, FleetSpec, GameServerSetSpec, GameServerSpec, List, Metadata, Port } from "./specs.ts";
+
+export const addressSchema = z.strictObject({ type: z.string(), address: z.string() });
+export type Address = z.infer<typeof addressSchema>;
+
+export const serverStateSchema = z.enum([
+  "PortAllocation",
+  "Creating",
+  "Starting",
+  "Scheduled",
+  "RequestReady",
+  "Ready",
+  "Reserved",
+  "Allocated",
+  "Unhealthy",
+  "Error",
+  "Shutdown",
+]);
+export type ServerState = z.infer<typeof serverStateSchema>;
+
+interface Stamped {
+  key: EntityKey;
+  /** The position of the record that last changed it. Users see it as `resourceVersion`. */
+  position: number;
+}
+
+export interface Resource extends Stamped, Metadata {
+  namespace: string;
+  name: string;
+  uid: string;
+  generation: number;
+  createdMs: number;
+  /** Set once deletion has been asked for. */
+  deletionMs?: number;
+}
+
+export interface Owner {
+  key: EntityKey;
+  uid: string;
+}
+
+export interface Node extends Stamped {
+  name: string;
+  uid: string;
+  /** The runtime's own version of the node: decimal digits that grow with each change. */
+  version: string;
+  createdMs: number;
+  addresses: Address[];
+  ready: boolean;
+  unschedulable: boolean;
+  deleting: boolean;
+}
+
+export interface Pod {
+  uid: string;
+  /** The runtime's own version of the pod: decimal digits that grow with each change. */
+  version: string;
+  nodeName?: string;
+  ips: string[];
+  /** When the game container started. Health is judged from here. */
+  startedMs?: number;
+  /** Why no node takes it yet. */
+  unschedulable?: string;
+  exit?: { exitCode: number; signal?: string; message?: string };
+  failure?: { reason: string; message: string };
+  terminating?: true;
+  gone?: true;
+}
+
+/** Where players reach a server. */
+export interface Placement {
+  nodeName: string;
+  /** Absent for a dev server, which has no node. */
+  nodeUid?: string;
+  advertised: Address;
+  /** The node's addresses. Pod IPs are kept with the pod. */
+  addresses: Address[];
+}
+
+export interface Players {
+  capacity: Int64;
+  ids: string[];
+}
+
+export interface GameServer extends Resource {
+  /** The set that made it. */
+  owner?: Owner;
+  /** As created. The members of a set share one object. */
+  spec: GameServerSpec;
+  state: ServerState;
+  /** When it entered `state`. */
+  stateSinceMs: number;
+  /** Why it is Unhealthy, Error or Shutdown. */
+  ending?: { reason: string; message: string };
+  /** `spec.ports` with host ports chosen and TCPUDP split. Absent until then; no pod is made before. */
+  ports?: Port[];
+  pod?: Pod;
+  placement?: Placement;
+  reservedUntilMs?: number;
+  counters?: Record<string, Counter>;
+  lists?: Record<string, List>;
+  players?: Players;
+  /** How many times someone other than the game itself has allocated it, re-allocations included. */
+  allocations: number;
+  /** The last sidecar call that changed it, so that a resent call is applied once. */
+  lastCall?: { session: string; number: number };
+}
+
+export interface GameServerSet extends Resource {
+  /** The fleet that made it. */
+  owner?: Owner;
+  spec: GameServerSetSpec;
+  /** The template's spec with defaults, which every new member takes. */
+  serverSpec: GameServerSpec;
+}
+
+export interface Fleet extends Resource {
+  spec: FleetSpec;
+  /** The running total of its servers entering Allocated. */
+  allocations: Int64;
+}
+
+export interface Policy extends Stamped {
+  settings: Record<string, unknown>;
+}
+
+/** Each kind of entity, by the first part of its key. */
+export interface Entities {
+  node: Node;
+  gs: GameServer;
+  gss: GameServerSet;
+  fleet: Fleet;
+  policy: Policy;
+}
+export type Kind = keyof Entities;
+export type Entity = Entities[Kind];

@@ -1,0 +1,145 @@
+// Every event that the log may hold; docs/events.md describes them. Stored logs must stay readable, so add types and
+// optional fields, and change nothing. Objects are strict: a reader that meets a field it does not know must stop,
+// not fold a different state.
+import { z } from "zod";
+import { int64Schema } from "../support/int64.ts";
+import { addressSchema } from "./entities.ts";
+import {
+  fleetSpecSchema,
+  gameServerSetSpecSchema,
+  gameServerSpecSchema,
+  metadataSchema,
+  portSchema,
+  stringMapSchema,
+} from "./specs.ts";
+
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.strictObject({ type: z.literal(type), entity: z.string(), ...shape });
+
+const version = z.string().regex(/^\d+$/);
+const addresses = z.array(addressSchema);
+const strings = z.array(z.string());
+/** A null value removes the key. */
+const patch = z.record(z.string(), z.string().nullable());
+
+const nodeFact = { uid: z.string(), version };
+const nodeCondition = { ready: z.boolean(), unschedulable: z.boolean(), deleting: z.boolean() };
+
+const nodeFacts = [
+  event("NodeRegistered", { ...nodeFact, addresses, ...nodeCondition }),
+  event("NodeAddressChanged", { ...nodeFact, addresses }),
+  event("NodeConditionChanged", { ...nodeFact, ...nodeCondition }),
+  event("NodeRemoved", { uid: z.string() }),
+] as const;
+
+const podFact = { podUid: z.string(), version };
+
+const podFacts = [
+  event("PodCreated", podFact),
+  event("PodRefused", { message: z.string() }),
+  event("PodUnschedulable", { ...podFact, message: z.string() }),
+  event("PodScheduled", { ...podFact, nodeName: z.string() }),
+  event("PodIpAssigned", { ...podFact, ips: strings }),
+  event("ContainerStarted", { ...podFact, startedMs: z.int() }),
+  event("ContainerExited", {
+    ...podFact,
+    exitCode: z.int(),
+    signal: z.string().optional(),
+    message: z.string().optional(),
+  }),
+  event("PodFailed", { ...podFact, reason: z.string(), message: z.string() }),
+  event("PodTerminating", podFact),
+  event("PodDeleted", { podUid: z.string() }),
+] as const;
+
+/** The sidecar call that caused an event, if one did. */
+const call = z.strictObject({ session: z.string(), number: z.int() }).optional();
+/** A word for programs and a sentence for people. */
+const why = { reason: z.string(), message: z.string() };
+
+const serverDecisions = [
+  event("GameServerApplied", { uid: z.string(), metadata: metadataSchema, spec: gameServerSpecSchema }),
+  // Spec and metadata come from the set, so that a pod template is logged once per set.
+  event("GameServerCreated", { uid: z.string(), set: z.string() }),
+  event("PortsAssigned", { ports: z.array(portSchema) }),
+  event("AddressAssigned", {
+    nodeName: z.string(),
+    nodeUid: z.string().optional(),
+    advertised: addressSchema,
+    addresses,
+  }),
+  event("Readied", { call }),
+  event("Reserved", { call, untilMs: z.int().optional() }),
+  event("ReservationExpired", {}),
+  event("Allocated", {
+    call,
+    via: z.enum(["allocator", "sdk", "edit"]),
+    labels: stringMapSchema.optional(),
+    annotations: stringMapSchema.optional(),
+  }),
+  event("MetadataChanged", { call, labels: patch.optional(), annotations: patch.optional() }),
+  event("CounterChanged", { call, name: z.string(), count: int64Schema, capacity: int64Schema }),
+  event("ListChanged", { call, name: z.string(), capacity: int64Schema, removed: strings, added: strings }),
+  event("PlayersChanged", { call, capacity: int64Schema, removed: strings, added: strings }),
+  event("MarkedUnhealthy", { call, ...why }),
+  event("MarkedError", why),
+  event("ShutdownRequested", { call, ...why }),
+  event("GameServerDeletionRequested", why),
+  event("GameServerDeleted", {}),
+] as const;
+
+const fleetDecisions = [
+  event("GameServerSetApplied", {
+    uid: z.string(),
+    owner: z.strictObject({ key: z.string(), uid: z.string() }).optional(),
+    metadata: metadataSchema,
+    spec: gameServerSetSpecSchema,
+    // The defaults are logged, not recomputed, so that a later change to them cannot alter an old log.
+    serverSpec: gameServerSpecSchema.omit({ template: true }),
+  }),
+  event("GameServerSetScaled", { from: z.int(), to: z.int() }),
+  event("GameServerSetReconfigured", gameServerSetSpecSchema.pick({ scheduling: true, priorities: true }).shape),
+  event("GameServerSetDeletionRequested", why),
+  event("GameServerSetDeleted", {}),
+  event("FleetApplied", { uid: z.string(), metadata: metadataSchema, spec: fleetSpecSchema }),
+  event("FleetReplicasSet", { from: z.int(), to: z.int() }),
+  event("FleetDeletionRequested", why),
+  event("FleetDeleted", {}),
+] as const;
+
+const logDecisions = [
+  event("PolicySet", { settings: z.record(z.string(), z.unknown()) }),
+  event("HorizonMoved", { position: z.int() }),
+] as const;
+
+export const eventSchema = z.discriminatedUnion("type", [
+  ...nodeFacts,
+  ...podFacts,
+  ...serverDecisions,
+  ...fleetDecisions,
+  ...logDecisions,
+]);
+
+export type Event = z.infer<typeof eventSchema>;
+export type EventType = Event["type"];
+export type EventOf<Type extends EventType> = Extract<Event, { type: Type }>;
+
+export type NodeEvent = z.infer<(typeof nodeFacts)[number]>;
+export type PodEvent = z.infer<(typeof podFacts)[number]>;
+export type ServerEvent = z.infer<(typeof serverDecisions)[number]>;
+export type FleetEvent = z.infer<(typeof fleetDecisions)[number]>;
+export type LogEvent = z.infer<(typeof logDecisions)[number]>;
+
+const typesOf = (group: readonly { shape: { type: { value: EventType } } }[]): ReadonlySet<EventType> =>
+  new Set(group.map((schema) => schema.shape.type.value));
+
+const memberOf =
+  <Member extends Event>(types: ReadonlySet<EventType>) =>
+  (candidate: Event): candidate is Member =>
+    types.has(candidate.type);
+
+export const EVENT_TYPES = typesOf(eventSchema.options);
+export const isNodeEvent = memberOf<NodeEvent>(typesOf(nodeFacts));
+export const isPodEvent = memberOf<PodEvent>(typesOf(podFacts));
+export const isServerEvent = memberOf<ServerEvent>(typesOf(serverDecisions));
+export const isFleetEvent = memberOf<FleetEvent>(typesOf(fleetDecisions));

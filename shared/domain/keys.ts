@@ -1,0 +1,19 @@
+/** Names an entity: `gs/NAMESPACE/NAME`, `node/NAME`, `policy/NAME` and so on. */
+export type EntityKey = string;
+
+export const serverKey = (namespace: string, name: string): EntityKey => `gs/${namespace}/${name}`;
+export const setKey = (namespace: string, name: string): EntityKey => `gss/${namespace}/${name}`;
+export const fleetKey = (namespace: string, name: string): EntityKey => `fleet/${namespace}/${name}`;
+export const nodeKey = (name: string): EntityKey => `node/${name}`;
+export const policyKey = (name: string): EntityKey => `policy/${name}`;
+/** Holds no value. Port assignments change it, so that two writers cannot both take the same free number. */
+export const portRangeKey = (range: string): EntityKey => `ports/${range}`;
+
+export const kindOf = (key: EntityKey): string => key.slice(0, key.indexOf("/"));
+export const nameOf = (key: EntityKey): string => key.slice(key.lastIndexOf("/") + 1);
+
+/** The empty string for an entity that has no namespace. */
+export function namespaceOf(key: EntityKey): string {
+  const parts = key.split("/");
+  return parts.length > 2 ? (parts[1] ?? "") : "";
+}

@@ -99,6 +99,8 @@ export interface GameServer extends Resource {
   /** `spec.ports` with host ports chosen and TCPUDP split. Absent until then; no pod is made before. */
   ports?: Port[];
   pod?: Pod;
+  /** Why the runtime would not create its pod. */
+  podRefusal?: string;
   placement?: Placement;
   reservedUntilMs?: number;
   counters?: Record<string, Counter>;

@@ -27,7 +27,12 @@ export const devAddress = (server: GameServer): string | undefined => own(server
 
 /** A runtime should create its pod. */
 export const needsPod = (server: GameServer): boolean =>
-  isLive(server) && server.ports !== undefined && !server.pod && !server.placement && devAddress(server) === undefined;
+  isLive(server) &&
+  server.ports !== undefined &&
+  server.podRefusal === undefined &&
+  !server.pod &&
+  !server.placement &&
+  devAddress(server) === undefined;
 
 /** A runtime should delete its pod. */
 export const podMustGo = (server: GameServer): boolean =>

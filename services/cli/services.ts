@@ -1,0 +1,16 @@
+import type { StartService } from "../../shared/service/service.ts";
+import { UserError } from "../../shared/support/errors.ts";
+
+/** The services that work on the log. */
+export const SERVICE_NAMES = ["lifecycle", "fleet", "allocator", "sdk-gateway", "api", "local-runtime"] as const;
+
+/** Loads one on demand, so that a process pays only for what it runs. */
+export async function loadService(name: string): Promise<StartService> {
+  if (!SERVICE_NAMES.some((known) => known === name)) {
+    throw new UserError(
+      `there is no service ${JSON.stringify(name)}; choose from ${SERVICE_NAMES.join(", ")}, sidecar`,
+    );
+  }
+  const service: { start: StartService } = await import(new URL(`../${name}/service.js`, import.meta.url).href);
+  return service.start;
+}

@@ -1,0 +1,73 @@
+// The one fold that every service and replay use. It is total: an event about something that is not there changes
+// nothing, because a reader that threw on a counted commit could never get past it.
+import type { Entity, GameServer } from "../entities.ts";
+import { type Event, isFleetEvent, isNodeEvent, isPodEvent, isServerEvent, type ServerEvent } from "../events.ts";
+import { fleetOf } from "../game-server.ts";
+import type { State } from "../state.ts";
+import { evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
+import { type Moment, newResource } from "./moment.ts";
+import { evolveNode } from "./node.ts";
+import { evolvePod } from "./pod.ts";
+import { evolveServer, newMember, newServer } from "./server.ts";
+
+/** An event with its entity on either side of it. */
+export interface Change {
+  event: Event;
+  before: Entity | undefined;
+  after: Entity | undefined;
+}
+
+/** A running total, not a decision: it leaves the fleet's version alone, so allocations never contend for it. */
+function countAllocation(state: State, server: GameServer): void {
+  const key = fleetOf(server);
+  const fleet = key === undefined ? undefined : state.fleet(key);
+  if (fleet) state.put(fleet.key, { ...fleet, allocations: String(BigInt(fleet.allocations) + 1n) });
+}
+
+function nextServer(state: State, event: ServerEvent, at: Moment): GameServer | undefined {
+  if (event.type === "GameServerApplied") {
+    return newServer(newResource(event.entity, event.uid, event.metadata, at), event.spec);
+  }
+  if (event.type === "GameServerCreated") {
+    const set = state.set(event.set);
+    return set && newMember(set, event, at);
+  }
+  const server = state.server(event.entity);
+  if (!server || event.type === "GameServerDeleted") return undefined;
+  if (event.type === "Allocated" && server.state !== "Allocated") countAllocation(state, server);
+  return evolveServer(server, event, at);
+}
+
+function moveHorizon(state: State, position: number): void {
+  state.horizon = Math.max(state.horizon, position);
+  for (const [key, version] of state.versions) {
+    if (version.position < state.horizon && !state.entity(key)) state.setVersion(key, undefined);
+  }
+}
+
+function next(state: State, event: Event, at: Moment): Entity | undefined {
+  const key = event.entity;
+  if (isServerEvent(event)) return nextServer(state, event, at);
+  if (isPodEvent(event)) {
+    const server = state.server(key);
+    return server && evolvePod(server, event, at);
+  }
+  if (isNodeEvent(event)) return evolveNode(state.get("node", key), event, at);
+  if (isFleetEvent(event)) {
+    return isSetEvent(event) ? evolveSet(state.set(key), event, at) : evolveFleet(state.fleet(key), event, at);
+  }
+  switch (event.type) {
+    case "PolicySet":
+      return { key, position: at.position, settings: event.settings };
+    case "HorizonMoved":
+      moveHorizon(state, event.position);
+      return undefined;
+  }
+}
+
+export function evolve(state: State, event: Event, at: Moment): Change {
+  const before = state.entity(event.entity);
+  const after = next(state, event, at);
+  state.put(event.entity, after);
+  return { event, before, after };
+}

@@ -1,0 +1,126 @@
+import { produce } from "immer";
+import { ERRORED_AT_ANNOTATION, FLEET_LABEL, LAST_ALLOCATED_ANNOTATION, SET_LABEL } from "../../agones/names.ts";
+import { own } from "../../support/records.ts";
+import type { GameServer, GameServerSet, Resource, ServerState } from "../entities.ts";
+import type { EventOf, ServerEvent } from "../events.ts";
+import type { GameServerSpec, StringMap } from "../specs.ts";
+import { type Moment, newResource } from "./moment.ts";
+
+export function enter(server: GameServer, state: ServerState, at: Moment): void {
+  if (server.state !== state) server.stateSinceMs = at.timeMs;
+  server.state = state;
+  delete server.reservedUntilMs;
+}
+
+export function newServer(resource: Resource, spec: GameServerSpec): GameServer {
+  const choosesPorts = spec.ports.some((port) => port.portPolicy === "Dynamic" || port.portPolicy === "Passthrough");
+  return {
+    ...resource,
+    spec,
+    state: choosesPorts ? "PortAllocation" : "Creating",
+    stateSinceMs: resource.createdMs,
+    allocations: 0,
+    ...(spec.counters && { counters: spec.counters }),
+    ...(spec.lists && { lists: spec.lists }),
+    ...(spec.players && { players: { capacity: spec.players.initialCapacity, ids: [] } }),
+  };
+}
+
+export function newMember(set: GameServerSet, event: EventOf<"GameServerCreated">, at: Moment): GameServer {
+  const { labels, annotations } = set.spec.template.metadata;
+  const metadata = {
+    labels: { ...labels, [SET_LABEL]: set.name, [FLEET_LABEL]: own(set.labels, FLEET_LABEL) ?? "" },
+    annotations,
+  };
+  const resource = newResource(event.entity, event.uid, metadata, at);
+  return { ...newServer(resource, set.serverSpec), owner: { key: set.key, uid: set.uid } };
+}
+
+/** Games notice a re-allocation by this text changing, so two in one millisecond differ in their nanoseconds. */
+function allocationStamp(previous: string | undefined, timeMs: number): string {
+  const milliseconds = new Date(timeMs).toISOString().slice(0, -1);
+  const earlier = previous?.startsWith(milliseconds) ? Number(previous.slice(milliseconds.length, -1)) : Number.NaN;
+  return `${milliseconds}${String(Number.isInteger(earlier) ? earlier + 1 : 0).padStart(6, "0")}Z`;
+}
+
+function patched(map: StringMap, patch: Record<string, string | null>): StringMap {
+  const entries = Object.entries({ ...map, ...patch });
+  return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
+}
+
+function edited(values: readonly string[], change: { removed: string[]; added: string[] }): string[] {
+  const removed = new Set(change.removed);
+  return [...values.filter((value) => !removed.has(value)), ...change.added];
+}
+
+type Change = Exclude<ServerEvent, EventOf<"GameServerApplied" | "GameServerCreated" | "GameServerDeleted">>;
+
+export const evolveServer = (server: GameServer, event: Change, at: Moment): GameServer =>
+  produce(server, (draft) => {
+    draft.position = at.position;
+    if ("call" in event && event.call) draft.lastCall = event.call;
+    switch (event.type) {
+      case "PortsAssigned":
+        draft.ports = event.ports;
+        if (server.state === "PortAllocation") enter(draft, "Creating", at);
+        break;
+      case "AddressAssigned": {
+        const { type: _type, entity: _entity, ...placement } = event;
+        draft.placement = placement;
+        if (server.state === "Creating" || server.state === "Starting") enter(draft, "Scheduled", at);
+        if (server.state === "RequestReady") enter(draft, "Ready", at);
+        break;
+      }
+      case "Readied":
+      case "ReservationExpired":
+        // Without an address it cannot be handed out, so it waits for one.
+        enter(draft, server.placement ? "Ready" : "RequestReady", at);
+        break;
+      case "Reserved":
+        enter(draft, "Reserved", at);
+        if (event.untilMs !== undefined) draft.reservedUntilMs = event.untilMs;
+        break;
+      case "Allocated": {
+        enter(draft, "Allocated", at);
+        if (event.via !== "sdk") draft.allocations += 1;
+        if (event.labels) draft.labels = { ...server.labels, ...event.labels };
+        const stamp = allocationStamp(own(server.annotations, LAST_ALLOCATED_ANNOTATION), at.timeMs);
+        draft.annotations = { ...server.annotations, ...event.annotations, [LAST_ALLOCATED_ANNOTATION]: stamp };
+        break;
+      }
+      case "MetadataChanged":
+        if (event.labels) draft.labels = patched(server.labels, event.labels);
+        if (event.annotations) draft.annotations = patched(server.annotations, event.annotations);
+        break;
+      case "CounterChanged":
+        draft.counters = { ...server.counters, [event.name]: { count: event.count, capacity: event.capacity } };
+        break;
+      case "ListChanged": {
+        const values = edited(own(server.lists, event.name)?.values ?? [], event);
+        draft.lists = { ...server.lists, [event.name]: { capacity: event.capacity, values } };
+        break;
+      }
+      case "PlayersChanged":
+        draft.players = { capacity: event.capacity, ids: edited(server.players?.ids ?? [], event) };
+        break;
+      case "MarkedUnhealthy":
+        enter(draft, "Unhealthy", at);
+        draft.ending = { reason: event.reason, message: event.message };
+        break;
+      case "MarkedError":
+        enter(draft, "Error", at);
+        draft.ending = { reason: event.reason, message: event.message };
+        draft.annotations[ERRORED_AT_ANNOTATION] = `${new Date(at.timeMs).toISOString().slice(0, -5)}Z`;
+        break;
+      case "ShutdownRequested":
+        enter(draft, "Shutdown", at);
+        // The first cause is the one worth keeping: removing an Unhealthy server is only its consequence.
+        draft.ending ??= { reason: event.reason, message: event.message };
+        break;
+      case "GameServerDeletionRequested":
+        draft.deletionMs ??= at.timeMs;
+        break;
+      default:
+        event satisfies never;
+    }
+  });

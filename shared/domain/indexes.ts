@@ -1,0 +1,79 @@
+import type { Entities, GameServer, Kind } from "./entities.ts";
+import { fleetOf } from "./game-server.ts";
+import type { EntityKey } from "./keys.ts";
+import type { Index, IndexDefinition } from "./state.ts";
+
+const NONE: ReadonlyMap<EntityKey, never> = new Map<EntityKey, never>();
+
+/** Entities in named groups. */
+export class Groups<Value extends { key: EntityKey }> implements Index<Value> {
+  readonly #groups = new Map<string, Map<EntityKey, Value>>();
+  readonly #groupOf: (value: Value) => string | undefined;
+
+  constructor(groupOf: (value: Value) => string | undefined) {
+    this.#groupOf = groupOf;
+  }
+
+  update(before: Value | undefined, after: Value | undefined): void {
+    const [from, to] = [before && this.#groupOf(before), after && this.#groupOf(after)];
+    if (before && from !== undefined && from !== to) {
+      const members = this.#groups.get(from);
+      members?.delete(before.key);
+      if (members?.size === 0) this.#groups.delete(from);
+    }
+    if (after && to !== undefined) this.#groups.set(to, (this.#groups.get(to) ?? new Map()).set(after.key, after));
+  }
+
+  of(group: string): ReadonlyMap<EntityKey, Value> {
+    return this.#groups.get(group) ?? NONE;
+  }
+
+  names(): IterableIterator<string> {
+    return this.#groups.keys();
+  }
+}
+
+export const groupedBy = <K extends Kind>(
+  kind: K,
+  groupOf: (value: Entities[K]) => string | undefined,
+): IndexDefinition<K, Groups<Entities[K]>> => ({ kind, create: () => new Groups(groupOf) });
+
+/** Servers by the name of the node that their pod is on. */
+export const serversByNode = groupedBy("gs", (server) => server.pod?.nodeName);
+/** Members by their set's UID, so that a new set never inherits the servers of an old one of its name. */
+export const serversBySet = groupedBy("gs", (server) => server.owner?.uid);
+/** Servers by the key of the fleet that their label names. */
+export const serversByFleet = groupedBy("gs", fleetOf);
+/** Sets by their fleet's UID. */
+export const setsByFleet = groupedBy("gss", (set) => set.owner?.uid);
+
+export interface Load {
+  ready: number;
+  allocated: number;
+}
+
+const NO_LOAD: Readonly<Load> = { ready: 0, allocated: 0 };
+
+class NodeLoads implements Index<GameServer> {
+  readonly #loads = new Map<string, Load>();
+
+  update(before: GameServer | undefined, after: GameServer | undefined): void {
+    if (before) this.#count(before, -1);
+    if (after) this.#count(after, 1);
+  }
+
+  #count({ placement, state, deletionMs }: GameServer, step: number): void {
+    if (!placement || deletionMs !== undefined || (state !== "Ready" && state !== "Allocated")) return;
+    const load = this.#loads.get(placement.nodeName) ?? { ...NO_LOAD };
+    load[state === "Ready" ? "ready" : "allocated"] += step;
+    if (load.ready + load.allocated === 0) this.#loads.delete(placement.nodeName);
+    else this.#loads.set(placement.nodeName, load);
+  }
+
+  of(nodeName: string): Readonly<Load> {
+    return this.#loads.get(nodeName) ?? NO_LOAD;
+  }
+}
+
+/** Ready and Allocated servers per node, over all fleets and namespaces. */
+export const nodeLoads: IndexDefinition<"gs", NodeLoads> = { kind: "gs", create: () => new NodeLoads() };

@@ -1,0 +1,16 @@
+import { UserError } from "../support/errors.ts";
+
+/** Nothing was committed, and the call is safe to repeat. */
+export class UnavailableError extends UserError {}
+
+/** Too many calls are waiting. Nothing was committed. */
+export class OverloadedError extends UnavailableError {}
+
+/** The commit was sent, and may or may not count. */
+export class OutcomeUnknownError extends UserError {}
+
+/** The decision does not fit in one record. Nothing was committed. */
+export class CommitTooLargeError extends UserError {}
+
+/** The log cannot be trusted. Whoever sees this stops deciding and deletes nothing. */
+export class LogDamagedError extends UserError {}

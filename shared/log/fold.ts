@@ -1,0 +1,57 @@
+import { type Change, evolve } from "../domain/evolve/evolve.ts";
+import type { Moment } from "../domain/evolve/moment.ts";
+import type { State } from "../domain/state.ts";
+import { LogDamagedError } from "./errors.ts";
+import type { Commit, LogRecord } from "./record.ts";
+
+export interface FoldedCommit {
+  commit: Commit;
+  counted: boolean;
+  /** Empty if the commit is void. */
+  changes: Change[];
+}
+
+export interface FoldedRecord extends Moment {
+  id: string;
+  commits: FoldedCommit[];
+}
+
+/** Looks at ids and positions alone, never at domain rules or a clock, so that all readers agree. */
+export function counts(state: State, commit: Commit): boolean {
+  if (commit.read < state.horizon) return false;
+  for (const key in commit.expect) if (state.versionOf(key) !== commit.expect[key]) return false;
+  return true;
+}
+
+export function applyCommit(state: State, commit: Commit, at: Moment): Change[] {
+  const changes = commit.events.map((event) => evolve(state, event, at));
+  const version = { commit: commit.id, position: at.position };
+  for (const key of commit.changes) state.setVersion(key, version);
+  return changes;
+}
+
+/** Applies a commit as its writer did, before it knew where and when the record would land. */
+export const assumeCommit = (state: State, commit: Commit): Change[] =>
+  applyCommit(state, commit, { position: state.position + 1, timeMs: commit.now });
+
+export function foldRecord(state: State, record: LogRecord): FoldedRecord {
+  if (record.position !== state.position + 1) {
+    throw new LogDamagedError(`the log has a gap: position ${record.position} follows ${state.position}`);
+  }
+  if (record.log !== state.logId) {
+    throw new LogDamagedError(
+      `the record at position ${record.position} belongs to log ${record.log}, not ${state.logId}`,
+    );
+  }
+  const at = { position: record.position, timeMs: Math.max(state.timeMs, record.timeMs) };
+  const commits = record.commits.map((commit) => {
+    const counted = counts(state, commit);
+    return { commit, counted, changes: counted ? applyCommit(state, commit, at) : [] };
+  });
+  state.position = at.position;
+  state.timeMs = at.timeMs;
+  state.recordId = record.id;
+  return { ...at, id: record.id, commits };
+}
+
+export const changesOf = (record: FoldedRecord): Change[] => record.commits.flatMap(({ changes }) => changes);

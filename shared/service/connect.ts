@@ -1,0 +1,72 @@
+import { type ConnectionOptions, connect, ErrorCode, type NatsConnection, NatsError } from "nats";
+import type { Logger } from "pino";
+import { NatsLog } from "../log/nats-log.ts";
+import type { Settings } from "../settings/settings.ts";
+import { sleep, systemClock } from "../support/clock.ts";
+import { messageOf, UserError } from "../support/errors.ts";
+
+const RETRY_MS = 250;
+/** `sync_interval` and stream metadata came with this release. */
+const OLDEST_SERVER = [2, 10] as const;
+
+export type NatsSettings = Pick<Settings, "nats.url" | "nats.token" | "nats.replicas">;
+
+function serverUrl(text: string): URL {
+  const url = URL.parse(text.includes("://") ? text : `nats://${text}`);
+  // The text is not repeated, as it may hold a password.
+  if (!url?.host) throw new UserError("nats.url must look like nats://HOST:PORT");
+  return url;
+}
+
+function connectionOptions(settings: NatsSettings): ConnectionOptions {
+  if (!settings["nats.url"]) throw new UserError("set nats.url to say where NATS is");
+  const urls = settings["nats.url"].split(",").map((text) => serverUrl(text.trim()));
+  const [user, pass] = [urls[0]?.username, urls[0]?.password].map((part) => decodeURIComponent(part ?? ""));
+  const token = settings["nats.token"] || user;
+  return {
+    servers: urls.map((url) => url.host),
+    ...(pass ? { user, pass } : token && { token }),
+    ...(urls[0]?.protocol === "tls:" && { tls: {} }),
+    name: "matchyard",
+    timeout: 2_000,
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: RETRY_MS,
+    // A credential that is refused for a while, during a rotation say, must not end the reconnecting.
+    ignoreAuthErrorAbort: true,
+    pingInterval: 2_000,
+    maxPingOut: 2,
+    noAsyncTraces: true,
+  };
+}
+
+function checkServer({ info }: NatsConnection): void {
+  const [major = 0, minor = 0] = (info?.version ?? "").split(".").map(Number);
+  if (major < OLDEST_SERVER[0] || (major === OLDEST_SERVER[0] && minor < OLDEST_SERVER[1])) {
+    throw new UserError(`NATS ${info?.version} cannot fsync each write; use ${OLDEST_SERVER.join(".")} or later`);
+  }
+  if (!info?.jetstream) throw new UserError("this NATS server has JetStream switched off");
+}
+
+/** Connects and makes the stream if there is none. It waits for NATS until `signal` aborts, but not on a mistake. */
+export async function openLog(settings: NatsSettings, logger: Logger, signal?: AbortSignal): Promise<NatsLog> {
+  const options = connectionOptions(settings);
+  for (let complained = false; ; complained = true) {
+    let connection: NatsConnection | undefined;
+    try {
+      connection = await connect(options);
+      checkServer(connection);
+      const log = await NatsLog.on(connection);
+      await log.create(settings["nats.replicas"]);
+      return log;
+    } catch (error) {
+      await connection?.close();
+      if (error instanceof UserError) throw error;
+      if (error instanceof NatsError && error.code === ErrorCode.AuthorizationViolation) {
+        throw new UserError("NATS refused the credential; check nats.token");
+      }
+      if (!complained) logger.warn({ servers: options.servers, cause: messageOf(error) }, "waiting for NATS");
+      await sleep(systemClock, RETRY_MS, signal);
+      if (signal?.aborted) throw new UserError(`cannot reach NATS at ${options.servers}: ${messageOf(error)}`);
+    }
+  }
+}

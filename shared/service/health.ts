@@ -1,0 +1,26 @@
+import { createServer } from "node:http";
+import type { Settings } from "../settings/settings.ts";
+import { listen } from "./listen.ts";
+
+/**
+ * Serves `/live` and `/ready`. Liveness does not depend on NATS: a restart cures neither an outage nor damage. No
+ * route takes a body, so a request with one is refused unread.
+ */
+export async function serveHealth(
+  settings: Settings,
+  obstacle: () => string | undefined,
+): Promise<{ url: string; stop(): void }> {
+  const server = createServer({ requestTimeout: 5_000 }, (request, response) => {
+    const answer = (status: number, text: string) =>
+      response.writeHead(status, { "content-type": "text/plain", connection: "close" }).end(`${text}\n`);
+    if (Number(request.headers["content-length"]) > 0 || request.headers["transfer-encoding"]) {
+      return answer(413, "this port takes no request body");
+    }
+    if (request.url === "/live") return answer(200, "ok");
+    if (request.url !== "/ready") return answer(404, "try /live or /ready");
+    const why = obstacle();
+    return why ? answer(503, why) : answer(200, "ok");
+  });
+  const address = await listen(server, settings["health.host"], settings["health.port"], "health.port");
+  return { url: `http://${address}`, stop: () => server.close().closeAllConnections() };
+}

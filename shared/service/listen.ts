@@ -1,0 +1,18 @@
+import { once } from "node:events";
+import type { AddressInfo, Server } from "node:net";
+import { messageOf, UserError } from "../support/errors.ts";
+
+export const hostPort = (host: string, port: number): string =>
+  host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+
+/** The error for a listener that cannot start. `setting` names what the user should change. */
+export const cannotListen = (host: string, port: number, setting: string, error: unknown): UserError =>
+  new UserError(`cannot listen on ${hostPort(host, port)} (${messageOf(error)}); change ${setting}`);
+
+/** Resolves with host:port. */
+export async function listen(server: Server, host: string, port: number, setting: string): Promise<string> {
+  await once(server.listen(port, host), "listening").catch((error: unknown) => {
+    throw cannotListen(host, port, setting, error);
+  });
+  return hostPort(host, (server.address() as AddressInfo).port);
+}

@@ -1,0 +1,70 @@
+import { setMaxListeners } from "node:events";
+import type { EntityKey } from "../domain/keys.ts";
+import type { Controller, WakeAtMs } from "../domain/rule.ts";
+import { changesOf } from "../log/fold.ts";
+import { Random } from "../support/random.ts";
+import type { RunningService, ServiceContext } from "./service.ts";
+import { WorkQueue, type WorkQueueOptions } from "./work-queue.ts";
+
+type Context = Pick<ServiceContext, "reader" | "writer" | "clock" | "logger">;
+
+export type Reconciler = Pick<Controller, "subjects" | "affectedBy"> & Pick<WorkQueueOptions, "concurrency" | "work">;
+
+export interface Reconciling extends RunningService {
+  queue: WorkQueue;
+}
+
+/** Keeps something in step with the state. `work` runs only while the reader is current, so never for history. */
+export function reconcile({ reader, clock, logger }: Omit<Context, "writer">, reconciler: Reconciler): Reconciling {
+  const work = (key: EntityKey) => (reader.current ? reconciler.work(key) : undefined);
+  const queue = new WorkQueue({ clock, logger, concurrency: reconciler.concurrency, work });
+  const markAll = () => {
+    if (reader.current) for (const key of reconciler.subjects(reader.state)) queue.mark(key);
+  };
+  const unlisten = [
+    reader.onCurrent.add(markAll),
+    reader.onRecord.add((record) => {
+      if (!reader.current) return;
+      for (const change of changesOf(record)) {
+        for (const key of reconciler.affectedBy(reader.state, change)) queue.mark(key);
+      }
+    }),
+  ];
+  markAll();
+  return {
+    queue,
+    stop() {
+      for (const stop of unlisten) stop();
+      return queue.stop();
+    },
+  };
+}
+
+const DECISIONS_AT_ONCE = 500;
+
+/** Runs each controller's rule for its subjects, and commits what it decides. */
+export function runControllers(context: Context, controllers: readonly Controller[]): RunningService {
+  const { reader, writer, clock } = context;
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const running = controllers.map(({ rule, subjects, affectedBy }) => {
+    const work = async (key: EntityKey): Promise<WakeAtMs> => {
+      // Most changes call for nothing, and finding that out here spares them the writer's queue.
+      const now = Math.max(clock.now(), reader.state.timeMs);
+      const trial = rule.decide(reader.state, key, { now, attempt: 0, random: new Random(key) });
+      if (trial.events.length === 0) return trial.result;
+      const { changes, result } = await writer.commit(rule, key, { catchUp: false, signal: stopping.signal });
+      if (changes.length > 0) reconciling.queue.mark(key);
+      return result;
+    };
+    const reconciling: Reconciling = reconcile(context, { subjects, affectedBy, work, concurrency: DECISIONS_AT_ONCE });
+    return reconciling;
+  });
+  return {
+    async stop() {
+      const stopped = running.map((reconciling) => reconciling.stop());
+      stopping.abort();
+      await Promise.all(stopped);
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import type { NatsConnection } from "nats";
+import type { Logger } from "pino";
+import type { Reader } from "../log/reader.ts";
+import type { Writer } from "../log/writer.ts";
+import type { Settings } from "../settings/settings.ts";
+import type { Clock } from "../support/clock.ts";
+
+export interface ServiceContext {
+  settings: Settings;
+  logger: Logger;
+  clock: Clock;
+  /** Caught up before the service starts. Services in one process share it. */
+  reader: Reader;
+  /** The service's own. Whoever started the service stops it afterwards. */
+  writer: Writer;
+  /** For what travels beside the log. Nothing that state depends on may. */
+  nats: NatsConnection;
+}
+
+export interface RunningService {
+  /** Where it listens, by name: a URL, or host:port for gRPC. */
+  endpoints?: Record<string, string>;
+  /** Why it is not ready, if it has a reason beyond those of its writer. */
+  obstacle?(): string | undefined;
+  stop(): Promise<void>;
+}
+
+/** What `services/NAME/service.ts` exports as `start`. It resolves once the service is at work. */
+export type StartService = (context: ServiceContext) => Promise<RunningService>;

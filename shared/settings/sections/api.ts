@@ -1,0 +1,7 @@
+import { port, secret, text } from "../define.ts";
+
+export const api = {
+  "api.host": text("127.0.0.1", "Where the api listens."),
+  "api.port": port(8470, "The api's port."),
+  "api.token": secret("The api's bearer token. `up` makes one if none is given."),
+};

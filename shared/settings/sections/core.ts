@@ -1,0 +1,11 @@
+import { z } from "zod";
+import { integer, port, secret, text, value } from "../define.ts";
+
+export const core = {
+  "log.level": value(z.enum(["fatal", "error", "warn", "info", "debug", "trace"]), "info", "The least level logged."),
+  "nats.url": text("", "NATS servers, separated by commas. Empty: `up` starts its own."),
+  "nats.token": secret("The token that NATS asks for. A user and password may stand in the URL instead."),
+  "nats.replicas": integer(1, 1, 5, "Copies of the stream, when it is first made. Use 3 in production."),
+  "health.host": text("127.0.0.1", "Where `serve` answers `/live` and `/ready`."),
+  "health.port": port(0, "The port for those. 0 picks a free one, which is logged."),
+};

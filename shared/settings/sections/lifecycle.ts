@@ -1,0 +1,10 @@
+import { z } from "zod";
+import { integer, map } from "../define.ts";
+
+const hostPort = z.int().min(1).max(65_535);
+
+export const lifecycle = {
+  "gameservers.minPort": integer(7000, 1, 65_535, "The lowest host port of the range `default`."),
+  "gameservers.maxPort": integer(8000, 1, 65_535, "The highest."),
+  "gameservers.additionalPortRanges": map(z.tuple([hostPort, hostPort]), {}, "Named ranges, each `[min, max]`."),
+};

@@ -1,0 +1,23 @@
+import { mapValues } from "../support/records.ts";
+import type { Setting } from "./define.ts";
+import { allocator } from "./sections/allocator.ts";
+import { api } from "./sections/api.ts";
+import { core } from "./sections/core.ts";
+import { gateway } from "./sections/gateway.ts";
+import { lifecycle } from "./sections/lifecycle.ts";
+import { local } from "./sections/local.ts";
+
+const definitions = { ...core, ...lifecycle, ...api, ...allocator, ...gateway, ...local };
+
+export type SettingKey = keyof typeof definitions;
+export type Settings = { readonly [Key in SettingKey]: (typeof definitions)[Key]["fallback"] };
+
+export const SETTINGS: Readonly<Record<string, Setting<unknown>>> = definitions;
+export const DEFAULT_SETTINGS = mapValues(SETTINGS, (setting) => setting.fallback) as Settings;
+
+/** `allocator.grpcPort` is `MATCHYARD_ALLOCATOR_GRPC_PORT`. */
+export const variableFor = (key: string): string =>
+  `MATCHYARD_${key
+    .replace(/([a-z])([A-Z])/g, "$1_$2")
+    .replaceAll(".", "_")
+    .toUpperCase()}`;

@@ -1,0 +1,35 @@
+/** Time as the log's shell sees it, so that a simulation can supply its own. */
+export interface Clock {
+  now(): number;
+  /** Returns a function that cancels the timer. A delay of 0 means after the I/O that is already waiting. */
+  after(delayMs: number, action: () => void): () => void;
+}
+
+/** Node fires a longer timer at once. Whoever waits for a deadline looks at the time again on waking. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  after(delayMs, action) {
+    if (delayMs <= 0) {
+      const immediate = setImmediate(action);
+      return () => clearImmediate(immediate);
+    }
+    const timer = setTimeout(action, Math.min(delayMs, LONGEST_TIMER_MS));
+    return () => clearTimeout(timer);
+  },
+};
+
+/** Resolves after the delay, or as soon as `signal` aborts. */
+export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const wake = () => {
+      cancel();
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const cancel = clock.after(delayMs, wake);
+    signal?.addEventListener("abort", wake);
+  });
+}

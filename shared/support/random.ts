@@ -1,0 +1,40 @@
+import { createHash } from "node:crypto";
+
+/** Kubernetes's alphabet for generated names: no vowels, so no words. */
+const NAME_ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
+const SUFFIX_LENGTH = 5;
+const MAX_NAME_LENGTH = 63;
+
+/** Randomness that is a function of its seed, so that a decision that uses it can be recomputed. */
+export class Random {
+  readonly #seed: string;
+  #draws = 0;
+
+  constructor(seed: string) {
+    this.#seed = seed;
+  }
+
+  #draw(): Buffer {
+    return createHash("sha256")
+      .update(`${this.#seed}:${this.#draws++}`)
+      .digest();
+  }
+
+  /** A whole number from 0 up to, but not including, `limit`. */
+  below(limit: number): number {
+    return this.#draw().readUIntBE(0, 6) % limit;
+  }
+
+  uuid(): string {
+    const hex = this.#draw().toString("hex");
+    return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+  }
+
+  /** What Kubernetes makes of `generateName`. */
+  name(prefix: string): string {
+    const letters = [...this.#draw().subarray(0, SUFFIX_LENGTH)].map(
+      (byte) => NAME_ALPHABET[byte % NAME_ALPHABET.length],
+    );
+    return prefix.slice(0, MAX_NAME_LENGTH - SUFFIX_LENGTH) + letters.join("");
+  }
+}

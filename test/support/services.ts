@@ -1,0 +1,75 @@
+// Services on a real NATS: in the test's own process, or each as `matchyard serve NAME`. All end with the test.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { pino } from "pino";
+import { onTestFinished } from "vitest";
+import { changesOf } from "../../shared/log/fold.ts";
+import { Host } from "../../shared/service/host.ts";
+import { DEFAULT_SETTINGS, variableFor } from "../../shared/settings/settings.ts";
+import { givenEvents } from "./world.ts";
+
+export const MAIN = fileURLToPath(new URL("../../dist/services/cli/main.js", import.meta.url));
+export const silentLogger = pino({ level: process.env.TEST_LOG_LEVEL ?? "silent" });
+
+const FREE_PORTS = { "api.port": 0, "allocator.grpcPort": 0, "allocator.httpPort": 0, "gateway.port": 0 };
+
+/** The test's own view of the log. `events` holds the counted events from now on. */
+export async function joinLog(nats) {
+  const base = { ...DEFAULT_SETTINGS, ...FREE_PORTS, ...nats.settings };
+  const host = await Host.open(base, silentLogger, new AbortController().signal);
+  onTestFinished(() => host.stop());
+  let writer;
+  const keepWriter = async (context) => {
+    writer = context.writer;
+    return { async stop() {} };
+  };
+  await host.start("test", keepWriter, base);
+  const events = [];
+  host.reader.onRecord.add((record) => events.push(...changesOf(record).map(({ event }) => event)));
+  return {
+    reader: host.reader,
+    writer,
+    events,
+    get state() {
+      return host.reader.state;
+    },
+    given: (...given) => writer.commit(givenEvents, given.flat()),
+    /** Starts a service in this process. */
+    start: (name, start, settings = {}) => host.start(name, start, { ...base, ...settings }),
+  };
+}
+
+export const environmentFor = (settings) =>
+  Object.fromEntries(
+    Object.entries(settings).map(([key, value]) => [
+      variableFor(key),
+      typeof value === "string" ? value : JSON.stringify(value),
+    ]),
+  );
+
+/** Resolves once the process is ready. `logs` holds its log lines, parsed. */
+export async function serve(name, nats, settings = {}) {
+  const env = { ...process.env, ...environmentFor({ ...FREE_PORTS, ...nats.settings, ...settings }) };
+  const child = spawn(process.execPath, [MAIN, "serve", name], { env, stdio: ["ignore", "ignore", "pipe"] });
+  const exited = once(child, "close");
+  const stop = async (signal = "SIGTERM") => {
+    child.kill(signal);
+    return (await exited)[0];
+  };
+  onTestFinished(() => stop("SIGKILL").then(() => {}));
+  const logs = [];
+  const endpoints = await new Promise((resolve, reject) => {
+    createInterface(child.stderr).on("line", (line) => {
+      if (process.env.TEST_LOG_LEVEL) console.error(line);
+      const entry = line.startsWith("{") ? JSON.parse(line) : { msg: line };
+      logs.push(entry);
+      if (entry.msg === "ready") resolve(entry.endpoints);
+    });
+    exited.then(() =>
+      reject(new Error(`${name} ended before it was ready:\n${logs.map((entry) => entry.msg).join("\n")}`)),
+    );
+  });
+  return { child, endpoints, logs, stop };
+}

@@ -1,20 +1,20 @@
 #!/usr/bin/env node
-import { Command } from "commander";
 import { UserError } from "../../shared/support/errors.ts";
+import { harmlessLines } from "../../shared/support/terminal.ts";
 
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
-
-const program = new Command("matchyard");
-program
-  .command("serve <service>")
-  .option("--config <file>", "settings, as YAML or JSON")
-  .option("--set <key=value>", "one setting", collect)
-  .action(async (name, options) => (await import("./commands/serve.ts")).serve(name, options));
+async function run(argv: string[]): Promise<void> {
+  // There is one sidecar per game server, so it loads nothing but itself.
+  if (argv[0] === "serve" && argv[1] === "sidecar") {
+    await (await import(`${"../sidecar/main"}.js`)).runSidecar(argv.slice(2));
+    return;
+  }
+  await (await import("./program/program.ts")).buildProgram().parseAsync(argv, { from: "user" });
+}
 
 try {
-  await program.parseAsync();
+  await run(process.argv.slice(2));
 } catch (error) {
   if (!(error instanceof UserError)) throw error;
-  console.error(`matchyard: ${error.message}`);
+  console.error(`matchyard: ${harmlessLines(error.message)}`);
   process.exitCode = 1;
 }

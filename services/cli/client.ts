@@ -1,0 +1,85 @@
+import { messageOf, UserError } from "../../shared/support/errors.ts";
+import type { Stack } from "./endpoints.ts";
+
+/** Above the time that the api gives a commit, so that its own answer comes first. */
+const ANSWER_WITHIN_MS = 30_000;
+
+export class ApiError extends UserError {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** No answer came, or it broke off. */
+export class ConnectionError extends UserError {}
+
+export interface Call {
+  method?: "GET" | "POST" | "PUT" | "DELETE";
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: string | Uint8Array;
+  signal?: AbortSignal;
+}
+
+const causeOf = (error: unknown): unknown => (error instanceof Error && error.cause ? error.cause : error);
+
+function connectionError(url: URL, method: string, error: unknown): ConnectionError {
+  const cause = causeOf(error);
+  const { code, syscall } = cause as NodeJS.ErrnoException;
+  if (code === "ECONNREFUSED") {
+    return new ConnectionError(`nothing answers at ${url.origin}; is the stack running? \`matchyard up\` starts one`);
+  }
+  const mayHaveArrived = method !== "GET" && syscall !== "connect" && syscall !== "getaddrinfo";
+  const doubt = mayHaveArrived ? "; the request may or may not have taken effect" : "";
+  return new ConnectionError(`no answer from ${url.origin}: ${messageOf(cause)}${doubt}`);
+}
+
+/** Resolves when the headers come, whatever the status. */
+export async function send(base: string, path: string, call: Call, token?: string): Promise<Response> {
+  const { method = "GET", query = {}, body, signal } = call;
+  const url = URL.parse(`${base.replace(/\/+$/, "")}${path}`);
+  if (!url) throw new UserError(`${base} is not a URL`);
+  if (token !== undefined && !/^[\x20-\x7e]+$/.test(token)) throw new UserError("the token must be printable ASCII");
+  for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
+  const headers = {
+    ...(token !== undefined && { authorization: `Bearer ${token}` }),
+    ...(body !== undefined && { "content-type": typeof body === "string" ? "application/json" : "application/yaml" }),
+  };
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new Error(`waited ${ANSWER_WITHIN_MS / 1000} s`)), ANSWER_WITHIN_MS);
+  try {
+    const either = signal ? AbortSignal.any([signal, late.signal]) : late.signal;
+    return await fetch(url, { method, headers, body, signal: either, redirect: "manual" });
+  } catch (error) {
+    throw connectionError(url, method, error);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export const brokeOff = (error: unknown): ConnectionError =>
+  new ConnectionError(`the answer broke off: ${messageOf(causeOf(error))}`);
+
+export const textOf = (response: Response): Promise<string> =>
+  response.text().catch((error: unknown) => {
+    throw brokeOff(error);
+  });
+
+export async function refusalOf(response: Response): Promise<ApiError> {
+  const text = await textOf(response);
+  try {
+    const { message } = JSON.parse(text);
+    if (typeof message === "string") return new ApiError(response.status, message);
+  } catch {
+    // A proxy, or another program on that port.
+  }
+  return new ApiError(response.status, `${new URL(response.url).origin} answered with HTTP ${response.status}`);
+}
+
+export async function request(stack: Stack, path: string, call: Call = {}): Promise<Response> {
+  const response = await send(stack.api, `/v1/${path}`, call, stack.token);
+  if (!response.ok) throw await refusalOf(response);
+  return response;
+}

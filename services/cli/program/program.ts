@@ -1,0 +1,21 @@
+// Only names, flags and help are loaded here. Each command imports its work when it runs.
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { DEFAULT_DATA } from "../endpoints.ts";
+import { addRunningCommands } from "./running.ts";
+
+export function buildProgram(): Command {
+  // The path is that of the built file, under dist/.
+  const { version, description } = createRequire(import.meta.url)("../../../../package.json");
+  const program = new Command("matchyard")
+    .description(description)
+    .version(version)
+    .option("--data <dir>", `a local stack's folder (MATCHYARD_DATA; default: ${DEFAULT_DATA})`)
+    .option("--server <url>", "the api of another stack (MATCHYARD_SERVER)")
+    .option("--token <token>", "that api's token (MATCHYARD_TOKEN, which other users cannot see)")
+    .option("-n, --namespace <name>", "the namespace (default: default)")
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError("(--help shows the usage)");
+  addRunningCommands(program);
+  return program;
+}

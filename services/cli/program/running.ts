@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import { dataFolder } from "../endpoints.ts";
+import { collect, examples, withSettings } from "./options.ts";
+
+export function addRunningCommands(program: Command): void {
+  program.commandsGroup("Running Matchyard:");
+  withSettings(program.command("up"))
+    .description("run NATS and every service here, with two nodes, until Ctrl-C")
+    .option("--any-ports", "listen on free ports instead of the usual ones")
+    .option("-f, --file <file>", "manifests to apply once ready; may be repeated", collect)
+    .addHelpText("after", examples("up -f fleet.yaml", "up --data /tmp/trial --any-ports"))
+    .action(async (options) =>
+      (await import(`${"../commands/up"}.js`)).up({ ...options, data: dataFolder(program.opts()) }),
+    );
+  withSettings(program.command("serve"))
+    .description("run one service")
+    .argument("<service>", "lifecycle, fleet, allocator, sdk-gateway, api, local-runtime or sidecar")
+    .action(async (name, options) => (await import("../commands/serve.ts")).serve(name, options));
+}

@@ -1,0 +1,10 @@
+/** Control characters, line separators, and the marks that reorder text. */
+const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+
+/** One line that a terminal only shows. The escapes are JSON's, so a line of JSON keeps its value. */
+export const harmless = (text: string): string => text.replace(UNSAFE, escaped);
+
+/** The same for text whose line breaks are meant. */
+export const harmlessLines = (text: string): string => text.split("\n").map(harmless).join("\n");

@@ -1,0 +1,66 @@
+// Protobuf JSON as Agones's REST gateways read and write it.
+import {
+  create,
+  type DescMessage,
+  fromJson,
+  type JsonObject,
+  type JsonValue,
+  type MessageInitShape,
+  type MessageShape,
+  toJson,
+} from "@bufbuild/protobuf";
+import { parse } from "lossless-json";
+import { messageOf } from "../support/errors.ts";
+import { Code, RpcError } from "./errors.ts";
+
+const LONG_NUMBER = /\d{16}/;
+
+const exactly = (digits: string): string | number =>
+  /^-?\d+$/.test(digits) && !Number.isSafeInteger(Number(digits)) ? digits : Number(digits);
+
+/** An integer that a JavaScript number would round comes out as text, which protobuf JSON takes just as well. */
+export function parseJson(text: string): JsonValue {
+  try {
+    // The built-in parser is far leaner, so it serves whenever it cannot round.
+    if (!LONG_NUMBER.test(text)) return JSON.parse(text);
+    return parse(text, null, { parseNumber: exactly, onDuplicateKey: ({ newValue }) => newValue }) as JsonValue;
+  } catch (error) {
+    throw new RpcError(Code.InvalidArgument, `the body is not valid JSON: ${messageOf(error)}`);
+  }
+}
+
+/** Unknown keys and unknown enum names are dropped. */
+export function messageFromJson<Schema extends DescMessage>(schema: Schema, json: JsonValue): MessageShape<Schema> {
+  try {
+    return fromJson(schema, json, { ignoreUnknownFields: true });
+  } catch (error) {
+    throw new RpcError(Code.InvalidArgument, messageOf(error));
+  }
+}
+
+/** The library leaves an absent message out, where Agones writes null unless the field is marked `optional`. */
+function addNulls(schema: DescMessage, json: JsonValue | undefined): void {
+  if (schema.typeName.startsWith("google.protobuf.")) return;
+  const object = json as JsonObject;
+  for (const { name, message, fieldKind, proto } of schema.fields) {
+    if (!message) continue;
+    const value = object[name];
+    if (value === undefined) {
+      if (!proto.proto3Optional) object[name] = null;
+    } else if (fieldKind === "message") {
+      addNulls(message, value);
+    } else {
+      for (const item of Object.values(value as JsonObject)) addNulls(message, item);
+    }
+  }
+}
+
+/** Every field is written, under its name in the proto file. */
+export function messageToJson<Schema extends DescMessage>(
+  schema: Schema,
+  message: MessageInitShape<Schema>,
+): JsonValue {
+  const json = toJson(schema, create(schema, message), { alwaysEmitImplicit: true, useProtoFieldName: true });
+  addNulls(schema, json);
+  return json;
+}

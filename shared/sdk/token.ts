@@ -1,0 +1,24 @@
+import { createHmac, timingSafeEqual } from "node:crypto";
+import type { EntityKey } from "../domain/keys.ts";
+
+/** One GameServer. The UID keeps a token from serving a later server of the same name. */
+export interface ServerIdentity {
+  key: EntityKey;
+  uid: string;
+}
+
+const signature = (secret: string, claim: string): string =>
+  createHmac("sha256", secret).update(`matchyard-sidecar:${claim}`).digest("base64url");
+
+/** A sidecar's bearer token, good for that one server only. */
+export function signServerToken(secret: string, { key, uid }: ServerIdentity): string {
+  const claim = Buffer.from(JSON.stringify({ key, uid })).toString("base64url");
+  return `${claim}.${signature(secret, claim)}`;
+}
+
+export function verifyServerToken(secret: string, token: string): ServerIdentity | undefined {
+  const [claim = ""] = token.split(".", 1);
+  const [given, expected] = [Buffer.from(token), Buffer.from(`${claim}.${signature(secret, claim)}`)];
+  if (given.length !== expected.length || !timingSafeEqual(given, expected)) return undefined;
+  return JSON.parse(Buffer.from(claim, "base64url").toString());
+}

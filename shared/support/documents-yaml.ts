@@ -1,0 +1,168 @@
+// YAML as kubectl reads it, turned into plain values within fixed limits.
+import { Composer, type CST, isAlias, isScalar, isSeq, Lexer, type ParsedNode, Parser, type ScalarTag } from "yaml";
+import { FORBIDDEN_KEY, MAX_INTEGER_DIGITS, MAX_NESTING, narrowInteger } from "./json.ts";
+import { quote, spellInvisible } from "./quote.ts";
+
+/** What aliases may add to one file. A value counts as the length of its text plus `VALUE_BYTES`. */
+export const MAX_ALIAS_BYTES = 8 * 1024 * 1024;
+const VALUE_BYTES = 16;
+
+export class YamlFault extends Error {
+  readonly offset: number;
+  /** Counted from 1 within the text that was parsed. */
+  document = 1;
+
+  constructor(message: string, offset: number) {
+    super(message);
+    this.offset = offset;
+  }
+}
+
+const tag = (name: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag => ({
+  tag: `tag:yaml.org,2002:${name}`,
+  default: true,
+  test,
+  resolve,
+});
+
+function integer(text: string): number | bigint {
+  if (text.length > MAX_INTEGER_DIGITS) return Number(text);
+  const magnitude = BigInt(text.replace(/[-+_]/g, "").replace(/^0(?=[0-7]+$)/, "0o"));
+  return narrowInteger(text.startsWith("-") ? -magnitude : magnitude);
+}
+
+/** The parts of YAML 1.1 that manifests rely on: `disabled: yes`, `defaultMode: 0644`, `1_000`. */
+const KUBECTL_TAGS = [
+  tag("bool", /^(?:[Yy]es|YES|[Oo]n|ON)$/, () => true),
+  tag("bool", /^(?:[Nn]o|NO|[Oo]ff|OFF)$/, () => false),
+  tag("int", /^[-+]?(?:\d[\d_]*|0o[0-7]+|0x[\da-fA-F]+|0b[01]+)$/, integer),
+];
+
+const TOO_DEEP = `nested more than ${MAX_NESTING} levels deep`;
+
+const PLAINER_WORDS: Record<string, string> = {
+  TAB_AS_INDENT: "a tab is used as indentation; YAML takes only spaces",
+  NON_STRING_KEY: "a key must be plain text (is this a {{ template }} that was not filled in?)",
+  BLOCK_AS_IMPLICIT_KEY: "check the indentation here and on the next line, and put a value that holds ': ' in quotes",
+  MULTILINE_IMPLICIT_KEY: "expected 'key: value'; check the colon, the space after it, and the indentation",
+};
+
+interface Built {
+  value: unknown;
+  bytes: number;
+  height: number;
+}
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** The library's own conversion is quadratic in keys and aliases, and limits aliases by count, not by size. */
+class Builder {
+  readonly #anchors = new Map<string, Built>();
+  readonly #budget: { aliasBytes: number };
+
+  constructor(budget: { aliasBytes: number }) {
+    this.#budget = budget;
+  }
+
+  build(node: ParsedNode | null): Built {
+    if (node === null) return { value: null, bytes: VALUE_BYTES, height: 0 };
+    if (isAlias(node)) return this.#expand(node.source, node.range[0]);
+    const built = this.#convert(node);
+    if (built.height > MAX_NESTING) throw new YamlFault(TOO_DEEP, node.range[0]);
+    if (node.anchor) this.#anchors.set(node.anchor, built);
+    return built;
+  }
+
+  #expand(name: string, offset: number): Built {
+    const built = this.#anchors.get(name);
+    if (!built) throw new YamlFault(`the alias ${quote(name)} has no complete anchor earlier in its document`, offset);
+    this.#budget.aliasBytes -= built.bytes;
+    if (this.#budget.aliasBytes < 0)
+      throw new YamlFault(`aliases expand to more than ${MAX_ALIAS_BYTES} bytes`, offset);
+    return built;
+  }
+
+  #convert(node: Exclude<ParsedNode, { source: string; resolve: unknown }>): Built {
+    if (isScalar(node)) return { value: node.value, bytes: VALUE_BYTES + node.source.length, height: 0 };
+    const total = { bytes: VALUE_BYTES, height: 1 };
+    const child = (item: ParsedNode | null): unknown => {
+      const { value, bytes, height } = this.build(item);
+      total.bytes += bytes;
+      total.height = Math.max(total.height, height + 1);
+      return value;
+    };
+    if (isSeq(node)) {
+      const value = node.items.map((item) => child(item as ParsedNode));
+      return { value, ...total };
+    }
+    const entries = new Map<string, unknown>();
+    const written = new Set<string>();
+    for (const pair of node.items) {
+      const [key, offset] = [String(child(pair.key)), pair.key.range[0]];
+      const value = child(pair.value);
+      if (key === "<<" && isScalar(pair.key) && pair.key.type === "PLAIN") {
+        merge(entries, value, offset);
+        continue;
+      }
+      if (key === FORBIDDEN_KEY) throw new YamlFault(`the key ${quote(key)} is not allowed`, offset);
+      if (written.has(key)) {
+        const hint = key === "apiVersion" || key === "kind" ? "; put a line of '---' between objects" : "";
+        throw new YamlFault(`the key ${quote(key)} is given twice${hint}`, offset);
+      }
+      written.add(key);
+      entries.set(key, value);
+    }
+    return { value: Object.fromEntries(entries), ...total };
+  }
+}
+
+function merge(entries: Map<string, unknown>, sources: unknown, offset: number): void {
+  for (const source of Array.isArray(sources) ? sources : [sources]) {
+    if (!isRecord(source)) throw new YamlFault("'<<' merges only a map or a list of maps", offset);
+    for (const [key, value] of Object.entries(source)) if (!entries.has(key)) entries.set(key, value);
+  }
+}
+
+/** Stops at too deep a nesting, before the recursive composer meets it. */
+function* tokens(text: string): Generator<CST.Token> {
+  const parser = new Parser();
+  let documents = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) {
+      if (token.type === "document") documents++;
+      yield token;
+    }
+    // The stack also holds the document and the scalar being read.
+    if (parser.stack.length > MAX_NESTING + 2) {
+      throw Object.assign(new YamlFault(TOO_DEEP, parser.offset), { document: documents + 1 });
+    }
+  }
+  yield* parser.end();
+}
+
+/** The value of each document; null for an empty one. */
+export function parseYaml(text: string, budget: { aliasBytes: number }): unknown[] {
+  const composer = new Composer({
+    schema: "core",
+    customTags: (core) => [...KUBECTL_TAGS, ...core],
+    resolveKnownTags: false,
+    merge: false,
+    stringKeys: true,
+    uniqueKeys: false,
+  });
+  const values: unknown[] = [];
+  for (const { errors, warnings, contents } of composer.compose(tokens(text), true, text.length)) {
+    try {
+      const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+      if (error) {
+        throw new YamlFault(PLAINER_WORDS[error.code] ?? spellInvisible(error.message.slice(0, 200)), error.pos[0]);
+      }
+      values.push(new Builder(budget).build(contents).value);
+    } catch (error) {
+      if (error instanceof YamlFault) error.document = values.length + 1;
+      throw error;
+    }
+  }
+  return values;
+}

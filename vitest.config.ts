@@ -20,7 +20,18 @@ export default defineConfig({
           expect: { poll: { timeout: 60_000, interval: 50 } },
         },
       },
+      {
+        test: {
+          name: "package",
+          include: ["test/package/**/*.test.ts"],
+          // Each test installs and builds from nothing.
+          testTimeout: 900_000,
+          hookTimeout: 180_000,
+          expect: { poll: { timeout: 120_000, interval: 250 } },
+        },
+      },
     ],
+    globalSetup: "test/support/global-setup.ts",
     maxWorkers: 2,
   },
 });

@@ -1,0 +1,91 @@
+import { spawn } from "node:child_process";
+import { closeSync, mkdirSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { UserError } from "../../shared/support/errors.ts";
+
+const POLL_MS = 20;
+const STOP_GRACE_MS = 10_000;
+
+export interface NatsOptions {
+  program: string;
+  /** For its configuration, its log and JetStream's files. */
+  directory: string;
+  token: string;
+  /** A free one if absent. */
+  port?: number;
+  /** Puts it in a process group of its own, out of reach of the terminal's Ctrl-C. */
+  detached?: boolean;
+  signal?: AbortSignal;
+  onSpawn?(pid: number): void;
+}
+
+export interface NatsServer {
+  port: number;
+  url: string;
+  /** Resolves with the exit code or signal. */
+  ended: Promise<string>;
+  stop(signal?: NodeJS.Signals): Promise<void>;
+}
+
+/** NATS reads `\xNN` as a byte, so no path or token can break out of its string. */
+const quoted = (text: string): string =>
+  `"${text.replace(/[^\w/.-]/gu, (character) => Buffer.from(character).toString("hex").replace(/../g, "\\x$&"))}"`;
+
+function writeConfiguration({ directory, token, port = -1 }: NatsOptions): string {
+  const path = resolve(directory, "nats.conf");
+  const lines = [
+    "host: 127.0.0.1",
+    `port: ${port}`,
+    "max_payload: 8MB",
+    `authorization { token: ${quoted(token)} }`,
+    `jetstream { store_dir: ${quoted(resolve(directory))}, sync_interval: always }`,
+  ];
+  // A mode holds only for a new file.
+  rmSync(path, { force: true });
+  writeFileSync(path, `${lines.join("\n")}\n`, { mode: 0o600 });
+  return path;
+}
+
+/** Starts a nats-server on loopback that fsyncs each write, and resolves once it takes clients. */
+export async function startNatsServer(options: NatsOptions): Promise<NatsServer> {
+  const { program, directory, detached, signal } = options;
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  const configuration = writeConfiguration(options);
+  const logPath = join(directory, "nats.log");
+  const log = openSync(logPath, "a", 0o600);
+  const earlierBytes = statSync(logPath).size;
+  const child = spawn(program, ["--config", configuration], { stdio: ["ignore", log, log], detached });
+  closeSync(log);
+
+  let outcome: string | undefined;
+  const ended = new Promise<string>((done) => {
+    child.on("error", (error) => done(error.message)).on("exit", (code, name) => done(name ?? `exit code ${code}`));
+  }).then((how) => {
+    outcome = how;
+    return how;
+  });
+  const stop = async (name: NodeJS.Signals = "SIGTERM") => {
+    const timer = setTimeout(() => child.kill("SIGKILL"), STOP_GRACE_MS);
+    if (child.pid) child.kill(name);
+    await ended;
+    clearTimeout(timer);
+  };
+
+  try {
+    if (child.pid) options.onSpawn?.(child.pid);
+    for (;;) {
+      const output = String(readFileSync(logPath).subarray(earlierBytes));
+      if (outcome) {
+        const lastWords = output.trim().split("\n").at(-1);
+        throw new UserError(`nats-server did not start (${outcome}): ${lastWords}; see ${logPath}`);
+      }
+      const port = Number(/client connections on \S+:(\d+)\n/.exec(output)?.[1]);
+      if (port && output.includes("Server is ready")) return { port, url: `nats://127.0.0.1:${port}`, ended, stop };
+      await delay(POLL_MS, undefined, { signal });
+    }
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

@@ -1,0 +1,66 @@
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { expect, test } from "vitest";
+import { temporaryFolder } from "../../test/support/folders.ts";
+
+const importing = (path) => `export { x } from "${path}";`;
+const using = (expression) => `export const x = () => ${expression};`;
+
+const IMPURE = [
+  ...["node:fs", "fs/promises", "node:crypto", "node:timers/promises", "nats", "pino"].map(importing),
+  ...["Date.now()", "new Date()", "Math.random()", "setTimeout(x, 1)", "process.env", "performance.now()"].map(using),
+  ...["crypto.randomUUID()", "globalThis.Date", 'import("node:fs")'].map(using),
+];
+const PURE = [importing("zod"), importing("./near.ts"), using("new Date(0)"), using("Math.max(1, 2)")];
+
+const REFUSED = {
+  "shared/log": [importing("../../services/fleet/service.ts")],
+  "shared/domain": [...IMPURE, ...["../support/clock.ts", "../log/writer.ts", "../../services/a/b.ts"].map(importing)],
+  "shared/domain/evolve": [importing("node:fs"), importing("../../support/clock.ts"), using("Date.now()")],
+  "services/fleet": [importing("../api/service.ts"), importing("../../services/api/rules/a.ts")],
+  "services/fleet/http": [importing("../../api/service.ts")],
+  "services/fleet/http/routes": [importing("../../../api/service.ts")],
+  "services/fleet/rules": [
+    ...IMPURE,
+    ...["../../../shared/support/clock.ts", "../service.ts", "../../lifecycle/rules/ports.ts"].map(importing),
+  ],
+  "services/fleet/rules/sets": [importing("../../service.ts"), importing("node:fs")],
+  "services/replay/rules": [importing("node:fs"), using("Date.now()")],
+};
+const ALLOWED = {
+  "shared/log": [importing("../domain/state.ts"), using("Date.now()")],
+  "shared/domain": [...PURE, importing("../support/random.ts")],
+  "shared/domain/evolve": [importing("../state.ts")],
+  "services/fleet": [importing("./rules/a.ts"), importing("../../shared/log/writer.ts"), importing("node:fs")],
+  "services/fleet/http": [importing("../rules/a.ts"), importing("../../../shared/log/writer.ts")],
+  "services/fleet/rules": [...PURE, importing("../../../shared/support/random.ts")],
+  "services/cli": [importing("../fleet/service.ts")],
+  "services/replay": [importing("../fleet/rules/a.ts")],
+  "services/replay/rules": [importing("../../fleet/rules/a.ts")],
+};
+
+test("the linter refuses what crosses a boundary, and nothing else", () => {
+  const root = temporaryFolder();
+  for (const path of ["biome.json", ".gitignore", "infra/lint/pure-rules.grit"]) cpSync(path, join(root, path));
+  const write = (kind, table) =>
+    Object.entries(table).flatMap(([folder, sources]) =>
+      sources.map((source, index) => {
+        const path = `${folder}/${kind}${index}.ts`;
+        mkdirSync(dirname(join(root, path)), { recursive: true });
+        writeFileSync(join(root, path), `${source}\n`);
+        return { path, source };
+      }),
+    );
+  const [refused, allowed] = [write("refused", REFUSED), write("allowed", ALLOWED)];
+
+  const args = ["lint", "--reporter=github", "--max-diagnostics=none"];
+  const { stdout } = spawnSync(resolve("node_modules/.bin/biome"), args, { cwd: root, encoding: "utf8" });
+  const complaints = stdout
+    .split("\n")
+    .filter((line) => /^::error title=(plugin|lint\/style\/noRestricted)/.test(line));
+  const isRefused = ({ path }) => complaints.some((line) => line.includes(`${path},`));
+
+  expect(refused.filter((file) => !isRefused(file))).toEqual([]);
+  expect(allowed.filter(isRefused)).toEqual([]);
+});

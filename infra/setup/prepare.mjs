@@ -1,5 +1,94 @@
-import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+// Installs and builds whatever is missing or stale. It runs before anything is installed, so it uses Node alone.
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { delimiter, join, relative, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 
-if (existsSync("buf.gen.yaml")) execFileSync("npx", ["buf", "generate"], { stdio: "inherit" });
-execFileSync("npx", ["tsc"], { stdio: "inherit" });
+const SOURCES = ["shared", "services", "infra"];
+const BUILD_SETTINGS = ["package.json", "package-lock.json", "tsconfig.json", "buf.yaml", "buf.gen.yaml"];
+const GENERATED = "shared/protos/generated";
+const STAMP = "dist/.built-from";
+
+const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
+
+const filesIn = (folder) =>
+  readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? filesIn(join(folder, entry.name)) : [join(folder, entry.name)],
+  );
+
+function fail(message) {
+  console.error(`matchyard: ${message}`);
+  process.exit(1);
+}
+
+/** Output goes to standard error, as `npm pack --json` and the like own standard output. */
+function run(program, ...args) {
+  const env = { ...process.env, PATH: `${resolve("node_modules/.bin")}${delimiter}${process.env.PATH}` };
+  const { status, error } = spawnSync(program, args, { env, stdio: ["ignore", 2, 2] });
+  if (status !== 0) fail(`"${[program, ...args].join(" ")}" failed${error ? `: ${error.message}` : ""}`);
+}
+
+function checkNode({ engines }) {
+  const oldest = engines.node.replace(">=", "");
+  if (process.versions.node.localeCompare(oldest, "en", { numeric: true }) < 0) {
+    fail(`this is Node ${process.versions.node}; use ${oldest} or later`);
+  }
+}
+
+function isInstalled() {
+  // npm writes this file last, so an interrupted install has none.
+  if (!existsSync("node_modules/.package-lock.json")) return false;
+  return Object.entries(readJson("package-lock.json").packages).every(([folder, { version, optional }]) => {
+    const manifest = join(folder, "package.json");
+    return folder === "" || (existsSync(manifest) ? readJson(manifest).version === version : optional);
+  });
+}
+
+function install() {
+  console.error("Installing dependencies");
+  // Scripts would bring npm back to this file. The rest undoes what an outer npm or NODE_ENV may pass down.
+  const flags = ["--ignore-scripts", "--include=dev", "--include=optional", "--global=false", "--dry-run=false"];
+  run("npm", "ci", ...flags, `--prefix=${process.cwd()}`, "--prefer-offline", "--no-audit", "--no-fund");
+}
+
+function fingerprint() {
+  const sources = SOURCES.flatMap(filesIn).filter(
+    (path) => /\.(ts|mjs|json|proto)$/.test(path) && !path.endsWith(".test.ts") && !path.startsWith(GENERATED),
+  );
+  const hash = createHash("sha256");
+  for (const path of [...BUILD_SETTINGS, ...sources].filter(existsSync).sort()) {
+    hash.update(`\0${path}\0`).update(readFileSync(path));
+  }
+  return hash.digest("hex");
+}
+
+function isBuilt(from) {
+  if (!existsSync(STAMP)) return false;
+  const [builtFrom, ...outputs] = readFileSync(STAMP, "utf8").split("\n");
+  return builtFrom === from && outputs.every(existsSync);
+}
+
+/** Builds over the old files and prunes afterwards, since a running stack starts its sidecars from them. */
+function build(from, { bin }) {
+  console.error("Building");
+  rmSync(STAMP, { force: true });
+  rmSync(GENERATED, { recursive: true, force: true });
+  if (existsSync("buf.gen.yaml")) run("buf", "generate");
+  run("tsc");
+  for (const path of filesIn("dist")) {
+    if (!existsSync(relative("dist", path).replace(/\.js$/, ".ts"))) rmSync(path);
+  }
+  chmodSync(bin.matchyard, 0o755);
+  writeFileSync(STAMP, [from, ...["dist", GENERATED].filter(existsSync).flatMap(filesIn)].join("\n"));
+}
+
+process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
+const manifest = readJson("package.json");
+checkNode(manifest);
+const from = fingerprint();
+const mustBuild = process.argv.includes("--force") || !isBuilt(from);
+// As npm's own hook it follows an install that the user chose, perhaps without the build tools, and leaves that be.
+const followsInstall = process.env.npm_lifecycle_event === "prepare";
+if ((mustBuild || !followsInstall) && !isInstalled()) install();
+if (mustBuild) build(from, manifest);

@@ -1,0 +1,54 @@
+// What the local runtime can run. It logs the names, so that the api can warn when a manifest is applied.
+import { z } from "zod";
+import { definePolicy } from "../domain/policy.ts";
+import type { Container, PodTemplate } from "../domain/specs.ts";
+import type { StateView } from "../domain/state.ts";
+
+export const EXAMPLE_IMAGE = "matchyard/example-game";
+
+export const localImagesPolicy = definePolicy("local-images", z.object({ images: z.array(z.string()) }));
+
+/** The fields of its own pod that a container can ask for in `valueFrom.fieldRef`. */
+const POD_FIELD =
+  /^(metadata\.(name|namespace|uid|(labels|annotations)\['.+'\])|spec\.nodeName|status\.(pod|host)IPs?)$/;
+const fieldRefSchema = z.object({ fieldRef: z.object({ fieldPath: z.string().regex(POD_FIELD) }) });
+
+export const podFieldOf = (valueFrom: unknown): string | undefined =>
+  fieldRefSchema.safeParse(valueFrom).data?.fieldRef.fieldPath;
+
+/** Which of `known` stands for an image: itself, or else its name without digest and tag. */
+export function matchImage(known: readonly string[], image = ""): string | undefined {
+  const tagged = image.split("@")[0] ?? "";
+  return [image, tagged, tagged.replace(/:[^:/]*$/, "")].find((name) => known.includes(name));
+}
+
+export function noCommandMessage({ name, image = "" }: Container): string {
+  const shown = /^[\w./:@-]+$/.test(image) ? image : "IMAGE";
+  return (
+    `container ${JSON.stringify(name)} has no command, and the local runtime runs programs, not images: ` +
+    `set \`command\` on the container, as in command: ["./my-server"], or map its image in \`local.images\`, ` +
+    `as in --set 'local.images.${shown}=./my-server'`
+  );
+}
+
+/** What the local runtime leaves out of a pod whose game container is `game`. */
+export function omissions({ spec }: PodTemplate, game: Container): string[] {
+  const others = [...(spec.initContainers ?? []), ...spec.containers].filter(({ name }) => name !== game.name);
+  const unset = (game.env ?? []).filter(({ valueFrom }) => valueFrom && !podFieldOf(valueFrom));
+  return [
+    ...others.map(({ name }) => `container ${JSON.stringify(name)} is not run: the local runtime runs only the game's`),
+    ...unset.map(({ name }) => `variable ${JSON.stringify(name)} is not set: the local runtime lacks its valueFrom`),
+    ...(game.envFrom ? ["envFrom is ignored: the local runtime has no ConfigMaps or Secrets"] : []),
+  ];
+}
+
+/** `gameContainer` is the GameServer's `spec.container`. Without it, the game is taken to be the first that can run. */
+export function commandWarnings(state: StateView, template: PodTemplate, gameContainer?: string): string[] {
+  const images = localImagesPolicy.of(state)?.images;
+  if (!images) return [];
+  const { containers } = template.spec;
+  const canRun = ({ command, image }: Container) => Boolean(command?.length) || matchImage(images, image) !== undefined;
+  const game = containers.find(({ name }) => name === gameContainer) ?? containers.find(canRun) ?? containers[0];
+  if (!game) return [];
+  return [...(canRun(game) ? [] : [noCommandMessage(game)]), ...omissions(template, game)];
+}

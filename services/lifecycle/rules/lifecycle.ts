@@ -1,0 +1,58 @@
+import type { GameServer } from "../../../shared/domain/entities.ts";
+import { isNodeEvent } from "../../../shared/domain/events.ts";
+import { isLive } from "../../../shared/domain/game-server.ts";
+import { groupedBy } from "../../../shared/domain/indexes.ts";
+import { type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
+import {
+  type Controller,
+  type Decision,
+  emit,
+  nothing,
+  type WakeAtMs,
+  waitUntil,
+} from "../../../shared/domain/rule.ts";
+import type { StateView } from "../../../shared/domain/state.ts";
+import { assignAddress } from "./address.ts";
+import { podVerdict } from "./pod-verdict.ts";
+import { lifecyclePolicy } from "./policy.ts";
+import { assignPorts } from "./ports.ts";
+
+const awaitingAddress = groupedBy("gs", (server) => (server.placement ? undefined : server.pod?.nodeName));
+
+function windUp({ key: entity, state, deletionMs, pod }: GameServer): Decision<undefined> {
+  if (deletionMs !== undefined) return !pod || pod.gone ? emit({ type: "GameServerDeleted", entity }) : nothing;
+  if (state !== "Shutdown") return nothing;
+  return emit({ type: "GameServerDeletionRequested", entity, reason: "Shutdown", message: "the server has shut down" });
+}
+
+function expireReservation({ key: entity, reservedUntilMs }: GameServer, now: number): Decision<WakeAtMs> {
+  if (reservedUntilMs === undefined) return nothing;
+  return now < reservedUntilMs ? waitUntil(reservedUntilMs) : emit({ type: "ReservationExpired", entity });
+}
+
+const allServers = (state: StateView): EntityKey[] => Array.from(state.all("gs"), (server) => server.key);
+
+/** Takes each server its next step, from ports to deletion. */
+export const lifecycle: Controller = {
+  rule: {
+    name: "lifecycle",
+    version: 1,
+    logsInput: true,
+    decide(state, key, { now, random }) {
+      const server = state.server(key);
+      if (!server) return nothing;
+      if (!isLive(server)) return windUp(server);
+      const verdict = podVerdict(server);
+      if (verdict) return emit(verdict);
+      if (!server.ports) return assignPorts(state, server, random);
+      const addressing = server.placement ? nothing : assignAddress(state, server);
+      return addressing.events.length > 0 ? addressing : expireReservation(server, now);
+    },
+  },
+  subjects: allServers,
+  affectedBy(state, { event }) {
+    if (kindOf(event.entity) === "gs") return [event.entity];
+    if (isNodeEvent(event)) return state.index(awaitingAddress).of(nameOf(event.entity)).keys();
+    return event.entity === lifecyclePolicy.key ? allServers(state) : [];
+  },
+};

@@ -1,0 +1,11 @@
+import { z } from "zod";
+import { definePolicy } from "../../../shared/domain/policy.ts";
+
+const schema = z.object({
+  /** Host ports by range name, both ends included. */
+  portRanges: z.record(z.string(), z.tuple([z.int(), z.int()])),
+});
+
+export type LifecyclePolicy = z.infer<typeof schema>;
+
+export const lifecyclePolicy = definePolicy("lifecycle", schema);

@@ -1,0 +1,159 @@
+import { clamp, MAX_INT64 } from "../support/int64.ts";
+import { compareText } from "../support/records.ts";
+import type { Fleet, GameServer, GameServerSet } from "./entities.ts";
+import { isBeforeReady, isLeaving } from "./game-server.ts";
+import { setsByFleet } from "./indexes.ts";
+import type { Index, IndexDefinition, StateView } from "./state.ts";
+
+export interface Aggregate {
+  count: bigint;
+  capacity: bigint;
+  allocatedCount: bigint;
+  allocatedCapacity: bigint;
+}
+
+/** The members of one set, added up. */
+export class Tally {
+  /** In any state, but for those leaving. */
+  replicas = 0;
+  ready = 0;
+  reserved = 0;
+  allocated = 0;
+  /** Not yet Ready. */
+  starting = 0;
+  leaving = 0;
+  readonly counters = new Map<string, Aggregate>();
+  readonly lists = new Map<string, Aggregate>();
+  readonly players = { count: 0n, capacity: 0n };
+
+  /** Servers that scaling may not remove. */
+  get held(): number {
+    return this.allocated + this.reserved;
+  }
+
+  add(server: GameServer, step: 1 | -1): void {
+    if (isLeaving(server)) {
+      this.leaving += step;
+      return;
+    }
+    const { state, counters, lists, players } = server;
+    this.replicas += step;
+    if (isBeforeReady(server)) this.starting += step;
+    if (state === "Ready") this.ready += step;
+    if (state === "Reserved") this.reserved += step;
+    if (state === "Allocated") this.allocated += step;
+    if (!counters && !lists && !players) return;
+    const sign = BigInt(step);
+    const addTo = (totals: Map<string, Aggregate>, key: string, count: bigint, capacity: bigint) => {
+      const isAllocated = state === "Allocated";
+      const [allocatedCount, allocatedCapacity] = isAllocated ? [count, capacity] : [0n, 0n];
+      accumulate(totals, key, { count, capacity, allocatedCount, allocatedCapacity }, sign);
+    };
+    for (const [key, { count, capacity }] of Object.entries(counters ?? {})) {
+      addTo(this.counters, key, BigInt(count), BigInt(capacity));
+    }
+    for (const [key, { values, capacity }] of Object.entries(lists ?? {})) {
+      addTo(this.lists, key, BigInt(values.length), BigInt(capacity));
+    }
+    if (players && (state === "Ready" || state === "Reserved" || state === "Allocated")) {
+      this.players.count += sign * BigInt(players.ids.length);
+      this.players.capacity += sign * BigInt(players.capacity);
+    }
+  }
+}
+
+const ZERO: Aggregate = { count: 0n, capacity: 0n, allocatedCount: 0n, allocatedCapacity: 0n };
+
+const combine = (make: (field: keyof Aggregate) => bigint): Aggregate => ({
+  count: make("count"),
+  capacity: make("capacity"),
+  allocatedCount: make("allocatedCount"),
+  allocatedCapacity: make("allocatedCapacity"),
+});
+
+function accumulate(totals: Map<string, Aggregate>, key: string, part: Aggregate, sign = 1n): void {
+  const total = totals.get(key) ?? ZERO;
+  const sum = combine((field) => total[field] + sign * part[field]);
+  // A key that sums to nothing is dropped, so that a tally does not depend on servers that have gone.
+  if (sum.count === 0n && sum.capacity === 0n) totals.delete(key);
+  else totals.set(key, sum);
+}
+
+class Tallies implements Index<GameServer> {
+  readonly bySet = new Map<string, Tally>();
+
+  update(before: GameServer | undefined, after: GameServer | undefined): void {
+    if (after) this.#add(after, 1);
+    if (before) this.#add(before, -1);
+  }
+
+  #add(server: GameServer, step: 1 | -1): void {
+    if (!server.owner) return;
+    const tally = this.bySet.get(server.owner.uid) ?? new Tally();
+    tally.add(server, step);
+    if (tally.replicas + tally.leaving === 0) this.bySet.delete(server.owner.uid);
+    else this.bySet.set(server.owner.uid, tally);
+  }
+}
+
+const tallies: IndexDefinition<"gs", Tallies> = { kind: "gs", create: () => new Tallies() };
+
+export const tallyOf = (state: StateView, set: GameServerSet): Readonly<Tally> =>
+  state.index(tallies).bySet.get(set.uid) ?? new Tally();
+
+/** Oldest first. */
+export const setsOf = (state: StateView, fleet: Fleet): GameServerSet[] =>
+  [...state.index(setsByFleet).of(fleet.uid).values()].sort(
+    (a, b) => a.createdMs - b.createdMs || compareText(a.name, b.name),
+  );
+
+interface Totals {
+  replicas: number;
+  readyReplicas: number;
+  reservedReplicas: number;
+  allocatedReplicas: number;
+  counters?: Record<string, Aggregate>;
+  lists?: Record<string, Aggregate>;
+  players?: { count: bigint; capacity: bigint };
+}
+
+export type SetStatus = Totals & { shutdownReplicas: number };
+export type FleetStatus = Totals & { allocations: bigint };
+
+const saturate = (value: bigint): bigint => clamp(value, 0n, MAX_INT64);
+
+function aggregates(state: StateView, sets: readonly GameServerSet[], field: "counters" | "lists"): Partial<Totals> {
+  const totals = new Map<string, Aggregate>();
+  for (const set of sets) for (const [key, part] of tallyOf(state, set)[field]) accumulate(totals, key, part);
+  // Autoscalers need the template's keys even when there is no server.
+  const keys = new Set([...totals.keys(), ...sets.flatMap((set) => Object.keys(set.serverSpec[field] ?? {}))]);
+  const entries = [...keys].sort().map((key) => [key, combine((name) => saturate((totals.get(key) ?? ZERO)[name]))]);
+  return entries.length > 0 ? { [field]: Object.fromEntries(entries) } : {};
+}
+
+function totalsOf(state: StateView, sets: readonly GameServerSet[]): Totals {
+  const all = sets.map((set) => tallyOf(state, set));
+  const sum = (field: "replicas" | "ready" | "reserved" | "allocated") => all.reduce((n, tally) => n + tally[field], 0);
+  const players = (field: "count" | "capacity") => saturate(all.reduce((n, tally) => n + tally.players[field], 0n));
+  return {
+    replicas: sum("replicas"),
+    readyReplicas: sum("ready"),
+    reservedReplicas: sum("reserved"),
+    allocatedReplicas: sum("allocated"),
+    ...aggregates(state, sets, "counters"),
+    ...aggregates(state, sets, "lists"),
+    ...(sets.some((set) => set.serverSpec.players) && {
+      players: { count: players("count"), capacity: players("capacity") },
+    }),
+  };
+}
+
+export const setStatus = (state: StateView, set: GameServerSet): SetStatus => ({
+  ...totalsOf(state, [set]),
+  shutdownReplicas: tallyOf(state, set).leaving,
+});
+
+export const fleetStatus = (state: StateView, fleet: Fleet): FleetStatus => ({
+  ...totalsOf(state, setsOf(state, fleet)),
+  allocations: BigInt(fleet.allocations),
+});

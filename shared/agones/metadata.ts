@@ -1,6 +1,6 @@
 // Kubernetes's rules for names, labels and annotations. Each check returns one cause per fault.
 import type { StringMap } from "../domain/specs.ts";
-import { quote } from "../support/quote.ts";
+import { quote, spellInvisible } from "../support/quote.ts";
 import { ERRORED_AT_ANNOTATION, LAST_ALLOCATED_ANNOTATION, SDK_VERSION_ANNOTATION } from "./names.ts";
 
 /** As in `details.causes[].reason` of a Kubernetes refusal. Kubernetes gives an unknown field no type of its own. */
@@ -37,6 +37,9 @@ export const invalid = (path: string, message: string): Cause => ({ path, type: 
 export const required = (path: string, message: string): Cause => ({ path, type: "FieldValueRequired", message });
 
 export const describeCause = ({ path, message }: Cause): string => (path ? `${path}: ${message}` : message);
+
+export const describeSource = ({ file, document }: { file: string; document: number }): string =>
+  `${spellInvisible(file)}: document ${document}`;
 
 const isSubdomain = (text: string): boolean =>
   text.length <= MAX_PREFIX_LENGTH && text.split(".").every((part) => DNS_LABEL.test(part));

@@ -10,3 +10,6 @@ export const DEV_ADDRESS_ANNOTATION = "agones.dev/dev-address";
 export const SAFE_TO_EVICT_ANNOTATION = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 export const SDK_KEY_PREFIX = "agones.dev/sdk-";
 export const FINALIZER = "agones.dev/controller";
+
+/** `replicas` is an int32. */
+export const MAX_REPLICAS = 2 ** 31 - 1;

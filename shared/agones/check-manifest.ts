@@ -1,0 +1,110 @@
+import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "../domain/specs.ts";
+import { withDefaults } from "./defaults.ts";
+import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
+import {
+  type ManifestKind,
+  objectMeta,
+  RESOURCE_SCHEMAS,
+  type WrittenMetadata,
+  type WrittenResource,
+} from "./schemas.ts";
+import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec } from "./stored.ts";
+import { checkStructure, describeValue, isRecord, MAX_CAUSES, notSupported } from "./structure.ts";
+import { checkFleet, checkGameServer, checkSet } from "./validate.ts";
+
+export const DEFAULT_NAMESPACE = "default";
+
+type Body =
+  | { kind: "GameServer"; spec: GameServerSpec }
+  | { kind: "GameServerSet"; spec: GameServerSetSpec }
+  /** Without `replicas`, a new fleet starts empty and an existing one keeps its size. */
+  | { kind: "Fleet"; spec: FleetSpec; keepsReplicas?: true };
+
+/** A sound object, with its defaults, in the form that the log stores. Plain JSON. */
+export type Manifest = Body & {
+  namespace: string;
+  /** Exactly one of `name` and `generateName` is set. */
+  name?: string;
+  generateName?: string;
+  metadata: Metadata;
+  source?: { file: string; document: number };
+};
+
+/** Either a manifest and no causes, or at least one cause. */
+export interface Checked {
+  manifest?: Manifest;
+  causes: Cause[];
+}
+
+const KINDS = Object.keys(RESOURCE_SCHEMAS);
+const isManifestKind = (kind: unknown): kind is ManifestKind => typeof kind === "string" && KINDS.includes(kind);
+
+const OTHER_KINDS = new Map<unknown, string>([
+  ["GameServerAllocation", "a GameServerAllocation is a request, not a resource: use `matchyard allocate -f FILE`"],
+  ["FleetAutoscaler", "FleetAutoscaler is not supported; set a fleet's size with `matchyard scale`"],
+]);
+
+function wrongKind(kind: unknown): Cause {
+  if (kind === undefined || kind === null) return required("kind", `is required: one of ${KINDS.join(", ")}`);
+  const message = OTHER_KINDS.get(kind);
+  return message ? { path: "kind", type: "FieldValueNotSupported", message } : notSupported("kind", kind, KINDS);
+}
+
+function* checkIdentity({ name, generateName, namespace, ...metadata }: WrittenMetadata): Generator<Cause> {
+  if (name) yield* checkName(name);
+  // Checked as the name that it leads to: cut to fit, and followed by letters.
+  else if (generateName) yield* checkName(`${generateName.slice(0, 58)}xxxxx`, "metadata.generateName");
+  else yield required("metadata.name", "is required, unless generateName is set");
+  if (namespace) yield* checkNamespace(namespace);
+  yield* checkMetadata(metadata);
+}
+
+function bodyOf(resource: WrittenResource): Body {
+  switch (resource.kind) {
+    case "GameServer":
+      return { kind: resource.kind, spec: withDefaults(storedTemplateSpec(resource.spec)) };
+    case "GameServerSet":
+      return { kind: resource.kind, spec: storedSetSpec(resource.spec) };
+    case "Fleet": {
+      const body = { kind: resource.kind, spec: storedFleetSpec(resource.spec) };
+      return resource.spec.replicas === undefined ? { ...body, keepsReplicas: true } : body;
+    }
+  }
+}
+
+function manifestOf(resource: WrittenResource, fallbackNamespace: string): Manifest {
+  const { name, generateName, namespace } = resource.metadata;
+  return {
+    ...bodyOf(resource),
+    namespace: namespace || fallbackNamespace,
+    ...(name ? { name } : { generateName }),
+    metadata: storedMetadata(resource.metadata),
+  };
+}
+
+function checkBody(manifest: Manifest): Iterable<Cause> {
+  if (manifest.kind === "GameServer") return checkGameServer(manifest.metadata, manifest.spec);
+  return manifest.kind === "Fleet" ? checkFleet(manifest.spec) : checkSet(manifest.spec);
+}
+
+/** Checks one object as Agones does on creation. `namespace` is for an object that names none. */
+export function checkManifest(value: unknown, namespace = DEFAULT_NAMESPACE): Checked {
+  if (!isRecord(value)) {
+    return {
+      causes: [invalid("", `expected a map with apiVersion, kind, metadata and spec, not ${describeValue(value)}`)],
+    };
+  }
+  if (!isManifestKind(value.kind)) return { causes: [wrongKind(value.kind)] };
+  const { causes, value: resource } = checkStructure<WrittenResource>(RESOURCE_SCHEMAS[value.kind], value);
+  const metadata = resource?.metadata ?? checkStructure(objectMeta, value.metadata).value;
+  const manifest = resource && manifestOf(resource, namespace);
+  // A field that was set aside for its structure would otherwise be reported again, as missing.
+  const reported = new Set(causes.map(({ path }) => path));
+  for (const further of [metadata ? checkIdentity(metadata) : [], manifest ? checkBody(manifest) : []]) {
+    for (const cause of further) {
+      if (causes.length >= MAX_CAUSES) break;
+      if (!reported.has(cause.path)) causes.push(cause);
+    }
+  }
+  return causes.length > 0 ? { causes } : { manifest, causes };
+}

@@ -1,0 +1,132 @@
+// Checks a value against a schema as Kubernetes would, and words each fault for the person who wrote the file.
+import { z } from "zod";
+import { quote } from "../support/quote.ts";
+import { mapValues, own } from "../support/records.ts";
+import { type Cause, invalid, required } from "./metadata.ts";
+import { closest } from "./suggest.ts";
+
+type Path = readonly PropertyKey[];
+
+/** Beyond this many, faults are no longer worded: nobody reads on, and a hostile file could hold a million. */
+export const MAX_CAUSES = 100;
+const MOST_FIELDS_LISTED = 12;
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+export function formatPath(path: Path): string {
+  const steps = path.map((key) => {
+    if (typeof key === "number") return `[${key}]`;
+    return /^[\w-]{1,63}$/.test(String(key)) ? `.${String(key)}` : `[${quote(String(key))}]`;
+  });
+  return steps.join("").replace(/^\./, "");
+}
+
+function unwrapped(schema: unknown): unknown {
+  return schema instanceof z.ZodOptional || schema instanceof z.ZodLazy ? unwrapped(schema.unwrap()) : schema;
+}
+
+function childOf(schema: unknown, key: PropertyKey): unknown {
+  if (schema instanceof z.ZodObject) return unwrapped(own(schema.shape, String(key)));
+  if (schema instanceof z.ZodArray) return unwrapped(schema.element);
+  return schema instanceof z.ZodRecord ? unwrapped(schema.valueType) : undefined;
+}
+
+/** A copy in which a null field is absent, and a bare key such as a counter's `rooms:` has all its defaults. */
+function withoutNulls(schema: unknown, value: unknown): unknown {
+  if (Array.isArray(value) && schema instanceof z.ZodArray) {
+    return value.map((item) => withoutNulls(childOf(schema, 0), item));
+  }
+  if (!isRecord(value) || !(schema instanceof z.ZodObject || schema instanceof z.ZodRecord)) return value;
+  const bare = schema instanceof z.ZodRecord && childOf(schema, "") instanceof z.ZodObject ? {} : null;
+  const fields = mapValues(value, (item, key) => withoutNulls(childOf(schema, key), item ?? bare));
+  return Object.fromEntries(Object.entries(fields).filter(([key, item]) => item !== null || !childOf(schema, key)));
+}
+
+const valueAt = (root: unknown, path: Path): unknown =>
+  path.reduce((value, key) => own((value ?? undefined) as Record<string, unknown> | undefined, String(key)), root);
+
+export function describeValue(value: unknown): string {
+  if (typeof value === "string") return `the text ${quote(value)}`;
+  if (value === null) return "empty";
+  if (typeof value === "object") return Array.isArray(value) ? "a list" : "a map";
+  return String(value);
+}
+
+const TYPE_WORDS: Record<string, string> = {
+  string: "text",
+  number: "a whole number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "a map",
+  record: "a map",
+};
+
+function wrongType(expected: string, value: unknown): string {
+  if (typeof value === "bigint" && expected === "number") return `${value} is out of range`;
+  const hint = expected === "string" && typeof value !== "object" ? "; put it in quotes" : "";
+  return `must be ${own(TYPE_WORDS, expected) ?? expected}, not ${describeValue(value)}${hint}`;
+}
+
+export function notSupported(path: string, value: unknown, choices: readonly string[]): Cause {
+  const guess = typeof value === "string" ? closest(value, choices) : undefined;
+  const shown = typeof value === "string" ? quote(value) : describeValue(value);
+  const message = `${shown} is not one of ${choices.map(quote).join(", ")}`;
+  return { path, type: "FieldValueNotSupported", message: guess ? `${message}; did you mean "${guess}"?` : message };
+}
+
+function unknownField(parent: unknown, path: Path, key: string): Cause {
+  const known = parent instanceof z.ZodObject ? Object.keys(parent.shape) : [];
+  const guess = closest(key, known);
+  const listed = known.length <= MOST_FIELDS_LISTED ? `; the fields here are ${known.join(", ")}` : "";
+  const message = `unknown field ${quote(key)}${guess ? `; did you mean "${guess}"?` : listed}`;
+  return { path: formatPath([...path, key]), type: "UnknownField", message };
+}
+
+function causesOf(issue: z.core.$ZodIssue, schema: z.ZodType, root: unknown): Cause[] {
+  const [path, value] = [formatPath(issue.path), valueAt(root, issue.path)];
+  if (value === undefined) return [required(path, "is required")];
+  switch (issue.code) {
+    case "unrecognized_keys": {
+      const parent = issue.path.reduce(childOf, unwrapped(schema));
+      return issue.keys.slice(0, MAX_CAUSES).map((key) => unknownField(parent, issue.path, key));
+    }
+    case "invalid_type":
+      return [{ path, type: "FieldValueTypeInvalid", message: wrongType(issue.expected, value) }];
+    case "invalid_value":
+      return [notSupported(path, value, issue.values.map(String))];
+    case "too_small":
+      return [invalid(path, `must be at least ${issue.minimum}, not ${describeValue(value)}`)];
+    case "too_big":
+      return [invalid(path, `must be at most ${issue.maximum}, not ${describeValue(value)}`)];
+    default:
+      return [invalid(path, `${issue.message}, not ${describeValue(value)}`)];
+  }
+}
+
+function removeFault(root: unknown, issue: z.core.$ZodIssue): void {
+  const paths = issue.code === "unrecognized_keys" ? issue.keys.map((key) => [...issue.path, key]) : [issue.path];
+  for (const path of paths) {
+    const parent = valueAt(root, path.slice(0, -1));
+    if (isRecord(parent)) delete parent[String(path.at(-1))];
+  }
+}
+
+export interface Structured<Value> {
+  causes: Cause[];
+  /** Without its faulty fields, so that further checks can run. Absent if it cannot do without them. */
+  value: Value | undefined;
+}
+
+export function checkStructure<Value>(schema: z.ZodType<Value>, written: unknown): Structured<Value> {
+  const value = withoutNulls(unwrapped(schema), written);
+  const { data, error } = schema.safeParse(value);
+  if (!error) return { causes: [], value: data };
+  const causes = error.issues.slice(0, MAX_CAUSES).flatMap((issue) => causesOf(issue, schema, value));
+  for (const issue of error.issues) removeFault(value, issue);
+  return {
+    causes: [...new Map(causes.map((cause) => [cause.path, cause])).values()],
+    value: schema.safeParse(value).data,
+  };
+}

@@ -1,0 +1,103 @@
+// Agones's rules across fields. They see specs whose structure is sound and whose defaults are applied.
+import { isIP } from "node:net";
+import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata, Port } from "../domain/specs.ts";
+import { quote } from "../support/quote.ts";
+import { own } from "../support/records.ts";
+import { withDefaults } from "./defaults.ts";
+import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
+import { DEV_ADDRESS_ANNOTATION } from "./names.ts";
+import { MAX_LIST_CAPACITY } from "./schemas.ts";
+import { formatPath } from "./structure.ts";
+import { checkPodTemplate } from "./validate-pod.ts";
+
+const MAX_KEYS = 1000;
+
+function* checkAtMost(size: number, limit: number, path: string): Generator<Cause> {
+  if (size > limit) yield { path, type: "FieldValueTooMany", message: `has ${size} entries; the limit is ${limit}` };
+}
+
+function* checkCountersAndLists({ counters = {}, lists = {} }: GameServerSpec, path: string): Generator<Cause> {
+  yield* checkAtMost(Object.keys(counters).length, MAX_KEYS, `${path}.counters`);
+  yield* checkAtMost(Object.keys(lists).length, MAX_KEYS, `${path}.lists`);
+  for (const [name, { values }] of Object.entries(lists)) {
+    const at = `${path}.${formatPath(["lists", name, "values"])}`;
+    yield* checkAtMost(values.length, MAX_LIST_CAPACITY, at);
+    const seen = new Set<string>();
+    for (const [index, value] of values.entries()) {
+      if (seen.has(value)) {
+        yield { path: `${at}[${index}]`, type: "FieldValueDuplicate", message: `${quote(value)} is listed twice` };
+      }
+      seen.add(value);
+    }
+  }
+}
+
+function* checkPortNumbers({ portPolicy, containerPort, hostPort }: Port, path: string): Generator<Cause> {
+  if (containerPort === undefined && (portPolicy === "Dynamic" || portPolicy === "Static")) {
+    yield required(`${path}.containerPort`, `is required with the ${portPolicy} port policy`);
+  }
+  if (containerPort !== undefined && portPolicy === "Passthrough") {
+    yield required(`${path}.containerPort`, "must be left out with the Passthrough port policy, which chooses it");
+  }
+  if (hostPort !== undefined && (portPolicy === "Dynamic" || portPolicy === "Passthrough")) {
+    const message = `must be left out with the ${portPolicy} port policy; for a fixed port, set portPolicy: Static`;
+    yield { path: `${path}.hostPort`, type: "FieldValueForbidden", message };
+  }
+}
+
+function* checkServerSpec(spec: GameServerSpec, path: string): Generator<Cause> {
+  const { containers, initContainers = [] } = spec.template.spec;
+  const names = containers.map(({ name }) => name);
+  if (spec.container === "" && names.length > 1) {
+    yield required(`${path}.container`, "is required with several containers, to say which one is the game");
+  } else if (spec.container !== "" && !names.includes(spec.container)) {
+    yield invalid(`${path}.container`, `the template has no container ${quote(spec.container)}`);
+  }
+  const sidecars = initContainers.filter(({ restartPolicy }) => restartPolicy === "Always").map(({ name }) => name);
+  // A port that merely inherits a wrong game container is no second fault.
+  const holders = new Set([...names, ...sidecars, spec.container]);
+  for (const [index, port] of spec.ports.entries()) {
+    yield* checkPortNumbers(port, `${path}.ports[${index}]`);
+    if (port.container && !holders.has(port.container)) {
+      const message = `${quote(port.container)} is neither a container nor an init container with restartPolicy: Always`;
+      yield invalid(`${path}.ports[${index}].container`, message);
+    }
+  }
+  yield* checkCountersAndLists(spec, path);
+  yield* checkPodTemplate(spec.template, `${path}.template`);
+}
+
+function* checkDevServer(address: string, spec: GameServerSpec): Generator<Cause> {
+  if (isIP(address) === 0 || address.includes("%")) {
+    const path = formatPath(["metadata", "annotations", DEV_ADDRESS_ANNOTATION]);
+    yield invalid(path, `${quote(address)} is not an IP address`);
+  }
+  for (const [index, { portPolicy, hostPort }] of spec.ports.entries()) {
+    const at = `spec.ports[${index}]`;
+    if (portPolicy !== "Static") yield required(`${at}.portPolicy`, `must be Static with ${DEV_ADDRESS_ANNOTATION}`);
+    if (hostPort === undefined) yield required(`${at}.hostPort`, `is required with ${DEV_ADDRESS_ANNOTATION}`);
+  }
+  yield* checkCountersAndLists(spec, "spec");
+  yield* checkMetadata(spec.template.metadata, "spec.template.metadata");
+}
+
+export function checkGameServer({ annotations }: Metadata, spec: GameServerSpec): Generator<Cause> {
+  const address = own(annotations, DEV_ADDRESS_ANNOTATION);
+  return address === undefined ? checkServerSpec(spec, "spec") : checkDevServer(address, spec);
+}
+
+export function* checkSet({ template, allocationOverflow }: GameServerSetSpec): Generator<Cause> {
+  yield* checkMetadata(allocationOverflow, "spec.allocationOverflow");
+  yield* checkMetadata(template.metadata, "spec.template.metadata");
+  yield* checkServerSpec(withDefaults(template.spec), "spec.template.spec");
+}
+
+export function* checkFleet(spec: FleetSpec): Generator<Cause> {
+  for (const [field, step] of Object.entries(spec.strategy.rollingUpdate ?? {})) {
+    if (typeof step === "number" ? step >= 1 : /^0?([1-9]\d?)%?$/.test(step)) continue;
+    const shown = typeof step === "number" ? step : quote(step);
+    const message = `must be a number from 1, or a percentage from 1% to 99%, not ${shown}`;
+    yield invalid(`spec.strategy.rollingUpdate.${field}`, message);
+  }
+  yield* checkSet(spec);
+}

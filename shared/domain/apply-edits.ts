@@ -1,0 +1,80 @@
+import { checkName, checkNamespace, describeCause } from "../agones/metadata.ts";
+import { MAX_REPLICAS } from "../agones/names.ts";
+import type { Event } from "./events.ts";
+import { type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
+import type { Decision, Rule } from "./rule.ts";
+
+export interface ResourceReference<Kind = "gs" | "gss" | "fleet"> {
+  kind: Kind;
+  namespace: string;
+  name: string;
+}
+
+export interface Refusal {
+  reason: "NotFound" | "Conflict" | "Invalid";
+  message: string;
+}
+
+const KINDS = {
+  gs: { word: "GameServer", keyOf: serverKey },
+  gss: { word: "GameServerSet", keyOf: setKey },
+  fleet: { word: "Fleet", keyOf: fleetKey },
+} as const;
+
+const keyOf = ({ kind, namespace, name }: ResourceReference): EntityKey => KINDS[kind].keyOf(namespace, name);
+
+const refuse = (reason: Refusal["reason"], message: string): Decision<{ refusal: Refusal }> => ({
+  events: [],
+  result: { refusal: { reason, message } },
+});
+
+function notFound({ kind, namespace, name }: ResourceReference): Decision<{ refusal: Refusal }> {
+  const [impossible] = [...checkName(name, "name"), ...checkNamespace(namespace, "namespace")];
+  const { word } = KINDS[kind];
+  if (impossible) return refuse("NotFound", `${word} not found: ${describeCause(impossible)}`);
+  return refuse("NotFound", `${word} "${name}" not found in namespace "${namespace}"`);
+}
+
+/** Only asks: the fleet and lifecycle services take away what the resource owns, and then the resource. */
+export const deleteResource: Rule<ResourceReference, { refusal?: Refusal }> = {
+  name: "delete",
+  version: 1,
+  logsInput: true,
+  decide(state, reference) {
+    const entity = keyOf(reference);
+    const resource = state.get(reference.kind, entity);
+    if (!resource) return notFound(reference);
+    if (resource.deletionMs !== undefined) return { events: [], result: {} };
+    const type = `${KINDS[reference.kind].word}DeletionRequested` as const;
+    // A member that leaves opens a gap in its owner, which a decision made from the older state must not miss.
+    const alsoChanges = "owner" in resource && resource.owner ? [resource.owner.key] : [];
+    return { events: [{ type, entity, reason: "Deleted", message: "A user deleted it" }], alsoChanges, result: {} };
+  },
+};
+
+export const scaleResource: Rule<
+  ResourceReference<"gss" | "fleet"> & { replicas: number },
+  { refusal?: Refusal; warning?: string }
+> = {
+  name: "scale",
+  version: 1,
+  logsInput: true,
+  decide(state, { replicas: to, ...reference }) {
+    if (!Number.isInteger(to) || to < 0 || to > MAX_REPLICAS) {
+      return refuse("Invalid", `replicas must be a whole number from 0 to ${MAX_REPLICAS}`);
+    }
+    const entity = keyOf(reference);
+    const resource = state.get(reference.kind, entity);
+    if (!resource) return notFound(reference);
+    if (resource.deletionMs !== undefined) {
+      return refuse("Conflict", `${KINDS[reference.kind].word} "${reference.name}" is being deleted`);
+    }
+    const from = resource.spec.replicas;
+    if (from === to) return { events: [], result: {} };
+    const type = reference.kind === "fleet" ? "FleetReplicasSet" : "GameServerSetScaled";
+    const events: Event[] = [{ type, entity, from, to }];
+    const fleet = "owner" in resource && resource.owner && nameOf(resource.owner.key);
+    const warning = `the fleet ${fleet} owns this set, and will put back its own size; scale the fleet instead`;
+    return { events, result: fleet ? { warning } : {} };
+  },
+};

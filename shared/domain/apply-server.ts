@@ -1,0 +1,77 @@
+// Applying a GameServer that exists. It may hold a match, so the manifest reaches only the metadata that is its own.
+import { checkAnnotationSize } from "../agones/metadata.ts";
+import { DEV_ADDRESS_ANNOTATION, SDK_VERSION_ANNOTATION } from "../agones/names.ts";
+import { compareText, own, sameValue } from "../support/records.ts";
+import type { GameServer } from "./entities.ts";
+import type { Event } from "./events.ts";
+import { devAddress } from "./game-server.ts";
+import type { GameServerSpec, Metadata, Port, StringMap } from "./specs.ts";
+
+/** What one manifest comes to. */
+export type Outcome = { events: Event[]; warnings?: string[] } | { refused: { path: string; message: string } };
+
+/** The SDK's keys, the owners' names and the system's stamps. */
+const isManaged = (key: string): boolean => key.startsWith("agones.dev/");
+
+const halves = (port: Port): Port[] =>
+  port.protocol === "TCPUDP"
+    ? [
+        { ...port, name: `${port.name ?? ""}-tcp`, protocol: "TCP" },
+        { ...port, name: `${port.name ?? ""}-udp`, protocol: "UDP" },
+      ]
+    : [port];
+
+/** `get` prints a TCPUDP port as two, so both spellings must compare equal. */
+const comparable = (spec: GameServerSpec): Record<string, unknown> => ({
+  ...spec,
+  ports: spec.ports.flatMap(halves).sort((a, b) => compareText(a.name ?? "", b.name ?? "")),
+});
+
+/**
+ * State does not say which keys an allocation wrote. So once there has been one, a key that exists is left alone:
+ * putting back a label such as `available: "true"` would offer a running match to the next request.
+ */
+function patchOf(server: GameServer, current: StringMap, wanted: StringMap) {
+  const allocated = server.allocations > 0;
+  const changes: [string, string | null][] = [];
+  const kept: string[] = [];
+  for (const [key, value] of Object.entries(wanted)) {
+    const present = own(current, key);
+    if (present === value || key === SDK_VERSION_ANNOTATION) continue;
+    if (isManaged(key) || (allocated && present !== undefined)) kept.push(key);
+    else changes.push([key, value]);
+  }
+  for (const key of allocated || server.owner ? [] : Object.keys(current)) {
+    if (!isManaged(key) && !Object.hasOwn(wanted, key)) changes.push([key, null]);
+  }
+  const after = Object.entries({ ...current, ...Object.fromEntries(changes) });
+  return {
+    patch: changes.length > 0 ? Object.fromEntries(changes) : undefined,
+    after: Object.fromEntries(after.filter((entry): entry is [string, string] => entry[1] !== null)),
+    kept,
+  };
+}
+
+export function reapplyServer(server: GameServer, metadata: Metadata, spec: GameServerSpec): Outcome {
+  const fixed = "cannot change on an existing GameServer; delete the server and apply again, or use a Fleet";
+  const [before, after] = [comparable(server.spec), comparable(spec)];
+  const changed = Object.keys({ ...before, ...after }).find((field) => !sameValue(before[field], after[field]));
+  if (changed) return { refused: { path: `spec.${changed}`, message: fixed } };
+  if (own(metadata.annotations, DEV_ADDRESS_ANNOTATION) !== devAddress(server)) {
+    return { refused: { path: `metadata.annotations["${DEV_ADDRESS_ANNOTATION}"]`, message: fixed } };
+  }
+  const labels = patchOf(server, server.labels, metadata.labels);
+  const annotations = patchOf(server, server.annotations, metadata.annotations);
+  const [tooLarge] = annotations.patch ? checkAnnotationSize(annotations.after) : [];
+  if (tooLarge) return { refused: { path: tooLarge.path, message: `with those it has, ${tooLarge.message}` } };
+  const warnings = [
+    ...labels.kept.map((key) => `label "${key}"`),
+    ...annotations.kept.map((key) => `annotation "${key}"`),
+  ].map((what) => `${what} was left as it is, because the game, an allocation or Matchyard may have set it`);
+  if (!labels.patch && !annotations.patch) return { events: [], warnings };
+  const patches = {
+    ...(labels.patch && { labels: labels.patch }),
+    ...(annotations.patch && { annotations: annotations.patch }),
+  };
+  return { events: [{ type: "MetadataChanged", entity: server.key, ...patches }], warnings };
+}

@@ -1,0 +1,158 @@
+// Applying manifests. Deleting and scaling are in apply-edits.ts.
+import type { Manifest } from "../agones/check-manifest.ts";
+import { withDefaults } from "../agones/defaults.ts";
+import { describeSource } from "../agones/metadata.ts";
+import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../agones/names.ts";
+import type { Random } from "../support/random.ts";
+import { sameValue } from "../support/records.ts";
+import { type Outcome, reapplyServer } from "./apply-server.ts";
+import type { Fleet, GameServer, GameServerSet } from "./entities.ts";
+import type { Event } from "./events.ts";
+import { type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
+import type { Rule } from "./rule.ts";
+import type { Metadata } from "./specs.ts";
+import type { StateView } from "./state.ts";
+
+export { deleteResource, type Refusal, type ResourceReference, scaleResource } from "./apply-edits.ts";
+
+interface Subject {
+  kind: Manifest["kind"];
+  namespace: string;
+  name: string;
+}
+
+export interface Applied extends Subject {
+  action: "created" | "configured" | "unchanged";
+  /** What the manifest asked for and did not get, or will not keep. */
+  warnings?: string[];
+}
+
+export interface ApplyRefusal extends Subject {
+  path: string;
+  /** A whole line for people: file, document, object, path and cause. */
+  message: string;
+}
+
+/** With any refusal, nothing is applied. */
+export interface ApplyResult {
+  applied: Applied[];
+  refusals: ApplyRefusal[];
+}
+
+type Of<Kind extends Manifest["kind"]> = Extract<Manifest, { kind: Kind }>;
+
+const KINDS = {
+  GameServer: { table: "gs", keyOf: serverKey },
+  GameServerSet: { table: "gss", keyOf: setKey },
+  Fleet: { table: "fleet", keyOf: fleetKey },
+} as const;
+
+const stamped = ({ labels, annotations }: Metadata, version = AGONES_VERSION): Metadata => ({
+  labels,
+  annotations: { ...annotations, [SDK_VERSION_ANNOTATION]: version },
+});
+
+const matches = (resource: Fleet | GameServerSet | undefined, metadata: Metadata, spec: unknown): boolean =>
+  sameValue([resource?.labels, resource?.annotations, resource?.spec], [metadata.labels, metadata.annotations, spec]);
+
+function applyServer(entity: EntityKey, server: GameServer | undefined, manifest: Of<"GameServer">, random: Random) {
+  const { metadata, spec } = manifest;
+  if (server) return reapplyServer(server, metadata, spec);
+  const event: Event = { type: "GameServerApplied", entity, uid: random.uuid(), metadata: stamped(metadata), spec };
+  return { events: [event] };
+}
+
+function applySet(
+  entity: EntityKey,
+  set: GameServerSet | undefined,
+  { metadata: { labels, annotations }, spec }: Of<"GameServerSet">,
+  random: Random,
+): Outcome {
+  if (set && !sameValue(set.spec.template, spec.template)) {
+    const message = "cannot change on an existing GameServerSet; apply it under a new name, or use a Fleet";
+    return { refused: { path: "spec.template", message } };
+  }
+  const fleet = set?.owner && nameOf(set.owner.key);
+  const metadata = { labels: fleet ? { ...labels, [FLEET_LABEL]: fleet } : labels, annotations };
+  if (matches(set, metadata, spec)) return { events: [] };
+  const { template: _template, ...defaulted } = set?.serverSpec ?? withDefaults(spec.template.spec);
+  const serverSpec = { ...defaulted, scheduling: spec.scheduling ?? "Packed" };
+  const identity = { uid: set?.uid ?? random.uuid(), ...(set?.owner && { owner: set.owner }) };
+  return {
+    events: [{ type: "GameServerSetApplied", entity, ...identity, metadata, spec, serverSpec }],
+    warnings: fleet ? [`the fleet ${fleet} owns this set, and will put back its own size and scheduling`] : [],
+  };
+}
+
+function applyFleet(entity: EntityKey, fleet: Fleet | undefined, manifest: Of<"Fleet">, random: Random): Outcome {
+  const metadata = stamped(manifest.metadata, fleet?.annotations[SDK_VERSION_ANNOTATION]);
+  const spec = fleet && manifest.keepsReplicas ? { ...manifest.spec, replicas: fleet.spec.replicas } : manifest.spec;
+  if (matches(fleet, metadata, spec)) return { events: [] };
+  return { events: [{ type: "FleetApplied", entity, uid: fleet?.uid ?? random.uuid(), metadata, spec }] };
+}
+
+function applyOne(state: StateView, key: EntityKey, manifest: Manifest, random: Random): Outcome {
+  if (state.get(KINDS[manifest.kind].table, key)?.deletionMs !== undefined) {
+    return { refused: { path: "metadata.name", message: "it is being deleted; apply again once it is gone" } };
+  }
+  switch (manifest.kind) {
+    case "GameServer":
+      return applyServer(key, state.server(key), manifest, random);
+    case "GameServerSet":
+      return applySet(key, state.set(key), manifest, random);
+    case "Fleet":
+      return applyFleet(key, state.fleet(key), manifest, random);
+  }
+}
+
+/** Which of two differing copies was meant would be a guess. */
+function applyAgain({ source, ...first }: Manifest, { source: _source, ...second }: Manifest): Outcome {
+  if (sameValue(first, second)) return { events: [] };
+  const message = `it is also given${source ? ` in document ${source.document}` : ""}, with other content`;
+  return { refused: { path: "metadata.name", message } };
+}
+
+function generatedName(manifest: Manifest, random: Random, isTaken: (key: EntityKey) => boolean): string {
+  for (;;) {
+    const name = random.name(manifest.generateName ?? "");
+    if (!isTaken(KINDS[manifest.kind].keyOf(manifest.namespace, name))) return name;
+  }
+}
+
+function refusalOf(subject: Subject, { source }: Manifest, cause: { path: string; message: string }): ApplyRefusal {
+  const where = source ? `${describeSource(source)}: ` : "";
+  const message = `${where}${subject.kind} ${subject.name}: ${cause.path}: ${cause.message}`;
+  return { ...subject, path: cause.path, message };
+}
+
+/** One commit for them all, so that a file is applied whole or not at all. */
+export const applyManifests: Rule<Manifest[], ApplyResult> = {
+  name: "apply",
+  version: 1,
+  decide(state, manifests, { random }) {
+    const seen = new Map<EntityKey, Manifest>();
+    const events: Event[] = [];
+    const applied: Applied[] = [];
+    const refusals: ApplyRefusal[] = [];
+    for (const manifest of manifests) {
+      const { kind, namespace } = manifest;
+      const exists = (key: EntityKey) => state.get(KINDS[kind].table, key) !== undefined;
+      const name = manifest.name ?? generatedName(manifest, random, (key) => exists(key) || seen.has(key));
+      const key = KINDS[kind].keyOf(namespace, name);
+      const earlier = seen.get(key);
+      if (!earlier) seen.set(key, manifest);
+      const outcome = earlier ? applyAgain(earlier, manifest) : applyOne(state, key, manifest, random);
+      if ("refused" in outcome) {
+        refusals.push(refusalOf({ kind, namespace, name }, manifest, outcome.refused));
+        continue;
+      }
+      const { warnings = [] } = outcome;
+      const change = exists(key) ? "configured" : "created";
+      const action = outcome.events.length > 0 ? change : "unchanged";
+      applied.push({ kind, namespace, name, action, ...(warnings.length > 0 && { warnings }) });
+      events.push(...outcome.events);
+    }
+    if (refusals.length > 0) return { events: [], result: { applied: [], refusals } };
+    return { events, result: { applied, refusals } };
+  },
+};

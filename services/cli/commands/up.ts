@@ -1,0 +1,77 @@
+import { rmSync } from "node:fs";
+import { Host } from "../../../shared/service/host.ts";
+import { aborted, stopSignal } from "../../../shared/service/signals.ts";
+import { givenSettings } from "../../../shared/settings/load.ts";
+import { stopAllPods } from "../../local-runtime/leftovers.ts";
+import { endpointsFile } from "../endpoints.ts";
+import { type SettingOptions, settingSources } from "../setting-sources.ts";
+import { layoutOf, makeDataFolder, writePrivately } from "../up/folder.ts";
+import { lockFolder } from "../up/lock.ts";
+import { stackLogger } from "../up/logger.ts";
+import { runOwnNats, stopOrphanedNats } from "../up/own-nats.ts";
+import { stackSettings } from "../up/settings.ts";
+import { startServices } from "../up/start-services.ts";
+import { welcome } from "../up/welcome.ts";
+import { applyFiles } from "./apply.ts";
+
+export interface UpOptions extends SettingOptions {
+  data: string;
+  anyPorts?: boolean;
+  file?: string[];
+}
+
+type Undo = () => void | Promise<void>;
+
+/** Last to first. One that fails does not keep the rest from running. */
+async function undoAll([first, ...later]: Undo[]): Promise<void> {
+  if (!first) return;
+  try {
+    await undoAll(later);
+  } finally {
+    await first();
+  }
+}
+
+export async function up(options: UpOptions): Promise<void> {
+  const { data, anyPorts = false, file = [] } = options;
+  const given = givenSettings(await settingSources(options));
+  const layout = layoutOf(data);
+  const removeEndpoints = () => rmSync(endpointsFile(data), { force: true });
+
+  const signal = stopSignal();
+  const undo: Undo[] = [];
+  try {
+    makeDataFolder(data);
+    undo.push(await lockFolder(data));
+    removeEndpoints();
+    let settings = stackSettings(given, data, anyPorts);
+    const logger = stackLogger(layout.log, settings["log.level"]);
+    const stopPods = () => stopAllPods(settings["local.directory"]);
+    await Promise.all([stopPods(), stopOrphanedNats(layout.nats)]);
+
+    if (!settings["nats.url"]) {
+      const nats = await runOwnNats({ directory: layout.nats, token: settings["nats.token"], logger, signal });
+      undo.push(nats.stop);
+      settings = { ...settings, "nats.url": nats.url };
+    }
+    // Pods outlive their runtime by design, so they are ended here, once nothing can start another.
+    undo.push(stopPods);
+    const host = await Host.open(settings, logger, signal);
+    undo.push(() => host.stop());
+    const endpoints = await startServices(host, settings, signal);
+    await Promise.race([applyFiles(endpoints, file), aborted(signal)]);
+    signal.throwIfAborted();
+
+    undo.push(removeEndpoints);
+    writePrivately(endpointsFile(data), endpoints);
+    logger.info({ endpoints: { ...endpoints, token: undefined } }, "ready");
+    console.log(welcome(data, endpoints, host.reader.state));
+    await aborted(signal);
+    logger.info("stopping");
+    console.log("Stopping");
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    await undoAll(undo);
+  }
+}

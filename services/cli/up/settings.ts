@@ -1,0 +1,22 @@
+import { DEFAULT_SETTINGS, SETTINGS, type Settings } from "../../../shared/settings/settings.ts";
+import { keptSecrets, layoutOf } from "./folder.ts";
+
+/** A listener's port takes 0 for a free one, which the bounds of the game servers' range do not. */
+const FREE_PORTS = Object.fromEntries(
+  Object.entries(SETTINGS)
+    .filter(([key, { schema }]) => /(\.p|P)ort$/.test(key) && schema.safeParse(0).success)
+    .map(([key]) => [key, 0]),
+);
+
+/** What the user gave, and for the rest what suits a stack in this folder. */
+export function stackSettings(given: Partial<Settings>, data: string, anyPorts: boolean): Settings {
+  const needed = ["api.token", "gateway.secret", ...(given["nats.url"] ? [] : (["nats.token"] as const))] as const;
+  const missing = needed.filter((key) => !given[key]);
+  return {
+    ...DEFAULT_SETTINGS,
+    ...(anyPorts && FREE_PORTS),
+    "local.directory": layoutOf(data).runtime,
+    ...given,
+    ...keptSecrets(data, missing),
+  };
+}

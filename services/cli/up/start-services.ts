@@ -1,0 +1,33 @@
+import type { Host } from "../../../shared/service/host.ts";
+import type { Settings } from "../../../shared/settings/settings.ts";
+import { UserError } from "../../../shared/support/errors.ts";
+import type { Endpoints } from "../endpoints.ts";
+import { loadService, SERVICE_NAMES } from "../services.ts";
+
+/**
+ * These start after all others, in this order. The runtime needs the gateway's address, and must have reported the
+ * pods that died with the last run before the allocator hands out a server. The api needs the allocator's address.
+ */
+const LAST: readonly string[] = ["sdk-gateway", "local-runtime", "allocator", "api"];
+
+function withPortAdvice(error: unknown): never {
+  if (!(error instanceof UserError && error.message.includes("EADDRINUSE"))) throw error;
+  throw new UserError(`${error.message}, or let --any-ports pick free ports`);
+}
+
+export async function startServices(host: Host, settings: Settings, signal: AbortSignal): Promise<Endpoints> {
+  const found: Record<string, string> = {};
+  for (const name of SERVICE_NAMES.toSorted((a, b) => LAST.indexOf(a) - LAST.indexOf(b))) {
+    const start = await loadService(name);
+    signal.throwIfAborted();
+    const wired: Settings = {
+      ...settings,
+      ...(found.gateway && { "gateway.url": found.gateway }),
+      ...(found.allocatorHttp && { "api.allocatorUrl": found.allocatorHttp }),
+    };
+    Object.assign(found, (await host.start(name, start, wired).catch(withPortAdvice)).endpoints);
+  }
+  const { api, allocatorHttp, allocatorGrpc } = found;
+  if (!api || !allocatorHttp || !allocatorGrpc) throw new Error("a service did not say where it listens");
+  return { api, allocatorHttp, allocatorGrpc, token: settings["api.token"] };
+}

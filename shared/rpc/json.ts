@@ -9,23 +9,23 @@ import {
   type MessageShape,
   toJson,
 } from "@bufbuild/protobuf";
-import { parse } from "lossless-json";
-import { messageOf } from "../support/errors.ts";
+import { messageOf, UserError } from "../support/errors.ts";
+import { parseJson as parseExactly } from "../support/json.ts";
 import { Code, RpcError } from "./errors.ts";
 
-const LONG_NUMBER = /\d{16}/;
+/** What the built-in parser might round, and a key that a message's maps would silently drop. */
+const NEEDS_CARE = /\d{16}|__proto__/;
 
-const exactly = (digits: string): string | number =>
-  /^-?\d+$/.test(digits) && !Number.isSafeInteger(Number(digits)) ? digits : Number(digits);
+const bigintAsText = (_key: string, value: unknown) => (typeof value === "bigint" ? String(value) : value);
 
 /** An integer that a JavaScript number would round comes out as text, which protobuf JSON takes just as well. */
 export function parseJson(text: string): JsonValue {
   try {
-    // The built-in parser is far leaner, so it serves whenever it cannot round.
-    if (!LONG_NUMBER.test(text)) return JSON.parse(text);
-    return parse(text, null, { parseNumber: exactly, onDuplicateKey: ({ newValue }) => newValue }) as JsonValue;
+    // The built-in parser is far leaner, so it serves whenever it can.
+    return JSON.parse(NEEDS_CARE.test(text) ? JSON.stringify(parseExactly(text), bigintAsText) : text);
   } catch (error) {
-    throw new RpcError(Code.InvalidArgument, `the body is not valid JSON: ${messageOf(error)}`);
+    const cause = error instanceof UserError ? error.message : `invalid JSON: ${messageOf(error)}`;
+    throw new RpcError(Code.InvalidArgument, cause);
   }
 }
 

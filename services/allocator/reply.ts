@@ -1,0 +1,22 @@
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { GameServer } from "../../shared/domain/entities.ts";
+import { statusAddresses, statusPorts } from "../../shared/domain/game-server.ts";
+import type { AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
+import { mapValues } from "../../shared/support/records.ts";
+
+export type Reply = MessageInitShape<typeof AllocationResponseSchema>;
+
+export const replyFor = (server: GameServer): Reply => ({
+  gameServerName: server.name,
+  ports: statusPorts(server),
+  address: server.placement?.advertised.address,
+  nodeName: server.placement?.nodeName,
+  source: "local",
+  metadata: { labels: server.labels, annotations: server.annotations },
+  addresses: statusAddresses(server),
+  counters: mapValues(server.counters ?? {}, ({ count, capacity }) => ({
+    count: BigInt(count),
+    capacity: BigInt(capacity),
+  })),
+  lists: mapValues(server.lists ?? {}, ({ values, capacity }) => ({ values, capacity: BigInt(capacity) })),
+});

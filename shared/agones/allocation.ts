@@ -1,0 +1,93 @@
+// The GameServerAllocation object, and the allocator's REST request and reply that stand for it.
+import { z } from "zod";
+import { narrowInteger } from "../support/json.ts";
+import { causesOf } from "./allocation-causes.ts";
+import { type AllocationSpec, allocationSchema, checkAllocationSpec, type Selector } from "./allocation-spec.ts";
+import { type Cause, checkNamespace } from "./metadata.ts";
+
+export const ALLOCATION_PATH = "/gameserverallocation";
+
+/** With defaults applied and `spec.selectors` filled in. */
+export interface GameServerAllocation {
+  apiVersion: string;
+  kind: string;
+  metadata: { namespace: string; name?: string };
+  spec: AllocationSpec & { selectors: Selector[] };
+}
+
+const ANY_READY: Selector = { matchLabels: {}, matchExpressions: [], gameServerState: "Ready" };
+
+/** `namespace` serves if the object names none. */
+export function checkAllocation(
+  object: unknown,
+  namespace = "default",
+): { ok: true; allocation: GameServerAllocation } | { ok: false; causes: Cause[] } {
+  const parsed = allocationSchema.safeParse(withoutNulls(object));
+  if (!parsed.success) return { ok: false, causes: causesOf(parsed.error) };
+  const { apiVersion, kind, spec } = parsed.data;
+  const metadata = { ...parsed.data.metadata, namespace: parsed.data.metadata?.namespace || namespace };
+  const causes = [...checkNamespace(metadata.namespace), ...checkAllocationSpec(spec)];
+  if (causes.length > 0) return { ok: false, causes };
+  const selectors = spec.selectors?.length ? spec.selectors : [...(spec.preferred ?? []), spec.required ?? ANY_READY];
+  return { ok: true, allocation: { apiVersion, kind, metadata, spec: { ...spec, selectors } } };
+}
+
+/** YAML's `key:` with nothing after it means that the key is not set. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (typeof value !== "object" || value === null) return value;
+  const entries = Object.entries(value).filter(([, item]) => item !== null);
+  return Object.fromEntries(entries.map(([key, item]) => [key, withoutNulls(item)]));
+}
+
+/** The body to POST to `ALLOCATION_PATH`. It may hold bigints, so write it with `stringifyJson`. */
+export function allocationRequest({ metadata, spec }: GameServerAllocation): Record<string, unknown> {
+  const { selectors, required: _required, preferred: _preferred, ...sameOnTheWire } = spec;
+  const gameServerSelectors = selectors.map((selector) => ({
+    ...selector,
+    gameServerState: selector.gameServerState.toUpperCase(),
+  }));
+  return { namespace: metadata.namespace, gameServerSelectors, ...sameOnTheWire };
+}
+
+const integer = z
+  .string()
+  .regex(/^\d+$/)
+  .transform((digits) => narrowInteger(BigInt(digits)));
+const stringMap = z.record(z.string(), z.string());
+
+const replySchema = z.object({
+  gameServerName: z.string(),
+  source: z.string(),
+  address: z.string(),
+  nodeName: z.string(),
+  addresses: z.array(z.object({ type: z.string(), address: z.string() })),
+  ports: z.array(z.object({ name: z.string(), port: z.int() })),
+  metadata: z.object({ labels: stringMap, annotations: stringMap }).optional(),
+  counters: z.record(z.string(), z.object({ count: integer, capacity: integer })),
+  lists: z.record(z.string(), z.object({ capacity: integer, values: z.array(z.string()) })),
+});
+
+export type AllocationStatus = Partial<z.infer<typeof replySchema>> & {
+  state: "Allocated" | "UnAllocated";
+  gameServerName: string;
+  source: string;
+};
+
+function statusFor(reply: unknown): AllocationStatus {
+  if (reply === undefined) return { state: "UnAllocated", gameServerName: "", source: "" };
+  const { gameServerName, source, ...rest } = replySchema.parse(reply);
+  const filled = Object.entries(rest).filter(([, value]) => Object.keys(value).length > 0);
+  return { state: "Allocated", gameServerName, source, ...Object.fromEntries(filled) };
+}
+
+/** The object as Agones answers with it. `reply` is the REST reply's JSON, or undefined if no server was free. */
+export function allocationResult(allocation: GameServerAllocation, reply: unknown, nowMs: number) {
+  const status = statusFor(reply);
+  const metadata = {
+    ...allocation.metadata,
+    ...(status.gameServerName && { name: status.gameServerName }),
+    creationTimestamp: `${new Date(nowMs).toISOString().slice(0, -5)}Z`,
+  };
+  return { ...allocation, metadata, status };
+}

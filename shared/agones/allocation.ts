@@ -32,12 +32,14 @@ export function checkAllocation(
   return { ok: true, allocation: { apiVersion, kind, metadata, spec: { ...spec, selectors } } };
 }
 
-/** YAML's `key:` with nothing after it means that the key is not set. */
+const USERS_MAPS = ["matchLabels", "labels", "annotations"];
+
+/** YAML's `key:` with nothing after it is not set. A label left so stays an error, or it would widen a selector. */
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (typeof value !== "object" || value === null) return value;
   const entries = Object.entries(value).filter(([, item]) => item !== null);
-  return Object.fromEntries(entries.map(([key, item]) => [key, withoutNulls(item)]));
+  return Object.fromEntries(entries.map(([key, item]) => [key, USERS_MAPS.includes(key) ? item : withoutNulls(item)]));
 }
 
 /** The body to POST to `ALLOCATION_PATH`. It may hold bigints, so write it with `stringifyJson`. */

@@ -1,11 +1,5 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
-import type { EntityKey } from "../domain/keys.ts";
-
-/** One GameServer. The UID keeps a token from serving a later server of the same name. */
-export interface ServerIdentity {
-  key: EntityKey;
-  uid: string;
-}
+import type { ServerIdentity } from "../domain/sdk-call.ts";
 
 const signature = (secret: string, claim: string): string =>
   createHmac("sha256", secret).update(`matchyard-sidecar:${claim}`).digest("base64url");

@@ -1,0 +1,101 @@
+import type { WebSocket } from "ws";
+import type { GameServer } from "../../shared/domain/entities.ts";
+import { isLive } from "../../shared/domain/game-server.ts";
+import type { Answer, Call, ServerIdentity } from "../../shared/domain/sdk-call.ts";
+import { CommitTooLargeError } from "../../shared/log/errors.ts";
+import { keepAlive } from "../../shared/sdk/heartbeat.ts";
+import type { Copy, GatewayMessage } from "../../shared/sdk/protocol.ts";
+import { viewOf } from "../../shared/sdk/view.ts";
+import type { ServiceContext } from "../../shared/service/service.ts";
+import { messageOf } from "../../shared/support/errors.ts";
+import { sameValue } from "../../shared/support/records.ts";
+import { parseCall } from "./call-schema.ts";
+import { applyCall } from "./rules/apply-call.ts";
+
+/** A sidecar that falls this far behind is cut off. It gets the newest copy when it returns. */
+export const MAX_UNSENT_BYTES = 8 * 1024 * 1024;
+const POLICY_VIOLATION = 1008;
+
+/** One connected sidecar. */
+export class Peer {
+  readonly #socket: WebSocket;
+  readonly #server: ServerIdentity;
+  readonly #context: ServiceContext;
+  readonly #closed = new AbortController();
+  #shown: Omit<Copy, "log" | "position"> | "gone" | undefined;
+  #busy = false;
+
+  constructor(socket: WebSocket, server: ServerIdentity, context: ServiceContext) {
+    this.#socket = socket;
+    this.#server = server;
+    this.#context = context;
+    keepAlive(socket);
+    socket.on("message", (data) => this.#receive(String(data)));
+    socket.on("error", (error) => this.#warn("a sidecar's connection failed", error));
+    socket.once("close", () => this.#closed.abort());
+  }
+
+  /** Pushes the server, unless the sidecar would see no difference. */
+  show(server: GameServer | undefined): void {
+    if (server?.uid !== this.#server.uid) {
+      if (this.#shown !== "gone") this.#send({ type: "gone" });
+      this.#shown = "gone";
+      return;
+    }
+    const { allocations, position, pod } = server;
+    const shown = { gameServer: viewOf(server), allocations, live: isLive(server), startedMs: pod?.startedMs };
+    if (sameValue(shown, this.#shown)) return;
+    this.#shown = shown;
+    this.#send({ type: "copy", copy: { log: this.#context.reader.state.logId, position, ...shown } });
+  }
+
+  disconnect(): void {
+    this.#socket.terminate();
+  }
+
+  async #receive(text: string): Promise<void> {
+    if (this.#socket.readyState !== this.#socket.OPEN) return;
+    const call = this.#busy ? undefined : parseCall(text);
+    if (!call) {
+      const fault = this.#busy ? "send one call at a time" : "the message is not a valid call";
+      this.#warn("a sidecar broke the protocol", fault);
+      return this.#socket.close(POLICY_VIOLATION, fault);
+    }
+    this.#busy = true;
+    try {
+      // The writer answers after the reader has announced the record, so the push is already on its way.
+      const answer = await this.#commit(call);
+      this.#busy = false;
+      this.#send({ type: "answer", number: call.number, answer });
+    } catch (error) {
+      // Whether or not it landed, the sidecar will send it again, perhaps to a gateway that is better off.
+      if (!this.#closed.signal.aborted) this.#warn("a call could not be committed", error);
+      this.disconnect();
+    }
+  }
+
+  async #commit(call: Call): Promise<Answer> {
+    const { signal } = this.#closed;
+    try {
+      return (await this.#context.writer.commit(applyCall, { server: this.#server, call }, { signal })).result;
+    } catch (error) {
+      // Sending it again would not help, and would block the calls behind it.
+      if (error instanceof CommitTooLargeError) return { refusal: error.message };
+      throw error;
+    }
+  }
+
+  #send(message: GatewayMessage): void {
+    if (this.#socket.readyState !== this.#socket.OPEN) return;
+    if (this.#socket.bufferedAmount <= MAX_UNSENT_BYTES) {
+      this.#socket.send(JSON.stringify(message));
+    } else {
+      this.#warn("a sidecar is too slow", `more than ${MAX_UNSENT_BYTES} bytes are unsent`);
+      this.disconnect();
+    }
+  }
+
+  #warn(text: string, cause: unknown): void {
+    this.#context.logger.warn({ server: this.#server.key, cause: messageOf(cause) }, text);
+  }
+}

@@ -1,0 +1,53 @@
+import { createServer, STATUS_CODES } from "node:http";
+import type { Duplex } from "node:stream";
+import { WebSocketServer } from "ws";
+import { MAX_CALL_BYTES } from "../../shared/sdk/protocol.ts";
+import { listen } from "../../shared/service/listen.ts";
+import type { StartService } from "../../shared/service/service.ts";
+import { messageOf, UserError } from "../../shared/support/errors.ts";
+import { type Admission, admit } from "./admission.ts";
+import { signedTokens } from "./authenticator.ts";
+import { Peers } from "./peers.ts";
+
+function refuse(socket: Duplex, status: number, why: string): void {
+  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: text/plain`;
+  socket.end(`${head}\r\ncontent-length: ${Buffer.byteLength(why)}\r\n\r\n${why}`, () => socket.destroy());
+}
+
+export const start: StartService = async (context) => {
+  const { settings, reader, logger } = context;
+  if (!settings["gateway.secret"]) throw new UserError("set gateway.secret, which signs the tokens of sidecars");
+  const authenticator = signedTokens(settings["gateway.secret"]);
+  const peers = new Peers(context);
+  const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_CALL_BYTES });
+  const server = createServer({ requestTimeout: 5_000 }, (_request, response) => {
+    response.writeHead(426, { upgrade: "websocket", connection: "close" }).end("this port is for sidecars\n");
+  });
+  server.on("upgrade", async (request, socket, head) => {
+    socket.on("error", () => socket.destroy());
+    const admission = await admit(request, authenticator, reader).catch(
+      (error: unknown): Admission => ({ status: 503, why: messageOf(error) }),
+    );
+    if ("server" in admission) {
+      sockets.handleUpgrade(request, socket, head, (opened) => peers.add(opened, admission.server));
+    } else {
+      logger.debug({ from: request.socket.remoteAddress, cause: admission.why }, "refused a connection");
+      refuse(socket, admission.status, admission.why);
+    }
+  });
+  const address = await listen(server, settings["gateway.host"], settings["gateway.port"], "gateway.port");
+  const unlisten = [
+    reader.onRecord.add((record) => peers.follow(record)),
+    // Without the log a gateway is of no use. Its sidecars start to queue at once, and look for another.
+    reader.onCurrent.add((current) => current || peers.disconnectAll()),
+  ];
+  return {
+    endpoints: { gateway: `http://${address}` },
+    async stop() {
+      for (const stop of unlisten) stop();
+      sockets.close();
+      server.close().closeAllConnections();
+      peers.disconnectAll();
+    },
+  };
+};

@@ -1,0 +1,53 @@
+import { createServer, type Server as NetServer } from "node:net";
+import {
+  type handleClientStreamingCall,
+  type handleServerStreamingCall,
+  Server,
+  ServerCredentials,
+} from "@grpc/grpc-js";
+import type { Request } from "../../shared/domain/sdk-call.ts";
+import {
+  type Duration,
+  type Empty,
+  type GameServer,
+  type KeyValue,
+  SDK,
+} from "../../shared/protos/generated/sdk_pb.ts";
+import { grpcStatus, serviceDefinition, unary } from "../../shared/rpc/grpc.ts";
+import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
+
+/** Returns a maker of listeners, as one gRPC server may have to answer on several addresses. */
+export function grpcListeners(sdk: Sdk): () => NetServer {
+  const change = <Input>(toRequest: (input: Input) => Request) =>
+    unary(async (input: Input, signal) => {
+      await sdk.change(toRequest(input), signal);
+      return {};
+    });
+  const health: handleClientStreamingCall<Empty, object> = (call, callback) => {
+    call.on("data", () => sdk.ping());
+    call.once("end", () => callback(null, {}));
+  };
+  const watchGameServer: handleServerStreamingCall<Empty, GameServer> = (call) => {
+    try {
+      const stop = sdk.mirror.watch((gameServer) => new Promise((resolve) => call.write(gameServer, resolve)));
+      call.once("cancelled", stop);
+      if (call.cancelled) stop();
+    } catch (error) {
+      call.emit("error", grpcStatus(error));
+    }
+  };
+  const server = new Server({ "grpc.max_receive_message_length": MAX_REQUEST_BYTES, "grpc.enable_channelz": 0 });
+  server.addService(serviceDefinition(SDK), {
+    ready: change(() => ({ kind: "ready" })),
+    allocate: change(() => ({ kind: "allocate" })),
+    shutdown: change(() => ({ kind: "shutdown" })),
+    reserve: change(({ seconds }: Duration) => ({ kind: "reserve", seconds: String(seconds) })),
+    setLabel: change(({ key, value }: KeyValue) => ({ kind: "label", key, value })),
+    setAnnotation: change(({ key, value }: KeyValue) => ({ kind: "annotation", key, value })),
+    getGameServer: unary(() => sdk.mirror.read()),
+    health,
+    watchGameServer,
+  });
+  const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
+  return () => createServer({ noDelay: true }, (socket) => injector.injectConnection(socket));
+}

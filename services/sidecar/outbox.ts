@@ -1,0 +1,145 @@
+import type { Logger } from "pino";
+import type { Answer, Call, Request } from "../../shared/domain/sdk-call.ts";
+import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import { type Clock, sleep } from "../../shared/support/clock.ts";
+import { type Deferred, deferred } from "../../shared/support/deferred.ts";
+import type { Link } from "./link.ts";
+import type { Store } from "./store.ts";
+
+export const MAX_QUEUED_CALLS = 10_000;
+export const MAX_QUEUED_BYTES = 8 * 1024 * 1024;
+/** How long a call waits for a gateway that is connected but silent, before it is queued on disk. */
+export const PATIENCE_MS = 3_000;
+
+/** The game acts on their return as proof that nobody else can be given the server. */
+const mustWait = ({ kind }: Request): boolean => kind === "allocate" || kind === "reserve";
+/** These go to disk at once, and are taken even by a full queue. */
+const isFinal = ({ kind }: Request): boolean => kind === "shutdown" || kind === "unhealthy";
+
+interface Entry {
+  call: Call;
+  bytes: number;
+  stored: boolean;
+  /** A gateway may have it, so it cannot be taken back. */
+  sent: boolean;
+  caller?: Deferred<Answer>;
+}
+
+export interface OutboxParts {
+  link: Pick<Link, "state" | "send" | "onState" | "onMessage">;
+  store: Store;
+  clock: Clock;
+  logger: Logger;
+}
+
+/** The calls that the gateway has not answered. They go out one at a time, in order. */
+export class Outbox {
+  readonly #parts: OutboxParts;
+  readonly #entries = new Set<Entry>();
+  #bytes = 0;
+  #nextNumber: number;
+  #inFlight: Entry | undefined;
+  #onEmpty = () => {};
+
+  constructor(parts: OutboxParts) {
+    const { link, store } = parts;
+    this.#parts = parts;
+    this.#nextNumber = store.firstNumber;
+    for (const call of store.queued.splice(0)) this.#add({ call, bytes: sizeOf(call), stored: true, sent: true });
+    link.onMessage.add((message) => message.type === "answer" && this.#answered(message.number, message.answer));
+    link.onState.add((state) => {
+      this.#inFlight = undefined;
+      if (state === "up") this.#sendNext();
+      else for (const entry of this.#entries) this.#release(entry);
+    });
+  }
+
+  *requests(): Generator<Request> {
+    for (const { call } of this.#entries) yield call.request;
+  }
+
+  /** Resolves once the call is committed or, if the gateway is away and it need not wait, safe on disk. */
+  async submit(request: Request, allocations: number, signal?: AbortSignal): Promise<Answer> {
+    const { link, store, clock } = this.#parts;
+    const call = { session: store.session, number: this.#nextNumber++, allocations, request };
+    const caller = deferred<Answer>();
+    const entry = { call, bytes: sizeOf(call), stored: false, sent: false, caller };
+    if (this.#entries.size >= MAX_QUEUED_CALLS || this.#bytes + entry.bytes > MAX_QUEUED_BYTES) {
+      if (!isFinal(request)) {
+        const limits = `${MAX_QUEUED_CALLS} calls or ${MAX_QUEUED_BYTES} bytes`;
+        throw new RpcError(Code.ResourceExhausted, `the queue for the gateway is full (${limits}); try again later`);
+      }
+      if ([...this.#entries].some((other) => other.stored && other.call.request.kind === request.kind)) return {};
+    }
+    this.#add(entry);
+    if (isFinal(request)) entry.stored = store.saveCall(call);
+    if (link.state === "away") this.#release(entry);
+    else this.#sendNext();
+    const stopWaiting = clock.after(PATIENCE_MS, () => this.#release(entry));
+    const withdraw = () => this.#withdraw(entry);
+    if (signal?.aborted) withdraw();
+    signal?.addEventListener("abort", withdraw);
+    return caller.promise.finally(() => {
+      stopWaiting();
+      signal?.removeEventListener("abort", withdraw);
+    });
+  }
+
+  /** Gives a connected gateway `graceMs` to answer what is left. */
+  async drain(graceMs: number): Promise<void> {
+    if (this.#entries.size === 0 || this.#parts.link.state === "away") return;
+    const emptied = new AbortController();
+    this.#onEmpty = () => emptied.abort();
+    await sleep(this.#parts.clock, graceMs, emptied.signal);
+  }
+
+  #add(entry: Entry): void {
+    this.#entries.add(entry);
+    this.#bytes += entry.bytes;
+  }
+
+  #remove(entry: Entry): void {
+    this.#entries.delete(entry);
+    this.#bytes -= entry.bytes;
+    if (entry.stored) this.#parts.store.removeCall(entry.call);
+    if (this.#entries.size === 0) this.#onEmpty();
+  }
+
+  #sendNext(): void {
+    const [first] = this.#entries;
+    if (!first || this.#inFlight || this.#parts.link.state !== "up") return;
+    this.#inFlight = first;
+    first.sent = true;
+    this.#parts.link.send(first.call);
+  }
+
+  #answered(number: number, answer: Answer): void {
+    const entry = this.#inFlight;
+    if (entry?.call.number !== number) return;
+    this.#inFlight = undefined;
+    this.#remove(entry);
+    if (entry.caller) entry.caller.resolve(answer);
+    else if (answer.refusal) this.#parts.logger.error({ number, cause: answer.refusal }, "a queued call was refused");
+    this.#sendNext();
+  }
+
+  /** Lets the caller go on without an answer. If the disk fails, it goes on waiting: nothing is promised lightly. */
+  #release(entry: Entry): void {
+    if (!entry.caller || mustWait(entry.call.request) || !this.#entries.has(entry)) return;
+    entry.stored ||= this.#parts.store.saveCall(entry.call);
+    if (!entry.stored) return;
+    entry.caller.resolve({});
+    delete entry.caller;
+  }
+
+  /** An Allocate or Reserve that the game gave up on should not surprise it later. */
+  #withdraw(entry: Entry): void {
+    if (entry.sent || !mustWait(entry.call.request)) return;
+    this.#remove(entry);
+    entry.caller?.reject(new RpcError(Code.Cancelled, "the call was cancelled"));
+  }
+}
+
+function sizeOf(call: Call): number {
+  return Buffer.byteLength(JSON.stringify(call));
+}

@@ -1,0 +1,119 @@
+import { createServer, IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
+import { type WebSocket, WebSocketServer } from "ws";
+import type { Request } from "../../shared/domain/sdk-call.ts";
+import {
+  DurationSchema,
+  EmptySchema,
+  type GameServer,
+  GameServerSchema,
+  KeyValueSchema,
+} from "../../shared/protos/generated/sdk_pb.ts";
+import { messageToJson } from "../../shared/rpc/json.ts";
+import {
+  callerSignal,
+  errorBody,
+  pathOf,
+  readBody,
+  readMessage,
+  sendError,
+  sendJson,
+  sendMessage,
+  unknownPath,
+  wrongVerb,
+} from "../../shared/rpc/rest.ts";
+import { own } from "../../shared/support/records.ts";
+import { readPings } from "./rest-health.ts";
+import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
+
+const WATCH_PATH = "/watch/gameserver";
+/** A watcher has nothing to say, though some send an empty request. */
+const MAX_WATCHER_FRAME_BYTES = 4_096;
+
+type Handler = (sdk: Sdk, request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
+const envelope = (gameServer: GameServer): string =>
+  JSON.stringify({ result: messageToJson(GameServerSchema, gameServer) });
+
+const change =
+  <Schema extends DescMessage>(schema: Schema, toRequest: (body: MessageShape<Schema>) => Request): Handler =>
+  async (sdk, request, response) => {
+    const signal = callerSignal(response);
+    await sdk.change(toRequest(await readMessage(request, schema, MAX_REQUEST_BYTES)), signal);
+    sendJson(response, 200, {});
+  };
+
+const health: Handler = async (sdk, request, response) => {
+  if ((await readPings(request, () => sdk.ping())) > 0) sendJson(response, 200, {});
+  else response.writeHead(400, { "content-length": 0 }).end();
+};
+
+const getGameServer: Handler = async (sdk, request, response) => {
+  await readBody(request, MAX_REQUEST_BYTES);
+  sendMessage(response, GameServerSchema, await sdk.mirror.read());
+};
+
+const watchLines: Handler = async (sdk, request, response) => {
+  await readBody(request, MAX_REQUEST_BYTES);
+  response.setHeader("content-type", "application/json");
+  const stop = sdk.mirror.watch(
+    (gameServer) => new Promise((resolve) => response.write(`${envelope(gameServer)}\n`, resolve)),
+  );
+  response.once("close", stop);
+  if (response.closed) stop();
+};
+
+function watchFrames(sdk: Sdk, socket: WebSocket): void {
+  socket.on("error", () => socket.terminate());
+  try {
+    const stop = sdk.mirror.watch((gameServer) => new Promise((resolve) => socket.send(envelope(gameServer), resolve)));
+    socket.once("close", stop);
+  } catch (error) {
+    socket.send(JSON.stringify({ error: errorBody(error) }));
+    socket.close();
+  }
+}
+
+const ROUTES: Record<string, Record<string, Handler>> = {
+  "/ready": { POST: change(EmptySchema, () => ({ kind: "ready" })) },
+  "/allocate": { POST: change(EmptySchema, () => ({ kind: "allocate" })) },
+  "/shutdown": { POST: change(EmptySchema, () => ({ kind: "shutdown" })) },
+  "/reserve": { POST: change(DurationSchema, ({ seconds }) => ({ kind: "reserve", seconds: String(seconds) })) },
+  "/metadata/label": { PUT: change(KeyValueSchema, ({ key, value }) => ({ kind: "label", key, value })) },
+  "/metadata/annotation": { PUT: change(KeyValueSchema, ({ key, value }) => ({ kind: "annotation", key, value })) },
+  "/health": { POST: health },
+  "/gameserver": { GET: getGameServer },
+  [WATCH_PATH]: { GET: watchLines },
+};
+
+async function route(sdk: Sdk, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const verbs = own(ROUTES, pathOf(request));
+  if (!verbs) throw unknownPath();
+  const handler = own(verbs, request.method ?? "");
+  if (!handler) throw wrongVerb();
+  await handler(sdk, request, response);
+}
+
+/**
+ * Node hands every request with an Upgrade header to the `upgrade` listener, unless this property says otherwise.
+ * Some HTTP clients offer h2c with each call, and must be served as usual.
+ */
+class SdkRequest extends IncomingMessage {
+  get upgrade(): boolean {
+    const { connection = "", upgrade = "" } = this.headers;
+    return /\bupgrade\b/i.test(connection) && upgrade.toLowerCase() === "websocket" && pathOf(this) === WATCH_PATH;
+  }
+
+  set upgrade(_offered: boolean) {}
+}
+
+export function restServer(sdk: Sdk): Server {
+  const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_WATCHER_FRAME_BYTES });
+  // Node would close an idle connection after 5 s, just as a game sends its next ping on it.
+  const options = { IncomingMessage: SdkRequest, keepAliveTimeout: 0, requestTimeout: 0, headersTimeout: 60_000 };
+  return createServer(options, (request, response) => {
+    route(sdk, request, response).catch((error: unknown) => sendError(response, error));
+  }).on("upgrade", (request, socket, head) => {
+    sockets.handleUpgrade(request, socket, head, (opened) => watchFrames(sdk, opened));
+  });
+}

@@ -1,0 +1,98 @@
+import type { Logger } from "pino";
+import { SDK_KEY_PREFIX } from "../../shared/agones/names.ts";
+import { metadataRefusal } from "../../shared/agones/sdk-metadata.ts";
+import type { Request } from "../../shared/domain/sdk-call.ts";
+import type { StringMap } from "../../shared/domain/specs.ts";
+import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import type { Greeting } from "../../shared/sdk/protocol.ts";
+import { systemClock as clock } from "../../shared/support/clock.ts";
+import { Link } from "./link.ts";
+import { Mirror } from "./mirror.ts";
+import type { Options } from "./options.ts";
+import { Outbox } from "./outbox.ts";
+import { beginVigil, LOOK_MS, look, pinged, type Vigil, verdict } from "./rules/health.ts";
+import type { Sdk } from "./sdk.ts";
+import type { Store } from "./store.ts";
+
+const DRAIN_MS = 1_000;
+
+/** The SDK of a server that lives in the log, reached through the gateway. */
+export class Sidecar implements Sdk {
+  readonly mirror = new Mirror(clock);
+  readonly #link: Link;
+  readonly #outbox: Outbox;
+  readonly #logger: Logger;
+  #vigil: Vigil;
+  #looking: NodeJS.Timeout | undefined;
+
+  constructor(options: Options, store: Store, logger: Logger) {
+    const { mirror } = this;
+    const greeting = (): Greeting => ({
+      server: options.server,
+      ...(mirror.copy && { log: mirror.copy.log, position: String(mirror.copy.position) }),
+    });
+    this.#logger = logger;
+    this.#link = new Link(options, logger, greeting);
+    this.#outbox = new Outbox({ link: this.#link, store, clock, logger });
+    this.#vigil = beginVigil(store.restarted, clock.now());
+    const stored = store.loadCopy();
+    if (stored) mirror.accept(stored);
+    this.#link.onMessage.add((message) => {
+      if (message.type === "gone") mirror.markGone();
+      if (message.type !== "copy") return;
+      // Stored before the game can see it, so that a restart cannot take the game back in time.
+      store.saveCopy(message.copy);
+      mirror.accept(message.copy);
+    });
+  }
+
+  start(): void {
+    this.#link.connect();
+    this.#looking = setInterval(() => this.#look(), LOOK_MS);
+  }
+
+  async stop(): Promise<void> {
+    clearInterval(this.#looking);
+    await this.#outbox.drain(DRAIN_MS);
+    this.#link.stop();
+    this.mirror.stop();
+  }
+
+  /** A sidecar with a copy is ready even while the gateway is away: its pod must not drop out of service for that. */
+  get obstacle(): string | undefined {
+    if (this.mirror.copy) return undefined;
+    return this.#link.state === "up" ? "the GameServer does not exist" : this.#link.trouble;
+  }
+
+  ping(): void {
+    this.#vigil = pinged(this.#vigil, clock.now());
+  }
+
+  async change(request: Request, signal?: AbortSignal): Promise<void> {
+    const refusal =
+      ("key" in request && metadataRefusal(request, this.#expected(request.kind))) ||
+      (await this.#outbox.submit(request, this.mirror.copy?.allocations ?? 0, signal)).refusal;
+    if (refusal) throw new RpcError(Code.InvalidArgument, refusal);
+  }
+
+  /** The labels or annotations as they will be once the queue is through. */
+  #expected(kind: "label" | "annotation"): StringMap {
+    const expected = { ...this.mirror.copy?.gameServer.objectMeta[`${kind}s`] };
+    for (const request of this.#outbox.requests()) {
+      if (request.kind === kind) expected[SDK_KEY_PREFIX + request.key] = request.value;
+    }
+    return expected;
+  }
+
+  #look(): void {
+    const { copy } = this.mirror;
+    if (!copy?.live) return;
+    const { health } = copy.gameServer.spec;
+    this.#vigil = look(this.#vigil, health, copy.startedMs, clock.now());
+    const message = verdict(this.#vigil, health);
+    if (!message) return;
+    clearInterval(this.#looking);
+    this.#logger.warn({ evidence: message }, "the game failed its health check");
+    this.#outbox.submit({ kind: "unhealthy", message }, copy.allocations);
+  }
+}

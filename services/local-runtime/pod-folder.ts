@@ -7,7 +7,7 @@ import { PRIVATE_FOLDER, readJson, readText, replaceFile, unlessMissing } from "
 import { markOf, ProcessGroup, type Role } from "./process-group.ts";
 
 // A signal to group 0 or 1 would reach far more than a pod.
-export const identitySchema = z.object({ pid: z.int().min(2), started: z.string() });
+const identitySchema = z.object({ pid: z.int().min(2), started: z.string() });
 const sidecarPortsSchema = z.object({ grpc: z.int(), http: z.int(), health: z.int() });
 export type SidecarPorts = z.infer<typeof sidecarPortsSchema>;
 
@@ -25,6 +25,7 @@ const recordSchema = z.object({
   failure: z.object({ reason: z.string(), message: z.string() }).optional(),
   /** When the game was sent SIGTERM. */
   terminatingMs: z.int().optional(),
+  sidecarTerminatingMs: z.int().optional(),
   /** When its last process was gone. Only its output is of use from then on. */
   retiredMs: z.int().optional(),
 });

@@ -1,4 +1,5 @@
 import { messageOf, UserError } from "../../shared/support/errors.ts";
+import { parseJson } from "../../shared/support/json.ts";
 import type { Stack } from "./endpoints.ts";
 
 /** Above the time that the api gives a commit, so that its own answer comes first. */
@@ -82,4 +83,14 @@ export async function request(stack: Stack, path: string, call: Call = {}): Prom
   const response = await send(stack.api, `/v1/${path}`, call, stack.token);
   if (!response.ok) throw await refusalOf(response);
   return response;
+}
+
+/** Trusts the api for the shape. An integer beyond 2^53 comes as a bigint. */
+export async function requestJson<Value>(stack: Stack, path: string, call: Call = {}): Promise<Value> {
+  const text = await textOf(await request(stack, path, call));
+  try {
+    return parseJson(text) as Value;
+  } catch (error) {
+    throw new UserError(`${stack.api} did not answer as Matchyard's api does: ${messageOf(error)}`);
+  }
 }

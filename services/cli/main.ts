@@ -5,7 +5,7 @@ import { harmlessLines } from "../../shared/support/terminal.ts";
 async function run(argv: string[]): Promise<void> {
   // There is one sidecar per game server, so it loads nothing but itself.
   if (argv[0] === "serve" && argv[1] === "sidecar") {
-    await (await import(`${"../sidecar/main"}.js`)).runSidecar(argv.slice(2));
+    await (await import("../sidecar/main.ts")).runSidecar(argv.slice(2));
     return;
   }
   await (await import("./program/program.ts")).buildProgram().parseAsync(argv, { from: "user" });

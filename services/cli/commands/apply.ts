@@ -1,18 +1,45 @@
-import { readFile } from "node:fs/promises";
-import { harmless } from "../../../shared/support/terminal.ts";
-import { request } from "../client.ts";
-import type { Stack } from "../endpoints.ts";
+import { kindNamed } from "../../../shared/agones/views-kinds.ts";
+import { UserError } from "../../../shared/support/errors.ts";
+import type { ApplyReply } from "../../api/routes/apply.ts";
+import { ApiError, requestJson } from "../client.ts";
+import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
+import { readUserFiles } from "../files.ts";
+import { note, say } from "../output.ts";
+import { titleOf } from "../targets.ts";
 
 export interface ApplyOptions {
   namespace?: string;
   dryRun?: boolean;
 }
 
-/** Applies each file whole or not at all, and prints what it did. */
-export async function applyFiles(stack: Stack, paths: readonly string[], options: ApplyOptions = {}): Promise<void> {
-  for (const fileName of paths) {
-    const query = { fileName, namespace: options.namespace, dryRun: options.dryRun };
-    const response = await request(stack, "apply", { method: "POST", query, body: await readFile(fileName) });
-    console.log(harmless(await response.text()));
+const isAboutTheFile = (error: unknown): error is ApiError =>
+  error instanceof ApiError && (error.status === 400 || error.status === 413);
+
+/** Applies each file whole or not at all, and prints what it did. As with kubectl, a wrong file stops no other. */
+export async function applyFiles(
+  stack: Stack,
+  paths: readonly string[],
+  { namespace, dryRun }: ApplyOptions = {},
+): Promise<void> {
+  const refusals: string[] = [];
+  for (const { fileName, bytes } of await readUserFiles(paths)) {
+    try {
+      const call = { method: "POST", query: { fileName, namespace, dryRun }, body: bytes } as const;
+      const { applied } = await requestJson<ApplyReply>(stack, "apply", call);
+      for (const { kind, name, action, warnings = [] } of applied) {
+        const title = titleOf({ kind: kindNamed(kind), name });
+        for (const warning of warnings) note(`Warning: ${title}: ${warning}`);
+        say(`${title} ${action}${dryRun ? " (dry run)" : ""}`);
+      }
+    } catch (error) {
+      if (!isAboutTheFile(error)) throw error;
+      refusals.push(error.message);
+    }
   }
+  if (refusals.length > 0) throw new UserError(refusals.join("\n"));
+}
+
+export async function apply(options: GlobalOptions & { filename: string[]; dryRun?: true | string }): Promise<void> {
+  const { filename, namespace, dryRun = "none" } = options;
+  await applyFiles(await findStack(options), filename, { namespace, dryRun: dryRun !== "none" });
 }

@@ -19,3 +19,13 @@ export const withSettings = (command: Command): Command =>
 
 export const examples = (...lines: string[]): string =>
   `\nExamples:\n${lines.map((line) => `  matchyard ${line}`).join("\n")}`;
+
+export function position(text: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a position in the log, such as 42.");
+}
+
+export function trueOrFalse(text: string): boolean {
+  if (text === "true" || text === "false") return text === "true";
+  throw new InvalidArgumentError("Give true or false.");
+}

@@ -2,6 +2,9 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { DEFAULT_DATA } from "../endpoints.ts";
+import { addDrillCommands } from "./drills.ts";
+import { addHistoryCommands } from "./history.ts";
+import { addResourceCommands } from "./resources.ts";
 import { addRunningCommands } from "./running.ts";
 
 export function buildProgram(): Command {
@@ -17,5 +20,8 @@ export function buildProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError("(--help shows the usage)");
   addRunningCommands(program);
+  addResourceCommands(program);
+  addHistoryCommands(program);
+  addDrillCommands(program);
   return program;
 }

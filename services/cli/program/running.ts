@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { dataFolder } from "../endpoints.ts";
-import { collect, examples, withSettings } from "./options.ts";
+import { collect, examples, outputOption, withSettings } from "./options.ts";
 
 export function addRunningCommands(program: Command): void {
   program.commandsGroup("Running Matchyard:");
@@ -10,10 +10,15 @@ export function addRunningCommands(program: Command): void {
     .option("-f, --file <file>", "manifests to apply once ready; may be repeated", collect)
     .addHelpText("after", examples("up -f fleet.yaml", "up --data /tmp/trial --any-ports"))
     .action(async (options) =>
-      (await import(`${"../commands/up"}.js`)).up({ ...options, data: dataFolder(program.opts()) }),
+      (await import("../commands/up.ts")).up({ ...options, data: dataFolder(program.opts()) }),
     );
   withSettings(program.command("serve"))
     .description("run one service")
     .argument("<service>", "lifecycle, fleet, allocator, sdk-gateway, api, local-runtime or sidecar")
     .action(async (name, options) => (await import("../commands/serve.ts")).serve(name, options));
+  program
+    .command("settings")
+    .description("list every setting, with its variable and default")
+    .addOption(outputOption("json", "yaml"))
+    .action(async (options) => (await import("../commands/settings.ts")).settings(options));
 }

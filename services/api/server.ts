@@ -1,0 +1,49 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { type FastifyInstance, type FastifyReply, fastify } from "fastify";
+import type { Logger } from "pino";
+import { MAX_DOCUMENT_BYTES } from "../../shared/support/documents.ts";
+import { stringifyJson } from "../../shared/support/json.ts";
+import { failureOf, Refusal } from "./errors.ts";
+
+/** For the whole request to arrive. An answer may take as long as it needs. */
+const REQUEST_WITHIN_MS = 30_000;
+const MAX_NAME_LENGTH = 1024;
+
+const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+
+/** A server without routes, which refuses every caller that lacks the token. */
+export function createServer(token: string, logger: Logger): FastifyInstance {
+  const expected = digest(token);
+  const fail = (error: unknown, reply: FastifyReply) => {
+    const tooLarge = (error as { code?: string }).code === "FST_ERR_CTP_BODY_TOO_LARGE";
+    const limit = `a request may have ${MAX_DOCUMENT_BYTES} bytes at most`;
+    const failure = failureOf(tooLarge ? new Refusal("TooLarge", limit) : error);
+    if (failure.reason === "Internal") logger.error({ err: error }, "a request failed");
+    if (failure.retryable) reply.header("retry-after", "1");
+    reply.code(failure.code).send(failure);
+  };
+  const server = fastify({
+    bodyLimit: MAX_DOCUMENT_BYTES,
+    requestTimeout: REQUEST_WITHIN_MS,
+    routerOptions: { maxParamLength: MAX_NAME_LENGTH },
+    frameworkErrors: (error, _request, reply) => fail(error, reply),
+  });
+
+  // This hook runs before any body is read. Digests are compared because their length gives nothing away.
+  server.addHook("onRequest", async (request, reply) => {
+    const given = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
+    if (timingSafeEqual(digest(given), expected)) return;
+    reply.header("www-authenticate", "Bearer").header("connection", "close");
+    throw new Refusal("Unauthorized", given ? "the api refused the token" : "the api needs its bearer token");
+  });
+
+  // Bodies stay bytes, whatever their declared type: a manifest may be UTF-16, and JSON may hold an int64.
+  server.removeAllContentTypeParsers();
+  server.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
+  server.setReplySerializer((payload) => stringifyJson(payload));
+  server.setErrorHandler((error, _request, reply) => fail(error, reply));
+  server.setNotFoundHandler(({ method, url }) => {
+    throw new Refusal("NotFound", `the api has no ${method} ${url.split("?")[0]}`);
+  });
+  return server;
+}

@@ -1,0 +1,48 @@
+import { listen } from "../../shared/service/listen.ts";
+import type { StartService } from "../../shared/service/service.ts";
+import { UserError } from "../../shared/support/errors.ts";
+import { republish } from "./republish.ts";
+import { allocationRoutes } from "./routes/allocations.ts";
+import { applyRoutes } from "./routes/apply.ts";
+import { drillRoutes } from "./routes/drills.ts";
+import { historyRoutes } from "./routes/history.ts";
+import { resourceRoutes } from "./routes/resources.ts";
+import { createServer } from "./server.ts";
+import { Streams } from "./streams.ts";
+
+/** How long calls under way get to finish once the api is told to stop. */
+const DRAIN_MS = 2_000;
+
+export const start: StartService = async (context) => {
+  const { settings, logger, reader, clock } = context;
+  const token = settings["api.token"].trim();
+  if (!token) throw new UserError("set api.token: a manifest can run a program, so the api needs a credential");
+  if (!/^[\x20-\x7e]+$/.test(token)) throw new UserError("api.token must be printable ASCII");
+  const allocatorUrl = settings["api.allocatorUrl"];
+  if (allocatorUrl && !/^https?:$/.test(URL.parse(allocatorUrl)?.protocol ?? "")) {
+    throw new UserError("api.allocatorUrl must look like http://HOST:PORT");
+  }
+
+  const server = createServer(token, logger);
+  const streams = new Streams(logger);
+  applyRoutes(server, context);
+  resourceRoutes(server, context);
+  drillRoutes(server, context);
+  historyRoutes(server, reader, streams);
+  allocationRoutes(server, allocatorUrl);
+  await server.ready();
+  const address = await listen(server.server, settings["api.host"], settings["api.port"], "api.port");
+  const stopRepublishing = republish(context);
+
+  return {
+    endpoints: { api: `http://${address}` },
+    async stop() {
+      stopRepublishing();
+      streams.close();
+      const cancel = clock.after(DRAIN_MS, () => server.server.closeAllConnections());
+      await new Promise((resolve) => server.server.close(resolve));
+      cancel();
+      await server.close();
+    },
+  };
+};

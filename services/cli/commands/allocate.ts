@@ -1,0 +1,102 @@
+import {
+  ALLOCATION_PATH,
+  type AllocationStatus,
+  allocationRequest,
+  allocationResult,
+  checkAllocation,
+  type GameServerAllocation,
+} from "../../../shared/agones/allocation.ts";
+import { describeCause } from "../../../shared/agones/metadata.ts";
+import { FLEET_LABEL } from "../../../shared/agones/names.ts";
+import { parseSelector } from "../../../shared/agones/selector-text.ts";
+import { hostPort } from "../../../shared/service/listen.ts";
+import { parseDocuments } from "../../../shared/support/documents.ts";
+import { UserError } from "../../../shared/support/errors.ts";
+import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
+import { quote } from "../../../shared/support/quote.ts";
+import { refusalOf, send, textOf } from "../client.ts";
+import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
+import { readUserFile } from "../files.ts";
+import { print, printData, table } from "../output.ts";
+import { addressList } from "../tables.ts";
+import { titleOf } from "../targets.ts";
+
+export interface AllocateOptions extends GlobalOptions {
+  filename?: string;
+  fleet?: string;
+  selector?: string;
+  label?: string[];
+  annotation?: string[];
+  scheduling?: string;
+  output?: "json" | "yaml" | "name";
+}
+
+const NO_CAPACITY = 429;
+
+function pairs(flag: string, words: readonly string[] = []): Record<string, string> {
+  const entries = words.map((word) => {
+    const split = word.indexOf("=");
+    if (split < 1) throw new UserError(`${flag} takes KEY=VALUE, not ${quote(word)}`);
+    return [word.slice(0, split), word.slice(split + 1)];
+  });
+  return Object.fromEntries(entries);
+}
+
+function objectFromFlags({ fleet, selector = "", label, annotation, scheduling }: AllocateOptions): unknown {
+  const matchLabels = fleet === undefined ? {} : { [FLEET_LABEL]: fleet };
+  const metadata = { labels: pairs("--label", label), annotations: pairs("--annotation", annotation) };
+  const spec = { selectors: [{ ...parseSelector(selector), matchLabels }], metadata, scheduling };
+  return { apiVersion: "allocation.agones.dev/v1", kind: "GameServerAllocation", spec };
+}
+
+function checked(object: unknown, namespace: string | undefined, prefix: string): GameServerAllocation {
+  const outcome = checkAllocation(object, namespace);
+  if (!outcome.ok) throw new UserError(outcome.causes.map((cause) => prefix + describeCause(cause)).join("\n"));
+  const named = outcome.allocation.metadata.namespace;
+  if (namespace && named !== namespace)
+    throw new UserError(`${prefix}its namespace is ${named}, but -n says ${namespace}`);
+  return outcome.allocation;
+}
+
+async function allocationFor(options: AllocateOptions): Promise<GameServerAllocation> {
+  const { filename, namespace, fleet, selector, label, annotation, scheduling } = options;
+  if (filename === undefined) return checked(objectFromFlags(options), namespace, "");
+  if ([fleet, selector, label, annotation, scheduling].some((flag) => flag !== undefined)) {
+    throw new UserError(
+      "with -f, the file says what to allocate: drop --fleet, -l, --label, --annotation and --scheduling",
+    );
+  }
+  const { fileName, bytes } = await readUserFile(filename);
+  const documents = parseDocuments(bytes, fileName);
+  if (documents.length !== 1) {
+    throw new UserError(`${fileName}: must hold one GameServerAllocation, but has ${documents.length} documents`);
+  }
+  return checked(documents[0]?.value, namespace, `${fileName}: `);
+}
+
+/** Never retried: a second request would take a second server. */
+function post({ allocatorHttp, api, token }: Stack, allocation: GameServerAllocation): Promise<Response> {
+  const call = { method: "POST", body: stringifyJson(allocationRequest(allocation)) } as const;
+  return allocatorHttp ? send(allocatorHttp, ALLOCATION_PATH, call) : send(api, `/v1${ALLOCATION_PATH}`, call, token);
+}
+
+const describe = ({ gameServerName, address = "", ports = [], nodeName, addresses = [] }: AllocationStatus): string =>
+  table([
+    ["Allocated", gameServerName],
+    ...ports.map(({ name, port }) => ["Connect to", `${hostPort(address, port)}${name && ` (${name})`}`]),
+    ["Node", nodeName],
+    ["Addresses", addressList(addresses)],
+  ]);
+
+export async function allocate(options: AllocateOptions): Promise<void> {
+  const { output } = options;
+  const allocation = await allocationFor(options);
+  const response = await post(await findStack(options), allocation);
+  const refusal = response.ok ? undefined : await refusalOf(response);
+  if (refusal && refusal.status !== NO_CAPACITY) throw refusal;
+  const result = allocationResult(allocation, refusal ? undefined : parseJson(await textOf(response)), Date.now());
+  if (output === "json" || output === "yaml") await printData(result, output);
+  if (refusal) throw new UserError(`no capacity in namespace ${allocation.metadata.namespace}: ${refusal.message}`);
+  if (output === "name") await print(titleOf({ kind: "gs", name: result.status.gameServerName }));
+  if (!output) await print(describe(result.status));
+}

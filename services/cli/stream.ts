@@ -1,0 +1,59 @@
+import { UserError } from "../../shared/support/errors.ts";
+import { ApiError, brokeOff, type Call, request } from "./client.ts";
+import type { Stack } from "./endpoints.ts";
+
+/** The api sends an empty line every 5 s. */
+const SILENT_FOR_MS = 20_000;
+
+export interface Stream {
+  logId: string;
+  /** Where the log ended when the stream began. */
+  position: number;
+  lines: AsyncIterable<Record<string, unknown>>;
+}
+
+// Not `readline`, which reads ahead, and on newer Node also splits at U+2028, which JSON leaves unescaped.
+async function* textLines(response: Response, connection: AbortController): AsyncGenerator<string> {
+  const watch = () => setTimeout(() => connection.abort(new Error("the api fell silent")), SILENT_FOR_MS);
+  const decoder = new TextDecoder();
+  let timer = watch();
+  let partial = "";
+  try {
+    for await (const chunk of response.body ?? []) {
+      clearTimeout(timer);
+      const lines = decoder.decode(chunk, { stream: true }).split("\n");
+      lines[0] = partial + lines[0];
+      partial = lines.pop() ?? "";
+      yield* lines;
+      timer = watch();
+    }
+    if (partial) throw new Error("its last line is incomplete");
+  } catch (error) {
+    throw brokeOff(error);
+  } finally {
+    clearTimeout(timer);
+    connection.abort();
+  }
+}
+
+async function* parsed(lines: AsyncIterable<string>): AsyncGenerator<Record<string, unknown>> {
+  for await (const text of lines) {
+    if (!text) continue;
+    const line = JSON.parse(text);
+    if (line.position === undefined) throw new ApiError(line.error.code, line.error.message);
+    yield line;
+  }
+}
+
+/** One of the api's answers in JSON Lines. Reading `lines` throws if it does not end as the api meant it to. */
+export async function openStream(stack: Stack, path: string, query?: Call["query"]): Promise<Stream> {
+  const connection = new AbortController();
+  const response = await request(stack, path, { query, signal: connection.signal });
+  const logId = response.headers.get("matchyard-log");
+  if (!logId) {
+    connection.abort();
+    throw new UserError(`${stack.api} did not answer as Matchyard's api does`);
+  }
+  const position = Number(response.headers.get("matchyard-position"));
+  return { logId, position, lines: parsed(textLines(response, connection)) };
+}

@@ -1,0 +1,47 @@
+import { UserError } from "../support/errors.ts";
+
+const agones = (kind: string, ...short: string[]) => {
+  const singular = kind.toLowerCase();
+  return { kind, singular, plural: `${singular}s`, short, qualified: `${singular}.agones.dev`, namespaced: true };
+};
+
+/** What users can ask for, by the first part of its entities' keys. */
+export const VIEW_KINDS = {
+  gs: agones("GameServer", "gs"),
+  gss: agones("GameServerSet", "gss", "gsset"),
+  fleet: agones("Fleet", "flt"),
+  node: { kind: "Node", singular: "node", plural: "nodes", short: ["no"], qualified: "node", namespaced: false },
+};
+export type ViewKind = keyof typeof VIEW_KINDS;
+
+export const DEFAULT_NAMESPACE = "default";
+
+/** Takes every spelling that kubectl takes. */
+export function kindNamed(text: string): ViewKind {
+  const word = text.toLowerCase().replace(/(\.v1)?\.agones\.dev$/, "");
+  for (const [key, { singular, plural, short }] of Object.entries(VIEW_KINDS)) {
+    if ([singular, plural, ...short].includes(word)) return key as ViewKind;
+  }
+  throw new UserError(`there is no kind ${JSON.stringify(text)}; choose from ${Object.keys(VIEW_KINDS).join(", ")}`);
+}
+
+export interface Target {
+  kind: ViewKind;
+  namespace: string;
+  name: string;
+}
+
+export const keyOfTarget = ({ kind, namespace, name }: Target): string =>
+  VIEW_KINDS[kind].namespaced ? `${kind}/${namespace}/${name}` : `${kind}/${name}`;
+
+export function notFoundMessage({ kind, namespace, name }: Target): string {
+  const { kind: word, namespaced } = VIEW_KINDS[kind];
+  return `${word} ${JSON.stringify(name)} not found${namespaced ? ` in namespace "${namespace}"` : ""}`;
+}
+
+export const listOf = <Item>(items: Item[]) => ({
+  apiVersion: "v1",
+  kind: "List",
+  metadata: { resourceVersion: "" },
+  items,
+});

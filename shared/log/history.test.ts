@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import { readRecords } from "./history.ts";
+import { MemoryLog } from "./memory-log.ts";
+import { encodeRecord } from "./record.ts";
+
+async function logOf(count) {
+  const log = new MemoryLog();
+  // Large enough that the range takes several batches.
+  const padding = " ".repeat(900_000);
+  for (let n = 1; n <= count; n++) await log.append(`r${n}`, encodeRecord("memory", `r${n}`, [padding]));
+  return log;
+}
+
+async function positions(log, range) {
+  const seen = [];
+  for await (const record of readRecords(log, range)) seen.push(record.position);
+  return seen;
+}
+
+test("a range is read once, in order, and ends without waiting for more", async () => {
+  const log = await logOf(14);
+  expect(await positions(log, { from: 2, through: 13 })).toEqual([2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]);
+  expect(await positions(log, { from: 15, through: 14 })).toEqual([]);
+});
+
+test("a missing record is an error", async () => {
+  const log = await logOf(3);
+  await log.trim(2);
+  await expect(positions(log, { from: 1, through: 3 })).rejects.toThrow("lacks position 1");
+});

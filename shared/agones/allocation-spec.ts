@@ -1,104 +1,110 @@
 // What a GameServerAllocation may say.
 import { z } from "zod";
-import { MAX_INT64 } from "../support/int64.ts";
-import { quote } from "../support/quote.ts";
-import { type Cause, checkMetadata, invalid } from "./metadata.ts";
+import { schedulingSchema } from "../domain/specs.ts";
+import { count, stringMap } from "./field-schemas.ts";
+import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
+import { objectMeta } from "./schemas.ts";
 import { checkLabelSelector, OPERATORS } from "./selectors.ts";
+import { formatPath } from "./structure.ts";
 
-const amount = z.custom<number | bigint>(
-  (value) =>
-    typeof value === "bigint" ? value >= 0n && value <= MAX_INT64 : Number.isSafeInteger(value) && Number(value) >= 0,
-  `must be a whole number from 0 to ${MAX_INT64}`,
-);
 const strings = z.array(z.string());
-const stringMap = z.record(z.string(), z.string());
-const optionalFields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
-const byName = <Shape extends z.ZodRawShape>(shape: Shape) => z.record(z.string(), optionalFields(shape)).optional();
+const fields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
+const byName = <Shape extends z.ZodRawShape>(shape: Shape) => z.record(z.string(), fields(shape));
 
 const labelSelector = {
-  matchLabels: stringMap.default({}),
-  matchExpressions: z
-    .array(z.strictObject({ key: z.string(), operator: z.enum(OPERATORS), values: strings.default([]) }))
-    .default([]),
+  matchLabels: stringMap,
+  matchExpressions: z.array(
+    z.strictObject({ key: z.string(), operator: z.enum(OPERATORS), values: strings.optional() }),
+  ),
 };
 
-const selectorSchema = z
-  .strictObject({
-    ...labelSelector,
-    gameServerState: z.enum(["Ready", "Allocated"]).default("Ready"),
-    counters: byName({ minCount: amount, maxCount: amount, minAvailable: amount, maxAvailable: amount }),
-    lists: byName({ containsValue: z.string(), minAvailable: amount, maxAvailable: amount }),
-    // Agones has dropped this filter, and ignores it in the manifests that still have it.
-    players: z.unknown().optional(),
-  })
-  .transform(({ players: _players, ...selector }) => selector);
-export type Selector = z.infer<typeof selectorSchema>;
+const selectorSchema = fields({
+  ...labelSelector,
+  gameServerState: z.enum(["Ready", "Allocated"]),
+  counters: byName({ minCount: count, maxCount: count, minAvailable: count, maxAvailable: count }),
+  lists: byName({ containsValue: z.string(), minAvailable: count, maxAvailable: count }),
+  // Agones has dropped this filter, and ignores it in the manifests that still have it.
+  players: z.unknown(),
+});
+type WrittenSelector = z.infer<typeof selectorSchema>;
 
 const prioritySchema = z.strictObject({
   type: z.enum(["Counter", "List"]),
-  key: z.string().min(1),
-  order: z.enum(["Ascending", "Descending"]).default("Ascending"),
+  key: z.string(),
+  order: z.enum(["Ascending", "Descending"]).optional(),
 });
 
-const specSchema = z.strictObject({
-  selectors: z.array(selectorSchema).optional(),
-  required: selectorSchema.optional(),
-  preferred: z.array(selectorSchema).optional(),
-  scheduling: z.enum(["Packed", "Distributed"]).default("Packed"),
-  priorities: z.array(prioritySchema).optional(),
-  metadata: optionalFields({ labels: stringMap, annotations: stringMap }).optional(),
-  counters: byName({ action: z.string(), amount, capacity: amount }),
-  lists: byName({ addValues: strings, deleteValues: strings, capacity: amount }),
-  multiClusterSetting: optionalFields({
-    enabled: z.boolean(),
-    policySelector: z.strictObject(labelSelector),
-  }).optional(),
+const specSchema = fields({
+  selectors: z.array(selectorSchema),
+  required: selectorSchema,
+  preferred: z.array(selectorSchema),
+  scheduling: schedulingSchema,
+  priorities: z.array(prioritySchema),
+  metadata: fields({ labels: stringMap, annotations: stringMap }),
+  counters: byName({ action: z.string(), amount: count, capacity: count }),
+  lists: byName({ addValues: strings, deleteValues: strings, capacity: count }),
+  multiClusterSetting: fields({ enabled: z.boolean(), policySelector: fields(labelSelector) }),
 });
-export type AllocationSpec = z.infer<typeof specSchema>;
+type WrittenSpec = z.infer<typeof specSchema>;
 
 export const allocationSchema = z.strictObject({
   apiVersion: z.literal("allocation.agones.dev/v1"),
   kind: z.literal("GameServerAllocation"),
-  metadata: optionalFields({
-    name: z.string(),
-    generateName: z.string(),
-    namespace: z.string(),
-    labels: stringMap,
-    annotations: stringMap,
-    creationTimestamp: z.string(),
-  }).optional(),
-  spec: specSchema.prefault({}),
+  metadata: objectMeta.optional(),
+  spec: specSchema.optional(),
   // So that an earlier answer can be sent again.
   status: z.unknown().optional(),
 });
 
-type Bounds = Partial<Record<`${"min" | "max"}${"Count" | "Available"}`, number | bigint>>;
+const selectorWithDefaults = ({ players: _players, ...selector }: WrittenSelector) => ({
+  ...selector,
+  matchLabels: selector.matchLabels ?? {},
+  matchExpressions: (selector.matchExpressions ?? []).map((expression) => ({
+    ...expression,
+    values: expression.values ?? [],
+  })),
+  gameServerState: selector.gameServerState ?? "Ready",
+});
+
+/** The deprecated selectors are folded into `selectors`. */
+export function specWithDefaults({ selectors = [], preferred = [], required = {}, ...spec }: WrittenSpec) {
+  return {
+    ...spec,
+    selectors: (selectors.length > 0 ? selectors : [...preferred, required]).map(selectorWithDefaults),
+    scheduling: spec.scheduling ?? "Packed",
+    ...(spec.priorities && { priorities: spec.priorities.map((priority) => ({ order: "Ascending", ...priority })) }),
+  };
+}
+export type AllocationSpec = ReturnType<typeof specWithDefaults>;
+
+type Path = (string | number)[];
 
 /** A maximum of 0 means no maximum. */
-const checkBounds = (filters: Record<string, Bounds> | undefined, path: string): Cause[] =>
+const checkBounds = (filters: WrittenSelector["counters"], path: Path): Cause[] =>
   Object.entries(filters ?? {}).flatMap(([name, bounds]) =>
     (["Count", "Available"] as const).flatMap((what) => {
       const [min = 0, max = 0] = [bounds[`min${what}`], bounds[`max${what}`]];
-      return max > 0 && max < min ? [invalid(`${entry(path, name)}.max${what}`, `is below min${what}`)] : [];
+      return max > 0 && max < min ? [invalid(formatPath([...path, name, `max${what}`]), `is below min${what}`)] : [];
     }),
   );
 
-const entry = (path: string, name: string): string => `${path}[${quote(name)}]`;
-
-const checkSelector = (selector: Selector, path: string): Cause[] => [
-  ...checkLabelSelector(selector, path),
-  ...checkBounds(selector.counters, `${path}.counters`),
-  ...checkBounds(selector.lists, `${path}.lists`),
+const checkSelector = (selector: WrittenSelector, path: Path): Cause[] => [
+  ...checkLabelSelector(selectorWithDefaults(selector), formatPath(path)),
+  ...checkBounds(selector.counters, [...path, "counters"]),
+  ...checkBounds(selector.lists, [...path, "lists"]),
 ];
 
-/** The rules that the schema cannot state. */
-export const checkAllocationSpec = (spec: AllocationSpec): Cause[] => [
+/** The rules that the schema does not state. */
+export const checkAllocationSpec = (spec: WrittenSpec): Cause[] => [
   ...(["selectors", "preferred"] as const).flatMap((field) =>
-    (spec[field] ?? []).flatMap((selector, index) => checkSelector(selector, `spec.${field}[${index}]`)),
+    (spec[field] ?? []).flatMap((selector, index) => checkSelector(selector, ["spec", field, index])),
   ),
-  ...(spec.required ? checkSelector(spec.required, "spec.required") : []),
+  ...checkSelector(spec.required ?? {}, ["spec", "required"]),
   ...checkMetadata(spec.metadata, "spec.metadata"),
+  ...(spec.priorities ?? []).flatMap(({ key }, index) =>
+    key ? [] : [required(`spec.priorities[${index}].key`, "is required")],
+  ),
   ...Object.entries(spec.counters ?? {})
     .filter(([, change]) => (change.action === undefined) !== (change.amount === undefined))
-    .map(([name]) => invalid(entry("spec.counters", name), "action and amount go together")),
+    .map(([name]) => invalid(formatPath(["spec", "counters", name]), "action and amount go together")),
 ];

@@ -1,9 +1,10 @@
 // The GameServerAllocation object, and the allocator's REST request and reply that stand for it.
 import { z } from "zod";
 import { narrowInteger } from "../support/json.ts";
-import { causesOf } from "./allocation-causes.ts";
-import { type AllocationSpec, allocationSchema, checkAllocationSpec, type Selector } from "./allocation-spec.ts";
+import { type AllocationSpec, allocationSchema, checkAllocationSpec, specWithDefaults } from "./allocation-spec.ts";
+import { stringMap } from "./field-schemas.ts";
 import { type Cause, checkNamespace } from "./metadata.ts";
+import { checkStructure, MAX_CAUSES } from "./structure.ts";
 
 export const ALLOCATION_PATH = "/gameserverallocation";
 
@@ -12,39 +13,26 @@ export interface GameServerAllocation {
   apiVersion: string;
   kind: string;
   metadata: { namespace: string; name?: string };
-  spec: AllocationSpec & { selectors: Selector[] };
+  spec: AllocationSpec;
 }
-
-const ANY_READY: Selector = { matchLabels: {}, matchExpressions: [], gameServerState: "Ready" };
 
 /** `namespace` serves if the object names none. */
 export function checkAllocation(
   object: unknown,
   namespace = "default",
 ): { ok: true; allocation: GameServerAllocation } | { ok: false; causes: Cause[] } {
-  const parsed = allocationSchema.safeParse(withoutNulls(object));
-  if (!parsed.success) return { ok: false, causes: causesOf(parsed.error) };
-  const { apiVersion, kind, spec } = parsed.data;
-  const metadata = { ...parsed.data.metadata, namespace: parsed.data.metadata?.namespace || namespace };
+  const { causes: structural, value } = checkStructure(allocationSchema, object);
+  if (!value || structural.length > 0) return { ok: false, causes: structural };
+  const { apiVersion, kind, spec = {} } = value;
+  const metadata = { ...value.metadata, namespace: value.metadata?.namespace || namespace };
   const causes = [...checkNamespace(metadata.namespace), ...checkAllocationSpec(spec)];
-  if (causes.length > 0) return { ok: false, causes };
-  const selectors = spec.selectors?.length ? spec.selectors : [...(spec.preferred ?? []), spec.required ?? ANY_READY];
-  return { ok: true, allocation: { apiVersion, kind, metadata, spec: { ...spec, selectors } } };
-}
-
-const USERS_MAPS = ["matchLabels", "labels", "annotations"];
-
-/** YAML's `key:` with nothing after it is not set. A label left so stays an error, or it would widen a selector. */
-function withoutNulls(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutNulls);
-  if (typeof value !== "object" || value === null) return value;
-  const entries = Object.entries(value).filter(([, item]) => item !== null);
-  return Object.fromEntries(entries.map(([key, item]) => [key, USERS_MAPS.includes(key) ? item : withoutNulls(item)]));
+  if (causes.length > 0) return { ok: false, causes: causes.slice(0, MAX_CAUSES) };
+  return { ok: true, allocation: { apiVersion, kind, metadata, spec: specWithDefaults(spec) } };
 }
 
 /** The body to POST to `ALLOCATION_PATH`. It may hold bigints, so write it with `stringifyJson`. */
 export function allocationRequest({ metadata, spec }: GameServerAllocation): Record<string, unknown> {
-  const { selectors, required: _required, preferred: _preferred, ...sameOnTheWire } = spec;
+  const { selectors, ...sameOnTheWire } = spec;
   const gameServerSelectors = selectors.map((selector) => ({
     ...selector,
     gameServerState: selector.gameServerState.toUpperCase(),
@@ -56,7 +44,6 @@ const integer = z
   .string()
   .regex(/^\d+$/)
   .transform((digits) => narrowInteger(BigInt(digits)));
-const stringMap = z.record(z.string(), z.string());
 
 const replySchema = z.object({
   gameServerName: z.string(),
@@ -79,7 +66,8 @@ export type AllocationStatus = Partial<z.infer<typeof replySchema>> & {
 function statusFor(reply: unknown): AllocationStatus {
   if (reply === undefined) return { state: "UnAllocated", gameServerName: "", source: "" };
   const { gameServerName, source, ...rest } = replySchema.parse(reply);
-  const filled = Object.entries(rest).filter(([, value]) => Object.keys(value).length > 0);
+  const filled = Object.entries(rest).filter(([, value]) =>
+ typeof value === "string" ? value !== "" : Object.keys(value).length > 0);
   return { state: "Allocated", gameServerName, source, ...Object.fromEntries(filled) };
 }
 

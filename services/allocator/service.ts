@@ -1,6 +1,5 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { Server } from "@grpc/grpc-js";
-import { ALLOCATION_PATH } from "../../shared/agones/allocation.ts";
 import {
   type AllocationRequest,
   AllocationRequestSchema,
@@ -35,7 +34,7 @@ async function answer(allocator: Allocator, request: IncomingMessage, response: 
   if (request.headers.origin !== undefined) {
     throw new RpcError(Code.PermissionDenied, "requests from web pages are refused; send no Origin header");
   }
-  if (pathOf(request) !== ALLOCATION_PATH) throw unknownPath();
+  if (pathOf(request) !== "/gameserverallocation") throw unknownPath();
   if (request.method !== "POST") throw wrongVerb();
   const message = await readMessage(request, AllocationRequestSchema, MAX_REQUEST_BYTES);
   sendMessage(response, AllocationResponseSchema, await allocator.allocate(message, signal));

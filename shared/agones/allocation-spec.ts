@@ -1,6 +1,6 @@
 // What a GameServerAllocation may say.
 import { z } from "zod";
-import { schedulingSchema } from "../domain/specs.ts";
+import { prioritySchema, schedulingSchema } from "../domain/specs.ts";
 import { count, stringMap } from "./field-schemas.ts";
 import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
 import { objectMeta } from "./schemas.ts";
@@ -12,7 +12,8 @@ const fields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(sha
 const byName = <Shape extends z.ZodRawShape>(shape: Shape) => z.record(z.string(), fields(shape));
 
 const labelSelector = {
-  matchLabels: stringMap,
+  // Wrapped, so that a label with no value is a fault. Dropping it as unset would widen the selector.
+  matchLabels: stringMap.readonly(),
   matchExpressions: z.array(
     z.strictObject({ key: z.string(), operator: z.enum(OPERATORS), values: strings.optional() }),
   ),
@@ -28,18 +29,12 @@ const selectorSchema = fields({
 });
 type WrittenSelector = z.infer<typeof selectorSchema>;
 
-const prioritySchema = z.strictObject({
-  type: z.enum(["Counter", "List"]),
-  key: z.string(),
-  order: z.enum(["Ascending", "Descending"]).optional(),
-});
-
 const specSchema = fields({
   selectors: z.array(selectorSchema),
   required: selectorSchema,
   preferred: z.array(selectorSchema),
   scheduling: schedulingSchema,
-  priorities: z.array(prioritySchema),
+  priorities: z.array(prioritySchema.partial({ order: true })),
   metadata: fields({ labels: stringMap, annotations: stringMap }),
   counters: byName({ action: z.string(), amount: count, capacity: count }),
   lists: byName({ addValues: strings, deleteValues: strings, capacity: count }),

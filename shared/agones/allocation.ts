@@ -67,7 +67,8 @@ function statusFor(reply: unknown): AllocationStatus {
   if (reply === undefined) return { state: "UnAllocated", gameServerName: "", source: "" };
   const { gameServerName, source, ...rest } = replySchema.parse(reply);
   const filled = Object.entries(rest).filter(([, value]) =>
- typeof value === "string" ? value !== "" : Object.keys(value).length > 0);
+    typeof value === "string" ? value !== "" : Object.keys(value).length > 0,
+  );
   return { state: "Allocated", gameServerName, source, ...Object.fromEntries(filled) };
 }
 

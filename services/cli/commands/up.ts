@@ -5,6 +5,7 @@ import { givenSettings } from "../../../shared/settings/load.ts";
 import { stopAllPods } from "../../local-runtime/leftovers.ts";
 import { endpointsFile } from "../endpoints.ts";
 import { type SettingOptions, settingSources } from "../setting-sources.ts";
+import { checkFiles } from "../up/check-files.ts";
 import { layoutOf, makeDataFolder, writePrivately } from "../up/folder.ts";
 import { lockFolder } from "../up/lock.ts";
 import { stackLogger } from "../up/logger.ts";
@@ -35,6 +36,7 @@ async function undoAll([first, ...later]: Undo[]): Promise<void> {
 export async function up(options: UpOptions): Promise<void> {
   const { data, anyPorts = false, file = [] } = options;
   const given = givenSettings(await settingSources(options));
+  await checkFiles(file);
   const layout = layoutOf(data);
   const removeEndpoints = () => rmSync(endpointsFile(data), { force: true });
 
@@ -59,6 +61,7 @@ export async function up(options: UpOptions): Promise<void> {
     const host = await Host.open(settings, logger, signal);
     undo.push(() => host.stop());
     const endpoints = await startServices(host, settings, signal);
+    if (file.includes("-")) undo.push(() => void process.stdin.destroy());
     await Promise.race([applyFiles(endpoints, file), aborted(signal)]);
     signal.throwIfAborted();
 

@@ -1,4 +1,6 @@
 import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "../domain/specs.ts";
+import { isRecord } from "../support/json.ts";
+import { quote } from "../support/quote.ts";
 import { withDefaults } from "./defaults.ts";
 import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
 import {
@@ -9,7 +11,8 @@ import {
   type WrittenResource,
 } from "./schemas.ts";
 import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec } from "./stored.ts";
-import { checkStructure, describeValue, isRecord, MAX_CAUSES, notSupported } from "./structure.ts";
+import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
+import { closest } from "./suggest.ts";
 import { checkFleet, checkGameServer, checkSet } from "./validate.ts";
 
 export const DEFAULT_NAMESPACE = "default";
@@ -36,6 +39,14 @@ export interface Checked {
   causes: Cause[];
 }
 
+/** Bounds the work of checking one object, in which every value may be a fault. */
+const MAX_VALUES = 100_000;
+
+const countValues = (value: unknown): number =>
+  typeof value === "object" && value !== null
+    ? Object.values(value).reduce((sum: number, item) => sum + countValues(item), 1)
+    : 1;
+
 const KINDS = Object.keys(RESOURCE_SCHEMAS);
 const isManifestKind = (kind: unknown): kind is ManifestKind => typeof kind === "string" && KINDS.includes(kind);
 
@@ -44,8 +55,11 @@ const OTHER_KINDS = new Map<unknown, string>([
   ["FleetAutoscaler", "FleetAutoscaler is not supported; set a fleet's size with `matchyard scale`"],
 ]);
 
-function wrongKind(kind: unknown): Cause {
-  if (kind === undefined || kind === null) return required("kind", `is required: one of ${KINDS.join(", ")}`);
+function wrongKind({ kind, ...others }: Record<string, unknown>): Cause {
+  if (kind === undefined || kind === null) {
+    const misspelt = closest("kind", Object.keys(others));
+    return required("kind", `is required: one of ${KINDS.join(", ")}${misspelt ? `; found ${quote(misspelt)}` : ""}`);
+  }
   const message = OTHER_KINDS.get(kind);
   return message ? { path: "kind", type: "FieldValueNotSupported", message } : notSupported("kind", kind, KINDS);
 }
@@ -94,16 +108,21 @@ export function checkManifest(value: unknown, namespace = DEFAULT_NAMESPACE): Ch
       causes: [invalid("", `expected a map with apiVersion, kind, metadata and spec, not ${describeValue(value)}`)],
     };
   }
-  if (!isManifestKind(value.kind)) return { causes: [wrongKind(value.kind)] };
+  if (!isManifestKind(value.kind)) return { causes: [wrongKind(value)] };
+  if (countValues(value) > MAX_VALUES) {
+    return { causes: [{ path: "", type: "FieldValueTooMany", message: `holds more than ${MAX_VALUES} values` }] };
+  }
   const { causes, value: resource } = checkStructure<WrittenResource>(RESOURCE_SCHEMAS[value.kind], value);
   const metadata = resource?.metadata ?? checkStructure(objectMeta, value.metadata).value;
   const manifest = resource && manifestOf(resource, namespace);
-  // A field that was set aside for its structure would otherwise be reported again, as missing.
+  // A field set aside for its structure would be reported again as missing, and a port judged by the default policy.
   const reported = new Set(causes.map(({ path }) => path));
+  const follows = ({ path }: Cause) =>
+    reported.has(path) || reported.has(path.replace(/\.(hostPort|containerPort)$/, ".portPolicy"));
   for (const further of [metadata ? checkIdentity(metadata) : [], manifest ? checkBody(manifest) : []]) {
     for (const cause of further) {
       if (causes.length >= MAX_CAUSES) break;
-      if (!reported.has(cause.path)) causes.push(cause);
+      if (!follows(cause)) causes.push(cause);
     }
   }
   return causes.length > 0 ? { causes } : { manifest, causes };

@@ -1,6 +1,7 @@
 // What `get` prints holds values that the system chose. Applying it again asks only for what a user could have.
+
+import { isRecord } from "../support/json.ts";
 import { ERRORED_AT_ANNOTATION, LAST_ALLOCATED_ANNOTATION } from "./names.ts";
-import { isRecord } from "./structure.ts";
 
 const RECORDED_ANNOTATIONS = [
   "kubectl.kubernetes.io/last-applied-configuration",

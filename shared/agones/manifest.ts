@@ -1,11 +1,12 @@
 import { parseDocuments } from "../support/documents.ts";
 import { UserError } from "../support/errors.ts";
+import { isRecord } from "../support/json.ts";
 import { quote, spellInvisible } from "../support/quote.ts";
 import { type Checked, checkManifest, type Manifest } from "./check-manifest.ts";
 import { withoutAssignedValues } from "./exported.ts";
 import { type Cause, checkNamespace, describeCause, describeSource, invalid } from "./metadata.ts";
 import { API_VERSION } from "./schemas.ts";
-import { isRecord, MAX_CAUSES } from "./structure.ts";
+import { MAX_CAUSES } from "./structure.ts";
 
 export { checkManifest, DEFAULT_NAMESPACE, type Manifest } from "./check-manifest.ts";
 export type { ManifestKind } from "./schemas.ts";

@@ -1,5 +1,6 @@
 // Checks a value against a schema as Kubernetes would, and words each fault for the person who wrote the file.
 import { z } from "zod";
+import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
 import { mapValues, own } from "../support/records.ts";
 import { type Cause, invalid, required } from "./metadata.ts";
@@ -10,9 +11,6 @@ type Path = readonly PropertyKey[];
 /** Beyond this many, faults are no longer worded: nobody reads on, and a hostile file could hold a million. */
 export const MAX_CAUSES = 100;
 const MOST_FIELDS_LISTED = 12;
-
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 export function formatPath(path: Path): string {
   const steps = path.map((key) => {

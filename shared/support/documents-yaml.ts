@@ -1,11 +1,33 @@
 // YAML as kubectl reads it, turned into plain values within fixed limits.
-import { Composer, type CST, isAlias, isScalar, isSeq, Lexer, type ParsedNode, Parser, type ScalarTag } from "yaml";
-import { FORBIDDEN_KEY, MAX_INTEGER_DIGITS, MAX_NESTING, narrowInteger } from "./json.ts";
+import {
+  Composer,
+  type CST,
+  isAlias,
+  isCollection,
+  isScalar,
+  isSeq,
+  Lexer,
+  type ParsedNode,
+  Parser,
+  type ScalarTag,
+} from "yaml";
+import { FORBIDDEN_KEY, isRecord, MAX_INTEGER_DIGITS, MAX_NESTING, narrowInteger } from "./json.ts";
 import { quote, spellInvisible } from "./quote.ts";
 
 /** What aliases may add to one file. A value counts as the length of its text plus `VALUE_BYTES`. */
-export const MAX_ALIAS_BYTES = 8 * 1024 * 1024;
+const MAX_ALIAS_BYTES = 8 * 1024 * 1024;
 const VALUE_BYTES = 16;
+
+/** Words, marks, spaces and line ends. A line of a manifest has about seven, and parsing time follows their number. */
+const MAX_TOKENS = 500_000;
+
+/** What is left of one file's limits. */
+export interface Budget {
+  aliasBytes: number;
+  tokens: number;
+}
+
+export const fileBudget = (): Budget => ({ aliasBytes: MAX_ALIAS_BYTES, tokens: MAX_TOKENS });
 
 export class YamlFault extends Error {
   readonly offset: number;
@@ -38,6 +60,8 @@ const KUBECTL_TAGS = [
   tag("int", /^[-+]?(?:\d[\d_]*|0o[0-7]+|0x[\da-fA-F]+|0b[01]+)$/, integer),
 ];
 
+export const MAX_DOCUMENTS = 10_000;
+export const TOO_MANY_DOCUMENTS = `more than ${MAX_DOCUMENTS} documents; split the file`;
 const TOO_DEEP = `nested more than ${MAX_NESTING} levels deep`;
 
 const PLAINER_WORDS: Record<string, string> = {
@@ -53,21 +77,25 @@ interface Built {
   height: number;
 }
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 /** The library's own conversion is quadratic in keys and aliases, and limits aliases by count, not by size. */
 class Builder {
   readonly #anchors = new Map<string, Built>();
-  readonly #budget: { aliasBytes: number };
+  readonly #budget: Budget;
+  /** The document opens with a bracket. */
+  readonly #likeJson: boolean;
 
-  constructor(budget: { aliasBytes: number }) {
+  constructor(budget: Budget, likeJson: boolean) {
+    this.#likeJson = likeJson;
     this.#budget = budget;
   }
 
   build(node: ParsedNode | null): Built {
     if (node === null) return { value: null, bytes: VALUE_BYTES, height: 0 };
     if (isAlias(node)) return this.#expand(node.source, node.range[0]);
+    // YAML would read `1 "b":2` as one piece of text, and so hide a broken JSON file.
+    if (this.#likeJson && isScalar(node) && node.type === "PLAIN" && node.source.includes('"')) {
+      throw new YamlFault("a comma or a quote is missing here, or this is a comment, which JSON lacks", node.range[0]);
+    }
     const built = this.#convert(node);
     if (built.height > MAX_NESTING) throw new YamlFault(TOO_DEEP, node.range[0]);
     if (node.anchor) this.#anchors.set(node.anchor, built);
@@ -125,24 +153,27 @@ function merge(entries: Map<string, unknown>, sources: unknown, offset: number):
 }
 
 /** Stops at too deep a nesting, before the recursive composer meets it. */
-function* tokens(text: string): Generator<CST.Token> {
+function* tokens(text: string, budget: Budget): Generator<CST.Token> {
   const parser = new Parser();
   let documents = 0;
+  const fault = (message: string) => Object.assign(new YamlFault(message, parser.offset), { document: documents + 1 });
   for (const lexeme of new Lexer().lex(text)) {
     for (const token of parser.next(lexeme)) {
       if (token.type === "document") documents++;
       yield token;
+      // The composer would go on to build an error for every token that follows.
+      if (token.type === "error") return;
     }
     // The stack also holds the document and the scalar being read.
-    if (parser.stack.length > MAX_NESTING + 2) {
-      throw Object.assign(new YamlFault(TOO_DEEP, parser.offset), { document: documents + 1 });
-    }
+    if (parser.stack.length > MAX_NESTING + 2) throw fault(TOO_DEEP);
+    if (--budget.tokens < 0) throw fault(`more than ${MAX_TOKENS} YAML tokens; split the file`);
+    if (documents > MAX_DOCUMENTS) throw fault(TOO_MANY_DOCUMENTS);
   }
   yield* parser.end();
 }
 
 /** The value of each document; null for an empty one. */
-export function parseYaml(text: string, budget: { aliasBytes: number }): unknown[] {
+export function parseYaml(text: string, budget: Budget): unknown[] {
   const composer = new Composer({
     schema: "core",
     customTags: (core) => [...KUBECTL_TAGS, ...core],
@@ -152,13 +183,13 @@ export function parseYaml(text: string, budget: { aliasBytes: number }): unknown
     uniqueKeys: false,
   });
   const values: unknown[] = [];
-  for (const { errors, warnings, contents } of composer.compose(tokens(text), true, text.length)) {
+  for (const { errors, warnings, contents } of composer.compose(tokens(text, budget), true, text.length)) {
     try {
       const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
       if (error) {
         throw new YamlFault(PLAINER_WORDS[error.code] ?? spellInvisible(error.message.slice(0, 200)), error.pos[0]);
       }
-      values.push(new Builder(budget).build(contents).value);
+      values.push(new Builder(budget, isCollection(contents) && contents.flow === true).build(contents).value);
     } catch (error) {
       if (error instanceof YamlFault) error.document = values.length + 1;
       throw error;

@@ -1,6 +1,6 @@
 // The one place that reads the YAML and JSON files that people write.
 import { isUtf8 } from "node:buffer";
-import { MAX_ALIAS_BYTES, parseYaml, YamlFault } from "./documents-yaml.ts";
+import { type Budget, fileBudget, MAX_DOCUMENTS, parseYaml, TOO_MANY_DOCUMENTS, YamlFault } from "./documents-yaml.ts";
 import { UserError } from "./errors.ts";
 import { brackets, parseJson, stringifyJson } from "./json.ts";
 import { spellInvisible } from "./quote.ts";
@@ -43,21 +43,20 @@ interface Piece {
 }
 
 /** Cuts JSON values that follow one another, as `jq` prints them. Any other text is one piece. */
-function cut(text: string): Piece[] {
-  const pieces: Piece[] = [];
+function* cut(text: string): Generator<Piece> {
   const opening = /\s*[{[]/y;
   let offset = 0;
   for (const { index, depth } of /^\s*[{[]\s*["{[\]}]/.test(text) ? brackets(text) : []) {
     if (depth > 0) continue;
     opening.lastIndex = index + 1;
     if (!opening.test(text)) break;
-    pieces.push({ offset, text: text.slice(offset, index + 1) });
+    yield { offset, text: text.slice(offset, index + 1) };
     offset = index + 1;
   }
-  return [...pieces, { offset, text: text.slice(offset) }];
+  yield { offset, text: text.slice(offset) };
 }
 
-function parsePiece(text: string, budget: { aliasBytes: number }): unknown[] {
+function parsePiece(text: string, budget: Budget): unknown[] {
   if (!/^\s*[{[]/.test(text)) return parseYaml(text, budget);
   try {
     return [parseJson(text)];
@@ -74,7 +73,7 @@ export function parseDocuments(bytes: Uint8Array, fileName: string): ParsedDocum
     throw new UserError(`${file}: larger than the limit of ${MAX_DOCUMENT_BYTES} bytes (3 MiB)`);
   }
   const { text, damaged } = decode(bytes, file);
-  const budget = { aliasBytes: MAX_ALIAS_BYTES };
+  const budget = fileBudget();
   const values: unknown[] = [];
   for (const piece of cut(text)) {
     try {
@@ -84,6 +83,7 @@ export function parseDocuments(bytes: Uint8Array, fileName: string): ParsedDocum
       const line = lineAt(text, piece.offset + error.offset);
       throw new UserError(`${file}: document ${values.length + error.document}: line ${line}: ${error.message}`);
     }
+    if (values.length > MAX_DOCUMENTS) throw new UserError(`${file}: ${TOO_MANY_DOCUMENTS}`);
   }
   // Another encoding does no harm in a comment, but in a value it would be a guess.
   const misread = damaged ? values.findIndex((value) => stringifyJson(value).includes(REPLACEMENT_CHARACTER)) : -1;

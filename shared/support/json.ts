@@ -6,6 +6,9 @@ import { spellInvisible } from "./quote.ts";
 
 export const MAX_NESTING = 100;
 
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
 export const narrowInteger = (value: bigint): number | bigint =>
   Number.isSafeInteger(Number(value)) ? Number(value) : value;
 

@@ -15,6 +15,7 @@ import { start as lifecycle } from "../../services/lifecycle/service.ts";
 import { MAX_DOCUMENT_BYTES } from "../../shared/support/documents.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog, MAIN, serve } from "../support/services.ts";
+import { startStack } from "../support/stack.ts";
 import { readyServer, serverApplied } from "../support/world.ts";
 
 const token = "api-test-token";
@@ -247,4 +248,19 @@ test("events --follow misses and repeats nothing across a restart of the api, an
   const [stopped, absent] = await Promise.all([data, join(data, "none")].map((at) => run(["get", "gs", "--data", at])));
   expect(stopped).toMatchObject({ code: 1, err: expect.stringMatching(/^matchyard: nothing answers at .*\n$/) });
   expect(absent).toMatchObject({ code: 1, err: expect.stringMatching(/^matchyard: no stack is running .*\n$/) });
+});
+
+test("a drill is in the log when its command returns, and a wrong one names the cause", async () => {
+  const { cli, json } = await startStack();
+  const before = await json("get", "node", "node-2");
+  const [moved, replaced, unknown] = await Promise.all([
+    cli("node", "address", "node-1", "ExternalIP=203.0.113.9"),
+    cli("node", "replace", "node-2"),
+    cli("node", "replace", "node-9"),
+  ]);
+  expect([moved.code, replaced.code, unknown.code]).toEqual([0, 0, 1]);
+  expect(unknown.stderr).toContain('no local node "node-9"');
+  const { items } = await json("get", "nodes");
+  expect(items[0].status.addresses).toEqual([{ type: "ExternalIP", address: "203.0.113.9" }]);
+  expect(items[1].metadata.uid).not.toBe(before.metadata.uid);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { fleetManifest, readObjects, serverManifest, setManifest } from "../../test/support/manifests.ts";
 import { becomesReady, templateSpec, typesOf, World } from "../../test/support/world.ts";
+import { listViews } from "../agones/views.ts";
 import { applyManifests, deleteResource, scaleResource } from "./apply.ts";
 
 const SERVER = "gs/default/arena";
@@ -139,4 +140,25 @@ test.each([
   expect([-1, 1.5, 2 ** 31].map((n) => scale(n).result.refusal.reason)).toEqual(["Invalid", "Invalid", "Invalid"]);
   world.run(deleteResource, arena(kind));
   expect(scale(1).result.refusal.reason).toBe("Conflict");
+});
+
+test("all that `get` prints applies again as unchanged, and on an empty log as the same specs", () => {
+  const extras = { counters: { a: { capacity: 2n ** 63n - 1n } }, lists: { b: { values: ["x"] } }, players: {} };
+  const template = { metadata: { labels: { mode: "duel" } }, spec: templateSpec(extras) };
+  const world = worldWith(serverManifest(extras), setManifest({ template }), fleetManifest({ template }));
+  world.given(
+    { type: "GameServerCreated", entity: "gs/default/member", uid: "m", set: "gss/default/arena" },
+    becomesReady("gs/default/member"),
+    becomesReady(SERVER),
+    { type: "Allocated", entity: SERVER, via: "allocator", labels: { match: "7" } },
+    { type: "CounterChanged", entity: SERVER, name: "a", count: "3", capacity: "4" },
+  );
+  const printed = { kind: "List", items: ["gs", "gss", "fleet"].flatMap((kind) => listViews(world.state, kind)) };
+  const again = apply(world, printed).result;
+  expect(again.refusals).toEqual([]);
+  expect(again.applied.map(({ action, warnings }) => [action, warnings])).toEqual(
+    Array(4).fill(["unchanged", undefined]),
+  );
+  const specs = ({ state }) => new Map([...state.entities()].map(({ key, spec }) => [key, spec]));
+  expect(specs(worldWith(printed))).toEqual(specs(world));
 });

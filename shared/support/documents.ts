@@ -37,6 +37,13 @@ function decode(bytes: Uint8Array, file: string): { text: string; damaged: boole
   return { text, damaged: encoding === "utf-8" ? !isUtf8(bytes) : text.includes(REPLACEMENT_CHARACTER) };
 }
 
+/** What comes along when a file is pasted from a web page, and that the parser's own words would not point to. */
+function strayText(line: string): string | undefined {
+  if (line.startsWith("```")) return "remove this Markdown fence";
+  if (/^\s*\/[/*]/.test(line)) return "a comment starts with '#'";
+  return /^[^"'#]*\u00a0/.test(line) ? "replace the no-break space on this line with a plain one" : undefined;
+}
+
 interface Piece {
   offset: number;
   text: string;
@@ -81,7 +88,8 @@ export function parseDocuments(bytes: Uint8Array, fileName: string): ParsedDocum
     } catch (error) {
       if (!(error instanceof YamlFault)) throw error;
       const line = lineAt(text, piece.offset + error.offset);
-      throw new UserError(`${file}: document ${values.length + error.document}: line ${line}: ${error.message}`);
+      const cause = strayText(text.split("\n", line).at(-1) ?? "") ?? error.message;
+      throw new UserError(`${file}: document ${values.length + error.document}: line ${line}: ${cause}`);
     }
     if (values.length > MAX_DOCUMENTS) throw new UserError(`${file}: ${TOO_MANY_DOCUMENTS}`);
   }

@@ -31,6 +31,8 @@ export class Peer {
     this.#context = context;
     keepAlive(socket);
     socket.on("message", (data) => this.#receive(String(data)));
+    // Pongs pile up like anything else.
+    socket.on("ping", () => this.#dropIfSlow());
     socket.on("error", (error) => this.#warn("a sidecar's connection failed", error));
     socket.once("close", () => this.#closed.abort());
   }
@@ -86,13 +88,14 @@ export class Peer {
   }
 
   #send(message: GatewayMessage): void {
-    if (this.#socket.readyState !== this.#socket.OPEN) return;
-    if (this.#socket.bufferedAmount <= MAX_UNSENT_BYTES) {
-      this.#socket.send(JSON.stringify(message));
-    } else {
-      this.#warn("a sidecar is too slow", `more than ${MAX_UNSENT_BYTES} bytes are unsent`);
-      this.disconnect();
-    }
+    this.#dropIfSlow();
+    if (this.#socket.readyState === this.#socket.OPEN) this.#socket.send(JSON.stringify(message));
+  }
+
+  #dropIfSlow(): void {
+    if (this.#socket.readyState !== this.#socket.OPEN || this.#socket.bufferedAmount <= MAX_UNSENT_BYTES) return;
+    this.#warn("a sidecar is too slow", `more than ${MAX_UNSENT_BYTES} bytes are unsent`);
+    this.disconnect();
   }
 
   #warn(text: string, cause: unknown): void {

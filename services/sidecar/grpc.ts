@@ -29,7 +29,7 @@ export function grpcListeners(sdk: Sdk): () => NetServer {
   };
   const watchGameServer: handleServerStreamingCall<Empty, GameServer> = (call) => {
     try {
-      const stop = sdk.mirror.watch((gameServer) => new Promise((resolve) => call.write(gameServer, resolve)));
+      const stop = sdk.watch((gameServer) => new Promise((resolve) => call.write(gameServer, resolve)));
       call.once("cancelled", stop);
       if (call.cancelled) stop();
     } catch (error) {
@@ -44,7 +44,7 @@ export function grpcListeners(sdk: Sdk): () => NetServer {
     reserve: change(({ seconds }: Duration) => ({ kind: "reserve", seconds: String(seconds) })),
     setLabel: change(({ key, value }: KeyValue) => ({ kind: "label", key, value })),
     setAnnotation: change(({ key, value }: KeyValue) => ({ kind: "annotation", key, value })),
-    getGameServer: unary(() => sdk.mirror.read()),
+    getGameServer: unary(() => sdk.read()),
     health,
     watchGameServer,
   });

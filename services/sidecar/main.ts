@@ -1,52 +1,20 @@
 import { realpathSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { createLogger } from "../../shared/service/logger.ts";
-import { aborted, stopSignal } from "../../shared/service/signals.ts";
-import { sleep, systemClock } from "../../shared/support/clock.ts";
+import { setFlagsFromString } from "node:v8";
 import { UserError } from "../../shared/support/errors.ts";
-import { grpcListeners } from "./grpc.ts";
-import { readOptions } from "./options.ts";
-import { Ports } from "./ports.ts";
-import { probeServer } from "./probes.ts";
-import { restServer } from "./rest.ts";
-import { Sidecar } from "./sidecar.ts";
-import { Store } from "./store.ts";
-
-/** Time for the last answers to reach the game. */
-const FAREWELL_MS = 20;
 
 /** Serves the SDK until the process is told to stop. `argv` holds the flags alone. */
 export async function runSidecar(argv: string[]): Promise<void> {
-  const options = readOptions(argv, process.env);
-  const { address, healthAddress, server } = options;
-  const signal = stopSignal();
-  const logger = createLogger(options.logLevel).child({ service: "sidecar", server });
-  const store = new Store(options.directory, server, logger);
-  const sidecar = new Sidecar(options, store, logger);
-  const probes = () => probeServer(() => (signal.aborted ? "stopping" : sidecar.obstacle));
-  const ports = new Ports();
-  try {
-    sidecar.start();
-    const endpoints = {
-      grpc: await ports.open(grpcListeners(sidecar), address, options.grpcPort, "--grpc-port"),
-      http: `http://${await ports.open(() => restServer(sidecar), address, options.httpPort, "--http-port")}`,
-      health: `http://${await ports.open(probes, healthAddress, options.healthPort, "--health-port")}`,
-    };
-    store.saveEndpoints(endpoints);
-    // Whoever started the sidecar may be waiting for this line, whatever the level.
-    logger.child({}, { level: "info" }).info({ endpoints, restarted: store.restarted }, "ready");
-    await aborted(signal);
-  } finally {
-    await sidecar.stop();
-    await sleep(systemClock, FAREWELL_MS);
-    ports.close();
-  }
-  logger.info("stopped");
+  // Loading the modules would grow V8's young generation by megabytes that a sidecar never needs.
+  setFlagsFromString("--semi-space-growth-factor=1");
+  const { serveSidecar } = await import("./serve.ts");
+  await serveSidecar(argv);
 }
 
 if (process.argv[1] && realpathSync(process.argv[1]) === fileURLToPath(import.meta.url)) {
-  await runSidecar(process.argv.slice(2)).catch((error: unknown) => {
+  await runSidecar(process.argv.slice(2)).catch(async (error: unknown) => {
     if (!(error instanceof UserError)) throw error;
+    const { createLogger } = await import("../../shared/service/logger.ts");
     createLogger("fatal").fatal({ service: "sidecar", cause: error.message }, "cannot start");
     process.exitCode = 1;
   });

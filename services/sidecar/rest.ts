@@ -50,13 +50,13 @@ const health: Handler = async (sdk, request, response) => {
 
 const getGameServer: Handler = async (sdk, request, response) => {
   await readBody(request, MAX_REQUEST_BYTES);
-  sendMessage(response, GameServerSchema, await sdk.mirror.read());
+  sendMessage(response, GameServerSchema, await sdk.read());
 };
 
 const watchLines: Handler = async (sdk, request, response) => {
   await readBody(request, MAX_REQUEST_BYTES);
   response.setHeader("content-type", "application/json");
-  const stop = sdk.mirror.watch(
+  const stop = sdk.watch(
     (gameServer) => new Promise((resolve) => response.write(`${envelope(gameServer)}\n`, resolve)),
   );
   response.once("close", stop);
@@ -66,7 +66,7 @@ const watchLines: Handler = async (sdk, request, response) => {
 function watchFrames(sdk: Sdk, socket: WebSocket): void {
   socket.on("error", () => socket.terminate());
   try {
-    const stop = sdk.mirror.watch((gameServer) => new Promise((resolve) => socket.send(envelope(gameServer), resolve)));
+    const stop = sdk.watch((gameServer) => new Promise((resolve) => socket.send(envelope(gameServer), resolve)));
     socket.once("close", stop);
   } catch (error) {
     socket.send(JSON.stringify({ error: errorBody(error) }));

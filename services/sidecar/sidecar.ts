@@ -3,11 +3,12 @@ import { SDK_KEY_PREFIX } from "../../shared/agones/names.ts";
 import { metadataRefusal } from "../../shared/agones/sdk-metadata.ts";
 import type { Request } from "../../shared/domain/sdk-call.ts";
 import type { StringMap } from "../../shared/domain/specs.ts";
+import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { Greeting } from "../../shared/sdk/protocol.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { Link } from "./link.ts";
-import { Mirror } from "./mirror.ts";
+import { type Deliver, Mirror } from "./mirror.ts";
 import type { Options } from "./options.ts";
 import { Outbox } from "./outbox.ts";
 import { beginVigil, LOOK_MS, look, pinged, type Vigil, verdict } from "./rules/health.ts";
@@ -18,15 +19,17 @@ const DRAIN_MS = 1_000;
 
 /** The SDK of a server that lives in the log, reached through the gateway. */
 export class Sidecar implements Sdk {
-  readonly mirror = new Mirror(clock);
+  readonly #mirror = new Mirror(clock);
   readonly #link: Link;
   readonly #outbox: Outbox;
   readonly #logger: Logger;
+  /** The calls that the game is waiting for, the oldest first. */
+  readonly #awaited = new Set<{ sinceMs: number }>();
   #vigil: Vigil;
   #looking: NodeJS.Timeout | undefined;
 
   constructor(options: Options, store: Store, logger: Logger) {
-    const { mirror } = this;
+    const mirror = this.#mirror;
     const greeting = (): Greeting => ({
       server: options.server,
       ...(mirror.copy && { log: mirror.copy.log, position: String(mirror.copy.position) }),
@@ -55,12 +58,12 @@ export class Sidecar implements Sdk {
     clearInterval(this.#looking);
     await this.#outbox.drain(DRAIN_MS);
     this.#link.stop();
-    this.mirror.stop();
+    this.#mirror.stop();
   }
 
   /** A sidecar with a copy is ready even while the gateway is away: its pod must not drop out of service for that. */
   get obstacle(): string | undefined {
-    if (this.mirror.copy) return undefined;
+    if (this.#mirror.copy) return undefined;
     return this.#link.state === "up" ? "the GameServer does not exist" : this.#link.trouble;
   }
 
@@ -68,16 +71,30 @@ export class Sidecar implements Sdk {
     this.#vigil = pinged(this.#vigil, clock.now());
   }
 
+  read(): Promise<GameServer> {
+    return this.#keepWaiting(this.#mirror.read());
+  }
+
+  watch(deliver: Deliver): () => void {
+    return this.#mirror.watch(deliver);
+  }
+
   async change(request: Request, signal?: AbortSignal): Promise<void> {
     const refusal =
       ("key" in request && metadataRefusal(request, this.#expected(request.kind))) ||
-      (await this.#outbox.submit(request, this.mirror.copy?.allocations ?? 0, signal)).refusal;
+      (await this.#keepWaiting(this.#outbox.submit(request, this.#mirror.copy?.allocations ?? 0, signal))).refusal;
     if (refusal) throw new RpcError(Code.InvalidArgument, refusal);
+  }
+
+  #keepWaiting<T>(answer: Promise<T>): Promise<T> {
+    const call = { sinceMs: clock.now() };
+    this.#awaited.add(call);
+    return answer.finally(() => this.#awaited.delete(call));
   }
 
   /** The labels or annotations as they will be once the queue is through. */
   #expected(kind: "label" | "annotation"): StringMap {
-    const expected = { ...this.mirror.copy?.gameServer.objectMeta[`${kind}s`] };
+    const expected = { ...this.#mirror.copy?.gameServer.objectMeta[`${kind}s`] };
     for (const request of this.#outbox.requests()) {
       if (request.kind === kind) expected[SDK_KEY_PREFIX + request.key] = request.value;
     }
@@ -85,10 +102,15 @@ export class Sidecar implements Sdk {
   }
 
   #look(): void {
-    const { copy } = this.mirror;
+    const { copy } = this.#mirror;
     if (!copy?.live) return;
     const { health } = copy.gameServer.spec;
-    this.#vigil = look(this.#vigil, health, copy.startedMs, clock.now());
+    const [oldest] = this.#awaited;
+    this.#vigil = look(
+      this.#vigil,
+      { health, startedMs: copy.startedMs, waitingSinceMs: oldest?.sinceMs },
+      clock.now(),
+    );
     const message = verdict(this.#vigil, health);
     if (!message) return;
     clearInterval(this.#looking);

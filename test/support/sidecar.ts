@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -19,6 +20,24 @@ export const GATEWAY_SECRET = "gateway-test-secret";
 /** For a server made by `serverApplied(name)`. */
 export const tokenFor = (name, uid = `uid-${name}`) =>
   signServerToken(GATEWAY_SECRET, { key: serverKey("default", name), uid });
+
+/** A fixed address in front of gateways that come and go. While `muted`, what a gateway sends is lost. */
+export async function startRelay() {
+  const relay = { url: "", target: "", muted: false };
+  const server = createServer((sidecar) => {
+    if (!relay.target) return sidecar.destroy();
+    const gateway = connect(Number(new URL(relay.target).port), "127.0.0.1");
+    sidecar.pipe(gateway);
+    gateway.on("data", (bytes) => relay.muted || sidecar.write(bytes));
+    for (const socket of [sidecar, gateway]) {
+      socket.on("error", () => {}).once("close", () => [sidecar.destroy(), gateway.destroy()]);
+    }
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  relay.url = `http://127.0.0.1:${server.address().port}`;
+  return relay;
+}
 
 /** Resolves once it listens. `restart` kills it, and starts another on the same directory and ports. */
 export async function startSidecar(name, gatewayUrl, { token = tokenFor(name) } = {}) {

@@ -32,11 +32,21 @@ export const pinged = (vigil: Vigil, now: number): Vigil => ({
   lastPingMs: now,
 });
 
-/** Counts the time since the last look. `startedMs` is when the game container started, if it has. */
-export function look(vigil: Vigil, health: Health, startedMs: number | undefined, now: number): Vigil {
+export interface Game {
+  health: Health;
+  /** When its container started, if it has. */
+  startedMs?: number;
+  /** When it made its oldest call that the sidecar has not answered. */
+  waitingSinceMs?: number;
+}
+
+/** Counts the time since the last look, if silence during it says anything about the game. */
+export function look(vigil: Vigil, { health, startedMs, waitingSinceMs }: Game, now: number): Vigil {
   const gapMs = now - vigil.lookedMs;
   const next = { ...vigil, lookedMs: now };
   if (!vigil.armed || health.disabled || startedMs === undefined || gapMs < 0 || gapMs > STALL_MS) return next;
+  // A game with one thread cannot ping while we hold its call, as we do when the gateway is away.
+  if (waitingSinceMs !== undefined && waitingSinceMs <= vigil.lookedMs) return next;
   const dueSinceMs = startedMs + health.initialDelaySeconds * 1_000;
   if (now <= dueSinceMs) return next;
   const watchedMs = vigil.watchedMs + Math.min(gapMs, now - dueSinceMs);

@@ -1,0 +1,97 @@
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { systemClock as clock } from "../../shared/support/clock.ts";
+import { Listeners } from "../../shared/support/listeners.ts";
+import { MAX_QUEUED_BYTES, Outbox, PATIENCE_MS } from "./outbox.ts";
+import { Store } from "./store.ts";
+
+const logger = pino({ level: "silent" });
+const label = (value) => ({ kind: "label", key: "k", value });
+let directory;
+
+beforeEach(() => {
+  vi.useFakeTimers();
+  directory = mkdtempSync(join(tmpdir(), "matchyard-outbox-"));
+  onTestFinished(() => {
+    vi.useRealTimers();
+    rmSync(directory, { recursive: true, force: true });
+  });
+});
+
+/** One run of a sidecar on the test's directory. */
+function run(state) {
+  const sent = [];
+  const link = { state, send: (call) => sent.push(call), onState: new Listeners(), onMessage: new Listeners() };
+  const outbox = new Outbox({ link, store: new Store(directory, "gs/default/game", logger), clock, logger });
+  const deliverAll = () => {
+    sent.length = 0;
+    link.state = "up";
+    link.onState.emit("up");
+    for (const { number } of sent) link.onMessage.emit({ type: "answer", number, answer: {} });
+    return sent;
+  };
+  return { outbox, deliverAll };
+}
+
+const settled = (promise) => Promise.race([promise.then(() => true), vi.advanceTimersByTimeAsync(1).then(never)]);
+const never = () => false;
+
+test("a silent gateway holds a call for a while, then it is safe on disk; Allocate goes on waiting", async () => {
+  const { outbox } = run("up");
+  const [labelling, allocating] = [outbox.submit(label("a"), 0), outbox.submit({ kind: "allocate" }, 0)];
+  expect(await settled(labelling)).toBe(false);
+  await vi.advanceTimersByTimeAsync(PATIENCE_MS);
+  expect([await settled(labelling), await settled(allocating)]).toEqual([true, false]);
+  expect(run("away").deliverAll()).toMatchObject([{ request: label("a") }]);
+  expect(readdirSync(directory)).toEqual(["session.json"]);
+});
+
+test("numbers grow across restarts within one session, and a damaged file blocks nothing", async () => {
+  const values = Array.from({ length: 24 }, (_, index) => String(index));
+  for (const batch of [values.slice(0, 12), values.slice(12)]) {
+    const { outbox } = run("away");
+    for (const value of batch) await outbox.submit(label(value), 0);
+  }
+  writeFileSync(join(directory, "call-99.json"), "{");
+  const sent = run("away").deliverAll();
+  expect(sent.map(({ request }) => request.value)).toEqual(values);
+  expect(sent.slice(1).every(({ number }, index) => number > sent[index].number)).toBe(true);
+  expect(new Set(sent.map(({ session }) => session)).size).toBe(1);
+});
+
+test("a full queue refuses all but Shutdown", async () => {
+  const { outbox, deliverAll } = run("away");
+  const empty = JSON.stringify({ session: "123456789012", number: 1, allocations: 0, request: label("") });
+  await outbox.submit(label("x".repeat(MAX_QUEUED_BYTES - empty.length)), 0);
+  await expect(outbox.submit({ kind: "ready" }, 0)).rejects.toMatchObject({ code: 8 });
+  await outbox.submit({ kind: "shutdown" }, 0);
+  await outbox.submit({ kind: "shutdown" }, 0);
+  expect(deliverAll().map(({ request }) => request.kind)).toEqual(["label", "shutdown"]);
+});
+
+test("a Reserve that the game gave up on is not sent later", async () => {
+  const { outbox, deliverAll } = run("away");
+  const caller = new AbortController();
+  const reserving = outbox.submit({ kind: "reserve", seconds: "5" }, 0, caller.signal);
+  caller.abort();
+  await expect(reserving).rejects.toMatchObject({ code: 1 });
+  expect(deliverAll()).toEqual([]);
+});
+
+test("a call that the disk will not take is not acknowledged before the gateway has it", async () => {
+  const { outbox, deliverAll } = run("away");
+  rmSync(directory, { recursive: true });
+  const labelling = outbox.submit(label("a"), 0);
+  expect(await settled(labelling)).toBe(false);
+  deliverAll();
+  expect(await labelling).toEqual({});
+});
+
+test("a directory tells a restart, and serves one server only", () => {
+  const open = (server) => new Store(directory, server, logger);
+  expect([open("gs/default/game").restarted, open("gs/default/game").restarted]).toEqual([false, true]);
+  expect(() => open("gs/default/other")).toThrow("it belongs to gs/default/game");
+});

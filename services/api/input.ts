@@ -1,6 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
-import { DEFAULT_NAMESPACE, kindNamed, type Target, type ViewKind } from "../../shared/agones/views-kinds.ts";
+import { DEFAULT_NAMESPACE } from "../../shared/agones/names.ts";
+import { kindNamed, type Target, type ViewKind } from "../../shared/agones/views-kinds.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { parseJson } from "../../shared/support/json.ts";
 import { Refusal } from "./errors.ts";

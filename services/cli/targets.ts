@@ -1,4 +1,5 @@
-import { DEFAULT_NAMESPACE, kindNamed, type Target, VIEW_KINDS } from "../../shared/agones/views-kinds.ts";
+import { DEFAULT_NAMESPACE } from "../../shared/agones/names.ts";
+import { kindNamed, type Target, VIEW_KINDS } from "../../shared/agones/views-kinds.ts";
 import { UserError } from "../../shared/support/errors.ts";
 
 function targetFor(kind: string, name: string | undefined, namespace: string): Target {

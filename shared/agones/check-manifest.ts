@@ -3,6 +3,7 @@ import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
 import { withDefaults } from "./defaults.ts";
 import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
+import { DEFAULT_NAMESPACE } from "./names.ts";
 import {
   type ManifestKind,
   objectMeta,
@@ -14,8 +15,6 @@ import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec } fr
 import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
 import { closest } from "./suggest.ts";
 import { checkFleet, checkGameServer, checkSet } from "./validate.ts";
-
-export const DEFAULT_NAMESPACE = "default";
 
 type Body =
   | { kind: "GameServer"; spec: GameServerSpec }

@@ -8,7 +8,7 @@ import { type Cause, checkNamespace, describeCause, describeSource, invalid } fr
 import { API_VERSION } from "./schemas.ts";
 import { MAX_CAUSES } from "./structure.ts";
 
-export { checkManifest, DEFAULT_NAMESPACE, type Manifest } from "./check-manifest.ts";
+export { checkManifest, type Manifest } from "./check-manifest.ts";
 export type { ManifestKind } from "./schemas.ts";
 
 export const MAX_MANIFESTS = 2000;

@@ -1,6 +1,8 @@
 /** The Agones release whose contract Matchyard follows. */
 export const AGONES_VERSION = "1.60.0";
 
+export const DEFAULT_NAMESPACE = "default";
+
 export const FLEET_LABEL = "agones.dev/fleet";
 export const SET_LABEL = "agones.dev/gameserverset";
 export const SDK_VERSION_ANNOTATION = "agones.dev/sdk-version";

@@ -14,8 +14,6 @@ export const VIEW_KINDS = {
 };
 export type ViewKind = keyof typeof VIEW_KINDS;
 
-export const DEFAULT_NAMESPACE = "default";
-
 /** Takes every spelling that kubectl takes. */
 export function kindNamed(text: string): ViewKind {
   const word = text.toLowerCase().replace(/(\.v1)?\.agones\.dev$/, "");

@@ -73,7 +73,8 @@ function applySet(
     return { refused: { path: "spec.template", message } };
   }
   const fleet = set?.owner && nameOf(set.owner.key);
-  const metadata = { labels: fleet ? { ...labels, [FLEET_LABEL]: fleet } : labels, annotations };
+  const written = { labels: fleet ? { ...labels, [FLEET_LABEL]: fleet } : labels, annotations };
+  const metadata = stamped(written, set?.annotations[SDK_VERSION_ANNOTATION]);
   if (matches(set, metadata, spec)) return { events: [] };
   const { template: _template, ...defaulted } = set?.serverSpec ?? withDefaults(spec.template.spec);
   const serverSpec = { ...defaulted, scheduling: spec.scheduling ?? "Packed" };

@@ -10,6 +10,14 @@ test("a flag beats a variable, and a variable beats the file", () => {
   expect(settings).toMatchObject({ "api.host": "::1", "gateway.port": 2, "api.port": 3, "api.token": "007=#x" });
 });
 
+test("a file may quote a number or leave a setting empty", () => {
+  const content = { api: { port: "9000", host: null } };
+  expect(loadSettings({ file: { name: "m.yaml", content } })).toMatchObject({
+    "api.port": 9000,
+    "api.host": "127.0.0.1",
+  });
+});
+
 test("a map is set whole or by entry", () => {
   const key = "gameservers.additionalPortRanges";
   const settings = loadSettings({ assignments: [`${key}={a: [1, 2]}`, `${key}.b.c=[3, 4]`] });

@@ -1,5 +1,6 @@
 import { parse } from "yaml";
 import { messageOf, UserError } from "../support/errors.ts";
+import { spellInvisible } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import type { Setting } from "./define.ts";
 import { DEFAULT_SETTINGS, SETTINGS, type Settings, variableFor } from "./settings.ts";
@@ -30,12 +31,15 @@ function assign(given: Given, key: string, value: unknown, where: string, isText
   if (!setting) {
     const isSection = key === "" || Object.keys(SETTINGS).some((name) => name.startsWith(`${key}.`));
     if (!isSection || isText || !(isMap(value) || value === null))
-      throw new UserError(`${where}: unknown setting ${key}`);
+      throw new UserError(`${where}: unknown setting ${spellInvisible(key)}`);
     for (const [name, inner] of Object.entries(value ?? {}))
       assign(given, key ? `${key}.${name}` : name, inner, where, false);
     return;
   }
-  const read = isText ? fromText(setting, String(value), `${where}: ${key}`) : value;
+  if (value === null) return;
+  // A file may quote a number.
+  const asText = isText || (typeof value === "string" && setting.form === "yaml");
+  const read = asText ? fromText(setting, String(value), `${where}: ${key}`) : value;
   const whole = mapKey ? { ...(given[mapKey] as Given), [key.slice(mapKey.length + 1)]: read } : read;
   const parsed = setting.schema.safeParse(whole);
   if (!parsed.success) throw new UserError(`${where}: ${key}: ${parsed.error.issues[0]?.message}`);

@@ -1,10 +1,53 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { EVENT_TYPES } from "../../shared/domain/events.ts";
+import { SETTINGS } from "../../shared/settings/settings.ts";
+import { temporaryFolder } from "../support/folders.ts";
+import { environmentFor, MAIN } from "../support/services.ts";
+import { gamePorts, launch, runProgram } from "../support/stack.ts";
 
-const page = (name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const read = (file) => readFileSync(join(ROOT, file), "utf8");
+const page = (name) => read(`docs/${name}.md`);
 
 test("the events page has a row for each event type, and for no other", () => {
   const rows = [...page("events").matchAll(/^\| ([A-Z][a-zA-Z]+) +\|/gm)].map(([, type]) => type);
   expect(rows.filter((type) => type !== "Type").sort()).toEqual([...EVENT_TYPES].sort());
+});
+
+// `npx vitest run docs.test -u` writes the page anew.
+test("the settings page is made from the settings", async () => {
+  const rows = Object.entries(SETTINGS).map(([key, { fallback, description }]) => {
+    const shown = fallback === "" ? "" : `\`${typeof fallback === "string" ? fallback : JSON.stringify(fallback)}\``;
+    return `| \`${key}\` | ${shown} | ${description.replaceAll("|", "\\|")} |\n`;
+  });
+  const heading = "| Setting | Default | Meaning |\n| --- | --- | --- |\n";
+  const [introduction] = page("settings").split("| Setting");
+  await expect(introduction + heading + rows.join("")).toMatchFileSnapshot("../../docs/settings.md");
+});
+
+test("every link between pages leads somewhere, and the README lists every page", () => {
+  const pages = readdirSync(join(ROOT, "docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`);
+  const linksOf = (file) =>
+    [...read(file).matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, to]) => join(dirname(file), to));
+  expect(["README.md", ...pages].flatMap(linksOf).filter((to) => !existsSync(join(ROOT, to)))).toEqual([]);
+  expect(linksOf("README.md")).toEqual(expect.arrayContaining(pages));
+});
+
+test("the README's commands work as written", async () => {
+  const [start, tour] = [...read("README.md").matchAll(/```sh\n(.*?)\n```/gs)].map(([, commands]) => commands);
+  const data = join(temporaryFolder(), "data");
+  // Its own folder and ports, so that a developer's running stack is left alone.
+  const env = { ...process.env, ...environmentFor(gamePorts()), MATCHYARD_DATA: data };
+  await launch("sh", ["-c", `exec ${start} -- --any-ports`], { data, env, cwd: ROOT }).ready;
+  const ready = async () =>
+    (await runProgram(process.execPath, [MAIN, "get", "gs"], { env })).stdout.match(/ Ready /g)?.length;
+  await expect.poll(ready).toBe(2);
+  const { code, stdout, stderr } = await runProgram("sh", ["-e", "-c", tour], { env, cwd: ROOT });
+  expect(code, stderr).toBe(0);
+  expect(stdout).toMatch(/ACK: hello\n.*FleetReplicasSet.*Game servers at position \d+.* Allocated /s);
 });

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { readManifests } from "../../../shared/agones/manifest.ts";
+import { DEFAULT_NAMESPACE } from "../../../shared/agones/names.ts";
 import type { View } from "../../../shared/agones/views.ts";
-import { DEFAULT_NAMESPACE, kindNamed, type Target } from "../../../shared/agones/views-kinds.ts";
+import { kindNamed, type Target } from "../../../shared/agones/views-kinds.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { ApiError, requestJson } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";

@@ -1,5 +1,6 @@
+import { DEFAULT_NAMESPACE } from "../../../shared/agones/names.ts";
 import type { View } from "../../../shared/agones/views.ts";
-import { DEFAULT_NAMESPACE, kindNamed, listOf, VIEW_KINDS } from "../../../shared/agones/views-kinds.ts";
+import { kindNamed, listOf, VIEW_KINDS } from "../../../shared/agones/views-kinds.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { requestJson } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";

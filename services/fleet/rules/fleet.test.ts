@@ -46,6 +46,7 @@ describe("keeping size", () => {
     expect(staying(world)[0]).toMatchObject({
       name: expect.stringMatching(/^f-\w{5}-\w{5}$/),
       labels: { mode: "duel", "agones.dev/fleet": "f", "agones.dev/gameserverset": set.name },
+      annotations: { "agones.dev/sdk-version": "1.60.0" },
       spec: { scheduling: "Distributed", container: "game" },
     });
     expect(events.filter((event) => JSON.stringify(event).includes("example/game"))).toHaveLength(1);

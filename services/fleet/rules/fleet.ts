@@ -1,5 +1,5 @@
 import { withDefaults } from "../../../shared/agones/defaults.ts";
-import { FLEET_LABEL } from "../../../shared/agones/names.ts";
+import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../../../shared/agones/names.ts";
 import type { Fleet, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { setsOf, tallyOf } from "../../../shared/domain/fleet-status.ts";
@@ -22,7 +22,10 @@ function createSet(state: StateView, fleet: Fleet, replicas: number, random: Ran
     entity,
     uid: random.uuid(),
     owner: { key: fleet.key, uid: fleet.uid },
-    metadata: { labels: { ...labels, [FLEET_LABEL]: fleet.name }, annotations },
+    metadata: {
+      labels: { ...labels, [FLEET_LABEL]: fleet.name },
+      annotations: { ...annotations, [SDK_VERSION_ANNOTATION]: AGONES_VERSION },
+    },
     spec: { ...spec, replicas },
     serverSpec,
   }));

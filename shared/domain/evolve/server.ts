@@ -1,5 +1,11 @@
 import { produce } from "immer";
-import { ERRORED_AT_ANNOTATION, FLEET_LABEL, LAST_ALLOCATED_ANNOTATION, SET_LABEL } from "../../agones/names.ts";
+import {
+  ERRORED_AT_ANNOTATION,
+  FLEET_LABEL,
+  LAST_ALLOCATED_ANNOTATION,
+  SDK_VERSION_ANNOTATION,
+  SET_LABEL,
+} from "../../agones/names.ts";
 import { own } from "../../support/records.ts";
 import type { GameServer, GameServerSet, Resource, ServerState } from "../entities.ts";
 import type { EventOf, ServerEvent } from "../events.ts";
@@ -28,9 +34,10 @@ export function newServer(resource: Resource, spec: GameServerSpec): GameServer 
 
 export function newMember(set: GameServerSet, event: EventOf<"GameServerCreated">, at: Moment): GameServer {
   const { labels, annotations } = set.spec.template.metadata;
+  const version = own(set.annotations, SDK_VERSION_ANNOTATION);
   const metadata = {
     labels: { ...labels, [SET_LABEL]: set.name, [FLEET_LABEL]: own(set.labels, FLEET_LABEL) ?? "" },
-    annotations,
+    annotations: version === undefined ? annotations : { ...annotations, [SDK_VERSION_ANNOTATION]: version },
   };
   const resource = newResource(event.entity, event.uid, metadata, at);
   return { ...newServer(resource, set.serverSpec), owner: { key: set.key, uid: set.uid } };

@@ -13,7 +13,7 @@ const read = (file) => readFileSync(join(ROOT, file), "utf8");
 const page = (name) => read(`docs/${name}.md`);
 
 test("the events page has a row for each event type, and for no other", () => {
-  const rows = [...page("events").matchAll(/^\| ([A-Z][a-zA-Z]+) +\|/gm)].map(([, type]) => type);
+  const rows = [...page("events").matchAll(/^\| ([A-Z][a-zA-Z]+) \|/gm)].map(([, type]) => type);
   expect(rows.filter((type) => type !== "Type").sort()).toEqual([...EVENT_TYPES].sort());
 });
 

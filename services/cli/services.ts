@@ -2,7 +2,15 @@ import type { StartService } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
 
 /** The services that work on the log. */
-export const SERVICE_NAMES = ["lifecycle", "fleet", "allocator", "sdk-gateway", "api", "local-runtime"] as const;
+export const SERVICE_NAMES = [
+  "lifecycle",
+  "migration",
+  "fleet",
+  "allocator",
+  "sdk-gateway",
+  "api",
+  "local-runtime",
+] as const;
 
 /** Loads one on demand, so that a process pays only for what it runs. */
 export async function loadService(name: string): Promise<StartService> {

@@ -53,6 +53,14 @@ export interface Node extends Stamped {
   ready: boolean;
   unschedulable: boolean;
   deleting: boolean;
+  /** How many times its addresses have been logged: at registration, on a change, or by a live read. */
+  observations: number;
+  /** When the last of those was. */
+  observedMs: number;
+  /** When the last of those was made, if it was a live read. */
+  readMs?: number;
+  /** The addresses most recently lost, each with the observation that first lacked it. */
+  lost: { address: string; observation: number }[];
 }
 
 export interface Pod {
@@ -81,6 +89,17 @@ export interface Placement {
   addresses: Address[];
 }
 
+/** A server's advertised address is not on its node, and no verdict has been given yet. */
+export interface Suspicion {
+  kind: "missing" | "changed";
+  sinceMs: number;
+  /** The node's observation that raised it. */
+  observation: number;
+  deadlineMs: number;
+  /** When the deadline was last set. A read made before that was not made for it. */
+  revisedMs: number;
+}
+
 export interface Players {
   capacity: Int64;
   ids: string[];
@@ -102,6 +121,7 @@ export interface GameServer extends Resource {
   /** Why the runtime would not create its pod. */
   podRefusal?: string;
   placement?: Placement;
+  suspicion?: Suspicion;
   reservedUntilMs?: number;
   counters?: Record<string, Counter>;
   lists?: Record<string, List>;
@@ -130,6 +150,11 @@ export interface Policy extends Stamped {
   settings: Record<string, unknown>;
 }
 
+export interface Brake extends Stamped {
+  engaged: boolean;
+  sinceMs: number;
+}
+
 /** Each kind of entity, by the first part of its key. */
 export interface Entities {
   node: Node;
@@ -137,6 +162,7 @@ export interface Entities {
   gss: GameServerSet;
   fleet: Fleet;
   policy: Policy;
+  brake: Brake;
 }
 export type Kind = keyof Entities;
 export type Entity = Entities[Kind];

@@ -27,7 +27,9 @@ const nodeCondition = { ready: z.boolean(), unschedulable: z.boolean(), deleting
 
 const nodeFacts = [
   event("NodeRegistered", { ...nodeFact, addresses, ...nodeCondition }),
-  event("NodeAddressChanged", { ...nodeFact, addresses }),
+  event("NodeAddressChanged", { ...nodeFact, addresses, readMs: z.int().optional() }),
+  // A live read that found the addresses unchanged. It is logged only as evidence, while the node is under suspicion.
+  event("NodeRead", { ...nodeFact, addresses, ready: z.boolean(), readMs: z.int() }),
   event("NodeConditionChanged", { ...nodeFact, ...nodeCondition }),
   event("NodeRemoved", { uid: z.string() }),
 ] as const;
@@ -57,6 +59,31 @@ const call = z.strictObject({ session: z.string(), number: z.int() }).optional()
 /** A word for programs and a sentence for people. */
 const why = { reason: z.string(), message: z.string() };
 
+export const migrationPolicySchema = z.strictObject({
+  graceSeconds: z.number(),
+  allocatedGraceSeconds: z.number(),
+  confirmations: z.int(),
+  brakePercent: z.number(),
+});
+
+const evidence = z.strictObject({
+  advertised: addressSchema,
+  nodeName: z.string(),
+  // These three are absent when the node is.
+  seen: addresses.optional(),
+  nodeUid: z.string().optional(),
+  nodeReady: z.boolean().optional(),
+  /** Consecutive observations that lacked the advertised address. */
+  count: z.int(),
+  /** When the last observation was made, if it was a live read. */
+  readMs: z.int().optional(),
+  deadlineMs: z.int(),
+  policy: migrationPolicySchema,
+});
+export type Evidence = z.infer<typeof evidence>;
+
+const suspicion = { kind: z.enum(["missing", "changed"]), message: z.string(), evidence };
+
 const serverDecisions = [
   event("GameServerApplied", { uid: z.string(), metadata: metadataSchema, spec: gameServerSpecSchema }),
   // Spec and metadata come from the set, so that a pod template is logged once per set.
@@ -67,7 +94,13 @@ const serverDecisions = [
     nodeUid: z.string().optional(),
     advertised: addressSchema,
     addresses,
+    /** Why it replaces an earlier address. */
+    message: z.string().optional(),
   }),
+  event("MigrationSuspected", { ...suspicion, sinceMs: z.int(), observation: z.int() }),
+  event("MigrationDeadlineMoved", { ...suspicion, revisedMs: z.int() }),
+  event("MigrationCleared", { ...why, evidence }),
+  event("MigrationConfirmed", { ...why, evidence }),
   event("Readied", { call }),
   event("Reserved", { call, untilMs: z.int().optional() }),
   event("ReservationExpired", {}),
@@ -107,7 +140,11 @@ const fleetDecisions = [
   event("FleetDeleted", {}),
 ] as const;
 
+const brake = { suspectedNodes: strings, nodes: z.int(), brakePercent: z.number(), sinceMs: z.int() };
+
 const logDecisions = [
+  event("MigrationBrakeEngaged", brake),
+  event("MigrationBrakeReleased", brake),
   event("PolicySet", { settings: z.record(z.string(), z.unknown()) }),
   event("HorizonMoved", { position: z.int() }),
 ] as const;

@@ -28,6 +28,11 @@ export class Groups<Value extends { key: EntityKey }> implements Index<Value> {
     return this.#groups.get(group) ?? NONE;
   }
 
+  /** How many groups have members. */
+  get size(): number {
+    return this.#groups.size;
+  }
+
   names(): IterableIterator<string> {
     return this.#groups.keys();
   }

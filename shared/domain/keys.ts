@@ -8,6 +8,8 @@ export const nodeKey = (name: string): EntityKey => `node/${name}`;
 export const policyKey = (name: string): EntityKey => `policy/${name}`;
 /** Holds no value. Port assignments change it, so that two writers cannot both take the same free number. */
 export const portRangeKey = (range: string): EntityKey => `ports/${range}`;
+export const BRAKE_KEY: EntityKey = "brake/migration";
+export const HORIZON_KEY: EntityKey = "log/horizon";
 
 export const kindOf = (key: EntityKey): string => key.slice(0, key.indexOf("/"));
 export const nameOf = (key: EntityKey): string => key.slice(key.lastIndexOf("/") + 1);

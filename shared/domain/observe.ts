@@ -17,7 +17,7 @@ export interface NodeObservation {
   deleting: boolean;
 }
 
-const isOlder = (seen: { version: string }, logged: { version: string }): boolean =>
+export const isOlder = (seen: { version: string }, logged: { version: string }): boolean =>
   BigInt(seen.version) < BigInt(logged.version);
 
 export function nodeFacts(node: Node | undefined, seen: NodeObservation): Event[] {

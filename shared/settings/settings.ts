@@ -2,12 +2,14 @@ import { mapValues } from "../support/records.ts";
 import type { Setting } from "./define.ts";
 import { allocator } from "./sections/allocator.ts";
 import { api } from "./sections/api.ts";
+import { archivist } from "./sections/archivist.ts";
 import { core } from "./sections/core.ts";
 import { gateway } from "./sections/gateway.ts";
 import { lifecycle } from "./sections/lifecycle.ts";
 import { local } from "./sections/local.ts";
+import { migration } from "./sections/migration.ts";
 
-const definitions = { ...core, ...lifecycle, ...api, ...allocator, ...gateway, ...local };
+const definitions = { ...core, ...lifecycle, ...api, ...allocator, ...gateway, ...local, ...migration, ...archivist };
 
 export type SettingKey = keyof typeof definitions;
 export type Settings = { readonly [Key in SettingKey]: (typeof definitions)[Key]["fallback"] };

@@ -59,6 +59,9 @@ function next(state: State, event: Event, at: Moment): Entity | undefined {
   switch (event.type) {
     case "PolicySet":
       return { key, position: at.position, settings: event.settings };
+    case "MigrationBrakeEngaged":
+    case "MigrationBrakeReleased":
+      return { key, position: at.position, engaged: event.type === "MigrationBrakeEngaged", sinceMs: event.sinceMs };
     case "HorizonMoved":
       moveHorizon(state, event.position);
       return undefined;

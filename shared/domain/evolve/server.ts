@@ -16,6 +16,7 @@ export function enter(server: GameServer, state: ServerState, at: Moment): void 
   if (server.state !== state) server.stateSinceMs = at.timeMs;
   server.state = state;
   delete server.reservedUntilMs;
+  if (state === "Unhealthy" || state === "Error" || state === "Shutdown") delete server.suspicion;
 }
 
 export function newServer(resource: Resource, spec: GameServerSpec): GameServer {
@@ -72,12 +73,28 @@ export const evolveServer = (server: GameServer, event: Change, at: Moment): Gam
         if (server.state === "PortAllocation") enter(draft, "Creating", at);
         break;
       case "AddressAssigned": {
-        const { type: _type, entity: _entity, ...placement } = event;
+        const { type: _type, entity: _entity, message: _message, ...placement } = event;
         draft.placement = placement;
+        delete draft.suspicion;
         if (server.state === "Creating" || server.state === "Starting") enter(draft, "Scheduled", at);
         if (server.state === "RequestReady") enter(draft, "Ready", at);
         break;
       }
+      case "MigrationSuspected": {
+        const { kind, sinceMs, observation, evidence } = event;
+        draft.suspicion = { kind, sinceMs, observation, deadlineMs: evidence.deadlineMs, revisedMs: sinceMs };
+        break;
+      }
+      case "MigrationDeadlineMoved": {
+        const { kind, revisedMs, evidence } = event;
+        if (server.suspicion)
+          draft.suspicion = { ...server.suspicion, kind, revisedMs, deadlineMs: evidence.deadlineMs };
+        break;
+      }
+      case "MigrationCleared":
+      case "MigrationConfirmed":
+        delete draft.suspicion;
+        break;
       case "Readied":
       case "ReservationExpired":
         // Without an address it cannot be handed out, so it waits for one.
@@ -126,6 +143,7 @@ export const evolveServer = (server: GameServer, event: Change, at: Moment): Gam
         break;
       case "GameServerDeletionRequested":
         draft.deletionMs ??= at.timeMs;
+        delete draft.suspicion;
         break;
       default:
         event satisfies never;

@@ -1,0 +1,43 @@
+// What the migration service, the allocator and the runtimes must agree on.
+import type { z } from "zod";
+import { isUsable } from "./addresses.ts";
+import type { GameServer, Node, Suspicion } from "./entities.ts";
+import { migrationPolicySchema } from "./events.ts";
+import { groupedBy } from "./indexes.ts";
+import { definePolicy } from "./policy.ts";
+
+export type MigrationPolicy = z.infer<typeof migrationPolicySchema>;
+
+export const migrationPolicy = definePolicy("migration", migrationPolicySchema);
+
+/** Servers under suspicion, by the name of their node. */
+export const suspectsByNode = groupedBy("gs", (server) => server.suspicion && server.placement?.nodeName);
+
+/**
+ * How a server's advertised address stands with the node that its pod is on now.
+ *
+ * - `moved`: that is another node, or has another UID.
+ * - `changed`: the address is gone and a new one of its type has come.
+ * - `missing`: it is gone and nothing took its place, or the node itself is gone.
+ */
+export type Standing = "listed" | "missing" | "changed" | "moved";
+
+export function standingOf({ placement }: Pick<GameServer, "placement">, node: Node | undefined): Standing {
+  // A dev server has no node to disagree with.
+  if (placement?.nodeUid === undefined) return "listed";
+  if (!node) return "missing";
+  if (node.name !== placement.nodeName || node.uid !== placement.nodeUid) return "moved";
+  const { advertised, addresses: known } = placement;
+  if (node.addresses.some(({ address }) => address === advertised.address)) return "listed";
+  const isNew = (address: string) => !known.some((old) => old.type === advertised.type && old.address === address);
+  const replaced = node.addresses.some(
+    (seen) => seen.type === advertised.type && isUsable(seen) && isNew(seen.address),
+  );
+  return replaced ? "changed" : "missing";
+}
+
+/** The observations that have lacked the address, from the one that raised the suspicion. */
+export const mismatches = (node: Node, suspicion: Suspicion): number => node.observations - suspicion.observation + 1;
+
+/** The earliest time at which a live read can settle a suspicion. */
+export const readableFromMs = ({ deadlineMs, revisedMs }: Suspicion): number => Math.max(deadlineMs, revisedMs);

@@ -1,0 +1,55 @@
+// When a runtime reads a node under suspicion, and what it logs of the read.
+import type { Node, Suspicion } from "./entities.ts";
+import type { Event } from "./events.ts";
+import { nodeKey } from "./keys.ts";
+import { migrationPolicy, mismatches, readableFromMs, suspectsByNode } from "./migration.ts";
+import { isOlder, type NodeObservation, nodeFacts } from "./observe.ts";
+import { emit, nothing, type Rule } from "./rule.ts";
+import type { StateView } from "./state.ts";
+
+/** Reads any closer together would be the same evidence twice. */
+const SHORTEST_GAP_MS = 100;
+const LONGEST_GAP_MS = 30_000;
+/** Past the deadline. It is shorter than the time for which a read counts as fresh. */
+const OVERDUE_GAP_MS = 10_000;
+
+function dueMs(node: Node, suspicion: Suspicion, confirmations: number): number {
+  const lastMs = Math.max(node.readMs ?? node.observedMs, suspicion.sinceMs);
+  const owed = confirmations - mismatches(node, suspicion);
+  const leftMs = readableFromMs(suspicion) - lastMs;
+  const after = (gapMs: number) => lastMs + Math.max(SHORTEST_GAP_MS, Math.ceil(gapMs));
+  if (leftMs > 0) return after(Math.min(leftMs / Math.max(owed, 1), LONGEST_GAP_MS));
+  // After an outage the reads still owed keep their spacing.
+  if (owed > 0) return after(Math.min((suspicion.deadlineMs - suspicion.sinceMs) / confirmations, OVERDUE_GAP_MS));
+  return after(node.readMs !== undefined && node.readMs >= readableFromMs(suspicion) ? OVERDUE_GAP_MS : 0);
+}
+
+/** Spreads the reads that a verdict needs over the grace, the last at the deadline. Undefined without a suspicion. */
+export function nextReadMs(state: StateView, nodeName: string): number | undefined {
+  const [node, policy] = [state.nodeNamed(nodeName), migrationPolicy.of(state)];
+  if (!node || !policy) return undefined;
+  let earliest: number | undefined;
+  for (const { suspicion } of state.index(suspectsByNode).of(nodeName).values()) {
+    if (suspicion) earliest = Math.min(earliest ?? Infinity, dueMs(node, suspicion, policy.confirmations));
+  }
+  return earliest;
+}
+
+/** `readMs` is taken before the read is made, so that a slow answer cannot pass for a late one. */
+export const observeNodeRead: Rule<{ seen: NodeObservation; readMs: number }> = {
+  name: "observe-node-read",
+  version: 1,
+  decide(state, { seen, readMs }) {
+    const node = state.nodeNamed(seen.name);
+    if (!node || isOlder(seen, node)) return nothing;
+    const facts = nodeFacts(node, seen).map((fact) =>
+      fact.type === "NodeAddressChanged" ? { ...fact, readMs } : fact,
+    );
+    const observed = facts.some(({ type }) => type !== "NodeConditionChanged");
+    // A read that is not due is another replica's, and would count one observation twice.
+    if (observed || readMs < (nextReadMs(state, seen.name) ?? Infinity)) return emit(...facts);
+    const { uid, version, addresses, ready } = seen;
+    const read: Event = { type: "NodeRead", entity: nodeKey(seen.name), uid, version, addresses, ready, readMs };
+    return emit(...facts, read);
+  },
+};

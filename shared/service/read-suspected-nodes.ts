@@ -1,0 +1,41 @@
+import { type EntityKey, kindOf, nameOf, nodeKey } from "../domain/keys.ts";
+import { migrationPolicy, suspectsByNode } from "../domain/migration.ts";
+import { nextReadMs, observeNodeRead } from "../domain/node-reads.ts";
+import { type NodeObservation, observeNodeGone } from "../domain/observe.ts";
+import type { StateView } from "../domain/state.ts";
+import { reconcile } from "./reconcile.ts";
+import type { RunningService, ServiceContext } from "./service.ts";
+
+/** After a read that was not logged, such as one answered by a lagging replica. */
+const REREAD_MS = 1_000;
+
+const suspectedNodes = (state: StateView): EntityKey[] => Array.from(state.index(suspectsByNode).names(), nodeKey);
+
+/**
+ * A runtime's part in a migration verdict. `read` must ask the source of truth, not a cache: it resolves with nothing
+ * if the node does not exist, and rejects if that cannot be known.
+ */
+export function readSuspectedNodes(
+  context: Pick<ServiceContext, "reader" | "writer" | "clock" | "logger">,
+  read: (name: string) => Promise<NodeObservation | undefined>,
+): RunningService {
+  const { reader, writer, clock } = context;
+  return reconcile(context, {
+    concurrency: 16,
+    subjects: suspectedNodes,
+    affectedBy(state, { event, after }) {
+      if (kindOf(event.entity) === "node") return [event.entity];
+      if (event.entity === migrationPolicy.key) return suspectedNodes(state);
+      return after && "suspicion" in after && after.placement ? [nodeKey(after.placement.nodeName)] : [];
+    },
+    async work(key) {
+      const name = nameOf(key);
+      const [dueMs, node, readMs] = [nextReadMs(reader.state, name), reader.state.nodeNamed(name), clock.now()];
+      if (dueMs === undefined || !node || readMs < dueMs) return dueMs;
+      const seen = await read(name);
+      if (seen) await writer.commit(observeNodeRead, { seen, readMs });
+      else await writer.commit(observeNodeGone, { name, uid: node.uid });
+      return clock.now() + REREAD_MS;
+    },
+  });
+}

@@ -1,0 +1,27 @@
+export default {
+  name: "the brake spares matches but not idle servers, and its release gives stragglers a grace",
+  nodes: 4,
+  servers: { a: [1, "Allocated"], b: [2, "Allocated"], c: [3, "Reserved"], idle: [1, "Ready"] },
+  timeline: [
+    [0, "lose", 1, 2, 3],
+    [1000, "restore", 1],
+    [1030, "restore", 2],
+  ],
+  expect: [
+    [0, "a", "MigrationSuspected"],
+    [0, "b", "MigrationSuspected"],
+    [0, "c", "MigrationSuspected"],
+    [0, "idle", "MigrationSuspected"],
+    [0, "brake/migration", "MigrationBrakeEngaged"],
+    [60, "idle", "MigrationConfirmed"],
+    [60, "idle", "MarkedUnhealthy"],
+    [1000, "a", "MigrationCleared"],
+    [1000, "brake/migration", "MigrationBrakeReleased"],
+    [1000, "b", "MigrationDeadlineMoved"],
+    [1000, "c", "MigrationDeadlineMoved"],
+    [1030, "b", "MigrationCleared"],
+    [1060, "c", "MigrationConfirmed"],
+    [1060, "c", "MarkedUnhealthy"],
+  ],
+  fates: { a: ["Allocated"], b: ["Allocated"], c: ["Unhealthy"] },
+};

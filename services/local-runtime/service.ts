@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { EXAMPLE_IMAGE, localImagesPolicy } from "../../shared/local/images.ts";
+import { readSuspectedNodes } from "../../shared/service/read-suspected-nodes.ts";
 import type { RunningService, ServiceContext, StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
@@ -18,9 +19,11 @@ async function takeOver(context: ServiceContext, lock: Lock, signal: AbortSignal
   const example = [process.execPath, compiled("infra/example/game.js")];
   const images = { [EXAMPLE_IMAGE]: example, ...settings["local.images"] };
   let pods: Pods | undefined;
+  let reading: RunningService | undefined;
   let stopDrills = () => {};
   const stop = async () => {
     stopDrills();
+    await reading?.stop();
     await pods?.stop();
     lock.release();
   };
@@ -29,6 +32,7 @@ async function takeOver(context: ServiceContext, lock: Lock, signal: AbortSignal
     await writer.commit(localImagesPolicy.rule, { images: Object.keys(images).sort() }, patiently);
     const nodes = new Nodes(context);
     await nodes.register(patiently);
+    reading = readSuspectedNodes(context, async (name) => nodes.read(name));
     stopDrills = answerDrills(context, nodes, patiently);
     // Once NATS has the subscription, a drill from another connection cannot miss it.
     await nats.flush().catch(() => {});

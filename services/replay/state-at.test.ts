@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { State } from "../../shared/domain/state.ts";
 import { givenEvents, readyServer, START_MS, World } from "../../test/support/world.ts";
 import { parseUntil } from "./moment.ts";
 import { stateAt } from "./state-at.ts";
@@ -9,7 +10,7 @@ function recorded() {
   world.now += 1_000;
   world.given({ type: "Allocated", entity: "gs/default/a", via: "allocator" });
   expect(world.land(loser.commit)).toBe(false);
-  return { world, recording: { logId: "world", position: 3, records: world.records } };
+  return { world, recording: { base: new State("world"), position: 3, records: world.records } };
 }
 
 test("a replay gives the live state, and leaves out a void commit", async () => {

@@ -1,16 +1,8 @@
-import { State } from "../../shared/domain/state.ts";
+import type { State } from "../../shared/domain/state.ts";
 import { foldRecord } from "../../shared/log/fold.ts";
-import type { LogRecord } from "../../shared/log/record.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import type { Until } from "./moment.ts";
-
-/** A log from its start, wherever it is read from. */
-export interface Recording {
-  logId: string;
-  /** The position of its last record. */
-  position: number;
-  records: AsyncIterable<LogRecord> | Iterable<LogRecord>;
-}
+import type { Recording } from "./recording.ts";
 
 /** Folds the recording afresh. */
 export async function stateAt(recording: Recording, until: Until = {}): Promise<State> {
@@ -18,7 +10,7 @@ export async function stateAt(recording: Recording, until: Until = {}): Promise<
   if (position > recording.position) {
     throw new UserError(`there is no position ${position}: the log ends at ${recording.position}`);
   }
-  const state = new State(recording.logId);
+  const state = recording.base;
   for await (const record of recording.records) {
     if (record.position > position || record.timeMs > timeMs) return state;
     foldRecord(state, record);

@@ -22,7 +22,7 @@ export const suspectsByNode = groupedBy("gs", (server) => server.suspicion && se
  */
 export type Standing = "listed" | "missing" | "changed" | "moved";
 
-export function standingOf({ placement }: Pick<GameServer, "placement">, node: Node | undefined): Standing {
+export function addressStanding({ placement }: Pick<GameServer, "placement">, node: Node | undefined): Standing {
   // A dev server has no node to disagree with.
   if (placement?.nodeUid === undefined) return "listed";
   if (!node) return "missing";

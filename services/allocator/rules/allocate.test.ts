@@ -35,6 +35,19 @@ test("Packed goes by Allocated servers of any namespace, then Ready ones, then n
   expect(Array.from({ length: 5 }, () => take(world))).toEqual(["z", "b", "c", "a", "noCapacity"]);
 });
 
+test("a server whose address is missing goes last, and one whose address has changed never", () => {
+  const world = new World();
+  const names = ["changed", "missing", "replaced", "sound"];
+  for (const node of names) world.node(node);
+  world.given(...names.map((node) => readyServer(node, { node })));
+  const { commit } = world.decide(allocate, ask());
+  world.node("changed", { ExternalIP: "198.51.100.9" });
+  world.node("missing", { InternalIP: "10.0.0.1" });
+  world.node("replaced", undefined, { uid: "another" });
+  expect([commit.events[0].entity, world.land(commit)]).toEqual(["gs/default/changed", false]);
+  expect([take(world), take(world), take(world)]).toEqual(["sound", "missing", "noCapacity"]);
+});
+
 test("a namespace or label cannot pass for another", () => {
   const world = new World().given(readyServer("a", { labels: { x: "Ready" } }));
   for (const namespace of ["", "other", "default Ready x"]) expect(take(world, { namespace })).toBe("noCapacity");
@@ -73,11 +86,19 @@ test("Packed spreads only under contention, and then keeps to the fullest nodes"
 });
 
 test("a pick among 50,000 servers looks at a few of them", () => {
-  const model = new World().given(readyServer("model")).server("model");
-  const state = new State("large");
+  const world = new World().given(readyServer("model"));
+  const [model, state] = [world.server("model"), new State("large")];
+  for (let n = 0; n < 100; n++) world.node(`node-${n}`, undefined, { uid: model.placement.nodeUid });
+  for (const node of world.state.all("node")) state.put(node.key, node);
   for (let n = 0; n < 50_000; n++) {
     const [key, placement] = [`gs/default/s${n}`, { ...model.placement, nodeName: `node-${n % 100}` }];
-    state.put(key, { ...model, key, placement, labels: { fleet: n === 49_999 ? "rare" : "common" } });
+    state.put(key, {
+      ...model,
+      key,
+      placement,
+      pod: { ...model.pod, nodeName: placement.nodeName },
+      labels: { fleet: n === 49_999 ? "rare" : "common" },
+    });
   }
   const lookups = vi.spyOn(state, "server");
   for (const scheduling of ["Packed", "Distributed"]) {
@@ -86,7 +107,8 @@ test("a pick among 50,000 servers looks at a few of them", () => {
       const input = ask({ scheduling, selectors: [selector({ matchLabels: { fleet } })] });
       const { result } = decide(state, allocate, input, { id: "c", by: "test", now: 0 });
       expect(result.is).toBe(fleet === "absent" ? "noCapacity" : "allocated");
-      expect(lookups.mock.calls.length).toBeLessThanOrEqual(100);
+      // One for each node, and the chosen one again.
+      expect(lookups.mock.calls.length).toBeLessThanOrEqual(101);
     }
   }
 });

@@ -7,7 +7,7 @@ import type { Circumstances, Rule } from "../../../shared/domain/rule.ts";
 import type { Scheduling, StringMap } from "../../../shared/domain/specs.ts";
 import { offers } from "./offers.ts";
 import { anyAtRandom, anyNearFirst, firstPacked, type Search } from "./order.ts";
-import { STANDINGS, standingOf } from "./standing.ts";
+import { STANDINGS, standingDependsOn, standingOf } from "./standing.ts";
 
 export interface ServerSelector extends LabelSelector {
   state: "Ready" | "Allocated";
@@ -70,6 +70,7 @@ export const allocate: Rule<AllocationInput, AllocationResult> = {
         const patch = { ...(labels && { labels }), ...(annotations && { annotations }) };
         return {
           events: [{ type: "Allocated", entity: server, via: "allocator", ...patch }],
+          dependsOn: standingDependsOn(state.server(server) as GameServer),
           result: { is: "allocated", server },
         };
       }

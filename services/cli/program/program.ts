@@ -4,6 +4,7 @@ import { Command } from "commander";
 import { DEFAULT_DATA } from "../endpoints.ts";
 import { addDrillCommands } from "./drills.ts";
 import { addHistoryCommands } from "./history.ts";
+import { addReplayCommands } from "./replay.ts";
 import { addResourceCommands } from "./resources.ts";
 import { addRunningCommands } from "./running.ts";
 
@@ -22,6 +23,7 @@ export function buildProgram(): Command {
   addRunningCommands(program);
   addResourceCommands(program);
   addHistoryCommands(program);
+  addReplayCommands(program);
   addDrillCommands(program);
   return program;
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { dataFolder } from "../endpoints.ts";
+import { SERVICE_NAMES } from "../services.ts";
 import { collect, examples, outputOption, withSettings } from "./options.ts";
 
 export function addRunningCommands(program: Command): void {
@@ -14,7 +15,7 @@ export function addRunningCommands(program: Command): void {
     );
   withSettings(program.command("serve"))
     .description("run one service")
-    .argument("<service>", "lifecycle, fleet, allocator, sdk-gateway, api, local-runtime or sidecar")
+    .argument("<service>", `${SERVICE_NAMES.join(", ")} or sidecar`)
     .action(async (name, options) => (await import("../commands/serve.ts")).serve(name, options));
   program
     .command("settings")

@@ -3,7 +3,7 @@ import type { Event } from "../../../shared/domain/events.ts";
 import { isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
 import { serversByNode } from "../../../shared/domain/indexes.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, nodeKey } from "../../../shared/domain/keys.ts";
-import { migrationPolicy, standingOf, suspectsByNode } from "../../../shared/domain/migration.ts";
+import { addressStanding, migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
 import { type Controller, nothing } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { brakeController } from "./brake.ts";
@@ -14,7 +14,7 @@ import { confirmMove, preferPublicAddress } from "./verdict.ts";
 function judge(matter: Case): Event[] {
   const { server, node } = matter;
   const { suspicion } = server;
-  const standing = standingOf(server, node);
+  const standing = addressStanding(server, node);
   if (standing === "moved") return confirmMove(matter);
   const readdressed = preferPublicAddress(matter);
   if (standing === "listed") return [...(suspicion ? [clear(matter, suspicion)] : []), ...readdressed];

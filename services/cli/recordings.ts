@@ -12,5 +12,5 @@ export async function openRecording(_file: string | undefined, options: GlobalOp
       yield checkRecord(record, Number(position), Number(timeMs));
     }
   }
-  return { base: new State(logId), position, records: records() };
+  return { base: new State(logId), position, endMs: Date.now(), redacted: false, records: records() };
 }

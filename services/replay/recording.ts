@@ -7,5 +7,9 @@ export interface Recording {
   base: State;
   /** The position of its last record. */
   position: number;
+  /** When its evidence ends: the end of the exported range, or the log's clock for a running stack. */
+  endMs: number;
+  /** Users' values were replaced by pseudonyms. */
+  redacted: boolean;
   records: AsyncIterable<LogRecord> | Iterable<LogRecord>;
 }

@@ -8,13 +8,20 @@ import { viewTable } from "../tables.ts";
 
 export interface ReplayOptions extends GlobalOptions {
   at?: string;
+  verify?: boolean;
+  /** Each is KEY=VALUE. */
+  set?: string[];
   output?: "json" | "yaml" | "wide";
 }
 
-export async function replay(options: ReplayOptions): Promise<void> {
+const load = (name: string) => import(new URL(`./${name}.js`, import.meta.url).href);
+
+export async function replay(file: string | undefined, options: ReplayOptions): Promise<void> {
+  if (options.verify) return (await load("verify")).verify(file, options);
+  if (options.set) return (await load("what-if")).whatIf(file, options);
   const { at, output, namespace } = options;
   const until = at === undefined ? {} : parseUntil(at);
-  const state = await stateAt(await openRecording(undefined, options), until);
+  const state = await stateAt(await openRecording(file, options), until);
   const gameServers = listViews(state, "gs", { namespace });
   if (output === "json" || output === "yaml") return printData({ gameServers }, output);
   const time = state.position > 0 ? `, ${new Date(state.timeMs).toISOString()}` : "";

@@ -1,12 +1,29 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { examples, outputOption } from "./options.ts";
 
 export function addReplayCommands(program: Command): void {
   program
     .command("replay")
-    .description("rebuild the game servers' state from the log")
+    .description("rebuild the game servers' state, check recorded decisions, or try other settings on them")
+    .argument("[file]", "an archive made by `export`; without one, the running stack's log")
     .option("--at <time|position>", "stop there instead of at the end")
+    .addOption(new Option("--verify", "recompute the recorded decisions, and fail if one differs").conflicts("set"))
+    .option(
+      "--set <key=value>",
+      "what if this migration setting had held? Repeatable; a list of values sweeps them",
+      (value: string, earlier: string[] = []) => [...earlier, value],
+    )
     .addOption(outputOption("json", "yaml", "wide"))
-    .addHelpText("after", examples("replay --at 42", "replay --at 2026-03-01T18:30:00Z -o json"))
-    .action(async (_, command) => (await import("../commands/replay.ts")).replay(command.optsWithGlobals()));
+    .addHelpText(
+      "after",
+      examples(
+        'replay --at "10m ago"',
+        "replay incident.gz --at 2026-03-01T18:30:00Z -o json",
+        "replay incident.gz --verify",
+        "replay incident.gz --set migration.allocatedGraceSeconds=0,60,600",
+      ),
+    )
+    .action(async (file, _, command) =>
+      (await import("../commands/replay.ts")).replay(file, command.optsWithGlobals()),
+    );
 }

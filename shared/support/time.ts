@@ -1,0 +1,53 @@
+import { UserError } from "./errors.ts";
+import { quote } from "./quote.ts";
+
+const UNITS: [spelling: RegExp, ms: number][] = [
+  [/^(ms|milliseconds?)$/, 1],
+  [/^(s|secs?|seconds?)$/, 1_000],
+  [/^(m|mins?|minutes?)$/, 60_000],
+  [/^(h|hrs?|hours?)$/, 3_600_000],
+  [/^(d|days?)$/, 86_400_000],
+  [/^(w|weeks?)$/, 604_800_000],
+];
+const MAX_LENGTH = 100;
+const MAX_DATE_MS = 8.64e15;
+
+const AGO = /^((?:\d+(?:\.\d+)? ?[a-z]+ ?)+?)(?: ago)?$/;
+const DATE = /(\d{4})-?(\d\d)-?(\d\d)/;
+const CLOCK = /(\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?/;
+const ZONE = /z|utc|gmt|([+-])(\d\d)(?::?(\d\d))?/;
+const ISO = new RegExp(`^${DATE.source}(?:[t ]${CLOCK.source} ?(${ZONE.source})?)?$`);
+
+function parseAgo(text: string, nowMs: number): number {
+  const span = AGO.exec(text)?.[1];
+  if (!span) return Number.NaN;
+  let timeMs = nowMs;
+  for (const [, amount, unit = ""] of span.matchAll(/([\d.]+) ?([a-z]+)/g)) {
+    timeMs -= Number(amount) * (UNITS.find(([spelling]) => spelling.test(unit))?.[1] ?? Number.NaN);
+  }
+  return Math.round(timeMs);
+}
+
+function parseIso(match: RegExpExecArray): number {
+  const [, year, month, day, hour = "00", minute = "00", second = "00", fraction = "", zone, ...offset] = match;
+  const [sign = "+", offsetHours = "00", offsetMinutes = "00"] = offset;
+  const date = `${year}-${month}-${day}`;
+  // Date.parse would roll 30 February over into March.
+  if (new Date(`${date}T00:00Z`).getUTCDate() !== Number(day)) return Number.NaN;
+  const local = `${date}T${hour}:${minute}:${second}.${fraction.padEnd(3, "0").slice(0, 3)}`;
+  return Date.parse(zone ? `${local}${sign}${offsetHours}:${offsetMinutes}` : local);
+}
+
+/** ISO 8601, `now`, or a span such as `1h30m ago`. A time without a zone is in this machine's; so is a date alone. */
+export function parseTime(text: string, nowMs: number): number {
+  const plain = text.trim().toLowerCase().replace(/\s+/g, " ").replace("\u2212", "-");
+  if (plain === "now") return nowMs;
+  if (plain.length <= MAX_LENGTH) {
+    const iso = ISO.exec(plain);
+    const timeMs = iso ? parseIso(iso) : parseAgo(plain, nowMs);
+    if (Math.abs(timeMs) <= MAX_DATE_MS) return timeMs;
+  }
+  throw new UserError(
+    `${quote(text)} is not a time: write it like 2026-03-01T18:30:00Z, "2026-03-01 19:30+01:00" or "10m ago"`,
+  );
+}

@@ -6,6 +6,9 @@ export class UnavailableError extends UserError {}
 /** Too many calls are waiting. Nothing was committed. */
 export class OverloadedError extends UnavailableError {}
 
+/** Retention dropped records before they were read. A new read starts from a later snapshot. */
+export class TrimmedError extends UnavailableError {}
+
 /** The commit was sent, and may or may not count. */
 export class OutcomeUnknownError extends UserError {}
 

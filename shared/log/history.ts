@@ -1,7 +1,7 @@
 // The past, read from the log itself and never from a service's live state.
 import type { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
-import { LogDamagedError, UnavailableError } from "./errors.ts";
+import { LogDamagedError, TrimmedError, UnavailableError } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
 import type { Log, StoredRecord } from "./log.ts";
 import { decodeRecord, type LogRecord } from "./record.ts";
@@ -39,12 +39,23 @@ async function readBatch(log: Log, { from, through }: Range, signal?: AbortSigna
   return batch;
 }
 
+/** Tells retention from damage, when the record at `position` did not come. */
+export async function refuseIfTrimmed(log: Log, position: number): Promise<void> {
+  const { first } = await log.head().catch((error: unknown) => {
+    throw error instanceof LogDamagedError
+      ? error
+      : new UnavailableError(`the log did not answer: ${messageOf(error)}`);
+  });
+  if (position < first) throw new TrimmedError(`position ${position} was trimmed: the log now starts at ${first}`);
+}
+
 /** In batches, because an open feed goes on fetching however slowly its records are taken. */
 export async function* readRecords(log: Log, range: Range, signal?: AbortSignal): AsyncGenerator<LogRecord> {
   for (let next = range.from; next <= range.through; ) {
     if (signal?.aborted) throw new UnavailableError("the read was cancelled");
     for (const stored of await readBatch(log, { ...range, from: next }, signal)) {
       if (stored.position !== next) {
+        await refuseIfTrimmed(log, next);
         throw new LogDamagedError(`the log lacks position ${next}: the next record is ${stored.position}`);
       }
       next++;

@@ -6,6 +6,7 @@ import { messageOf } from "../support/errors.ts";
 import { Listeners } from "../support/listeners.ts";
 import { LogDamagedError, UnavailableError } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
+import { refuseIfTrimmed } from "./history.ts";
 import type { Head, Log } from "./log.ts";
 import { decodeRecord } from "./record.ts";
 
@@ -137,10 +138,15 @@ export class Reader {
     if (!known || known.position + 1 < head.first) {
       const state = (await this.#options.loadSnapshot?.(head)) ?? new State(head.logId);
       if (state.position + 1 < head.first) {
+        // The snapshots that `head` called for may have gone with a later trim.
+        await refuseIfTrimmed(this.log, head.first);
         throw new LogDamagedError(`the log starts at position ${head.first}, and no snapshot covers what came before`);
       }
       this.#state = state;
+      if (state.position > 0) this.#options.logger.info({ position: state.position }, "loaded a snapshot");
       if (known) this.onReload.emit();
+      // The snapshot may be newer than `head`. If it is newer than the log, the log has lost records.
+      if (state.position > 0) return this.#checkedHead();
     }
     return head;
   }
@@ -152,6 +158,7 @@ export class Reader {
     const from = unconfirmed ? state.position : state.position + 1;
     if (!unconfirmed && state.position >= head.position) this.#setCurrent(true);
     for await (const stored of this.log.follow(from, this.#stopping.signal)) {
+      if (stored.position > state.position + 1) await refuseIfTrimmed(this.log, state.position + 1);
       const record = decodeRecord(stored);
       if (unconfirmed && record.position === state.position) {
         if (record.id !== state.recordId) {

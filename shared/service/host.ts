@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { NatsLog } from "../log/nats-log.ts";
 import { Reader } from "../log/reader.ts";
+import { Snapshots } from "../log/snapshots.ts";
 import { Writer } from "../log/writer.ts";
 import type { Settings } from "../settings/settings.ts";
 import { systemClock as clock } from "../support/clock.ts";
@@ -15,6 +16,7 @@ interface Hosted {
 /** The services of one process, on one connection and one fold of the log. */
 export class Host {
   readonly reader: Reader;
+  readonly snapshots: Snapshots;
   readonly #log: NatsLog;
   readonly #logger: Logger;
   readonly #signal: AbortSignal;
@@ -24,7 +26,8 @@ export class Host {
     this.#log = log;
     this.#logger = logger;
     this.#signal = signal;
-    this.reader = new Reader({ log, clock, logger });
+    this.snapshots = new Snapshots(log, logger);
+    this.reader = new Reader({ log, clock, logger, loadSnapshot: (head) => this.snapshots.newest(head) });
   }
 
   /** Resolves once the log is read. Aborting `signal` ends the wait, and that of any service that is starting. */
@@ -46,10 +49,10 @@ export class Host {
   }
 
   async start(name: string, start: StartService, settings: Settings): Promise<RunningService> {
-    const { reader } = this;
+    const { reader, snapshots } = this;
     const logger = this.#logger.child({ service: name });
     const writer = new Writer({ reader, by: name, clock, logger });
-    const context = { settings, logger, clock, reader, writer, nats: this.#log.connection };
+    const context = { settings, logger, clock, reader, writer, snapshots, nats: this.#log.connection };
     try {
       const service = await this.#interruptibly(start(context), () => writer.stop(0));
       this.#hosted.push({ service, writer });

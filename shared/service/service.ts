@@ -1,6 +1,7 @@
 import type { NatsConnection } from "nats";
 import type { Logger } from "pino";
 import type { Reader } from "../log/reader.ts";
+import type { Snapshots } from "../log/snapshots.ts";
 import type { Writer } from "../log/writer.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Clock } from "../support/clock.ts";
@@ -13,6 +14,8 @@ export interface ServiceContext {
   reader: Reader;
   /** The service's own. Whoever started the service stops it afterwards. */
   writer: Writer;
+  /** Where a fold of the past starts, since the log may have been trimmed. */
+  snapshots: Snapshots;
   /** For what travels beside the log. Nothing that state depends on may. */
   nats: NatsConnection;
 }

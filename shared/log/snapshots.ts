@@ -1,0 +1,152 @@
+import type { Logger } from "pino";
+import { z } from "zod";
+import { State } from "../domain/state.ts";
+import { messageOf } from "../support/errors.ts";
+import { Bucket, type Entry } from "./bucket.ts";
+import { LogDamagedError, UnavailableError } from "./errors.ts";
+import { readRecords } from "./history.ts";
+import type { Head } from "./log.ts";
+import type { NatsLog } from "./nats-log.ts";
+import { packState, unpackState } from "./snapshot-bytes.ts";
+import { SNAPSHOT_FORMAT } from "./snapshot-lines.ts";
+
+const whole = z.string().regex(/^\d+$/).transform(Number);
+const labelSchema = z.object({
+  format: z.literal(String(SNAPSHOT_FORMAT)),
+  logId: z.string(),
+  recordId: z.string(),
+  position: whole,
+  timeMs: whole,
+});
+
+export interface Snapshot {
+  position: number;
+  /** The log's time at `position`. */
+  timeMs: number;
+  storedMs: number;
+  entry: Entry;
+}
+
+/** Both are included. */
+export interface Bound {
+  position?: number;
+  timeMs?: number;
+}
+
+const labelOf = ({ logId, recordId, position, timeMs }: State): Entry["metadata"] => ({
+  format: String(SNAPSHOT_FORMAT),
+  logId,
+  recordId,
+  position: String(position),
+  timeMs: String(timeMs),
+});
+
+/** The log holds every record after it. */
+export const reachesLog = ({ position }: { position: number }, head: Head): boolean => position + 1 >= head.first;
+
+/** The stored states of a log. If NATS is away, a method throws `UnavailableError` and judges nothing corrupt. */
+export class Snapshots {
+  readonly #log: NatsLog;
+  readonly #bucket: Bucket;
+  readonly #logger: Logger;
+
+  constructor(log: NatsLog, logger: Logger) {
+    this.#log = log;
+    this.#bucket = new Bucket(log.connection);
+    this.#logger = logger;
+  }
+
+  /** Oldest first, in the same order for everyone. Those of another log or format are left out, and so left alone. */
+  async list(logId: string): Promise<Snapshot[]> {
+    const snapshots = (await this.#bucket.list()).flatMap(({ storedMs, ...entry }) => {
+      const { data: label } = labelSchema.safeParse(entry.metadata);
+      return label?.logId === logId ? [{ position: label.position, timeMs: label.timeMs, storedMs, entry }] : [];
+    });
+    return snapshots.sort((a, b) => a.position - b.position || (a.entry.name < b.entry.name ? -1 : 1));
+  }
+
+  /** Stores the state as it is at the call. Others see the snapshot only once it has been read back. */
+  async save(state: State): Promise<Entry> {
+    const entry = await this.#bucket.upload(String(state.position), labelOf(state), packState(state));
+    const copy = await this.#read(entry);
+    if (typeof copy === "string") {
+      await this.#bucket.remove(entry);
+      throw new Error(`the new snapshot did not read back: ${copy}`);
+    }
+    await this.#bucket.announce(entry);
+    return entry;
+  }
+
+  /** The state, or what is wrong with the snapshot. */
+  async #read(entry: Entry): Promise<State | string> {
+    const chunks = await this.#bucket.download(entry);
+    if (!chunks) return "its bytes do not match its checksum";
+    try {
+      const state = await unpackState(chunks);
+      const labelled = Object.entries(labelOf(state)).every(([name, value]) => entry.metadata[name] === value);
+      return labelled ? state : "it holds another state than its label says";
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  /** Nothing if it is corrupt, which is logged. */
+  async load({ entry, position }: Snapshot): Promise<State | undefined> {
+    const state = await this.#read(entry);
+    if (typeof state !== "string") return state;
+    if (!(await this.#bucket.has(entry))) throw new UnavailableError("a snapshot was removed while it was read");
+    this.#logger.error({ snapshot: entry.name, position, cause: state }, "a snapshot is corrupt; passing over it");
+    return undefined;
+  }
+
+  remove({ entry }: Snapshot): Promise<void> {
+    return this.#bucket.remove(entry);
+  }
+
+  sweep(beforeMs: number): Promise<void> {
+    return this.#bucket.sweep(beforeMs);
+  }
+
+  async #firstGood(candidates: Snapshot[]): Promise<State | undefined> {
+    for (const candidate of candidates) {
+      const state = await this.load(candidate);
+      if (state) return state;
+    }
+    return undefined;
+  }
+
+  /** For a reader, which checks it against the log itself. It may lie beyond `head`. */
+  async newest(head: Head): Promise<State | undefined> {
+    const stored = await this.list(head.logId);
+    return this.#firstGood(stored.filter((snapshot) => reachesLog(snapshot, head)).reverse());
+  }
+
+  /**
+   * A state of the caller's own, from which the log can be folded without a gap: the newest at or before `bound`,
+   * or else the oldest, which for an untrimmed log is the empty state.
+   */
+  async baseFor(head: Head, bound: Bound = {}): Promise<State> {
+    const untrimmed = head.first <= 1;
+    const bounded = bound.position !== undefined || bound.timeMs !== undefined;
+    if (untrimmed && !bounded) return new State(head.logId);
+    const { position = Infinity, timeMs = Infinity } = bound;
+    const within = (snapshot: Snapshot) => bounded && snapshot.position <= position && snapshot.timeMs <= timeMs;
+    const usable = (await this.list(head.logId)).filter(
+      (snapshot) => reachesLog(snapshot, head) && snapshot.position <= head.position,
+    );
+    const later = untrimmed ? [] : usable.filter((snapshot) => !within(snapshot));
+    const state = await this.#firstGood([...usable.filter(within).reverse(), ...later]);
+    if (state) return this.#confirmed(state, head);
+    if (untrimmed) return new State(head.logId);
+    throw new LogDamagedError(`the log starts at position ${head.first}, and no snapshot covers what came before`);
+  }
+
+  async #confirmed(state: State, head: Head): Promise<State> {
+    const { position, recordId } = state;
+    if (position < head.first) return state;
+    for await (const { id } of readRecords(this.#log, { from: position, through: position })) {
+      if (id !== recordId) throw new LogDamagedError(`the record at position ${position} is not its snapshot's`);
+    }
+    return state;
+  }
+}

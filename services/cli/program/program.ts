@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { Command } from "commander";
 import { DEFAULT_DATA } from "../endpoints.ts";
 import { addDrillCommands } from "./drills.ts";
+import { addExplainCommand } from "./explain.ts";
 import { addHistoryCommands } from "./history.ts";
 import { addReplayCommands } from "./replay.ts";
 import { addResourceCommands } from "./resources.ts";
@@ -23,6 +24,7 @@ export function buildProgram(): Command {
   addRunningCommands(program);
   addResourceCommands(program);
   addHistoryCommands(program);
+  addExplainCommand(program);
   addReplayCommands(program);
   addDrillCommands(program);
   return program;

@@ -1,0 +1,98 @@
+// The sentences that open an explanation.
+import { countOf, describeAddresses, describeTime } from "../../../shared/domain/describe-evidence.ts";
+import type { Fleet, GameServer, GameServerSet, Node, ServerState } from "../../../shared/domain/entities.ts";
+import { holdsMatch } from "../../../shared/domain/game-server.ts";
+import { kindOf, nameOf } from "../../../shared/domain/keys.ts";
+import { migrationPolicy, mismatches, readableFromMs } from "../../../shared/domain/migration.ts";
+import type { StateView } from "../../../shared/domain/state.ts";
+import type { Ending, Story } from "./story.ts";
+
+function matchOn(state: ServerState | undefined): string {
+  if (state === undefined) return "The history does not show whether a match was on it.";
+  if (state === "Allocated") return "A match was on it.";
+  return state === "Reserved" ? "It was Reserved, so a match may have been on it." : `No match was on it: it was ${state}.`;
+}
+
+function ended({ timeMs, reason, message, from }: Ending): string {
+  const when = timeMs === undefined ? "before this history begins" : `at ${describeTime(timeMs)}`;
+  return `ended ${when} (${reason}): ${message.replace(/\.$/, "")}. ${matchOn(from)}`;
+}
+
+function openSuspicion(server: GameServer, state: StateView, braked: boolean): string[] {
+  const { suspicion, placement } = server;
+  const [node, policy] = [placement && state.nodeNamed(placement.nodeName), migrationPolicy.of(state)];
+  if (!suspicion || !placement || !node || !policy) return [];
+  const what = suspicion.kind === "missing" ? "has been missing from" : "has been replaced on";
+  const owed = policy.confirmations - mismatches(node, suspicion);
+  const deadline = `the deadline, ${describeTime(suspicion.deadlineMs)}`;
+  const needs =
+    owed > 1
+      ? `${owed} more mismatching observations, the last a live read at or after ${deadline}`
+      : `a ${(node.readMs ?? 0) >= readableFromMs(suspicion) ? "fresh " : ""}mismatching live read at or after ${deadline}`;
+  return [
+    `A migration is suspected: ${describeAddresses([placement.advertised])} ${what} node ${node.name} since ${describeTime(suspicion.sinceMs)}.`,
+    braked && holdsMatch(server)
+      ? `The brake holds the verdict, even past ${deadline}, because many nodes are suspected at once.`
+      : `A verdict still needs ${needs}. If the address returns first, nothing happens.`,
+  ];
+}
+
+function aboutServer(story: Story, server: GameServer, state: StateView): string[] {
+  const { ending, earlierEnding, deletedMs, cleared } = story;
+  const { name, placement, pod } = server;
+  const earlier = earlierEnding ? [`The previous server of this name ${ended(earlierEnding)}`] : [];
+  if (ending || deletedMs !== undefined || server.deletionMs !== undefined) {
+    const standing = server.deletionMs === undefined ? `It is ${server.state}.` : "It is being deleted.";
+    const now = deletedMs === undefined ? standing : `It was deleted at ${describeTime(deletedMs)}.`;
+    return [`Game server ${name} ${ending ? ended(ending) : "ended before this history begins."}`, now, ...earlier];
+  }
+  const where = placement ? ` at ${placement.advertised.address} on node ${placement.nodeName}` : "";
+  const match = { Allocated: "A match is on it.", Reserved: "A match may be on it." }[server.state as string];
+  return [
+    `Game server ${name} is ${server.state}${where}, since ${describeTime(server.stateSinceMs)}. ${match ?? "No match is on it."}`,
+    ...(pod?.unschedulable && !pod.nodeName ? [`No node takes its pod: ${pod.unschedulable}`] : []),
+    ...(server.state === "Scheduled" ? ["The game has not yet said that it is ready."] : []),
+    ...openSuspicion(server, state, story.braked),
+    ...(cleared > 0 ? [`It came through ${countOf(cleared, "suspected migration")}: the address returned.`] : []),
+    ...earlier,
+  ];
+}
+
+function aboutItsServers(story: Story, state: StateView): string[] {
+  const servers = [...state.all("gs")].filter((server) => story.has(server));
+  const states = new Map<string, number>();
+  for (const server of servers) states.set(server.state, (states.get(server.state) ?? 0) + 1);
+  const tally = [...states].sort().map(([name, count]) => `${count} ${name}`);
+  const sentences = [servers.length > 0 ? `It has ${countOf(servers.length, "server")}: ${tally.join(", ")}.` : "It has no servers."];
+  const suspects = servers.filter(({ suspicion }) => suspicion);
+  const [first] = suspects.sort((a, b) => (a.suspicion?.deadlineMs ?? 0) - (b.suspicion?.deadlineMs ?? 0));
+  if (first) {
+    sentences.push(`Under suspicion: ${countOf(suspects.length, "server")}. The first due is ${first.name}.`);
+    sentences.push(...openSuspicion(first, state, story.braked));
+    if (story.braked && !holdsMatch(first)) sentences.push("The brake is on, so verdicts on matches wait.");
+  }
+  const endings = [...story.endings]
+    .sort(([, a], [, b]) => b.matches - a.matches || b.servers - a.servers)
+    .map(([reason, { servers, matches }]) => `${servers} by ${reason} (${matches || "none"} with a match on)`);
+  return endings.length > 0 ? [...sentences, `Servers ended: ${endings.join(", ")}.`] : sentences;
+}
+
+function headline({ subject, entity, deletedMs }: Story): string {
+  const title = `${{ node: "Node", fleet: "Fleet" }[kindOf(subject)] ?? "Set"} ${nameOf(subject)}`;
+  if (deletedMs !== undefined) return `${title} was deleted at ${describeTime(deletedMs)}.`;
+  if (kindOf(subject) === "node") {
+    const { ready, unschedulable, deleting, addresses, uid } = entity as Node;
+    const condition = `${ready ? "Ready" : "NotReady"}${unschedulable ? ", cordoned" : ""}${deleting ? ", being deleted" : ""}`;
+    return `${title} (UID ${uid}) is ${condition}, with ${describeAddresses(addresses)}.`;
+  }
+  const { deletionMs, spec } = entity as Fleet | GameServerSet;
+  return deletionMs === undefined ? `${title} wants ${countOf(spec.replicas, "replica")}.` : `${title} is being deleted.`;
+}
+
+export function answerFor(story: Story, state: StateView): string[] {
+  const sentences =
+    kindOf(story.subject) === "gs"
+      ? aboutServer(story, story.entity as GameServer, state)
+      : [headline(story), ...aboutItsServers(story, state)];
+  return story.lives > 1 ? [...sentences, `The name has been used ${story.lives} times.`] : sentences;
+}

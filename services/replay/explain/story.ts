@@ -1,0 +1,130 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Entity, GameServer, GameServerSet, Policy, ServerState } from "../../../shared/domain/entities.ts";
+import type { EventType } from "../../../shared/domain/events.ts";
+import type { Change } from "../../../shared/domain/evolve/evolve.ts";
+import { fleetOf } from "../../../shared/domain/game-server.ts";
+import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
+import { migrationPolicy } from "../../../shared/domain/migration.ts";
+import type { State } from "../../../shared/domain/state.ts";
+
+/** What is worth telling of a server in the story of its node, set or fleet, besides how it ended. */
+const NOTABLE: readonly EventType[] = [
+  "Allocated",
+  "MigrationSuspected",
+  "MigrationDeadlineMoved",
+  "MigrationCleared",
+  "MigrationConfirmed",
+  "PodUnschedulable",
+  "PodFailed",
+];
+
+export interface Ending {
+  reason: string;
+  message: string;
+  /** Both are absent if it ended before the history begins. */
+  timeMs?: number;
+  from?: ServerState;
+}
+
+export const serverIn = ({ event, before, after }: Change): GameServer | undefined =>
+  kindOf(event.entity) === "gs" ? ((after ?? before) as GameServer | undefined) : undefined;
+
+/** Only the first cause counts: what follows it is clearing up. */
+function endingIn({ event, before, after }: Change, timeMs: number): Ending | undefined {
+  const [was, is] = [before, after] as (GameServer | undefined)[];
+  const ended = (server?: GameServer) => !server || server.ending !== undefined || server.deletionMs !== undefined;
+  if (!was || ended(was) || !ended(is)) return undefined;
+  const { reason, message } = "reason" in event ? event : { reason: "Deleted", message: "it was deleted" };
+  return { reason, message, timeMs, from: was.state };
+}
+
+/** Follows one subject through the changes, and says which of them bear on it. */
+export class Story {
+  readonly subject: EntityKey;
+  /** As it is, or as it was last. */
+  entity: Entity | undefined;
+  lives = 0;
+  deletedMs: number | undefined;
+  /** Of a server: how this use of its name ended, and the one before. */
+  ending: Ending | undefined;
+  earlierEnding: Ending | undefined;
+  /** Of a server: the times that it came through a suspicion. */
+  cleared = 0;
+  /** Of anything else: why its servers ended. */
+  readonly endings = new Map<string, { servers: number; matches: number }>();
+  braked: boolean;
+  readonly #suspects = new Set<EntityKey>();
+  #brakeBore = false;
+
+  constructor(subject: EntityKey, base: State) {
+    this.subject = subject;
+    this.entity = base.entity(subject);
+    if (this.entity) this.lives = 1;
+    this.ending = base.server(subject)?.ending;
+    this.braked = base.get("brake", BRAKE_KEY)?.engaged ?? false;
+    for (const server of base.all("gs")) if (server.suspicion && this.has(server)) this.#suspects.add(server.key);
+    this.#brakeBore = this.braked && this.#suspects.size > 0;
+  }
+
+  has(server: GameServer): boolean {
+    if (kindOf(this.subject) === "node") return server.pod?.nodeName === nameOf(this.subject) || this.#isOn(server);
+    return [server.key, server.owner?.key, fleetOf(server)].includes(this.subject);
+  }
+
+  #isOn(server: GameServer): boolean {
+    return server.placement?.nodeName === nameOf(this.subject);
+  }
+
+  follow(change: Change, timeMs: number): "told" | "routine" | undefined {
+    const { event, before, after } = change;
+    if (event.entity === this.subject) this.#followSubject(change, timeMs);
+    const server = serverIn(change);
+    if (server) return this.has(server) ? this.#followServer(change, server, timeMs) : undefined;
+    if (event.entity === this.subject) return "told";
+    if (event.entity === BRAKE_KEY) {
+      const bears = this.#brakeBore || this.#suspects.size > 0;
+      this.braked = event.type === "MigrationBrakeEngaged";
+      this.#brakeBore = this.braked && bears;
+      return bears ? "told" : undefined;
+    }
+    if (kindOf(event.entity) === "gss") {
+      return ((after ?? before) as GameServerSet | undefined)?.owner?.key === this.subject ? "told" : undefined;
+    }
+    if (!this.entity || this.deletedMs !== undefined) return undefined;
+    if (event.type === "PolicySet" && event.entity === migrationPolicy.key) {
+      const earlier = (before as Policy | undefined)?.settings;
+      return earlier && !isDeepStrictEqual(earlier, event.settings) ? "told" : "routine";
+    }
+    if (kindOf(event.entity) !== "node" || kindOf(this.subject) !== "gs") return undefined;
+    const { pod, placement } = this.entity as GameServer;
+    return [pod?.nodeName, placement?.nodeName].includes(nameOf(event.entity)) ? "told" : undefined;
+  }
+
+  #followSubject({ before, after }: Change, timeMs: number): void {
+    if (after && !before) {
+      this.lives += 1;
+      [this.earlierEnding, this.ending, this.deletedMs, this.cleared] = [this.ending, undefined, undefined, 0];
+    }
+    if (before && !after) this.deletedMs = timeMs;
+    this.entity = after ?? this.entity;
+  }
+
+  #followServer(change: Change, server: GameServer, timeMs: number): "told" | "routine" {
+    const { event, after } = change;
+    if (after && server.suspicion) this.#suspects.add(server.key);
+    else this.#suspects.delete(server.key);
+    if (this.braked && server.suspicion) this.#brakeBore = true;
+    const ending = endingIn(change, timeMs);
+    if (server.key === this.subject) {
+      this.ending ??= ending;
+      if (event.type === "MigrationCleared" && event.reason === "AddressBack") this.cleared += 1;
+      return "told";
+    }
+    if (ending) {
+      const { servers = 0, matches = 0 } = this.endings.get(ending.reason) ?? {};
+      this.endings.set(ending.reason, { servers: servers + 1, matches: matches + Number(ending.from === "Allocated") });
+    }
+    const readdressed = event.type === "AddressAssigned" && event.message !== undefined;
+    return ending || readdressed || NOTABLE.includes(event.type) ? "told" : "routine";
+  }
+}

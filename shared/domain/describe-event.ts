@@ -1,0 +1,127 @@
+// Annotation values, list values and player ids may be secrets, so only their keys or their number are given.
+import { harmless } from "../support/terminal.ts";
+import { countOf, describeAddresses, describeTime } from "./describe-evidence.ts";
+import type { Event, EventOf } from "./events.ts";
+import { nameOf } from "./keys.ts";
+
+const ALLOCATED_VIA = { allocator: "by the allocator", sdk: "by the game itself", edit: "by an edit" };
+
+const condition = ({ ready, unschedulable, deleting }: EventOf<"NodeRegistered" | "NodeConditionChanged">): string =>
+  `${ready ? "Ready" : "NotReady"}${unschedulable ? ", cordoned" : ""}${deleting ? ", being deleted" : ""}`;
+
+const edits = ({ added, removed, capacity }: EventOf<"ListChanged" | "PlayersChanged">): string =>
+  `${added.length} added, ${removed.length} removed, capacity ${capacity}`;
+
+function metadataKeys({ labels = {}, annotations = {} }: EventOf<"MetadataChanged">): string {
+  const named = (kind: string, map: object) => Object.keys(map).map((key) => `${kind} ${key}`);
+  return [...named("label", labels), ...named("annotation", annotations)].join(", ") || "nothing";
+}
+
+function sentence(event: Event): string {
+  const name = nameOf(event.entity);
+  switch (event.type) {
+    case "NodeRegistered":
+      return `Node ${name} registered with UID ${event.uid}: ${condition(event)}, with ${describeAddresses(event.addresses)}`;
+    case "NodeAddressChanged":
+      return `Node ${name} now has ${describeAddresses(event.addresses)}`;
+    case "NodeRead":
+      return `A live read of node ${name} still found ${describeAddresses(event.addresses)}`;
+    case "NodeConditionChanged":
+      return `Node ${name} is now ${condition(event)}`;
+    case "NodeRemoved":
+      return `Node ${name} was removed`;
+    case "PodCreated":
+      return "The pod was created";
+    case "PodRefused":
+      return `The runtime refused the pod: ${event.message}`;
+    case "PodUnschedulable":
+      return `No node takes the pod: ${event.message}`;
+    case "PodScheduled":
+      return `The pod was placed on node ${event.nodeName}`;
+    case "PodIpAssigned":
+      return `The pod got IP ${event.ips.join(", ")}`;
+    case "ContainerStarted":
+      return "The game started";
+    case "ContainerExited":
+      return `The game exited with code ${event.exitCode}${event.signal ? ` (${event.signal})` : ""}${event.message ? `: ${event.message}` : ""}`;
+    case "PodFailed":
+      return `The pod failed (${event.reason}): ${event.message}`;
+    case "PodTerminating":
+      return "The pod is being stopped";
+    case "PodDeleted":
+      return "The pod is gone";
+    case "GameServerApplied":
+      return "The server was created from a manifest";
+    case "GameServerCreated":
+      return `The server was created by set ${nameOf(event.set)}`;
+    case "PortsAssigned":
+      return `Ports assigned: ${event.ports.map((port) => `${port.hostPort || port.containerPort}/${port.protocol}`).join(", ") || "none"}`;
+    case "AddressAssigned":
+      return `Advertised at ${describeAddresses([event.advertised])} on node ${event.nodeName}${event.message ? `, because ${event.message}` : ""}`;
+    case "MigrationSuspected":
+      return `Migration suspected: ${event.message}`;
+    case "MigrationDeadlineMoved":
+      return `The deadline is now ${describeTime(event.evidence.deadlineMs)}: ${event.message}`;
+    case "MigrationCleared":
+      return `Suspicion cleared: ${event.message}`;
+    case "MigrationConfirmed":
+      return `Migration confirmed: ${event.message}`;
+    case "Readied":
+      return "The game said that it is ready";
+    case "Reserved":
+      return `Reserved ${event.untilMs === undefined ? "with no end" : `until ${describeTime(event.untilMs)}`}`;
+    case "ReservationExpired":
+      return "The reservation ran out";
+    case "Allocated":
+      return `Allocated to a match ${ALLOCATED_VIA[event.via]}`;
+    case "MetadataChanged":
+      return `Changed ${metadataKeys(event)}`;
+    case "CounterChanged":
+      return `Counter ${event.name} is ${event.count} of ${event.capacity}`;
+    case "ListChanged":
+      return `List ${event.name}: ${edits(event)}`;
+    case "PlayersChanged":
+      return `Players: ${edits(event)}`;
+    case "MarkedUnhealthy":
+      return `Marked Unhealthy (${event.reason}): ${event.message}`;
+    case "MarkedError":
+      return `Marked Error (${event.reason}): ${event.message}`;
+    case "ShutdownRequested":
+      return `Shutdown requested (${event.reason}): ${event.message}`;
+    case "GameServerDeletionRequested":
+      return `Deletion requested (${event.reason}): ${event.message}`;
+    case "GameServerDeleted":
+      return "The server was deleted";
+    case "GameServerSetApplied":
+      return `Set ${name} was applied with ${countOf(event.spec.replicas, "replica")}`;
+    case "GameServerSetScaled":
+      return `Set ${name} was scaled from ${event.from} to ${event.to}`;
+    case "GameServerSetReconfigured":
+      return `Set ${name} took its fleet's priorities and ${event.scheduling} scheduling`;
+    case "GameServerSetDeletionRequested":
+      return `Deletion of set ${name} requested (${event.reason}): ${event.message}`;
+    case "GameServerSetDeleted":
+      return `Set ${name} was deleted`;
+    case "FleetApplied":
+      return `Fleet ${name} was applied with ${countOf(event.spec.replicas, "replica")}`;
+    case "FleetReplicasSet":
+      return `Fleet ${name} was scaled from ${event.from} to ${event.to}`;
+    case "FleetDeletionRequested":
+      return `Deletion of fleet ${name} requested (${event.reason}): ${event.message}`;
+    case "FleetDeleted":
+      return `Fleet ${name} was deleted`;
+    case "MigrationBrakeEngaged":
+      return `Brake on: ${event.suspectedNodes.length} of ${countOf(event.nodes, "node")} suspected, over ${event.brakePercent}%, so address verdicts on matches wait`;
+    case "MigrationBrakeReleased":
+      return `Brake off: ${event.suspectedNodes.length} of ${countOf(event.nodes, "node")} suspected`;
+    case "PolicySet": {
+      const settings = Object.entries(event.settings).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
+      return `The ${name} policy is now ${settings.join(", ")}`;
+    }
+    case "HorizonMoved":
+      return `The log's horizon moved to position ${event.position}`;
+  }
+}
+
+/** One sentence for people, on one line, without a full stop. */
+export const describeEvent = (event: Event): string => harmless(sentence(event));

@@ -1,13 +1,10 @@
 // Annotation values, list values and player ids may be secrets, so only their keys or their number are given.
-import { harmless } from "../support/terminal.ts";
-import { countOf, describeAddresses, describeTime } from "./describe-evidence.ts";
+import { spellInvisible } from "../support/quote.ts";
+import { countOf, describeAddresses, describeCondition, describeTime } from "./describe-evidence.ts";
 import type { Event, EventOf } from "./events.ts";
 import { nameOf } from "./keys.ts";
 
 const ALLOCATED_VIA = { allocator: "by the allocator", sdk: "by the game itself", edit: "by an edit" };
-
-const condition = ({ ready, unschedulable, deleting }: EventOf<"NodeRegistered" | "NodeConditionChanged">): string =>
-  `${ready ? "Ready" : "NotReady"}${unschedulable ? ", cordoned" : ""}${deleting ? ", being deleted" : ""}`;
 
 const edits = ({ added, removed, capacity }: EventOf<"ListChanged" | "PlayersChanged">): string =>
   `${added.length} added, ${removed.length} removed, capacity ${capacity}`;
@@ -21,13 +18,13 @@ function sentence(event: Event): string {
   const name = nameOf(event.entity);
   switch (event.type) {
     case "NodeRegistered":
-      return `Node ${name} registered with UID ${event.uid}: ${condition(event)}, with ${describeAddresses(event.addresses)}`;
+      return `Node ${name} registered with UID ${event.uid}: ${describeCondition(event)}, with ${describeAddresses(event.addresses)}`;
     case "NodeAddressChanged":
       return `Node ${name} now has ${describeAddresses(event.addresses)}`;
     case "NodeRead":
       return `A live read of node ${name} still found ${describeAddresses(event.addresses)}`;
     case "NodeConditionChanged":
-      return `Node ${name} is now ${condition(event)}`;
+      return `Node ${name} is now ${describeCondition(event)}`;
     case "NodeRemoved":
       return `Node ${name} was removed`;
     case "PodCreated":
@@ -124,4 +121,4 @@ function sentence(event: Event): string {
 }
 
 /** One sentence for people, on one line, without a full stop. */
-export const describeEvent = (event: Event): string => harmless(sentence(event));
+export const describeEvent = (event: Event): string => spellInvisible(sentence(event));

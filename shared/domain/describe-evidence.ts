@@ -1,4 +1,4 @@
-import type { Address } from "./entities.ts";
+import type { Address, Node } from "./entities.ts";
 import type { Evidence } from "./events.ts";
 
 export const countOf = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -11,6 +11,9 @@ export function describeTime(timeMs: number): string {
 
 export const describeAddresses = (addresses: readonly Address[]): string =>
   addresses.map(({ type, address }) => `${type} ${address}`).join(", ") || "no address";
+
+export const describeCondition = (node: Pick<Node, "ready" | "unschedulable" | "deleting">): string =>
+  `${node.ready ? "Ready" : "NotReady"}${node.unschedulable ? ", cordoned" : ""}${node.deleting ? ", being deleted" : ""}`;
 
 /** What a suspicion or verdict rested on, a line for each part. */
 export function describeEvidence(evidence: Evidence): string[] {

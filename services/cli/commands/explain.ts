@@ -23,7 +23,11 @@ function keyOf(word: string, namespace: string | undefined): EntityKey {
   return target.kind === "node" ? nodeKey(target.name) : `${target.kind}/${target.namespace}/${target.name}`;
 }
 
-export async function explainCommand(word: string, archive: string | undefined, options: ExplainOptions): Promise<void> {
+export async function explainCommand(
+  word: string,
+  archive: string | undefined,
+  options: ExplainOptions,
+): Promise<void> {
   const { file, since, until, all, output, namespace } = options;
   if (archive !== undefined && file !== undefined) throw new UserError("give one archive, not two");
   const nowMs = Date.now();

@@ -1,5 +1,10 @@
 // The sentences that open an explanation.
-import { countOf, describeAddresses, describeTime } from "../../../shared/domain/describe-evidence.ts";
+import {
+  countOf,
+  describeAddresses,
+  describeCondition,
+  describeTime,
+} from "../../../shared/domain/describe-evidence.ts";
 import type { Fleet, GameServer, GameServerSet, Node, ServerState } from "../../../shared/domain/entities.ts";
 import { holdsMatch } from "../../../shared/domain/game-server.ts";
 import { kindOf, nameOf } from "../../../shared/domain/keys.ts";
@@ -10,12 +15,14 @@ import type { Ending, Story } from "./story.ts";
 function matchOn(state: ServerState | undefined): string {
   if (state === undefined) return "The history does not show whether a match was on it.";
   if (state === "Allocated") return "A match was on it.";
-  return state === "Reserved" ? "It was Reserved, so a match may have been on it." : `No match was on it: it was ${state}.`;
+  return state === "Reserved"
+    ? "It was Reserved, so a match may have been on it."
+    : `No match was on it: it was ${state}.`;
 }
 
-function ended({ timeMs, reason, message, from }: Ending): string {
+function ended(who: string, { timeMs, reason, message, from }: Ending): string[] {
   const when = timeMs === undefined ? "before this history begins" : `at ${describeTime(timeMs)}`;
-  return `ended ${when} (${reason}): ${message.replace(/\.$/, "")}. ${matchOn(from)}`;
+  return [`${who} ended ${when} (${reason}). ${matchOn(from)}`, `Cause: ${message}`];
 }
 
 function openSuspicion(server: GameServer, state: StateView, braked: boolean): string[] {
@@ -40,11 +47,15 @@ function openSuspicion(server: GameServer, state: StateView, braked: boolean): s
 function aboutServer(story: Story, server: GameServer, state: StateView): string[] {
   const { ending, earlierEnding, deletedMs, cleared } = story;
   const { name, placement, pod } = server;
-  const earlier = earlierEnding ? [`The previous server of this name ${ended(earlierEnding)}`] : [];
+  const earlier = earlierEnding ? ended("The previous server of this name", earlierEnding) : [];
   if (ending || deletedMs !== undefined || server.deletionMs !== undefined) {
     const standing = server.deletionMs === undefined ? `It is ${server.state}.` : "It is being deleted.";
     const now = deletedMs === undefined ? standing : `It was deleted at ${describeTime(deletedMs)}.`;
-    return [`Game server ${name} ${ending ? ended(ending) : "ended before this history begins."}`, now, ...earlier];
+    return [
+      ...(ending ? ended(`Game server ${name}`, ending) : [`Game server ${name} ended before this history begins.`]),
+      now,
+      ...earlier,
+    ];
   }
   const where = placement ? ` at ${placement.advertised.address} on node ${placement.nodeName}` : "";
   const match = { Allocated: "A match is on it.", Reserved: "A match may be on it." }[server.state as string];
@@ -63,7 +74,9 @@ function aboutItsServers(story: Story, state: StateView): string[] {
   const states = new Map<string, number>();
   for (const server of servers) states.set(server.state, (states.get(server.state) ?? 0) + 1);
   const tally = [...states].sort().map(([name, count]) => `${count} ${name}`);
-  const sentences = [servers.length > 0 ? `It has ${countOf(servers.length, "server")}: ${tally.join(", ")}.` : "It has no servers."];
+  const sentences = [
+    servers.length > 0 ? `It has ${countOf(servers.length, "server")}: ${tally.join(", ")}.` : "It has no servers.",
+  ];
   const suspects = servers.filter(({ suspicion }) => suspicion);
   const [first] = suspects.sort((a, b) => (a.suspicion?.deadlineMs ?? 0) - (b.suspicion?.deadlineMs ?? 0));
   if (first) {
@@ -74,19 +87,22 @@ function aboutItsServers(story: Story, state: StateView): string[] {
   const endings = [...story.endings]
     .sort(([, a], [, b]) => b.matches - a.matches || b.servers - a.servers)
     .map(([reason, { servers, matches }]) => `${servers} by ${reason} (${matches || "none"} with a match on)`);
-  return endings.length > 0 ? [...sentences, `Servers ended: ${endings.join(", ")}.`] : sentences;
+  if (endings.length > 0) sentences.push(`Servers ended: ${endings.join(", ")}.`);
+  const lost = story.lostMatches.map(({ name, reason, timeMs }) => `gs/${name} (${reason}, ${describeTime(timeMs)})`);
+  return lost.length > 0 ? [...sentences, `Latest matches cut short: ${lost.join(", ")}.`] : sentences;
 }
 
 function headline({ subject, entity, deletedMs }: Story): string {
   const title = `${{ node: "Node", fleet: "Fleet" }[kindOf(subject)] ?? "Set"} ${nameOf(subject)}`;
   if (deletedMs !== undefined) return `${title} was deleted at ${describeTime(deletedMs)}.`;
   if (kindOf(subject) === "node") {
-    const { ready, unschedulable, deleting, addresses, uid } = entity as Node;
-    const condition = `${ready ? "Ready" : "NotReady"}${unschedulable ? ", cordoned" : ""}${deleting ? ", being deleted" : ""}`;
-    return `${title} (UID ${uid}) is ${condition}, with ${describeAddresses(addresses)}.`;
+    const node = entity as Node;
+    return `${title} (UID ${node.uid}) is ${describeCondition(node)}, with ${describeAddresses(node.addresses)}.`;
   }
   const { deletionMs, spec } = entity as Fleet | GameServerSet;
-  return deletionMs === undefined ? `${title} wants ${countOf(spec.replicas, "replica")}.` : `${title} is being deleted.`;
+  return deletionMs === undefined
+    ? `${title} wants ${countOf(spec.replicas, "replica")}.`
+    : `${title} is being deleted.`;
 }
 
 export function answerFor(story: Story, state: StateView): string[] {

@@ -50,7 +50,10 @@ test("an open suspicion says what is still needed, or that the brake holds it", 
 test("the same verdict on many servers is one line, and matches stand apart", async () => {
   const idle = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`s${index}`, [1, "Ready"]]));
   const { answer, timeline } = await ask(outage(700, { ...idle, a: [1, "Allocated"] }), "node/node-1");
-  expect(answer.at(-1)).toBe("Servers ended: 21 by NodeMigration (1 with a match on).");
+  expect(answer.slice(-2)).toEqual([
+    "Servers ended: 21 by NodeMigration (1 with a match on).",
+    "Latest matches cut short: gs/a (NodeMigration, 2026-01-01T00:10:10Z).",
+  ]);
   const verdicts = timeline.filter(({ type }) => type === "MigrationConfirmed");
   expect(verdicts.map(({ count, match }) => [count, match])).toEqual([
     [20, undefined],
@@ -67,7 +70,7 @@ test("a name used twice is told twice, without secrets or control characters", a
     { type: "MarkedUnhealthy", entity, reason: "GameCrashed", message: "boom\u001b[2J\nforged" },
     { type: "GameServerDeleted", entity },
   );
-  expect((await ask(world, entity)).answer[1]).toContain("It was deleted at");
+  expect((await ask(world, entity)).answer[2]).toContain("It was deleted at");
   const explanation = await ask(world.given(readyServer("a")), entity, { all: true });
   const lines = explanationLines(explanation);
   expect(lines[0]).toMatch(/is Ready.*No match/);

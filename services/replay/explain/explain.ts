@@ -16,7 +16,9 @@ function notFound({ subject, untilMs }: Question, snapshot: Explanation["snapsho
   const namespace = namespaceOf(subject) && ` in namespace ${quote(namespaceOf(subject))}`;
   const from = snapshot ? ` from ${describeTime(snapshot.timeMs)}` : "";
   const until = untilMs === undefined ? "" : ` until ${describeTime(untilMs)}`;
-  return new UserError(`the history${from}${until} has no ${kindOf(subject)} ${quote(nameOf(subject))}${namespace}${hint}`);
+  return new UserError(
+    `the history${from}${until} has no ${kindOf(subject)} ${quote(nameOf(subject))}${namespace}${hint}`,
+  );
 }
 
 /** Reads the recording once, and keeps only the state and the subject's lines. */

@@ -25,7 +25,9 @@ export class Lookalikes {
 
   /** A question to add to an error, or nothing. */
   hint(): string {
-    const keys = [[...this.#namesakes], this.#nearest ? [this.#nearest] : [], [...this.#longer]].find(({ length }) => length);
+    const keys = [[...this.#namesakes], this.#nearest ? [this.#nearest] : [], [...this.#longer]].find(
+      ({ length }) => length,
+    );
     const typed = (key: EntityKey) => {
       const namespace = namespaceOf(key);
       const usual = ["", namespaceOf(this.#subject)].includes(namespace);

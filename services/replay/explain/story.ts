@@ -52,6 +52,8 @@ export class Story {
   cleared = 0;
   /** Of anything else: why its servers ended. */
   readonly endings = new Map<string, { servers: number; matches: number }>();
+  /** The last few matches that the game did not end itself, the latest first. */
+  lostMatches: { name: string; reason: string; timeMs: number }[] = [];
   braked: boolean;
   readonly #suspects = new Set<EntityKey>();
   #brakeBore = false;
@@ -123,6 +125,9 @@ export class Story {
     if (ending) {
       const { servers = 0, matches = 0 } = this.endings.get(ending.reason) ?? {};
       this.endings.set(ending.reason, { servers: servers + 1, matches: matches + Number(ending.from === "Allocated") });
+    }
+    if (ending?.from === "Allocated" && event.type !== "ShutdownRequested") {
+      this.lostMatches = [{ name: server.name, reason: ending.reason, timeMs }, ...this.lostMatches.slice(0, 2)];
     }
     const readdressed = event.type === "AddressAssigned" && event.message !== undefined;
     return ending || readdressed || NOTABLE.includes(event.type) ? "told" : "routine";

@@ -38,7 +38,10 @@ export function explanationLines({ subject, answer, asOf, snapshot, timeline, om
     if (!previous || dayOf(previous.timeMs) !== dayOf(line.timeMs)) lines.push(`-- ${dayOf(line.timeMs)} (UTC) --`);
     if (previous && line.life > Math.max(previous.life, 1)) lines.push("-- the name is used again --");
     lines.push(row(cells(line), whatOf(line, subject)));
-    const details = [...(line.evidence ? describeEvidence(line.evidence) : []), ...(line.braked ? ["brake:      on"] : [])];
+    const details = [
+      ...(line.evidence ? describeEvidence(line.evidence) : []),
+      ...(line.braked ? ["brake:      on"] : []),
+    ];
     for (const detail of details) lines.push(`          | ${detail}`);
     previous = line;
   }

@@ -3,7 +3,13 @@ import type { Event, EventType } from "../../../shared/domain/events.ts";
 import { type EntityKey, kindOf } from "../../../shared/domain/keys.ts";
 import type { Line, Question } from "./explanation.ts";
 
-const REPEATING: readonly EventType[] = ["NodeRead", "CounterChanged", "ListChanged", "PlayersChanged", "MetadataChanged"];
+const REPEATING: readonly EventType[] = [
+  "NodeRead",
+  "CounterChanged",
+  "ListChanged",
+  "PlayersChanged",
+  "MetadataChanged",
+];
 const NAMES_KEPT = 3;
 /** The same thing on several servers is one happening only if it comes this close together. */
 const TOGETHER_MS = 60_000;
@@ -36,10 +42,14 @@ export class Timeline {
     const { entity } = event;
     const last = { position: context.position, timeMs: context.timeMs };
     const line: Line = { ...context, type: event.type, entities: [entity], text: describeEvent(event), count: 1, last };
+    // Its message repeats the verdict on the line above.
+    if (event.type === "MarkedUnhealthy" && event.reason === "NodeMigration")
+      line.text = "Marked Unhealthy (NodeMigration)";
     if ("evidence" in event) line.evidence = event.evidence;
     if (this.#question.all) this.lines.push(line);
     else if (REPEATING.includes(event.type)) this.#repeat(entity + likeness(event, context), line);
-    else if (kindOf(entity) === "gs" && entity !== this.#question.subject) this.#crowd(likeness(event, context), entity, line);
+    else if (kindOf(entity) === "gs" && entity !== this.#question.subject)
+      this.#crowd(likeness(event, context), entity, line);
     else {
       this.#crowds.clear();
       this.#begin(line);

@@ -8,7 +8,7 @@ test("a blip that a real stack rode out would have lost a match under Agones's r
     expect(code, stderr).toBe(0);
     return stdout;
   };
-  const json = async (...args) => JSON.parse(await output(...args, "-o", "json"));
+  const { json } = stack;
   await expect.poll(async () => (await readyServers(stack)).length).toBeGreaterThan(0);
   const { gameServerName, nodeName } = (await json("allocate")).status;
   const { addresses } = (await json("get", "nodes", nodeName)).status;

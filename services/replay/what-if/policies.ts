@@ -25,7 +25,7 @@ function valuesOf(assignment: string): [name: string, values: number[]] {
   const words = (text.startsWith("[") && text.endsWith("]") ? text.slice(1, -1) : text).split(",");
   if (words.length > MOST_POLICIES) throw new UserError(`--set: ${key}: a sweep takes at most ${MOST_POLICIES} values`);
   const values = words.map((word) => {
-    const value = givenSettings({ assignments: [`${key}=${word}`] })[key];
+    const value = word.trim() === "" ? undefined : givenSettings({ assignments: [`${key}=${word}`] })[key];
     if (value === undefined) throw new UserError(`--set: ${key}: a value is missing`);
     return value;
   });

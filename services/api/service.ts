@@ -4,6 +4,7 @@ import { UserError } from "../../shared/support/errors.ts";
 import { republish } from "./republish.ts";
 import { allocationRoutes } from "./routes/allocations.ts";
 import { applyRoutes } from "./routes/apply.ts";
+import { archiveRoutes } from "./routes/archive.ts";
 import { drillRoutes } from "./routes/drills.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { resourceRoutes } from "./routes/resources.ts";
@@ -29,6 +30,7 @@ export const start: StartService = async (context) => {
   resourceRoutes(server, context);
   drillRoutes(server, context);
   historyRoutes(server, reader, streams);
+  archiveRoutes(server, context, streams);
   allocationRoutes(server, allocatorUrl);
   await server.ready();
   const address = await listen(server.server, settings["api.host"], settings["api.port"], "api.port");

@@ -23,7 +23,7 @@ export class Streams {
   async send(
     reply: FastifyReply,
     headers: Record<string, string>,
-    lines: (signal: AbortSignal) => AsyncIterable<object>,
+    lines: (signal: AbortSignal) => AsyncIterable<object | string>,
   ): Promise<void> {
     if (this.#closed) throw new UnavailableError("the api is stopping");
     if (this.#open.size >= MAX_STREAMS) throw new OverloadedError(`the api serves ${MAX_STREAMS} streams at most`);
@@ -38,7 +38,8 @@ export class Streams {
     const heartbeat = setInterval(() => raw.writableNeedDrain || raw.write("\n"), HEARTBEAT_MS);
     try {
       for await (const line of lines(signal)) {
-        if (!raw.write(`${JSON.stringify(line)}\n`)) await once(raw, "drain", { signal });
+        const json = typeof line === "string" ? line : JSON.stringify(line);
+        if (!raw.write(`${json}\n`)) await once(raw, "drain", { signal });
       }
       raw.end();
     } catch (error) {

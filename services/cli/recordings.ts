@@ -1,16 +1,20 @@
-import { State } from "../../shared/domain/state.ts";
-import { checkRecord, type LogRecord } from "../../shared/log/record.ts";
+import { fileLines } from "../../shared/log/archive-file.ts";
+import { readArchive } from "../../shared/log/archive-reader.ts";
 import type { Recording } from "../replay/recording.ts";
 import { findStack, type GlobalOptions } from "./endpoints.ts";
-import { openStream } from "./stream.ts";
+import { withProgress } from "./progress.ts";
+import { openLines } from "./stream.ts";
 
-/** All the history that the stack holds. */
-export async function openRecording(_file: string | undefined, options: GlobalOptions): Promise<Recording> {
-  const { logId, position, lines } = await openStream(await findStack(options), "records");
-  async function* records(): AsyncGenerator<LogRecord> {
-    for await (const { position, timeMs, ...record } of lines) {
-      yield checkRecord(record, Number(position), Number(timeMs));
-    }
-  }
-  return { base: new State(logId), position, endMs: Date.now(), redacted: false, records: records() };
+/** Each end of `range` is a position or a time with a zone. */
+export async function fetchRecording(
+  options: GlobalOptions,
+  range: { since?: string; until?: string } = {},
+): Promise<Recording> {
+  const { lines } = await openLines(await findStack(options), "archive", range);
+  return withProgress(await readArchive(lines, "the api's answer"));
+}
+
+/** An archive, or all the history that the stack holds. Open it again for another pass. */
+export async function openRecording(file: string | undefined, options: GlobalOptions): Promise<Recording> {
+  return file === undefined ? fetchRecording(options) : withProgress(await readArchive(fileLines(file), file));
 }

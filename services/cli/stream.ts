@@ -5,11 +5,11 @@ import type { Stack } from "./endpoints.ts";
 /** The api sends an empty line every 5 s. */
 const SILENT_FOR_MS = 20_000;
 
-export interface Stream {
+export interface Stream<Line = Record<string, unknown>> {
   logId: string;
   /** Where the log ended when the stream began. */
   position: number;
-  lines: AsyncIterable<Record<string, unknown>>;
+  lines: AsyncIterable<Line>;
 }
 
 // Not `readline`, which reads ahead, and on newer Node also splits at U+2028, which JSON leaves unescaped.
@@ -36,17 +36,22 @@ async function* textLines(response: Response, connection: AbortController): Asyn
   }
 }
 
-async function* parsed(lines: AsyncIterable<string>): AsyncGenerator<Record<string, unknown>> {
+async function* untilFailure(lines: AsyncIterable<string>): AsyncGenerator<string> {
   for await (const text of lines) {
-    if (!text) continue;
-    const line = JSON.parse(text);
-    if (line.position === undefined) throw new ApiError(line.error.code, line.error.message);
-    yield line;
+    if (text.startsWith('{"error":')) {
+      const { error } = JSON.parse(text);
+      throw new ApiError(error.code, error.message);
+    }
+    if (text) yield text;
   }
 }
 
+async function* parsed(lines: AsyncIterable<string>): AsyncGenerator<Record<string, unknown>> {
+  for await (const text of lines) yield JSON.parse(text);
+}
+
 /** One of the api's answers in JSON Lines. Reading `lines` throws if it does not end as the api meant it to. */
-export async function openStream(stack: Stack, path: string, query?: Call["query"]): Promise<Stream> {
+export async function openLines(stack: Stack, path: string, query?: Call["query"]): Promise<Stream<string>> {
   const connection = new AbortController();
   const response = await request(stack, path, { query, signal: connection.signal });
   const logId = response.headers.get("matchyard-log");
@@ -55,5 +60,10 @@ export async function openStream(stack: Stack, path: string, query?: Call["query
     throw new UserError(`${stack.api} did not answer as Matchyard's api does`);
   }
   const position = Number(response.headers.get("matchyard-position"));
-  return { logId, position, lines: parsed(textLines(response, connection)) };
+  return { logId, position, lines: untilFailure(textLines(response, connection)) };
+}
+
+export async function openStream(stack: Stack, path: string, query?: Call["query"]): Promise<Stream> {
+  const stream = await openLines(stack, path, query);
+  return { ...stream, lines: parsed(stream.lines) };
 }

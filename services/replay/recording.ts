@@ -1,15 +1,14 @@
-import type { State } from "../../shared/domain/state.ts";
-import type { LogRecord } from "../../shared/log/record.ts";
+import type { Archive } from "../../shared/log/archive.ts";
 
-/** A stretch of a log, from a running stack or from an archive. It can be read once. */
-export interface Recording {
-  /** The state before the first record. It is the reader's own, to fold the records into. */
-  base: State;
-  /** The position of its last record. */
-  position: number;
-  /** When its evidence ends: the end of the exported range, or the log's clock for a running stack. */
-  endMs: number;
-  /** Users' values were replaced by pseudonyms. */
-  redacted: boolean;
-  records: AsyncIterable<LogRecord> | Iterable<LogRecord>;
+/** A stretch of a log, from a running stack or from a file. It can be read once. */
+export interface Recording extends Archive {
+  /** Lets go of its source. Needed only if `records` is never iterated. */
+  close?(): Promise<void>;
+}
+
+/** Call it before anything is folded into the base. */
+export function describeRange({ base, position, endMs }: Recording): string {
+  const end = `position ${position} (${new Date(endMs).toISOString()})`;
+  if (base.position === 0) return `the log's start to ${end}`;
+  return `position ${base.position} (${new Date(base.timeMs).toISOString()}) to ${end}`;
 }

@@ -10,7 +10,7 @@ function recorded() {
   world.now += 1_000;
   world.given({ type: "Allocated", entity: "gs/default/a", via: "allocator" });
   expect(world.land(loser.commit)).toBe(false);
-  return { world, recording: { base: new State("world"), position: 3, records: world.records } };
+  return { world, recording: { base: new State("world"), position: 3, endMs: world.now, records: world.records } };
 }
 
 test("a replay gives the live state, and leaves out a void commit", async () => {
@@ -31,7 +31,7 @@ test.each([
 
 test("a position past the end, and a recording that is cut short, are refused", async () => {
   const { recording } = recorded();
-  await expect(stateAt(recording, { position: 4 })).rejects.toThrow("the log ends at 3");
+  await expect(stateAt(recording, { position: 4 })).rejects.toThrow("covers the log's start to position 3");
   await expect(stateAt({ ...recording, records: recording.records.slice(0, 2) })).rejects.toThrow("broke off");
 });
 

@@ -2,20 +2,34 @@ import type { State } from "../../shared/domain/state.ts";
 import { foldRecord } from "../../shared/log/fold.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import type { Until } from "./moment.ts";
-import type { Recording } from "./recording.ts";
+import { describeRange, type Recording } from "./recording.ts";
+
+/** Call it before anything is folded into the base. */
+export function checkCovers(recording: Recording, { position, timeMs }: Until): void {
+  const { base } = recording;
+  const outside = (what: string) => new UserError(`${what} is outside the recording, which covers ${describeRange(recording)}`);
+  if (position !== undefined && (position < base.position || position > recording.position)) {
+    throw outside(`position ${position}`);
+  }
+  if (timeMs !== undefined && ((base.position > 0 && timeMs < base.timeMs) || timeMs > recording.endMs)) {
+    throw outside(new Date(timeMs).toISOString());
+  }
+}
 
 /** Folds the recording afresh. */
 export async function stateAt(recording: Recording, until: Until = {}): Promise<State> {
   const { position = recording.position, timeMs = Number.POSITIVE_INFINITY } = until;
-  if (position > recording.position) {
-    throw new UserError(`there is no position ${position}: the log ends at ${recording.position}`);
-  }
   const state = recording.base;
-  for await (const record of recording.records) {
-    if (record.position > position || record.timeMs > timeMs) return state;
-    foldRecord(state, record);
+  try {
+    checkCovers(recording, until);
     if (state.position === position) return state;
+    for await (const record of recording.records) {
+      if (record.timeMs > timeMs) return state;
+      foldRecord(state, record);
+      if (state.position === position) return state;
+    }
+    throw new UserError(`the log broke off at position ${state.position} of ${position}`);
+  } finally {
+    await recording.close?.();
   }
-  if (state.position < position) throw new UserError(`the log broke off at position ${state.position} of ${position}`);
-  return state;
 }

@@ -51,3 +51,15 @@ export function parseTime(text: string, nowMs: number): number {
     `${quote(text)} is not a time: write it like 2026-03-01T18:30:00Z, "2026-03-01 19:30+01:00" or "10m ago"`,
   );
 }
+
+/** Digits alone are a position in the log. `name` is the flag or parameter, for the error. */
+export function parseMoment(text: string, nowMs: number, name: string): { position?: number; timeMs?: number } {
+  if (/^\d{1,15}$/.test(text.trim())) return { position: Number(text) };
+  try {
+    return { timeMs: parseTime(text, nowMs) };
+  } catch {
+    throw new UserError(
+      `${name} takes a position, such as 42, or a time, such as 2026-03-01T18:30:00Z or "10m ago", not ${quote(text)}`,
+    );
+  }
+}

@@ -21,11 +21,16 @@ export async function replay(file: string | undefined, options: ReplayOptions): 
   if (options.set) return (await load("what-if")).whatIf(file, options);
   const { at, output, namespace } = options;
   const until = at === undefined ? {} : parseUntil(at);
-  const state = await stateAt(await openRecording(file, options), until);
+  const recording = await openRecording(file, options);
+  // This machine's clock may be ahead of the log's, and `--at now` must work even so.
+  if (file === undefined && until.timeMs !== undefined && until.timeMs <= Date.now()) {
+    until.timeMs = Math.min(until.timeMs, recording.endMs);
+  }
+  const state = await stateAt(recording, until);
   const gameServers = listViews(state, "gs", { namespace });
   if (output === "json" || output === "yaml") return printData({ gameServers }, output);
   const time = state.position > 0 ? `, ${new Date(state.timeMs).toISOString()}` : "";
-  await print(`Game servers at position ${state.position}${time}: ${gameServers.length}`);
+  await print(`Game servers at position ${state.position}${time}${recording.redacted ? " (redacted)" : ""}: ${gameServers.length}`);
   if (gameServers.length === 0) return;
   await print(viewTable(gameServers, { nowMs: state.timeMs, wide: output === "wide", namespaces: !namespace }));
 }

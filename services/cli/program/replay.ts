@@ -1,7 +1,19 @@
 import { type Command, Option } from "commander";
-import { examples, outputOption } from "./options.ts";
+import { collect, examples, outputOption } from "./options.ts";
 
 export function addReplayCommands(program: Command): void {
+  program
+    .command("export")
+    .description("write the log, or a range of it, to a self-contained archive")
+    .argument("<file>", "where to write it")
+    .option("--since <time|position>", "start there instead of at the oldest history")
+    .option("--until <time|position>", "end there instead of now")
+    .addOption(new Option("--from <time|position>", "the same as --since").conflicts("since"))
+    .addOption(new Option("--to <time|position>", "the same as --until").conflicts("until"))
+    .option("--redact", "replace annotation, list and environment values by pseudonyms")
+    .addHelpText("after", examples("export all.gz", 'export incident.gz --since "2h ago" --until "1h ago" --redact'))
+    .action(async (file, _, command) => (await import("../commands/export.ts")).exportArchive(file, command.optsWithGlobals()));
+
   program
     .command("replay")
     .description("rebuild the game servers' state, check recorded decisions, or try other settings on them")
@@ -11,7 +23,7 @@ export function addReplayCommands(program: Command): void {
     .option(
       "--set <key=value>",
       "what if this migration setting had held? Repeatable; a list of values sweeps them",
-      (value: string, earlier: string[] = []) => [...earlier, value],
+      collect,
     )
     .addOption(outputOption("json", "yaml", "wide"))
     .addHelpText(

@@ -1,0 +1,113 @@
+// An archive's lines, to and from a gzip file.
+import { randomUUID } from "node:crypto";
+import { createReadStream, createWriteStream, rmSync } from "node:fs";
+import { realpath, rename, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { getSystemErrorMap } from "node:util";
+import { createGunzip, createGzip } from "node:zlib";
+import { UserError } from "../support/errors.ts";
+import { damaged, truncated } from "./archive-reader.ts";
+
+/** Far above the largest record that NATS can be set to take. */
+const MAX_LINE_MIB = 128;
+/** Small, because each may grow a thousandfold. */
+const READ_BYTES = 16 * 1024;
+const WRITE_LENGTH = 64 * 1024;
+const GZIP_FIRST_BYTE = 0x1f;
+
+function fileError(verb: string, path: string, error: unknown): unknown {
+  const { syscall, errno = 0, message } = error as NodeJS.ErrnoException;
+  return syscall ? new UserError(`cannot ${verb} ${path}: ${getSystemErrorMap().get(errno)?.[1] ?? message}`) : error;
+}
+
+// Not a pipeline, which on an error drops what it had buffered, and with it the place of the damage.
+async function* decompressed(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const output: Buffer[] = [];
+  let failure: NodeJS.ErrnoException | undefined;
+  let wake = () => {};
+  const gunzip = createGunzip()
+    .on("data", (chunk) => output.push(chunk))
+    .on("error", (error) => {
+      failure = error;
+    })
+    .on("close", () => wake());
+  async function* step(chunk?: Buffer) {
+    await new Promise<void>((resolve) => {
+      wake = resolve;
+      if (gunzip.destroyed) resolve();
+      else if (chunk) gunzip.write(chunk, () => resolve());
+      else gunzip.end();
+    });
+    yield* output.splice(0);
+    if (failure) throw failure.code === "Z_BUF_ERROR" ? truncated() : damaged(`gzip says "${failure.message}"`);
+  }
+  try {
+    let compressed: boolean | undefined;
+    for await (const chunk of chunks) {
+      compressed ??= chunk[0] === GZIP_FIRST_BYTE;
+      yield* compressed ? step(chunk) : [chunk];
+    }
+    if (compressed) yield* step();
+  } finally {
+    gunzip.destroy();
+  }
+}
+
+// Not `readline`, which reads ahead, and on newer Node also splits at U+2028, which JSON leaves unescaped.
+async function* splitLines(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let partial = "";
+  for await (const chunk of chunks) {
+    const lines = decoder.decode(chunk, { stream: true }).split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? "";
+    yield* lines;
+    if (partial.length > MAX_LINE_MIB * 2 ** 20) throw damaged(`a line is longer than ${MAX_LINE_MIB} MiB`);
+  }
+  if (partial) yield partial;
+}
+
+/** The file may have been gunzipped. */
+export async function* fileLines(path: string): AsyncGenerator<string> {
+  try {
+    yield* splitLines(decompressed(createReadStream(path, { highWaterMark: READ_BYTES })));
+  } catch (error) {
+    throw fileError("read", path, error);
+  }
+}
+
+async function* batched(lines: AsyncIterable<string>): AsyncGenerator<string> {
+  let batch = "";
+  for await (const line of lines) {
+    batch += `${line}\n`;
+    if (batch.length < WRITE_LENGTH) continue;
+    yield batch;
+    batch = "";
+  }
+  yield batch;
+}
+
+/** Whatever is at `path` stays as it is unless every line has been written. Resolves with the size in bytes. */
+export async function writeLines(path: string, lines: AsyncIterable<string>): Promise<number> {
+  const existing = await stat(path).catch(() => undefined);
+  if (existing && !existing.isFile()) throw new UserError(`cannot write ${path}: it is not a regular file`);
+  const target = existing ? await realpath(path) : path;
+  const temporary = join(dirname(target), `.matchyard-${randomUUID()}.part`);
+  const discard = () => rmSync(temporary, { force: true });
+  process.once("exit", discard);
+  const file = createWriteStream(temporary, { flags: "wx", mode: 0o600, flush: true });
+  const closed = new Promise<void>((resolve) => file.once("close", resolve));
+  try {
+    await pipeline(batched(lines), createGzip(), file);
+    await rename(temporary, target);
+    return file.bytesWritten;
+  } catch (error) {
+    // The file may still be being opened.
+    await closed;
+    if (await stat(temporary).catch(() => undefined)) discard();
+    throw fileError("write", path, error);
+  } finally {
+    process.off("exit", discard);
+  }
+}

@@ -1,0 +1,59 @@
+// Writes a stretch of a log as JSON Lines. This is a stored format: docs/archives.md describes it.
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import type { State } from "../domain/state.ts";
+import type { LogRecord } from "./record.ts";
+import { snapshotLines } from "./snapshot-lines.ts";
+
+export const ARCHIVE_FORMAT = 1;
+
+export const archiveHeaderSchema = z.strictObject({
+  archive: z.literal("matchyard"),
+  format: z.literal(ARCHIVE_FORMAT),
+  base: z.int().min(0),
+  position: z.int().min(0),
+  endMs: z.int(),
+  redacted: z.boolean(),
+});
+
+export interface Archive {
+  /** The state before the first record. It is the reader's own, to fold the records into. */
+  base: State;
+  /** The position of its last record. */
+  position: number;
+  /** When its evidence ends: the end of the exported range, or the log's clock for a running stack. */
+  endMs: number;
+  /** Users' values were replaced by pseudonyms. */
+  redacted: boolean;
+  records: AsyncIterable<LogRecord> | Iterable<LogRecord>;
+}
+
+const SUM_DIGITS = 16;
+const SEAL_LENGTH = ',"sum":""}'.length + SUM_DIGITS;
+
+/** Each line's sum covers all lines so far, so a reader can trust a line at once and say where damage begins. */
+export class Checksums {
+  #sum = "";
+
+  seal(json: string): string {
+    this.#sum = createHash("sha256").update(this.#sum).update(json).digest("hex").slice(0, SUM_DIGITS);
+    return `${json.slice(0, -1)},"sum":"${this.#sum}"}`;
+  }
+
+  /** The line without its sum, if that is right. */
+  unseal(line: string): string | undefined {
+    const json = `${line.slice(0, -SEAL_LENGTH)}}`;
+    return this.seal(json) === line ? json : undefined;
+  }
+}
+
+/** Without line ends. */
+export async function* archiveLines({ base, position, endMs, redacted, records }: Archive): AsyncGenerator<string> {
+  const checksums = new Checksums();
+  const line = (value: object) => checksums.seal(JSON.stringify(value));
+  const snapshot = snapshotLines(base);
+  yield line({ archive: "matchyard", format: ARCHIVE_FORMAT, base: base.position, position, endMs, redacted });
+  for (const value of snapshot) yield line(value);
+  for await (const { position, timeMs, ...record } of records) yield line({ position, timeMs, ...record });
+  yield line({ end: position });
+}

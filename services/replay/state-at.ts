@@ -7,7 +7,8 @@ import { describeRange, type Recording } from "./recording.ts";
 /** Call it before anything is folded into the base. */
 export function checkCovers(recording: Recording, { position, timeMs }: Until): void {
   const { base } = recording;
-  const outside = (what: string) => new UserError(`${what} is outside the recording, which covers ${describeRange(recording)}`);
+  const outside = (what: string) =>
+    new UserError(`${what} is outside the recording, which covers ${describeRange(recording)}`);
   if (position !== undefined && (position < base.position || position > recording.position)) {
     throw outside(`position ${position}`);
   }

@@ -24,12 +24,16 @@ const isoTime = (timeMs: number): string => new Date(timeMs).toISOString();
 
 export function checkRange(since: Bound, until: Bound, head: Head): void {
   for (const { position = 0 } of [since, until]) {
-    if (position > head.position) throw new UserError(`there is no position ${position}: the log ends at ${head.position}`);
+    if (position > head.position)
+      throw new UserError(`there is no position ${position}: the log ends at ${head.position}`);
   }
   if (since.timeMs !== undefined && since.timeMs > head.nowMs) {
     throw new UserError(`the range starts in the future: the log's clock says ${isoTime(head.nowMs)}`);
   }
-  if ((since.position ?? 0) > (until.position ?? Infinity) || (since.timeMs ?? -Infinity) > (until.timeMs ?? Infinity)) {
+  if (
+    (since.position ?? 0) > (until.position ?? Infinity) ||
+    (since.timeMs ?? -Infinity) > (until.timeMs ?? Infinity)
+  ) {
     throw new UserError("the range ends before it starts");
   }
 }

@@ -55,7 +55,8 @@ class ArchiveReader {
     const line = await this.#line();
     if (line === undefined) throw new UserError(`${this.#name} is empty`);
     if (SIGNATURE.startsWith(line)) throw truncated();
-    if (!line.startsWith(SIGNATURE)) throw new UserError(`${this.#name} is not an archive made by \`matchyard export\``);
+    if (!line.startsWith(SIGNATURE))
+      throw new UserError(`${this.#name} is not an archive made by \`matchyard export\``);
     // Before the sum, which a later format may compute in another way.
     const format = Number(/"format":(\d+)/.exec(line)?.[1]);
     if (format > ARCHIVE_FORMAT) {

@@ -27,7 +27,8 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
     const [since, until] = [boundOf("since"), boundOf("until")];
     checkRange(since, until, head);
     // The records at the bound belong to the range, so the base must lie before them.
-    const before = since.position === undefined ? { timeMs: (since.timeMs ?? 0) - 1 } : { position: since.position - 1 };
+    const before =
+      since.position === undefined ? { timeMs: (since.timeMs ?? 0) - 1 } : { position: since.position - 1 };
     const headers = { "matchyard-log": head.logId, "matchyard-position": String(head.position) };
     await streams.send(reply, headers, async function* (signal) {
       const base = await context.snapshots.baseFor(head, query.since === undefined ? undefined : before);

@@ -38,10 +38,17 @@ export async function exportArchive(file: string, options: ExportOptions): Promi
   const { base } = recording;
   try {
     const bytes = await writeLines(file, archiveLines(options.redact ? redact(recording) : recording));
-    if (base.position > 0 && (base.position >= (since.position ?? Infinity) || base.timeMs >= (since.timeMs ?? Infinity))) {
+    if (
+      base.position > 0 &&
+      (base.position >= (since.position ?? Infinity) || base.timeMs >= (since.timeMs ?? Infinity))
+    ) {
       note(`warning: the history up to position ${base.position} is no longer kept, so the archive starts there`);
     }
-    const facts = [`${recording.position - base.position} records`, `${bytes} bytes`, ...(options.redact ? ["redacted"] : [])];
+    const facts = [
+      `${recording.position - base.position} records`,
+      `${bytes} bytes`,
+      ...(options.redact ? ["redacted"] : []),
+    ];
     say(`Wrote ${file} (${facts.join(", ")}), from ${describeRange(recording)}`);
   } finally {
     await recording.close?.();

@@ -30,7 +30,9 @@ export async function replay(file: string | undefined, options: ReplayOptions): 
   const gameServers = listViews(state, "gs", { namespace });
   if (output === "json" || output === "yaml") return printData({ gameServers }, output);
   const time = state.position > 0 ? `, ${new Date(state.timeMs).toISOString()}` : "";
-  await print(`Game servers at position ${state.position}${time}${recording.redacted ? " (redacted)" : ""}: ${gameServers.length}`);
+  await print(
+    `Game servers at position ${state.position}${time}${recording.redacted ? " (redacted)" : ""}: ${gameServers.length}`,
+  );
   if (gameServers.length === 0) return;
   await print(viewTable(gameServers, { nowMs: state.timeMs, wide: output === "wide", namespaces: !namespace }));
 }

@@ -12,7 +12,9 @@ export function addReplayCommands(program: Command): void {
     .addOption(new Option("--to <time|position>", "the same as --until").conflicts("until"))
     .option("--redact", "replace annotation, list and environment values by pseudonyms")
     .addHelpText("after", examples("export all.gz", 'export incident.gz --since "2h ago" --until "1h ago" --redact'))
-    .action(async (file, _, command) => (await import("../commands/export.ts")).exportArchive(file, command.optsWithGlobals()));
+    .action(async (file, _, command) =>
+      (await import("../commands/export.ts")).exportArchive(file, command.optsWithGlobals()),
+    );
 
   program
     .command("replay")

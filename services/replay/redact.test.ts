@@ -34,7 +34,7 @@ function planted() {
     { type: "ListChanged", entity, name: "labels", capacity: "9", removed: ["SECRET-4"], added: ["SECRET-5"] },
     { type: "PlayersChanged", entity, capacity: "9", removed: [], added: ["SECRET-6"] },
   );
-  const selectors = [{ matchLabels: {}, matchExpressions: [], gameServerState: "Ready" }];
+  const selectors = [{ matchLabels: {}, matchExpressions: [], state: "Ready" }];
   world.run(allocate, { namespace: "default", selectors, scheduling: "Packed", annotations: { match: "SECRET-7" } });
   for (const [number, key] of ["token", "version"].entries()) {
     const call = { session: "s", number, allocations: 1, request: { kind: "annotation", key, value: "SECRET-8" } };

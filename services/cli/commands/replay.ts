@@ -18,7 +18,7 @@ const load = (name: string) => import(new URL(`./${name}.js`, import.meta.url).h
 
 export async function replay(file: string | undefined, options: ReplayOptions): Promise<void> {
   if (options.verify) return (await load("verify")).verify(file, options);
-  if (options.set) return (await import("./what-if.ts")).whatIf(file, options);
+  if (options.set) return (await import("./what-if.ts")).whatIf(file, { ...options, set: options.set });
   const { at, output, namespace } = options;
   const until = at === undefined ? {} : parseUntil(at);
   const recording = await openRecording(file, options);

@@ -14,10 +14,8 @@ export interface ReplayOptions extends GlobalOptions {
   output?: "json" | "yaml" | "wide";
 }
 
-const load = (name: string) => import(new URL(`./${name}.js`, import.meta.url).href);
-
 export async function replay(file: string | undefined, options: ReplayOptions): Promise<void> {
-  if (options.verify) return (await load("verify")).verify(file, options);
+  if (options.verify) return (await import("./verify.ts")).verify(file, options);
   if (options.set) return (await import("./what-if.ts")).whatIf(file, { ...options, set: options.set });
   const { at, output, namespace } = options;
   const until = at === undefined ? {} : parseUntil(at);

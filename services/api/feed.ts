@@ -1,4 +1,4 @@
-import { State } from "../../shared/domain/state.ts";
+import type { State } from "../../shared/domain/state.ts";
 import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
 import type { FoldedRecord } from "../../shared/log/fold.ts";
 import { foldHistory } from "../../shared/log/history.ts";
@@ -53,15 +53,28 @@ class Tail {
   }
 }
 
-/** Records up to the present. Whether a commit counted depends on all before it, so the fold starts at the start. */
-export async function* pastRecords(reader: Reader, from: number, signal: AbortSignal): AsyncGenerator<FoldedRecord> {
-  const { logId, position } = reader.state;
-  if (from <= position) yield* foldHistory(reader.log, new State(logId), position, signal);
+/** Whether a commit counted depends on all before it, so a fold starts from a whole state. */
+type LoadBase = () => Promise<State>;
+
+/** Records up to the present. */
+export async function* pastRecords(
+  reader: Reader,
+  from: number,
+  loadBase: LoadBase,
+  signal: AbortSignal,
+): AsyncGenerator<FoldedRecord> {
+  const { position } = reader.state;
+  if (from <= position) yield* foldHistory(reader.log, await loadBase(), position, signal);
 }
 
 /** The same, and then each new one. It ends only by throwing. Records before `from` may be left out. */
-export async function* followRecords(reader: Reader, from: number, signal: AbortSignal): AsyncGenerator<FoldedRecord> {
-  let past = from <= reader.state.position ? new State(reader.state.logId) : undefined;
+export async function* followRecords(
+  reader: Reader,
+  from: number,
+  loadBase: LoadBase,
+  signal: AbortSignal,
+): AsyncGenerator<FoldedRecord> {
+  let past = from <= reader.state.position ? await loadBase() : undefined;
   while (past && reader.state.position - past.position > NEARLY_CAUGHT_UP) {
     yield* foldHistory(reader.log, past, reader.state.position, signal);
   }

@@ -15,7 +15,7 @@ import { Streams } from "./streams.ts";
 const DRAIN_MS = 2_000;
 
 export const start: StartService = async (context) => {
-  const { settings, logger, reader, clock } = context;
+  const { settings, logger, clock } = context;
   const token = settings["api.token"].trim();
   if (!token) throw new UserError("set api.token: a manifest can run a program, so the api needs a credential");
   if (!/^[\x20-\x7e]+$/.test(token)) throw new UserError("api.token must be printable ASCII");
@@ -29,7 +29,7 @@ export const start: StartService = async (context) => {
   applyRoutes(server, context);
   resourceRoutes(server, context);
   drillRoutes(server, context);
-  historyRoutes(server, reader, streams);
+  historyRoutes(server, context, streams);
   archiveRoutes(server, context, streams);
   allocationRoutes(server, allocatorUrl);
   await server.ready();

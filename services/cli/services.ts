@@ -9,6 +9,7 @@ export const SERVICE_NAMES = [
   "allocator",
   "sdk-gateway",
   "api",
+  "archivist",
   "local-runtime",
 ] as const;
 

@@ -1,4 +1,5 @@
 import type { Event } from "../domain/events.ts";
+import type { Change } from "../domain/evolve/evolve.ts";
 import type { FoldedRecord } from "../log/fold.ts";
 
 /** A counted event as users see it. The event's own fields follow these. */
@@ -19,13 +20,14 @@ function fieldsOf(event: Event): object {
   return event.type === "HorizonMoved" ? { horizon: event.position } : event;
 }
 
-export function eventViews({ position, timeMs, commits }: FoldedRecord): EventView[] {
+/** An event has the same `index` whichever others are wanted. */
+export function eventViews(record: FoldedRecord, wanted: (change: Change) => boolean = () => true): EventView[] {
+  const { position, timeMs, commits } = record;
   const time = new Date(timeMs).toISOString();
-  let index = 0;
-  return commits.flatMap(({ commit: { by }, changes }) =>
-    changes.map(({ event }) => {
-      const { type, entity } = event;
-      return { position, index: index++, time, type, entity, by, ...fieldsOf(event) };
-    }),
-  );
+  return commits
+    .flatMap(({ commit: { by }, changes }) => changes.map((change) => ({ by, change })))
+    .flatMap(({ by, change }, index) => {
+      const { type, entity } = change.event;
+      return wanted(change) ? [{ position, index, time, type, entity, by, ...fieldsOf(change.event) }] : [];
+    });
 }

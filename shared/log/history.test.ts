@@ -23,8 +23,14 @@ test("a range is read once, in order, and ends without waiting for more", async 
   expect(await positions(log, { from: 15, through: 14 })).toEqual([]);
 });
 
-test("a missing record is an error", async () => {
+test("a trimmed record is an error", async () => {
   const log = await logOf(3);
   await log.trim(2);
-  await expect(positions(log, { from: 1, through: 3 })).rejects.toThrow("lacks position 1");
+  await expect(positions(log, { from: 1, through: 3 })).rejects.toThrow("position 1 was trimmed");
+});
+
+test("a record missing from the middle is damage", async () => {
+  const log = await logOf(3);
+  const holed = { head: () => log.head(), follow: (from, signal) => log.follow(from + 1, signal) };
+  await expect(positions(holed, { from: 2, through: 3 })).rejects.toThrow("lacks position 2");
 });

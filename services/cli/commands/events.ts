@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { eventTypesIn } from "../../../shared/agones/event-filter.ts";
 import type { EventView } from "../../../shared/agones/views-events.ts";
 import { keyOfTarget } from "../../../shared/agones/views-kinds.ts";
 import { UserError } from "../../../shared/support/errors.ts";
+import { parseTime } from "../../../shared/support/time.ts";
 import { ApiError } from "../client.ts";
 import { findStack, type GlobalOptions } from "../endpoints.ts";
 import { note, print } from "../output.ts";
@@ -11,6 +13,11 @@ import { parseTargets } from "../targets.ts";
 export interface EventsOptions extends GlobalOptions {
   follow?: boolean;
   from?: number;
+  since?: string;
+  until?: string;
+  type?: string[];
+  fleet?: string;
+  node?: string;
   output?: "json";
 }
 
@@ -36,13 +43,28 @@ function entityIn(words: string[], namespace: string | undefined): string | unde
   return keyOfTarget(target);
 }
 
+function filterFor(entity: string | undefined, { namespace, since, until, type, fleet, node }: EventsOptions) {
+  // Here and once, so that a time is in the user's zone, and "10m ago" stays put when a follower resumes.
+  const absolute = (text?: string) => (text === undefined ? text : new Date(parseTime(text, Date.now())).toISOString());
+  return {
+    entity,
+    // A node is in no namespace, whatever `-n` says.
+    namespace: entity && fleet === undefined ? undefined : namespace,
+    since: absolute(since),
+    until: absolute(until),
+    type: type && eventTypesIn(type).join(","),
+    fleet,
+    node,
+  };
+}
+
 /** Anything but the api's considered refusal: a stack that restarts has no endpoints file for a while. */
 const mayPass = (error: unknown): error is UserError =>
   error instanceof ApiError ? [429, 502, 503, 504].includes(error.status) : error instanceof UserError;
 
 export async function events(words: string[], options: EventsOptions): Promise<void> {
   const entity = entityIn(words, options.namespace);
-  const filter = entity ? { entity } : { namespace: options.namespace };
+  const filter = filterFor(entity, options);
   const next = { log: undefined as string | undefined, from: options.from ?? 0, index: 0 };
   for (let interrupted = false; ; await sleep(RETRY_MS)) {
     try {

@@ -1,0 +1,44 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { readyServer, World } from "../../../test/support/world.ts";
+import { moveHorizon } from "./horizon.ts";
+import { KEPT_NEWEST, PERIODS, snapshotIsDue, surplus, trimPoint } from "./retention.ts";
+
+const policy = { retentionMs: 1_400, snapshotMs: 50, snapshotRecords: 3 };
+const at = (position, timeMs) => ({ position, timeMs, storedMs: timeMs });
+
+test("a snapshot is due by time or by records, and never for the horizon alone", () => {
+  const world = new World().given(readyServer("a")).given(readyServer("b")).given(readyServer("c"));
+  const due = (stored, now, trimmed = false) =>
+    snapshotIsDue(world.state, stored, policy, { now, startedMs: 0, trimmed });
+  expect([due([], 0), due([at(1, 0)], 49), due([at(1, 0)], 50)]).toEqual([true, false, true]);
+  expect(world.run(moveHorizon, 1).events).toEqual([]);
+  expect(world.run(moveHorizon, 2).events).toEqual([{ type: "HorizonMoved", entity: "log/horizon", position: 2 }]);
+  expect(world.run(moveHorizon, 2).events).toEqual([]);
+  expect(due([at(2, 0), at(3, 0)], 1e9, true)).toBe(false);
+  expect(due([at(3, 0)], 0, true)).toBe(true);
+});
+
+test("the retention is kept, a fallback remains, and the snapshots stay few", () => {
+  const gaps = fc.array(fc.oneof(fc.nat(40), fc.nat(400)), { minLength: 100, maxLength: 200 });
+  const holds = (steps) => {
+    let [stored, now, trims] = [[], 0, 0];
+    for (const [position, gap] of steps.entries()) {
+      now += gap;
+      stored.push(at(position, now));
+      const base = trimPoint(stored, policy, now);
+      if (base) {
+        trims++;
+        expect(now - base.timeMs).toBeGreaterThanOrEqual(policy.retentionMs);
+        stored = stored.slice(stored.indexOf(base));
+      }
+      const dropped = surplus(stored, policy);
+      stored = stored.filter((snapshot) => !dropped.includes(snapshot));
+      if (base) expect([stored[0], stored.length >= 2]).toEqual([base, true]);
+      expect(stored.length).toBeLessThanOrEqual(PERIODS + 2 + KEPT_NEWEST);
+    }
+    expect(trims).toBeGreaterThan(0);
+  };
+  fc.assert(fc.property(gaps, holds), { seed: 3, numRuns: 20 });
+  expect(trimPoint([at(5, 0)], policy, 1e9)).toBeUndefined();
+});

@@ -51,3 +51,17 @@ test("the README's commands work as written", async () => {
   expect(code, stderr).toBe(0);
   expect(stdout).toMatch(/ACK: hello\n.*FleetReplicasSet.*Game servers at position \d+.* Allocated /s);
 });
+
+test("the incident page's commands print what it quotes", async () => {
+  const examples = [...page("incidents").matchAll(/```sh\n(.*?)\n```.*?```text\n(.*?)\n```/gs)];
+  expect(examples).toHaveLength(5);
+  for (const [, command, quoted] of examples) {
+    const { code, stdout, stderr } = await runProgram(
+      "sh",
+      ["-c", command.replace("npx matchyard", 'node "$0"'), MAIN],
+      { cwd: ROOT },
+    );
+    expect(code, stderr).toBe(0);
+    expect(stdout).toContain(quoted);
+  }
+});

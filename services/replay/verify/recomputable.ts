@@ -1,5 +1,6 @@
 import type { Rule } from "../../../shared/domain/rule.ts";
 import { allocate } from "../../allocator/rules/allocate.ts";
+import { moveHorizon } from "../../archivist/rules/horizon.ts";
 import { fleetController } from "../../fleet/rules/fleet.ts";
 import { setController } from "../../fleet/rules/set.ts";
 import { lifecycle } from "../../lifecycle/rules/lifecycle.ts";
@@ -8,6 +9,6 @@ import { migrationControllers } from "../../migration/rules/migration.ts";
 const controllers = [...migrationControllers, lifecycle, fleetController, setController];
 
 /** A rule joins by logging its input and standing here. */
-const RULES: Rule<never, unknown>[] = [...controllers.map(({ rule }) => rule), allocate];
+const RULES: Rule<never, unknown>[] = [...controllers.map(({ rule }) => rule), allocate, moveHorizon];
 
 export const recomputable: ReadonlyMap<string, Rule<never, unknown>> = new Map(RULES.map((rule) => [rule.name, rule]));

@@ -1,8 +1,8 @@
 import type { StartService } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
 
-/** The services that work on the log. */
-export const SERVICE_NAMES = [
+/** The services that `up` runs. */
+export const LOCAL_SERVICES = [
   "lifecycle",
   "migration",
   "fleet",
@@ -12,6 +12,8 @@ export const SERVICE_NAMES = [
   "archivist",
   "local-runtime",
 ] as const;
+
+export const SERVICE_NAMES = [...LOCAL_SERVICES, "kube-runtime", "kube-resources"] as const;
 
 /** Loads one on demand, so that a process pays only for what it runs. */
 export async function loadService(name: string): Promise<StartService> {

@@ -19,6 +19,12 @@ const members = <Value extends { added: string[]; removed: string[] }>(value: Va
   added: value.added.map(hide),
 });
 
+/** A fingerprint's digests would let a short value be guessed, and no recomputed rule reads them. */
+const withoutEdit = <Value extends { edit?: unknown; ignored?: string[] }>(
+  { edit: _edit, ...value }: Value,
+  hide: Hide,
+) => ({ ...value, ...(value.ignored && { ignored: value.ignored.map(hide) }) }) as Value;
+
 /** By reason, the lifecycle rule's own words before it quotes a runtime's report. */
 const BEFORE_QUOTE = new Map([
   ["PodRefused", /^/],
@@ -50,6 +56,8 @@ const REDACTIONS: { [Type in EventType]: (event: EventOf<Type>, hide: Hide) => E
   PodFailed: report,
   PodTerminating: kept,
   PodDeleted: kept,
+  ObjectObserved: withoutEdit,
+  ObjectDeleted: kept,
   GameServerApplied: redactFields,
   GameServerCreated: kept,
   PortsAssigned: kept,
@@ -101,6 +109,7 @@ function redactState(state: State, hide: Hide): void {
   const redactServer = ({ spec, ...rest }: GameServer): GameServer => {
     const server = { ...redactFields(rest, hide), spec: specs.get(spec) ?? redactFields(spec, hide) };
     specs.set(spec, server.spec);
+    if (server.object) server.object = withoutEdit(server.object, hide);
     if (server.ending) server.ending = verdict(server.ending, hide);
     if (server.podRefusal) server.podRefusal = hide(server.podRefusal);
     if (server.pod?.exit) server.pod.exit = report(server.pod.exit, hide);

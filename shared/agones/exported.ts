@@ -1,10 +1,16 @@
 // What `get` prints holds values that the system chose. Applying it again asks only for what a user could have.
 
 import { isRecord } from "../support/json.ts";
-import { ERRORED_AT_ANNOTATION, LAST_ALLOCATED_ANNOTATION } from "./names.ts";
+import {
+  BASELINE_ANNOTATION,
+  ERRORED_AT_ANNOTATION,
+  LAST_ALLOCATED_ANNOTATION,
+  LAST_APPLIED_ANNOTATION,
+} from "./names.ts";
 
 const RECORDED_ANNOTATIONS = [
-  "kubectl.kubernetes.io/last-applied-configuration",
+  LAST_APPLIED_ANNOTATION,
+  BASELINE_ANNOTATION,
   "agones.dev/ready-container-id",
   LAST_ALLOCATED_ANNOTATION,
   ERRORED_AT_ANNOTATION,

@@ -15,6 +15,8 @@ export interface Refusal {
   message: string;
 }
 
+export const USE_KUBECTL = "its Kubernetes object would put the old value back; change that, with kubectl";
+
 const KINDS = {
   gs: { word: "GameServer", keyOf: serverKey },
   gss: { word: "GameServerSet", keyOf: setKey },
@@ -71,6 +73,7 @@ export const scaleResource: Rule<
     }
     const from = resource.spec.replicas;
     if (from === to) return { events: [], result: {} };
+    if (resource.object) return refuse("Conflict", `${KINDS[reference.kind].word} "${reference.name}": ${USE_KUBECTL}`);
     const type = reference.kind === "fleet" ? "FleetReplicasSet" : "GameServerSetScaled";
     const events: Event[] = [{ type, entity, from, to }];
     const fleet = "owner" in resource && resource.owner && nameOf(resource.owner.key);

@@ -5,6 +5,7 @@ import { describeSource } from "../agones/metadata.ts";
 import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../agones/names.ts";
 import type { Random } from "../support/random.ts";
 import { sameValue } from "../support/records.ts";
+import { USE_KUBECTL } from "./apply-edits.ts";
 import { type Outcome, reapplyServer } from "./apply-server.ts";
 import type { Fleet, GameServer, GameServerSet } from "./entities.ts";
 import type { Event } from "./events.ts";
@@ -92,7 +93,7 @@ function applyFleet(entity: EntityKey, fleet: Fleet | undefined, manifest: Of<"F
   return { events: [{ type: "FleetApplied", entity, uid: fleet?.uid ?? random.uuid(), metadata, spec }] };
 }
 
-function applyOne(state: StateView, key: EntityKey, manifest: Manifest, random: Random): Outcome {
+export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, random: Random): Outcome {
   if (state.get(KINDS[manifest.kind].table, key)?.deletionMs !== undefined) {
     return { refused: { path: "metadata.name", message: "it is being deleted; apply again once it is gone" } };
   }
@@ -104,6 +105,14 @@ function applyOne(state: StateView, key: EntityKey, manifest: Manifest, random: 
     case "Fleet":
       return applyFleet(key, state.fleet(key), manifest, random);
   }
+}
+
+function applyDirectly(state: StateView, key: EntityKey, manifest: Manifest, random: Random): Outcome {
+  const outcome = applyOne(state, key, manifest, random);
+  const ownsSpec = manifest.kind !== "GameServer" && state.get(KINDS[manifest.kind].table, key)?.object;
+  return ownsSpec && "events" in outcome && outcome.events.length > 0
+    ? { refused: { path: "spec", message: USE_KUBECTL } }
+    : outcome;
 }
 
 /** Which of two differing copies was meant would be a guess. */
@@ -142,7 +151,7 @@ export const applyManifests: Rule<Manifest[], ApplyResult> = {
       const key = KINDS[kind].keyOf(namespace, name);
       const earlier = seen.get(key);
       if (!earlier) seen.set(key, manifest);
-      const outcome = earlier ? applyAgain(earlier, manifest) : applyOne(state, key, manifest, random);
+      const outcome = earlier ? applyAgain(earlier, manifest) : applyDirectly(state, key, manifest, random);
       if ("refused" in outcome) {
         refusals.push(refusalOf({ kind, namespace, name }, manifest, outcome.refused));
         continue;

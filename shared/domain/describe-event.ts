@@ -47,6 +47,10 @@ function sentence(event: Event): string {
       return "The pod is being stopped";
     case "PodDeleted":
       return "The pod is gone";
+    case "ObjectObserved":
+      return `Its Kubernetes object was seen at version ${event.version}${event.ignored ? `; ${event.ignored.join("; ")}` : ""}`;
+    case "ObjectDeleted":
+      return "Its Kubernetes object is gone";
     case "GameServerApplied":
       return "The server was created from a manifest";
     case "GameServerCreated":

@@ -1,8 +1,17 @@
 // The values that the fold builds. Each is immutable plain JSON, and times are milliseconds since the epoch.
 import { z } from "zod";
-import type { Int64 } from "../support/int64.ts";
+import { type Int64, int64Schema } from "../support/int64.ts";
 import type { EntityKey } from "./keys.ts";
-import type { Counter, FleetSpec, GameServerSetSpec, GameServerSpec, List, Metadata, Port } from "./specs.ts";
+import {
+  type Counter,
+  counterSchema,
+  type FleetSpec,
+  type GameServerSetSpec,
+  type GameServerSpec,
+  type List,
+  type Metadata,
+  type Port,
+} from "./specs.ts";
 
 export const addressSchema = z.strictObject({ type: z.string(), address: z.string() });
 export type Address = z.infer<typeof addressSchema>;
@@ -28,6 +37,31 @@ interface Stamped {
   position: number;
 }
 
+/** What a GameServer object held, in short, so that a later look can tell which fields someone else changed. */
+export const fingerprintSchema = z.strictObject({
+  state: z.string(),
+  /** The server's `allocations` at the time, which tells one spell in a state from the next. */
+  allocations: z.int(),
+  /** A digest of each value. */
+  labels: z.record(z.string(), z.string()),
+  annotations: z.record(z.string(), z.string()),
+  counters: z.record(z.string(), counterSchema),
+  /** `values` is the digests of the values, joined. */
+  lists: z.record(z.string(), z.strictObject({ capacity: int64Schema, values: z.string() })),
+});
+export type Fingerprint = z.infer<typeof fingerprintSchema>;
+
+/** The Kubernetes object that stands for a resource. The log does not forget a resource while it has one. */
+export interface LinkedObject {
+  uid: string;
+  /** Its `resourceVersion` and `generation` when it was linked or last imported. */
+  version: string;
+  generation: number;
+  /** The object as last imported, for as long as it bears the baseline that `stamp` is the digest of. */
+  edit?: { stamp: string; fingerprint: Fingerprint };
+  gone?: true;
+}
+
 export interface Resource extends Stamped, Metadata {
   namespace: string;
   name: string;
@@ -36,6 +70,7 @@ export interface Resource extends Stamped, Metadata {
   createdMs: number;
   /** Set once deletion has been asked for. */
   deletionMs?: number;
+  object?: LinkedObject;
 }
 
 export interface Owner {

@@ -3,7 +3,7 @@
 // not fold a different state.
 import { z } from "zod";
 import { int64Schema } from "../support/int64.ts";
-import { addressSchema } from "./entities.ts";
+import { addressSchema, fingerprintSchema } from "./entities.ts";
 import {
   fleetSpecSchema,
   gameServerSetSpecSchema,
@@ -52,6 +52,18 @@ const podFacts = [
   event("PodFailed", { ...podFact, reason: z.string(), message: z.string() }),
   event("PodTerminating", podFact),
   event("PodDeleted", { podUid: z.string() }),
+] as const;
+
+const objectFacts = [
+  event("ObjectObserved", {
+    uid: z.string(),
+    version,
+    generation: z.int(),
+    edit: z.strictObject({ stamp: z.string(), fingerprint: fingerprintSchema }).optional(),
+    /** What someone wrote on the object and the log did not take, with the reason. */
+    ignored: strings.optional(),
+  }),
+  event("ObjectDeleted", { uid: z.string() }),
 ] as const;
 
 /** The sidecar call that caused an event, if one did. */
@@ -152,6 +164,7 @@ const logDecisions = [
 export const eventSchema = z.discriminatedUnion("type", [
   ...nodeFacts,
   ...podFacts,
+  ...objectFacts,
   ...serverDecisions,
   ...fleetDecisions,
   ...logDecisions,
@@ -163,6 +176,7 @@ export type EventOf<Type extends EventType> = Extract<Event, { type: Type }>;
 
 export type NodeEvent = z.infer<(typeof nodeFacts)[number]>;
 export type PodEvent = z.infer<(typeof podFacts)[number]>;
+export type ObjectEvent = z.infer<(typeof objectFacts)[number]>;
 export type ServerEvent = z.infer<(typeof serverDecisions)[number]>;
 export type FleetEvent = z.infer<(typeof fleetDecisions)[number]>;
 export type LogEvent = z.infer<(typeof logDecisions)[number]>;
@@ -178,5 +192,6 @@ const memberOf =
 export const EVENT_TYPES = typesOf(eventSchema.options);
 export const isNodeEvent = memberOf<NodeEvent>(typesOf(nodeFacts));
 export const isPodEvent = memberOf<PodEvent>(typesOf(podFacts));
+export const isObjectEvent = memberOf<ObjectEvent>(typesOf(objectFacts));
 export const isServerEvent = memberOf<ServerEvent>(typesOf(serverDecisions));
 export const isFleetEvent = memberOf<FleetEvent>(typesOf(fleetDecisions));

@@ -3,12 +3,13 @@ import type { Settings } from "../settings/settings.ts";
 import { listen } from "./listen.ts";
 
 /**
- * Serves `/live` and `/ready`. Liveness does not depend on NATS: a restart cures neither an outage nor damage. No
+ * Serves `/live`, `/ready` and `/metrics`. Liveness does not depend on NATS: a restart cures neither an outage nor damage. No
  * route takes a body, so a request with one is refused unread.
  */
 export async function serveHealth(
   settings: Settings,
   obstacle: () => string | undefined,
+  metrics: () => Promise<string>,
 ): Promise<{ url: string; stop(): void }> {
   const server = createServer({ requestTimeout: 5_000 }, (request, response) => {
     const answer = (status: number, text: string) =>
@@ -17,7 +18,8 @@ export async function serveHealth(
       return answer(413, "this port takes no request body");
     }
     if (request.url === "/live") return answer(200, "ok");
-    if (request.url !== "/ready") return answer(404, "try /live or /ready");
+    if (request.url === "/metrics") return metrics().then((text) => answer(200, text));
+    if (request.url !== "/ready") return answer(404, "try /live, /ready or /metrics");
     const why = obstacle();
     return why ? answer(503, why) : answer(200, "ok");
   });

@@ -68,6 +68,10 @@ export class Host {
     return this.#hosted.map(({ service, writer }) => writer.obstacle ?? service.obstacle?.()).find(Boolean);
   }
 
+  async metrics(): Promise<string> {
+    return (await Promise.all(this.#hosted.map(({ service }) => service.metrics?.() ?? ""))).join("");
+  }
+
   /** Stops the services, the last started first. */
   async stop(): Promise<void> {
     for (const { service, writer } of this.#hosted.splice(0).reverse()) {

@@ -25,6 +25,8 @@ export interface RunningService {
   endpoints?: Record<string, string>;
   /** Why it is not ready, if it has a reason beyond those of its writer. */
   obstacle?(): string | undefined;
+  /** In Prometheus's text format. */
+  metrics?(): Promise<string>;
   stop(): Promise<void>;
 }
 

@@ -5,11 +5,22 @@ import { api } from "./sections/api.ts";
 import { archivist } from "./sections/archivist.ts";
 import { core } from "./sections/core.ts";
 import { gateway } from "./sections/gateway.ts";
+import { kube } from "./sections/kube.ts";
 import { lifecycle } from "./sections/lifecycle.ts";
 import { local } from "./sections/local.ts";
 import { migration } from "./sections/migration.ts";
 
-const definitions = { ...core, ...lifecycle, ...api, ...allocator, ...gateway, ...local, ...migration, ...archivist };
+const definitions = {
+  ...core,
+  ...lifecycle,
+  ...api,
+  ...allocator,
+  ...gateway,
+  ...local,
+  ...migration,
+  ...archivist,
+  ...kube,
+};
 
 export type SettingKey = keyof typeof definitions;
 export type Settings = { readonly [Key in SettingKey]: (typeof definitions)[Key]["fallback"] };

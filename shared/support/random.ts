@@ -38,3 +38,9 @@ export class Random {
     return prefix.slice(0, MAX_NAME_LENGTH - SUFFIX_LENGTH) + letters.join("");
   }
 }
+
+export const DIGEST_LENGTH = 8;
+
+/** Tells texts apart in few characters. It hides nothing that can be guessed. */
+export const digest = (text: string): string =>
+  createHash("sha256").update(text).digest("base64url").slice(0, DIGEST_LENGTH);

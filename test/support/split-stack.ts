@@ -1,7 +1,7 @@
 // Every service in a process of its own, as in a cluster, so that each can be killed alone.
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { SERVICE_NAMES } from "../../services/cli/services.ts";
+import { LOCAL_SERVICES } from "../../services/cli/services.ts";
 import { stopAllPods } from "../../services/local-runtime/leftovers.ts";
 import { statusPorts } from "../../shared/domain/game-server.ts";
 import { temporaryFolder } from "./folders.ts";
@@ -40,8 +40,7 @@ export async function startSplitStack(set = {}) {
     }
     if (endpoints.gateway) settings["gateway.url"] = endpoints.gateway;
   };
-  const local = SERVICE_NAMES.filter((name) => !name.startsWith("kube-"));
-  await Promise.all(local.filter((name) => name !== "local-runtime").map(start));
+  await Promise.all(LOCAL_SERVICES.filter((name) => name !== "local-runtime").map(start));
   await start("local-runtime");
 
   const cli = async (...args) => {

@@ -12,9 +12,10 @@ export async function serve(name: string, options: SettingOptions): Promise<void
   const start = await loadService(name);
   const logger = createLogger(settings["log.level"]);
   let obstacle: () => string | undefined = () => "starting";
-  const health = await serveHealth(settings, () => (signal.aborted ? "stopping" : obstacle()));
-  logger.info({ service: name, health: health.url }, "starting");
   let host: Host | undefined;
+  const metrics = async () => (await host?.metrics()) ?? "";
+  const health = await serveHealth(settings, () => (signal.aborted ? "stopping" : obstacle()), metrics);
+  logger.info({ service: name, health: health.url }, "starting");
   try {
     host = await Host.open(settings, logger, signal);
     const { endpoints } = await host.start(name, start, settings);

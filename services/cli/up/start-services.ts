@@ -2,7 +2,7 @@ import type { Host } from "../../../shared/service/host.ts";
 import type { Settings } from "../../../shared/settings/settings.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import type { Endpoints } from "../endpoints.ts";
-import { loadService, SERVICE_NAMES } from "../services.ts";
+import { LOCAL_SERVICES, loadService } from "../services.ts";
 
 /**
  * These start after all others, in this order. The runtime needs the gateway's address, and must have reported the
@@ -17,7 +17,7 @@ function withPortAdvice(error: unknown): never {
 
 export async function startServices(host: Host, settings: Settings, signal: AbortSignal): Promise<Endpoints> {
   const found: Record<string, string> = {};
-  for (const name of SERVICE_NAMES.toSorted((a, b) => LAST.indexOf(a) - LAST.indexOf(b))) {
+  for (const name of LOCAL_SERVICES.toSorted((a, b) => LAST.indexOf(a) - LAST.indexOf(b))) {
     const start = await loadService(name);
     signal.throwIfAborted();
     const wired: Settings = {

@@ -4,6 +4,7 @@ import type { Fleet, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { setsOf, tallyOf } from "../../../shared/domain/fleet-status.ts";
 import { kindOf, setKey } from "../../../shared/domain/keys.ts";
+import { hasObject } from "../../../shared/domain/resource.ts";
 import { type Controller, nothing } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { Random } from "../../../shared/support/random.ts";
@@ -40,8 +41,8 @@ function reconfigure({ key: entity, spec }: GameServerSet, { spec: { scheduling,
 }
 
 function dissolve(state: StateView, fleet: Fleet): Event[] {
-  const sets = setsOf(state, fleet);
-  if (sets.length === 0) return [{ type: "FleetDeleted", entity: fleet.key }];
+  const sets = setsOf(state, fleet).filter((set) => !fleet.object || !hasObject(set));
+  if (sets.length === 0) return hasObject(fleet) ? [] : [{ type: "FleetDeleted", entity: fleet.key }];
   const why = { reason: "OwnerDeleted", message: `its fleet ${fleet.name} was deleted` };
   return sets
     .filter((set) => set.deletionMs === undefined)
@@ -55,8 +56,15 @@ function arrangeSets(state: StateView, fleet: Fleet, random: Random): Event[] {
   const sizes = planSizes(fleet.spec, active && census(active), old.map(census));
   const draining = old.flatMap((set, index): Event[] => {
     const { replicas, leaving } = tallyOf(state, set);
-    if (replicas + leaving === 0) return [{ type: "GameServerSetDeleted", entity: set.key }];
-    return scale(set, sizes.old[index] ?? 0);
+    if (replicas + leaving > 0) return scale(set, sizes.old[index] ?? 0);
+    return [
+      {
+        type: "GameServerSetDeletionRequested",
+        entity: set.key,
+        reason: "Drained",
+        message: "its last server is gone",
+      },
+    ];
   });
   if (!active) return [...createSet(state, fleet, sizes.active, random), ...draining];
   return [...reconfigure(active, fleet), ...scale(active, sizes.active), ...draining];

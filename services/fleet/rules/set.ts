@@ -4,6 +4,7 @@ import { tallyOf } from "../../../shared/domain/fleet-status.ts";
 import { holdsMatch, isLeaving, isLive } from "../../../shared/domain/game-server.ts";
 import { groupedBy, serversBySet } from "../../../shared/domain/indexes.ts";
 import { kindOf, serverKey } from "../../../shared/domain/keys.ts";
+import { hasObject } from "../../../shared/domain/resource.ts";
 import { type Controller, type Decision, emit, nothing, type WakeAtMs } from "../../../shared/domain/rule.ts";
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
@@ -31,9 +32,11 @@ const shutDown = ({ key: entity }: GameServer, reason: string, message: string):
 });
 
 function dissolve(state: StateView, set: GameServerSet, limit: number): Decision<undefined> {
-  const members = state.index(serversBySet).of(set.uid);
-  if (members.size === 0) return emit({ type: "GameServerSetDeleted", entity: set.key });
-  const remaining = byName([...members.values()].filter((server) => server.deletionMs === undefined));
+  const members = [...state.index(serversBySet).of(set.uid).values()].filter(
+    (server) => !set.object || !hasObject(server),
+  );
+  if (members.length === 0) return hasObject(set) ? nothing : emit({ type: "GameServerSetDeleted", entity: set.key });
+  const remaining = byName(members.filter((server) => server.deletionMs === undefined));
   const why = { reason: "OwnerDeleted", message: `its set ${set.name} was deleted` };
   return emit(
     ...remaining

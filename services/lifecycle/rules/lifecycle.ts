@@ -3,6 +3,7 @@ import { isNodeEvent } from "../../../shared/domain/events.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
 import { groupedBy } from "../../../shared/domain/indexes.ts";
 import { type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
+import { hasObject } from "../../../shared/domain/resource.ts";
 import {
   type Controller,
   type Decision,
@@ -19,8 +20,10 @@ import { assignPorts } from "./ports.ts";
 
 const awaitingAddress = groupedBy("gs", (server) => (server.placement ? undefined : server.pod?.nodeName));
 
-function windUp({ key: entity, state, deletionMs, pod }: GameServer): Decision<undefined> {
-  if (deletionMs !== undefined) return !pod || pod.gone ? emit({ type: "GameServerDeleted", entity }) : nothing;
+function windUp(server: GameServer): Decision<undefined> {
+  const { key: entity, state, deletionMs, pod } = server;
+  if (deletionMs !== undefined)
+    return (!pod || pod.gone) && !hasObject(server) ? emit({ type: "GameServerDeleted", entity }) : nothing;
   if (state !== "Shutdown") return nothing;
   return emit({ type: "GameServerDeletionRequested", entity, reason: "Shutdown", message: "the server has shut down" });
 }

@@ -1,12 +1,21 @@
 // The one fold that every service and replay use. It is total: an event about something that is not there changes
 // nothing, because a reader that threw on a counted commit could never get past it.
 import type { Entity, GameServer } from "../entities.ts";
-import { type Event, isFleetEvent, isNodeEvent, isPodEvent, isServerEvent, type ServerEvent } from "../events.ts";
+import {
+  type Event,
+  isFleetEvent,
+  isNodeEvent,
+  isObjectEvent,
+  isPodEvent,
+  isServerEvent,
+  type ServerEvent,
+} from "../events.ts";
 import { fleetOf } from "../game-server.ts";
 import type { State } from "../state.ts";
 import { evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
 import { type Moment, newResource } from "./moment.ts";
 import { evolveNode } from "./node.ts";
+import { evolveObject } from "./object.ts";
 import { evolvePod } from "./pod.ts";
 import { evolveServer, newMember, newServer } from "./server.ts";
 
@@ -53,6 +62,7 @@ function next(state: State, event: Event, at: Moment): Entity | undefined {
     return server && evolvePod(server, event, at);
   }
   if (isNodeEvent(event)) return evolveNode(state.get("node", key), event, at);
+  if (isObjectEvent(event)) return evolveObject(state.entity(key), event, at);
   if (isFleetEvent(event)) {
     return isSetEvent(event) ? evolveSet(state.set(key), event, at) : evolveFleet(state.fleet(key), event, at);
   }

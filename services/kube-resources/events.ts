@@ -1,0 +1,99 @@
+import { API_VERSION } from "../../shared/agones/schemas.ts";
+import { hasStatus, type KubeClient } from "../../shared/kube/client.ts";
+import { EVENTS, pathOf } from "../../shared/kube/objects.ts";
+import { changesOf } from "../../shared/log/fold.ts";
+import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
+import { sleep } from "../../shared/support/clock.ts";
+import { messageOf } from "../../shared/support/errors.ts";
+import { Pacer } from "../../shared/support/pacer.ts";
+import { digest } from "../../shared/support/random.ts";
+import { KINDS, resourceAt, syncedKind } from "./rules/kinds.ts";
+import { type Notice, noticeOf } from "./rules/notices.ts";
+
+/** Of each queue. Events are a courtesy: the log has them all, and `matchyard explain` shows them. */
+const MAX_WAITING = 2_000;
+const EVENTS_PER_SECOND = 25;
+const RETRY_MS = 500;
+/** How long an Event waits for its object to be made, or for the API server. */
+const GIVE_UP_AFTER_MS = 60_000;
+
+interface Waiting extends Notice {
+  /** The same for every replica, so that an Event is made once. */
+  id: string;
+  timeMs: number;
+}
+
+/** Writes Kubernetes Events for what happens from now on. */
+export function recordEvents({ reader, clock, logger }: ServiceContext, client: KubeClient): RunningService {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const pacer = new Pacer(clock, EVENTS_PER_SECOND);
+  // Two queues, so that a fleet's routine start-up cannot crowd out an incident.
+  const [urgent, routine] = [new Set<Waiting>(), new Set<Waiting>()];
+  const writing = new Map<Set<Waiting>, Promise<void>>();
+
+  /** False if it is worth another try. */
+  async function write({ key, id, timeMs, ...notice }: Waiting): Promise<boolean> {
+    const resource = resourceAt(reader.state, key);
+    if (!resource?.object) return !resource;
+    const { name, namespace } = resource;
+    const time = new Date(timeMs).toISOString();
+    const body = {
+      metadata: { name: `${name}.${id}` },
+      involvedObject: {
+        apiVersion: API_VERSION,
+        kind: KINDS[syncedKind(key)].word,
+        namespace,
+        name,
+        uid: resource.object.uid,
+      },
+      source: { component: "matchyard" },
+      firstTimestamp: time,
+      lastTimestamp: time,
+      count: 1,
+      ...notice,
+    };
+    await pacer.turn(signal);
+    try {
+      await client.request(pathOf(EVENTS, namespace), { method: "POST", body, signal });
+    } catch (error) {
+      if (!hasStatus(error, 409)) logger.debug({ key, cause: messageOf(error) }, "cannot write an Event");
+      return hasStatus(error, 403, 404, 409, 422);
+    }
+    return true;
+  }
+
+  async function drain(queue: Set<Waiting>): Promise<void> {
+    while (queue.size > 0 && !signal.aborted) {
+      for (const waiting of queue) {
+        if (signal.aborted) return;
+        if ((await write(waiting)) || clock.now() - waiting.timeMs > GIVE_UP_AFTER_MS) queue.delete(waiting);
+      }
+      await sleep(clock, RETRY_MS, signal);
+    }
+  }
+
+  const unlisten = reader.onRecord.add((record) => {
+    if (clock.now() - record.timeMs > GIVE_UP_AFTER_MS) return;
+    for (const [index, change] of changesOf(record).entries()) {
+      const notice = noticeOf(change);
+      if (!notice) continue;
+      const queue = notice.type === "Warning" || notice.reason.startsWith("Migration") ? urgent : routine;
+      const id = Buffer.from(digest(`${record.id} ${index}`)).toString("hex");
+      if (queue.size < MAX_WAITING) queue.add({ ...notice, id, timeMs: record.timeMs });
+      if (!writing.has(queue))
+        writing.set(
+          queue,
+          drain(queue).finally(() => writing.delete(queue)),
+        );
+    }
+  });
+
+  return {
+    async stop() {
+      unlisten();
+      stopping.abort();
+      await Promise.all(writing.values());
+    },
+  };
+}

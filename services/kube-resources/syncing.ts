@@ -1,0 +1,88 @@
+import { setMaxListeners } from "node:events";
+import type { EntityKey } from "../../shared/domain/keys.ts";
+import type { KubeClient } from "../../shared/kube/client.ts";
+import { Mirror } from "../../shared/kube/mirror.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { reconcile } from "../../shared/service/reconcile.ts";
+import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
+import { Pacer } from "../../shared/support/pacer.ts";
+import { mapValues } from "../../shared/support/records.ts";
+import { Backlog } from "./backlog.ts";
+import { directlyAffected, totalsAffected } from "./rules/affected.ts";
+import { KINDS, keyOfObject, SYNCED_KINDS } from "./rules/kinds.ts";
+import { type Mirrors, Sync } from "./sync.ts";
+
+const OBJECTS_AT_ONCE = 16;
+/** A fleet's totals change with each of its servers. They are written this often at most. */
+const TOTALS_EVERY_MS = 250;
+
+/** Keeps Fleets, GameServerSets and GameServers in step with the log, in both directions. */
+export function startSyncing(context: ServiceContext, client: KubeClient): RunningService {
+  const { reader, clock, logger, settings } = context;
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  setMaxListeners(0, signal);
+  const mirrors = mapValues(KINDS, ({ type }) => new Mirror<KubeObject>({ client, clock, logger, type })) as Mirrors;
+  const sync = new Sync({
+    ...context,
+    client,
+    mirrors,
+    signal,
+    pacer: new Pacer(clock, settings["kube.writesPerSecond"]),
+  });
+  const backlog = new Backlog(clock);
+  const listed = Promise.all(SYNCED_KINDS.map((kind) => mirrors[kind].start()));
+  const staleTotals = new Set<EntityKey>();
+  let cancelTotals: (() => void) | undefined;
+
+  function markTotalsSoon(key: EntityKey): void {
+    staleTotals.add(key);
+    cancelTotals ??= clock.after(TOTALS_EVERY_MS, () => {
+      cancelTotals = undefined;
+      for (const stale of staleTotals) queue.mark(stale);
+      staleTotals.clear();
+    });
+  }
+
+  const { queue, stop } = reconcile(context, {
+    concurrency: OBJECTS_AT_ONCE,
+    subjects: (state) =>
+      SYNCED_KINDS.flatMap((kind) => [
+        ...Array.from(state.all(kind), ({ key }) => key),
+        ...Array.from(mirrors[kind].values(), (object) => keyOfObject(kind, object)),
+      ]),
+    affectedBy(state, change) {
+      const keys = directlyAffected(state, change);
+      for (const key of keys) backlog.add(key);
+      for (const key of totalsAffected(state, change)) markTotalsSoon(key);
+      return keys;
+    },
+    async work(key) {
+      await listed;
+      if (signal.aborted || !reader.current) return undefined;
+      const caughtUp = backlog.begin(key);
+      const step = await sync.step(key);
+      if (step === "again") queue.mark(key);
+      else if (step !== "conflict") caughtUp();
+      return undefined;
+    },
+  });
+  for (const kind of SYNCED_KINDS) {
+    mirrors[kind].onChange.add(({ item }) => {
+      // The echo of our own write to a busy fleet's status must not start the next one at once.
+      const key = keyOfObject(kind, item);
+      if (!staleTotals.has(key)) queue.mark(key);
+    });
+  }
+
+  return {
+    obstacle: () => SYNCED_KINDS.map((kind) => mirrors[kind].obstacle).find(Boolean),
+    metrics: () => backlog.registry.metrics(),
+    async stop() {
+      cancelTotals?.();
+      const stopped = stop();
+      stopping.abort();
+      await Promise.all([stopped, ...SYNCED_KINDS.map((kind) => mirrors[kind].stop())]);
+    },
+  };
+}

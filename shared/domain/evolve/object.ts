@@ -1,0 +1,14 @@
+import type { Entity } from "../entities.ts";
+import type { ObjectEvent } from "../events.ts";
+import type { Moment } from "./moment.ts";
+
+export function evolveObject(entity: Entity | undefined, event: ObjectEvent, { position }: Moment): Entity | undefined {
+  if (!entity || !("namespace" in entity)) return entity;
+  if (event.type === "ObjectDeleted") {
+    return entity.object?.uid === event.uid
+      ? { ...entity, position, object: { ...entity.object, gone: true } }
+      : entity;
+  }
+  const { uid, version, generation, edit } = event;
+  return { ...entity, position, object: { uid, version, generation, ...(edit && { edit }) } };
+}

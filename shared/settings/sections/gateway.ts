@@ -1,8 +1,9 @@
-import { port, secret, text } from "../define.ts";
+import { flag, port, secret, text } from "../define.ts";
 
 export const gateway = {
   "gateway.host": text("127.0.0.1", "Where the sdk-gateway listens."),
   "gateway.port": port(8473, "The sdk-gateway's port."),
   "gateway.url": text("http://127.0.0.1:8473", "Where sidecars find the sdk-gateway."),
   "gateway.secret": secret("Signs the tokens of sidecars outside Kubernetes. `up` makes one if none is given."),
+  "gateway.kubernetesTokens": flag(false, "Accepts the service-account tokens of game pods, checked by TokenReview."),
 };

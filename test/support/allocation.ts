@@ -26,9 +26,9 @@ export function restAllocator({ allocatorHttp }) {
 }
 
 /** Its connection closes with the test. */
-export function grpcAllocator({ allocatorGrpc }) {
+export function grpcAllocator({ allocatorGrpc }, security = credentials.createInsecure(), options = {}) {
   const Client = makeGenericClientConstructor(serviceDefinition(AllocationService), "AllocationService");
-  const client = new Client(allocatorGrpc, credentials.createInsecure(), { "grpc.enable_http_proxy": 0 });
+  const client = new Client(allocatorGrpc, security, { "grpc.enable_http_proxy": 0, ...options });
   onTestFinished(() => client.close());
   return (request = {}, { signal } = {}) =>
     new Promise((resolve) => {

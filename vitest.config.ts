@@ -1,5 +1,13 @@
 import { defineConfig } from "vitest/config";
 
+/** These tests share one cluster or engine, and may restart any part of it. */
+const deployed = {
+  fileParallelism: false,
+  testTimeout: 300_000,
+  hookTimeout: 300_000,
+  expect: { poll: { timeout: 90_000, interval: 250 } },
+};
+
 export default defineConfig({
   test: {
     projects: [
@@ -30,6 +38,15 @@ export default defineConfig({
           expect: { poll: { timeout: 120_000, interval: 250 } },
         },
       },
+      {
+        test: {
+          name: "cluster",
+          include: ["test/cluster/**/*.test.ts"],
+          globalSetup: "test/cluster/global-setup.ts",
+          ...deployed,
+        },
+      },
+      { test: { name: "compose", include: ["test/compose/**/*.test.ts"], ...deployed } },
     ],
     globalSetup: "test/support/global-setup.ts",
     maxWorkers: 2,

@@ -16,7 +16,6 @@ const STATUS = {
   Overloaded: 429,
   Internal: 500,
   LogDamaged: 500,
-  NotConfigured: 501,
   Unavailable: 503,
   OutcomeUnknown: 504,
 } as const;

@@ -19,10 +19,6 @@ export const start: StartService = async (context) => {
   const token = settings["api.token"].trim();
   if (!token) throw new UserError("set api.token: a manifest can run a program, so the api needs a credential");
   if (!/^[\x20-\x7e]+$/.test(token)) throw new UserError("api.token must be printable ASCII");
-  const allocatorUrl = settings["api.allocatorUrl"];
-  if (allocatorUrl && !/^https?:$/.test(URL.parse(allocatorUrl)?.protocol ?? "")) {
-    throw new UserError("api.allocatorUrl must look like http://HOST:PORT");
-  }
 
   const server = createServer(token, logger);
   const streams = new Streams(logger);
@@ -31,7 +27,7 @@ export const start: StartService = async (context) => {
   drillRoutes(server, context);
   historyRoutes(server, context, streams);
   archiveRoutes(server, context, streams);
-  allocationRoutes(server, allocatorUrl);
+  allocationRoutes(server, context);
   await server.ready();
   const address = await listen(server.server, settings["api.host"], settings["api.port"], "api.port");
   const stopRepublishing = republish(context);

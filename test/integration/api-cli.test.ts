@@ -47,7 +47,7 @@ async function stack() {
   const nats = await startNats();
   const log = await joinLog(nats);
   const { allocatorHttp } = (await log.start("allocator", allocator)).endpoints;
-  const url = (await log.start("api", api, { "api.token": token, "api.allocatorUrl": allocatorHttp })).endpoints.api;
+  const url = (await log.start("api", api, { "api.token": token })).endpoints.api;
   const data = nats.directory;
   writeEndpoints(data, { api: url, allocatorHttp });
   const cli = (line, input) => run([...line.split(" "), "--data", data], { input });

@@ -6,7 +6,7 @@ import { LOCAL_SERVICES, loadService } from "../services.ts";
 
 /**
  * These start after all others, in this order. The runtime needs the gateway's address, and must have reported the
- * pods that died with the last run before the allocator hands out a server. The api needs the allocator's address.
+ * pods that died with the last run before the allocator hands out a server. The api passes it allocations.
  */
 const LAST: readonly string[] = ["sdk-gateway", "local-runtime", "allocator", "api"];
 
@@ -23,7 +23,6 @@ export async function startServices(host: Host, settings: Settings, signal: Abor
     const wired: Settings = {
       ...settings,
       ...(found.gateway && { "gateway.url": found.gateway }),
-      ...(found.allocatorHttp && { "api.allocatorUrl": found.allocatorHttp }),
     };
     Object.assign(found, (await host.start(name, start, wired).catch(withPortAdvice)).endpoints);
   }

@@ -1,7 +1,19 @@
-import { port, text } from "../define.ts";
+import { flag, port, text } from "../define.ts";
 
 export const allocator = {
-  "allocator.host": text("127.0.0.1", "Where the allocator listens."),
+  "allocator.host": text("127.0.0.1", "Where the allocator listens. Outside loopback it needs mTLS, or an opt-out."),
   "allocator.grpcPort": port(8471, "The allocator's gRPC port."),
-  "allocator.httpPort": port(8472, "The allocator's REST port."),
+  "allocator.httpPort": port(8472, "The allocator's REST port. If it equals the gRPC port, one listener serves both."),
+  "allocator.tlsDirectory": text("", "A folder with the allocator's `tls.crt` and `tls.key`."),
+  "allocator.clientCaDirectory": text(
+    "",
+    "A folder of `.crt` and `.pem` files that vouch for the allocator's clients.",
+  ),
+  "allocator.disableTls": flag(false, "Serve allocations in plaintext, to anyone who can reach the ports."),
+  "allocator.disableMtls": flag(false, "Serve allocations over TLS without asking for a client certificate."),
+  "allocator.extensionPort": port(8444, "The port on which Kubernetes's API server creates GameServerAllocations."),
+  "allocator.extensionTlsDirectory": text(
+    "",
+    "A folder with that port's `tls.crt` and `tls.key`. Empty: no such port.",
+  ),
 };

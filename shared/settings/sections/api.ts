@@ -4,5 +4,4 @@ export const api = {
   "api.host": text("127.0.0.1", "Where the api listens."),
   "api.port": port(8470, "The api's port."),
   "api.token": secret("The api's bearer token. `up` makes one if none is given."),
-  "api.allocatorUrl": text("", "The allocator's REST URL, to which the api passes allocations. `up` fills it in."),
 };

@@ -1,10 +1,8 @@
 import type { IncomingMessage } from "node:http";
-import type { ServerIdentity } from "../../shared/domain/sdk-call.ts";
 import type { Reader } from "../../shared/log/reader.ts";
 import { SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
 import type { Authenticator } from "./authenticator.ts";
-
-export type Admission = { server: ServerIdentity } | { status: number; why: string };
+import { type Admission, admitPod } from "./rules/pod-token.ts";
 
 /** Decides on an upgrade request. Rejects if the log or the authenticator is away. */
 export async function admit(
@@ -15,15 +13,15 @@ export async function admit(
   const url = URL.parse(request.url ?? "", "http://gateway");
   if (url?.pathname !== SIDECAR_PATH) return { status: 404, why: `sidecars connect to ${SIDECAR_PATH}` };
   const token = /^Bearer (\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
-  const server = token && (await authenticator.identify(token));
-  if (!server) return { status: 401, why: "the token is missing or not valid" };
+  const bearer = token && (await authenticator.identify(token, request.socket.remoteAddress ?? ""));
+  if (!bearer) return { status: 401, why: "the token is missing or not valid" };
   const greeting = url.searchParams;
-  if (greeting.get("server") !== server.key) return { status: 403, why: "the token is for another GameServer" };
+  if (greeting.get("server") !== bearer.key) return { status: 403, why: "the token is for another GameServer" };
   // Otherwise a server that was created a moment ago would look gone.
   await reader.catchUp();
   const { logId, position } = reader.state;
   if (greeting.get("log") === logId && Number(greeting.get("position")) > position) {
     return { status: 503, why: "this gateway is behind the sidecar's copy" };
   }
-  return { server };
+  return "podUid" in bearer ? admitPod(reader.state, bearer) : { server: bearer };
 }

@@ -4,10 +4,11 @@ import { WebSocketServer } from "ws";
 import { MAX_CALL_BYTES } from "../../shared/sdk/protocol.ts";
 import { listen } from "../../shared/service/listen.ts";
 import type { StartService } from "../../shared/service/service.ts";
-import { messageOf, UserError } from "../../shared/support/errors.ts";
-import { type Admission, admit } from "./admission.ts";
-import { signedTokens } from "./authenticator.ts";
+import { messageOf } from "../../shared/support/errors.ts";
+import { admit } from "./admission.ts";
+import { openAuthenticator } from "./authenticator.ts";
 import { Peers } from "./peers.ts";
+import type { Admission } from "./rules/pod-token.ts";
 
 function refuse(socket: Duplex, status: number, why: string): void {
   const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: text/plain`;
@@ -16,8 +17,7 @@ function refuse(socket: Duplex, status: number, why: string): void {
 
 export const start: StartService = async (context) => {
   const { settings, reader, logger } = context;
-  if (!settings["gateway.secret"]) throw new UserError("set gateway.secret, which signs the tokens of sidecars");
-  const authenticator = signedTokens(settings["gateway.secret"]);
+  const authenticator = await openAuthenticator(context);
   const peers = new Peers(context);
   const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_CALL_BYTES });
   const server = createServer({ requestTimeout: 5_000 }, (_request, response) => {
@@ -48,6 +48,7 @@ export const start: StartService = async (context) => {
       sockets.close();
       server.close().closeAllConnections();
       peers.disconnectAll();
+      authenticator.close();
     },
   };
 };

@@ -45,3 +45,6 @@ export const pathOf = ({ root, plural }: ResourceType, namespace?: string, name?
 
 /** Versions of one resource type are numbers that only grow. */
 export const isNewer = (version: string, than: string): boolean => BigInt(version) > BigInt(than);
+
+/** A game pod's token is made out to this, so the API server itself does not accept it. */
+export const GATEWAY_AUDIENCE = "matchyard-sdk-gateway";

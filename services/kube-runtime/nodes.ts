@@ -1,0 +1,52 @@
+import { type EntityKey, kindOf, nameOf, nodeKey } from "../../shared/domain/keys.ts";
+import { observeNode, observeNodeGone } from "../../shared/domain/observe.ts";
+import { Mirror } from "../../shared/kube/mirror.ts";
+import { NODES, pathOf } from "../../shared/kube/objects.ts";
+import { readSuspectedNodes } from "../../shared/service/read-suspected-nodes.ts";
+import { reconcile } from "../../shared/service/reconcile.ts";
+import type { RunningService } from "../../shared/service/service.ts";
+import { type RuntimeContext, report } from "./context.ts";
+import { type KubeNode, nodeObservation, slimNode } from "./rules/node-facts.ts";
+
+const NODES_AT_ONCE = 16;
+
+/** Keeps the log's nodes in step with the cluster's. */
+export function followNodes(context: RuntimeContext): RunningService {
+  const { client, reader, signal } = context;
+  const mirror = new Mirror<KubeNode>({ ...context, type: NODES, slim: slimNode });
+  const listed = mirror.start();
+
+  async function readLive(name: string) {
+    const node = await client.find<KubeNode>(pathOf(NODES, undefined, name), signal);
+    return node && nodeObservation(node);
+  }
+
+  async function work(key: EntityKey): Promise<undefined> {
+    await listed;
+    const name = nameOf(key);
+    const [logged, copy] = [reader.state.nodeNamed(name), mirror.get(undefined, name)];
+    if (signal.aborted || (!logged && !copy)) return;
+    // Only a live read removes a node or brings one in, since this copy may be behind another replica's.
+    const seen = copy && copy.metadata.uid === logged?.uid ? nodeObservation(copy) : await readLive(name);
+    if (seen) await report(context, observeNode, seen);
+    else if (logged) await report(context, observeNodeGone, { name, uid: logged.uid });
+  }
+
+  const { queue, stop } = reconcile(context, {
+    concurrency: NODES_AT_ONCE,
+    subjects: (state) => [
+      ...Array.from(state.all("node"), ({ key }) => key),
+      ...Array.from(mirror.values(), ({ metadata }) => nodeKey(metadata.name)),
+    ],
+    affectedBy: (_state, { event }) => (kindOf(event.entity) === "node" ? [event.entity] : []),
+    work,
+  });
+  mirror.onChange.add(({ item }) => queue.mark(nodeKey(item.metadata.name)));
+  const reading = readSuspectedNodes(context, readLive);
+  return {
+    obstacle: () => mirror.obstacle,
+    async stop() {
+      await Promise.all([stop(), reading.stop(), mirror.stop()]);
+    },
+  };
+}

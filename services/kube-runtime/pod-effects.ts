@@ -1,0 +1,104 @@
+import type { GameServer } from "../../shared/domain/entities.ts";
+import { needsPod, podMustGo } from "../../shared/domain/game-server.ts";
+import type { EntityKey } from "../../shared/domain/keys.ts";
+import { observePodRefused } from "../../shared/domain/observe.ts";
+import { hasObject } from "../../shared/domain/resource.ts";
+import type { WakeAtMs } from "../../shared/domain/rule.ts";
+import { hasStatus, KubeError } from "../../shared/kube/client.ts";
+import type { Mirror } from "../../shared/kube/mirror.ts";
+import { PODS, pathOf } from "../../shared/kube/objects.ts";
+import { Pacer } from "../../shared/support/pacer.ts";
+import { type RuntimeContext, report } from "./context.ts";
+import { readPod, reportPod } from "./pod-reports.ts";
+import { buildPod } from "./rules/build-pod.ts";
+import type { KubePod } from "./rules/kube-pod.ts";
+import { oneLine } from "./rules/pod-facts.ts";
+import { isRefusal } from "./rules/refusal.ts";
+
+const SECOND_OPINION_MS = 500;
+/** While another pod holds the name. The watch usually tells of its end sooner. */
+const NAME_TAKEN_MS = 10_000;
+
+/** Creates and deletes pods, as the log asks. */
+export class PodEffects {
+  readonly #context: RuntimeContext;
+  readonly #mirror: Mirror<KubePod>;
+  readonly #pacer: Pacer;
+  /** The UIDs of servers whose pod has been refused once. */
+  readonly #refused = new Map<EntityKey, string>();
+
+  constructor(context: RuntimeContext, mirror: Mirror<KubePod>) {
+    this.#context = context;
+    this.#mirror = mirror;
+    this.#pacer = new Pacer(context.clock, context.settings["kube.writesPerSecond"]);
+  }
+
+  async work(key: EntityKey): Promise<WakeAtMs> {
+    if (this.#due(key)) await this.#pacer.turn(this.#context.signal);
+    // The log may have moved on during the wait.
+    const effect = this.#due(key);
+    if (!effect) this.#refused.delete(key);
+    return effect?.();
+  }
+
+  #due(key: EntityKey): (() => Promise<WakeAtMs>) | undefined {
+    const { reader, signal } = this.#context;
+    const server = reader.state.server(key);
+    if (!server || !reader.current || signal.aborted) return undefined;
+    const { pod, object, namespace, name } = server;
+    if (pod && podMustGo(server) && !pod.terminating) return () => this.#delete(server, pod.uid);
+    // A watched pod of this name is either about to be logged or someone else's, and its next change is awaited.
+    if (!object || !hasObject(server) || !needsPod(server) || this.#mirror.get(namespace, name)) return undefined;
+    return () => this.#create(server, object.uid);
+  }
+
+  async #create(server: GameServer, objectUid: string): Promise<WakeAtMs> {
+    const { client, settings, signal } = this.#context;
+    const body = buildPod(server, objectUid, settings);
+    let pod: KubePod;
+    try {
+      pod = await client.request<KubePod>(pathOf(PODS, server.namespace), { method: "POST", body, signal });
+    } catch (error) {
+      if (error instanceof KubeError && (error.reason === "AlreadyExists" || isRefusal(error))) {
+        return this.#settleRefusal(server, error);
+      }
+      throw error;
+    }
+    await reportPod(this.#context, server, pod);
+    return undefined;
+  }
+
+  /** Quota is checked before the name, so another replica's pod for this very server can be what fills it. */
+  async #settleRefusal(server: GameServer, error: KubeError): Promise<WakeAtMs> {
+    const context = this.#context;
+    const { clock, logger, reader } = context;
+    const { key, uid } = server;
+    const existing = await readPod(context, server);
+    if (existing) {
+      await reportPod(context, server, existing);
+      if (reader.state.server(key)?.pod) return undefined;
+      logger.warn({ key, podUid: existing.metadata.uid }, "another pod has this server's name; waiting");
+      return clock.now() + NAME_TAKEN_MS;
+    }
+    if (!isRefusal(error) || this.#refused.get(key) !== uid) {
+      this.#refused.set(key, uid);
+      return clock.now() + SECOND_OPINION_MS;
+    }
+    const message = oneLine(error.message);
+    logger.warn({ key, cause: message }, "the pod was refused");
+    await report(context, observePodRefused, { server: { key, uid }, message });
+    return undefined;
+  }
+
+  async #delete({ namespace, name }: GameServer, uid: string): Promise<undefined> {
+    const { client, signal } = this.#context;
+    const body = { apiVersion: "v1", kind: "DeleteOptions", preconditions: { uid } };
+    try {
+      await client.request(pathOf(PODS, namespace, name), { method: "DELETE", body, signal });
+    } catch (error) {
+      // It has gone already, and the name may be another pod's by now.
+      const isGone = hasStatus(error, 404, 409) && /" not found$|UID in precondition/.test(error.message);
+      if (!isGone) throw error;
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import { Gauge, Registry } from "prom-client";
+import type { Change } from "../../shared/domain/evolve/evolve.ts";
+import { type EntityKey, kindOf, serverKey } from "../../shared/domain/keys.ts";
+import { Mirror } from "../../shared/kube/mirror.ts";
+import { PODS } from "../../shared/kube/objects.ts";
+import { reconcile } from "../../shared/service/reconcile.ts";
+import type { RunningService } from "../../shared/service/service.ts";
+import type { RuntimeContext } from "./context.ts";
+import { PodEffects } from "./pod-effects.ts";
+import { PodReports } from "./pod-reports.ts";
+import { ROLE, ROLE_LABEL } from "./rules/build-pod.ts";
+import { type KubePod, slimPod } from "./rules/kube-pod.ts";
+
+const PODS_AT_ONCE = 32;
+/** A busy match logs many of these, and none bears on its pod. */
+const MATCH_EVENTS = new Set(["MetadataChanged", "CounterChanged", "ListChanged", "PlayersChanged"]);
+
+const affectedBy = (_state: unknown, { event }: Change): EntityKey[] =>
+  kindOf(event.entity) === "gs" && !MATCH_EVENTS.has(event.type) ? [event.entity] : [];
+
+/** Reports and effects have a queue each, so that news of a crash never waits behind paced writes. */
+export function followPods(context: RuntimeContext): RunningService {
+  const mirror = new Mirror<KubePod>({ ...context, type: PODS, labelSelector: `${ROLE_LABEL}=${ROLE}`, slim: slimPod });
+  const listed = mirror.start();
+  const reports = new PodReports(context, mirror);
+  const running = [reports, new PodEffects(context, mirror)].map((worker) =>
+    reconcile(context, {
+      concurrency: PODS_AT_ONCE,
+      subjects: (state) => Array.from(state.all("gs"), ({ key }) => key),
+      affectedBy,
+      async work(key) {
+        await listed;
+        return context.signal.aborted ? undefined : worker.work(key);
+      },
+    }),
+  );
+  mirror.onChange.add(({ item: { metadata } }) => {
+    for (const { queue } of running) queue.mark(serverKey(metadata.namespace ?? "", metadata.name));
+  });
+  const registry = new Registry();
+  const troubled = new Gauge({
+    name: "matchyard_pods_unable_to_start",
+    help: "Game pods with a container that cannot start, as when its image cannot be pulled.",
+    registers: [registry],
+  });
+  return {
+    obstacle: () => mirror.obstacle,
+    metrics() {
+      troubled.set(reports.troubled);
+      return registry.metrics();
+    },
+    async stop() {
+      await Promise.all([...running.map(({ stop }) => stop()), mirror.stop()]);
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import type { Address } from "../../../shared/domain/entities.ts";
+import type { NodeObservation } from "../../../shared/domain/observe.ts";
+import type { KubeObject } from "../../../shared/kube/objects.ts";
+
+export type KubeNode = KubeObject<
+  { unschedulable?: boolean },
+  { addresses?: Address[]; conditions?: { type: string; status: string }[] }
+>;
+
+/** Keeps what `nodeObservation` reads. A node's list of images alone is many times that. */
+export function slimNode({ metadata, spec, status }: KubeNode): KubeNode {
+  const { name, uid, resourceVersion, deletionTimestamp } = metadata;
+  return {
+    metadata: { name, uid, resourceVersion, deletionTimestamp },
+    spec: { unschedulable: spec?.unschedulable },
+    status: { addresses: status?.addresses, conditions: status?.conditions?.filter(({ type }) => type === "Ready") },
+  };
+}
+
+export const nodeObservation = ({ metadata, spec, status }: KubeNode): NodeObservation => ({
+  name: metadata.name,
+  uid: metadata.uid,
+  version: metadata.resourceVersion,
+  addresses: (status?.addresses ?? []).map(({ type, address }) => ({ type, address })),
+  ready: status?.conditions?.some((condition) => condition.type === "Ready" && condition.status === "True") ?? false,
+  unschedulable: spec?.unschedulable ?? false,
+  deleting: metadata.deletionTimestamp !== undefined,
+});

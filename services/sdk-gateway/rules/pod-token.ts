@@ -1,0 +1,37 @@
+import { type EntityKey, serverKey } from "../../../shared/domain/keys.ts";
+import type { ServerIdentity } from "../../../shared/domain/sdk-call.ts";
+import type { StateView } from "../../../shared/domain/state.ts";
+import { GATEWAY_AUDIENCE } from "../../../shared/kube/objects.ts";
+
+export interface PodIdentity {
+  /** The server that has the pod's namespace and name. */
+  key: EntityKey;
+  podUid: string;
+}
+
+export interface ReviewStatus {
+  authenticated?: boolean;
+  audiences?: string[];
+  user?: { username?: string; extra?: Record<string, string[]> };
+}
+
+export type Admission = { server: ServerIdentity } | { status: number; why: string };
+
+/** The pod that a reviewed token is bound to. An authenticator that ignores audiences names none, and does not count. */
+export function reviewedPod({ authenticated, audiences, user }: ReviewStatus): PodIdentity | undefined {
+  if (!authenticated || !audiences?.includes(GATEWAY_AUDIENCE)) return undefined;
+  const namespace = /^system:serviceaccount:([^:]+):[^:]+$/.exec(user?.username ?? "")?.[1];
+  const [name, podUid] = ["pod-name", "pod-uid"].map(
+    (key) => user?.extra?.[`authentication.kubernetes.io/${key}`]?.[0],
+  );
+  return namespace && name && podUid ? { key: serverKey(namespace, name), podUid } : undefined;
+}
+
+/** Anyone who may create pods can choose a name, so only the logged UID makes a pod a server's own. */
+export function admitPod(state: StateView, { key, podUid }: PodIdentity): Admission {
+  const server = state.server(key);
+  if (server && !server.pod) return { status: 503, why: "the GameServer's pod is not logged yet; try again" };
+  if (server?.pod?.uid !== podUid || server.pod.gone)
+    return { status: 403, why: "the token is not of this GameServer's pod" };
+  return { server: { key, uid: server.uid } };
+}

@@ -1,5 +1,6 @@
 import { mapValues } from "../support/records.ts";
 import type { Setting } from "./define.ts";
+import { admission } from "./sections/admission.ts";
 import { allocator } from "./sections/allocator.ts";
 import { api } from "./sections/api.ts";
 import { archivist } from "./sections/archivist.ts";
@@ -20,6 +21,7 @@ const definitions = {
   ...migration,
   ...archivist,
   ...kube,
+  ...admission,
 };
 
 export type SettingKey = keyof typeof definitions;

@@ -4,7 +4,7 @@ import type { Container, FleetSpec, GameServerSetSpec, Metadata, TemplateSpec } 
 import { mapValues } from "../support/records.ts";
 import type { WrittenFleetSpec, WrittenServerSpec, WrittenSetSpec } from "./schemas.ts";
 
-const DEFAULT_CAPACITY = 1000;
+export const DEFAULT_CAPACITY = 1000;
 const DEFAULT_ROLLOUT_STEP = "25%";
 
 const isEmpty = (value: unknown): boolean =>

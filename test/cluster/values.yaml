@@ -5,12 +5,11 @@ defaults:
   replicas: 1
   resources:
     requests: { cpu: 10m, memory: 64Mi }
-sidecar:
-  resources:
-    requests: { cpu: 5m }
-allocator:
-  service:
-    serviceType: ClusterIP
+agones:
+  image:
+    sdk: { cpuRequest: 5m }
+  allocator:
+    service: { serviceType: ClusterIP }
 nats:
   replicas: 1
   resources:

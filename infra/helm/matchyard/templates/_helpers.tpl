@@ -1,0 +1,134 @@
+{{/* Names are fixed, as the custom resources allow one release in a cluster. Each takes (list ROOT COMPONENT). */}}
+{{- define "matchyard.selector" -}}
+app.kubernetes.io/name: matchyard
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+{{- with index . 1 }}
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+{{- end }}
+
+{{- define "matchyard.metadata" -}}
+name: matchyard-{{ index . 1 }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels: {{- include "matchyard.selector" . | nindent 2 }}
+{{- end }}
+
+{{- define "matchyard.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{- define "matchyard.ownNats" -}}
+{{ if not (or .Values.nats.external.url .Values.nats.external.urlFromSecret) }}true{{ end }}
+{{- end }}
+
+{{/* The enabled services, each with the defaults and its wiring merged in. */}}
+{{- define "matchyard.services" -}}
+{{- $all := dict }}
+{{- $wiring := include "matchyard.wiring" . | fromYaml }}
+{{- with $wiring.Error }}{{ fail . }}{{ end }}
+{{- range $name, $own := .Values.services }}
+  {{- $service := mergeOverwrite (deepCopy $.Values.defaults) (get $wiring $name | default dict) (deepCopy $own) }}
+  {{- if $service.enabled }}{{ $_ := set $all $name $service }}{{ end }}
+{{- end }}
+{{- toYaml $all }}
+{{- end }}
+
+{{/* A list of maps of settings as `--set` arguments. Later maps win, and a section may be nested or dotted. */}}
+{{- define "matchyard.settingArguments" -}}
+{{- $flat := dict }}
+{{- range . }}
+  {{- range $key, $value := . }}
+    {{- if and (kindIs "map" $value) (not (contains "." $key)) }}
+      {{- range $name, $inner := $value }}{{ $_ := set $flat (print $key "." $name) $inner }}{{ end }}
+    {{- else }}{{ $_ := set $flat $key $value }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- range $key, $value := $flat }}
+  {{- if has $key (list "api.token" "nats.token" "gateway.secret") }}
+    {{- fail (print $key " would be readable in the pod's arguments; use api.existingSecret or nats.existingSecret") }}
+  {{- end }}
+- {{ print "--set=" $key "=" (kindIs "string" $value | ternary $value (toJson $value)) | replace "$" "$$" | quote }}
+{{- end }}
+{{- end }}
+
+{{/* What the pods of services and of NATS share. Takes (list ROOT COMPONENT VALUES). */}}
+{{- define "matchyard.podSpec" -}}
+{{- $root := first . }}
+{{- $values := last . -}}
+serviceAccountName: matchyard-{{ index . 1 }}
+automountServiceAccountToken: {{ not (empty (or $values.clusterRules $values.gameRules $values.systemRoles)) }}
+{{- /* The link to the Service matchyard-api would be MATCHYARD_API_PORT, which is a setting. */}}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  fsGroup: 1000
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: { type: RuntimeDefault }
+{{- with $root.Values.agones.priorityClassName }}
+priorityClassName: {{ quote . }}
+{{- end }}
+{{- include "matchyard.pullSecrets" $root }}
+{{- range $key := list "nodeSelector" "tolerations" "affinity" }}
+{{- with get $values $key }}
+{{ $key }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+topologySpreadConstraints:
+  {{- range $key := list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+  - topologyKey: {{ $key }}
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+    labelSelector:
+      matchLabels: {{- include "matchyard.selector" $ | nindent 8 }}
+  {{- end }}
+{{- end }}
+
+{{- define "matchyard.pullSecrets" -}}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "matchyard.containerSecurity" -}}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+{{- end }}
+
+{{/* Takes (list ROOT COMPONENT). */}}
+{{- define "matchyard.accountAndBudget" }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "matchyard.metadata" . | nindent 2 }}
+automountServiceAccountToken: false
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "matchyard.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  {{- /* A service is unready whenever NATS is away, and must not block a drain then. NATS guards its quorum. */}}
+  unhealthyPodEvictionPolicy: {{ eq (last .) "nats" | ternary "IfHealthyBudget" "AlwaysAllow" }}
+  selector:
+    matchLabels: {{- include "matchyard.selector" . | nindent 6 }}
+{{- end }}
+
+{{/* A Secret of random values that upgrades keep. Takes (list ROOT COMPONENT KEYS). */}}
+{{- define "matchyard.randomSecret" }}
+{{- $kept := (lookup "v1" "Secret" (first .).Release.Namespace (print "matchyard-" (index . 1))).data | default dict }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {{- include "matchyard.metadata" . | nindent 2 }}
+data:
+  {{- range last . }}
+  {{ . }}: {{ get $kept . | default (randAlphaNum 40 | b64enc) | quote }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,101 @@
+{{/*
+The part of each service's entry that follows from other values. Beside the keys of values.yaml, there are
+`secretEnv` (VARIABLE: a secretKeyRef) and `mounts` (NAME: projected sources, shown at /etc/matchyard/NAME).
+*/}}
+{{- define "matchyard.wiring" -}}
+{{- $agones := .Values.agones }}
+{{- $allocator := $agones.allocator }}
+{{- $tls := not $allocator.disableTLS }}
+{{- $mtls := and $tls (not $allocator.disableMTLS) }}
+{{- $onePort := eq (int $allocator.service.grpc.port) (int $allocator.service.http.port) }}
+{{- if and $onePort (not $tls) }}
+  {{- fail "without TLS, gRPC needs a port of its own: make agones.allocator.service.grpc.port and http.port differ" }}
+{{- end }}
+lifecycle:
+  settings:
+    {{- range $key := list "minPort" "maxPort" "additionalPortRanges" }}
+    gameservers.{{ $key }}: {{ get $.Values.gameservers $key | toJson }}
+    {{- end }}
+api:
+  secretEnv:
+    MATCHYARD_API_TOKEN: { name: {{ .Values.api.existingSecret | default "matchyard-api" | quote }}, key: token }
+  {{- if not $tls }}
+  settings:
+    api.allocatorUrl: http://matchyard-allocator.{{ .Release.Namespace }}.svc:{{ $allocator.service.http.port }}
+  {{- end }}
+allocator:
+  ports:
+    grpc: { port: {{ $allocator.service.grpc.port }}, targetPort: 8443, from: anywhere }
+    {{- if not $onePort }}
+    http: { port: {{ $allocator.service.http.port }}, targetPort: 8445, from: anywhere }
+    {{- end }}
+  settings:
+    allocator.grpcPort: 8443
+    allocator.httpPort: {{ $onePort | ternary 8443 8445 }}
+    allocator.disableTls: {{ not $tls }}
+    allocator.disableMtls: {{ not $mtls }}
+    {{- if $tls }}
+    allocator.tlsDirectory: /etc/matchyard/tls
+    {{- end }}
+    {{- if $mtls }}
+    allocator.clientCaDirectory: /etc/matchyard/client-ca
+    {{- end }}
+    {{- if $agones.registerApiService }}
+    allocator.extensionTlsDirectory: /etc/matchyard/extension-tls
+    {{- end }}
+  mounts:
+    tls: [secret: { name: allocator-tls }]
+    extension-tls: [secret: { name: matchyard-extension-tls }]
+    client-ca:
+      - secret: { name: allocator-client-ca }
+      {{- if .Values.certificates.certManager.enabled }}
+      - secret: { name: allocator-client.default, items: [{ key: ca.crt, path: matchyard-client-ca.crt }] }
+      {{- end }}
+kube-runtime:
+  settings:
+    gateway.url: http://matchyard-sdk-gateway.{{ .Release.Namespace }}.svc:8473
+    kube.sdkServiceAccount: {{ quote $agones.serviceaccount.sdk.name }}
+    kube.sidecarImage: {{ include "matchyard.image" . | quote }}
+    kube.sidecarPullPolicy: {{ $agones.image.sdk.alwaysPull | ternary "Always" .Values.image.pullPolicy }}
+    kube.sidecarResources:
+      {{- range $kind, $suffix := dict "requests" "Request" "limits" "Limit" }}
+      {{- $quantities := dict }}
+      {{- range $resource := list "cpu" "memory" }}
+        {{- $quantity := get $agones.image.sdk (print $resource $suffix) }}
+        {{- if ne (toString $quantity) "0" }}{{ $_ := set $quantities $resource $quantity }}{{ end }}
+      {{- end }}
+      {{ $kind }}: {{ toJson $quantities }}
+      {{- end }}
+kube-resources:
+  settings:
+    admission.tlsDirectory: /etc/matchyard/tls
+  mounts:
+    tls: [secret: { name: matchyard-admission-tls }]
+{{- end }}
+
+{{/* How every service reaches NATS, in the same form. */}}
+{{- define "matchyard.natsClient" -}}
+{{- $nats := .Values.nats }}
+{{- $own := include "matchyard.ownNats" . }}
+{{- if not (or $own $nats.existingSecret) }}
+  {{- fail "an external NATS needs nats.existingSecret: a Secret with the key `token`, or `url` with urlFromSecret" }}
+{{- end }}
+{{- if contains "@" $nats.external.url }}
+  {{- fail "nats.external.url holds a credential: put it in nats.existingSecret and set nats.external.urlFromSecret" }}
+{{- end }}
+settings:
+  nats.replicas: {{ $nats.replicas }}
+  {{- if not $nats.external.urlFromSecret }}
+  nats.url: {{ $nats.external.url | default (printf "nats://matchyard-nats.%s.svc:4222" .Release.Namespace) | quote }}
+  {{- end }}
+secretEnv:
+  {{- $secret := $nats.existingSecret | default "matchyard-nats" | quote }}
+  MATCHYARD_NATS_TOKEN: { name: {{ $secret }}, key: token, optional: {{ $nats.external.urlFromSecret }} }
+  {{- if $nats.external.urlFromSecret }}
+  MATCHYARD_NATS_URL: { name: {{ $secret }}, key: url }
+  {{- end }}
+{{- with $nats.external.caSecret }}
+mounts:
+  nats-ca: [secret: { name: {{ quote . }}, items: [{ key: ca.crt, path: ca.crt }] }]
+{{- end }}
+{{- end }}

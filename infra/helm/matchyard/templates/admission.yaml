@@ -1,0 +1,33 @@
+{{- if .Values.agones.registerWebhooks }}
+{{- $certManager := .Values.certificates.certManager.enabled }}
+{{- range $kind, $route := dict "Mutating" "mutate" "Validating" "validate" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $kind }}WebhookConfiguration
+metadata:
+  name: matchyard
+  {{- if $certManager }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/matchyard-admission-tls
+  {{- end }}
+webhooks:
+  - name: {{ $route }}.agones.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service: { name: matchyard-kube-resources, namespace: {{ quote $.Release.Namespace }}, path: /{{ $route }} }
+      {{- if not $certManager }}
+      caBundle: {{ include "matchyard.caBundle" $ }}
+      {{- end }}
+    rules:
+      - { apiGroups: [agones.dev], apiVersions: [v1], resources: [gameservers], operations: [CREATE] }
+      - { apiGroups: [agones.dev], apiVersions: [v1], resources: [fleets, gameserversets], operations: [CREATE, UPDATE] }
+    matchConditions:
+      - name: not-the-control-plane
+        expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:matchyard-kube-resources"
+      # Finalizers must be removable while the webhook is away.
+      - name: not-being-deleted
+        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+{{- end }}
+{{- end }}

@@ -1,0 +1,43 @@
+{{- with (include "matchyard.services" . | fromYaml).allocator }}
+{{- $service := $.Values.agones.allocator.service }}
+# For matchmakers, under the name that they know. It leaves out the port of the aggregated API.
+apiVersion: v1
+kind: Service
+metadata:
+  name: agones-allocator
+  namespace: {{ quote $.Release.Namespace }}
+  labels: {{- include "matchyard.selector" (list $ "allocator") | nindent 4 }}
+  annotations: {{ toJson $service.annotations }}
+spec:
+  type: {{ $service.serviceType }}
+  {{- range $key := eq $service.serviceType "LoadBalancer" | ternary (list "loadBalancerIP" "loadBalancerSourceRanges") list }}
+  {{- with get $service $key }}
+  {{ $key }}: {{ toJson . }}
+  {{- end }}
+  {{- end }}
+  selector: {{- include "matchyard.selector" (list $ "allocator") | nindent 4 }}
+  ports:
+    {{- range $port, $numbers := omit .ports "extension" }}
+    - { name: {{ $port }}, port: {{ $numbers.port }}, targetPort: {{ $port }} }
+    {{- end }}
+{{- if $.Values.agones.registerApiService }}
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1.allocation.agones.dev
+  {{- if $.Values.certificates.certManager.enabled }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/matchyard-extension-tls
+  {{- end }}
+spec:
+  group: allocation.agones.dev
+  version: v1
+  groupPriorityMinimum: 1000
+  versionPriority: 15
+  service: { name: matchyard-allocator, namespace: {{ quote $.Release.Namespace }}, port: {{ .ports.extension.port }} }
+  {{- if not $.Values.certificates.certManager.enabled }}
+  caBundle: {{ include "matchyard.caBundle" $ }}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,26 @@
+{{- if has .Release.Namespace .Values.gameservers.namespaces }}
+  {{- fail (printf "%s is in gameservers.namespaces, where a pod template could mount Matchyard's Secrets; install into a namespace of its own, with --namespace matchyard-system --create-namespace" .Release.Namespace) }}
+{{- end }}
+{{- if gt (int .Values.gameservers.minPort) (int .Values.gameservers.maxPort) }}
+  {{- fail "gameservers.minPort is above gameservers.maxPort" }}
+{{- end }}
+{{- range .Values.gameservers.namespaces }}
+---
+# It is bound to no role: its tokens only prove to the sdk-gateway which pod is calling.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ quote $.Values.agones.serviceaccount.sdk.name }}
+  namespace: {{ quote . }}
+{{- include "matchyard.pullSecrets" $ }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: agones-gameserver-safe-to-evict-false
+  namespace: {{ quote . }}
+spec:
+  maxUnavailable: 0%
+  selector:
+    matchLabels: { agones.dev/safe-to-evict: "false" }
+{{- end }}

@@ -1,0 +1,108 @@
+{{- $nats := include "matchyard.natsClient" . | fromYaml }}
+{{- range $name, $own := include "matchyard.services" . | fromYaml }}
+{{- $service := merge (dict) $own (omit (deepCopy $nats) "settings") }}
+{{- $id := list $ $name }}
+{{- include "matchyard.accountAndBudget" $id }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "matchyard.metadata" $id | nindent 2 }}
+spec:
+  replicas: {{ $service.replicas }}
+  strategy:
+    # Any service may run twice at once, so the old pod works until the new one has read the log.
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  selector:
+    matchLabels: {{- include "matchyard.selector" $id | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "matchyard.selector" $id | nindent 8 }}
+      annotations: {{ merge (dict) $service.annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080") | toJson }}
+    spec:
+      {{- include "matchyard.podSpec" (list $ $name $service) | nindent 6 }}
+      containers:
+        - name: {{ $name }}
+          image: {{ include "matchyard.image" $ | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          args:
+            - serve
+            - {{ $name }}
+            {{- $health := dict "health.host" "0.0.0.0" "health.port" 8080 }}
+            {{- $layers := list $nats.settings $.Values.settings ($service.settings | default dict) $health }}
+            {{- include "matchyard.settingArguments" $layers | trim | nindent 12 }}
+          env:
+            {{- range $variable, $reference := $service.secretEnv }}
+            - name: {{ $variable }}
+              valueFrom: { secretKeyRef: {{ toJson $reference }} }
+            {{- end }}
+            {{- if $.Values.nats.external.caSecret }}
+            - { name: NODE_EXTRA_CA_CERTS, value: /etc/matchyard/nats-ca/ca.crt }
+            {{- end }}
+            {{- range $service.env }}
+            - {{ toJson . }}
+            {{- end }}
+          ports:
+            - { name: health, containerPort: 8080 }
+            {{- range $port, $numbers := $service.ports }}
+            - { name: {{ $port }}, containerPort: {{ $numbers.targetPort | default $numbers.port }} }
+            {{- end }}
+          # /live answers before NATS is reached, so a service that waits for it is unready but is not killed.
+          startupProbe:
+            httpGet: { path: /live, port: health }
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 300
+          livenessProbe:
+            httpGet: { path: /live, port: health }
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: { path: /ready, port: health }
+            periodSeconds: 2
+            timeoutSeconds: 5
+          {{- if $service.ports }}
+          lifecycle:
+            # Nodes go on sending callers here for a moment after the pod is deleted.
+            preStop: { sleep: { seconds: 3 } }
+          {{- end }}
+          resources: {{ toJson $service.resources }}
+          {{- include "matchyard.containerSecurity" . | nindent 10 }}
+      {{- with $service.mounts }}
+          volumeMounts:
+            {{- range $mount, $_ := . }}
+            - { name: {{ $mount }}, mountPath: /etc/matchyard/{{ $mount }}, readOnly: true }
+            {{- end }}
+      volumes:
+        {{- range $mount, $sources := . }}
+        - name: {{ $mount }}
+          projected: { defaultMode: 288, sources: {{ toJson $sources }} } # 0440
+        {{- end }}
+      {{- end }}
+{{- with $service.ports }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "matchyard.metadata" $id | nindent 2 }}
+spec:
+  selector: {{- include "matchyard.selector" $id | nindent 4 }}
+  ports:
+    {{- range $port, $numbers := . }}
+    - { name: {{ $port }}, port: {{ $numbers.port }}, targetPort: {{ $port }} }
+    {{- end }}
+{{- end }}
+{{- end }}
+{{- if not .Values.api.existingSecret }}
+{{- include "matchyard.randomSecret" (list . "api" (list "token")) }}
+{{- end }}
+{{- if and .Values.agones.createPriorityClass .Values.agones.priorityClassName }}
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: {{ quote .Values.agones.priorityClassName }}
+value: 1000000
+# To preempt would be to end a match so that a service can start.
+preemptionPolicy: Never
+description: Matchyard's services and NATS are scheduled before game servers.
+{{- end }}

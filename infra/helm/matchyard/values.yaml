@@ -1,0 +1,149 @@
+# docs/kubernetes.md explains how these fit together. Keys under `gameservers` and `agones` mean what they do in Agones.
+
+# Runs every service and each game pod's sidecar. Build it from the Dockerfile and push it where the nodes can pull it.
+image:
+  repository: matchyard
+  tag: "" # empty: the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: [] # names of Secrets, needed in the release's namespace and in each game namespace
+
+gameservers:
+  namespaces: [default] # they must exist; game pods are made in no other
+  minPort: 7000
+  maxPort: 8000
+  additionalPortRanges: {} # NAME: [MIN, MAX]
+
+# Any setting of docs/settings.md that is no secret, for every service: `migration.graceSeconds: 120`.
+settings: {}
+
+agones:
+  registerWebhooks: true
+  registerApiService: true
+  createPriorityClass: true
+  priorityClassName: matchyard-system # empty: none
+  serviceaccount:
+    sdk:
+      name: agones-sdk
+  image:
+    sdk: # the sidecar; 0 leaves a quantity unset
+      cpuRequest: 30m
+      cpuLimit: 0
+      memoryRequest: 0
+      memoryLimit: 0
+      alwaysPull: false
+  allocator:
+    disableTLS: false
+    disableMTLS: false
+    clientCAs: {} # FILE.crt: PEM text; trusted beside the generated client certificate
+    service: # the Service agones-allocator
+      serviceType: LoadBalancer
+      loadBalancerIP: ""
+      loadBalancerSourceRanges: []
+      annotations: {}
+      grpc: { port: 443 }
+      http: { port: 443 }
+
+certificates:
+  allocatorNames: [] # further DNS names and IP addresses by which clients reach the allocator
+  certManager:
+    enabled: false
+    issuerRef: {} # signs the server certificates and must fill in ca.crt; empty: a CA of the release's own
+
+api:
+  existingSecret: "" # with the key `token`; empty: generated
+
+nats:
+  replicas: 3 # 1 or 3, fixed at installation; with `external`, the copies of the stream
+  external:
+    url: "" # servers, separated by commas; if set, the chart runs no NATS
+    urlFromSecret: false # instead, read the URL, which may hold a user and password, from the key `url`
+    caSecret: "" # with the key `ca.crt`, for a tls:// server with a private CA
+  # Keys: `token`, and for three replicas of the chart's own, `route-password` (letters and digits). Empty: generated.
+  existingSecret: ""
+  image:
+    repository: nats
+    tag: 2.14.5-alpine
+    pullPolicy: IfNotPresent
+  storage:
+    size: 20Gi
+    className: "" # empty: the cluster's default
+  resources:
+    requests: { cpu: 250m, memory: 512Mi }
+  # Also nodeSelector, tolerations, affinity and annotations, as in `defaults`.
+
+networkPolicy:
+  enabled: true
+  metricsClients: [] # NetworkPolicy peers that may reach each service's health port
+
+# For every service. An entry of `services` may set any of these for itself.
+defaults:
+  enabled: true
+  replicas: 2
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+  nodeSelector: {}
+  tolerations:
+    - { key: agones.dev/agones-system, operator: Equal, value: "true", effect: NoExecute }
+  affinity:
+    nodeAffinity:
+      preferredDuringSchedulingIgnoredDuringExecution:
+        - weight: 1
+          preference:
+            matchExpressions: [{ key: agones.dev/agones-system, operator: Exists }]
+  annotations: {} # of the pods
+  env: []
+
+# Each entry becomes a Deployment, a ServiceAccount, a disruption budget and a network policy called matchyard-NAME.
+#   settings      its own settings
+#   ports         of its Service. `from` opens one to `anywhere` or to `games`, the game namespaces
+#   clients       further NetworkPolicy peers that may reach those ports
+#   clusterRules  its rights in the whole cluster
+#   gameRules     its rights in each game namespace
+#   systemRoles   Roles of kube-system that it is given
+# A service with no rights gets no token. templates/_wiring.tpl adds what follows from the values above.
+services:
+  lifecycle: {}
+  migration: {}
+  fleet: {}
+  archivist:
+    replicas: 1
+  api:
+    settings: { api.host: 0.0.0.0, api.port: 8470 }
+    ports:
+      http: { port: 8470 }
+  allocator:
+    settings: { allocator.host: 0.0.0.0, allocator.extensionPort: 8444 }
+    ports:
+      # The API server has no address that a policy could name. This port takes only its certificate.
+      extension: { port: 8444, from: anywhere }
+    systemRoles: [extension-apiserver-authentication-reader]
+  sdk-gateway:
+    settings: { gateway.host: 0.0.0.0, gateway.port: 8473, gateway.kubernetesTokens: true }
+    ports:
+      sidecars: { port: 8473, from: games }
+    clusterRules:
+      - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
+  # A namespace that is deleted loses its RoleBindings first, so whatever cleans up after it needs cluster rules.
+  kube-runtime:
+    clusterRules:
+      - { apiGroups: [""], resources: [nodes], verbs: [get, list, watch] }
+      - { apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete] }
+    gameRules:
+      - { apiGroups: [""], resources: [pods], verbs: [create] }
+      # Some clusters ask for this before a Pod may block its owner's deletion.
+      - { apiGroups: [agones.dev], resources: [gameservers/finalizers], verbs: [update] }
+  kube-resources:
+    settings: { admission.host: 0.0.0.0, admission.port: 8443 }
+    ports:
+      admission: { port: 443, targetPort: 8443, from: anywhere }
+    clusterRules:
+      - apiGroups: [agones.dev]
+        resources: [fleets, gameserversets, gameservers]
+        verbs: [get, list, watch, create, update, patch, delete]
+      - apiGroups: [agones.dev]
+        resources: [fleets/status, gameserversets/status]
+        verbs: [update, patch]
+      - apiGroups: [agones.dev]
+        resources: [fleets/finalizers, gameserversets/finalizers, gameservers/finalizers]
+        verbs: [update]
+      - { apiGroups: [""], resources: [events], verbs: [create] }

@@ -19,10 +19,6 @@ lifecycle:
 api:
   secretEnv:
     MATCHYARD_API_TOKEN: { name: {{ .Values.api.existingSecret | default "matchyard-api" | quote }}, key: token }
-  {{- if not $tls }}
-  settings:
-    api.allocatorUrl: http://matchyard-allocator.{{ .Release.Namespace }}.svc:{{ $allocator.service.http.port }}
-  {{- end }}
 allocator:
   ports:
     grpc: { port: {{ $allocator.service.grpc.port }}, targetPort: 8443, from: anywhere }

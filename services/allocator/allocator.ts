@@ -1,13 +1,13 @@
 import { MAX_ANNOTATION_BYTES } from "../../shared/agones/metadata.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import { OutcomeUnknownError } from "../../shared/log/errors.ts";
-import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
+import type { AllocationCall } from "./call.ts";
 import { Contention } from "./contention.ts";
 import { type Reply, replyFor } from "./reply.ts";
-import { inputFor } from "./request.ts";
+import { InvalidRequestError, inputFor } from "./request.ts";
 import { allocate, SPREAD_PER_CALL } from "./rules/allocate.ts";
 import { offers } from "./rules/offers.ts";
 
@@ -29,12 +29,12 @@ export class Allocator {
     this.stop = reader.onRecord.add((record) => this.#contention.observe(reader.state, record, clock.now()));
   }
 
-  async allocate(request: AllocationRequest, signal: AbortSignal): Promise<Reply> {
+  async allocate(call: AllocationCall): Promise<Reply> {
     const { logger } = this.#context;
-    const { namespace } = request;
+    const { namespace } = call.request;
     this.#waiting += 1;
     try {
-      const server = await this.#take(request, signal);
+      const server = await this.#take(call);
       logger.debug({ namespace, gameServer: server.name }, "allocated");
       return replyFor(server);
     } catch (error) {
@@ -49,7 +49,7 @@ export class Allocator {
     }
   }
 
-  async #take(request: AllocationRequest, signal: AbortSignal): Promise<GameServer> {
+  async #take({ request, signal }: AllocationCall): Promise<GameServer> {
     const { writer, clock } = this.#context;
     const input = inputFor(request);
     if (this.#contention.isRecent(clock.now())) input.spread = this.#waiting * SPREAD_PER_CALL;
@@ -64,10 +64,13 @@ export class Allocator {
           input.namespace ? NO_CAPACITY : `${NO_CAPACITY}: no namespace was given`,
         );
       case "annotationsTooLarge":
-        throw new RpcError(
-          Code.Invalid,
-          `metadata.annotations: together with those of any matching server they exceed ${MAX_ANNOTATION_BYTES} bytes`,
-        );
+        throw new InvalidRequestError([
+          {
+            path: "metadata.annotations",
+            type: "FieldValueTooLong",
+            message: `together with those of any matching server they exceed ${MAX_ANNOTATION_BYTES} bytes`,
+          },
+        ]);
     }
   }
 }

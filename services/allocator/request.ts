@@ -31,9 +31,17 @@ const tooMany = (path: string, count: number, limit: number): Cause[] =>
 const unknownNumber = (path: string, number: number, names: readonly string[]): Cause[] =>
   number in names ? [] : [invalid(path, `${number} is neither ${names.join(" nor ")}`)];
 
+export class InvalidRequestError extends RpcError {
+  readonly causes: Cause[];
+
+  constructor(causes: Cause[]) {
+    super(Code.Invalid, `GameServerAllocation is invalid: ${causes.map(describeCause).join("; ")}`);
+    this.causes = causes;
+  }
+}
+
 function refuseIfAny(causes: Cause[]): void {
-  if (causes.length === 0) return;
-  throw new RpcError(Code.Invalid, `GameServerAllocation is invalid: ${causes.map(describeCause).join("; ")}`);
+  if (causes.length > 0) throw new InvalidRequestError(causes);
 }
 
 const located = (field: string, selectors: GameServerSelector[]): Located[] =>

@@ -1,64 +1,66 @@
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { Server } from "@grpc/grpc-js";
-import {
-  type AllocationRequest,
-  AllocationRequestSchema,
-  AllocationResponseSchema,
-  AllocationService,
-} from "../../shared/protos/generated/allocation_pb.ts";
-import { Code, RpcError } from "../../shared/rpc/errors.ts";
-import { closeGrpc, listenGrpc, serviceDefinition, unary } from "../../shared/rpc/grpc.ts";
-import {
-  callerSignal,
-  closeHttp,
-  pathOf,
-  readMessage,
-  sendError,
-  sendMessage,
-  unknownPath,
-  wrongVerb,
-} from "../../shared/rpc/rest.ts";
+import { type Handler, type Port, plainHttp1Port, plainHttp2Port, tlsPort } from "../../shared/rpc/ports.ts";
 import { listen } from "../../shared/service/listen.ts";
-import type { StartService } from "../../shared/service/service.ts";
+import type { ServiceContext, StartService } from "../../shared/service/service.ts";
+import { type LiveTls, watchTls } from "../../shared/service/tls.ts";
 import { Allocator } from "./allocator.ts";
+import { exposureOf, sharesPort } from "./exposure.ts";
+import { grpcHandler, isGrpc } from "./fronts/grpc.ts";
+import { answerTheApi, restHandler } from "./fronts/rest.ts";
+import { type OnStop, STOP_GRACE_MS } from "./stopping.ts";
 
-/** Room for 256 KiB of annotations even if JSON escapes every byte as six. */
-export const MAX_REQUEST_BYTES = 2 * 1024 * 1024;
-const STOP_GRACE_MS = 3_000;
-/** Longer than clients keep an idle connection. One that we closed as they reused it would fail a POST. */
-const KEEP_ALIVE_MS = 120_000;
+async function certificates({ settings, logger }: ServiceContext): Promise<LiveTls | undefined> {
+  const exposure = exposureOf(settings);
+  if (exposure === "plaintext") return undefined;
+  const folder = (setting: "allocator.tlsDirectory" | "allocator.clientCaDirectory") => ({
+    directory: settings[setting],
+    setting,
+  });
+  const clientCas = exposure === "mtls" ? folder("allocator.clientCaDirectory") : undefined;
+  return watchTls({ ...folder("allocator.tlsDirectory"), clientCas, logger });
+}
 
-async function answer(allocator: Allocator, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const signal = callerSignal(response);
-  // Any web page can POST to loopback, and the browser then always names the page's origin.
-  if (request.headers.origin !== undefined) {
-    throw new RpcError(Code.PermissionDenied, "requests from web pages are refused; send no Origin header");
+async function serveClients(allocator: Allocator, context: ServiceContext, onStop: OnStop) {
+  const { settings } = context;
+  const tls = await certificates(context);
+  onStop(() => tls?.stop());
+  const stopping = new AbortController();
+  onStop(() => stopping.abort());
+  const grpc = grpcHandler(allocator, context, stopping.signal);
+  const rest = restHandler(allocator);
+
+  function open(setting: "allocator.grpcPort" | "allocator.httpPort", handle: Handler, plain: typeof plainHttp1Port) {
+    const secure = tls && tlsPort(tls.options, handle);
+    if (secure) tls.attach(secure.server);
+    const port: Port = secure ?? plain(handle);
+    onStop(() => port.close(STOP_GRACE_MS));
+    return listen(port.server, settings["allocator.host"], settings[setting], setting);
   }
-  if (pathOf(request) !== "/gameserverallocation") throw unknownPath();
-  if (request.method !== "POST") throw wrongVerb();
-  const message = await readMessage(request, AllocationRequestSchema, MAX_REQUEST_BYTES);
-  sendMessage(response, AllocationResponseSchema, await allocator.allocate(message, signal));
+  const either: Handler = (request, response) => (isGrpc(request) ? grpc : rest)(request, response);
+  const isShared = sharesPort(settings);
+  const allocatorGrpc = await open("allocator.grpcPort", isShared ? either : grpc, plainHttp2Port);
+  const http = isShared ? allocatorGrpc : await open("allocator.httpPort", rest, plainHttp1Port);
+  return { allocatorHttp: `${tls ? "https" : "http"}://${http}`, allocatorGrpc };
 }
 
 export const start: StartService = async (context) => {
-  const { settings } = context;
   const allocator = new Allocator(context);
-  const grpc = new Server({ "grpc.max_receive_message_length": MAX_REQUEST_BYTES });
-  grpc.addService(serviceDefinition(AllocationService), {
-    allocate: unary((request: AllocationRequest, signal) => allocator.allocate(request, signal)),
-  });
-  const http = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
-    answer(allocator, request, response).catch((error: unknown) => sendError(response, error));
-  });
+  const stops: (() => unknown)[] = [];
+  const onStop: OnStop = (stop) => stops.push(stop);
   const stop = async () => {
-    await Promise.all([closeGrpc(grpc, STOP_GRACE_MS), closeHttp(http, STOP_GRACE_MS)]);
+    await Promise.all(stops.splice(0).map((end) => end()));
     allocator.stop();
   };
   try {
-    const host = settings["allocator.host"];
-    const allocatorGrpc = await listenGrpc(grpc, host, settings["allocator.grpcPort"], "allocator.grpcPort");
-    const allocatorHttp = `http://${await listen(http, host, settings["allocator.httpPort"], "allocator.httpPort")}`;
-    return { endpoints: { allocatorHttp, allocatorGrpc }, stop };
+    const endpoints = await serveClients(allocator, context, onStop);
+    const extension = context.settings["allocator.extensionTlsDirectory"]
+      ? await (await import("./extension.ts")).serveExtension(allocator, context, onStop)
+      : undefined;
+    onStop(answerTheApi(allocator, context));
+    return {
+      endpoints: { ...endpoints, ...(extension && { allocatorExtension: extension.url }) },
+      obstacle: () => extension?.obstacle(),
+      stop,
+    };
   } catch (error) {
     await stop();
     throw error;

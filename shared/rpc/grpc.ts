@@ -6,14 +6,7 @@ import {
   type MessageInitShape,
   toBinary,
 } from "@bufbuild/protobuf";
-import {
-  type handleUnaryCall,
-  type MethodDefinition,
-  type Server,
-  ServerCredentials,
-  type ServiceDefinition,
-} from "@grpc/grpc-js";
-import { cannotListen, hostPort } from "../service/listen.ts";
+import type { handleUnaryCall, MethodDefinition, ServiceDefinition } from "@grpc/grpc-js";
 import { toRpcError } from "./errors.ts";
 
 function serializer(schema: DescMessage) {
@@ -66,28 +59,4 @@ export function unary<Request, Response>(
       call.off("cancelled", abort);
     }
   };
-}
-
-/** Listens in plaintext and resolves with host:port. `setting` names what the user should change if it cannot. */
-export function listenGrpc(server: Server, host: string, port: number, setting: string): Promise<string> {
-  return new Promise((resolve, reject) => {
-    server.bindAsync(hostPort(host, port), ServerCredentials.createInsecure(), (error, bound) => {
-      if (error) reject(cannotListen(host, port, setting, error));
-      else resolve(hostPort(host, bound));
-    });
-  });
-}
-
-/** Gives the calls under way `graceMs` to finish. */
-export function closeGrpc(server: Server, graceMs: number): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(() => {
-      server.forceShutdown();
-      resolve();
-    }, graceMs);
-    server.tryShutdown(() => {
-      clearTimeout(timer);
-      resolve();
-    });
-  });
 }

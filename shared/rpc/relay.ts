@@ -1,6 +1,6 @@
 // Allocations from the api to the allocators, over NATS. Both hold its credential, so the api needs no certificate.
 import { randomUUID } from "node:crypto";
-import { ErrorCode, headers, type Msg, type NatsConnection, NatsError } from "nats";
+import { ErrorCode, headers, Match, type Msg, type NatsConnection, NatsError } from "nats";
 import { OutcomeUnknownError, UnavailableError } from "../log/errors.ts";
 import { messageOf, UserError } from "../support/errors.ts";
 
@@ -46,14 +46,15 @@ export async function relay(nats: NatsConnection, body: Uint8Array, signal: Abor
 /** `answer` must not reject. The function returned stops taking calls, and resolves once those under way are answered. */
 export function serveRelay(
   nats: NatsConnection,
-  answer: (body: Uint8Array, signal: AbortSignal) => Promise<Relayed>,
+  answer: (body: Uint8Array, headers: { get(name: string): string | null }, signal: AbortSignal) => Promise<Relayed>,
   onError: (error: unknown) => void,
 ): () => Promise<void> {
   const underWay = new Map<string, { caller: AbortController; answered: Promise<unknown> }>();
   const take = (call: Msg) => {
     const id = call.headers?.get(CALL_ID) || randomUUID();
     const caller = new AbortController();
-    const answered = answer(call.data, caller.signal)
+    const get = (name: string) => call.headers?.get(name, Match.IgnoreCase) || null;
+    const answered = answer(call.data, { get }, caller.signal)
       .then(({ status, body }) => call.respond(body, withHeader(STATUS, String(status))))
       .catch(onError)
       .finally(() => underWay.delete(id));

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { expect, test, vi } from "vitest";
-import { MAX_REQUEST_BYTES, start } from "../../services/allocator/service.ts";
+import { MAX_REQUEST_BYTES } from "../../services/allocator/call.ts";
+import { start } from "../../services/allocator/service.ts";
 import { MAX_ANNOTATION_BYTES } from "../../shared/agones/metadata.ts";
 import { fromFleet, grpcAllocator, NO_CAPACITY, restAllocator } from "../support/allocation.ts";
 import { startNats } from "../support/nats.ts";

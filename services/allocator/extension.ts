@@ -1,0 +1,36 @@
+// The port of the aggregated API. Loaded only when it is on, as it brings the Kubernetes client with it.
+import type { TLSSocket } from "node:tls";
+import { tlsPort } from "../../shared/rpc/ports.ts";
+import type { HttpRequest } from "../../shared/rpc/rest.ts";
+import { listen } from "../../shared/service/listen.ts";
+import type { ServiceContext } from "../../shared/service/service.ts";
+import { watchTls } from "../../shared/service/tls.ts";
+import type { Allocator } from "./allocator.ts";
+import { FrontProxy } from "./front-proxy.ts";
+import { resourceHandler } from "./fronts/resource.ts";
+import { type OnStop, STOP_GRACE_MS } from "./stopping.ts";
+
+/** Does not wait for the API server: its absence must not hold up allocations by gRPC and REST. */
+export async function serveExtension(allocator: Allocator, context: ServiceContext, onStop: OnStop) {
+  const { settings, logger, clock } = context;
+  const setting = "allocator.extensionTlsDirectory";
+  const pair = await watchTls({ directory: settings[setting], setting, logger });
+  onStop(() => pair.stop());
+  const proxy = new FrontProxy(context);
+  onStop(() => proxy.stop());
+
+  const isFrontProxy = ({ socket }: HttpRequest): boolean => {
+    const { subject } = (socket as TLSSocket).getPeerCertificate();
+    return subject !== undefined && proxy.allows(String(subject.CN));
+  };
+  const options = () => ({ ...pair.options, ca: proxy.ca });
+  const { server, close } = tlsPort(options(), resourceHandler(allocator, clock, isFrontProxy));
+  onStop(() => close(STOP_GRACE_MS));
+  const reload = () => server.setSecureContext(options());
+  pair.attach({ setSecureContext: reload });
+  proxy.onChange.add(reload);
+
+  const port = "allocator.extensionPort";
+  const address = await listen(server, settings["allocator.host"], settings[port], port);
+  return { url: `https://${address}`, obstacle: () => proxy.obstacle };
+}

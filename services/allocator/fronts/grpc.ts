@@ -1,0 +1,73 @@
+// Served by Connect, since grpc-js cannot share a listener with REST.
+import type { OutgoingHttpHeaders } from "node:http";
+import { ConnectError } from "@connectrpc/connect";
+import { connectNodeAdapter } from "@connectrpc/connect-node";
+import { AllocationService } from "../../../shared/protos/generated/allocation_pb.ts";
+import { Health, HealthCheckResponse_ServingStatus as Status } from "../../../shared/protos/generated/health_pb.ts";
+import { Code, toRpcError } from "../../../shared/rpc/errors.ts";
+import type { Handler } from "../../../shared/rpc/ports.ts";
+import type { HttpRequest } from "../../../shared/rpc/rest.ts";
+import type { ServiceContext } from "../../../shared/service/service.ts";
+import { sleep } from "../../../shared/support/clock.ts";
+import type { Allocator } from "../allocator.ts";
+import { MAX_REQUEST_BYTES } from "../call.ts";
+
+const SERVICES: readonly string[] = ["", AllocationService.typeName, Health.typeName];
+const WATCH_INTERVAL_MS = 250;
+
+export const isGrpc = ({ httpVersionMajor, headers }: HttpRequest): boolean =>
+  httpVersionMajor === 2 && headers["content-type"]?.includes("application/grpc") === true;
+
+function refuse(error: unknown): never {
+  const { message, code } = toRpcError(error);
+  throw new ConnectError(message, code);
+}
+
+/** Connect escapes `:`, `/` and the like in a status message, and grpc-js would show those escapes to its users. */
+const withReadableMessages =
+  (handle: Handler): Handler =>
+  (request, response) => {
+    const addTrailers = response.addTrailers.bind(response);
+    response.addTrailers = (trailers: OutgoingHttpHeaders) => {
+      const message = trailers["grpc-message"];
+      addTrailers(message ? { ...trailers, "grpc-message": encodeURI(decodeURIComponent(String(message))) } : trailers);
+    };
+    handle(request, response);
+  };
+
+export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceContext, stopping: AbortSignal): Handler {
+  function statusOf(service: string): Status {
+    if (!SERVICES.includes(service)) return Status.SERVICE_UNKNOWN;
+    return stopping.aborted || writer.obstacle ? Status.NOT_SERVING : Status.SERVING;
+  }
+  const adapter = connectNodeAdapter({
+    grpcWeb: false,
+    connect: false,
+    readMaxBytes: MAX_REQUEST_BYTES,
+    // Compressing a reply of ordinary size costs more than it saves.
+    compressMinBytes: 64 * 1024,
+    binaryOptions: { readUnknownFields: false },
+    routes(router) {
+      router.service(AllocationService, {
+        allocate: (request, { requestHeader, signal }) =>
+          allocator.allocate({ request, headers: requestHeader, signal }).catch(refuse),
+      });
+      router.service(Health, {
+        check({ service }) {
+          const status = statusOf(service);
+          if (status === Status.SERVICE_UNKNOWN) throw new ConnectError("unknown service", Code.NotFound);
+          return { status };
+        },
+        async *watch({ service }, { signal }) {
+          for (let sent: Status | undefined; !signal.aborted; await sleep(clock, WATCH_INTERVAL_MS, signal)) {
+            const [status, isLast] = [statusOf(service), stopping.aborted];
+            if (status !== sent) yield { status };
+            if (isLast) return;
+            sent = status;
+          }
+        },
+      });
+    },
+  });
+  return withReadableMessages(adapter);
+}

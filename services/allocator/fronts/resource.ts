@@ -1,0 +1,123 @@
+// The GameServerAllocation resource: an aggregated API, to which Kubernetes's API server passes requests.
+import { stringify as stringifyYaml } from "yaml";
+import { allocationRequest, allocationResult } from "../../../shared/agones/allocation.ts";
+import { API_VERSION, DISCOVERY, failure, invalidStatus, readPosted } from "../../../shared/agones/allocation-api.ts";
+import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
+import { Code, RpcError } from "../../../shared/rpc/errors.ts";
+import { messageFromJson, messageToJson, parseJson } from "../../../shared/rpc/json.ts";
+import type { Handler } from "../../../shared/rpc/ports.ts";
+import {
+  callerSignal,
+  type HttpRequest,
+  type HttpResponse,
+  pathOf,
+  readBytes,
+  send,
+} from "../../../shared/rpc/rest.ts";
+import type { Clock } from "../../../shared/support/clock.ts";
+import { parseDocuments } from "../../../shared/support/documents.ts";
+import { messageOf, UserError } from "../../../shared/support/errors.ts";
+import { isRecord, stringifyJson } from "../../../shared/support/json.ts";
+import type { Allocator } from "../allocator.ts";
+import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
+import { InvalidRequestError } from "../request.ts";
+
+const [JSON_TYPE, YAML_TYPE] = ["application/json", "application/yaml"];
+const COLLECTION = /^\/apis\/allocation\.agones\.dev\/v1\/namespaces\/([^/]+)\/gameserverallocations\/?$/;
+const MAX_WARNINGS = 10;
+const MAX_WARNING_LENGTH = 250;
+
+const DOCUMENTS = new Map<string, object>([
+  [`/apis/${API_VERSION}`, DISCOVERY],
+  ["/openapi/v2", { swagger: "2.0", info: { title: "allocation.agones.dev", version: "v1" }, paths: {} }],
+  ["/openapi/v3", { paths: {} }],
+]);
+
+/** A body of text is sent as plain text. */
+interface Answer {
+  status: number;
+  body: object | string;
+  warnings?: string[];
+}
+
+const mediaTypes = (header = ""): string[] =>
+  header.split(",").map((entry) => entry.split(";", 1)[0]?.trim().toLowerCase() ?? "");
+
+async function objectIn(request: HttpRequest): Promise<Record<string, unknown>> {
+  const [type] = mediaTypes(request.headers["content-type"]);
+  if (type !== JSON_TYPE && type !== YAML_TYPE) throw new UserError(`send ${JSON_TYPE} or ${YAML_TYPE}`);
+  const [first, ...more] = parseDocuments(await readBytes(request, MAX_REQUEST_BYTES), "the body");
+  if (!isRecord(first?.value) || more.length > 0) throw new UserError("the body must hold one GameServerAllocation");
+  return first.value;
+}
+
+async function create(allocator: Allocator, clock: Clock, namespace: string, http: HttpRequest, signal: AbortSignal) {
+  const posted = readPosted(await objectIn(http), namespace);
+  if (!posted.ok) return { status: 422, body: invalidStatus(posted.causes) };
+  const { allocation, deprecated, warnings } = posted;
+  if (new URLSearchParams(http.url?.slice(pathOf(http).length)).has("dryRun")) {
+    const message = "a GameServerAllocation has no dry run; it is valid, and no server was taken";
+    return { status: 400, body: failure(400, "BadRequest", message), warnings };
+  }
+  const request = messageFromJson(AllocationRequestSchema, parseJson(stringifyJson(allocationRequest(allocation))));
+  let reply: unknown;
+  try {
+    const call = { request, headers: headersOf(http), signal };
+    reply = messageToJson(AllocationResponseSchema, await allocator.allocate(call));
+  } catch (error) {
+    if (error instanceof InvalidRequestError) {
+      const causes = error.causes.map((cause) => ({
+        ...cause,
+        path: `spec.${cause.path.replace(/^gameServerSelectors/, "selectors")}`,
+      }));
+      return { status: 422, body: invalidStatus(causes), warnings };
+    }
+    if (!(error instanceof RpcError && error.code === Code.ResourceExhausted)) throw error;
+  }
+  const result = allocationResult(allocation, reply, clock.now());
+  return { status: 201, body: { ...result, spec: { ...deprecated, ...result.spec } }, warnings };
+}
+
+/** kubectl prints these. A header holds only printable ASCII. */
+const warningHeader = (text: string): string =>
+  `299 - ${JSON.stringify(text.slice(0, MAX_WARNING_LENGTH).replace(/[^\x20-\x7e]/g, "?"))}`;
+
+function sendAnswer(response: HttpResponse, { status, body, warnings = [] }: Answer, accept?: string): void {
+  if (warnings.length > 0) response.setHeader("warning", warnings.slice(0, MAX_WARNINGS).map(warningHeader));
+  if (typeof body === "string") {
+    send(response, status, "text/plain; charset=utf-8", `${body}\n`);
+  } else if (mediaTypes(accept).find((type) => type === JSON_TYPE || type === YAML_TYPE) === YAML_TYPE) {
+    // Kubernetes reads YAML 1.1, in which a bare `yes` is not text.
+    send(response, status, YAML_TYPE, stringifyYaml(body, { compat: "yaml-1.1", aliasDuplicateObjects: false }));
+  } else {
+    send(response, status, JSON_TYPE, stringifyJson(body));
+  }
+}
+
+/** The API server has authorized the user already, so `isFrontProxy` is the only check. */
+export function resourceHandler(
+  allocator: Allocator,
+  clock: Clock,
+  isFrontProxy: (request: HttpRequest) => boolean,
+): Handler {
+  async function answer(request: HttpRequest, signal: AbortSignal): Promise<Answer> {
+    if (!isFrontProxy(request)) {
+      return { status: 401, body: failure(401, "Unauthorized", "only Kubernetes's API server may call this port") };
+    }
+    const path = pathOf(request);
+    // This sends the API server to the older form of discovery, which is the one served here.
+    if (path === "/apis") return { status: 406, body: `ask for /apis/${API_VERSION}` };
+    const document = DOCUMENTS.get(path);
+    if (document) return request.method === "GET" ? { status: 200, body: document } : { status: 405, body: "use GET" };
+    const namespace = COLLECTION.exec(path)?.[1];
+    if (!namespace) return { status: 404, body: "not found" };
+    if (request.method !== "POST") return { status: 405, body: "a GameServerAllocation can only be created" };
+    return create(allocator, clock, namespace, request, signal);
+  }
+  return (request, response) => {
+    answer(request, callerSignal(response))
+      .catch((error: unknown): Answer => ({ status: 500, body: messageOf(error) }))
+      .then((answered) => sendAnswer(response, answered, request.headers.accept))
+      .catch(() => response.destroy());
+  };
+}

@@ -1,0 +1,73 @@
+// An object as it is to be stored.
+import type { Manifest } from "../../../shared/agones/check-manifest.ts";
+import {
+  AGONES_VERSION,
+  BASELINE_ANNOTATION,
+  FINALIZER,
+  LAST_APPLIED_ANNOTATION,
+  SDK_VERSION_ANNOTATION,
+} from "../../../shared/agones/names.ts";
+import { API_VERSION } from "../../../shared/agones/schemas.ts";
+import { gameServerView } from "../../../shared/agones/views.ts";
+import { newResource } from "../../../shared/domain/evolve/moment.ts";
+import { newServer } from "../../../shared/domain/evolve/server.ts";
+import { serverKey } from "../../../shared/domain/keys.ts";
+import type { ObjectMeta } from "../../../shared/kube/objects.ts";
+import { isRecord } from "../../../shared/support/json.ts";
+import { own } from "../../../shared/support/records.ts";
+import { withoutOurFinalizers } from "../rules/export.ts";
+import { keeping } from "../rules/shown.ts";
+
+/** Not yet checked against the CRD's schema, though the API server has parsed its metadata. */
+export interface Submitted {
+  kind?: string;
+  metadata: Partial<ObjectMeta>;
+  spec?: Record<string, unknown>;
+  status?: unknown;
+}
+
+/** Adds and never changes, so that a second `kubectl apply` finds what the first one sent. */
+function filled(written: unknown, defaults: unknown): unknown {
+  if (!isRecord(written) || !isRecord(defaults)) return written ?? defaults;
+  const fields = Object.entries(defaults).map(([key, value]) => [key, filled(own(written, key), value)]);
+  return { ...written, ...Object.fromEntries(fields) };
+}
+
+function specAndStatus(object: Submitted, manifest: Manifest) {
+  if (manifest.kind === "GameServerSet") return {};
+  if (manifest.kind === "Fleet") {
+    const { replicas, scheduling, strategy } = manifest.spec;
+    return { spec: filled(object.spec, { replicas, scheduling, strategy }) as Submitted["spec"] };
+  }
+  const key = serverKey(manifest.namespace, manifest.name ?? "");
+  const resource = newResource(key, "", manifest.metadata, { position: 0, timeMs: 0 });
+  const { spec, status } = gameServerView(newServer(resource, manifest.spec));
+  return { spec: { ...spec, template: object.spec?.template }, status };
+}
+
+/** Whether it was printed from an object of ours, which the API server hides by clearing the UID. */
+export const isCopy = (object: Submitted): boolean =>
+  own(object.metadata.annotations, BASELINE_ANNOTATION) !== undefined ||
+  Boolean(isRecord(object.status) && object.status.state);
+
+export function created(object: Submitted, manifest: Manifest): Submitted {
+  const { annotations, finalizers, ownerReferences } = object.metadata;
+  const metadata = {
+    ...object.metadata,
+    annotations: {
+      ...keeping(annotations, (key) => key === LAST_APPLIED_ANNOTATION),
+      ...manifest.metadata.annotations,
+      [SDK_VERSION_ANNOTATION]: AGONES_VERSION,
+    },
+    ...(manifest.kind === "GameServer" && { finalizers: [...withoutOurFinalizers(finalizers), FINALIZER] }),
+    // A copy is no member of the original's set or fleet, and must not be collected with it.
+    ...(isCopy(object) && { ownerReferences: ownerReferences?.filter(({ apiVersion }) => apiVersion !== API_VERSION) }),
+  };
+  return { ...object, ...specAndStatus(object, manifest), metadata };
+}
+
+export function updated(object: Submitted, old: Submitted, manifest: Manifest): Submitted {
+  const stamp = keeping(old.metadata.annotations, (key) => key === SDK_VERSION_ANNOTATION);
+  const metadata = { ...object.metadata, annotations: { ...stamp, ...object.metadata.annotations } };
+  return { ...object, ...specAndStatus(object, manifest), metadata };
+}

@@ -89,11 +89,10 @@ test("a socket that goes silent is given up, and nothing is missed", async () =>
   expect(lists()).toHaveLength(1);
 });
 
-test.each([
-  ["an HTTP status", () => ({ status: 410 })],
-  ["the API server's own ERROR event", ({ query }) => query.set("resourceVersion", "1")],
-])("410 as %s leads to a new list, which tells objects apart by UID", async (_form, expire) => {
-  const { mirror, proxy, changes, create, remove, lists } = await watch({ names: ["a", "b", "c"] });
+/** A mirror that is kept from the API server while `a` is deleted and `b` is made anew. */
+async function leftBehind() {
+  const watching = await watch({ names: ["a", "b", "c"] });
+  const { mirror, proxy, changes, create, remove } = watching;
   proxy.meddle = () => ({ status: 503 });
   proxy.cut();
   await expect.poll(() => mirror.obstacle).toContain("cannot watch configmaps");
@@ -101,13 +100,21 @@ test.each([
   await remove("b");
   await create("b");
   expect(changes).toEqual(["+a", "+b", "+c"]);
+  return watching;
+}
 
-  proxy.meddle = (request) => (request.isWatch && lists().length === 1 ? expire(request) : undefined);
+async function expectNewList({ mirror, changes, create, lists }) {
   await expect.poll(() => changes.slice(3)).toEqual(["-b", "+b", "-a"]);
-  expect(lists()).toHaveLength(2);
   await create("d");
   await expect.poll(() => changes.slice(6)).toEqual(["+d"]);
+  expect(lists().filter(({ status }) => status === 200)).toHaveLength(2);
   expect(mirror.obstacle).toBeUndefined();
+}
+
+test("410 as an HTTP status leads to a new list, which tells objects apart by UID", async () => {
+  const behind = await leftBehind();
+  behind.proxy.meddle = ({ isWatch }) => (isWatch && behind.lists().length === 1 ? { status: 410 } : undefined);
+  await expectNewList(behind);
 });
 
 test("after a 429 it waits as long as it was asked to, and goes on where it was", async () => {
@@ -143,15 +150,20 @@ test("a live read says that an object is absent only if the API server does", as
   await expect(client.find(path)).rejects.toMatchObject({ status: 404 });
 });
 
-test("it outlives a restart of the API server, and takes nothing for deleted", async () => {
+test("it outlives a restart of the API server, and the 410 that then comes as an ERROR event", async () => {
+  const behind = await leftBehind();
   const { mirror, changes, create, remove } = await watch({ names: ["a", "b"], direct: true });
   const restarted = restartApiServer();
   await expect.poll(() => mirror.obstacle, { interval: 20 }).toContain("cannot watch configmaps");
   await restarted;
+  // The new API server remembers no changes from before its start.
+  behind.proxy.meddle = () => undefined;
   await create("c");
   await remove("a");
   await expect.poll(() => changes).toEqual(["+a", "+b", "+c", "-a"]);
   expect(mirror.obstacle).toBeUndefined();
+  await expectNewList(behind);
+  expect(behind.proxy.requests.map(({ status }) => status)).not.toContain(410);
   // The release's own watches must come back too.
   await kubectl("wait", "-n", SYSTEM, "--for=condition=Available", "deployments", "--all", "--timeout=2m");
   await kubectl("wait", "--for=condition=Available", "apiservices", "--all", "--timeout=2m");

@@ -24,9 +24,9 @@ export async function serveExtension(allocator: Allocator, context: ServiceConte
     return subject !== undefined && proxy.allows(String(subject.CN));
   };
   const options = () => ({ ...pair.options, ca: proxy.ca });
-  const { server, close } = tlsPort(options(), resourceHandler(allocator, clock, isFrontProxy));
+  const { server, close, setSecureContext } = tlsPort(options(), resourceHandler(allocator, clock, isFrontProxy));
   onStop(() => close(STOP_GRACE_MS));
-  const reload = () => server.setSecureContext(options());
+  const reload = () => setSecureContext(options());
   pair.attach({ setSecureContext: reload });
   proxy.onChange.add(reload);
 

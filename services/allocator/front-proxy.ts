@@ -1,7 +1,7 @@
-import { X509Certificate } from "node:crypto";
 import { z } from "zod";
 import { KubeClient } from "../../shared/kube/client.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
+import { certificatesIn } from "../../shared/service/tls.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
@@ -21,11 +21,10 @@ interface Trust {
 }
 
 function trustIn(data: Record<string, string | undefined>): Trust {
-  const ca = data[CA_KEY];
-  if (!ca) throw new Error(`it has no ${CA_KEY}, so the cluster's aggregation layer is off`);
-  // Throws on a damaged one, which a TLS context would silently leave out.
-  new X509Certificate(ca);
-  return { ca: [ca], names: z.array(z.string()).parse(JSON.parse(data[NAMES_KEY] || "[]") ?? []) };
+  const bundle = data[CA_KEY];
+  if (!bundle) throw new Error(`it has no ${CA_KEY}, so the cluster's aggregation layer is off`);
+  const ca = certificatesIn(bundle);
+  return { ca, names: z.array(z.string()).parse(JSON.parse(data[NAMES_KEY] || "[]") ?? []) };
 }
 
 /** How to recognize Kubernetes's API server, by its own account. Nobody is trusted until that has been read. */

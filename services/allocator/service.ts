@@ -30,7 +30,7 @@ async function serveClients(allocator: Allocator, context: ServiceContext, onSto
 
   function open(setting: "allocator.grpcPort" | "allocator.httpPort", handle: Handler, plain: typeof plainHttp1Port) {
     const secure = tls && tlsPort(tls.options, handle);
-    if (secure) tls.attach(secure.server);
+    if (secure) tls.attach(secure);
     const port: Port = secure ?? plain(handle);
     onStop(() => port.close(STOP_GRACE_MS));
     return listen(port.server, settings["allocator.host"], settings[setting], setting);

@@ -1,8 +1,10 @@
 // Servers that hand every request to one handler, whichever version of HTTP brought it.
+
+import { X509Certificate } from "node:crypto";
 import { createServer as createHttp1Server } from "node:http";
 import { createServer as createHttp2Server, createSecureServer, type Http2Session } from "node:http2";
 import type { Server, Socket } from "node:net";
-import type { SecureContextOptions } from "node:tls";
+import type { TlsOptions } from "../service/tls.ts";
 import { closeHttp, type HttpRequest, type HttpResponse } from "./rest.ts";
 
 /** Longer than clients keep an idle connection. One that we closed as they reused it would fail a POST. */
@@ -13,8 +15,8 @@ const HTTP2 = { maxSessionMemory: 100 };
 
 export type Handler = (request: HttpRequest, response: HttpResponse) => void;
 
-export interface Port<Listener extends Server = Server> {
-  server: Listener;
+export interface Port {
+  server: Server;
   /** Gives the requests under way `graceMs` to finish. */
   close(graceMs: number): Promise<void>;
 }
@@ -26,15 +28,31 @@ export function plainHttp1Port(handle: Handler): Port {
 
 export const plainHttp2Port = (handle: Handler): Port => closable(createHttp2Server(HTTP2, handle));
 
+/** In DER, OpenSSL's note that a certificate is trusted for client authentication. */
+const TRUSTED_FOR_CLIENTS = Buffer.from("300c300a06082b06010505070302", "hex");
+
+/** Go trusts an intermediate CA that it is given. OpenSSL wants its root too, unless the CA carries this note. */
+function anchor(pem: string): string {
+  const certificate = new X509Certificate(pem);
+  if (!certificate.ca) return pem;
+  const lines = Buffer.concat([certificate.raw, TRUSTED_FOR_CLIENTS])
+    .toString("base64")
+    .replace(/.{1,64}/g, "$&\n");
+  return `-----BEGIN TRUSTED CERTIFICATE-----\n${lines}-----END TRUSTED CERTIFICATE-----\n`;
+}
+
+const anchored = (options: TlsOptions): TlsOptions => ({ ...options, ca: options.ca?.map(anchor) });
+
 /** HTTP/2 and HTTP/1.1. With `ca`, the handshake demands a certificate that one of them vouches for. */
-export function tlsPort(options: SecureContextOptions, handle: Handler) {
+export function tlsPort(options: TlsOptions, handle: Handler) {
   const clients = { requestCert: options.ca !== undefined, rejectUnauthorized: true };
-  const settings = { ...options, ...clients, ...HTTP2, allowHTTP1: true, handshakeTimeout: HANDSHAKE_MS };
-  return closable(createSecureServer(settings, handle));
+  const settings = { ...anchored(options), ...clients, ...HTTP2, allowHTTP1: true, handshakeTimeout: HANDSHAKE_MS };
+  const server = createSecureServer(settings, handle);
+  return { ...closable(server), setSecureContext: (next: TlsOptions) => server.setSecureContext(anchored(next)) };
 }
 
 /** Node's HTTP/2 servers end no connection by themselves. */
-function closable<Listener extends Server & { setTimeout(ms: number): unknown }>(server: Listener): Port<Listener> {
+function closable(server: Server & { setTimeout(ms: number): unknown }): Port {
   const sockets = new Set<Socket>();
   const sessions = new Set<Http2Session>();
   const idleHttp1 = new Set<Socket>();

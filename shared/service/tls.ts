@@ -36,6 +36,13 @@ export interface LiveTls {
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
 
+/** Each as PEM. Throws on a damaged one, which a TLS context would silently leave out. */
+export function certificatesIn(bundle: string): string[] {
+  const blocks = bundle.match(CERTIFICATE);
+  if (!blocks) throw new Error("it holds no PEM certificate");
+  return blocks.map((block) => new X509Certificate(block).toString());
+}
+
 async function readPair(directory: string): Promise<TlsOptions> {
   const read = (name: string) => readFile(join(directory, name), "utf8");
   const [cert, key] = await Promise.all([read("tls.crt"), read("tls.key")]);
@@ -56,9 +63,7 @@ async function readAuthorities(directory: string, skip: (file: string, error: un
   const authorities: string[] = [];
   for (const name of (await readdir(directory)).filter((file) => /\.(crt|pem)$/i.test(file)).sort()) {
     try {
-      const blocks = (await readFile(join(directory, name), "utf8")).match(CERTIFICATE);
-      if (!blocks) throw new Error("it holds no PEM certificate");
-      authorities.push(...blocks.map((block) => new X509Certificate(block).toString()));
+      authorities.push(...certificatesIn(await readFile(join(directory, name), "utf8")));
     } catch (error) {
       skip(join(directory, name), error);
     }

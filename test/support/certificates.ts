@@ -15,8 +15,8 @@ async function make(name, extensions, options) {
 }
 
 /** A CA. `issue` gives `{ cert, key }`, good for a server at `hosts` and for a client called `commonName`. */
-export async function authority(name = "test-ca") {
-  const ca = await make(name, [{ name: "basicConstraints", cA: true, critical: true }], {});
+export async function authority(name = "test-ca", caOptions = {}) {
+  const ca = await make(name, [{ name: "basicConstraints", cA: true, critical: true }], caOptions);
   const issue = (commonName = "localhost", hosts = ["localhost", "127.0.0.1"], options = {}) => {
     const altNames = hosts.map((host) => (isIP(host) ? { type: 7, ip: host } : { type: 2, value: host }));
     const usage = { name: "extKeyUsage", serverAuth: true, clientAuth: true };

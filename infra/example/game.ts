@@ -12,7 +12,10 @@ const MAX_REPLY_BYTES = 65_000;
 const { values: options } = parseArgs({
   options: {
     // Anyone who reaches the port can stop the server, so outside a cluster only this machine may.
-    host: { type: "string", default: process.env.KUBERNETES_SERVICE_HOST ? "0.0.0.0" : "127.0.0.1" },
+    host: {
+      type: "string",
+      default: process.env.GAME_HOST || (process.env.KUBERNETES_SERVICE_HOST ? "0.0.0.0" : "127.0.0.1"),
+    },
     port: { type: "string", default: process.env.PORT || "7654" },
     "no-ready": { type: "boolean", default: false },
   },

@@ -32,18 +32,23 @@ export interface NatsServer {
 const quoted = (text: string): string =>
   `"${text.replace(/[^\w/.-]/gu, (character) => Buffer.from(character).toString("hex").replace(/../g, "\\x$&"))}"`;
 
+/** The text of a nats.conf that asks for a token and fsyncs each write. */
+export const natsConfiguration = (options: { host: string; port: number; directory: string; token: string }): string =>
+  [
+    `host: ${options.host}`,
+    `port: ${options.port}`,
+    "max_payload: 8MB",
+    `authorization { token: ${quoted(options.token)} }`,
+    `jetstream { store_dir: ${quoted(options.directory)}, sync_interval: always }`,
+    "",
+  ].join("\n");
+
 function writeConfiguration({ directory, token, port = -1 }: NatsOptions): string {
   const path = resolve(directory, "nats.conf");
-  const lines = [
-    "host: 127.0.0.1",
-    `port: ${port}`,
-    "max_payload: 8MB",
-    `authorization { token: ${quoted(token)} }`,
-    `jetstream { store_dir: ${quoted(resolve(directory))}, sync_interval: always }`,
-  ];
   // A mode holds only for a new file.
   rmSync(path, { force: true });
-  writeFileSync(path, `${lines.join("\n")}\n`, { mode: 0o600 });
+  const text = natsConfiguration({ host: "127.0.0.1", port, directory: resolve(directory), token });
+  writeFileSync(path, text, { mode: 0o600 });
   return path;
 }
 

@@ -1,20 +1,33 @@
-import { onTestFinished } from "vitest";
+import { inject, onTestFinished } from "vitest";
 import { findNatsServer } from "../../infra/nats/find.ts";
 import { startNatsServer } from "../../infra/nats/server.ts";
 import { temporaryFolder } from "./folders.ts";
 
-/** A real nats-server with fsync on, which ends with the test. `stop` and `start` keep its port and data. */
+async function startNatsProgram(token, directory) {
+  const program = await findNatsServer();
+  let server = await startNatsServer({ program, directory, token });
+  return {
+    url: server.url,
+    remove: () => server.stop("SIGKILL"),
+    stop: (signal) => server.stop(signal),
+    async start() {
+      server = await startNatsServer({ program, directory, token, port: server.port });
+    },
+  };
+}
+
+/**
+ * A real NATS with fsync on, which ends with the test. `stop` and `start` keep its port and data. The global set-up
+ * chooses between a container and the program.
+ */
 export async function startNats() {
   const directory = temporaryFolder("matchyard-nats-");
   const token = "nats-test-token";
-  const program = await findNatsServer();
-  let server;
-  const start = async () => {
-    server = await startNatsServer({ program, directory, token, port: server?.port });
-  };
-  const stop = async (signal = "SIGKILL") => server?.stop(signal);
-  onTestFinished(() => stop());
-  await start();
-  const { url } = server;
-  return { url, token, directory, start, stop, settings: { "nats.url": url, "nats.token": token } };
+  const { url, start, stop, remove } =
+    inject("nats") === "container"
+      ? await (await import("./nats-container.ts")).startNatsContainer(token)
+      : await startNatsProgram(token, directory);
+  onTestFinished(remove);
+  const settings = { "nats.url": url, "nats.token": token };
+  return { url, token, directory, start, stop: (signal = "SIGKILL") => stop(signal), settings };
 }

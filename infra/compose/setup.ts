@@ -1,0 +1,22 @@
+// Fills the volume that the containers of docker-compose.yml read. Credentials are made once and then kept.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { dataFolder, type Endpoints, endpointsFile } from "../../services/cli/endpoints.ts";
+import { keptSecrets, writePrivately } from "../../services/cli/up/folder.ts";
+import { natsConfiguration } from "../nats/server.ts";
+
+const data = dataFolder({});
+const secrets = keptSecrets(data, ["api.token", "gateway.secret", "nats.token"]);
+const { "api.token": token, "nats.token": natsToken } = secrets;
+if (!token || !natsToken) throw new Error("a secret was not made");
+const write = (name: string, text: string) => writeFileSync(join(data, name), text, { mode: 0o600, flush: true });
+
+const nats = natsConfiguration({ host: "0.0.0.0", port: 4222, directory: "/var/lib/matchyard/nats", token: natsToken });
+write("nats.conf", `${nats}http: 127.0.0.1:8222\n`);
+write("token", token);
+writePrivately(endpointsFile(data), {
+  api: "http://api:8470",
+  allocatorHttp: "http://allocator:8472",
+  allocatorGrpc: "allocator:8471",
+  token,
+} satisfies Endpoints);

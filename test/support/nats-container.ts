@@ -1,0 +1,73 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { setTimeout as delay } from "node:timers/promises";
+import { GenericContainer, getContainerRuntimeClient, Wait } from "testcontainers";
+import { natsConfiguration } from "../../infra/nats/server.ts";
+
+const IMAGE = process.env.TEST_NATS_IMAGE || "nats:2.14-alpine";
+const HOST = "127.0.0.1";
+const STARTS_WITHIN_MS = 60_000;
+
+/** A port that the engine picks would change with each start, and be open on every interface. */
+class LoopbackContainer extends GenericContainer {
+  publishAt(port) {
+    this.withExposedPorts({ container: 4222, host: port });
+    this.hostConfig.PortBindings = { "4222/tcp": [{ HostIp: HOST, HostPort: String(port) }] };
+    return this;
+  }
+}
+
+async function freePort() {
+  const server = createServer().listen(0, HOST);
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+/** The engine accepts connections before NATS does, so only NATS's greeting counts. */
+const greets = (port) =>
+  new Promise((resolve) => {
+    const socket = connect(port, HOST).setTimeout(1_000, () => socket.destroy());
+    socket.on("error", () => {}).on("close", () => resolve(socket.bytesRead > 0));
+    socket.on("data", () => socket.destroy());
+  });
+
+async function untilGreeting(port) {
+  const deadline = Date.now() + STARTS_WITHIN_MS;
+  while (!(await greets(port))) {
+    if (Date.now() > deadline) throw new Error(`NATS's container does not answer at ${HOST}:${port}`);
+    await delay(20);
+  }
+}
+
+/** Its data is in the container, so it lasts until `remove`. */
+export async function startNatsContainer(token) {
+  const port = await freePort();
+  const content = natsConfiguration({ host: "0.0.0.0", port: 4222, directory: "/data", token });
+  const started = await new LoopbackContainer(IMAGE)
+    .publishAt(port)
+    .withCopyContentToContainer([{ content, target: "/test.conf" }])
+    .withCommand(["--config", "/test.conf"])
+    .withWaitStrategy(Wait.forLogMessage("Server is ready"))
+    .start();
+  const remove = () => started.stop();
+  await untilGreeting(port).catch(async (error) => {
+    await remove();
+    throw error;
+  });
+  const container = (await getContainerRuntimeClient()).container.getById(started.getId());
+  return {
+    url: `nats://${HOST}:${port}`,
+    remove,
+    async start() {
+      await container.start();
+      await untilGreeting(port);
+    },
+    async stop(signal) {
+      if (!(await container.inspect()).State.Running) return;
+      await container.kill({ signal });
+      await container.wait();
+    },
+  };
+}

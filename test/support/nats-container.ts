@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { GenericContainer, getContainerRuntimeClient, Wait } from "testcontainers";
 import { natsConfiguration } from "../../infra/nats/server.ts";
 
-const IMAGE = process.env.TEST_NATS_IMAGE || "nats:2.14-alpine";
+const IMAGE = process.env.TEST_NATS_IMAGE || "nats:2.14.5-alpine";
 const HOST = "127.0.0.1";
 const STARTS_WITHIN_MS = 60_000;
 

@@ -16,6 +16,11 @@ async function startNatsProgram(token, directory) {
   };
 }
 
+const WAYS = {
+  program: startNatsProgram,
+  container: async (token) => (await import("./nats-container.ts")).startNatsContainer(token),
+};
+
 /**
  * A real NATS with fsync on, which ends with the test. `stop` and `start` keep its port and data. The global set-up
  * chooses between a container and the program.
@@ -23,10 +28,7 @@ async function startNatsProgram(token, directory) {
 export async function startNats() {
   const directory = temporaryFolder("matchyard-nats-");
   const token = "nats-test-token";
-  const { url, start, stop, remove } =
-    inject("nats") === "container"
-      ? await (await import("./nats-container.ts")).startNatsContainer(token)
-      : await startNatsProgram(token, directory);
+  const { url, start, stop, remove } = await WAYS[inject("nats")](token, directory);
   onTestFinished(remove);
   const settings = { "nats.url": url, "nats.token": token };
   return { url, token, directory, start, stop: (signal = "SIGKILL") => stop(signal), settings };

@@ -10,6 +10,8 @@ import { isRecord, parseJson, stringifyJson } from "../support/json.ts";
 const REQUEST_TIMEOUT_MS = 15_000;
 /** Tokens and certificates rotate on disk, and reading them for every request would be wasteful. */
 const CREDENTIALS_LAST_MS = 30_000;
+/** An idle connection may have died in silence, and each dead one would cost a request its whole deadline. */
+const POOLING = { keepAlive: true, timeout: 20_000 };
 
 /** A refusal by the API server. `status` is 0 if no answer came, in which case a write may have happened. */
 export class KubeError extends UserError {
@@ -79,7 +81,7 @@ async function refusalOf(response: IncomingMessage): Promise<KubeError> {
 /** Raw JSON to and from the API server. The library's typed models would drop the fields that they do not know. */
 export class KubeClient {
   readonly #file: string;
-  readonly #agents = { "https:": new Agent({ keepAlive: true }), "http:": new HttpAgent({ keepAlive: true }) };
+  readonly #agents = { "https:": new Agent(POOLING), "http:": new HttpAgent(POOLING) };
   #access: Promise<{ server: string; options: RequestOptions }> | undefined;
   #accessUntilMs = 0;
 

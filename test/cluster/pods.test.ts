@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { ERROR_KEPT_MS } from "../../services/fleet/rules/set.ts";
 import { SIDECAR_NAME } from "../../services/kube-runtime/rules/sidecar.ts";
@@ -37,8 +37,8 @@ async function warnings(where, name) {
 const idle = "process.on('SIGTERM', () => process.exit()); setInterval(() => {}, 1000)";
 let refused;
 
-beforeAll(async () => {
-  // First, so that the pause before its next try passes while the other tests run.
+// First, so that the pause before the next try passes while the other tests run.
+test("a pod over quota gives Error, with the API server's words", async () => {
   await kubectl("create", "quota", "no-pods", "--hard=pods=0", "-n", limited);
   await eventually(async () => (await get("quota", "no-pods", "-n", limited)).status.hard).toBeDefined();
   await apply(limited, gameFleet("over-quota", 1));
@@ -48,7 +48,9 @@ beforeAll(async () => {
   }).toBe("Error");
   await eventually(() => warnings(limited, refused.metadata.name)).toMatch(/^Error: .*exceeded quota: no-pods/);
   await kubectl("delete", "quota", "no-pods", "-n", limited);
+});
 
+test("servers become Ready, also with a second container or a restart policy", async () => {
   const accompanied = gameServer("accompanied");
   accompanied.spec.container = "game";
   accompanied.spec.template.spec.containers.push({ name: "logs", image: IMAGE, command: ["node", "-e", idle] });

@@ -13,7 +13,13 @@ import { givenEvents } from "./world.ts";
 export const MAIN = fileURLToPath(new URL("../../dist/services/cli/main.js", import.meta.url));
 export const silentLogger = pino({ level: process.env.TEST_LOG_LEVEL ?? "silent" });
 
-const FREE_PORTS = { "api.port": 0, "allocator.grpcPort": 0, "allocator.httpPort": 0, "gateway.port": 0 };
+const FREE_PORTS = {
+  "api.port": 0,
+  "allocator.grpcPort": 0,
+  "allocator.httpPort": 0,
+  "allocator.extensionPort": 0,
+  "gateway.port": 0,
+};
 
 /** The test's own view of the log. `events` holds the counted events from now on. */
 export async function joinLog(nats) {

@@ -129,7 +129,9 @@ test("a game image is added as the page says, and a killed runtime's servers are
       .replace("localhost/my-game-runtime", runtime),
   );
 
-  const old = [...(await names("Ready")), match.gameServerName];
+  await cli(["scale", "fleet", "example", "--replicas", "2"]);
+  await expect.poll(() => names("Ready")).not.toEqual([]);
+  const old = [...(await names("Ready")), ...(await names("Allocated"))];
   await compose("kill", "local-runtime");
   try {
     await run("sh", ["-ec", blocks("sh").at(-1)], {
@@ -140,7 +142,7 @@ test("a game image is added as the page says, and a killed runtime's servers are
     await expect.poll(() => names("Ready", "mine")).toHaveLength(2);
     expect(await tell(await allocate("mine"), "hello")).toBe("my game heard hello");
 
-    await expect.poll(async () => (await names("Ready")).filter((name) => !old.includes(name))).toHaveLength(3);
+    await expect.poll(async () => (await names("Ready")).filter((name) => !old.includes(name))).toHaveLength(2);
     expect(await names("Allocated")).toEqual([]);
     expect(await tell(await allocate("example"), "hello")).toBe("ACK: hello");
   } finally {

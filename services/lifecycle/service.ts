@@ -5,6 +5,7 @@ import type { Settings } from "../../shared/settings/settings.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import { lifecycle } from "./rules/lifecycle.ts";
 import { type LifecyclePolicy, lifecyclePolicy } from "./rules/policy.ts";
+import { removal } from "./rules/removal.ts";
 
 function policyFrom(settings: Settings): LifecyclePolicy {
   const portRanges: LifecyclePolicy["portRanges"] = {
@@ -20,5 +21,5 @@ function policyFrom(settings: Settings): LifecyclePolicy {
 
 export const start: StartService = async (context) => {
   await logPolicy(context, lifecyclePolicy, policyFrom(context.settings));
-  return runControllers(context, [lifecycle]);
+  return runControllers(context, [lifecycle, removal]);
 };

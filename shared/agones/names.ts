@@ -11,6 +11,8 @@ export const ERRORED_AT_ANNOTATION = "agones.dev/errored-at";
 export const DEV_ADDRESS_ANNOTATION = "agones.dev/dev-address";
 export const SAFE_TO_EVICT_ANNOTATION = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 export const SDK_KEY_PREFIX = "agones.dev/sdk-";
+export const PUBLIC_ADDRESS_ANNOTATION = "matchyard.dev/public-address";
+export const CLUSTER_ANNOTATION = "matchyard.dev/cluster";
 /** What Matchyard last wrote on a Kubernetes object. */
 export const BASELINE_ANNOTATION = "matchyard.dev/baseline";
 export const LAST_APPLIED_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration";

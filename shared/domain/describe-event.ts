@@ -74,7 +74,7 @@ function sentence(event: Event): string {
     case "ReservationExpired":
       return "The reservation ran out";
     case "Allocated":
-      return `Allocated to a match ${ALLOCATED_VIA[event.via]}`;
+      return `Allocated to a match ${ALLOCATED_VIA[event.via]}${event.skipped?.map(({ message }) => `; ${message}`).join("") ?? ""}`;
     case "MetadataChanged":
       return `Changed ${metadataKeys(event)}`;
     case "CounterChanged":
@@ -111,6 +111,20 @@ function sentence(event: Event): string {
       return `Deletion of fleet ${name} requested (${event.reason}): ${event.message}`;
     case "FleetDeleted":
       return `Fleet ${name} was deleted`;
+    case "AllocationPolicyApplied":
+      return `Allocation policy ${name} was applied with priority ${event.spec.priority} and weight ${event.spec.weight}`;
+    case "AllocationPolicyDeletionRequested":
+      return `Deletion of allocation policy ${name} requested (${event.reason}): ${event.message}`;
+    case "AllocationPolicyDeleted":
+      return `Allocation policy ${name} was deleted`;
+    case "AllocationKeyAnswered":
+      return `Idempotency key ${name} was answered with ${nameOf(event.server)}`;
+    case "AllocationKeyForwarded":
+      return `Idempotency key ${name} goes to cluster ${event.cluster}`;
+    case "AllocationKeyAnsweredRemotely":
+      return `Idempotency key ${name} was answered by another cluster`;
+    case "AllocationKeyReleased":
+      return `Idempotency key ${name} took no server, and is free again`;
     case "MigrationBrakeEngaged":
       return `Brake on: ${event.suspectedNodes.length} of ${countOf(event.nodes, "node")} suspected, over ${event.brakePercent}%, so address verdicts on matches wait`;
     case "MigrationBrakeReleased":

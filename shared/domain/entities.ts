@@ -3,6 +3,7 @@ import { z } from "zod";
 import { type Int64, int64Schema } from "../support/int64.ts";
 import type { EntityKey } from "./keys.ts";
 import {
+  type AllocationPolicySpec,
   type Counter,
   counterSchema,
   type FleetSpec,
@@ -158,6 +159,8 @@ export interface GameServer extends Resource {
   placement?: Placement;
   suspicion?: Suspicion;
   reservedUntilMs?: number;
+  /** The game must confirm its allocation within this long of `stateSinceMs`. Gone once it has. */
+  claimWithinMs?: number;
   counters?: Record<string, Counter>;
   lists?: Record<string, List>;
   players?: Players;
@@ -181,6 +184,31 @@ export interface Fleet extends Resource {
   allocations: Int64;
 }
 
+export interface AllocationPolicy extends Resource {
+  spec: AllocationPolicySpec;
+}
+
+/** What an allocation's reply is made from. */
+export type Handout = Pick<
+  GameServer,
+  "name" | "labels" | "annotations" | "placement" | "ports" | "counters" | "lists"
+> & {
+  pod?: Pick<Pod, "ips">;
+};
+
+/** An idempotency key that has been used. It has one of `handout`, `reply` and `forwardedTo`. */
+export interface AllocationKey extends Stamped {
+  /** A digest of the request that used it. */
+  request: string;
+  expiresMs: number;
+  /** The server as it stood just after the allocation. */
+  handout?: Handout;
+  /** Another cluster's answer, as protobuf JSON. */
+  reply?: Record<string, unknown>;
+  /** The request may have reached this cluster, so a repeat may go nowhere else. */
+  forwardedTo?: string;
+}
+
 export interface Policy extends Stamped {
   settings: Record<string, unknown>;
 }
@@ -198,6 +226,8 @@ export interface Entities {
   fleet: Fleet;
   policy: Policy;
   brake: Brake;
+  gsap: AllocationPolicy;
+  key: AllocationKey;
 }
 export type Kind = keyof Entities;
 export type Entity = Entities[Kind];

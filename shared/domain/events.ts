@@ -5,6 +5,7 @@ import { z } from "zod";
 import { int64Schema } from "../support/int64.ts";
 import { addressSchema, fingerprintSchema } from "./entities.ts";
 import {
+  allocationPolicySpecSchema,
   fleetSpecSchema,
   gameServerSetSpecSchema,
   gameServerSpecSchema,
@@ -121,6 +122,9 @@ const serverDecisions = [
     via: z.enum(["allocator", "sdk", "edit"]),
     labels: stringMapSchema.optional(),
     annotations: stringMapSchema.optional(),
+    claimWithinMs: z.int().optional(),
+    /** Counter and list actions that could not be carried out. */
+    skipped: z.array(z.strictObject({ kind: z.enum(["Counter", "List"]), message: z.string() })).optional(),
   }),
   event("MetadataChanged", { call, labels: patch.optional(), annotations: patch.optional() }),
   event("CounterChanged", { call, name: z.string(), count: int64Schema, capacity: int64Schema }),
@@ -152,6 +156,19 @@ const fleetDecisions = [
   event("FleetDeleted", {}),
 ] as const;
 
+const keyUse = { request: z.string(), expiresMs: z.int() };
+
+const allocationDecisions = [
+  event("AllocationPolicyApplied", { uid: z.string(), metadata: metadataSchema, spec: allocationPolicySpecSchema }),
+  event("AllocationPolicyDeletionRequested", why),
+  event("AllocationPolicyDeleted", {}),
+  // It follows the allocation's other events in their commit, so the fold finds the server as it was handed out.
+  event("AllocationKeyAnswered", { ...keyUse, server: z.string() }),
+  event("AllocationKeyForwarded", { ...keyUse, cluster: z.string() }),
+  event("AllocationKeyAnsweredRemotely", { ...keyUse, reply: z.record(z.string(), z.unknown()) }),
+  event("AllocationKeyReleased", {}),
+] as const;
+
 const brake = { suspectedNodes: strings, nodes: z.int(), brakePercent: z.number(), sinceMs: z.int() };
 
 const logDecisions = [
@@ -167,6 +184,7 @@ export const eventSchema = z.discriminatedUnion("type", [
   ...objectFacts,
   ...serverDecisions,
   ...fleetDecisions,
+  ...allocationDecisions,
   ...logDecisions,
 ]);
 
@@ -179,6 +197,7 @@ export type PodEvent = z.infer<(typeof podFacts)[number]>;
 export type ObjectEvent = z.infer<(typeof objectFacts)[number]>;
 export type ServerEvent = z.infer<(typeof serverDecisions)[number]>;
 export type FleetEvent = z.infer<(typeof fleetDecisions)[number]>;
+export type AllocationEvent = z.infer<(typeof allocationDecisions)[number]>;
 export type LogEvent = z.infer<(typeof logDecisions)[number]>;
 
 const typesOf = (group: readonly { shape: { type: { value: EventType } } }[]): ReadonlySet<EventType> =>
@@ -195,3 +214,4 @@ export const isPodEvent = memberOf<PodEvent>(typesOf(podFacts));
 export const isObjectEvent = memberOf<ObjectEvent>(typesOf(objectFacts));
 export const isServerEvent = memberOf<ServerEvent>(typesOf(serverDecisions));
 export const isFleetEvent = memberOf<FleetEvent>(typesOf(fleetDecisions));
+export const isAllocationEvent = memberOf<AllocationEvent>(typesOf(allocationDecisions));

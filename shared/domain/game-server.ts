@@ -1,6 +1,6 @@
-import { DEV_ADDRESS_ANNOTATION, FLEET_LABEL } from "../agones/names.ts";
+import { DEV_ADDRESS_ANNOTATION, FLEET_LABEL, PUBLIC_ADDRESS_ANNOTATION } from "../agones/names.ts";
 import { own } from "../support/records.ts";
-import type { Address, GameServer, ServerState } from "./entities.ts";
+import type { Address, GameServer, Handout, ServerState } from "./entities.ts";
 import { type EntityKey, fleetKey } from "./keys.ts";
 
 const BEFORE_READY: readonly ServerState[] = ["PortAllocation", "Creating", "Starting", "Scheduled", "RequestReady"];
@@ -44,14 +44,21 @@ export function fleetOf(server: GameServer): EntityKey | undefined {
   return name ? fleetKey(server.namespace, name) : undefined;
 }
 
+/** The address in SDK and allocation replies: the user's own, behind a proxy or mesh, or else the node's. */
+export const publicAddress = ({ annotations, placement }: Pick<Handout, "annotations" | "placement">): string =>
+  own(annotations, PUBLIC_ADDRESS_ANNOTATION) || (placement?.advertised.address ?? "");
+
 /** `status.addresses`: the node's addresses, then each Pod IP. */
-export function statusAddresses({ placement, pod }: GameServer): Address[] {
+export function statusAddresses({ placement, pod }: Pick<Handout, "placement" | "pod">): Address[] {
   if (!placement) return [];
   return [...placement.addresses, ...(pod?.ips ?? []).map((address) => ({ type: "PodIP", address }))];
 }
 
 /** `status.ports`, which appear together with the address. */
-export function statusPorts({ placement, ports }: GameServer): { name: string; port: number }[] {
+export function statusPorts({
+  placement,
+  ports,
+}: Pick<Handout, "placement" | "ports">): { name: string; port: number }[] {
   if (!placement || !ports) return [];
   return ports.map((port) => ({
     name: port.name ?? "",

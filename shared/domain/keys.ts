@@ -4,6 +4,10 @@ export type EntityKey = string;
 export const serverKey = (namespace: string, name: string): EntityKey => `gs/${namespace}/${name}`;
 export const setKey = (namespace: string, name: string): EntityKey => `gss/${namespace}/${name}`;
 export const fleetKey = (namespace: string, name: string): EntityKey => `fleet/${namespace}/${name}`;
+export const allocationPolicyKey = (namespace: string, name: string): EntityKey => `gsap/${namespace}/${name}`;
+/** The text is a caller's, and is escaped so that it stays one part of the key. */
+export const allocationKey = (namespace: string, text: string): EntityKey =>
+  `key/${namespace}/${encodeURIComponent(text)}`;
 export const nodeKey = (name: string): EntityKey => `node/${name}`;
 export const policyKey = (name: string): EntityKey => `policy/${name}`;
 /** Holds no value. Port assignments change it, so that two writers cannot both take the same free number. */

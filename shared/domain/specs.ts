@@ -119,3 +119,20 @@ export const fleetSpecSchema = gameServerSetSpecSchema.extend({
   }),
 });
 export type FleetSpec = z.infer<typeof fleetSpecSchema>;
+
+export const allocationPolicySpecSchema = z.strictObject({
+  priority: z.int().min(0),
+  weight: int64Schema,
+  connectionInfo: z
+    .strictObject({
+      clusterName: z.string().optional(),
+      /** Absent means this cluster. */
+      allocationEndpoints: z.array(z.string()).optional(),
+      namespace: z.string(),
+      secretName: z.string().optional(),
+      /** PEM, in base64. */
+      serverCa: z.string().optional(),
+    })
+    .optional(),
+});
+export type AllocationPolicySpec = z.infer<typeof allocationPolicySpecSchema>;

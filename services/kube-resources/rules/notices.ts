@@ -60,6 +60,8 @@ export function noticeOf({ event, after }: Change): Notice | undefined {
       : undefined;
   if (event.type === "ObjectObserved")
     return notice(resource.key, "Warning", event.ignored && "EditIgnored", event.ignored?.join("; "));
+  const [skipped] = (event.type === "Allocated" && event.skipped) || [];
+  if (skipped) return notice(resource.key, "Warning", `${skipped.kind}ActionError`);
   return (
     notice(resource.key, "Normal", NORMAL[event.type]) ??
     notice(resource.key, "Warning", WARNING[event.type]) ??

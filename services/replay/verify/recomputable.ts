@@ -4,9 +4,10 @@ import { moveHorizon } from "../../archivist/rules/horizon.ts";
 import { fleetController } from "../../fleet/rules/fleet.ts";
 import { setController } from "../../fleet/rules/set.ts";
 import { lifecycle } from "../../lifecycle/rules/lifecycle.ts";
+import { removal } from "../../lifecycle/rules/removal.ts";
 import { migrationControllers } from "../../migration/rules/migration.ts";
 
-const controllers = [...migrationControllers, lifecycle, fleetController, setController];
+const controllers = [...migrationControllers, lifecycle, removal, fleetController, setController];
 
 /** A rule joins by logging its input and standing here. */
 const RULES: Rule<never, unknown>[] = [...controllers.map(({ rule }) => rule), allocate, moveHorizon];

@@ -3,6 +3,7 @@
 import type { Entity, GameServer } from "../entities.ts";
 import {
   type Event,
+  isAllocationEvent,
   isFleetEvent,
   isNodeEvent,
   isObjectEvent,
@@ -12,6 +13,7 @@ import {
 } from "../events.ts";
 import { fleetOf } from "../game-server.ts";
 import type { State } from "../state.ts";
+import { evolveAllocation } from "./allocation.ts";
 import { evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
 import { type Moment, newResource } from "./moment.ts";
 import { evolveNode } from "./node.ts";
@@ -47,8 +49,11 @@ function nextServer(state: State, event: ServerEvent, at: Moment): GameServer | 
   return evolveServer(server, event, at);
 }
 
-function moveHorizon(state: State, position: number): void {
+function moveHorizon(state: State, position: number, at: Moment): void {
   state.horizon = Math.max(state.horizon, position);
+  for (const used of state.all("key")) {
+    if (used.position < state.horizon && used.expiresMs <= at.timeMs) state.put(used.key, undefined);
+  }
   for (const [key, version] of state.versions) {
     if (version.position < state.horizon && !state.entity(key)) state.setVersion(key, undefined);
   }
@@ -63,6 +68,7 @@ function next(state: State, event: Event, at: Moment): Entity | undefined {
   }
   if (isNodeEvent(event)) return evolveNode(state.get("node", key), event, at);
   if (isObjectEvent(event)) return evolveObject(state.entity(key), event, at);
+  if (isAllocationEvent(event)) return evolveAllocation(state, event, at);
   if (isFleetEvent(event)) {
     return isSetEvent(event) ? evolveSet(state.set(key), event, at) : evolveFleet(state.fleet(key), event, at);
   }
@@ -73,7 +79,7 @@ function next(state: State, event: Event, at: Moment): Entity | undefined {
     case "MigrationBrakeReleased":
       return { key, position: at.position, engaged: event.type === "MigrationBrakeEngaged", sinceMs: event.sinceMs };
     case "HorizonMoved":
-      moveHorizon(state, event.position);
+      moveHorizon(state, event.position, at);
       return undefined;
   }
 }

@@ -1,28 +1,10 @@
-import { sameValue } from "../../support/records.ts";
-import type { Fleet, GameServerSet, Resource } from "../entities.ts";
+import type { Fleet, GameServerSet } from "../entities.ts";
 import type { EventOf, FleetEvent } from "../events.ts";
-import type { Metadata } from "../specs.ts";
-import { type Moment, newResource } from "./moment.ts";
+import { deleting, type Moment, newResource, withSpec } from "./moment.ts";
 
 type SetEvent = Extract<FleetEvent, { type: `GameServerSet${string}` }>;
 
 export const isSetEvent = (event: FleetEvent): event is SetEvent => event.type.startsWith("GameServerSet");
-
-function withSpec<R extends Resource & { spec: unknown }>(
-  resource: R,
-  spec: R["spec"],
-  at: Moment,
-  meta?: Metadata,
-): R {
-  const generation = resource.generation + (sameValue(resource.spec, spec) ? 0 : 1);
-  return { ...resource, ...meta, spec, generation, position: at.position };
-}
-
-const deleting = <R extends Resource>(resource: R, at: Moment): R => ({
-  ...resource,
-  deletionMs: resource.deletionMs ?? at.timeMs,
-  position: at.position,
-});
 
 function appliedSet(set: GameServerSet | undefined, event: EventOf<"GameServerSetApplied">, at: Moment): GameServerSet {
   const serverSpec = { ...event.serverSpec, template: event.spec.template.spec.template };

@@ -1,3 +1,4 @@
+import { sameValue } from "../../support/records.ts";
 import type { Resource } from "../entities.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../keys.ts";
 import type { Metadata } from "../specs.ts";
@@ -18,4 +19,20 @@ export const newResource = (key: EntityKey, uid: string, metadata: Metadata, at:
   createdMs: at.timeMs,
   labels: metadata.labels,
   annotations: metadata.annotations,
+});
+
+export function withSpec<R extends Resource & { spec: unknown }>(
+  resource: R,
+  spec: R["spec"],
+  at: Moment,
+  meta?: Metadata,
+): R {
+  const generation = resource.generation + (sameValue(resource.spec, spec) ? 0 : 1);
+  return { ...resource, ...meta, spec, generation, position: at.position };
+}
+
+export const deleting = <R extends Resource>(resource: R, at: Moment): R => ({
+  ...resource,
+  deletionMs: resource.deletionMs ?? at.timeMs,
+  position: at.position,
 });

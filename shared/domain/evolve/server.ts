@@ -13,7 +13,10 @@ import type { GameServerSpec, StringMap } from "../specs.ts";
 import { type Moment, newResource } from "./moment.ts";
 
 export function enter(server: GameServer, state: ServerState, at: Moment): void {
-  if (server.state !== state) server.stateSinceMs = at.timeMs;
+  if (server.state !== state) {
+    server.stateSinceMs = at.timeMs;
+    delete server.claimWithinMs;
+  }
   server.state = state;
   delete server.reservedUntilMs;
   if (state === "Unhealthy" || state === "Error" || state === "Shutdown") delete server.suspicion;
@@ -106,7 +109,9 @@ export const evolveServer = (server: GameServer, event: Change, at: Moment): Gam
         break;
       case "Allocated": {
         enter(draft, "Allocated", at);
-        if (event.via !== "sdk") draft.allocations += 1;
+        if (event.via === "sdk") delete draft.claimWithinMs;
+        else draft.allocations += 1;
+        if (event.claimWithinMs !== undefined) draft.claimWithinMs = event.claimWithinMs;
         if (event.labels) draft.labels = { ...server.labels, ...event.labels };
         const stamp = allocationStamp(own(server.annotations, LAST_ALLOCATED_ANNOTATION), at.timeMs);
         draft.annotations = { ...server.annotations, ...event.annotations, [LAST_ALLOCATED_ANNOTATION]: stamp };

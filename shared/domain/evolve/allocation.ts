@@ -1,0 +1,54 @@
+import type { Entity, GameServer, Handout } from "../entities.ts";
+import type { AllocationEvent } from "../events.ts";
+import type { StateView } from "../state.ts";
+import { deleting, type Moment, newResource, withSpec } from "./moment.ts";
+
+/** It shares its parts with the server, so remembering an answer costs little. */
+export const handoutOf = ({
+  name,
+  labels,
+  annotations,
+  placement,
+  ports,
+  counters,
+  lists,
+  pod,
+}: GameServer): Handout => ({
+  name,
+  labels,
+  annotations,
+  ...(placement && { placement }),
+  ...(ports && { ports }),
+  ...(counters && { counters }),
+  ...(lists && { lists }),
+  ...(pod && { pod: { ips: pod.ips } }),
+});
+
+export function evolveAllocation(state: StateView, event: AllocationEvent, at: Moment): Entity | undefined {
+  const key = event.entity;
+  const policy = state.get("gsap", key);
+  const used = ({ request, expiresMs }: { request: string; expiresMs: number }) => ({
+    key,
+    position: at.position,
+    request,
+    expiresMs,
+  });
+  switch (event.type) {
+    case "AllocationPolicyApplied":
+      if (policy?.uid === event.uid) return withSpec(policy, event.spec, at, event.metadata);
+      return { ...newResource(key, event.uid, event.metadata, at), spec: event.spec };
+    case "AllocationPolicyDeletionRequested":
+      return policy && deleting(policy, at);
+    case "AllocationKeyAnswered": {
+      const server = state.server(event.server);
+      return server && { ...used(event), handout: handoutOf(server) };
+    }
+    case "AllocationKeyForwarded":
+      return { ...used(event), forwardedTo: event.cluster };
+    case "AllocationKeyAnsweredRemotely":
+      return { ...used(event), reply: event.reply };
+    case "AllocationPolicyDeleted":
+    case "AllocationKeyReleased":
+      return undefined;
+  }
+}

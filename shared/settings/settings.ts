@@ -10,6 +10,7 @@ import { kube } from "./sections/kube.ts";
 import { lifecycle } from "./sections/lifecycle.ts";
 import { local } from "./sections/local.ts";
 import { migration } from "./sections/migration.ts";
+import { multiCluster } from "./sections/multi-cluster.ts";
 
 const definitions = {
   ...core,
@@ -19,6 +20,7 @@ const definitions = {
   ...gateway,
   ...local,
   ...migration,
+  ...multiCluster,
   ...archivist,
   ...kube,
   ...admission,

@@ -47,6 +47,7 @@ const DEFINITIONS: Definition[] = [
   { ...SERVER, names: VIEW_KINDS.gs, resource: RESOURCE_SCHEMAS.GameServer, status: STATUS_SCHEMAS.GameServer },
   { ...GROUP, names: VIEW_KINDS.gss, resource: RESOURCE_SCHEMAS.GameServerSet, status: STATUS_SCHEMAS.GameServerSet },
   { ...GROUP, names: VIEW_KINDS.fleet, resource: RESOURCE_SCHEMAS.Fleet, status: STATUS_SCHEMAS.Fleet },
+  { columns: [], names: VIEW_KINDS.gsap, resource: RESOURCE_SCHEMAS.GameServerAllocationPolicy },
 ];
 
 function crdOf({ names, resource, status, columns, subresources, selectable }: Definition) {

@@ -33,6 +33,11 @@ function columnsOf(view: View, wide: boolean): Row {
       const more = wide && { ADDRESSES: addressList(addresses ?? []) };
       return { STATE: `${state}${deleting(view)}`, ADDRESS: address, PORT: shown, NODE: nodeName, ...more };
     }
+    case "GameServerAllocationPolicy": {
+      const { priority, weight, connectionInfo } = view.spec;
+      const ENDPOINTS = connectionInfo?.allocationEndpoints?.join(",") ?? "<this cluster>";
+      return { PRIORITY: priority, WEIGHT: weight, CLUSTER: connectionInfo?.clusterName, ENDPOINTS };
+    }
     case "Node": {
       const ready = view.status.conditions[0]?.status === "True" ? "Ready" : "NotReady";
       const STATUS = view.spec.unschedulable ? `${ready},SchedulingDisabled` : ready;

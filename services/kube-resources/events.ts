@@ -1,4 +1,4 @@
-import { API_VERSION } from "../../shared/agones/schemas.ts";
+import { VIEW_KINDS } from "../../shared/agones/views-kinds.ts";
 import { hasStatus, type KubeClient } from "../../shared/kube/client.ts";
 import { EVENTS, pathOf } from "../../shared/kube/objects.ts";
 import { changesOf } from "../../shared/log/fold.ts";
@@ -41,8 +41,8 @@ export function recordEvents({ reader, clock, logger }: ServiceContext, client: 
     const body = {
       metadata: { name: `${name}.${id}` },
       involvedObject: {
-        apiVersion: API_VERSION,
-        kind: KINDS[syncedKind(key)].word,
+        apiVersion: KINDS[syncedKind(key)].type.root.replace("/apis/", ""),
+        kind: VIEW_KINDS[syncedKind(key)].kind,
         namespace,
         name,
         uid: resource.object.uid,

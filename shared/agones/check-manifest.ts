@@ -1,4 +1,4 @@
-import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "../domain/specs.ts";
+import type { AllocationPolicySpec, FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "../domain/specs.ts";
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
 import { withDefaults } from "./defaults.ts";
@@ -15,10 +15,12 @@ import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec } fr
 import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
 import { closest } from "./suggest.ts";
 import { checkFleet, checkGameServer, checkSet } from "./validate.ts";
+import { checkAllocationPolicy } from "./validate-policy.ts";
 
 type Body =
   | { kind: "GameServer"; spec: GameServerSpec }
   | { kind: "GameServerSet"; spec: GameServerSetSpec }
+  | { kind: "GameServerAllocationPolicy"; spec: AllocationPolicySpec }
   /** Without `replicas`, a new fleet starts empty and an existing one keeps its size. */
   | { kind: "Fleet"; spec: FleetSpec; keepsReplicas?: true };
 
@@ -78,6 +80,8 @@ function bodyOf(resource: WrittenResource): Body {
       return { kind: resource.kind, spec: withDefaults(storedTemplateSpec(resource.spec)) };
     case "GameServerSet":
       return { kind: resource.kind, spec: storedSetSpec(resource.spec) };
+    case "GameServerAllocationPolicy":
+      return { kind: resource.kind, spec: { ...resource.spec, weight: String(resource.spec.weight) } };
     case "Fleet": {
       const body = { kind: resource.kind, spec: storedFleetSpec(resource.spec) };
       return resource.spec.replicas === undefined ? { ...body, keepsReplicas: true } : body;
@@ -97,6 +101,7 @@ function manifestOf(resource: WrittenResource, fallbackNamespace: string): Manif
 
 function checkBody(manifest: Manifest): Iterable<Cause> {
   if (manifest.kind === "GameServer") return checkGameServer(manifest.metadata, manifest.spec);
+  if (manifest.kind === "GameServerAllocationPolicy") return checkAllocationPolicy(manifest.spec);
   return manifest.kind === "Fleet" ? checkFleet(manifest.spec) : checkSet(manifest.spec);
 }
 

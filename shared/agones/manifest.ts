@@ -37,7 +37,8 @@ function* objectsOf(value: unknown, prefix = ""): Generator<{ value: unknown; pr
     for (const [index, item] of value.entries()) yield* objectsOf(item, `${prefix}[${index}]`);
   } else if (isList) {
     // The items of a typed list need not repeat their kind.
-    const implied = kind === "List" ? {} : { apiVersion: API_VERSION, kind: kind.slice(0, -"List".length) };
+    const implied =
+      kind === "List" ? {} : { apiVersion: value.apiVersion ?? API_VERSION, kind: kind.slice(0, -"List".length) };
     for (const [index, item] of ((value.items ?? []) as unknown[]).entries()) {
       yield* objectsOf(isRecord(item) ? { ...implied, ...item } : item, joined(prefix, `items[${index}]`));
     }

@@ -7,6 +7,7 @@ import { MAX_REPLICAS } from "./names.ts";
 import { podTemplate } from "./pod-schema.ts";
 
 export const API_VERSION = "agones.dev/v1";
+export const POLICY_API_VERSION = "multicluster.agones.dev/v1";
 export const MAX_LIST_CAPACITY = 1000;
 
 const optionalFields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
@@ -70,9 +71,22 @@ const fleetSpec = setSpec.partial({ replicas: true }).extend({
   }).optional(),
 });
 
-const resource = <Kind extends string, Spec extends z.ZodType>(kind: Kind, spec: Spec) =>
+const allocationPolicySpec = z.strictObject({
+  priority: int32.min(0),
+  weight: count,
+  connectionInfo: optionalFields({
+    clusterName: z.string(),
+    allocationEndpoints: z.array(z.string()),
+    secretName: z.string(),
+    serverCa: z.string(),
+  })
+    .extend({ namespace: z.string() })
+    .optional(),
+});
+
+const resource = <Kind extends string, Spec extends z.ZodType>(kind: Kind, spec: Spec, apiVersion = API_VERSION) =>
   z.strictObject({
-    apiVersion: z.literal(API_VERSION),
+    apiVersion: z.literal(apiVersion),
     kind: z.literal(kind),
     metadata: objectMeta,
     spec,
@@ -83,6 +97,7 @@ export const RESOURCE_SCHEMAS = {
   GameServer: resource("GameServer", gameServerSpec),
   GameServerSet: resource("GameServerSet", setSpec),
   Fleet: resource("Fleet", fleetSpec),
+  GameServerAllocationPolicy: resource("GameServerAllocationPolicy", allocationPolicySpec, POLICY_API_VERSION),
 };
 
 export type ManifestKind = keyof typeof RESOURCE_SCHEMAS;

@@ -10,13 +10,18 @@ export const VIEW_KINDS = {
   gs: agones("GameServer", "gs"),
   gss: agones("GameServerSet", "gss", "gsset"),
   fleet: agones("Fleet", "flt"),
+  gsap: {
+    ...agones("GameServerAllocationPolicy", "gsap"),
+    plural: "gameserverallocationpolicies",
+    qualified: "gameserverallocationpolicy.multicluster.agones.dev",
+  },
   node: { kind: "Node", singular: "node", plural: "nodes", short: ["no"], qualified: "node", namespaced: false },
 };
 export type ViewKind = keyof typeof VIEW_KINDS;
 
 /** Takes every spelling that kubectl takes. */
 export function kindNamed(text: string): ViewKind {
-  const word = text.toLowerCase().replace(/(\.v1)?\.agones\.dev$/, "");
+  const word = text.toLowerCase().replace(/(\.v1)?(\.multicluster|\.autoscaling)?\.agones\.dev$/, "");
   for (const [key, { singular, plural, short }] of Object.entries(VIEW_KINDS)) {
     if ([singular, plural, ...short].includes(word)) return key as ViewKind;
   }

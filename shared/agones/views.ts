@@ -1,5 +1,5 @@
 // Entities as kubectl prints them. An int64 is a bigint here, so these go out through `stringifyJson`.
-import type { Fleet, GameServer, GameServerSet, Node, Owner, Resource } from "../domain/entities.ts";
+import type { AllocationPolicy, Fleet, GameServer, GameServerSet, Node, Owner, Resource } from "../domain/entities.ts";
 import { fleetStatus, setStatus } from "../domain/fleet-status.ts";
 import { statusAddresses, statusPorts } from "../domain/game-server.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../domain/keys.ts";
@@ -7,7 +7,7 @@ import type { Counter, GameServerTemplate, List, Metadata, TemplateSpec } from "
 import type { StateView } from "../domain/state.ts";
 import { compareText, mapValues, own } from "../support/records.ts";
 import { FINALIZER, SAFE_TO_EVICT_ANNOTATION } from "./names.ts";
-import { API_VERSION } from "./schemas.ts";
+import { API_VERSION, POLICY_API_VERSION } from "./schemas.ts";
 import type { ViewKind } from "./views-kinds.ts";
 
 /** Kubernetes keeps whole seconds. */
@@ -102,6 +102,14 @@ export const fleetView = (state: StateView, fleet: Fleet) => ({
   status: fleetStatus(state, fleet),
 });
 
+export const allocationPolicyView = (policy: AllocationPolicy) => ({
+  apiVersion: POLICY_API_VERSION,
+  kind: "GameServerAllocationPolicy" as const,
+  metadata: metadataView(policy),
+  spec: { ...policy.spec, weight: BigInt(policy.spec.weight) },
+  status: undefined,
+});
+
 export const nodeView = (node: Node) => ({
   apiVersion: "v1",
   kind: "Node" as const,
@@ -119,7 +127,7 @@ export type GameServerView = ReturnType<typeof gameServerView>;
 export type SetView = ReturnType<typeof setView>;
 export type FleetView = ReturnType<typeof fleetView>;
 export type NodeView = ReturnType<typeof nodeView>;
-export type View = GameServerView | SetView | FleetView | NodeView;
+export type View = GameServerView | SetView | FleetView | NodeView | ReturnType<typeof allocationPolicyView>;
 
 export function viewOf(state: StateView, kind: ViewKind, key: EntityKey): View | undefined {
   const show = <Value>(entity: Value | undefined, view: (entity: Value) => View) => entity && view(entity);
@@ -130,6 +138,8 @@ export function viewOf(state: StateView, kind: ViewKind, key: EntityKey): View |
       return show(state.set(key), (set) => setView(state, set));
     case "fleet":
       return show(state.fleet(key), (fleet) => fleetView(state, fleet));
+    case "gsap":
+      return show(state.get("gsap", key), allocationPolicyView);
     case "node":
       return show(state.get("node", key), nodeView);
   }

@@ -1,10 +1,10 @@
 import { checkName, checkNamespace, describeCause } from "../agones/metadata.ts";
 import { MAX_REPLICAS } from "../agones/names.ts";
 import type { Event } from "./events.ts";
-import { type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
+import { allocationPolicyKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
 import type { Decision, Rule } from "./rule.ts";
 
-export interface ResourceReference<Kind = "gs" | "gss" | "fleet"> {
+export interface ResourceReference<Kind = keyof typeof KINDS> {
   kind: Kind;
   namespace: string;
   name: string;
@@ -21,6 +21,7 @@ const KINDS = {
   gs: { word: "GameServer", keyOf: serverKey },
   gss: { word: "GameServerSet", keyOf: setKey },
   fleet: { word: "Fleet", keyOf: fleetKey },
+  gsap: { word: "AllocationPolicy", keyOf: allocationPolicyKey },
 } as const;
 
 const keyOf = ({ kind, namespace, name }: ResourceReference): EntityKey => KINDS[kind].keyOf(namespace, name);

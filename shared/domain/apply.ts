@@ -7,9 +7,9 @@ import type { Random } from "../support/random.ts";
 import { sameValue } from "../support/records.ts";
 import { USE_KUBECTL } from "./apply-edits.ts";
 import { type Outcome, reapplyServer } from "./apply-server.ts";
-import type { Fleet, GameServer, GameServerSet } from "./entities.ts";
+import type { Fleet, GameServer, GameServerSet, Resource } from "./entities.ts";
 import type { Event } from "./events.ts";
-import { type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
+import { allocationPolicyKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
 import type { Rule } from "./rule.ts";
 import type { Metadata } from "./specs.ts";
 import type { StateView } from "./state.ts";
@@ -45,15 +45,19 @@ type Of<Kind extends Manifest["kind"]> = Extract<Manifest, { kind: Kind }>;
 const KINDS = {
   GameServer: { table: "gs", keyOf: serverKey },
   GameServerSet: { table: "gss", keyOf: setKey },
+  GameServerAllocationPolicy: { table: "gsap", keyOf: allocationPolicyKey },
   Fleet: { table: "fleet", keyOf: fleetKey },
 } as const;
+
+export const TEMPLATE_IS_FIXED =
+  "cannot change on an existing GameServerSet; apply it under a new name, or use a Fleet";
 
 const stamped = ({ labels, annotations }: Metadata, version = AGONES_VERSION): Metadata => ({
   labels,
   annotations: { ...annotations, [SDK_VERSION_ANNOTATION]: version },
 });
 
-const matches = (resource: Fleet | GameServerSet | undefined, metadata: Metadata, spec: unknown): boolean =>
+const matches = (resource: (Resource & { spec: unknown }) | undefined, metadata: Metadata, spec: unknown): boolean =>
   sameValue([resource?.labels, resource?.annotations, resource?.spec], [metadata.labels, metadata.annotations, spec]);
 
 function applyServer(entity: EntityKey, server: GameServer | undefined, manifest: Of<"GameServer">, random: Random) {
@@ -70,8 +74,7 @@ function applySet(
   random: Random,
 ): Outcome {
   if (set && !sameValue(set.spec.template, spec.template)) {
-    const message = "cannot change on an existing GameServerSet; apply it under a new name, or use a Fleet";
-    return { refused: { path: "spec.template", message } };
+    return { refused: { path: "spec.template", message: TEMPLATE_IS_FIXED } };
   }
   const fleet = set?.owner && nameOf(set.owner.key);
   const written = { labels: fleet ? { ...labels, [FLEET_LABEL]: fleet } : labels, annotations };
@@ -102,6 +105,13 @@ export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, r
       return applyServer(key, state.server(key), manifest, random);
     case "GameServerSet":
       return applySet(key, state.set(key), manifest, random);
+    case "GameServerAllocationPolicy": {
+      const [policy, { metadata, spec }] = [state.get("gsap", key), manifest];
+      if (matches(policy, metadata, spec)) return { events: [] };
+      return {
+        events: [{ type: "AllocationPolicyApplied", entity: key, uid: policy?.uid ?? random.uuid(), metadata, spec }],
+      };
+    }
     case "Fleet":
       return applyFleet(key, state.fleet(key), manifest, random);
   }

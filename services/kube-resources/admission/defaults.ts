@@ -34,11 +34,11 @@ function filled(written: unknown, defaults: unknown): unknown {
 }
 
 function specAndStatus(object: Submitted, manifest: Manifest) {
-  if (manifest.kind === "GameServerSet") return {};
   if (manifest.kind === "Fleet") {
     const { replicas, scheduling, strategy } = manifest.spec;
     return { spec: filled(object.spec, { replicas, scheduling, strategy }) as Submitted["spec"] };
   }
+  if (manifest.kind !== "GameServer") return {};
   const key = serverKey(manifest.namespace, manifest.name ?? "");
   const resource = newResource(key, "", manifest.metadata, { position: 0, timeMs: 0 });
   const { spec, status } = gameServerView(newServer(resource, manifest.spec));

@@ -2,6 +2,7 @@
 import { type Checked, checkManifest } from "../../../shared/agones/check-manifest.ts";
 import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
 import { type Cause, describeCause, invalid } from "../../../shared/agones/metadata.ts";
+import { TEMPLATE_IS_FIXED } from "../../../shared/domain/apply.ts";
 import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
 import { created, isCopy, type Submitted, updated } from "./defaults.ts";
@@ -21,7 +22,6 @@ export interface Verdict {
   patch?: string;
 }
 
-const TEMPLATE_IS_FIXED = "cannot change on an existing GameServerSet; apply it under a new name, or use a Fleet";
 const ALLOWED: Verdict = { allowed: true };
 
 export function refusal({ kind = "object", metadata }: Submitted, causes: Cause[]): Verdict {
@@ -55,7 +55,7 @@ function check(object: Submitted, namespace: string | undefined, isPrinted = fal
 
 function templateOf(set: Submitted): unknown {
   const { manifest } = check(set, undefined);
-  return (manifest ?? set).spec?.template;
+  return manifest?.kind === "GameServerSet" ? manifest.spec.template : set.spec?.template;
 }
 
 function judge(object: Submitted, { oldObject, namespace }: AdmissionRequest, isPrinted = false): Checked {

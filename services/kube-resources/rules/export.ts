@@ -1,8 +1,8 @@
 // From the log to Kubernetes's objects.
 import { MAX_ANNOTATION_BYTES } from "../../../shared/agones/metadata.ts";
 import { BASELINE_ANNOTATION, FINALIZER } from "../../../shared/agones/names.ts";
-import { fleetView, gameServerView, setView } from "../../../shared/agones/views.ts";
-import type { Fleet, GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
+import { gameServerView, type NodeView, type View, viewOf } from "../../../shared/agones/views.ts";
+import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { StringMap } from "../../../shared/domain/specs.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
@@ -68,14 +68,11 @@ function serverContent(log: Log, server: GameServer, objectOnly: StringMap) {
   };
 }
 
-const groupView = (state: StateView, resource: Fleet | GameServerSet) =>
-  syncedKind(resource.key) === "fleet"
-    ? fleetView(state, resource as Fleet)
-    : setView(state, resource as GameServerSet);
+const viewFor = (state: StateView, { key }: Synced) => viewOf(state, syncedKind(key), key) as Exclude<View, NodeView>;
 
 /** The object for a resource that the log made. Nothing while its owner has no object for it to refer to. */
 export function newObject(log: Log, resource: Synced): object | undefined {
-  const view = isServer(resource) ? gameServerView(resource) : groupView(log, resource);
+  const view = viewFor(log, resource);
   const { name, namespace, labels } = resource;
   const [reference] = ("ownerReferences" in view.metadata && view.metadata.ownerReferences) || [];
   const owner = ownerOf(resource);
@@ -131,11 +128,12 @@ function serverUpdate(log: Log, server: GameServer, object: KubeObject): Update 
   return { object: { ...object, metadata: newMetadata, spec: { ...object.spec, ports: spec.ports }, status } };
 }
 
-function groupUpdate(log: Log, resource: Fleet | GameServerSet, object: KubeObject): Update | undefined {
-  const { spec, status } = groupView(log, resource);
+function otherUpdate(log: Log, resource: Synced, object: KubeObject): Update | undefined {
+  const view = viewFor(log, resource);
+  const { status } = view;
   const owner = ownerOf(resource);
-  if (owner && resourceAt(log, owner.key)?.uid === owner.uid) {
-    const { replicas, scheduling, priorities } = spec;
+  if (view.kind === "GameServerSet" && owner && resourceAt(log, owner.key)?.uid === owner.uid) {
+    const { replicas, scheduling, priorities } = view.spec;
     const next = { ...object.spec, replicas, scheduling, priorities };
     if (!storesAlike(object.spec, next)) return { object: { ...object, spec: next } };
   }
@@ -146,4 +144,4 @@ function groupUpdate(log: Log, resource: Fleet | GameServerSet, object: KubeObje
 
 /** The next write that brings an object in step. Every edit on the object must have been imported first. */
 export const nextUpdate = (log: Log, resource: Synced, object: KubeObject): Update | undefined =>
-  isServer(resource) ? serverUpdate(log, resource, object) : groupUpdate(log, resource, object);
+  isServer(resource) ? serverUpdate(log, resource, object) : otherUpdate(log, resource, object);

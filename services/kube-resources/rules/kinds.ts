@@ -1,17 +1,24 @@
-import type { Fleet, GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
+import type { AllocationPolicy, Fleet, GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import { type EntityKey, kindOf } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { FLEETS, GAME_SERVER_SETS, GAME_SERVERS, type KubeObject } from "../../../shared/kube/objects.ts";
+import {
+  ALLOCATION_POLICIES,
+  FLEETS,
+  GAME_SERVER_SETS,
+  GAME_SERVERS,
+  type KubeObject,
+} from "../../../shared/kube/objects.ts";
 
-/** The kinds of entity that have a custom resource. */
+/** The kinds of entity that have a custom resource. `word` begins the names of their events. */
 export const KINDS = {
   fleet: { word: "Fleet", type: FLEETS },
   gss: { word: "GameServerSet", type: GAME_SERVER_SETS },
   gs: { word: "GameServer", type: GAME_SERVERS },
+  gsap: { word: "AllocationPolicy", type: ALLOCATION_POLICIES },
 } as const;
 
 export type SyncedKind = keyof typeof KINDS;
-export type Synced = Fleet | GameServerSet | GameServer;
+export type Synced = Fleet | GameServerSet | GameServer | AllocationPolicy;
 
 export const SYNCED_KINDS = Object.keys(KINDS) as SyncedKind[];
 

@@ -1,0 +1,133 @@
+import { expect, onTestFinished, test } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { STREAM } from "../../shared/log/nats-log.ts";
+import {
+  attempt,
+  chartArguments,
+  ensureNamespaces,
+  eventually,
+  helm,
+  kubectl,
+  kubectlWith,
+  list,
+  RELEASE,
+  SYSTEM,
+} from "./support.ts";
+
+async function render(values, namespace = SYSTEM) {
+  const sets = values.flatMap((value) => ["--set", value]);
+  const text = await helm("template", RELEASE, ...chartArguments(), "-n", namespace, ...sets);
+  return parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
+}
+
+const ofKind = (objects, kind) => objects.filter((object) => object.kind === kind);
+const podsOf = (objects) => ofKind(objects, "Deployment").map(({ spec }) => spec.template.spec);
+
+test("each account may do its own job and no other", async () => {
+  const may = async (account, verb, resource, namespace) => {
+    const args = ["auth", "can-i", verb, resource, "-n", namespace, `--as=system:serviceaccount:${account}`];
+    return (await attempt("kubectl", args)).stdout.trim();
+  };
+  const rows = [
+    [`${SYSTEM}:matchyard-kube-runtime`, "create", "pods", "games-1", "yes"],
+    [`${SYSTEM}:matchyard-kube-runtime`, "create", "pods", SYSTEM, "no"],
+    [`${SYSTEM}:matchyard-kube-runtime`, "get", "secrets", "games-1", "no"],
+    [`${SYSTEM}:matchyard-kube-resources`, "update", "gameservers", "games-1", "yes"],
+    [`${SYSTEM}:matchyard-kube-resources`, "delete", "pods", "games-1", "no"],
+    [`${SYSTEM}:matchyard-allocator`, "update", "gameservers", "games-1", "no"],
+    ["games-1:agones-sdk", "list", "gameservers", "games-1", "no"],
+  ];
+  expect(await Promise.all(rows.map(async (row) => [...row.slice(0, 4), await may(...row)]))).toEqual(rows);
+
+  const pods = await list("pods", "-n", SYSTEM);
+  const withToken = pods.filter(({ spec }) => spec.volumes?.some(({ name }) => name.startsWith("kube-api-access")));
+  expect(new Set(withToken.map(({ spec }) => spec.containers[0].name))).toEqual(
+    new Set(["allocator", "kube-resources", "kube-runtime", "sdk-gateway"]),
+  );
+});
+
+test("the release meets the restricted Pod Security Standard", async () => {
+  const label = "pod-security.kubernetes.io/enforce=restricted";
+  const outcome = await attempt("kubectl", ["label", "--dry-run=server", "namespace", SYSTEM, label]);
+  expect(outcome).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("three NATS servers form a stream with three current copies", async () => {
+  const namespace = "three-nats";
+  await ensureNamespaces(namespace);
+  onTestFinished(async () => {
+    await kubectl("delete", "namespace", namespace, "--timeout=90s");
+  });
+  const objects = await render(["nats.replicas=3"], namespace);
+  const wanted = objects.filter(({ metadata }) => /^matchyard-(nats|nats-routes|fleet)$/.test(metadata.name));
+  await kubectlWith(wanted, "create");
+  await kubectl("rollout", "status", "-n", namespace, "deployment/matchyard-fleet", "--timeout=120s");
+
+  await eventually(async () => {
+    const reports = [0, 1, 2].map(async (index) => {
+      const path = `/api/v1/namespaces/${namespace}/pods/matchyard-nats-${index}:8222/proxy/jsz?streams=true`;
+      return JSON.parse(await kubectl("get", "--raw", path));
+    });
+    return (await Promise.all(reports)).map((report) => {
+      const { cluster } = report.account_details[0].stream_detail.find(({ name }) => name === STREAM);
+      return cluster.replicas.map(({ current }) => current);
+    });
+  }).toContainEqual([true, true]);
+});
+
+test("with cert-manager, every mounted certificate is issued by it and its CA is injected", async () => {
+  const objects = await render(["certificates.certManager.enabled=true", "certificates.allocatorNames={203.0.113.9}"]);
+  const certificates = new Map(ofKind(objects, "Certificate").map(({ spec }) => [spec.secretName, spec]));
+  const secrets = ofKind(objects, "Secret").map(({ metadata }) => metadata.name);
+  expect(secrets.sort()).toEqual(["allocator-client-ca", "matchyard-api", "matchyard-nats"]);
+  const mounted = podsOf(objects).flatMap(({ volumes = [] }) => volumes.flatMap(({ projected }) => projected.sources));
+  expect([...secrets, ...certificates.keys()]).toEqual(
+    expect.arrayContaining(mounted.map(({ secret }) => secret.name)),
+  );
+  const issuers = ofKind(objects, "Issuer").map(({ metadata }) => metadata.name);
+  for (const { issuerRef } of certificates.values()) expect(issuers).toContain(issuerRef.name);
+  expect(certificates.get("allocator-tls").ipAddresses).toEqual(["203.0.113.9"]);
+
+  const callers = objects.filter(({ kind }) => /WebhookConfiguration|APIService/.test(kind));
+  expect(callers).toHaveLength(3);
+  for (const { metadata, spec, webhooks } of callers) {
+    const { service, caBundle } = spec ?? webhooks[0].clientConfig;
+    const source = metadata.annotations["cert-manager.io/inject-ca-from"].replace(`${SYSTEM}/`, "");
+    expect(certificates.get(source).dnsNames).toContain(`${service.name}.${SYSTEM}.svc`);
+    expect(caBundle).toBeUndefined();
+  }
+});
+
+test("with an external NATS none is run, and the API server accepts the rest", async () => {
+  const objects = await render([
+    "nats.external.url=tls://nats.example:4222,nats.external.caSecret=our-ca,nats.existingSecret=our-nats",
+    "settings.migration.confirmations=5",
+  ]);
+  expect(objects.filter(({ metadata }) => metadata.name.startsWith("matchyard-nats"))).toEqual([]);
+  expect(podsOf(objects)).toHaveLength(9);
+  for (const { containers } of podsOf(objects)) {
+    const [{ args, env, volumeMounts }] = containers;
+    expect(args).toContain("--set=nats.url=tls://nats.example:4222");
+    expect(args).toContain("--set=migration.confirmations=5");
+    expect(env.find(({ name }) => name === "MATCHYARD_NATS_TOKEN").valueFrom.secretKeyRef.name).toBe("our-nats");
+    expect(volumeMounts.map(({ name }) => name)).toContain("nats-ca");
+  }
+  await kubectlWith(objects, "apply", "--server-side", "--force-conflicts", "--dry-run=server");
+});
+
+test.each([
+  ["nats.replicas=2", /nats.replicas/],
+  ["gameservers.namespace=games", /namespace/],
+  [`gameservers.namespaces={${SYSTEM}}`, /a namespace of its own/],
+  ["nats.external.url=nats://nats.example", /needs nats.existingSecret/],
+  ["nats.external.url=nats://user:word@nats.example,nats.existingSecret=ours", /holds a credential/],
+  ["settings.api.token=word", /use api.existingSecret/],
+])("%s is refused with its cause", async (value, cause) => {
+  const { code, stderr } = await attempt("helm", ["template", ...chartArguments(), "-n", SYSTEM, "--set", value]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(cause)]);
+});
+
+test("an upgrade may not change the number of NATS servers", async () => {
+  const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", "--set=nats.replicas=3"];
+  expect((await attempt("helm", args)).stderr).toMatch(/nats.replicas must stay 1/);
+});

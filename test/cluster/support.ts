@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { credentials } from "@grpc/grpc-js";
-import { afterAll, beforeAll, beforeEach, expect, onTestFailed, onTestFinished } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, onTestFailed, onTestFinished, vi } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { parseJson } from "../../shared/support/json.ts";
 import { grpcAllocator } from "../support/allocation.ts";
@@ -31,6 +31,9 @@ const CLI = fileURLToPath(new URL("../../dist/services/cli/main.js", import.meta
 /** `expect.poll`, at a pace that suits a kubectl per try. */
 export const eventually = (read, timeout = 90_000) => expect.poll(read, { timeout, interval: 400 });
 
+/** Tries until `check` does not throw. Unlike `eventually`, it also works in hooks. */
+const until = (check, timeout = 90_000) => vi.waitFor(check, { timeout, interval: 400 });
+
 async function resetNamespace(namespace) {
   const found = await get("namespace", namespace, "--ignore-not-found");
   if (found && !found.metadata.deletionTimestamp) {
@@ -39,7 +42,7 @@ async function resetNamespace(namespace) {
     await kubectl("delete", "pods,events", "--all", "-n", namespace, "--timeout=90s");
     return;
   }
-  await eventually(() => get("namespace", namespace, "--ignore-not-found")).toBeUndefined();
+  await until(async () => expect(await get("namespace", namespace, "--ignore-not-found")).toBeUndefined());
   await ensureNamespaces(namespace);
   const objects = parseAllDocuments(await helm("get", "manifest", RELEASE, "-n", SYSTEM)).map((item) => item.toJS());
   const own = objects.filter((object) => object?.metadata.namespace === namespace);
@@ -91,14 +94,13 @@ export const servers = (namespace, fleet = undefined) =>
   list("gameservers", "-n", namespace, ...(fleet ? ["-l", `agones.dev/fleet=${fleet}`] : []));
 
 /** Waits until exactly `count` servers, of the fleet or else of the namespace, are Ready, and resolves with them. */
-export async function readyServers(namespace, count, fleet = undefined) {
-  let ready = [];
-  await eventually(async () => {
+export function readyServers(namespace, count, fleet = undefined) {
+  return until(async () => {
     const all = await servers(namespace, fleet);
-    ready = all.filter(({ metadata, status }) => status?.state === "Ready" && !metadata.deletionTimestamp);
-    return ready.length;
-  }).toBe(count);
-  return ready;
+    const ready = all.filter(({ metadata, status }) => status?.state === "Ready" && !metadata.deletionTimestamp);
+    expect(ready.length, "Ready servers").toBe(count);
+    return ready;
+  });
 }
 
 /** Applies a fleet of the example game and resolves with its Ready servers. */
@@ -165,10 +167,11 @@ export async function cli(...args) {
 export async function scale(replicas, ...services) {
   const workloads = services.map((name) => `${name === "nats" ? "statefulset" : "deployment"}/${RELEASE}-${name}`);
   await kubectl("scale", "-n", SYSTEM, `--replicas=${replicas}`, ...workloads);
-  await eventually(async () => {
+  await until(async () => {
     const pods = await list("pods", "-n", SYSTEM, "-l", `app.kubernetes.io/component in (${services.join(",")})`);
-    return pods.map(({ status }) => status.conditions?.find(({ type }) => type === "Ready")?.status);
-  }, 150_000).toEqual(Array(replicas * services.length).fill("True"));
+    const readiness = pods.map(({ status }) => status.conditions?.find(({ type }) => type === "Ready")?.status);
+    expect(readiness).toEqual(Array(replicas * services.length).fill("True"));
+  }, 150_000);
 }
 
 /** Resolves once the API server answers again. */

@@ -125,6 +125,8 @@ services:
       - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   # A namespace that is deleted loses its RoleBindings first, so whatever cleans up after it needs cluster rules.
   kube-runtime:
+    # Two are safe, but both try to create each pod, and a resource quota is charged for both tries.
+    replicas: 1
     clusterRules:
       - { apiGroups: [""], resources: [nodes], verbs: [get, list, watch] }
       - { apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete] }

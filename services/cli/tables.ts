@@ -46,7 +46,7 @@ function columnsOf(view: View, wide: boolean): Row {
     default:
       return {
         SCHEDULING: view.spec.scheduling,
-        DESIRED: `${view.spec.replicas}${deleting(view)}`,
+        DESIRED: `${view.kind === "Fleet" ? view.status.desiredReplicas : view.spec.replicas}${deleting(view)}`,
         CURRENT: view.status.replicas,
         ALLOCATED: view.status.allocatedReplicas,
         READY: view.status.readyReplicas,

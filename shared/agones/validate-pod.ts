@@ -1,21 +1,9 @@
 import type { Container, PodTemplate } from "../domain/specs.ts";
 import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
-import { QUANTITY } from "./field-schemas.ts";
 import { type Cause, checkDnsLabel, checkMetadata, invalid, required } from "./metadata.ts";
+import { amountOf, type Quantities } from "./quantities.ts";
 import { formatPath } from "./structure.ts";
-
-type Quantities = Record<string, string | number>;
-
-const DECIMAL_EXPONENTS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
-
-/** Scales in the text, so that `100m` and `0.1` give the very same number. */
-function amountOf(quantity: string | number): number {
-  if (typeof quantity === "number") return quantity;
-  const [, digits, suffix = "", exponent = "0"] = QUANTITY.exec(quantity) ?? [];
-  if (suffix.endsWith("i")) return Number(digits) * 1024 ** ("KMGTPE".indexOf(suffix.charAt(0)) + 1);
-  return Number(`${digits}e${DECIMAL_EXPONENTS[suffix] ?? exponent}`);
-}
 
 function* checkResources(container: Container, path: string): Generator<Cause> {
   const { requests = {}, limits = {} } = (container.resources ?? {}) as Record<string, Quantities | undefined>;

@@ -1,5 +1,6 @@
 // Entities as kubectl prints them. An int64 is a bigint here, so these go out through `stringifyJson`.
 import type { AllocationPolicy, Fleet, GameServer, GameServerSet, Node, Owner, Resource } from "../domain/entities.ts";
+import { fleetConditions } from "../domain/fleet-conditions.ts";
 import { fleetStatus, setStatus } from "../domain/fleet-status.ts";
 import { statusAddresses, statusPorts } from "../domain/game-server.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../domain/keys.ts";
@@ -18,12 +19,14 @@ const labelsView = ({ labels, annotations }: Metadata) => ({
   ...(Object.keys(annotations).length > 0 && { annotations }),
 });
 
+const generationOf = (resource: Resource): number => resource.object?.generation ?? resource.generation;
+
 const metadataView = (resource: Resource) => ({
   name: resource.name,
   namespace: resource.namespace,
   uid: resource.uid,
   resourceVersion: String(resource.position),
-  generation: resource.generation,
+  generation: generationOf(resource),
   creationTimestamp: timestamp(resource.createdMs),
   ...(resource.deletionMs !== undefined && { deletionTimestamp: timestamp(resource.deletionMs) }),
   ...labelsView(resource),
@@ -99,7 +102,13 @@ export const fleetView = (state: StateView, fleet: Fleet) => ({
   kind: "Fleet" as const,
   metadata: metadataView(fleet),
   spec: { ...fleet.spec, template: templateView(fleet.spec.template) },
-  status: fleetStatus(state, fleet),
+  status: {
+    ...fleetStatus(state, fleet),
+    desiredReplicas: fleet.desiredReplicas,
+    observedGeneration: generationOf(fleet),
+    // `kubectl wait` passes over a condition whose own generation is behind the object's.
+    conditions: fleetConditions(state, fleet).map((each) => ({ ...each, observedGeneration: generationOf(fleet) })),
+  },
 });
 
 export const allocationPolicyView = (policy: AllocationPolicy) => ({

@@ -91,6 +91,8 @@ function sentence(event: Event): string {
       return `Shutdown requested (${event.reason}): ${event.message}`;
     case "GameServerDeletionRequested":
       return `Deletion requested (${event.reason}): ${event.message}`;
+    case "GameServerRecycled":
+      return "The dev server was reset for another run";
     case "GameServerDeleted":
       return "The server was deleted";
     case "GameServerSetApplied":
@@ -101,6 +103,10 @@ function sentence(event: Event): string {
       return `Set ${name} took its fleet's priorities and ${event.scheduling} scheduling`;
     case "GameServerSetDeletionRequested":
       return `Deletion of set ${name} requested (${event.reason}): ${event.message}`;
+    case "GameServerSetBackedOff":
+      return `Set ${name} makes no server until ${describeTime(event.untilMs)}: ${event.message}`;
+    case "GameServerSetStalled":
+      return `Set ${name} is stuck: ${event.message}`;
     case "GameServerSetDeleted":
       return `Set ${name} was deleted`;
     case "FleetApplied":
@@ -109,6 +115,8 @@ function sentence(event: Event): string {
       return `Fleet ${name} was scaled from ${event.from} to ${event.to}`;
     case "FleetDeletionRequested":
       return `Deletion of fleet ${name} requested (${event.reason}): ${event.message}`;
+    case "FleetScaled":
+      return `Autoscaler ${nameOf(event.autoscaler)} scaled fleet ${name} from ${event.from} to ${event.to}: ${event.message}`;
     case "FleetDeleted":
       return `Fleet ${name} was deleted`;
     case "AllocationPolicyApplied":

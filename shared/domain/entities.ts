@@ -1,6 +1,7 @@
 // The values that the fold builds. Each is immutable plain JSON, and times are milliseconds since the epoch.
 import { z } from "zod";
 import { type Int64, int64Schema } from "../support/int64.ts";
+import type { AutoscalerSpec } from "./autoscaler-spec.ts";
 import type { EntityKey } from "./keys.ts";
 import {
   type AllocationPolicySpec,
@@ -88,6 +89,8 @@ export interface Node extends Stamped {
   addresses: Address[];
   ready: boolean;
   unschedulable: boolean;
+  /** Since when it has been unschedulable. */
+  cordonedMs?: number;
   deleting: boolean;
   /** How many times its addresses have been logged: at registration, on a change, or by a live read. */
   observations: number;
@@ -164,6 +167,8 @@ export interface GameServer extends Resource {
   counters?: Record<string, Counter>;
   lists?: Record<string, List>;
   players?: Players;
+  /** A dev server's metadata as users last gave it, which recycling puts back. */
+  applied?: Metadata;
   /** How many times someone other than the game itself has allocated it, re-allocations included. */
   allocations: number;
   /** The last sidecar call that changed it, so that a resent call is applied once. */
@@ -176,12 +181,24 @@ export interface GameServerSet extends Resource {
   spec: GameServerSetSpec;
   /** The template's spec with defaults, which every new member takes. */
   serverSpec: GameServerSpec;
+  /** When a member last finished starting. Without it, the template is unproven. */
+  readiedMs?: number;
+  /** These three are all since then. */
+  failures?: { count: number; lastMs: number; last: { server: string; reason: string; exitCode?: number } };
+  backOff?: { round: number; untilMs: number; message: string };
+  stalled?: string;
 }
 
 export interface Fleet extends Resource {
   spec: FleetSpec;
+  /** The size that it is kept at. It follows changes to `spec.replicas` only while no autoscaler targets the fleet. */
+  desiredReplicas: number;
   /** The running total of its servers entering Allocated. */
   allocations: Int64;
+}
+
+export interface Autoscaler extends Resource {
+  spec: AutoscalerSpec;
 }
 
 export interface AllocationPolicy extends Resource {
@@ -226,6 +243,7 @@ export interface Entities {
   fleet: Fleet;
   policy: Policy;
   brake: Brake;
+  fas: Autoscaler;
   gsap: AllocationPolicy;
   key: AllocationKey;
 }

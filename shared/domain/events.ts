@@ -133,6 +133,7 @@ const serverDecisions = [
   event("MarkedUnhealthy", { call, ...why }),
   event("MarkedError", why),
   event("ShutdownRequested", { call, ...why }),
+  event("GameServerRecycled", {}),
   event("GameServerDeletionRequested", why),
   event("GameServerDeleted", {}),
 ] as const;
@@ -148,10 +149,13 @@ const fleetDecisions = [
   }),
   event("GameServerSetScaled", { from: z.int(), to: z.int() }),
   event("GameServerSetReconfigured", gameServerSetSpecSchema.pick({ scheduling: true, priorities: true }).shape),
+  event("GameServerSetBackedOff", { untilMs: z.int(), message: z.string() }),
+  event("GameServerSetStalled", { message: z.string() }),
   event("GameServerSetDeletionRequested", why),
   event("GameServerSetDeleted", {}),
   event("FleetApplied", { uid: z.string(), metadata: metadataSchema, spec: fleetSpecSchema }),
   event("FleetReplicasSet", { from: z.int(), to: z.int() }),
+  event("FleetScaled", { from: z.int(), to: z.int(), autoscaler: z.string(), message: z.string() }),
   event("FleetDeletionRequested", why),
   event("FleetDeleted", {}),
 ] as const;

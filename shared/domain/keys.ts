@@ -4,6 +4,7 @@ export type EntityKey = string;
 export const serverKey = (namespace: string, name: string): EntityKey => `gs/${namespace}/${name}`;
 export const setKey = (namespace: string, name: string): EntityKey => `gss/${namespace}/${name}`;
 export const fleetKey = (namespace: string, name: string): EntityKey => `fleet/${namespace}/${name}`;
+export const autoscalerKey = (namespace: string, name: string): EntityKey => `fas/${namespace}/${name}`;
 export const allocationPolicyKey = (namespace: string, name: string): EntityKey => `gsap/${namespace}/${name}`;
 /** The text is a caller's, and is escaped so that it stays one part of the key. */
 export const allocationKey = (namespace: string, text: string): EntityKey =>

@@ -46,3 +46,9 @@ export interface Controller {
 export const nothing: Decision<undefined> = { events: [], result: undefined };
 export const emit = (...events: Event[]): Decision<undefined> => ({ events, result: undefined });
 export const waitUntil = (timeMs: number): Decision<WakeAtMs> => ({ events: [], result: timeMs });
+
+export const earliest = (times: readonly WakeAtMs[]): WakeAtMs =>
+  times.reduce(
+    (first, time) => (first === undefined || (time !== undefined && time < first) ? time : first),
+    undefined,
+  );

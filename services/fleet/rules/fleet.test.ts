@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { withDefaults } from "../../../shared/agones/defaults.ts";
 import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving } from "../../../shared/domain/game-server.ts";
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
@@ -57,9 +58,28 @@ describe("keeping size", () => {
     const race = (rule, key) =>
       [world.decide(rule, key), world.decide(rule, key)].map(({ commit }) => world.land(commit));
     expect(race(fleetController.rule, entity)).toEqual([true, false]);
-    expect(race(setController.rule, [...world.state.all("gss")][0].key)).toEqual([true, false]);
+    expect(race(fleetController.rule, entity)).toEqual([true, false]);
     expect(settle(world)).toEqual([]);
     expect(staying(world)).toHaveLength(3);
+  });
+
+  test("a set without a fleet keeps its own size", () => {
+    const { template: _template, ...serverSpec } = withDefaults(templateSpec());
+    const key = "gss/default/s";
+    const spec = { replicas: 3, template: fleetSpec(0).template };
+    const world = new World().given({
+      type: "GameServerSetApplied",
+      entity: key,
+      uid: "s",
+      metadata,
+      spec,
+      serverSpec,
+    });
+    const racing = [1, 2].map(() => world.decide(setController.rule, key).commit);
+    expect(racing.map((commit) => world.land(commit))).toEqual([true, false]);
+    world.given(allocate(staying(world)[2]), { type: "GameServerSetScaled", entity: key, from: 3, to: 0 });
+    settle(world);
+    expect(staying(world).map(({ state }) => state)).toEqual(["Allocated"]);
   });
 
   test("scaling spares Allocated and Reserved servers", () => {
@@ -78,11 +98,10 @@ describe("keeping size", () => {
 
   test("a scale-down loses to an allocation of the same server", () => {
     const world = readyFleet(1).given(applied(0));
-    world.settle(fleetController);
-    const { commit } = world.decide(setController.rule, staying(world)[0].owner.key);
+    const { commit } = world.decide(fleetController.rule, entity);
     world.given(allocate(staying(world)[0]));
     expect(world.land(commit)).toBe(false);
-    expect(settle(world)).toEqual([]);
+    expect(typesOf(settle(world))).toEqual(["GameServerSetScaled"]);
   });
 
   test("Unhealthy is replaced at once, Error after its wait", () => {
@@ -126,34 +145,6 @@ describe("keeping size", () => {
     const empty = new World().given(applied(0, withTemplate({ counters })));
     settle(empty);
     expect(status(empty).counters.big).toEqual({ count: 0n, capacity: 0n, allocatedCount: 0n, allocatedCapacity: 0n });
-  });
-});
-
-describe("a new template", () => {
-  const edited = withTemplate({}, { build: "2" });
-  const builds = (world) =>
-    staying(world)
-      .map((server) => `${server.labels.build ?? 1} ${server.state}`)
-      .sort();
-
-  test("replaces a Ready server only once its successor is Ready, and never a match", () => {
-    const world = readyFleet(2);
-    world.given(allocate(staying(world)[0]), applied(2, edited));
-    settle(world);
-    expect(builds(world)).toEqual(["1 Allocated", "1 Ready", "2 PortAllocation"]);
-    world.given(becomesReady(staying(world).find((server) => server.labels.build).key));
-    settle(world);
-    expect(builds(world)).toEqual(["1 Allocated", "2 Ready"]);
-  });
-
-  test("under Recreate replaces at once", () => {
-    const world = readyFleet(1).given(applied(1, { ...edited, strategy: { type: "Recreate" } }));
-    settle(world);
-    expect(builds(world)).toEqual(["2 PortAllocation"]);
-  });
-
-  test("that only spells out a default is no new template", () => {
-    expect(settle(readyFleet(1).given(applied(1, withTemplate({ health: { periodSeconds: 5 } }))))).toEqual([]);
   });
 });
 

@@ -1,17 +1,26 @@
 import { withDefaults } from "../../../shared/agones/defaults.ts";
 import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../../../shared/agones/names.ts";
+import { censusOf } from "../../../shared/domain/census.ts";
 import type { Fleet, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { setsOf, tallyOf } from "../../../shared/domain/fleet-status.ts";
 import { kindOf, setKey } from "../../../shared/domain/keys.ts";
 import { hasObject } from "../../../shared/domain/resource.ts";
-import { type Controller, nothing } from "../../../shared/domain/rule.ts";
+import {
+  type Circumstances,
+  type Controller,
+  type Decision,
+  earliest,
+  emit,
+  nothing,
+  type WakeAtMs,
+} from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { sameValue } from "../../../shared/support/records.ts";
-import { activeSet } from "./active-set.ts";
+import { resumesAtMs } from "./breaker.ts";
 import { ownerOfChanged } from "./members.ts";
-import { planSizes } from "./sizes.ts";
+import { fallbackOf, rollOut } from "./rollout.ts";
 import { unusedKeys } from "./unused-name.ts";
 
 function createSet(state: StateView, fleet: Fleet, replicas: number, random: Random): Event[] {
@@ -49,14 +58,25 @@ function dissolve(state: StateView, fleet: Fleet): Event[] {
     .map((set) => ({ type: "GameServerSetDeletionRequested", entity: set.key, ...why }));
 }
 
-function arrangeSets(state: StateView, fleet: Fleet, random: Random): Event[] {
-  const active = activeSet(state, fleet);
-  const old = setsOf(state, fleet).filter((set) => set !== active && set.deletionMs === undefined);
-  const census = (set: GameServerSet) => ({ size: set.spec.replicas, tally: tallyOf(state, set) });
-  const sizes = planSizes(fleet.spec, active && census(active), old.map(census));
-  const draining = old.flatMap((set, index): Event[] => {
+function arrange(state: StateView, fleet: Fleet, circumstances: Circumstances): Decision<WakeAtMs> {
+  const census = censusOf(state, fleet);
+  const { active, old } = census;
+  const inOld = (field: "held" | "replicas") => old.reduce((sum, set) => sum + tallyOf(state, set)[field], 0);
+  const share = Math.max(0, fleet.desiredReplicas - inOld("held"));
+  if (!active)
+    return emit(...createSet(state, fleet, inOld("replicas") > inOld("held") ? 0 : share, circumstances.random));
+  // The order of removals follows these, so they come first.
+  const reconfigured = reconfigure(active, fleet);
+  if (reconfigured.length > 0) return emit(...reconfigured);
+
+  const { events, growth } = rollOut(state, fleet, { ...census, active }, circumstances);
+  const replicasOf = (set: GameServerSet) => tallyOf(state, set).replicas + (growth.get(set.uid) ?? 0);
+  const hasIdle = (set: GameServerSet) => replicasOf(set) > tallyOf(state, set).held;
+  const kept = fallbackOf(census);
+  const sizes = old.flatMap((set): Event[] => {
     const { replicas, leaving } = tallyOf(state, set);
-    if (replicas + leaving > 0) return scale(set, sizes.old[index] ?? 0);
+    if (replicas + leaving > 0 || hasIdle(set) || (set === kept && share > 0))
+      return scale(set, hasIdle(set) ? replicasOf(set) : 0);
     return [
       {
         type: "GameServerSetDeletionRequested",
@@ -66,27 +86,37 @@ function arrangeSets(state: StateView, fleet: Fleet, random: Random): Event[] {
       },
     ];
   });
-  if (!active) return [...createSet(state, fleet, sizes.active, random), ...draining];
-  return [...reconfigure(active, fleet), ...scale(active, sizes.active), ...draining];
+  const size = old.some(hasIdle) ? Math.min(share, replicasOf(active)) : share;
+  return {
+    events: [...scale(active, size), ...sizes, ...events],
+    alsoChanges: [active, ...old].filter((set) => growth.has(set.uid)).map((set) => set.key),
+    result: earliest([active, ...old].map((set) => resumesAtMs(set, circumstances.now))),
+  };
 }
 
-/** Gives each fleet a set for its template, and shares its replicas among its sets. */
+const allFleets = (state: StateView) => Array.from(state.all("fleet"), (fleet) => fleet.key);
+
+/** Gives each fleet a set for its template, and brings its servers to that template and to its size. */
 export const fleetController: Controller = {
   rule: {
     name: "fleet",
-    version: 1,
+    version: 2,
     logsInput: true,
-    decide(state, key, { random }) {
+    decide(state, key, circumstances) {
       const fleet = state.fleet(key);
       if (!fleet) return nothing;
-      const events = fleet.deletionMs === undefined ? arrangeSets(state, fleet, random) : dissolve(state, fleet);
-      return { events, alsoChanges: [key], result: undefined };
+      const decision =
+        fleet.deletionMs === undefined ? arrange(state, fleet, circumstances) : emit(...dissolve(state, fleet));
+      // Changing the fleet too is what keeps two replicas from filling the same gap, or spending the same spare server.
+      return { ...decision, alsoChanges: [key, ...(decision.alsoChanges ?? [])] };
     },
   },
-  subjects: (state) => Array.from(state.all("fleet"), (fleet) => fleet.key),
+  subjects: allFleets,
   affectedBy(state, change) {
     const { event, before, after } = change;
     if (kindOf(event.entity) === "fleet") return [event.entity];
+    if (event.type === "NodeConditionChanged" || event.type === "NodeRemoved" || event.type === "NodeRegistered")
+      return allFleets(state);
     const setOwner = ownerOfChanged(change);
     const set = kindOf(event.entity) === "gss" ? (after ?? before) : setOwner && state.set(setOwner.key);
     return set && "owner" in set && set.owner ? [set.owner.key] : [];

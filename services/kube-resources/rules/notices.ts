@@ -15,6 +15,8 @@ export interface Notice {
 }
 
 const NORMAL: Partial<Record<EventType, string>> = {
+  FleetScaled: "AutoScalingFleet",
+  GameServerRecycled: "Recycled",
   PodCreated: "Creating",
   AddressAssigned: "Scheduled",
   Readied: "Ready",
@@ -27,6 +29,8 @@ const NORMAL: Partial<Record<EventType, string>> = {
 };
 
 const WARNING: Partial<Record<EventType, string>> = {
+  GameServerSetBackedOff: "CreationBackOff",
+  GameServerSetStalled: "ProgressDeadlineExceeded",
   PodUnschedulable: "Unschedulable",
   MarkedUnhealthy: "Unhealthy",
   MarkedError: "Error",

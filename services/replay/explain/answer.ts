@@ -101,7 +101,7 @@ function headline({ subject, entity, deletedMs }: Story): string {
   }
   const { deletionMs, spec } = entity as Fleet | GameServerSet;
   return deletionMs === undefined
-    ? `${title} wants ${countOf(spec.replicas, "replica")}.`
+    ? `${title} wants ${countOf(kindOf(subject) === "fleet" ? (entity as Fleet).desiredReplicas : spec.replicas, "replica")}.`
     : `${title} is being deleted.`;
 }
 

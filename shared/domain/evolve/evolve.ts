@@ -11,7 +11,6 @@ import {
   isServerEvent,
   type ServerEvent,
 } from "../events.ts";
-import { fleetOf } from "../game-server.ts";
 import type { State } from "../state.ts";
 import { evolveAllocation } from "./allocation.ts";
 import { evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
@@ -19,6 +18,7 @@ import { type Moment, newResource } from "./moment.ts";
 import { evolveNode } from "./node.ts";
 import { evolveObject } from "./object.ts";
 import { evolvePod } from "./pod.ts";
+import { keepScore } from "./score.ts";
 import { evolveServer, newMember, newServer } from "./server.ts";
 
 /** An event with its entity on either side of it. */
@@ -26,13 +26,6 @@ export interface Change {
   event: Event;
   before: Entity | undefined;
   after: Entity | undefined;
-}
-
-/** A running total, not a decision: it leaves the fleet's version alone, so allocations never contend for it. */
-function countAllocation(state: State, server: GameServer): void {
-  const key = fleetOf(server);
-  const fleet = key === undefined ? undefined : state.fleet(key);
-  if (fleet) state.put(fleet.key, { ...fleet, allocations: String(BigInt(fleet.allocations) + 1n) });
 }
 
 function nextServer(state: State, event: ServerEvent, at: Moment): GameServer | undefined {
@@ -45,8 +38,9 @@ function nextServer(state: State, event: ServerEvent, at: Moment): GameServer | 
   }
   const server = state.server(event.entity);
   if (!server || event.type === "GameServerDeleted") return undefined;
-  if (event.type === "Allocated" && server.state !== "Allocated") countAllocation(state, server);
-  return evolveServer(server, event, at);
+  const after = evolveServer(server, event, at);
+  if (after.state !== server.state) keepScore(state, server, after, at);
+  return after;
 }
 
 function moveHorizon(state: State, position: number, at: Moment): void {
@@ -70,7 +64,7 @@ function next(state: State, event: Event, at: Moment): Entity | undefined {
   if (isObjectEvent(event)) return evolveObject(state.entity(key), event, at);
   if (isAllocationEvent(event)) return evolveAllocation(state, event, at);
   if (isFleetEvent(event)) {
-    return isSetEvent(event) ? evolveSet(state.set(key), event, at) : evolveFleet(state.fleet(key), event, at);
+    return isSetEvent(event) ? evolveSet(state.set(key), event, at) : evolveFleet(state, event, at);
   }
   switch (event.type) {
     case "PolicySet":

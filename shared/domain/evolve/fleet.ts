@@ -1,5 +1,7 @@
+import { rulingAutoscaler } from "../autoscalers.ts";
 import type { Fleet, GameServerSet } from "../entities.ts";
 import type { EventOf, FleetEvent } from "../events.ts";
+import type { StateView } from "../state.ts";
 import { deleting, type Moment, newResource, withSpec } from "./moment.ts";
 
 type SetEvent = Extract<FleetEvent, { type: `GameServerSet${string}` }>;
@@ -25,6 +27,12 @@ export function evolveSet(set: GameServerSet | undefined, event: SetEvent, at: M
       const spec = { ...rest, ...(scheduling && { scheduling }), ...(priorities && { priorities }) };
       return { ...withSpec(set, spec, at), serverSpec: { ...set.serverSpec, scheduling: scheduling ?? "Packed" } };
     }
+    case "GameServerSetBackedOff": {
+      const { untilMs, message } = event;
+      return { ...set, position: at.position, backOff: { round: (set.backOff?.round ?? 0) + 1, untilMs, message } };
+    }
+    case "GameServerSetStalled":
+      return { ...set, position: at.position, stalled: event.message };
     case "GameServerSetDeletionRequested":
       return deleting(set, at);
     case "GameServerSetDeleted":
@@ -32,19 +40,23 @@ export function evolveSet(set: GameServerSet | undefined, event: SetEvent, at: M
   }
 }
 
-export function evolveFleet(
-  fleet: Fleet | undefined,
-  event: Exclude<FleetEvent, SetEvent>,
-  at: Moment,
-): Fleet | undefined {
+export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEvent>, at: Moment): Fleet | undefined {
+  const fleet = state.fleet(event.entity);
+  const following = (before: Fleet, after: Fleet): Fleet =>
+    before.spec.replicas === after.spec.replicas || rulingAutoscaler(state, before.key)
+      ? after
+      : { ...after, desiredReplicas: after.spec.replicas };
   if (event.type === "FleetApplied") {
-    if (fleet?.uid === event.uid) return withSpec(fleet, event.spec, at, event.metadata);
-    return { ...newResource(event.entity, event.uid, event.metadata, at), spec: event.spec, allocations: "0" };
+    const { entity, uid, metadata, spec } = event;
+    if (fleet?.uid === uid) return following(fleet, withSpec(fleet, spec, at, metadata));
+    return { ...newResource(entity, uid, metadata, at), spec, desiredReplicas: spec.replicas, allocations: "0" };
   }
   if (!fleet) return undefined;
   switch (event.type) {
     case "FleetReplicasSet":
-      return withSpec(fleet, { ...fleet.spec, replicas: event.to }, at);
+      return following(fleet, withSpec(fleet, { ...fleet.spec, replicas: event.to }, at));
+    case "FleetScaled":
+      return { ...fleet, position: at.position, desiredReplicas: event.to };
     case "FleetDeletionRequested":
       return deleting(fleet, at);
     case "FleetDeleted":

@@ -24,7 +24,15 @@ export function evolveNode(node: Node | undefined, event: NodeEvent, at: Moment)
   if (event.type === "NodeRegistered") {
     const { type: _, entity: key, ...seen } = event;
     const observed = { observations: 1, observedMs: at.timeMs, lost: [] };
-    return { key, position: at.position, name: nameOf(key), createdMs: at.timeMs, ...seen, ...observed };
+    return {
+      key,
+      position: at.position,
+      name: nameOf(key),
+      createdMs: at.timeMs,
+      ...seen,
+      ...observed,
+      ...(seen.unschedulable && { cordonedMs: at.timeMs }),
+    };
   }
   if (node?.uid !== event.uid) return node;
   if (event.type === "NodeRemoved") return undefined;
@@ -39,6 +47,8 @@ export function evolveNode(node: Node | undefined, event: NodeEvent, at: Moment)
       case "NodeConditionChanged":
         draft.ready = event.ready;
         draft.unschedulable = event.unschedulable;
+        if (event.unschedulable) draft.cordonedMs ??= at.timeMs;
+        else delete draft.cordonedMs;
         draft.deleting = event.deleting;
         break;
       default:

@@ -1,5 +1,6 @@
 import { produce } from "immer";
 import {
+  DEV_ADDRESS_ANNOTATION,
   ERRORED_AT_ANNOTATION,
   FLEET_LABEL,
   LAST_ALLOCATED_ANNOTATION,
@@ -22,7 +23,14 @@ export function enter(server: GameServer, state: ServerState, at: Moment): void 
   if (state === "Unhealthy" || state === "Error" || state === "Shutdown") delete server.suspicion;
 }
 
+const initialCounts = ({ counters, lists, players }: GameServerSpec) => ({
+  ...(counters && { counters }),
+  ...(lists && { lists }),
+  ...(players && { players: { capacity: players.initialCapacity, ids: [] } }),
+});
+
 export function newServer(resource: Resource, spec: GameServerSpec): GameServer {
+  const { labels, annotations } = resource;
   const choosesPorts = spec.ports.some((port) => port.portPolicy === "Dynamic" || port.portPolicy === "Passthrough");
   return {
     ...resource,
@@ -30,9 +38,8 @@ export function newServer(resource: Resource, spec: GameServerSpec): GameServer 
     state: choosesPorts ? "PortAllocation" : "Creating",
     stateSinceMs: resource.createdMs,
     allocations: 0,
-    ...(spec.counters && { counters: spec.counters }),
-    ...(spec.lists && { lists: spec.lists }),
-    ...(spec.players && { players: { capacity: spec.players.initialCapacity, ids: [] } }),
+    ...initialCounts(spec),
+    ...(own(annotations, DEV_ADDRESS_ANNOTATION) !== undefined && { applied: { labels, annotations } }),
   };
 }
 
@@ -120,6 +127,13 @@ export const evolveServer = (server: GameServer, event: Change, at: Moment): Gam
       case "MetadataChanged":
         if (event.labels) draft.labels = patched(server.labels, event.labels);
         if (event.annotations) draft.annotations = patched(server.annotations, event.annotations);
+        if (server.applied && !event.call) {
+          const { labels, annotations } = server.applied;
+          draft.applied = {
+            labels: patched(labels, event.labels ?? {}),
+            annotations: patched(annotations, event.annotations ?? {}),
+          };
+        }
         break;
       case "CounterChanged":
         draft.counters = { ...server.counters, [event.name]: { count: event.count, capacity: event.capacity } };
@@ -145,6 +159,14 @@ export const evolveServer = (server: GameServer, event: Change, at: Moment): Gam
         enter(draft, "Shutdown", at);
         // The first cause is the one worth keeping: removing an Unhealthy server is only its consequence.
         draft.ending ??= { reason: event.reason, message: event.message };
+        break;
+      case "GameServerRecycled":
+        enter(draft, "Scheduled", at);
+        delete draft.ending;
+        delete draft.counters;
+        delete draft.lists;
+        delete draft.players;
+        Object.assign(draft, initialCounts(server.spec), server.applied);
         break;
       case "GameServerDeletionRequested":
         draft.deletionMs ??= at.timeMs;

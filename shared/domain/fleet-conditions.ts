@@ -1,0 +1,58 @@
+import { rulingAutoscaler } from "./autoscalers.ts";
+import { censusOf } from "./census.ts";
+import type { Fleet } from "./entities.ts";
+import type { StateView } from "./state.ts";
+
+export interface Condition {
+  type: string;
+  status: "True" | "False";
+  reason: string;
+  message: string;
+}
+
+export const condition = (type: string, holds: boolean, reason: string, message: string): Condition => ({
+  type,
+  status: holds ? "True" : "False",
+  reason,
+  message,
+});
+
+export function sizeOwnership(state: StateView, fleet: Fleet): string | undefined {
+  const autoscaler = rulingAutoscaler(state, fleet.key);
+  return (
+    autoscaler &&
+    `FleetAutoscaler ${autoscaler.name} owns this fleet's size, now ${fleet.desiredReplicas}; spec.replicas is only its initial size`
+  );
+}
+
+/** `Ready` says done. While it is false, `Progressing` tells working from stuck. */
+export function fleetConditions(state: StateView, fleet: Fleet): Condition[] {
+  const { active, held, fresh, stale, cordoned } = censusOf(state, fleet);
+  const wanted = Math.max(0, fleet.desiredReplicas - held);
+  const remaining = stale.ready + stale.notReady;
+  const isDone = active !== undefined && remaining + fresh.notReady === 0 && fresh.ready === wanted;
+  const counts = `${fresh.ready} of ${wanted} wanted servers are Ready, with ${remaining} to replace and ${held} in matches`;
+  const working = remaining > cordoned.length ? "RollingOut" : remaining > 0 ? "LeavingCordonedNodes" : "Scaling";
+  const [stuck, why] = active?.backOff
+    ? ["CreationBackOff", active.backOff.message]
+    : ["ProgressDeadlineExceeded", active?.stalled];
+  const [reason, message] = isDone ? ["Complete", counts] : why ? [stuck, why] : [working, counts];
+  const ready = fresh.ready + stale.ready;
+  const owner = sizeOwnership(state, fleet);
+  return [
+    condition("Ready", isDone, reason, message),
+    condition("Progressing", isDone || !why, reason, message),
+    condition(
+      "Available",
+      ready > 0,
+      ready > 0 ? "ServersReady" : "NoServerReady",
+      `${ready} servers can be allocated`,
+    ),
+    condition(
+      "Autoscaled",
+      owner !== undefined,
+      owner ? "AutoscalerOwnsSize" : "NoAutoscaler",
+      owner ?? "changing spec.replicas changes the size",
+    ),
+  ];
+}

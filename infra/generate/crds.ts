@@ -46,7 +46,20 @@ const GROUP: Omit<Definition, "names" | "resource"> = {
 const DEFINITIONS: Definition[] = [
   { ...SERVER, names: VIEW_KINDS.gs, resource: RESOURCE_SCHEMAS.GameServer, status: STATUS_SCHEMAS.GameServer },
   { ...GROUP, names: VIEW_KINDS.gss, resource: RESOURCE_SCHEMAS.GameServerSet, status: STATUS_SCHEMAS.GameServerSet },
-  { ...GROUP, names: VIEW_KINDS.fleet, resource: RESOURCE_SCHEMAS.Fleet, status: STATUS_SCHEMAS.Fleet },
+  {
+    ...GROUP,
+    columns: GROUP.columns.with(1, ["Desired", "integer", ".status.desiredReplicas"]),
+    names: VIEW_KINDS.fleet,
+    resource: RESOURCE_SCHEMAS.Fleet,
+    status: STATUS_SCHEMAS.Fleet,
+  },
+  {
+    columns: [],
+    subresources: { status: {} },
+    names: VIEW_KINDS.fas,
+    resource: RESOURCE_SCHEMAS.FleetAutoscaler,
+    status: STATUS_SCHEMAS.FleetAutoscaler,
+  },
   { columns: [], names: VIEW_KINDS.gsap, resource: RESOURCE_SCHEMAS.GameServerAllocationPolicy },
 ];
 

@@ -33,6 +33,18 @@ function columnsOf(view: View, wide: boolean): Row {
       const more = wide && { ADDRESSES: addressList(addresses ?? []) };
       return { STATE: `${state}${deleting(view)}`, ADDRESS: address, PORT: shown, NODE: nodeName, ...more };
     }
+    case "FleetAutoscaler": {
+      const { ableToScale, currentReplicas, desiredReplicas, lastAppliedPolicy, message } = view.status;
+      const POLICY = lastAppliedPolicy || view.spec.policy.type;
+      return {
+        FLEET: view.spec.fleetName,
+        POLICY,
+        ABLE: ableToScale,
+        CURRENT: currentReplicas,
+        DESIRED: desiredReplicas,
+        MESSAGE: message ?? "",
+      };
+    }
     case "GameServerAllocationPolicy": {
       const { priority, weight, connectionInfo } = view.spec;
       const ENDPOINTS = connectionInfo?.allocationEndpoints?.join(",") ?? "<this cluster>";

@@ -1,9 +1,12 @@
 // Finds users' values by the names of their fields, wherever a template, an entity or a rule's input holds them.
 import { createHmac } from "node:crypto";
 import {
+  AUTO_READY_ANNOTATION,
   DEV_ADDRESS_ANNOTATION,
   ERRORED_AT_ANNOTATION,
   LAST_ALLOCATED_ANNOTATION,
+  RECYCLE_ANNOTATION,
+  SCALE_DOWN_DELAY_ANNOTATION,
   SDK_KEY_PREFIX,
   SDK_VERSION_ANNOTATION,
 } from "../../shared/agones/names.ts";
@@ -26,7 +29,14 @@ export const pseudonyms =
     return bytes < PADDED_FROM_BYTES ? pseudonym : pseudonym.padEnd(bytes, ".");
   };
 
-const READ_BY_RULES = new Set([DEV_ADDRESS_ANNOTATION, LAST_ALLOCATED_ANNOTATION, ERRORED_AT_ANNOTATION]);
+const READ_BY_RULES = new Set([
+  DEV_ADDRESS_ANNOTATION,
+  LAST_ALLOCATED_ANNOTATION,
+  ERRORED_AT_ANNOTATION,
+  SCALE_DOWN_DELAY_ANNOTATION,
+  AUTO_READY_ANNOTATION,
+  RECYCLE_ANNOTATION,
+]);
 const LIST_VALUE_FIELDS = new Set(["containsValue", "addValues", "deleteValues"]);
 /** Maps whose keys users choose, and which hold nothing to hide. */
 const KEPT_FIELDS = new Set(["labels", "matchLabels", "counters"]);
@@ -62,6 +72,9 @@ function walk(value: unknown, hide: Hide, secret?: string): unknown {
   return mapValues(value, (item, field) => {
     if (field === secret || LIST_VALUE_FIELDS.has(field)) return hideAll(item, hide);
     if (KEPT_FIELDS.has(field)) return item;
+    // An autoscaler's URLs and module settings can hold credentials.
+    if (field === "webhook" || field === "url") return walk(item, hide, "url");
+    if (field === "wasm") return walk(item, hide, "config");
     if (field === "env") return walk(item, hide, "value");
     if (field === "players") return walk(item, hide, "ids");
     if (!isObject(item)) return walk(item, hide, field === "lists" ? "values" : undefined);

@@ -28,6 +28,11 @@ function planted() {
   const world = new World().given({ type: "FleetApplied", entity: "fleet/default/f", uid: "f", metadata, spec: fleet });
   world.node();
   world.settle(fleetController, setController);
+  const [member] = world.state.all("gs");
+  world.given({ type: "Allocated", entity: member.key, via: "sdk" });
+  world.given({ type: "MetadataChanged", entity: member.key, annotations: { note: "SECRET-0" } });
+  world.given({ type: "FleetReplicasSet", entity: "fleet/default/f", from: 2, to: 0 });
+  world.settle(fleetController, setController);
   const entity = "gs/default/a";
   world.given(
     readyServer("a", { annotations, spec }),

@@ -1,6 +1,8 @@
+import type { AutoscalerSpec } from "../domain/autoscaler-spec.ts";
 import type { AllocationPolicySpec, FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "../domain/specs.ts";
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
+import { storedAutoscalerSpec } from "./autoscaler-schema.ts";
 import { withDefaults } from "./defaults.ts";
 import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
 import { DEFAULT_NAMESPACE } from "./names.ts";
@@ -15,12 +17,14 @@ import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec } fr
 import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
 import { closest } from "./suggest.ts";
 import { checkFleet, checkGameServer, checkSet } from "./validate.ts";
+import { checkAutoscaler } from "./validate-autoscaler.ts";
 import { checkAllocationPolicy } from "./validate-policy.ts";
 
 type Body =
   | { kind: "GameServer"; spec: GameServerSpec }
   | { kind: "GameServerSet"; spec: GameServerSetSpec }
   | { kind: "GameServerAllocationPolicy"; spec: AllocationPolicySpec }
+  | { kind: "FleetAutoscaler"; spec: AutoscalerSpec }
   /** Without `replicas`, a new fleet starts empty and an existing one keeps its size. */
   | { kind: "Fleet"; spec: FleetSpec; keepsReplicas?: true };
 
@@ -53,7 +57,6 @@ const isManifestKind = (kind: unknown): kind is ManifestKind => typeof kind === 
 
 const OTHER_KINDS = new Map<unknown, string>([
   ["GameServerAllocation", "a GameServerAllocation is a request, not a resource: use `matchyard allocate -f FILE`"],
-  ["FleetAutoscaler", "FleetAutoscaler is not supported; set a fleet's size with `matchyard scale`"],
 ]);
 
 function wrongKind({ kind, ...others }: Record<string, unknown>): Cause {
@@ -82,6 +85,8 @@ function bodyOf(resource: WrittenResource): Body {
       return { kind: resource.kind, spec: storedSetSpec(resource.spec) };
     case "GameServerAllocationPolicy":
       return { kind: resource.kind, spec: { ...resource.spec, weight: String(resource.spec.weight) } };
+    case "FleetAutoscaler":
+      return { kind: resource.kind, spec: storedAutoscalerSpec(resource.spec) };
     case "Fleet": {
       const body = { kind: resource.kind, spec: storedFleetSpec(resource.spec) };
       return resource.spec.replicas === undefined ? { ...body, keepsReplicas: true } : body;
@@ -102,6 +107,7 @@ function manifestOf(resource: WrittenResource, fallbackNamespace: string): Manif
 function checkBody(manifest: Manifest): Iterable<Cause> {
   if (manifest.kind === "GameServer") return checkGameServer(manifest.metadata, manifest.spec);
   if (manifest.kind === "GameServerAllocationPolicy") return checkAllocationPolicy(manifest.spec);
+  if (manifest.kind === "FleetAutoscaler") return checkAutoscaler(manifest.metadata, manifest.spec);
   return manifest.kind === "Fleet" ? checkFleet(manifest.spec) : checkSet(manifest.spec);
 }
 

@@ -131,7 +131,7 @@ test("every fault of a file is named at once, with a guess for each misspelling"
       "f.yaml: document 2: spec.ports[0].containerPort: is required with the Dynamic port policy",
       'f.yaml: document 3: items[1].spec.replicas: must be a whole number, not the text "2"',
       "f.yaml: document 4: kind: a GameServerAllocation is a request, not a resource: use `matchyard allocate -f FILE`",
-      'f.yaml: document 5: kind: is required: one of GameServer, GameServerSet, Fleet, GameServerAllocationPolicy; found "Kind"',
+      'f.yaml: document 5: kind: is required: one of GameServer, GameServerSet, Fleet, FleetAutoscaler, GameServerAllocationPolicy; found "Kind"',
     ].join("\n"),
   );
 });

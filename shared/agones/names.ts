@@ -12,6 +12,9 @@ export const DEV_ADDRESS_ANNOTATION = "agones.dev/dev-address";
 export const SAFE_TO_EVICT_ANNOTATION = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 export const SDK_KEY_PREFIX = "agones.dev/sdk-";
 export const PUBLIC_ADDRESS_ANNOTATION = "matchyard.dev/public-address";
+export const SCALE_DOWN_DELAY_ANNOTATION = "matchyard.dev/scale-down-delay";
+export const AUTO_READY_ANNOTATION = "agones.dev/auto-ready";
+export const RECYCLE_ANNOTATION = "agones.dev/recycle-gs";
 export const CLUSTER_ANNOTATION = "matchyard.dev/cluster";
 /** What Matchyard last wrote on a Kubernetes object. */
 export const BASELINE_ANNOTATION = "matchyard.dev/baseline";

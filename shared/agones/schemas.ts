@@ -2,11 +2,13 @@
 // Defaults are in defaults.ts and stored.ts, and rules across fields in validate.ts.
 import { z } from "zod";
 import { gameServerSpecSchema, portSchema, prioritySchema, schedulingSchema } from "../domain/specs.ts";
+import { autoscalerSpec } from "./autoscaler-schema.ts";
 import { count, int32, intOrString, stringMap } from "./field-schemas.ts";
 import { MAX_REPLICAS } from "./names.ts";
 import { podTemplate } from "./pod-schema.ts";
 
 export const API_VERSION = "agones.dev/v1";
+export const AUTOSCALER_API_VERSION = "autoscaling.agones.dev/v1";
 export const POLICY_API_VERSION = "multicluster.agones.dev/v1";
 export const MAX_LIST_CAPACITY = 1000;
 
@@ -97,6 +99,7 @@ export const RESOURCE_SCHEMAS = {
   GameServer: resource("GameServer", gameServerSpec),
   GameServerSet: resource("GameServerSet", setSpec),
   Fleet: resource("Fleet", fleetSpec),
+  FleetAutoscaler: resource("FleetAutoscaler", autoscalerSpec, AUTOSCALER_API_VERSION),
   GameServerAllocationPolicy: resource("GameServerAllocationPolicy", allocationPolicySpec, POLICY_API_VERSION),
 };
 

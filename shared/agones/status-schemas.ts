@@ -37,5 +37,29 @@ const totals = {
 export const STATUS_SCHEMAS = {
   GameServer: gameServer,
   GameServerSet: fields({ ...totals, shutdownReplicas: int32 }),
-  Fleet: fields({ ...totals, allocations: count }),
+  Fleet: fields({
+    ...totals,
+    allocations: count,
+    desiredReplicas: int32,
+    observedGeneration: count,
+    conditions: z.array(
+      fields({
+        type: z.string(),
+        status: z.string(),
+        reason: z.string(),
+        message: z.string(),
+        observedGeneration: count,
+      }),
+    ),
+  }),
+  FleetAutoscaler: fields({
+    ableToScale: z.boolean(),
+    currentReplicas: int32,
+    desiredReplicas: int32,
+    delayedReplicas: int32,
+    scalingLimited: z.boolean(),
+    lastScaleTime: z.iso.datetime().nullable(),
+    lastAppliedPolicy: z.string(),
+    message: z.string(),
+  }),
 };

@@ -10,6 +10,7 @@ export const VIEW_KINDS = {
   gs: agones("GameServer", "gs"),
   gss: agones("GameServerSet", "gss", "gsset"),
   fleet: agones("Fleet", "flt"),
+  fas: { ...agones("FleetAutoscaler", "fas"), qualified: "fleetautoscaler.autoscaling.agones.dev" },
   gsap: {
     ...agones("GameServerAllocationPolicy", "gsap"),
     plural: "gameserverallocationpolicies",

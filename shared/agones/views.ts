@@ -1,5 +1,16 @@
 // Entities as kubectl prints them. An int64 is a bigint here, so these go out through `stringifyJson`.
-import type { AllocationPolicy, Fleet, GameServer, GameServerSet, Node, Owner, Resource } from "../domain/entities.ts";
+
+import { NOT_EVALUATED } from "../domain/autoscalers.ts";
+import type {
+  AllocationPolicy,
+  Autoscaler,
+  Fleet,
+  GameServer,
+  GameServerSet,
+  Node,
+  Owner,
+  Resource,
+} from "../domain/entities.ts";
 import { fleetConditions } from "../domain/fleet-conditions.ts";
 import { fleetStatus, setStatus } from "../domain/fleet-status.ts";
 import { statusAddresses, statusPorts } from "../domain/game-server.ts";
@@ -7,8 +18,9 @@ import { type EntityKey, nameOf, namespaceOf } from "../domain/keys.ts";
 import type { Counter, GameServerTemplate, List, Metadata, TemplateSpec } from "../domain/specs.ts";
 import type { StateView } from "../domain/state.ts";
 import { compareText, mapValues, own } from "../support/records.ts";
+import { policyView } from "./autoscaler-schema.ts";
 import { FINALIZER, SAFE_TO_EVICT_ANNOTATION } from "./names.ts";
-import { API_VERSION, POLICY_API_VERSION } from "./schemas.ts";
+import { API_VERSION, AUTOSCALER_API_VERSION, POLICY_API_VERSION } from "./schemas.ts";
 import type { ViewKind } from "./views-kinds.ts";
 
 /** Kubernetes keeps whole seconds. */
@@ -111,6 +123,22 @@ export const fleetView = (state: StateView, fleet: Fleet) => ({
   },
 });
 
+export function autoscalerView(autoscaler: Autoscaler) {
+  const { spec } = autoscaler;
+  const { lastScaleMs, delayed, ...status } = autoscaler.status ?? NOT_EVALUATED;
+  return {
+    apiVersion: AUTOSCALER_API_VERSION,
+    kind: "FleetAutoscaler" as const,
+    metadata: metadataView(autoscaler),
+    spec: { ...spec, policy: policyView(spec.policy) },
+    status: {
+      ...status,
+      lastScaleTime: lastScaleMs === undefined ? null : timestamp(lastScaleMs),
+      delayedReplicas: delayed?.to,
+    },
+  };
+}
+
 export const allocationPolicyView = (policy: AllocationPolicy) => ({
   apiVersion: POLICY_API_VERSION,
   kind: "GameServerAllocationPolicy" as const,
@@ -136,7 +164,8 @@ export type GameServerView = ReturnType<typeof gameServerView>;
 export type SetView = ReturnType<typeof setView>;
 export type FleetView = ReturnType<typeof fleetView>;
 export type NodeView = ReturnType<typeof nodeView>;
-export type View = GameServerView | SetView | FleetView | NodeView | ReturnType<typeof allocationPolicyView>;
+export type View =
+  GameServerView | SetView | FleetView | NodeView | ReturnType<typeof allocationPolicyView | typeof autoscalerView>;
 
 export function viewOf(state: StateView, kind: ViewKind, key: EntityKey): View | undefined {
   const show = <Value>(entity: Value | undefined, view: (entity: Value) => View) => entity && view(entity);
@@ -147,6 +176,8 @@ export function viewOf(state: StateView, kind: ViewKind, key: EntityKey): View |
       return show(state.set(key), (set) => setView(state, set));
     case "fleet":
       return show(state.fleet(key), (fleet) => fleetView(state, fleet));
+    case "fas":
+      return show(state.get("fas", key), autoscalerView);
     case "gsap":
       return show(state.get("gsap", key), allocationPolicyView);
     case "node":

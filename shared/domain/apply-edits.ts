@@ -1,7 +1,8 @@
 import { checkName, checkNamespace, describeCause } from "../agones/metadata.ts";
 import { MAX_REPLICAS } from "../agones/names.ts";
+import { sizeOwnership } from "./autoscalers.ts";
 import type { Event } from "./events.ts";
-import { allocationPolicyKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
+import { allocationPolicyKey, autoscalerKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
 import type { Decision, Rule } from "./rule.ts";
 
 export interface ResourceReference<Kind = keyof typeof KINDS> {
@@ -21,6 +22,7 @@ const KINDS = {
   gs: { word: "GameServer", keyOf: serverKey },
   gss: { word: "GameServerSet", keyOf: setKey },
   fleet: { word: "Fleet", keyOf: fleetKey },
+  fas: { word: "Autoscaler", keyOf: autoscalerKey },
   gsap: { word: "AllocationPolicy", keyOf: allocationPolicyKey },
 } as const;
 
@@ -73,12 +75,13 @@ export const scaleResource: Rule<
       return refuse("Conflict", `${KINDS[reference.kind].word} "${reference.name}" is being deleted`);
     }
     const from = resource.spec.replicas;
-    if (from === to) return { events: [], result: {} };
+    const owner = "desiredReplicas" in resource ? sizeOwnership(state, resource) : undefined;
+    if (from === to) return { events: [], result: { warning: owner } };
     if (resource.object) return refuse("Conflict", `${KINDS[reference.kind].word} "${reference.name}": ${USE_KUBECTL}`);
     const type = reference.kind === "fleet" ? "FleetReplicasSet" : "GameServerSetScaled";
     const events: Event[] = [{ type, entity, from, to }];
     const fleet = "owner" in resource && resource.owner && nameOf(resource.owner.key);
     const warning = `the fleet ${fleet} owns this set, and will put back its own size; scale the fleet instead`;
-    return { events, result: fleet ? { warning } : {} };
+    return { events, result: { warning: fleet ? warning : owner } };
   },
 };

@@ -7,9 +7,10 @@ import type { Random } from "../support/random.ts";
 import { sameValue } from "../support/records.ts";
 import { USE_KUBECTL } from "./apply-edits.ts";
 import { type Outcome, reapplyServer } from "./apply-server.ts";
-import type { Fleet, GameServer, GameServerSet, Resource } from "./entities.ts";
+import { rulingAutoscaler, sizeOwnership } from "./autoscalers.ts";
+import type { GameServer, GameServerSet, Resource } from "./entities.ts";
 import type { Event } from "./events.ts";
-import { allocationPolicyKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
+import { allocationPolicyKey, autoscalerKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
 import type { Rule } from "./rule.ts";
 import type { Metadata } from "./specs.ts";
 import type { StateView } from "./state.ts";
@@ -46,6 +47,7 @@ const KINDS = {
   GameServer: { table: "gs", keyOf: serverKey },
   GameServerSet: { table: "gss", keyOf: setKey },
   GameServerAllocationPolicy: { table: "gsap", keyOf: allocationPolicyKey },
+  FleetAutoscaler: { table: "fas", keyOf: autoscalerKey },
   Fleet: { table: "fleet", keyOf: fleetKey },
 } as const;
 
@@ -89,11 +91,31 @@ function applySet(
   };
 }
 
-function applyFleet(entity: EntityKey, fleet: Fleet | undefined, manifest: Of<"Fleet">, random: Random): Outcome {
+function applyFleet(state: StateView, entity: EntityKey, manifest: Of<"Fleet">, random: Random): Outcome {
+  const fleet = state.fleet(entity);
   const metadata = stamped(manifest.metadata, fleet?.annotations[SDK_VERSION_ANNOTATION]);
   const spec = fleet && manifest.keepsReplicas ? { ...manifest.spec, replicas: fleet.spec.replicas } : manifest.spec;
-  if (matches(fleet, metadata, spec)) return { events: [] };
-  return { events: [{ type: "FleetApplied", entity, uid: fleet?.uid ?? random.uuid(), metadata, spec }] };
+  const owner = fleet && !manifest.keepsReplicas && sizeOwnership(state, fleet);
+  const warnings = owner ? [owner] : [];
+  if (matches(fleet, metadata, spec)) return { events: [], warnings };
+  return { events: [{ type: "FleetApplied", entity, uid: fleet?.uid ?? random.uuid(), metadata, spec }], warnings };
+}
+
+function applyAutoscaler(
+  state: StateView,
+  entity: EntityKey,
+  { namespace, metadata, spec }: Of<"FleetAutoscaler">,
+  random: Random,
+): Outcome {
+  const autoscaler = state.get("fas", entity);
+  const ruler = rulingAutoscaler(state, fleetKey(namespace, spec.fleetName));
+  const isOverruled = ruler && ruler !== autoscaler && ruler.createdMs <= (autoscaler?.createdMs ?? Infinity);
+  const warnings = isOverruled ? [`FleetAutoscaler ${ruler.name} is older, and rules fleet ${spec.fleetName}`] : [];
+  if (matches(autoscaler, metadata, spec)) return { events: [], warnings };
+  return {
+    events: [{ type: "AutoscalerApplied", entity, uid: autoscaler?.uid ?? random.uuid(), metadata, spec }],
+    warnings,
+  };
 }
 
 export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, random: Random): Outcome {
@@ -112,8 +134,10 @@ export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, r
         events: [{ type: "AllocationPolicyApplied", entity: key, uid: policy?.uid ?? random.uuid(), metadata, spec }],
       };
     }
+    case "FleetAutoscaler":
+      return applyAutoscaler(state, key, manifest, random);
     case "Fleet":
-      return applyFleet(key, state.fleet(key), manifest, random);
+      return applyFleet(state, key, manifest, random);
   }
 }
 

@@ -9,6 +9,11 @@ const ALLOCATED_VIA = { allocator: "by the allocator", sdk: "by the game itself"
 const edits = ({ added, removed, capacity }: EventOf<"ListChanged" | "PlayersChanged">): string =>
   `${added.length} added, ${removed.length} removed, capacity ${capacity}`;
 
+const pairs = (values: Record<string, string>): string =>
+  Object.entries(values)
+    .map(([name, value]) => `${name} ${value}`)
+    .join(", ");
+
 function metadataKeys({ labels = {}, annotations = {} }: EventOf<"MetadataChanged">): string {
   const named = (kind: string, map: object) => Object.keys(map).map((key) => `${kind} ${key}`);
   return [...named("label", labels), ...named("annotation", annotations)].join(", ") || "nothing";
@@ -116,9 +121,20 @@ function sentence(event: Event): string {
     case "FleetDeletionRequested":
       return `Deletion of fleet ${name} requested (${event.reason}): ${event.message}`;
     case "FleetScaled":
-      return `Autoscaler ${nameOf(event.autoscaler)} scaled fleet ${name} from ${event.from} to ${event.to}: ${event.message}`;
+      return `Autoscaler ${nameOf(event.autoscaler)} scaled fleet ${name} from ${event.from} to ${event.to}: ${event.message} (${pairs(event.inputs)})`;
     case "FleetDeleted":
       return `Fleet ${name} was deleted`;
+    case "AutoscalerApplied":
+      return `Autoscaler ${name} was applied to fleet ${event.spec.fleetName}, with a ${event.spec.policy.type} policy`;
+    case "AutoscalerStatusChanged": {
+      const { ableToScale, desiredReplicas, delayed, message } = event.status;
+      const wish = delayed ? `delays scaling down to ${delayed.to}` : `wants ${countOf(desiredReplicas, "replica")}`;
+      return `Autoscaler ${name} ${ableToScale ? wish : "cannot scale"}${message ? `: ${message}` : ""}`;
+    }
+    case "AutoscalerDeletionRequested":
+      return `Deletion of autoscaler ${name} requested (${event.reason}): ${event.message}`;
+    case "AutoscalerDeleted":
+      return `Autoscaler ${name} was deleted`;
     case "AllocationPolicyApplied":
       return `Allocation policy ${name} was applied with priority ${event.spec.priority} and weight ${event.spec.weight}`;
     case "AllocationPolicyDeletionRequested":

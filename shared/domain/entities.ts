@@ -1,7 +1,7 @@
 // The values that the fold builds. Each is immutable plain JSON, and times are milliseconds since the epoch.
 import { z } from "zod";
 import { type Int64, int64Schema } from "../support/int64.ts";
-import type { AutoscalerSpec } from "./autoscaler-spec.ts";
+import type { AutoscalerSpec, AutoscalerStatus } from "./autoscaler-spec.ts";
 import type { EntityKey } from "./keys.ts";
 import {
   type AllocationPolicySpec,
@@ -199,6 +199,7 @@ export interface Fleet extends Resource {
 
 export interface Autoscaler extends Resource {
   spec: AutoscalerSpec;
+  status?: AutoscalerStatus;
 }
 
 export interface AllocationPolicy extends Resource {

@@ -3,6 +3,7 @@
 // not fold a different state.
 import { z } from "zod";
 import { int64Schema } from "../support/int64.ts";
+import { autoscalerSpecSchema, autoscalerStatusSchema } from "./autoscaler-spec.ts";
 import { addressSchema, fingerprintSchema } from "./entities.ts";
 import {
   allocationPolicySpecSchema,
@@ -155,9 +156,22 @@ const fleetDecisions = [
   event("GameServerSetDeleted", {}),
   event("FleetApplied", { uid: z.string(), metadata: metadataSchema, spec: fleetSpecSchema }),
   event("FleetReplicasSet", { from: z.int(), to: z.int() }),
-  event("FleetScaled", { from: z.int(), to: z.int(), autoscaler: z.string(), message: z.string() }),
+  event("FleetScaled", {
+    from: z.int(),
+    to: z.int(),
+    autoscaler: z.string(),
+    message: z.string(),
+    inputs: stringMapSchema,
+  }),
   event("FleetDeletionRequested", why),
   event("FleetDeleted", {}),
+] as const;
+
+const autoscalerDecisions = [
+  event("AutoscalerApplied", { uid: z.string(), metadata: metadataSchema, spec: autoscalerSpecSchema }),
+  event("AutoscalerStatusChanged", { status: autoscalerStatusSchema }),
+  event("AutoscalerDeletionRequested", why),
+  event("AutoscalerDeleted", {}),
 ] as const;
 
 const keyUse = { request: z.string(), expiresMs: z.int() };
@@ -188,6 +202,7 @@ export const eventSchema = z.discriminatedUnion("type", [
   ...objectFacts,
   ...serverDecisions,
   ...fleetDecisions,
+  ...autoscalerDecisions,
   ...allocationDecisions,
   ...logDecisions,
 ]);
@@ -201,6 +216,7 @@ export type PodEvent = z.infer<(typeof podFacts)[number]>;
 export type ObjectEvent = z.infer<(typeof objectFacts)[number]>;
 export type ServerEvent = z.infer<(typeof serverDecisions)[number]>;
 export type FleetEvent = z.infer<(typeof fleetDecisions)[number]>;
+export type AutoscalerEvent = z.infer<(typeof autoscalerDecisions)[number]>;
 export type AllocationEvent = z.infer<(typeof allocationDecisions)[number]>;
 export type LogEvent = z.infer<(typeof logDecisions)[number]>;
 
@@ -219,3 +235,4 @@ export const isObjectEvent = memberOf<ObjectEvent>(typesOf(objectFacts));
 export const isServerEvent = memberOf<ServerEvent>(typesOf(serverDecisions));
 export const isFleetEvent = memberOf<FleetEvent>(typesOf(fleetDecisions));
 export const isAllocationEvent = memberOf<AllocationEvent>(typesOf(allocationDecisions));
+export const isAutoscalerEvent = memberOf<AutoscalerEvent>(typesOf(autoscalerDecisions));

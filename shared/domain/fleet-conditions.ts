@@ -1,4 +1,4 @@
-import { rulingAutoscaler } from "./autoscalers.ts";
+import { sizeOwnership } from "./autoscalers.ts";
 import { censusOf } from "./census.ts";
 import type { Fleet } from "./entities.ts";
 import type { StateView } from "./state.ts";
@@ -10,20 +10,12 @@ export interface Condition {
   message: string;
 }
 
-export const condition = (type: string, holds: boolean, reason: string, message: string): Condition => ({
+const condition = (type: string, holds: boolean, reason: string, message: string): Condition => ({
   type,
   status: holds ? "True" : "False",
   reason,
   message,
 });
-
-export function sizeOwnership(state: StateView, fleet: Fleet): string | undefined {
-  const autoscaler = rulingAutoscaler(state, fleet.key);
-  return (
-    autoscaler &&
-    `FleetAutoscaler ${autoscaler.name} owns this fleet's size, now ${fleet.desiredReplicas}; spec.replicas is only its initial size`
-  );
-}
 
 /** `Ready` says done. While it is false, `Progressing` tells working from stuck. */
 export function fleetConditions(state: StateView, fleet: Fleet): Condition[] {

@@ -38,6 +38,7 @@ export const EVENTS = core("events");
 export const GAME_SERVERS = agones("gameservers");
 export const GAME_SERVER_SETS = agones("gameserversets");
 export const FLEETS = agones("fleets");
+export const AUTOSCALERS = { root: "/apis/autoscaling.agones.dev/v1", plural: "fleetautoscalers" };
 export const ALLOCATION_POLICIES = { root: "/apis/multicluster.agones.dev/v1", plural: "gameserverallocationpolicies" };
 
 /** Without a namespace, a namespaced type means all namespaces. */

@@ -23,3 +23,8 @@ export const readObjects = (objects, namespace = undefined) =>
     fileName: "f.yaml",
     namespace,
   });
+
+export const autoscalerManifest = (policy, metadata = {}, spec = {}) => ({
+  ...resource("FleetAutoscaler", { fleetName: "arena", policy, ...spec }, { name: "scaler", ...metadata }),
+  apiVersion: "autoscaling.agones.dev/v1",
+});

@@ -21,7 +21,7 @@ const query = z.strictObject({
 });
 
 function runtimeWarnings(state: StateView, manifest: Manifest | undefined): string[] {
-  if (!manifest || manifest.kind === "GameServerAllocationPolicy") return [];
+  if (!manifest || manifest.kind === "GameServerAllocationPolicy" || manifest.kind === "FleetAutoscaler") return [];
   const spec = manifest.kind === "GameServer" ? manifest.spec : manifest.spec.template.spec;
   return commandWarnings(state, spec.template, spec.container);
 }

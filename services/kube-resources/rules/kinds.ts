@@ -1,8 +1,15 @@
-import type { AllocationPolicy, Fleet, GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
+import type {
+  AllocationPolicy,
+  Autoscaler,
+  Fleet,
+  GameServer,
+  GameServerSet,
+} from "../../../shared/domain/entities.ts";
 import { type EntityKey, kindOf } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import {
   ALLOCATION_POLICIES,
+  AUTOSCALERS,
   FLEETS,
   GAME_SERVER_SETS,
   GAME_SERVERS,
@@ -14,11 +21,12 @@ export const KINDS = {
   fleet: { word: "Fleet", type: FLEETS },
   gss: { word: "GameServerSet", type: GAME_SERVER_SETS },
   gs: { word: "GameServer", type: GAME_SERVERS },
+  fas: { word: "Autoscaler", type: AUTOSCALERS },
   gsap: { word: "AllocationPolicy", type: ALLOCATION_POLICIES },
 } as const;
 
 export type SyncedKind = keyof typeof KINDS;
-export type Synced = Fleet | GameServerSet | GameServer | AllocationPolicy;
+export type Synced = Fleet | GameServerSet | GameServer | AllocationPolicy | Autoscaler;
 
 export const SYNCED_KINDS = Object.keys(KINDS) as SyncedKind[];
 

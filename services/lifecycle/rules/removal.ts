@@ -3,7 +3,7 @@ import { hasObject } from "../../../shared/domain/resource.ts";
 import { type Controller, emit, nothing } from "../../../shared/domain/rule.ts";
 
 /** The kinds that own nothing, and so wait only for their Kubernetes object. */
-const DELETED = { gsap: "AllocationPolicyDeleted" } as const;
+const DELETED = { fas: "AutoscalerDeleted", gsap: "AllocationPolicyDeleted" } as const;
 
 type Leaf = keyof typeof DELETED;
 

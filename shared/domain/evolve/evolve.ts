@@ -4,6 +4,7 @@ import type { Entity, GameServer } from "../entities.ts";
 import {
   type Event,
   isAllocationEvent,
+  isAutoscalerEvent,
   isFleetEvent,
   isNodeEvent,
   isObjectEvent,
@@ -13,6 +14,7 @@ import {
 } from "../events.ts";
 import type { State } from "../state.ts";
 import { evolveAllocation } from "./allocation.ts";
+import { evolveAutoscaler } from "./autoscaler.ts";
 import { evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
 import { type Moment, newResource } from "./moment.ts";
 import { evolveNode } from "./node.ts";
@@ -63,6 +65,7 @@ function next(state: State, event: Event, at: Moment): Entity | undefined {
   if (isNodeEvent(event)) return evolveNode(state.get("node", key), event, at);
   if (isObjectEvent(event)) return evolveObject(state.entity(key), event, at);
   if (isAllocationEvent(event)) return evolveAllocation(state, event, at);
+  if (isAutoscalerEvent(event)) return evolveAutoscaler(state.get("fas", key), event, at);
   if (isFleetEvent(event)) {
     return isSetEvent(event) ? evolveSet(state.set(key), event, at) : evolveFleet(state, event, at);
   }

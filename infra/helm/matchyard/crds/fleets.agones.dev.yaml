@@ -24,7 +24,7 @@ spec:
           jsonPath: .spec.scheduling
         - name: Desired
           type: integer
-          jsonPath: .spec.replicas
+          jsonPath: .status.desiredReplicas
         - name: Current
           type: integer
           jsonPath: .status.replicas
@@ -367,3 +367,28 @@ spec:
                   type: integer
                   format: int64
                   minimum: 0
+                desiredReplicas:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  minimum: 0
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                        minimum: 0

@@ -1,0 +1,65 @@
+import { isActive } from "../../../shared/agones/schedule.ts";
+import type { OutsidePolicy, PlainPolicy, ScalingPolicy } from "../../../shared/domain/autoscaler-spec.ts";
+import type { Fleet } from "../../../shared/domain/entities.ts";
+import type { StateView } from "../../../shared/domain/state.ts";
+import { bufferSize, capacitySize, type Size, type Sizing } from "./sizing.ts";
+
+/** What a webhook or module said. No `replicas` means that it asked for no change. An `error` must not vary needlessly. */
+export type Answer = { replicas?: number } | { error: string };
+
+/** The shell must get this answer, and ask again. `entry` is the place in a chain, and otherwise 0. */
+export interface Question {
+  entry: number;
+  policy: OutsidePolicy;
+}
+
+export interface Facts {
+  state: StateView;
+  fleet: Fleet;
+  now: number;
+  mayShrink: boolean;
+  /** By entry. */
+  answers: Record<number, Answer>;
+}
+
+export type Evaluation =
+  | { is: "size"; size: Size; policy: string; passedOver: string[] }
+  | { is: "question"; question: Question }
+  /** Nothing applies now, and nothing is wrong. */
+  | { is: "inactive" }
+  | { is: "error"; message: string };
+
+function sizingOf({ state, fleet, mayShrink, answers }: Facts, policy: PlainPolicy, entry: number): Sizing | Question {
+  switch (policy.type) {
+    case "Buffer":
+      return bufferSize(state, fleet, policy.buffer);
+    case "Counter":
+      return capacitySize(state, fleet, "counters", policy.counter, mayShrink);
+    case "List":
+      return capacitySize(state, fleet, "lists", policy.list, mayShrink);
+    default: {
+      const answer = answers[entry];
+      if (!answer) return { entry, policy };
+      if ("error" in answer) return answer;
+      return {
+        replicas: answer.replicas ?? fleet.desiredReplicas,
+        limited: false,
+        inputs: { answer: String(answer.replicas ?? "no change") },
+      };
+    }
+  }
+}
+
+/** The first entry that gives a size wins. A policy that is no chain is a chain of one. */
+export function evaluate(facts: Facts, policy: ScalingPolicy): Evaluation {
+  const errors: string[] = [];
+  for (const [index, entry] of (policy.type === "Chain" ? policy.chain : [policy]).entries()) {
+    if (entry.type === "Schedule" && !isActive(entry.schedule, facts.now)) continue;
+    const name = "id" in entry ? `Chain:${entry.id}:${entry.type}` : entry.type;
+    const sizing = sizingOf(facts, entry.type === "Schedule" ? entry.schedule.policy : entry, index);
+    if ("entry" in sizing) return { is: "question", question: sizing };
+    if ("replicas" in sizing) return { is: "size", size: sizing, policy: name, passedOver: errors };
+    errors.push(`${name}: ${sizing.error}`);
+  }
+  return errors.length > 0 ? { is: "error", message: errors.join("; ") } : { is: "inactive" };
+}

@@ -1,0 +1,121 @@
+import { z } from "zod";
+import type { AutoscalerSpec, Endpoint, ScalingPolicy, Schedule } from "../domain/autoscaler-spec.ts";
+import type { Metadata } from "../domain/specs.ts";
+import { messageOf } from "../support/errors.ts";
+import { quote, spellInvisible } from "../support/quote.ts";
+import { own } from "../support/records.ts";
+import { type Cause, checkDnsLabel, checkName, invalid, required } from "./metadata.ts";
+import { SCALE_DOWN_DELAY_ANNOTATION } from "./names.ts";
+import { durationMs, nextFiringMs } from "./schedule.ts";
+import { checkCaBundle } from "./validate-policy.ts";
+
+export const MAX_CHAIN_ENTRIES = 64;
+
+const time = z.iso.datetime({ offset: true });
+
+function* checkBuffer(path: string, size: number | string, [min, max]: bigint[], unit: string): Generator<Cause> {
+  if (min === undefined || max === undefined) return;
+  const [minPath, maxPath] = [`${path}.min${unit}`, `${path}.max${unit}`];
+  if (min > max) yield invalid(minPath, `must not be more than max${unit}`);
+  if (typeof size === "string") {
+    if (!/^0?[1-9]%$|^[1-9]\d%$/.test(size))
+      yield invalid(`${path}.bufferSize`, `${quote(size)} must be a whole number, or from 1% to 99%`);
+    if (min < 1n) yield invalid(minPath, "must be at least 1 with a percentage, or the fleet could never leave 0");
+  } else if (size < 1) {
+    yield invalid(`${path}.bufferSize`, "must be at least 1");
+  } else {
+    if (max < size) yield invalid(maxPath, "must be at least bufferSize");
+    if (min !== 0n && min < size) yield invalid(minPath, "must be 0, or at least bufferSize");
+  }
+}
+
+function* checkEndpoint({ url, service, caBundle }: Endpoint, path: string): Generator<Cause> {
+  if (Boolean(url) === Boolean(service)) yield (url ? invalid : required)(`${path}.url`, "give either url or service");
+  // The text is not repeated, as it may hold a credential.
+  if (url && !/^https?:$/.test(URL.parse(url)?.protocol ?? ""))
+    yield invalid(`${path}.url`, "must be an http or https URL");
+  if (service && !service.name) yield required(`${path}.service.name`, "is required");
+  for (const field of ["name", "namespace"] as const) {
+    if (service?.[field]) yield* checkDnsLabel(service[field], `${path}.service.${field}`);
+  }
+  yield* checkCaBundle(caBundle, `${path}.caBundle`);
+}
+
+function* checkDuration(text: string | undefined, path: string): Generator<Cause> {
+  if (text && durationMs(text) === undefined)
+    yield invalid(path, `${quote(text)} is not a duration, such as 90s or 2h45m`);
+}
+
+function* checkSchedule({ between = {}, activePeriod = {}, policy }: Schedule, path: string): Generator<Cause> {
+  for (const [field, text] of Object.entries(between)) {
+    if (text && !time.safeParse(text).success)
+      yield invalid(`${path}.between.${field}`, `${quote(text)} is not a time, such as 2026-03-01T18:30:00Z`);
+  }
+  if (Date.parse(between.end ?? "") < Date.parse(between.start ?? ""))
+    yield invalid(`${path}.between.end`, "is before start");
+  const { timezone, startCron, duration } = activePeriod;
+  yield* checkDuration(duration, `${path}.activePeriod.duration`);
+  const trials = {
+    timezone: timezone && (() => new Intl.DateTimeFormat("en", { timeZone: timezone })),
+    startCron: startCron && (() => nextFiringMs(startCron, "UTC", 0)),
+  };
+  for (const [field, trial] of Object.entries(trials)) {
+    try {
+      if (trial) trial();
+    } catch (error) {
+      yield invalid(
+        `${path}.activePeriod.${field}`,
+        spellInvisible(
+          messageOf(error)
+            .replace(/^CronPattern: /, "")
+            .slice(0, 200),
+        ),
+      );
+    }
+  }
+  yield* checkPolicy(policy, `${path}.policy`);
+}
+
+function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Cause> {
+  const block = policy.type.toLowerCase();
+  const path = `${parent}.${block}`;
+  if (own<unknown>(policy, block) === undefined)
+    return yield required(path, `is required with the type ${policy.type}`);
+  switch (policy.type) {
+    case "Buffer": {
+      const { bufferSize, minReplicas, maxReplicas } = policy.buffer;
+      return yield* checkBuffer(path, bufferSize, [minReplicas, maxReplicas].map(BigInt), "Replicas");
+    }
+    case "Counter":
+    case "List": {
+      const { key, bufferSize, minCapacity, maxCapacity } = policy.type === "List" ? policy.list : policy.counter;
+      if (!key) yield required(`${path}.key`, "is required");
+      return yield* checkBuffer(path, bufferSize, [minCapacity, maxCapacity].map(BigInt), "Capacity");
+    }
+    case "Webhook":
+      return yield* checkEndpoint(policy.webhook, path);
+    case "Wasm":
+      if (!/^([\da-f]{64})?$/i.test(policy.wasm.hash ?? ""))
+        yield invalid(`${path}.hash`, "must be a SHA-256 in 64 hex digits");
+      return yield* checkEndpoint(policy.wasm.from.url, `${path}.from.url`);
+    case "Schedule":
+      return yield* checkSchedule(policy.schedule, path);
+    case "Chain":
+      if (policy.chain.length === 0 || policy.chain.length > MAX_CHAIN_ENTRIES)
+        return yield invalid(path, `needs 1 to ${MAX_CHAIN_ENTRIES} entries`);
+      for (const [index, entry] of policy.chain.entries()) {
+        if (policy.chain.findIndex(({ id }) => id === entry.id) < index)
+          yield invalid(`${path}[${index}].id`, `${quote(entry.id)} is used twice`);
+        yield* checkPolicy(entry, `${path}[${index}]`);
+      }
+  }
+}
+
+export function* checkAutoscaler({ annotations }: Metadata, { fleetName, policy }: AutoscalerSpec): Generator<Cause> {
+  yield* checkName(fleetName, "spec.fleetName");
+  yield* checkDuration(
+    own(annotations, SCALE_DOWN_DELAY_ANNOTATION),
+    `metadata.annotations["${SCALE_DOWN_DELAY_ANNOTATION}"]`,
+  );
+  yield* checkPolicy(policy, "spec.policy");
+}

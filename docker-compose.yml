@@ -76,6 +76,10 @@ services:
     <<: *service
     command: [serve, fleet]
 
+  autoscaler:
+    <<: *service
+    command: [serve, autoscaler]
+
   archivist:
     <<: *service
     command: [serve, archivist]

@@ -6,6 +6,7 @@ export const LOCAL_SERVICES = [
   "lifecycle",
   "migration",
   "fleet",
+  "autoscaler",
   "allocator",
   "sdk-gateway",
   "api",

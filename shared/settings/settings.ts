@@ -4,6 +4,7 @@ import { admission } from "./sections/admission.ts";
 import { allocator } from "./sections/allocator.ts";
 import { api } from "./sections/api.ts";
 import { archivist } from "./sections/archivist.ts";
+import { autoscaler } from "./sections/autoscaler.ts";
 import { core } from "./sections/core.ts";
 import { gateway } from "./sections/gateway.ts";
 import { kube } from "./sections/kube.ts";
@@ -21,6 +22,7 @@ const definitions = {
   ...local,
   ...migration,
   ...multiCluster,
+  ...autoscaler,
   ...archivist,
   ...kube,
   ...admission,

@@ -97,6 +97,7 @@ defaults:
 #   settings      its own settings
 #   ports         of its Service. `from` opens one to `anywhere` or to `games`, the game namespaces
 #   clients       further NetworkPolicy peers that may reach those ports
+#   callsOut      its network policy lets it connect to any address
 #   clusterRules  its rights in the whole cluster
 #   gameRules     its rights in each game namespace
 #   systemRoles   Roles of kube-system that it is given
@@ -105,6 +106,10 @@ services:
   lifecycle: {}
   migration: {}
   fleet: {}
+  autoscaler:
+    # Two are safe, but each calls the webhooks and runs its own instance of a module.
+    replicas: 1
+    callsOut: true
   archivist:
     replicas: 1
   api:
@@ -148,4 +153,11 @@ services:
       - apiGroups: [agones.dev]
         resources: [fleets/finalizers, gameserversets/finalizers, gameservers/finalizers]
         verbs: [update]
+      - apiGroups: [autoscaling.agones.dev]
+        resources: [fleetautoscalers]
+        verbs: [get, list, watch, create, update, patch, delete]
+      - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers/status], verbs: [update, patch] }
+      - apiGroups: [multicluster.agones.dev]
+        resources: [gameserverallocationpolicies]
+        verbs: [get, list, watch, create, update, patch, delete]
       - { apiGroups: [""], resources: [events], verbs: [create] }

@@ -202,3 +202,22 @@ test.each([
 ])("%j is refused", (policy, cause) => {
   expect(() => readObjects([autoscalerManifest(policy)])).toThrow(cause);
 });
+
+describe("between syncs", () => {
+  test("servers that a scale-down has yet to take do not undo it", () => {
+    const world = new Scaled([0, 0, 0, 0], {
+      type: "Counter",
+      counter: { key: "rooms", bufferSize: 5, maxCapacity: 100 },
+    });
+    world.sync();
+    expect([world.size(), world.servers().length]).toEqual([1, 4]);
+    expect(world.sync({}, false).events).toEqual([]);
+  });
+
+  test.each([{ replicas: 8 }, { error: "down" }])("the old answer %j does not undo a newer one", (old) => {
+    const world = new Scaled([0], hook);
+    world.sync({ 0: { replicas: 3 } });
+    expect(world.size()).toBe(3);
+    expect(world.sync({ 0: old }, false).events).toEqual([]);
+  });
+});

@@ -99,7 +99,7 @@ function decideFor(
   const answers =
     outside?.uid === autoscaler.uid && outside.generation === autoscaler.generation ? outside.answers : {};
   const evaluation = evaluate(
-    { state, fleet, now, answers, mayShrink: isSync || autoscaler.status?.delayed !== undefined },
+    { state, fleet, now, answers, isSync, mayShrink: isSync || autoscaler.status?.delayed !== undefined },
     policy,
   );
   switch (evaluation.is) {
@@ -108,7 +108,7 @@ function decideFor(
     case "size":
       return act(state, autoscaler, fleet, evaluation, isSync, now);
     case "error":
-      return only({ ...NOT_EVALUATED, message: evaluation.message });
+      return isSync ? only({ ...NOT_EVALUATED, message: evaluation.message }) : { events: [], result: {} };
     case "inactive": {
       const sizes = { currentReplicas: fleetStatus(state, fleet).replicas, desiredReplicas: fleet.desiredReplicas };
       return isSync

@@ -17,6 +17,7 @@ export interface Facts {
   state: StateView;
   fleet: Fleet;
   now: number;
+  isSync: boolean;
   mayShrink: boolean;
   /** By entry. */
   answers: Record<number, Answer>;
@@ -29,7 +30,8 @@ export type Evaluation =
   | { is: "inactive" }
   | { is: "error"; message: string };
 
-function sizingOf({ state, fleet, mayShrink, answers }: Facts, policy: PlainPolicy, entry: number): Sizing | Question {
+function sizingOf(facts: Facts, policy: PlainPolicy, entry: number): Sizing | Question {
+  const { state, fleet, isSync, mayShrink, answers } = facts;
   switch (policy.type) {
     case "Buffer":
       return bufferSize(state, fleet, policy.buffer);
@@ -41,8 +43,10 @@ function sizingOf({ state, fleet, mayShrink, answers }: Facts, policy: PlainPoli
       const answer = answers[entry];
       if (!answer) return { entry, policy };
       if ("error" in answer) return answer;
+      const wanted = answer.replicas ?? fleet.desiredReplicas;
       return {
-        replicas: answer.replicas ?? fleet.desiredReplicas,
+        // An old answer must not undo what another replica has done with a newer one.
+        replicas: isSync ? wanted : Math.min(wanted, fleet.desiredReplicas),
         limited: false,
         inputs: { answer: String(answer.replicas ?? "no change") },
       };

@@ -137,6 +137,9 @@ export function capacitySize(
     ? [1n, true]
     : resize(BigInt(status.replicas), { count, capacity }, each, bounds, removable);
   if (typeof outcome === "string") return { error: `${what}: ${outcome}` };
+  // Servers beyond the size, in a surge or before a scale-down has taken them, are no reason to grow.
+  const isShort = outcome[0] > status.replicas;
+  const most = mayShrink || isShort ? MAX_REPLICAS : fleet.desiredReplicas;
   const inputs = {
     key,
     servers: status.replicas,
@@ -147,5 +150,5 @@ export function capacitySize(
     minCapacity,
     maxCapacity,
   };
-  return { replicas: Number(clamp(outcome[0], 0n, BigInt(MAX_REPLICAS))), limited: outcome[1], inputs: texts(inputs) };
+  return { replicas: Number(clamp(outcome[0], 0n, BigInt(most))), limited: outcome[1], inputs: texts(inputs) };
 }

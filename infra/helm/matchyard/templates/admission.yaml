@@ -15,7 +15,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
-    clientConfig:
+    clientConfig: &client
       service: { name: matchyard-kube-resources, namespace: {{ quote $.Release.Namespace }}, path: /{{ $route }} }
       {{- if not $certManager }}
       caBundle: {{ include "matchyard.caBundle" $ }}
@@ -23,11 +23,30 @@ webhooks:
     rules:
       - { apiGroups: [agones.dev], apiVersions: [v1], resources: [gameservers], operations: [CREATE] }
       - { apiGroups: [agones.dev], apiVersions: [v1], resources: [fleets, gameserversets], operations: [CREATE, UPDATE] }
+      - apiGroups: [autoscaling.agones.dev]
+        apiVersions: [v1]
+        resources: [fleetautoscalers]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [multicluster.agones.dev]
+        apiVersions: [v1]
+        resources: [gameserverallocationpolicies]
+        operations: [CREATE, UPDATE]
     matchConditions:
       - name: not-the-control-plane
         expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:matchyard-kube-resources"
       # Finalizers must be removable while the webhook is away.
       - name: not-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  {{- if eq $route "validate" }}
+  # It only warns that an autoscaler owns the size, so scaling goes on without it.
+  - name: scale.agones.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    clientConfig: *client
+    rules:
+      - { apiGroups: [agones.dev], apiVersions: [v1], resources: [fleets/scale], operations: [UPDATE] }
+  {{- end }}
 {{- end }}
 {{- end }}

@@ -5,7 +5,7 @@
 {{- $games := dict "namespaceSelector" (dict "matchExpressions" (list $inGames)) }}
 {{- range $name, $service := include "matchyard.services" . | fromYaml }}
 {{- /* A policy cannot name the API server or an outside NATS, so only services that need neither are confined. */}}
-{{- $confined := and $ownNats (not (or $service.clusterRules $service.gameRules $service.systemRoles)) }}
+{{- $confined := and $ownNats (not (or $service.callsOut $service.clusterRules $service.gameRules $service.systemRoles)) }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -1,4 +1,5 @@
-import type { Entity, GameServer, GameServerSet } from "../domain/entities.ts";
+import { targetOf } from "../domain/autoscalers.ts";
+import type { Autoscaler, Entity, GameServer, GameServerSet } from "../domain/entities.ts";
 import { EVENT_TYPES, type EventType } from "../domain/events.ts";
 import type { Change } from "../domain/evolve/evolve.ts";
 import { fleetOf } from "../domain/game-server.ts";
@@ -34,8 +35,11 @@ export function eventTypesIn(texts: string[]): EventType[] {
 const isServer = (entity: Entity): entity is GameServer => kindOf(entity.key) === "gs";
 const isSet = (entity: Entity): entity is GameServerSet => kindOf(entity.key) === "gss";
 
-const inFleet = (entity: Entity | undefined, fleet: EntityKey): boolean =>
-  !!entity && (isServer(entity) ? fleetOf(entity) === fleet : isSet(entity) && entity.owner?.key === fleet);
+function inFleet(entity: Entity | undefined, fleet: EntityKey): boolean {
+  if (!entity) return false;
+  if (kindOf(entity.key) === "fas") return targetOf(entity as Autoscaler) === fleet;
+  return isServer(entity) ? fleetOf(entity) === fleet : isSet(entity) && entity.owner?.key === fleet;
+}
 
 const onNode = (entity: Entity | undefined, node: string): boolean =>
   !!entity && isServer(entity) && (entity.pod?.nodeName === node || entity.placement?.nodeName === node);

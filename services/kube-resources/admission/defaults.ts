@@ -1,4 +1,5 @@
 // An object as it is to be stored.
+import { policyView } from "../../../shared/agones/autoscaler-schema.ts";
 import type { Manifest } from "../../../shared/agones/check-manifest.ts";
 import {
   AGONES_VERSION,
@@ -20,6 +21,7 @@ import { keeping } from "../rules/shown.ts";
 
 /** Not yet checked against the CRD's schema, though the API server has parsed its metadata. */
 export interface Submitted {
+  apiVersion?: string;
   kind?: string;
   metadata: Partial<ObjectMeta>;
   spec?: Record<string, unknown>;
@@ -37,6 +39,10 @@ function specAndStatus(object: Submitted, manifest: Manifest) {
   if (manifest.kind === "Fleet") {
     const { replicas, scheduling, strategy } = manifest.spec;
     return { spec: filled(object.spec, { replicas, scheduling, strategy }) as Submitted["spec"] };
+  }
+  if (manifest.kind === "FleetAutoscaler") {
+    const { sync, policy } = manifest.spec;
+    return { spec: { ...object.spec, sync, policy: filled(object.spec?.policy, policyView(policy)) } };
   }
   if (manifest.kind !== "GameServer") return {};
   const key = serverKey(manifest.namespace, manifest.name ?? "");
@@ -57,7 +63,7 @@ export function created(object: Submitted, manifest: Manifest): Submitted {
     annotations: {
       ...keeping(annotations, (key) => key === LAST_APPLIED_ANNOTATION),
       ...manifest.metadata.annotations,
-      [SDK_VERSION_ANNOTATION]: AGONES_VERSION,
+      ...(object.apiVersion === API_VERSION && { [SDK_VERSION_ANNOTATION]: AGONES_VERSION }),
     },
     ...(manifest.kind === "GameServer" && { finalizers: [...withoutOurFinalizers(finalizers), FINALIZER] }),
     // A copy is no member of the original's set or fleet, and must not be collected with it.

@@ -2,6 +2,7 @@
 import { type Checked, checkManifest } from "../../../shared/agones/check-manifest.ts";
 import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
 import { type Cause, describeCause, invalid } from "../../../shared/agones/metadata.ts";
+import { API_VERSION } from "../../../shared/agones/schemas.ts";
 import { TEMPLATE_IS_FIXED } from "../../../shared/domain/apply.ts";
 import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
@@ -11,6 +12,8 @@ export interface AdmissionRequest {
   operation: string;
   subResource?: string;
   namespace?: string;
+  name?: string;
+  resource?: { resource?: string };
   object?: Submitted | null;
   oldObject?: Submitted | null;
 }
@@ -20,11 +23,12 @@ export interface Verdict {
   status?: object;
   patchType?: "JSONPatch";
   patch?: string;
+  warnings?: string[];
 }
 
 const ALLOWED: Verdict = { allowed: true };
 
-export function refusal({ kind = "object", metadata }: Submitted, causes: Cause[]): Verdict {
+export function refusal({ apiVersion = API_VERSION, kind = "object", metadata }: Submitted, causes: Cause[]): Verdict {
   const name = metadata.name || String(metadata.generateName ?? "");
   const details = causes.map(({ path, type, message }) => ({ reason: type, field: path, message }));
   return {
@@ -34,7 +38,7 @@ export function refusal({ kind = "object", metadata }: Submitted, causes: Cause[
       code: 422,
       reason: "Invalid",
       message: `${kind} ${JSON.stringify(name)} is invalid: ${causes.map(describeCause).join("; ")}`,
-      details: { group: "agones.dev", kind, name, causes: details },
+      details: { group: String(apiVersion).split("/")[0], kind, name, causes: details },
     },
   };
 }

@@ -7,6 +7,7 @@ import { watchTls } from "../../../shared/service/tls.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { parseJson } from "../../../shared/support/json.ts";
 import { type AdmissionRequest, mutate, refusal, type Verdict, validate } from "./review.ts";
+import { withWarnings } from "./warnings.ts";
 
 /** The API server takes 3 MiB in a request, and a review holds the old object too. */
 export const MAX_REVIEW_BYTES = 8 * 1024 * 1024;
@@ -53,7 +54,8 @@ function leniently(text: string): unknown {
 export async function serveAdmission({
   settings,
   logger,
-}: Pick<ServiceContext, "settings" | "logger">): Promise<RunningService | undefined> {
+  reader,
+}: Pick<ServiceContext, "settings" | "logger" | "reader">): Promise<RunningService | undefined> {
   const { "admission.host": host, "admission.port": port, "admission.tlsDirectory": directory } = settings;
   if (!directory) return undefined;
   const tls = await watchTls({ directory, setting: "admission.tlsDirectory", logger });
@@ -63,7 +65,8 @@ export async function serveAdmission({
   server.removeAllContentTypeParsers();
   server.addContentTypeParser("application/json", { parseAs: "string" }, (_request, text, done) => done(null, text));
   server.addHook("onError", async (_request, _reply, error) => logger.warn({ err: error }, "a review failed"));
-  for (const [path, decide] of Object.entries({ "/mutate": mutate, "/validate": validate })) {
+  const advise = (request: AdmissionRequest) => withWarnings(reader.state, request, validate(request));
+  for (const [path, decide] of Object.entries({ "/mutate": mutate, "/validate": advise })) {
     server.post(path, ({ body }, reply) => {
       const review = answer(String(body), decide);
       return review ? reply.send(review) : reply.code(400).send({ message: "the body is not an AdmissionReview" });

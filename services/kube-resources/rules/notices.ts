@@ -1,6 +1,7 @@
 // Which of the log's events become Kubernetes Events, under the reasons that Agones gives them.
 import { describeEvent } from "../../../shared/domain/describe-event.ts";
 import { describeEvidence } from "../../../shared/domain/describe-evidence.ts";
+import type { Autoscaler } from "../../../shared/domain/entities.ts";
 import type { Event, EventType } from "../../../shared/domain/events.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
@@ -55,7 +56,24 @@ function messageOf(event: Event, resource: Synced): string {
   return describeEvent(event) + evidence;
 }
 
-export function noticeOf({ event, after }: Change): Notice | undefined {
+/** A status is logged for lesser changes too, which get no Event. */
+function autoscalerNews({ status: was }: Autoscaler, { status: is, spec }: Autoscaler) {
+  if (!is) return undefined;
+  const { ableToScale, scalingLimited, desiredReplicas, lastAppliedPolicy, message } = is;
+  if (!ableToScale) {
+    const reason = message?.startsWith(`fleet ${spec.fleetName} `) ? "FailedGetFleet" : "FleetAutoscaler";
+    return ["Warning", reason, `Cannot scale fleet ${spec.fleetName}: ${message}`] as const;
+  }
+  if (scalingLimited && (!was?.scalingLimited || was.desiredReplicas !== desiredReplicas))
+    return ["Warning", "ScalingLimited", `Scaling fleet ${spec.fleetName} was limited to ${desiredReplicas}`] as const;
+  if (lastAppliedPolicy.startsWith("Chain:") && lastAppliedPolicy !== was?.lastAppliedPolicy)
+    return ["Normal", "ChainPolicy", `${lastAppliedPolicy} now decides`] as const;
+  return is.lastScaleMs === was?.lastScaleMs
+    ? undefined
+    : (["Normal", "AutoScalingFleet", `Scaling fleet ${spec.fleetName} to ${desiredReplicas}`] as const);
+}
+
+export function noticeOf({ event, before, after }: Change): Notice | undefined {
   if (!after || !isSynced(event.entity)) return undefined;
   const resource = after as Synced;
   const notice = (key: EntityKey | undefined, type: Notice["type"], reason: string | undefined, message?: string) =>
@@ -64,6 +82,10 @@ export function noticeOf({ event, after }: Change): Notice | undefined {
       : undefined;
   if (event.type === "ObjectObserved")
     return notice(resource.key, "Warning", event.ignored && "EditIgnored", event.ignored?.join("; "));
+  if (event.type === "AutoscalerStatusChanged") {
+    const news = autoscalerNews(before as Autoscaler, after as Autoscaler);
+    return news && notice(resource.key, news[0], news[1], news[2]);
+  }
   const [skipped] = (event.type === "Allocated" && event.skipped) || [];
   if (skipped) return notice(resource.key, "Warning", `${skipped.kind}ActionError`);
   return (

@@ -10,6 +10,7 @@ import { holdsMatch } from "../../../shared/domain/game-server.ts";
 import { kindOf, nameOf } from "../../../shared/domain/keys.ts";
 import { migrationPolicy, mismatches, readableFromMs } from "../../../shared/domain/migration.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
+import { aboutAutoscaler, aboutFleetSize } from "./sizing.ts";
 import type { Ending, Story } from "./story.ts";
 
 function matchOn(state: ServerState | undefined): string {
@@ -105,10 +106,15 @@ function headline({ subject, entity, deletedMs }: Story): string {
     : `${title} is being deleted.`;
 }
 
+function aboutSubject(story: Story, state: StateView): string[] {
+  const kind = kindOf(story.subject);
+  if (kind === "gs") return aboutServer(story, story.entity as GameServer, state);
+  if (kind === "fas") return aboutAutoscaler(story);
+  const size = kind === "fleet" ? aboutFleetSize(story, state) : [];
+  return [headline(story), ...size, ...aboutItsServers(story, state)];
+}
+
 export function answerFor(story: Story, state: StateView): string[] {
-  const sentences =
-    kindOf(story.subject) === "gs"
-      ? aboutServer(story, story.entity as GameServer, state)
-      : [headline(story), ...aboutItsServers(story, state)];
+  const sentences = aboutSubject(story, state);
   return story.lives > 1 ? [...sentences, `The name has been used ${story.lives} times.`] : sentences;
 }

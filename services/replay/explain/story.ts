@@ -1,6 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Entity, GameServer, GameServerSet, Policy, ServerState } from "../../../shared/domain/entities.ts";
-import type { EventType } from "../../../shared/domain/events.ts";
+import { targetOf } from "../../../shared/domain/autoscalers.ts";
+import type {
+  Autoscaler,
+  Entity,
+  GameServer,
+  GameServerSet,
+  Policy,
+  ServerState,
+} from "../../../shared/domain/entities.ts";
+import type { EventOf, EventType } from "../../../shared/domain/events.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import { fleetOf } from "../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
@@ -38,6 +46,18 @@ function endingIn({ event, before, after }: Change, timeMs: number): Ending | un
   return { reason, message, timeMs, from: was.state };
 }
 
+/** A status that only follows the fleet's size repeats the scaling beside it. */
+function bearingOfAutoscaler({ event, before }: Change): "told" | "routine" {
+  if (event.type === "ObjectObserved") return "routine";
+  if (event.type !== "AutoscalerStatusChanged") return "told";
+  const gist = (status: Autoscaler["status"]) => [
+    status?.ableToScale ?? true,
+    status?.message,
+    status?.delayed?.sinceMs,
+  ];
+  return isDeepStrictEqual(gist((before as Autoscaler).status), gist(event.status)) ? "routine" : "told";
+}
+
 /** Follows one subject through the changes, and says which of them bear on it. */
 export class Story {
   readonly subject: EntityKey;
@@ -54,6 +74,8 @@ export class Story {
   readonly endings = new Map<string, { servers: number; matches: number }>();
   /** The last few matches that the game did not end itself, the latest first. */
   lostMatches: { name: string; reason: string; timeMs: number }[] = [];
+  /** Of a fleet or an autoscaler. */
+  lastScaling: { event: EventOf<"FleetScaled">; timeMs: number } | undefined;
   braked: boolean;
   readonly #suspects = new Set<EntityKey>();
   #brakeBore = false;
@@ -82,6 +104,14 @@ export class Story {
     if (event.entity === this.subject) this.#followSubject(change, timeMs);
     const server = serverIn(change);
     if (server) return this.has(server) ? this.#followServer(change, server, timeMs) : undefined;
+    if (event.type === "FleetScaled" && [event.entity, event.autoscaler].includes(this.subject)) {
+      this.lastScaling = { event, timeMs };
+      return "told";
+    }
+    if (kindOf(event.entity) === "fas") {
+      const targets = [before, after].map((side) => side && targetOf(side as Autoscaler));
+      return [event.entity, ...targets].includes(this.subject) ? bearingOfAutoscaler(change) : undefined;
+    }
     if (event.entity === this.subject) return "told";
     if (event.entity === BRAKE_KEY) {
       const bears = this.#brakeBore || this.#suspects.size > 0;
@@ -92,7 +122,7 @@ export class Story {
     if (kindOf(event.entity) === "gss") {
       return ((after ?? before) as GameServerSet | undefined)?.owner?.key === this.subject ? "told" : undefined;
     }
-    if (!this.entity || this.deletedMs !== undefined) return undefined;
+    if (!this.entity || this.deletedMs !== undefined || kindOf(this.subject) === "fas") return undefined;
     if (event.type === "PolicySet" && event.entity === migrationPolicy.key) {
       const earlier = (before as Policy | undefined)?.settings;
       return earlier && !isDeepStrictEqual(earlier, event.settings) ? "told" : "routine";

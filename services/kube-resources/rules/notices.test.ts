@@ -1,0 +1,20 @@
+import { expect, test } from "vitest";
+import { NOT_EVALUATED } from "../../../shared/domain/autoscalers.ts";
+import { noticeOf } from "./notices.ts";
+
+const able = { ...NOT_EVALUATED, ableToScale: true, desiredReplicas: 4, lastAppliedPolicy: "Buffer" };
+const limited = { ...able, scalingLimited: true };
+
+test.each([
+  [able, { ...NOT_EVALUATED, message: "fleet arena does not exist" }, "Warning FailedGetFleet"],
+  [able, { ...NOT_EVALUATED, message: "Webhook: the reply has no response" }, "Warning FleetAutoscaler"],
+  [able, limited, "Warning ScalingLimited"],
+  [limited, { ...limited, currentReplicas: 4 }, undefined],
+  [able, { ...able, lastAppliedPolicy: "Chain:base:Buffer" }, "Normal ChainPolicy"],
+  [able, { ...able, lastScaleMs: 1 }, "Normal AutoScalingFleet"],
+])("an autoscaler's change of status %# gives its Event", (was, status, expected) => {
+  const autoscaler = { key: "fas/default/scaler", spec: { fleetName: "arena" } };
+  const event = { type: "AutoscalerStatusChanged", entity: autoscaler.key, status };
+  const notice = noticeOf({ event, before: { ...autoscaler, status: was }, after: { ...autoscaler, status } });
+  expect(notice && `${notice.type} ${notice.reason}`).toBe(expected);
+});

@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { derivePodFields } from "../../infra/generate/pod-fields.mjs";
+import { authority } from "../../test/support/certificates.ts";
 import { fleetManifest, readObjects, serverManifest, setManifest } from "../../test/support/manifests.ts";
 import { fleetSpecSchema, gameServerSpecSchema } from "../domain/specs.ts";
 import { parseDocuments } from "../support/documents.ts";
@@ -213,23 +214,29 @@ test("the table of pod fields is that of the installed Kubernetes client", async
 const SAMPLES =
   process.env.AGONES_MANIFESTS ?? fileURLToPath(new URL("../../../shared/agones/manifests", import.meta.url));
 
-test("every GameServer and Fleet among Agones's samples passes", ({ skip }) => {
+const SAMPLED = ["GameServer", "Fleet", "FleetAutoscaler"];
+const CA_BUNDLE = Buffer.from((await authority()).cert).toString("base64");
+
+test("every GameServer, Fleet and FleetAutoscaler among Agones's samples passes", ({ skip }) => {
   skip(!existsSync(SAMPLES), `${SAMPLES} is absent; set AGONES_MANIFESTS to a folder of Agones's examples`);
   const samples = readdirSync(SAMPLES)
     .filter((name) => name.endsWith(".yaml"))
-    .map((fileName) => ({ fileName, bytes: readFileSync(join(SAMPLES, fileName)) }))
+    .map((fileName) => ({
+      fileName,
+      bytes: Buffer.from(readFileSync(join(SAMPLES, fileName), "utf8").replaceAll("$CA_BUNDLE", CA_BUNDLE)),
+    }))
     .map((sample) => ({
       ...sample,
       kinds: parseDocuments(sample.bytes, sample.fileName).map(({ value }) => value.kind),
     }))
-    .filter(({ kinds }) => kinds.includes("GameServer") || kinds.includes("Fleet"));
-  expect(samples).not.toEqual([]);
+    .filter(({ kinds }) => kinds.some((kind) => SAMPLED.includes(kind)));
+  expect(samples.flatMap(({ kinds }) => kinds)).toEqual(expect.arrayContaining(SAMPLED));
   for (const { fileName, bytes, kinds } of samples) {
-    if (kinds.every((kind) => kind === "GameServer" || kind === "Fleet")) {
+    if (kinds.every((kind) => SAMPLED.includes(kind))) {
       expect(readManifests(bytes, { fileName }).map(({ kind }) => kind)).toEqual(kinds);
       continue;
     }
-    const ours = parseDocuments(bytes, fileName).filter(({ value }) => ["GameServer", "Fleet"].includes(value.kind));
+    const ours = parseDocuments(bytes, fileName).filter(({ value }) => SAMPLED.includes(value.kind));
     for (const { value } of ours) expect(checkManifest(value).causes, fileName).toEqual([]);
   }
 });

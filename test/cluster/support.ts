@@ -37,7 +37,7 @@ const until = (check, timeout = 90_000) => vi.waitFor(check, { timeout, interval
 async function resetNamespace(namespace) {
   const found = await get("namespace", namespace, "--ignore-not-found");
   if (found && !found.metadata.deletionTimestamp) {
-    const kinds = "fleets,gameserversets,gameservers,resourcequotas,limitranges";
+    const kinds = "fleetautoscalers,fleets,gameserversets,gameservers,resourcequotas,limitranges";
     await kubectl("delete", kinds, "--all", "-n", namespace, "--timeout=90s");
     await kubectl("delete", "pods,events", "--all", "-n", namespace, "--timeout=90s");
     return;

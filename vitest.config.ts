@@ -14,7 +14,7 @@ export default defineConfig({
       {
         test: {
           name: "unit",
-          include: ["{shared,services,infra}/**/*.test.ts", "test/scenarios/**/*.test.ts"],
+          include: ["{shared,services,infra}/**/*.test.ts", "test/{scenarios,simulation}/**/*.test.ts"],
           testTimeout: 60_000,
         },
       },

@@ -1,0 +1,62 @@
+// Each takes the simulation, does its harm, and arranges its own end.
+
+const briefly = (set, most) => (simulation) => {
+  const process = simulation.pick(simulation.processes);
+  const undo = set(process, simulation);
+  simulation.clock.after(simulation.below(most), undo);
+};
+
+const setting = (field, choose) => (process, simulation) => {
+  process[field] = choose(simulation);
+  return () => {
+    process[field] = 0;
+  };
+};
+
+const anyNode = ({ pick, cloud }) => pick([...cloud.nodes.values()]);
+
+export const FAULTS = {
+  crash(simulation) {
+    const process = simulation.pick(simulation.processes);
+    simulation.kill(process);
+    simulation.clock.after(simulation.below(15_000), () => simulation.spawn(process.name));
+  },
+  double(simulation) {
+    const twin = simulation.spawn(simulation.pick(simulation.processes).name);
+    simulation.clock.after(simulation.below(30_000), () => twin.alive && simulation.kill(twin));
+  },
+  pause({ pick, processes, clock, below }) {
+    pick(processes).pausedUntilMs = clock.now() + below(25_000);
+  },
+  lag: briefly(
+    setting("lagMs", ({ below }) => below(3_000)),
+    15_000,
+  ),
+  loss: briefly(
+    setting("loss", () => 0.4),
+    15_000,
+  ),
+  skew: briefly(
+    setting("skewMs", ({ pick, below }) => pick([1, -1]) * pick([below(4_000), 3_600_000])),
+    20_000,
+  ),
+  blip(simulation) {
+    const { cloud, clock, below, chance, policy } = simulation;
+    const { name } = anyNode(simulation);
+    cloud.setPublicIps(name, ...(chance(0.5) ? ["198.51.100.1"] : []));
+    clock.after(below(policy.graceSeconds * 500), () => cloud.setPublicIps(name, cloud.nodes.get(name).publicIp));
+  },
+  renumber(simulation) {
+    const { name } = anyNode(simulation);
+    const publicIp = `192.0.2.${simulation.count("new address")}`;
+    simulation.cloud.editNode(name, { publicIp });
+    simulation.cloud.setPublicIps(name, publicIp);
+  },
+  replace(simulation) {
+    simulation.cloud.editNode(anyNode(simulation).name, { uid: `uid-${simulation.count("new node")}` });
+  },
+  death({ cloud, pick }) {
+    const game = pick([...cloud.games.values()].filter(({ running }) => running));
+    if (game) cloud.editPod(game, pick([{ exit: { exitCode: 139 } }, { gone: true }]));
+  },
+};

@@ -1,0 +1,51 @@
+// A game and its sidecar. What it believes is what the promises are checked against.
+import { applyCall } from "../../services/sdk-gateway/rules/apply-call.ts";
+import { sleep } from "../../shared/support/clock.ts";
+
+export class Game {
+  pod = undefined;
+  /** The matchmaker's number of the match that is being played. */
+  match = undefined;
+  /** The server's `allocations` as the game has heard of them. */
+  allocations = 0;
+  /** The last value of its label that it was told is stored. */
+  acknowledged = 0;
+  #calls = 0;
+  #queue = Promise.resolve();
+  #simulation;
+
+  constructor(simulation, { key, uid, labels }) {
+    this.#simulation = simulation;
+    this.server = { key, uid };
+    simulation.clock.after(200 + simulation.below(2_000), () => {
+      if (labels.build === "bad") simulation.cloud.editPod(this, { exit: { exitCode: 1 } });
+      else this.call({ kind: "ready" });
+    });
+  }
+
+  get running() {
+    return !this.pod.exit && !this.pod.gone;
+  }
+
+  /** One at a time and in order, each sent again until it is answered. */
+  call(request) {
+    const call = { session: "s", number: ++this.#calls, allocations: this.allocations, request };
+    this.#queue = this.#queue.then(async () => {
+      while (this.running && !(await this.#simulation.ask("sdk-gateway", applyCall, { server: this.server, call }))) {
+        await sleep(this.#simulation.clock, 500);
+      }
+    });
+    return this.#queue;
+  }
+
+  async play(match, allocations) {
+    const { clock, below, chance } = this.#simulation;
+    this.match = match;
+    this.allocations = allocations;
+    await this.call({ kind: "label", key: "match", value: String(match) });
+    if (this.running) this.acknowledged = match;
+    await sleep(clock, 2_000 + below(20_000));
+    this.match = undefined;
+    await this.call({ kind: chance(0.5) ? "ready" : "shutdown" });
+  }
+}

@@ -1,0 +1,86 @@
+// Checks the promises against what clients were told and what was really there.
+import { holdsMatch, isLeaving } from "../../shared/domain/game-server.ts";
+import { State } from "../../shared/domain/state.ts";
+import { changesOf, foldRecord } from "../../shared/log/fold.ts";
+import { decodeRecord } from "../../shared/log/record.ts";
+import { MAX_CLOCK_SKEW_MS } from "../../shared/log/writer.ts";
+
+export class Referee {
+  state;
+  records = [];
+  faults = [];
+  #simulation;
+  #calls = new Set();
+
+  constructor(simulation) {
+    this.#simulation = simulation;
+    this.state = new State("memory");
+    void this.#follow();
+  }
+
+  async #follow() {
+    const { log, count } = this.#simulation;
+    for await (const stored of log.follow(1, new AbortController().signal)) {
+      const record = decodeRecord(stored);
+      this.records.push(record);
+      const folded = foldRecord(this.state, record);
+      for (const { counted } of folded.commits) if (!counted) count("void commit");
+      for (const change of changesOf(folded)) this.#judge(change);
+    }
+  }
+
+  #judge({ event, before, after }) {
+    this.#simulation.count(event.type);
+    if (event.call) {
+      const call = `${after.uid} ${event.call.number} ${event.type}`;
+      if (this.#calls.has(call)) this.faults.push(`a call of ${event.entity} was applied twice`);
+      this.#calls.add(call);
+    }
+    if (event.type === "GameServerCreated") this.#checkSize(event.entity);
+    const game = this.#simulation.cloud.games.get(before?.uid);
+    const endsMatch = game && holdsMatch(before) && !(after && holdsMatch(after)) && !event.call;
+    if (endsMatch && game.running && !this.#hasMigrated(before))
+      this.faults.push(`${event.type} ended the match on ${event.entity} on weak evidence`);
+  }
+
+  #checkSize(key) {
+    const servers = [...this.state.all("gs")].filter((server) => !isLeaving(server));
+    const { desiredReplicas, spec } = this.state.fleet("fleet/default/arena");
+    const most = Math.max(desiredReplicas, servers.filter(holdsMatch).length) + spec.strategy.rollingUpdate.maxSurge;
+    if (servers.length > most) this.faults.push(`${key} is server ${servers.length} of at most ${most}`);
+  }
+
+  /** Its node has another UID, or lacked its address at two times a whole grace apart, less what clocks may differ. */
+  #hasMigrated({ placement, suspicion }) {
+    const { cloud, policy, clock } = this.#simulation;
+    const states = cloud.history.filter(({ node }) => node.name === placement.nodeName);
+    if (states.at(-1).node.uid !== placement.nodeUid) return true;
+    const lacking = states.flatMap(({ node, sinceMs }, index) =>
+      node.addresses.some(({ address }) => address === placement.advertised.address)
+        ? []
+        : [[sinceMs, states[index + 1]?.sinceMs ?? clock.now()]],
+    );
+    const graceMs = policy.graceSeconds * 1000 - 2 * MAX_CLOCK_SKEW_MS;
+    return !suspicion && lacking.length > 0 && lacking.at(-1)[1] - lacking[0][0] >= graceMs;
+  }
+
+  /** A matchmaker has been told that `match` may use the server. */
+  handedOut(game, match) {
+    if (game.match !== undefined)
+      this.faults.push(`${game.server.key} was handed out twice: to matches ${game.match} and ${match}`);
+    const isLogged = this.records.some(({ commits }) =>
+      commits.some(({ events }) => events[0].labels?.match === String(match)),
+    );
+    if (!isLogged) this.faults.push(`the acknowledged allocation of match ${match} is not in the log`);
+  }
+
+  check() {
+    for (const game of this.#simulation.cloud.games.values()) {
+      const server = game.acknowledged > 0 && this.state.server(game.server.key);
+      if (server && !(Number(server.labels["agones.dev/sdk-match"]) >= game.acknowledged)) {
+        this.faults.push(`${server.key} lost an acknowledged label`);
+      }
+    }
+    if (this.faults.length > 0) throw new Error(this.faults[0]);
+  }
+}

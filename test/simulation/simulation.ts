@@ -1,0 +1,171 @@
+// The real rules and commit protocol, on the in-memory log and a virtual clock. A seed decides everything.
+import { allocate } from "../../services/allocator/rules/allocate.ts";
+import { fleetController } from "../../services/fleet/rules/fleet.ts";
+import { setController } from "../../services/fleet/rules/set.ts";
+import { lifecycle } from "../../services/lifecycle/rules/lifecycle.ts";
+import { lifecyclePolicy } from "../../services/lifecycle/rules/policy.ts";
+import { migrationControllers } from "../../services/migration/rules/migration.ts";
+import { verifyRecording } from "../../services/replay/verify/verify.ts";
+import { fleetConditions } from "../../shared/domain/fleet-conditions.ts";
+import { migrationPolicy } from "../../shared/domain/migration.ts";
+import { State } from "../../shared/domain/state.ts";
+import { MemoryLog } from "../../shared/log/memory-log.ts";
+import { logPolicy } from "../../shared/service/log-policy.ts";
+import { runControllers } from "../../shared/service/reconcile.ts";
+import { sleep } from "../../shared/support/clock.ts";
+import { Random } from "../../shared/support/random.ts";
+import { sameValue } from "../../shared/support/records.ts";
+import { fleetSpec, givenEvents, START_MS, templateSpec } from "../support/world.ts";
+import { Cloud } from "./cloud.ts";
+import { FAULTS } from "./faults.ts";
+import { Process } from "./process.ts";
+import { Referee } from "./referee.ts";
+import { VirtualClock } from "./virtual-clock.ts";
+
+const STORM_MS = 60_000;
+/** Long enough for the longest pause after a bad build. */
+const CALM_MS = 420_000;
+const FLEET = "fleet/default/arena";
+const ANY_READY = {
+  namespace: "default",
+  scheduling: "Packed",
+  selectors: [{ state: "Ready", matchLabels: {}, matchExpressions: [] }],
+};
+
+const byKey = (state) => Object.fromEntries(Array.from(state.entities(), (entity) => [entity.key, entity]));
+
+export class Simulation {
+  clock = new VirtualClock(START_MS);
+  log = new MemoryLog(this.clock);
+  policy = { graceSeconds: 30, allocatedGraceSeconds: 45, confirmations: 3, brakePercent: 100 };
+  processes = [];
+  /** How often each fault and each type of event came up. */
+  counts = {};
+  #random;
+  #storming = true;
+
+  constructor(seed) {
+    this.#random = new Random(String(seed));
+    this.cloud = new Cloud(this, 3);
+    this.referee = new Referee(this);
+  }
+
+  below = (limit) => this.#random.below(limit);
+  chance = (share) => share > 0 && this.below(1_000) < share * 1_000;
+  pick = (items) => items[this.below(Math.max(1, items.length))];
+  count = (what) => {
+    this.counts[what] = (this.counts[what] ?? 0) + 1;
+    return this.counts[what];
+  };
+
+  #services = {
+    lifecycle: (context) =>
+      logPolicy(context, lifecyclePolicy, { portRanges: { default: [7000, 7100] } }).then(() =>
+        runControllers(context, [lifecycle]),
+      ),
+    migration: (context) =>
+      logPolicy(context, migrationPolicy, this.policy).then(() => runControllers(context, migrationControllers)),
+    fleet: (context) => runControllers(context, [fleetController, setController]),
+    runtime: (context) => this.cloud.startRuntime(context),
+    allocator() {},
+    "sdk-gateway"() {},
+  };
+
+  spawn(name) {
+    const process = new Process(this, name, `p${this.count("process")}`, this.#services[name]);
+    this.processes.push(process);
+    return process;
+  }
+
+  kill(process) {
+    process.alive = false;
+    this.processes = this.processes.filter(({ alive }) => alive);
+  }
+
+  /** A client's call to any process of a service. Resolves with nothing if it fails or no answer comes. */
+  ask(name, rule, input) {
+    const process = this.pick(this.processes.filter((each) => each.name === name && each.started));
+    const answer = process?.context.writer.commit(rule, input).catch(() => undefined);
+    return Promise.race([answer, sleep(this.clock, 12_000)]);
+  }
+
+  async #matchmake() {
+    const match = this.count("request");
+    const outcome = await this.ask("allocator", allocate, { ...ANY_READY, labels: { match: String(match) } });
+    if (outcome?.result.is !== "allocated") return;
+    const { uid, allocations } = outcome.changes[0].after;
+    const game = this.cloud.games.get(uid);
+    this.referee.handedOut(game, match);
+    await game.play(match, allocations);
+  }
+
+  #apply(build) {
+    const template = { metadata: { labels: { build }, annotations: {} }, spec: templateSpec() };
+    const strategy = { type: "RollingUpdate", rollingUpdate: { maxSurge: 2, maxUnavailable: 1 } };
+    const spec = fleetSpec(3 + this.below(6), { template, strategy });
+    const metadata = { labels: {}, annotations: {} };
+    return this.#user.context.writer.commit(givenEvents, [
+      { type: "FleetApplied", entity: FLEET, uid: "arena", metadata, spec },
+    ]);
+  }
+
+  /** A user's own process, which no fault touches. */
+  #user = undefined;
+
+  async #repeat(mostMs, action) {
+    for (;;) {
+      await sleep(this.clock, 1 + this.below(mostMs));
+      if (!this.#storming) return;
+      void action();
+    }
+  }
+
+  async run() {
+    const check = () => this.referee.check();
+    for (const name of [...Object.keys(this.#services), "allocator"]) this.spawn(name);
+    this.#user = new Process(this, "api", "user", () => this.#apply("1"));
+    await this.clock.runFor(3_000, check);
+    void this.#repeat(4_000, () => Promise.all(Array.from({ length: 1 + this.below(3) }, () => this.#matchmake())));
+    void this.#repeat(25_000, () => this.#apply(this.pick(["1", "2", "3", "bad"])));
+    void this.#repeat(5_000, () => {
+      const fault = this.pick(Object.keys(FAULTS));
+      this.count(fault);
+      if (this.processes.length > 0) FAULTS[fault](this);
+    });
+    await this.clock.runFor(STORM_MS, check);
+    this.#storming = false;
+    void this.#apply("last");
+    await this.clock.runFor(CALM_MS, check);
+    await this.#checkConverged();
+    return this;
+  }
+
+  async #checkConverged() {
+    const { state, records } = this.referee;
+    const [ready] = fleetConditions(state, state.fleet(FLEET));
+    const doubtful = [...state.all("gs")].find(
+      (server) => server.suspicion || server.deletionMs !== undefined || !this.cloud.games.get(server.uid)?.running,
+    );
+    const astray = this.processes.find(({ context }) => !sameValue(byKey(context.reader.state), byKey(state)));
+    const { differences } = await verifyRecording({
+      base: new State("memory"),
+      position: state.position,
+      records,
+      endMs: this.clock.now(),
+    });
+    const faults = [
+      ready.status !== "True" && `the fleet did not converge: ${ready.reason}: ${ready.message}`,
+      doubtful && `${doubtful.key} was left ${doubtful.state}`,
+      astray && `${astray.name} holds another state than the log gives`,
+      differences[0] && `a decision cannot be recomputed: ${differences[0].message}`,
+      state.timeMs > this.clock.now() - 30_000 && "the log still grows",
+    ];
+    const fault = faults.find(Boolean);
+    if (fault) throw new Error(fault);
+  }
+}
+
+export const simulate = (seed) =>
+  new Simulation(seed).run().catch((error) => {
+    throw new Error(`seed ${seed}: ${error.message}`, { cause: error });
+  });

@@ -1,0 +1,99 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { signServerToken } from "../../dist/shared/sdk/token.js";
+import { allocationClient, percentile, runLoad } from "./load.mjs";
+import { BYSTANDERS, cpuSeconds, megabytes, Stack } from "./stack.mjs";
+
+const SERVERS = 10_000;
+const WARM_UP = 3_000;
+const IDLE_SECONDS = 20;
+
+const urlOf = ({ endpoints }) => `http://${endpoints.allocatorGrpc}`;
+
+/** Allocates a whole fleet, after another that lets the compiler warm up. */
+async function drain(stack, allocators, fleet) {
+  await stack.fill(`${fleet}-warm`, WARM_UP);
+  await stack.fill(fleet, SERVERS);
+  await runLoad(allocators.map(urlOf), { fleet: `${fleet}-warm`, callers: 50, requests: WARM_UP });
+  await stack.settle();
+  const before = stack.processes.map(({ pid }) => cpuSeconds(pid));
+  const own = cpuSeconds(process.pid);
+  const load = await runLoad(allocators.map(urlOf), { fleet, callers: 50, requests: SERVERS });
+  const cpuMicroseconds = { client: ((cpuSeconds(process.pid) - own) * 1e6) / SERVERS };
+  for (const [index, { name, pid }] of stack.processes.entries()) {
+    cpuMicroseconds[name] = (cpuMicroseconds[name] ?? 0) + ((cpuSeconds(pid) - before[index]) * 1e6) / SERVERS;
+  }
+  return { ...load, cpuMicroseconds };
+}
+
+const withServices = (allocators, work) =>
+  Stack.with(async (stack) => {
+    const started = await Promise.all([...BYSTANDERS, ...Array(allocators).fill("allocator")].map(stack.serve));
+    return work(stack, started.slice(BYSTANDERS.length));
+  });
+
+export const oneAllocator = () => withServices(1, (stack, allocators) => drain(stack, allocators, "arena"));
+export const twoAllocators = () => withServices(2, (stack, allocators) => drain(stack, allocators, "arena"));
+
+async function idleCost(stack) {
+  const position = () => stack.joined(({ reader }) => reader.state.position);
+  const before = await position();
+  // Heaps are compacted some seconds after the work has stopped, which is not the cost of idling.
+  await sleep(IDLE_SECONDS * 1000);
+  const used = () =>
+    stack.processes.reduce((sum, { name, pid }) => sum + (name === "sidecar" ? 0 : cpuSeconds(pid)), 0);
+  const start = used();
+  await sleep(IDLE_SECONDS * 1000);
+  return { idleCorePercent: ((used() - start) * 100) / IDLE_SECONDS, idleRecords: (await position()) - before };
+}
+
+/** One server with a real sidecar, allocated and made Ready again in turn, and then left alone. */
+export const loneCalls = () =>
+  withServices(1, async (stack, [allocator]) => {
+    await stack.fill("lone", 1);
+    const server = await stack.joined(({ reader }) => [...reader.state.all("gs")][0]);
+    const tokenFile = join(stack.directory, "token");
+    writeFileSync(tokenFile, signServerToken(stack.settings["gateway.secret"], server));
+    const sidecar = await stack.spawn(
+      "sidecar",
+      ["serve", "sidecar", "--grpc-port=0", "--http-port=0", "--health-port=0"],
+      {
+        GAMESERVER_NAME: server.name,
+        POD_NAMESPACE: server.namespace,
+        MATCHYARD_GATEWAY_URL: stack.processes.find(({ name }) => name === "sdk-gateway").endpoints.gateway,
+        MATCHYARD_TOKEN_FILE: tokenFile,
+        MATCHYARD_SIDECAR_DIRECTORY: join(stack.directory, "sidecar"),
+      },
+    );
+    const call = async (path) => (await fetch(sidecar.endpoints.http + path, { method: "POST", body: "{}" })).text();
+    const pinging = setInterval(call, 2_000, "/health");
+    await (await fetch(`${sidecar.endpoints.http}/gameserver`)).text();
+    const sidecarMegabytes = megabytes(sidecar.pid, "RssAnon");
+    const client = allocationClient(urlOf(allocator), { fleet: "lone" });
+    const timed = async (times, work) => {
+      await sleep(10);
+      const startMs = performance.now();
+      const result = await work();
+      times.push(performance.now() - startMs);
+      return result;
+    };
+    const [allocationMs, readyMs] = [[], []];
+    for (let round = 0; round < 600; round++) {
+      const { code } = await timed(allocationMs, client.allocate);
+      if (code !== 0) throw new Error(`the server was not allocatable when Ready had returned: code ${code}`);
+      await timed(readyMs, () => call("/ready"));
+    }
+    client.close();
+    const busySidecarMegabytes = megabytes(sidecar.pid, "RssAnon");
+    const idle = await idleCost(stack);
+    clearInterval(pinging);
+    const median = (times) => percentile(times.slice(300), 0.5);
+    return {
+      allocationMs: median(allocationMs),
+      readyMs: median(readyMs),
+      sidecarMegabytes,
+      busySidecarMegabytes,
+      ...idle,
+    };
+  });

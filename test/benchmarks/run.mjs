@@ -1,0 +1,54 @@
+// `npm run bench [-- NAME…]`. docs/performance.md explains each measure.
+import { cpus } from "node:os";
+import { loneCalls, oneAllocator, twoAllocators } from "./allocation.mjs";
+import { withKubernetes } from "./kubernetes.mjs";
+import { large, small } from "./size.mjs";
+
+const MEASURES = { kubernetes: withKubernetes, one: oneAllocator, two: twoAllocators, lone: loneCalls, small, large };
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
+const unknown = names.find((name) => !Object.hasOwn(MEASURES, name));
+if (unknown) throw new Error(`there is no measure ${unknown}; choose from ${Object.keys(MEASURES).join(", ")}`);
+
+const shown = (value) => Number(value.toPrecision(3)).toLocaleString("en");
+const times = (value, base) => (base ? `, ${shown(value / base)} ×` : "");
+const load = (result, base, what) =>
+  `${shown(result.perSecond)}/s${times(result.perSecond, base)}${base ? ` ${what}` : ""}; p50 ${shown(result.p50Ms)} ms, p99 ${shown(result.p99Ms)} ms; ${result.errors} errors, ${result.repeats} handed out twice`;
+const usage = ({ seconds, megabytes }) => `${shown(seconds)} s, ${shown(megabytes)} MB`;
+
+const results = {};
+const REPORTS = {
+  kubernetes: ({ burst, updatesPerSecond }) => ({
+    "Baseline: GameServer updates on a bare API server": `${shown(updatesPerSecond)}/s`,
+    "A burst of 1,000 with Kubernetes attached": `${load(burst, updatesPerSecond, "baseline")}; status caught up ${shown(burst.catchUpSeconds)} s later`,
+  }),
+  one: (one) => ({
+    "10,000 allocations by 50 callers": load(one, results.kubernetes?.updatesPerSecond, "baseline"),
+    "CPU per allocation, µs": Object.entries(one.cpuMicroseconds)
+      .map(([name, used]) => `${name} ${shown(used)}`)
+      .join(", "),
+  }),
+  two: (two) => ({ "The same through two allocators": load(two, results.one?.perSecond, "one") }),
+  lone: (lone) => ({
+    "A lone allocation; SDK Ready to allocatable": `p50 ${shown(lone.allocationMs)} ms; p50 ${shown(lone.readyMs)} ms`,
+    "A sidecar's private memory": `${shown(lone.sidecarMegabytes)} MB connected, ${shown(lone.busySidecarMegabytes)} MB after 600 matches`,
+    "An idle stack": `${shown(lone.idleCorePercent)}% of a core, ${lone.idleRecords} new records`,
+  }),
+  small: (cost) => ({
+    "CPU at 5,000 servers": `allocation ${shown(cost.allocationMicroseconds)} µs, event ${shown(cost.eventMicroseconds)} µs`,
+  }),
+  large: ({ allocationMicroseconds: allocation, eventMicroseconds: event, fromLog, fromSnapshot, replay }) => ({
+    "CPU at 50,000 servers": `allocation ${shown(allocation)} µs${times(allocation, results.small?.allocationMicroseconds)}; event ${shown(event)} µs${times(event, results.small?.eventMicroseconds)}`,
+    "A start with 50,000 servers and 1,000,000 events": `${usage(fromSnapshot)} from a snapshot; ${usage(fromLog)} without`,
+    "Replay from a file": `${shown(replay.events / replay.seconds)} events/s; ${shown(replay.earlier.megabytes)} MB after ${shown(replay.earlier.events)} events, ${shown(replay.megabytes)} MB after ${shown(replay.events)}`,
+  }),
+};
+
+console.log(
+  `${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n\n| Measure | Result |\n| --- | --- |`,
+);
+for (const name of names) {
+  results[name] = await MEASURES[name]();
+  for (const [measure, result] of Object.entries(REPORTS[name](results[name])))
+    console.log(`| ${measure} | ${result} |`);
+}

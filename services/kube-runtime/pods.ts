@@ -1,3 +1,4 @@
+import { isPlay } from "../../shared/domain/events.ts";
 import { Gauge, Registry } from "prom-client";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf, serverKey } from "../../shared/domain/keys.ts";
@@ -12,11 +13,8 @@ import { ROLE, ROLE_LABEL } from "./rules/build-pod.ts";
 import { type KubePod, slimPod } from "./rules/kube-pod.ts";
 
 const PODS_AT_ONCE = 32;
-/** A busy match logs many of these, and none bears on its pod. */
-const MATCH_EVENTS = new Set(["MetadataChanged", "CounterChanged", "ListChanged", "PlayersChanged"]);
-
 const affectedBy = (_state: unknown, { event }: Change): EntityKey[] =>
-  kindOf(event.entity) === "gs" && !MATCH_EVENTS.has(event.type) ? [event.entity] : [];
+  kindOf(event.entity) === "gs" && !isPlay(event) ? [event.entity] : [];
 
 /** Reports and effects have a queue each, so that news of a crash never waits behind paced writes. */
 export function followPods(context: RuntimeContext): RunningService {

@@ -1,3 +1,4 @@
+import { isPlay } from "../../shared/domain/events.ts";
 import { availableParallelism } from "node:os";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
@@ -21,11 +22,8 @@ const PODS_AT_ONCE = 200;
 const POLL_MS = process.platform === "linux" ? 1_000 : 5_000;
 /** A game that is slow to call Ready, or never does, holds up the next one no longer than this. */
 const LONGEST_START_MS = 2_000;
-/** A busy match logs many of these, and none bears on its pod. */
-const MATCH_EVENTS = new Set(["MetadataChanged", "CounterChanged", "ListChanged", "PlayersChanged"]);
-
 const affectedBy = (_state: unknown, { event }: Change): EntityKey[] =>
-  kindOf(event.entity) === "gs" && !MATCH_EVENTS.has(event.type) ? [event.entity] : [];
+  kindOf(event.entity) === "gs" && !isPlay(event) ? [event.entity] : [];
 
 function earliest(...times: WakeAtMs[]): WakeAtMs {
   const given = times.filter((time) => time !== undefined);

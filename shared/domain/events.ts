@@ -236,3 +236,8 @@ export const isServerEvent = memberOf<ServerEvent>(typesOf(serverDecisions));
 export const isFleetEvent = memberOf<FleetEvent>(typesOf(fleetDecisions));
 export const isAllocationEvent = memberOf<AllocationEvent>(typesOf(allocationDecisions));
 export const isAutoscalerEvent = memberOf<AutoscalerEvent>(typesOf(autoscalerDecisions));
+
+const PLAY: readonly EventType[] = ["Allocated", "CounterChanged", "ListChanged", "PlayersChanged", "MetadataChanged"];
+
+/** The events of matches in play. They are the most frequent by far, and most rules need not look at them. */
+export const isPlay = ({ type }: Event): boolean => PLAY.includes(type);

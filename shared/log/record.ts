@@ -6,7 +6,7 @@ import type { StoredRecord } from "./log.ts";
 
 export const RECORD_FORMAT = 1;
 
-export const commitSchema = z.strictObject({
+const commitSchema = z.strictObject({
   /** Unique, and the seed of the decision's randomness. */
   id: z.string(),
   /** The service that decided. */
@@ -34,6 +34,14 @@ const recordSchema = z.strictObject({
 
 export type LogRecord = z.infer<typeof recordSchema> & { position: number; timeMs: number };
 
+let compiledCommit: typeof commitSchema | undefined;
+
+/** Throws rather than give text that no reader could get past. */
+export function encodeCommit(commit: Commit): string {
+  compiledCommit ??= z.compile(commitSchema);
+  return JSON.stringify(compiledCommit.parse(commit));
+}
+
 /** Takes the commits as JSON text, because the writer has already serialised each one to measure it. */
 export const encodeRecord = (log: string, id: string, commits: readonly string[]): Uint8Array =>
   Buffer.from(
@@ -52,10 +60,13 @@ export function decodeRecord({ position, timeMs, data }: StoredRecord): LogRecor
   return checkRecord(json, position, timeMs);
 }
 
+/** Every service checks every record, so the check is compiled and makes no copy. */
+let compiled: typeof recordSchema | undefined;
+
 export function checkRecord(json: unknown, position: number, timeMs: number): LogRecord {
-  const parsed = recordSchema.safeParse(json);
-  if (parsed.success) return { ...parsed.data, position, timeMs };
-  const [issue] = parsed.error.issues;
+  compiled ??= z.compile(recordSchema);
+  if (z.validate(compiled, json)) return { ...json, position, timeMs };
+  const [issue] = recordSchema.safeParse(json).error?.issues ?? [];
   throw new LogDamagedError(
     `the record at position ${position} is not in format ${RECORD_FORMAT} (${issue?.path.join(".")}: ${issue?.message}); ` +
       "if a newer Matchyard wrote it, upgrade this one",

@@ -10,7 +10,7 @@ import { deliver } from "./delivery.ts";
 import { CommitTooLargeError, OutcomeUnknownError, OverloadedError, UnavailableError } from "./errors.ts";
 import { assumeCommit } from "./fold.ts";
 import type { Reader } from "./reader.ts";
-import { commitSchema, encodeRecord } from "./record.ts";
+import { encodeCommit, encodeRecord } from "./record.ts";
 
 export interface WriterOptions {
   reader: Reader;
@@ -204,7 +204,7 @@ export class Writer {
           continue;
         }
         if (this.#courtesy.holds(commit, clock.now())) continue;
-        const json = JSON.stringify(commitSchema.parse(commit));
+        const json = encodeCommit(commit);
         const size = Buffer.byteLength(json) + 1;
         if (size > room)
           throw new CommitTooLargeError(`the change takes ${size} bytes in the log; the limit is ${room}`);

@@ -1,5 +1,5 @@
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import { isNodeEvent } from "../../../shared/domain/events.ts";
+import { isNodeEvent, isPlay } from "../../../shared/domain/events.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
 import { groupedBy } from "../../../shared/domain/indexes.ts";
 import { type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
@@ -54,7 +54,7 @@ export const lifecycle: Controller = {
   },
   subjects: allServers,
   affectedBy(state, { event }) {
-    if (kindOf(event.entity) === "gs") return [event.entity];
+    if (kindOf(event.entity) === "gs") return isPlay(event) ? [] : [event.entity];
     if (isNodeEvent(event)) return state.index(awaitingAddress).of(nameOf(event.entity)).keys();
     return event.entity === lifecyclePolicy.key ? allServers(state) : [];
   },

@@ -1,5 +1,5 @@
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { Event } from "../../../shared/domain/events.ts";
+import { type Event, isPlay } from "../../../shared/domain/events.ts";
 import { isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
 import { serversByNode } from "../../../shared/domain/indexes.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, nodeKey } from "../../../shared/domain/keys.ts";
@@ -67,8 +67,9 @@ export const migrationController: Controller = {
     },
   },
   subjects: allServers,
-  affectedBy(state, { event: { entity } }) {
-    if (kindOf(entity) === "gs") return [entity];
+  affectedBy(state, { event, after }) {
+    const { entity } = event;
+    if (kindOf(entity) === "gs") return isPlay(event) && !(after && "suspicion" in after) ? [] : [entity];
     if (kindOf(entity) === "node") return state.index(serversByNode).of(nameOf(entity)).keys();
     if (entity === BRAKE_KEY) return allSuspects(state);
     return entity === migrationPolicy.key ? allServers(state) : [];

@@ -1,4 +1,3 @@
-import { produce } from "immer";
 import {
   DEV_ADDRESS_ANNOTATION,
   ERRORED_AT_ANNOTATION,
@@ -54,9 +53,13 @@ export function newMember(set: GameServerSet, event: EventOf<"GameServerCreated"
   return { ...newServer(resource, set.serverSpec), owner: { key: set.key, uid: set.uid } };
 }
 
+/** The commits of one record share their time, and formatting it is slow. */
+let formatted = { timeMs: 0, text: "1970-01-01T00:00:00.000" };
+
 /** Games notice a re-allocation by this text changing, so two in one millisecond differ in their nanoseconds. */
 function allocationStamp(previous: string | undefined, timeMs: number): string {
-  const milliseconds = new Date(timeMs).toISOString().slice(0, -1);
+  if (formatted.timeMs !== timeMs) formatted = { timeMs, text: new Date(timeMs).toISOString().slice(0, -1) };
+  const milliseconds = formatted.text;
   const earlier = previous?.startsWith(milliseconds) ? Number(previous.slice(milliseconds.length, -1)) : Number.NaN;
   return `${milliseconds}${String(Number.isInteger(earlier) ? earlier + 1 : 0).padStart(6, "0")}Z`;
 }
@@ -73,106 +76,111 @@ function edited(values: readonly string[], change: { removed: string[]; added: s
 
 type Change = Exclude<ServerEvent, EventOf<"GameServerApplied" | "GameServerCreated" | "GameServerDeleted">>;
 
-export const evolveServer = (server: GameServer, event: Change, at: Moment): GameServer =>
-  produce(server, (draft) => {
-    draft.position = at.position;
-    if ("call" in event && event.call) draft.lastCall = event.call;
-    switch (event.type) {
-      case "PortsAssigned":
-        draft.ports = event.ports;
-        if (server.state === "PortAllocation") enter(draft, "Creating", at);
-        break;
-      case "AddressAssigned": {
-        const { type: _type, entity: _entity, message: _message, ...placement } = event;
-        draft.placement = placement;
-        delete draft.suspicion;
-        if (server.state === "Creating" || server.state === "Starting") enter(draft, "Scheduled", at);
-        if (server.state === "RequestReady") enter(draft, "Ready", at);
-        break;
-      }
-      case "MigrationSuspected": {
-        const { kind, sinceMs, observation, evidence } = event;
-        draft.suspicion = { kind, sinceMs, observation, deadlineMs: evidence.deadlineMs, revisedMs: sinceMs };
-        break;
-      }
-      case "MigrationDeadlineMoved": {
-        const { kind, revisedMs, evidence } = event;
-        if (server.suspicion)
-          draft.suspicion = { ...server.suspicion, kind, revisedMs, deadlineMs: evidence.deadlineMs };
-        break;
-      }
-      case "MigrationCleared":
-      case "MigrationConfirmed":
-        delete draft.suspicion;
-        break;
-      case "Readied":
-      case "ReservationExpired":
-        // Without an address it cannot be handed out, so it waits for one.
-        enter(draft, server.placement ? "Ready" : "RequestReady", at);
-        break;
-      case "Reserved":
-        enter(draft, "Reserved", at);
-        if (event.untilMs !== undefined) draft.reservedUntilMs = event.untilMs;
-        break;
-      case "Allocated": {
-        enter(draft, "Allocated", at);
-        if (event.via === "sdk") delete draft.claimWithinMs;
-        else draft.allocations += 1;
-        if (event.claimWithinMs !== undefined) draft.claimWithinMs = event.claimWithinMs;
-        if (event.labels) draft.labels = { ...server.labels, ...event.labels };
-        const stamp = allocationStamp(own(server.annotations, LAST_ALLOCATED_ANNOTATION), at.timeMs);
-        draft.annotations = { ...server.annotations, ...event.annotations, [LAST_ALLOCATED_ANNOTATION]: stamp };
-        break;
-      }
-      case "MetadataChanged":
-        if (event.labels) draft.labels = patched(server.labels, event.labels);
-        if (event.annotations) draft.annotations = patched(server.annotations, event.annotations);
-        if (server.applied && !event.call) {
-          const { labels, annotations } = server.applied;
-          draft.applied = {
-            labels: patched(labels, event.labels ?? {}),
-            annotations: patched(annotations, event.annotations ?? {}),
-          };
-        }
-        break;
-      case "CounterChanged":
-        draft.counters = { ...server.counters, [event.name]: { count: event.count, capacity: event.capacity } };
-        break;
-      case "ListChanged": {
-        const values = edited(own(server.lists, event.name)?.values ?? [], event);
-        draft.lists = { ...server.lists, [event.name]: { capacity: event.capacity, values } };
-        break;
-      }
-      case "PlayersChanged":
-        draft.players = { capacity: event.capacity, ids: edited(server.players?.ids ?? [], event) };
-        break;
-      case "MarkedUnhealthy":
-        enter(draft, "Unhealthy", at);
-        draft.ending = { reason: event.reason, message: event.message };
-        break;
-      case "MarkedError":
-        enter(draft, "Error", at);
-        draft.ending = { reason: event.reason, message: event.message };
-        draft.annotations[ERRORED_AT_ANNOTATION] = `${new Date(at.timeMs).toISOString().slice(0, -5)}Z`;
-        break;
-      case "ShutdownRequested":
-        enter(draft, "Shutdown", at);
-        // The first cause is the one worth keeping: removing an Unhealthy server is only its consequence.
-        draft.ending ??= { reason: event.reason, message: event.message };
-        break;
-      case "GameServerRecycled":
-        enter(draft, "Scheduled", at);
-        delete draft.ending;
-        delete draft.counters;
-        delete draft.lists;
-        delete draft.players;
-        Object.assign(draft, initialCounts(server.spec), server.applied);
-        break;
-      case "GameServerDeletionRequested":
-        draft.deletionMs ??= at.timeMs;
-        delete draft.suspicion;
-        break;
-      default:
-        event satisfies never;
+/** Every allocation passes through here in every service, so it copies by hand: immer took a quarter of the fold's time. */
+export function evolveServer(server: GameServer, event: Change, at: Moment): GameServer {
+  // Shallow: a field is replaced, never changed in place.
+  const draft = { ...server };
+  draft.position = at.position;
+  if ("call" in event && event.call) draft.lastCall = event.call;
+  switch (event.type) {
+    case "PortsAssigned":
+      draft.ports = event.ports;
+      if (server.state === "PortAllocation") enter(draft, "Creating", at);
+      break;
+    case "AddressAssigned": {
+      const { type: _type, entity: _entity, message: _message, ...placement } = event;
+      draft.placement = placement;
+      delete draft.suspicion;
+      if (server.state === "Creating" || server.state === "Starting") enter(draft, "Scheduled", at);
+      if (server.state === "RequestReady") enter(draft, "Ready", at);
+      break;
     }
-  });
+    case "MigrationSuspected": {
+      const { kind, sinceMs, observation, evidence } = event;
+      draft.suspicion = { kind, sinceMs, observation, deadlineMs: evidence.deadlineMs, revisedMs: sinceMs };
+      break;
+    }
+    case "MigrationDeadlineMoved": {
+      const { kind, revisedMs, evidence } = event;
+      if (server.suspicion) draft.suspicion = { ...server.suspicion, kind, revisedMs, deadlineMs: evidence.deadlineMs };
+      break;
+    }
+    case "MigrationCleared":
+    case "MigrationConfirmed":
+      delete draft.suspicion;
+      break;
+    case "Readied":
+    case "ReservationExpired":
+      // Without an address it cannot be handed out, so it waits for one.
+      enter(draft, server.placement ? "Ready" : "RequestReady", at);
+      break;
+    case "Reserved":
+      enter(draft, "Reserved", at);
+      if (event.untilMs !== undefined) draft.reservedUntilMs = event.untilMs;
+      break;
+    case "Allocated": {
+      enter(draft, "Allocated", at);
+      if (event.via === "sdk") delete draft.claimWithinMs;
+      else draft.allocations += 1;
+      if (event.claimWithinMs !== undefined) draft.claimWithinMs = event.claimWithinMs;
+      if (event.labels) draft.labels = { ...server.labels, ...event.labels };
+      const stamp = allocationStamp(own(server.annotations, LAST_ALLOCATED_ANNOTATION), at.timeMs);
+      draft.annotations = { ...server.annotations, ...event.annotations, [LAST_ALLOCATED_ANNOTATION]: stamp };
+      break;
+    }
+    case "MetadataChanged":
+      if (event.labels) draft.labels = patched(server.labels, event.labels);
+      if (event.annotations) draft.annotations = patched(server.annotations, event.annotations);
+      if (server.applied && !event.call) {
+        const { labels, annotations } = server.applied;
+        draft.applied = {
+          labels: patched(labels, event.labels ?? {}),
+          annotations: patched(annotations, event.annotations ?? {}),
+        };
+      }
+      break;
+    case "CounterChanged":
+      draft.counters = { ...server.counters, [event.name]: { count: event.count, capacity: event.capacity } };
+      break;
+    case "ListChanged": {
+      const values = edited(own(server.lists, event.name)?.values ?? [], event);
+      draft.lists = { ...server.lists, [event.name]: { capacity: event.capacity, values } };
+      break;
+    }
+    case "PlayersChanged":
+      draft.players = { capacity: event.capacity, ids: edited(server.players?.ids ?? [], event) };
+      break;
+    case "MarkedUnhealthy":
+      enter(draft, "Unhealthy", at);
+      draft.ending = { reason: event.reason, message: event.message };
+      break;
+    case "MarkedError":
+      enter(draft, "Error", at);
+      draft.ending = { reason: event.reason, message: event.message };
+      draft.annotations = {
+        ...server.annotations,
+        [ERRORED_AT_ANNOTATION]: `${new Date(at.timeMs).toISOString().slice(0, -5)}Z`,
+      };
+      break;
+    case "ShutdownRequested":
+      enter(draft, "Shutdown", at);
+      // The first cause is the one worth keeping: removing an Unhealthy server is only its consequence.
+      draft.ending ??= { reason: event.reason, message: event.message };
+      break;
+    case "GameServerRecycled":
+      enter(draft, "Scheduled", at);
+      delete draft.ending;
+      delete draft.counters;
+      delete draft.lists;
+      delete draft.players;
+      Object.assign(draft, initialCounts(server.spec), server.applied);
+      break;
+    case "GameServerDeletionRequested":
+      draft.deletionMs ??= at.timeMs;
+      delete draft.suspicion;
+      break;
+    default:
+      event satisfies never;
+  }
+  return draft;
+}

@@ -30,6 +30,17 @@ export default defineConfig({
       },
       {
         test: {
+          name: "faults",
+          include: ["test/faults/**/*.test.ts"],
+          // Each file runs many processes, and some print how long recovery takes.
+          fileParallelism: false,
+          testTimeout: 600_000,
+          hookTimeout: 180_000,
+          expect: { poll: { timeout: 90_000, interval: 50 } },
+        },
+      },
+      {
+        test: {
           name: "package",
           include: ["test/package/**/*.test.ts"],
           // Each test installs and builds from nothing.

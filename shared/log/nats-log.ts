@@ -108,6 +108,7 @@ export class NatsLog implements Log {
       num_replicas: 1,
     });
     const consumer = this.#client.consumers.getPullConsumerFor(info);
+    // The client pulls again only as records are taken, so a slow consumer holds about one pull.
     // NATS withholds a message that exceeds what is left of a pull, so leave room for the largest twice over.
     const feed = await consumer.consume({ max_bytes: this.maxRecordBytes * 3, idle_heartbeat: HEARTBEAT_MS });
     const stop = () => feed.stop();
@@ -120,6 +121,8 @@ export class NatsLog implements Log {
       for await (const { info, data } of feed) {
         if (signal.aborted) return;
         if (info.deliverySequence !== ++delivered) throw new Error("a record was lost on its way from NATS");
+        // The feed may come from a replica that is catching up, which starts at its own end if that is earlier.
+        if (info.streamSequence < from) continue;
         yield { position: info.streamSequence, timeMs: Math.floor(info.timestampNanos / 1e6), data };
       }
       if (!signal.aborted) throw new Error("the feed from NATS broke");

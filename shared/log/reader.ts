@@ -113,6 +113,9 @@ export class Reader {
         if (error instanceof LogDamagedError) {
           doubtedSinceMs ??= clock.now();
           if (clock.now() - doubtedSinceMs >= DAMAGE_MUST_LAST_MS) this.#damage = error;
+        } else {
+          // Time in which the log gave no answer is no evidence against it.
+          doubtedSinceMs = undefined;
         }
         if (!complained && !signal.aborted) logger.warn({ cause: messageOf(error) }, "cannot read the log; retrying");
         complained = true;

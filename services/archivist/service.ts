@@ -1,3 +1,4 @@
+import { ClusterMetrics } from "../../shared/metrics/cluster.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
@@ -30,9 +31,13 @@ export const start: StartService = async (context) => {
     }
   };
   const running = run();
+  // Served here because there is one archivist, and it folds the log anyway.
+  const metrics = new ClusterMetrics(context.reader);
 
   return {
+    metrics: () => metrics.text(),
     async stop() {
+      metrics.stop();
       stopping.abort();
       await running;
     },

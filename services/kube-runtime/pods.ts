@@ -1,5 +1,5 @@
-import { isPlay } from "../../shared/domain/events.ts";
 import { Gauge, Registry } from "prom-client";
+import { isPlay } from "../../shared/domain/events.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf, serverKey } from "../../shared/domain/keys.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";

@@ -1,6 +1,6 @@
-import { isPlay } from "../../shared/domain/events.ts";
 import { availableParallelism } from "node:os";
 import type { GameServer } from "../../shared/domain/entities.ts";
+import { isPlay } from "../../shared/domain/events.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
 import { isBeforeReady, isLive, needsPod, podMustGo } from "../../shared/domain/game-server.ts";
 import { type EntityKey, kindOf } from "../../shared/domain/keys.ts";

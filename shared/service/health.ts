@@ -1,6 +1,9 @@
 import { createServer } from "node:http";
 import type { Settings } from "../settings/settings.ts";
+import { messageOf } from "../support/errors.ts";
 import { listen } from "./listen.ts";
+
+const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
 
 /**
  * Serves `/live`, `/ready` and `/metrics`. Liveness does not depend on NATS: a restart cures neither an outage nor damage. No
@@ -12,13 +15,18 @@ export async function serveHealth(
   metrics: () => Promise<string>,
 ): Promise<{ url: string; stop(): void }> {
   const server = createServer({ requestTimeout: 5_000 }, (request, response) => {
-    const answer = (status: number, text: string) =>
-      response.writeHead(status, { "content-type": "text/plain", connection: "close" }).end(`${text}\n`);
+    const answer = (status: number, text: string, type = "text/plain") =>
+      response.writeHead(status, { "content-type": type, connection: "close" }).end(`${text}\n`);
     if (Number(request.headers["content-length"]) > 0 || request.headers["transfer-encoding"]) {
       return answer(413, "this port takes no request body");
     }
     if (request.url === "/live") return answer(200, "ok");
-    if (request.url === "/metrics") return metrics().then((text) => answer(200, text));
+    if (request.url?.split("?")[0] === "/metrics") {
+      return metrics().then(
+        (text) => answer(200, text, PROMETHEUS_TEXT),
+        (error: unknown) => answer(500, messageOf(error)),
+      );
+    }
     if (request.url !== "/ready") return answer(404, "try /live, /ready or /metrics");
     const why = obstacle();
     return why ? answer(503, why) : answer(200, "ok");

@@ -75,6 +75,12 @@ networkPolicy:
   enabled: true
   metricsClients: [] # NetworkPolicy peers that may reach each service's health port
 
+# Objects for the Prometheus Operator, whose custom resources must be installed. See docs/metrics.md.
+prometheus:
+  podMonitor: false # scrapes every service; also name Prometheus in networkPolicy.metricsClients
+  rules: false # the alerts of docs/runbook.md
+  labels: {} # on both, for a Prometheus that selects them by label
+
 # For every service. An entry of `services` may set any of these for itself.
 defaults:
   enabled: true

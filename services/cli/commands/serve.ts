@@ -1,3 +1,4 @@
+import { ProcessMetrics } from "../../../shared/metrics/process.ts";
 import { serveHealth } from "../../../shared/service/health.ts";
 import { Host } from "../../../shared/service/host.ts";
 import { createLogger } from "../../../shared/service/logger.ts";
@@ -13,12 +14,13 @@ export async function serve(name: string, options: SettingOptions): Promise<void
   const logger = createLogger(settings["log.level"]);
   let obstacle: () => string | undefined = () => "starting";
   let host: Host | undefined;
-  const metrics = async () => (await host?.metrics()) ?? "";
+  const own = new ProcessMetrics([name]);
+  const metrics = async () => (await own.text()) + ((await host?.metrics()) ?? "");
   const health = await serveHealth(settings, () => (signal.aborted ? "stopping" : obstacle()), metrics);
   logger.info({ service: name, health: health.url }, "starting");
   try {
     host = await Host.open(settings, logger, signal);
-    const { endpoints } = await host.start(name, start, settings);
+    const { endpoints } = await host.start(name, own.watch(name, start), settings);
     obstacle = () => host?.obstacle;
     logger.info({ service: name, endpoints: { ...endpoints, health: health.url } }, "ready");
     await aborted(signal);

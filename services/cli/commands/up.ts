@@ -1,9 +1,12 @@
 import { rmSync } from "node:fs";
+import { ProcessMetrics } from "../../../shared/metrics/process.ts";
+import { serveHealth } from "../../../shared/service/health.ts";
 import { Host } from "../../../shared/service/host.ts";
 import { aborted, stopSignal } from "../../../shared/service/signals.ts";
 import { givenSettings } from "../../../shared/settings/load.ts";
 import { stopAllPods } from "../../local-runtime/leftovers.ts";
 import { endpointsFile } from "../endpoints.ts";
+import { LOCAL_SERVICES } from "../services.ts";
 import { type SettingOptions, settingSources } from "../setting-sources.ts";
 import { checkFiles } from "../up/check-files.ts";
 import { layoutOf, makeDataFolder, writePrivately } from "../up/folder.ts";
@@ -60,7 +63,12 @@ export async function up(options: UpOptions): Promise<void> {
     undo.push(stopPods);
     const host = await Host.open(settings, logger, signal);
     undo.push(() => host.stop());
-    const endpoints = await startServices(host, settings, signal);
+    const own = new ProcessMetrics(LOCAL_SERVICES);
+    const served = await startServices(host, settings, signal, own);
+    const metrics = async () => (await own.text()) + (await host.metrics());
+    const health = await serveHealth(settings, () => host.obstacle, metrics);
+    undo.push(health.stop);
+    const endpoints = { ...served, metrics: `${health.url}/metrics` };
     if (file.includes("-")) undo.push(() => void process.stdin.destroy());
     await Promise.race([applyFiles(endpoints, file), aborted(signal)]);
     signal.throwIfAborted();

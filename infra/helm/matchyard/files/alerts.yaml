@@ -1,0 +1,105 @@
+# Prometheus alert rules. docs/runbook.md has a section for each.
+groups:
+  - name: matchyard
+    rules:
+      - alert: MatchyardLogDamaged
+        expr: matchyard_log_damaged == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has found the log damaged, and decides nothing."
+      - alert: MatchyardLogOutOfReach
+        expr: matchyard_reader_current == 0 unless matchyard_log_damaged == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} is not following the log."
+      - alert: MatchyardServiceNotReady
+        expr: min by (check) (agones_healthcheck_status) == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "No replica of {{ $labels.check }} is ready."
+      - alert: MatchyardMetricsMissing
+        expr: absent(matchyard_migration_brake_engaged)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The archivist is not being scraped, so most other alerts cannot fire."
+      - alert: MatchyardReaderLagging
+        expr: matchyard_reader_lag_records > 100
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is {{ $value }} records behind the log."
+      - alert: MatchyardClockSkewed
+        expr: abs(matchyard_clock_skew_seconds) > 2
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "The clock of {{ $labels.instance }} is {{ $value }} s from the log's. At 5 s it stops deciding."
+      - alert: MatchyardCommitsVoid
+        expr: |
+          sum by (writer) (rate(matchyard_void_commits_total[5m])) > 1
+          and
+          sum by (writer) (rate(matchyard_void_commits_total[5m])) / sum by (writer) (rate(matchyard_commits_total[5m])) > 0.75
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Most commits of {{ $labels.writer }} are void."
+      - alert: MatchyardStatusLagging
+        expr: max(matchyard_status_lag_seconds) > 60
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Kubernetes objects are {{ $value }} s behind the log."
+      - alert: MatchyardBrakeEngaged
+        expr: max(matchyard_migration_brake_engaged) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "Many nodes have lost their addresses at once. Verdicts on matches are on hold."
+      - alert: MatchyardServersSuspected
+        expr: max by (kind) (matchyard_suspected_servers) > 0
+        for: 3m
+        labels: { severity: warning }
+        annotations:
+          summary: "The addresses of {{ $value }} servers are {{ $labels.kind }}."
+      - alert: MatchyardMatchesLost
+        expr: sum by (cause) (increase(matchyard_unhealthy_total{in_match="true"}[10m])) > 3
+        labels: { severity: critical }
+        annotations:
+          summary: "Matches are ending with the cause {{ $labels.cause }}."
+      - alert: MatchyardPodsUnableToStart
+        expr: max(matchyard_pods_unable_to_start) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} game pods have a container that cannot start."
+      - alert: MatchyardFleetStuck
+        expr: max by (namespace, name) (matchyard_fleet_stuck) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "New servers of the fleet {{ $labels.namespace }}/{{ $labels.name }} do not become Ready."
+      - alert: MatchyardFleetExhausted
+        expr: |
+          max by (namespace, name) (agones_fleets_replicas_count{type="ready"}) == 0
+          and
+          max by (namespace, name) (agones_fleets_replicas_count{type="desired"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The fleet {{ $labels.namespace }}/{{ $labels.name }} has no Ready server."
+      - alert: MatchyardAutoscalerUnable
+        expr: max by (namespace, name) (agones_fleet_autoscalers_able_to_scale) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The autoscaler {{ $labels.namespace }}/{{ $labels.name }} cannot scale its fleet."
+      - alert: MatchyardAllocationsFailing
+        expr: |
+          sum(rate(agones_gameserver_allocations_duration_seconds_count{status="error"}[5m]))
+          / sum(rate(agones_gameserver_allocations_duration_seconds_count[5m])) > 0.05
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Over 5% of allocation requests end in an error."

@@ -1,0 +1,1 @@
+../helm/matchyard/files/alerts.yaml

@@ -1,0 +1,78 @@
+import type { Head } from "../log/log.ts";
+import type { Reader } from "../log/reader.ts";
+import type { StartService } from "../service/service.ts";
+import { systemClock as clock } from "../support/clock.ts";
+import { Families } from "./families.ts";
+
+/** A scrape is most needed while NATS is away, so it waits no longer than this for it. */
+const HEAD_TIMEOUT_MS = 1_000;
+
+interface Sighting {
+  head: Head;
+  skewMs: number;
+}
+
+async function lookAtHead(reader: Reader): Promise<Sighting | undefined> {
+  const askedMs = clock.now();
+  let cancel = () => {};
+  const tooLate = new Promise<undefined>((resolve) => {
+    cancel = clock.after(HEAD_TIMEOUT_MS, () => resolve(undefined));
+  });
+  const head = await Promise.race([reader.log.head().catch(() => undefined), tooLate]).finally(cancel);
+  // The log read its clock at some time during the request, so only what lies outside that span is skew.
+  return head && { head, skewMs: Math.min(Math.max(head.nowMs, askedMs), clock.now()) - head.nowMs };
+}
+
+/** What every process says of itself, from before it has reached NATS. */
+export class ProcessMetrics {
+  readonly #isFailing = new Map<string, () => boolean>();
+  #reader: Reader | undefined;
+  #looking: Promise<Sighting | undefined> | undefined;
+
+  constructor(services: readonly string[]) {
+    for (const name of services) this.#isFailing.set(name, () => true);
+  }
+
+  /** The same service, with its reader and its readiness reported here. */
+  watch(name: string, start: StartService): StartService {
+    return async (context) => {
+      this.#reader = context.reader;
+      const service = await start(context);
+      this.#isFailing.set(name, () => Boolean(context.writer.obstacle ?? service.obstacle?.()));
+      return service;
+    };
+  }
+
+  async text(): Promise<string> {
+    const families = new Families();
+    await this.#describeReader(families);
+    const status = families.gauge("agones_healthcheck_status", "0 if the service is ready, 1 if not.", ["check"]);
+    for (const [check, isFailing] of this.#isFailing) status.set({ check }, Number(isFailing()));
+    // prom-client's own process metrics would sample the event loop a hundred times a second.
+    const { user, system } = process.cpuUsage();
+    families.counter("process_cpu_seconds_total", "User and system CPU time.").inc((user + system) / 1e6);
+    families.gauge("process_resident_memory_bytes", "Resident memory.").set(process.memoryUsage.rss());
+    families.gauge("process_start_time_seconds", "When it started.").set(Math.round(performance.timeOrigin / 1000));
+    return families.text();
+  }
+
+  async #describeReader(families: Families): Promise<void> {
+    const reader = this.#reader;
+    if (reader) {
+      // Scrapes that overlap share one request.
+      this.#looking ??= lookAtHead(reader).finally(() => {
+        this.#looking = undefined;
+      });
+    }
+    const seen = await this.#looking;
+    const set = (name: string, help: string, value: number | boolean) => families.gauge(name, help).set(Number(value));
+    set("matchyard_reader_current", "1 while connected to the log and caught up with it.", reader?.current ?? false);
+    set("matchyard_log_damaged", "1 once this process has found the log damaged.", reader?.damage !== undefined);
+    if (!reader) return;
+    const { position, logId } = reader.state;
+    set("matchyard_reader_position", "The last record that this process has read.", position);
+    if (seen?.head.logId !== logId) return;
+    set("matchyard_reader_lag_records", "Records not yet read.", Math.max(0, seen.head.position - position));
+    set("matchyard_clock_skew_seconds", "How far this machine's clock is ahead of the log's.", seen.skewMs / 1000);
+  }
+}

@@ -1,0 +1,144 @@
+import { readFileSync } from "node:fs";
+import { connect } from "nats";
+import { expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
+import { Backlog } from "../../services/kube-resources/backlog.ts";
+import { STREAM } from "../../shared/log/nats-log.ts";
+import { AllocationMetrics } from "../../shared/metrics/allocation.ts";
+import { ProcessMetrics } from "../../shared/metrics/process.ts";
+import { systemClock } from "../../shared/support/clock.ts";
+import { restAllocator } from "../support/allocation.ts";
+import { exampleFleet, startFleets } from "../support/fleets.ts";
+import { autoscalerManifest } from "../support/manifests.ts";
+import { seriesOf } from "../support/metrics.ts";
+import { startNats } from "../support/nats.ts";
+import { joinLog, serve } from "../support/services.ts";
+import { readyServer } from "../support/world.ts";
+
+const read = (file) => readFileSync(new URL(`../../${file}`, import.meta.url), "utf8");
+const alerts = parse(read("infra/prometheus/alerts.yaml")).groups.flatMap(({ rules }) => rules);
+const namesIn = (text) => [...new Set(text.match(/\b(agones|matchyard|process)_[a-z_]+/g))];
+const scrape = async (url) => (await fetch(url)).text();
+
+test("the runbook has a section for each alert, and for no other", () => {
+  const sections = [...read("docs/runbook.md").matchAll(/^### (Matchyard\w+)$/gm)].map(([, name]) => name);
+  expect(sections).toEqual(alerts.map(({ alert }) => alert));
+});
+
+test("a stack's metrics follow a fleet from its first server to its deletion", async () => {
+  const { stack, log, run, apply } = await startFleets();
+  const series = async () => seriesOf(await scrape(stack.endpoints.metrics));
+  const shows = (expected) => expect.poll(series).toMatchObject(expected);
+  const fleet = exampleFleet("arena", 1);
+  Object.assign(fleet.spec.template.spec, {
+    counters: { rooms: { count: 1, capacity: 4 } },
+    lists: { seats: { capacity: 3, values: ["a", "b"] } },
+    players: { initialCapacity: 8 },
+  });
+  await apply(fleet, autoscalerManifest({ type: "Buffer", buffer: { bufferSize: 1, maxReplicas: 2 } }));
+  await shows({ "agones_gameservers_count{fleet_name=arena,namespace=default,type=Ready}": 1 });
+  const { reply } = await restAllocator(stack.endpoints)();
+  const scaler = "fleet_name=arena,name=scaler,namespace=default";
+  await shows({
+    "agones_fleets_replicas_count{name=arena,namespace=default,type=allocated}": 1,
+    "agones_fleets_replicas_count{name=arena,namespace=default,type=ready}": 1,
+    "agones_fleets_replicas_count{name=arena,namespace=default,type=desired}": 2,
+    "agones_fleet_rollout_percent{name=arena,namespace=default,type=current_replicas}": 2,
+    "agones_fleet_counters{counter=rooms,name=arena,namespace=default,type=allocated_capacity}": 4,
+    "agones_fleet_lists{list=seats,name=arena,namespace=default,type=total_count}": 4,
+    [`agones_fleet_autoscalers_able_to_scale{${scaler}}`]: 1,
+    [`agones_fleet_autoscalers_buffer_limits{${scaler},type=max}`]: 2,
+    [`agones_fleet_autoscalers_buffer_size{${scaler},type=count}`]: 1,
+    [`agones_gameserver_player_capacity_total{fleet_name=arena,name=${reply.gameServerName},namespace=default}`]: 8,
+    "agones_gameservers_count{fleet_name=arena,namespace=default,type=Scheduled}": 0,
+    "agones_gameservers_total{fleet_name=arena,namespace=default,type=Ready}": 2,
+    "agones_gameservers_allocations_total{fleet_name=arena,namespace=default}": 1,
+    "agones_gameserver_state_duration_count{fleet_name=arena,namespace=default,type=Ready}": 1,
+    "agones_gameserver_allocations_retry_total_count{status=Success}": 1,
+    "agones_nodes_count{empty=false}": 1,
+    "agones_nodes_count{empty=true}": 1,
+    "agones_healthcheck_status{check=allocator}": 0,
+    matchyard_reader_current: 1,
+    matchyard_reader_lag_records: 0,
+  });
+
+  await run("node", "address", reply.nodeName, "InternalIP=127.0.1.1");
+  await shows({ "matchyard_suspected_servers{kind=missing}": 2, matchyard_migration_suspicions_total: 2 });
+  await run("node", "address", reply.nodeName, "InternalIP=127.0.1.1", "ExternalIP=127.0.0.1");
+  await shows({ matchyard_suspected_nodes: 0, matchyard_migration_clearings_total: 2 });
+  await run("node", "replace", reply.nodeName);
+  await shows({
+    matchyard_migration_confirmations_total: 2,
+    "matchyard_unhealthy_total{cause=NodeMigration,in_match=true}": 1,
+    "matchyard_unhealthy_total{cause=NodeMigration,in_match=false}": 1,
+  });
+
+  // The Kubernetes services do not run here. The cluster tests scrape them.
+  const texts = await Promise.all([
+    scrape(stack.endpoints.metrics),
+    new AllocationMetrics(log.reader).text(),
+    new Backlog(systemClock).registry.metrics(),
+  ]);
+  const kubeRuntime = namesIn(read("services/kube-runtime/pods.ts"));
+  const served = [...Object.keys(seriesOf(texts.join(""))).map((key) => key.split("{")[0]), ...kubeRuntime];
+  expect(served).toEqual(expect.arrayContaining(namesIn(alerts.map(({ expr }) => expr).join(" "))));
+  const families = [...texts.join("").matchAll(/^# TYPE (\S+)/gm)].map(([, name]) => name);
+  const documented = namesIn(read("docs/metrics.md").split("## Not served")[0]);
+  expect(documented.sort()).toEqual([...new Set([...families, ...kubeRuntime])].sort());
+
+  await run("delete", "fas", "scaler");
+  await run("delete", "fleet", "arena");
+  await expect.poll(() => scrape(stack.endpoints.metrics)).not.toContain("arena");
+});
+
+test("a process counts no history, and answers while NATS is away and once the log is damaged", async () => {
+  const nats = await startNats();
+  const log = await joinLog(nats);
+  await log.given(readyServer("old"));
+  const { endpoints } = await serve("archivist", nats);
+  const series = async () => seriesOf(await scrape(`${endpoints.health}/metrics`));
+  await log.given(readyServer("new"));
+  await expect.poll(series).toMatchObject({
+    "agones_gameservers_count{fleet_name=none,namespace=default,type=Ready}": 2,
+    "agones_gameservers_total{fleet_name=none,namespace=default,type=Ready}": 1,
+  });
+
+  const stale = { id: "stale", by: "slow", rule: "given", ruleVersion: 1, read: 0, now: 0 };
+  const entity = "gs/default/new";
+  const commits = [{ ...stale, events: [{ type: "Readied", entity }], changes: [entity], expect: { [entity]: null } }];
+  await log.reader.log.append("r", Buffer.from(JSON.stringify({ format: 1, log: log.state.logId, id: "r", commits })));
+  await expect.poll(series).toMatchObject({
+    "matchyard_void_commits_total{writer=slow}": 1,
+    "matchyard_void_commits_total{writer=test}": 0,
+  });
+
+  await nats.stop();
+  await expect.poll(series).toMatchObject({
+    matchyard_reader_current: 0,
+    matchyard_log_damaged: 0,
+    "agones_healthcheck_status{check=archivist}": 1,
+  });
+  expect(await series()).not.toHaveProperty("matchyard_reader_lag_records");
+  await nats.start();
+  await expect.poll(series).toMatchObject({ matchyard_reader_current: 1, matchyard_reader_lag_records: 0 });
+
+  const connection = await connect({ servers: nats.url, token: nats.token });
+  onTestFinished(() => connection.close());
+  await (await connection.jetstreamManager()).streams.delete(STREAM);
+  await expect.poll(series).toMatchObject({ matchyard_reader_current: 0, matchyard_log_damaged: 1 });
+});
+
+test("a process shows that it is starting, and how far its reader is behind", async () => {
+  const metrics = new ProcessMetrics(["idle"]);
+  const series = async () => seriesOf(await metrics.text());
+  expect(await series()).toMatchObject({ matchyard_reader_current: 0, "agones_healthcheck_status{check=idle}": 1 });
+  const nats = await startNats();
+  const [behind, ahead] = [await joinLog(nats), await joinLog(nats)];
+  await behind.start(
+    "idle",
+    metrics.watch("idle", async () => ({ async stop() {} })),
+  );
+  await behind.reader.stop();
+  for (const name of ["a", "b"]) await ahead.given(readyServer(name));
+  await expect.poll(series).toMatchObject({ matchyard_reader_lag_records: 2 });
+});

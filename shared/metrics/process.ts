@@ -1,6 +1,6 @@
+import type { State } from "../domain/state.ts";
 import type { Head } from "../log/log.ts";
 import type { Reader } from "../log/reader.ts";
-import type { StartService } from "../service/service.ts";
 import { systemClock as clock } from "../support/clock.ts";
 import { Families } from "./families.ts";
 
@@ -23,31 +23,36 @@ async function lookAtHead(reader: Reader): Promise<Sighting | undefined> {
   return head && { head, skewMs: Math.min(Math.max(head.nowMs, askedMs), clock.now()) - head.nowMs };
 }
 
+/** Undefined until the reader has met the log. */
+function stateOf(reader: Reader | undefined): State | undefined {
+  try {
+    return reader?.state;
+  } catch {
+    return undefined;
+  }
+}
+
+interface Watched {
+  name: string;
+  /** What `/ready` says. */
+  obstacle(): string | undefined;
+  reader(): Reader | undefined;
+}
+
 /** What every process says of itself, from before it has reached NATS. */
 export class ProcessMetrics {
-  readonly #isFailing = new Map<string, () => boolean>();
-  #reader: Reader | undefined;
+  readonly #watched: Watched;
   #looking: Promise<Sighting | undefined> | undefined;
 
-  constructor(services: readonly string[]) {
-    for (const name of services) this.#isFailing.set(name, () => true);
-  }
-
-  /** The same service, with its reader and its readiness reported here. */
-  watch(name: string, start: StartService): StartService {
-    return async (context) => {
-      this.#reader = context.reader;
-      const service = await start(context);
-      this.#isFailing.set(name, () => Boolean(context.writer.obstacle ?? service.obstacle?.()));
-      return service;
-    };
+  constructor(watched: Watched) {
+    this.#watched = watched;
   }
 
   async text(): Promise<string> {
     const families = new Families();
     await this.#describeReader(families);
     const status = families.gauge("agones_healthcheck_status", "0 if the service is ready, 1 if not.", ["check"]);
-    for (const [check, isFailing] of this.#isFailing) status.set({ check }, Number(isFailing()));
+    status.set({ check: this.#watched.name }, this.#watched.obstacle() ? 1 : 0);
     // prom-client's own process metrics would sample the event loop a hundred times a second.
     const { user, system } = process.cpuUsage();
     families.counter("process_cpu_seconds_total", "User and system CPU time.").inc((user + system) / 1e6);
@@ -57,7 +62,7 @@ export class ProcessMetrics {
   }
 
   async #describeReader(families: Families): Promise<void> {
-    const reader = this.#reader;
+    const reader = this.#watched.reader();
     if (reader) {
       // Scrapes that overlap share one request.
       this.#looking ??= lookAtHead(reader).finally(() => {
@@ -68,8 +73,9 @@ export class ProcessMetrics {
     const set = (name: string, help: string, value: number | boolean) => families.gauge(name, help).set(Number(value));
     set("matchyard_reader_current", "1 while connected to the log and caught up with it.", reader?.current ?? false);
     set("matchyard_log_damaged", "1 once this process has found the log damaged.", reader?.damage !== undefined);
-    if (!reader) return;
-    const { position, logId } = reader.state;
+    const state = stateOf(reader);
+    if (!state) return;
+    const { position, logId } = state;
     set("matchyard_reader_position", "The last record that this process has read.", position);
     if (seen?.head.logId !== logId) return;
     set("matchyard_reader_lag_records", "Records not yet read.", Math.max(0, seen.head.position - position));

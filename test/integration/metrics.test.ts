@@ -57,7 +57,7 @@ test("a stack's metrics follow a fleet from its first server to its deletion", a
     "agones_gameserver_allocations_retry_total_count{status=Success}": 1,
     "agones_nodes_count{empty=false}": 1,
     "agones_nodes_count{empty=true}": 1,
-    "agones_healthcheck_status{check=allocator}": 0,
+    "agones_healthcheck_status{check=up}": 0,
     matchyard_reader_current: 1,
     matchyard_reader_lag_records: 0,
   });
@@ -129,15 +129,13 @@ test("a process counts no history, and answers while NATS is away and once the l
 });
 
 test("a process shows that it is starting, and how far its reader is behind", async () => {
-  const metrics = new ProcessMetrics(["idle"]);
+  let reader;
+  const metrics = new ProcessMetrics({ name: "idle", obstacle: () => "starting", reader: () => reader });
   const series = async () => seriesOf(await metrics.text());
   expect(await series()).toMatchObject({ matchyard_reader_current: 0, "agones_healthcheck_status{check=idle}": 1 });
   const nats = await startNats();
   const [behind, ahead] = [await joinLog(nats), await joinLog(nats)];
-  await behind.start(
-    "idle",
-    metrics.watch("idle", async () => ({ async stop() {} })),
-  );
+  reader = behind.reader;
   await behind.reader.stop();
   for (const name of ["a", "b"]) await ahead.given(readyServer(name));
   await expect.poll(series).toMatchObject({ matchyard_reader_lag_records: 2 });

@@ -14,13 +14,13 @@ export async function serve(name: string, options: SettingOptions): Promise<void
   const logger = createLogger(settings["log.level"]);
   let obstacle: () => string | undefined = () => "starting";
   let host: Host | undefined;
-  const own = new ProcessMetrics([name]);
+  const own = new ProcessMetrics({ name, obstacle: () => obstacle(), reader: () => host?.reader });
   const metrics = async () => (await own.text()) + ((await host?.metrics()) ?? "");
   const health = await serveHealth(settings, () => (signal.aborted ? "stopping" : obstacle()), metrics);
   logger.info({ service: name, health: health.url }, "starting");
   try {
     host = await Host.open(settings, logger, signal);
-    const { endpoints } = await host.start(name, own.watch(name, start), settings);
+    const { endpoints } = await host.start(name, start, settings);
     obstacle = () => host?.obstacle;
     logger.info({ service: name, endpoints: { ...endpoints, health: health.url } }, "ready");
     await aborted(signal);

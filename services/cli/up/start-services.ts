@@ -1,4 +1,3 @@
-import type { ProcessMetrics } from "../../../shared/metrics/process.ts";
 import type { Host } from "../../../shared/service/host.ts";
 import type { Settings } from "../../../shared/settings/settings.ts";
 import { UserError } from "../../../shared/support/errors.ts";
@@ -16,15 +15,10 @@ function withPortAdvice(error: unknown): never {
   throw new UserError(`${error.message}, or let --any-ports pick free ports`);
 }
 
-export async function startServices(
-  host: Host,
-  settings: Settings,
-  signal: AbortSignal,
-  metrics: ProcessMetrics,
-): Promise<Endpoints> {
+export async function startServices(host: Host, settings: Settings, signal: AbortSignal): Promise<Endpoints> {
   const found: Record<string, string> = {};
   for (const name of LOCAL_SERVICES.toSorted((a, b) => LAST.indexOf(a) - LAST.indexOf(b))) {
-    const start = metrics.watch(name, await loadService(name));
+    const start = await loadService(name);
     signal.throwIfAborted();
     const wired: Settings = {
       ...settings,

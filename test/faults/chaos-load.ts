@@ -1,0 +1,74 @@
+// Clients that go on through every fault, and keep their own record of what they were told.
+import { setTimeout as delay } from "node:timers/promises";
+import { onTestFinished } from "vitest";
+import { DEV_ADDRESS_ANNOTATION } from "../../shared/agones/names.ts";
+import { fromFleet, restAllocator } from "../support/allocation.ts";
+import { say } from "../support/game.ts";
+import { serverManifest } from "../support/manifests.ts";
+
+const PACE_MS = 150;
+const SPARE = { gameServerSelectors: [{ matchLabels: { pool: "spare" } }] };
+
+/** A development server has no process, so the matchmakers can be given hundreds. */
+const spareServer = (name) =>
+  serverManifest(
+    { ports: [{ name: "default", portPolicy: "Static", hostPort: 7777, containerPort: 7777 }] },
+    { name, labels: { pool: "spare" }, annotations: { [DEV_ADDRESS_ANNOTATION]: "127.0.0.1" } },
+  );
+
+/** Each entry's `askedMs` is when its request was made. */
+export function startLoad(stack) {
+  const told = { applied: [], allocations: [], labels: [], matches: [], complaints: [] };
+  const loops = [];
+  let stopped = false;
+  let serial = 0;
+
+  function repeat(step, paceMs = PACE_MS) {
+    const loop = async () => {
+      for (; !stopped; await delay(paceMs)) await step(++serial, Date.now());
+    };
+    loops.push(loop().catch((error) => told.complaints.push(error.message)));
+  }
+
+  async function allocate(name, selector, ticket, askedMs) {
+    const request = { ...selector, metadata: { labels: { ticket: String(ticket) } } };
+    // A broken connection promises nothing.
+    const { reply } = await restAllocator(stack.services[name].endpoints)(request).catch(() => ({}));
+    if (reply) told.allocations.push({ name: reply.gameServerName, ticket: String(ticket), by: name, askedMs });
+    return reply;
+  }
+
+  repeat(async (number, askedMs) => {
+    const name = `spare-${number}`;
+    const response = await stack.api("POST", "apply", spareServer(name)).catch(() => undefined);
+    const text = await response?.text().catch(() => "");
+    if (response?.ok) told.applied.push({ name, askedMs });
+    else if (response && response.status < 503) told.complaints.push(text);
+  });
+  // Together they ask a little faster than servers come, so the two allocators compete for each.
+  for (const name of ["allocator", "rival"]) {
+    repeat((ticket, askedMs) => allocate(name, SPARE, ticket, askedMs), PACE_MS * 1.5);
+  }
+
+  /** Resolves with whether a real game was free. Its player then has it set one label after another. */
+  async function startMatch() {
+    const reply = await allocate("allocator", fromFleet("arena"), ++serial, Date.now());
+    if (!reply) return false;
+    const { gameServerName: name, address, ports } = reply;
+    const tell = (text) => say(address, ports[0].port, text, { tries: 1, resendMs: 60_000 });
+    told.matches.push({ name, tell });
+    repeat(async (number, askedMs) => {
+      const answer = await tell(`LABEL turn ${number}`);
+      if (answer.startsWith("ACK")) told.labels.push({ name, value: String(number), askedMs });
+      else told.complaints.push(`${name}: ${answer}`);
+    }, PACE_MS * 2);
+    return true;
+  }
+
+  async function stop() {
+    stopped = true;
+    await Promise.all(loops);
+  }
+  onTestFinished(stop);
+  return { told, startMatch, stop };
+}

@@ -117,7 +117,7 @@ function sentence(event: Event): string {
     case "FleetApplied":
       return `Fleet ${name} was applied with ${countOf(event.spec.replicas, "replica")}`;
     case "FleetReplicasSet":
-      return `Fleet ${name} was scaled from ${event.from} to ${event.to}`;
+      return `The spec.replicas of fleet ${name} was set from ${event.from} to ${event.to}`;
     case "FleetDeletionRequested":
       return `Deletion of fleet ${name} requested (${event.reason}): ${event.message}`;
     case "FleetScaled":

@@ -16,7 +16,7 @@ function policyFrom(settings: Settings): LifecyclePolicy {
     const setting = name === "default" ? "gameservers.minPort and maxPort" : `gameservers.additionalPortRanges.${name}`;
     if (min > max) throw new UserError(`${setting}: the lowest port, ${min}, is above the highest, ${max}`);
   }
-  return { portRanges };
+  return { portRanges, devAutoReady: settings["devServers.autoReady"] };
 }
 
 export const start: StartService = async (context) => {

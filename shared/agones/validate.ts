@@ -1,9 +1,11 @@
 // Agones's rules across fields. They see specs whose structure is sound and whose defaults are applied.
+
 import { isIP } from "node:net";
 import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata, Port } from "../domain/specs.ts";
 import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import { withDefaults } from "./defaults.ts";
+import { checkDevSwitches } from "./dev-switches.ts";
 import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
 import { DEV_ADDRESS_ANNOTATION } from "./names.ts";
 import { MAX_LIST_CAPACITY } from "./schemas.ts";
@@ -81,14 +83,16 @@ function* checkDevServer(address: string, spec: GameServerSpec): Generator<Cause
   yield* checkMetadata(spec.template.metadata, "spec.template.metadata");
 }
 
-export function checkGameServer({ annotations }: Metadata, spec: GameServerSpec): Generator<Cause> {
+export function* checkGameServer({ annotations }: Metadata, spec: GameServerSpec): Generator<Cause> {
   const address = own(annotations, DEV_ADDRESS_ANNOTATION);
-  return address === undefined ? checkServerSpec(spec, "spec") : checkDevServer(address, spec);
+  yield* checkDevSwitches(annotations, "metadata");
+  yield* address === undefined ? checkServerSpec(spec, "spec") : checkDevServer(address, spec);
 }
 
 export function* checkSet({ template, allocationOverflow }: GameServerSetSpec): Generator<Cause> {
   yield* checkMetadata(allocationOverflow, "spec.allocationOverflow");
   yield* checkMetadata(template.metadata, "spec.template.metadata");
+  yield* checkDevSwitches(template.metadata.annotations, "spec.template.metadata");
   yield* checkServerSpec(withDefaults(template.spec), "spec.template.spec");
 }
 

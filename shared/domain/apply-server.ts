@@ -1,7 +1,9 @@
 // Applying a GameServer that exists. It may hold a match, so the manifest reaches only the metadata that is its own.
+import { DEV_SWITCHES } from "../agones/dev-switches.ts";
 import { checkAnnotationSize } from "../agones/metadata.ts";
-import { DEV_ADDRESS_ANNOTATION, SDK_VERSION_ANNOTATION } from "../agones/names.ts";
+import { DEV_ADDRESS_ANNOTATION, LAST_ALLOCATED_ANNOTATION, SDK_VERSION_ANNOTATION } from "../agones/names.ts";
 import { compareText, own, sameValue } from "../support/records.ts";
+import { isDevServer } from "./dev-server.ts";
 import type { GameServer } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { devAddress } from "./game-server.ts";
@@ -11,7 +13,11 @@ import type { GameServerSpec, Metadata, Port, StringMap } from "./specs.ts";
 export type Outcome = { events: Event[]; warnings?: string[] } | { refused: { path: string; message: string } };
 
 /** The SDK's keys, the owners' names and the system's stamps. */
-const isManaged = (key: string): boolean => key.startsWith("agones.dev/");
+const isManaged = (key: string): boolean => key.startsWith("agones.dev/") && !DEV_SWITCHES.includes(key);
+
+/** Recycling takes away all that allocations wrote, their stamp included. */
+const bearsAllocation = (server: GameServer): boolean =>
+  server.allocations > 0 && (!isDevServer(server) || Object.hasOwn(server.annotations, LAST_ALLOCATED_ANNOTATION));
 
 const halves = (port: Port): Port[] =>
   port.protocol === "TCPUDP"
@@ -32,17 +38,17 @@ const comparable = (spec: GameServerSpec): Record<string, unknown> => ({
  * putting back a label such as `available: "true"` would offer a running match to the next request.
  */
 function patchOf(server: GameServer, current: StringMap, wanted: StringMap) {
-  const allocated = server.allocations > 0;
+  const mayBeFromAllocation = (key: string) => bearsAllocation(server) && !DEV_SWITCHES.includes(key);
   const changes: [string, string | null][] = [];
   const kept: string[] = [];
   for (const [key, value] of Object.entries(wanted)) {
     const present = own(current, key);
     if (present === value || key === SDK_VERSION_ANNOTATION) continue;
-    if (isManaged(key) || (allocated && present !== undefined)) kept.push(key);
+    if (isManaged(key) || (mayBeFromAllocation(key) && present !== undefined)) kept.push(key);
     else changes.push([key, value]);
   }
-  for (const key of allocated || server.owner ? [] : Object.keys(current)) {
-    if (!isManaged(key) && !Object.hasOwn(wanted, key)) changes.push([key, null]);
+  for (const key of server.owner ? [] : Object.keys(current)) {
+    if (!isManaged(key) && !mayBeFromAllocation(key) && !Object.hasOwn(wanted, key)) changes.push([key, null]);
   }
   const after = Object.entries({ ...current, ...Object.fromEntries(changes) });
   return {

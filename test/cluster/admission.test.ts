@@ -114,7 +114,7 @@ test("a set's template cannot change, and its scheduling can", async () => {
 
 test("columns, short names, field selectors and copies", async () => {
   const server = gameServer("dev", { ports: [{ portPolicy: "Static", hostPort: 7777, containerPort: 7777 }] });
-  server.metadata.annotations = { "agones.dev/dev-address": "192.0.2.77" };
+  server.metadata.annotations = { "agones.dev/dev-address": "192.0.2.77", "agones.dev/auto-ready": "true" };
   await apply(namespace, server, gameFleet("shown", 0));
   const age = expect.any(String);
   await eventually(() => rowsOf("gs", "--field-selector=status.state=Ready")).toEqual([

@@ -1,7 +1,9 @@
 // What someone else changed on a GameServer object, as events. Only fields that differ from what that person saw are
 // taken, so a stale copy cannot roll the log back.
-import { checkAnnotationSize } from "../../../shared/agones/metadata.ts";
+import { checkDevSwitches } from "../../../shared/agones/dev-switches.ts";
+import { checkAnnotationSize, describeCause } from "../../../shared/agones/metadata.ts";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
+import { recycling } from "../../../shared/domain/dev-server.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { isLeaving, isLive } from "../../../shared/domain/game-server.ts";
@@ -30,6 +32,12 @@ function* metadataEdits(server: GameServer, seen: Fingerprint, shown: Shown): Ge
     server.annotations,
   );
   if (devAddress !== undefined) yield `${DEV_ADDRESS_ANNOTATION} cannot change on an existing server`;
+  for (const [key, value] of Object.entries(annotations)) {
+    for (const cause of checkDevSwitches({ [key]: value }, "metadata")) {
+      yield describeCause(cause);
+      delete annotations[key];
+    }
+  }
   const merged = Object.entries({ ...server.annotations, ...annotations }).map(([key, value]) => [key, value ?? ""]);
   const [tooLarge] = Object.keys(annotations).length > 0 ? checkAnnotationSize(Object.fromEntries(merged)) : [];
   if (tooLarge) {
@@ -109,5 +117,7 @@ export function editsOf(server: GameServer, seen: Fingerprint, shown: Shown, res
     ...counterEdits(server, seen, shown),
     ...listEdits(server, seen, shown),
     ...(state ? [state] : []),
+    // The lifecycle rule resets any other. A member's set would have replaced it by then.
+    ...(server.owner && typeof state === "object" && state.type === "ShutdownRequested" ? recycling(server) : []),
   ];
 }

@@ -16,12 +16,12 @@ const allocated = { type: "Allocated", entity: key, via: "allocator" };
 const counted = (count) => ({ type: "CounterChanged", entity: key, name: "seats", count, capacity: "10" });
 
 /** A Ready server and its object, in step. Each `put` is a write to the API server. */
-function linked() {
+function linked(annotations = {}) {
   const spec = {
     counters: { seats: { count: "3", capacity: "10" } },
     lists: { players: { capacity: "3", values: ["ann"] } },
   };
-  const world = new World().given(readyServer("a", { labels: { mode: "duel" }, spec }));
+  const world = new World().given(readyServer("a", { labels: { mode: "duel" }, annotations, spec }));
   let version = 0;
   const pair = {
     world,
@@ -55,6 +55,19 @@ describe("a GameServer object", () => {
     pair.world.given(allocated, counted("4"));
     expect([pair.write(), pair.import(), pair.write()]).toEqual([true, [], false]);
     expect(pair.object.status).toMatchObject({ state: "Allocated", counters: { seats: { count: 4 } } });
+  });
+
+  test("of a dev server keeps a switch that is edited to nonsense, and is reset by an edit to Shutdown", () => {
+    const pair = linked({ "agones.dev/dev-address": "192.0.2.7", "agones.dev/recycle-gs": "true" });
+    pair.edit((object) => {
+      object.metadata.annotations["agones.dev/recycle-gs"] = "yes";
+      object.status.state = "Shutdown";
+    });
+    pair.import();
+    expect(typesOf(pair.world.settle(lifecycle))).toEqual(["GameServerRecycled"]);
+    pair.write();
+    expect(pair.object.metadata.annotations["agones.dev/recycle-gs"]).toBe("true");
+    expect(pair.object.status.state).toBe("Scheduled");
   });
 
   test("labelled while it still shows Ready is not un-allocated", () => {

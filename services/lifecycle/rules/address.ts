@@ -1,15 +1,13 @@
 import { bestAddress } from "../../../shared/domain/addresses.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { Event } from "../../../shared/domain/events.ts";
-import { devAddress, isBeforeReady } from "../../../shared/domain/game-server.ts";
+import { devAddress } from "../../../shared/domain/game-server.ts";
 import { type Decision, emit, nothing } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 
 function placeDevServer(server: GameServer, address: string): Decision<undefined> {
   const entity = server.key;
   const advertised = { type: "InternalIP", address };
-  const ready: Event[] = isBeforeReady(server) ? [{ type: "Readied", entity }] : [];
-  return emit({ type: "AddressAssigned", entity, nodeName: address, advertised, addresses: [advertised] }, ...ready);
+  return emit({ type: "AddressAssigned", entity, nodeName: address, advertised, addresses: [advertised] });
 }
 
 /** Gives the address as soon as the pod has a node, whatever the game has called meanwhile, and without a Pod IP. */

@@ -1,3 +1,4 @@
+import { readiesItself, recycling } from "../../../shared/domain/dev-server.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { isNodeEvent } from "../../../shared/domain/events.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
@@ -24,6 +25,9 @@ function windUp(server: GameServer): Decision<undefined> {
   const { key: entity, state, deletionMs, pod } = server;
   if (deletionMs !== undefined)
     return (!pod || pod.gone) && !hasObject(server) ? emit({ type: "GameServerDeleted", entity }) : nothing;
+  // What becomes of a member is for its set to say. Nothing else would ever bring a lone dev server back.
+  const reset = server.owner || state === "Error" ? [] : recycling(server);
+  if (reset.length > 0) return emit(...reset);
   if (state !== "Shutdown") return nothing;
   return emit({ type: "GameServerDeletionRequested", entity, reason: "Shutdown", message: "the server has shut down" });
 }
@@ -33,13 +37,18 @@ function expireReservation({ key: entity, reservedUntilMs }: GameServer, now: nu
   return now < reservedUntilMs ? waitUntil(reservedUntilMs) : emit({ type: "ReservationExpired", entity });
 }
 
+function autoReady(state: StateView, server: GameServer): Decision<undefined> {
+  if (!readiesItself(server, lifecyclePolicy.of(state)?.devAutoReady ?? false)) return nothing;
+  return { ...emit({ type: "Readied", entity: server.key }), dependsOn: [lifecyclePolicy.key] };
+}
+
 const allServers = (state: StateView): EntityKey[] => Array.from(state.all("gs"), (server) => server.key);
 
 /** Takes each server its next step, from ports to deletion. */
 export const lifecycle: Controller = {
   rule: {
     name: "lifecycle",
-    version: 1,
+    version: 2,
     logsInput: true,
     decide(state, key, { now, random }) {
       const server = state.server(key);
@@ -48,6 +57,7 @@ export const lifecycle: Controller = {
       const verdict = podVerdict(server);
       if (verdict) return emit(verdict);
       if (!server.ports) return assignPorts(state, server, random);
+      if (server.state === "Scheduled" && server.placement) return autoReady(state, server);
       const addressing = server.placement ? nothing : assignAddress(state, server);
       return addressing.events.length > 0 ? addressing : expireReservation(server, now);
     },

@@ -4,6 +4,8 @@ import { definePolicy } from "../../../shared/domain/policy.ts";
 const schema = z.object({
   /** Host ports by range name, both ends included. */
   portRanges: z.record(z.string(), z.tuple([z.int(), z.int()])),
+  /** For a dev server without the annotation. Logs from before the setting had them all go to Ready. */
+  devAutoReady: z.boolean().default(true),
 });
 
 export type LifecyclePolicy = z.infer<typeof schema>;

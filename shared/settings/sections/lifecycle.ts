@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { integer, map } from "../define.ts";
+import { flag, integer, map } from "../define.ts";
 
 const hostPort = z.int().min(1).max(65_535);
 
@@ -7,4 +7,5 @@ export const lifecycle = {
   "gameservers.minPort": integer(7000, 1, 65_535, "The lowest host port of the range `default`."),
   "gameservers.maxPort": integer(8000, 1, 65_535, "The highest."),
   "gameservers.additionalPortRanges": map(z.tuple([hostPort, hostPort]), {}, "Named ranges, each `[min, max]`."),
+  "devServers.autoReady": flag(false, "Whether a dev server without `agones.dev/auto-ready` goes to Ready by itself."),
 };

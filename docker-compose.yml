@@ -97,6 +97,7 @@ services:
     environment:
       <<: *settings
       MATCHYARD_API_HOST: 0.0.0.0
+      MATCHYARD_GATEWAY_URL: http://sdk-gateway:8473
     ports: ["127.0.0.1:${MATCHYARD_API_PORT:-8470}:8470"]
 
   # Applies the example fleet at the first start, and exits.

@@ -8,7 +8,9 @@ import { archiveRoutes } from "./routes/archive.ts";
 import { drillRoutes } from "./routes/drills.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { resourceRoutes } from "./routes/resources.ts";
+import { sidecarTokenRoutes } from "./routes/sidecar-tokens.ts";
 import { createServer } from "./server.ts";
+import { relaySidecars } from "./sidecar-relay.ts";
 import { Streams } from "./streams.ts";
 
 /** How long calls under way get to finish once the api is told to stop. */
@@ -28,6 +30,8 @@ export const start: StartService = async (context) => {
   historyRoutes(server, context, streams);
   archiveRoutes(server, context, streams);
   allocationRoutes(server, context);
+  sidecarTokenRoutes(server, context);
+  const cutSidecars = relaySidecars(server.server, context);
   await server.ready();
   const address = await listen(server.server, settings["api.host"], settings["api.port"], "api.port");
   const stopRepublishing = republish(context);
@@ -37,7 +41,11 @@ export const start: StartService = async (context) => {
     async stop() {
       stopRepublishing();
       streams.close();
-      const cancel = clock.after(DRAIN_MS, () => server.server.closeAllConnections());
+      cutSidecars();
+      const cancel = clock.after(DRAIN_MS, () => {
+        server.server.closeAllConnections();
+        cutSidecars();
+      });
       await new Promise((resolve) => server.server.close(resolve));
       cancel();
       await server.close();

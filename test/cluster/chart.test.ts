@@ -79,7 +79,7 @@ test("with cert-manager, every mounted certificate is issued by it and its CA is
   const objects = await render(["certificates.certManager.enabled=true", "certificates.allocatorNames={203.0.113.9}"]);
   const certificates = new Map(ofKind(objects, "Certificate").map(({ spec }) => [spec.secretName, spec]));
   const secrets = ofKind(objects, "Secret").map(({ metadata }) => metadata.name);
-  expect(secrets.sort()).toEqual(["allocator-client-ca", "matchyard-api", "matchyard-nats"]);
+  expect(secrets.sort()).toEqual(["allocator-client-ca", "matchyard-api", "matchyard-nats", "matchyard-sdk-gateway"]);
   const mounted = podsOf(objects).flatMap(({ volumes = [] }) => volumes.flatMap(({ projected }) => projected.sources));
   expect([...secrets, ...certificates.keys()]).toEqual(
     expect.arrayContaining(mounted.map(({ secret }) => secret.name)),

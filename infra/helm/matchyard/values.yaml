@@ -52,6 +52,9 @@ certificates:
 api:
   existingSecret: "" # with the key `token`; empty: generated
 
+gateway:
+  existingSecret: "" # with the key `secret`, which signs the tokens of dev servers; empty: generated
+
 nats:
   replicas: 3 # 1 or 3, fixed at installation; with `external`, the copies of the stream
   external:

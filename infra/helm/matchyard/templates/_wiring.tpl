@@ -11,13 +11,25 @@ The part of each service's entry that follows from other values. Beside the keys
 {{- if and $onePort (not $tls) }}
   {{- fail "without TLS, gRPC needs a port of its own: make agones.allocator.service.grpc.port and http.port differ" }}
 {{- end }}
+{{- $gatewayUrl := printf "http://matchyard-sdk-gateway.%s.svc:8473" .Release.Namespace }}
+{{- $gatewaySecret := dict "name" (.Values.gateway.existingSecret | default "matchyard-sdk-gateway") "key" "secret" }}
 lifecycle:
   settings:
     {{- range $key := list "minPort" "maxPort" "additionalPortRanges" }}
     gameservers.{{ $key }}: {{ get $.Values.gameservers $key | toJson }}
     {{- end }}
-api:
+sdk-gateway:
   secretEnv:
+    MATCHYARD_GATEWAY_SECRET: {{ toJson $gatewaySecret }}
+  # The api relays the sidecars of dev servers.
+  clients:
+    - podSelector:
+        matchLabels: {{- include "matchyard.selector" (list . "api") | nindent 10 }}
+api:
+  settings:
+    gateway.url: {{ $gatewayUrl }}
+  secretEnv:
+    MATCHYARD_GATEWAY_SECRET: {{ toJson $gatewaySecret }}
     MATCHYARD_API_TOKEN: { name: {{ .Values.api.existingSecret | default "matchyard-api" | quote }}, key: token }
 allocator:
   ports:
@@ -49,7 +61,7 @@ allocator:
       {{- end }}
 kube-runtime:
   settings:
-    gateway.url: http://matchyard-sdk-gateway.{{ .Release.Namespace }}.svc:8473
+    gateway.url: {{ $gatewayUrl }}
     kube.sdkServiceAccount: {{ quote $agones.serviceaccount.sdk.name }}
     kube.sidecarImage: {{ include "matchyard.image" . | quote }}
     kube.sidecarPullPolicy: {{ $agones.image.sdk.alwaysPull | ternary "Always" .Values.image.pullPolicy }}

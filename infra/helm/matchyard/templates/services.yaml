@@ -95,6 +95,9 @@ spec:
 {{- if not .Values.api.existingSecret }}
 {{- include "matchyard.randomSecret" (list . "api" (list "token")) }}
 {{- end }}
+{{- if not .Values.gateway.existingSecret }}
+{{- include "matchyard.randomSecret" (list . "sdk-gateway" (list "secret")) }}
+{{- end }}
 {{- if and .Values.agones.createPriorityClass .Values.agones.priorityClassName }}
 ---
 apiVersion: scheduling.k8s.io/v1

@@ -1,0 +1,35 @@
+import type { FastifyInstance } from "fastify";
+import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
+import { keyOfTarget, notFoundMessage } from "../../../shared/agones/views-kinds.ts";
+import { isDevServer } from "../../../shared/domain/dev-server.ts";
+import { signServerToken } from "../../../shared/sdk/token.ts";
+import type { ServiceContext } from "../../../shared/service/service.ts";
+import { Refusal } from "../errors.ts";
+import { targetOf } from "../input.ts";
+
+export interface SidecarTokenReply {
+  token: string;
+}
+
+export function sidecarTokenRoutes(server: FastifyInstance, { reader, settings, logger }: ServiceContext): void {
+  server.post("/v1/:kind/:name/sidecar-token", async (request, reply): Promise<SidecarTokenReply> => {
+    const target = targetOf(request);
+    if (target.kind !== "gs") throw new Refusal("Invalid", "only a GameServer has a sidecar");
+    await reader.catchUp();
+    const found = reader.state.server(keyOfTarget(target));
+    if (!found) throw new Refusal("NotFound", notFoundMessage(target));
+    // Any other server has a sidecar already, and a second could end its match.
+    if (!isDevServer(found)) {
+      const why = `it was not made with the annotation ${DEV_ADDRESS_ANNOTATION}`;
+      throw new Refusal("Invalid", `GameServer ${found.name} is not a dev server: ${why}`);
+    }
+    if (found.deletionMs !== undefined) {
+      throw new Refusal("Conflict", `GameServer ${found.name} is being deleted; apply it again once it is gone`);
+    }
+    const secret = settings["gateway.secret"];
+    if (!secret) throw new Refusal("Conflict", "the api cannot sign tokens: give it the sdk-gateway's gateway.secret");
+    logger.info({ server: found.key }, "issued a dev server's token");
+    reply.header("cache-control", "no-store");
+    return { token: signServerToken(secret, found) };
+  });
+}

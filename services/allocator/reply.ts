@@ -1,15 +1,15 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { GameServer } from "../../shared/domain/entities.ts";
-import { statusAddresses, statusPorts } from "../../shared/domain/game-server.ts";
+import type { Handout } from "../../shared/domain/entities.ts";
+import { publicAddress, statusAddresses, statusPorts } from "../../shared/domain/game-server.ts";
 import type { AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
 import { mapValues } from "../../shared/support/records.ts";
 
 export type Reply = MessageInitShape<typeof AllocationResponseSchema>;
 
-export const replyFor = (server: GameServer): Reply => ({
+export const replyFor = (server: Handout): Reply => ({
   gameServerName: server.name,
   ports: statusPorts(server),
-  address: server.placement?.advertised.address,
+  address: publicAddress(server),
   nodeName: server.placement?.nodeName,
   source: "local",
   metadata: { labels: server.labels, annotations: server.annotations },

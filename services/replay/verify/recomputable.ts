@@ -1,5 +1,6 @@
 import type { Rule } from "../../../shared/domain/rule.ts";
 import { allocate } from "../../allocator/rules/allocate.ts";
+import { allocateOnce, pinKey, releaseKey } from "../../allocator/rules/keyed.ts";
 import { moveHorizon } from "../../archivist/rules/horizon.ts";
 import { fleetController } from "../../fleet/rules/fleet.ts";
 import { setController } from "../../fleet/rules/set.ts";
@@ -10,6 +11,13 @@ import { migrationControllers } from "../../migration/rules/migration.ts";
 const controllers = [...migrationControllers, lifecycle, removal, fleetController, setController];
 
 /** A rule joins by logging its input and standing here. */
-const RULES: Rule<never, unknown>[] = [...controllers.map(({ rule }) => rule), allocate, moveHorizon];
+const RULES: Rule<never, unknown>[] = [
+  ...controllers.map(({ rule }) => rule),
+  allocate,
+  allocateOnce,
+  pinKey,
+  releaseKey,
+  moveHorizon,
+];
 
 export const recomputable: ReadonlyMap<string, Rule<never, unknown>> = new Map(RULES.map((rule) => [rule.name, rule]));

@@ -1,4 +1,4 @@
-import { flag, port, text } from "../define.ts";
+import { flag, integer, port, text } from "../define.ts";
 
 export const allocator = {
   "allocator.host": text("127.0.0.1", "Where the allocator listens. Outside loopback it needs mTLS, or an opt-out."),
@@ -11,6 +11,14 @@ export const allocator = {
   ),
   "allocator.disableTls": flag(false, "Serve allocations in plaintext, to anyone who can reach the ports."),
   "allocator.disableMtls": flag(false, "Serve allocations over TLS without asking for a client certificate."),
+  "allocator.idempotencySeconds": integer(3600, 1, 604_800, "How long a repeat with a key gets the first answer."),
+  "allocator.maxWaiting": integer(1000, 0, 5000, "How many requests may wait for capacity at one allocator."),
+  "allocator.httpUnallocatedStatusCode": integer(
+    429,
+    100,
+    599,
+    "The HTTP status for no capacity. gRPC's code follows.",
+  ),
   "allocator.extensionPort": port(8444, "The port on which Kubernetes's API server creates GameServerAllocations."),
   "allocator.extensionTlsDirectory": text(
     "",

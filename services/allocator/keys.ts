@@ -1,0 +1,61 @@
+// Between a request's idempotency key and the rules of rules/keyed.ts.
+import { createHash } from "node:crypto";
+import type { JsonValue } from "@bufbuild/protobuf";
+import type { AllocationOptions } from "../../shared/agones/allocation-options.ts";
+import { allocationKey } from "../../shared/domain/keys.ts";
+import { type AllocationRequest, AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
+import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import { messageFromJson } from "../../shared/rpc/json.ts";
+import type { ServiceContext } from "../../shared/service/service.ts";
+import { isRecord } from "../../shared/support/json.ts";
+import { quote } from "../../shared/support/quote.ts";
+import { type Reply, replyFor } from "./reply.ts";
+import { inputFor } from "./request.ts";
+import type { KeyUse, PinnedElsewhere, Settled } from "./rules/keyed.ts";
+
+/** Lists whose order means nothing. */
+const SETS = new Set(["matchExpressions", "values", "deleteValues", "metadataPrefixes"]);
+
+function canonical(value: unknown, field = ""): string {
+  if (Array.isArray(value)) {
+    const items = value.map((item) => canonical(item));
+    return `[${SETS.has(field) ? [...new Set(items)].sort() : items}]`;
+  }
+  if (!isRecord(value)) return JSON.stringify(value);
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  return `{${entries.map(([key, item]) => `${JSON.stringify(key)}:${canonical(item, key)}`).sort()}}`;
+}
+
+/** Undefined for a request without a key. How long a request waits is no part of its meaning. */
+export function keyUseFor(
+  request: AllocationRequest,
+  { idempotencyKey, waitMs: _, ...options }: AllocationOptions,
+  settings: ServiceContext["settings"],
+): KeyUse | undefined {
+  if (idempotencyKey === undefined) return undefined;
+  const { enabled, policySelector } = request.multiClusterSetting ?? {};
+  const input = inputFor({ ...request, multiClusterSetting: undefined });
+  const meaning = { input, options, policies: enabled ? (policySelector?.matchLabels ?? {}) : undefined };
+  return {
+    key: allocationKey(request.namespace, idempotencyKey),
+    request: createHash("sha256").update(canonical(meaning)).digest("base64url"),
+    keepMs: Math.ceil(settings["allocator.idempotencySeconds"] * 1000),
+  };
+}
+
+/** The first answer again, or a refusal. */
+export function replyOfKey(earlier: Settled | PinnedElsewhere): Reply {
+  switch (earlier.is) {
+    case "answered":
+      return replyFor(earlier.handout);
+    case "answeredRemotely":
+      return messageFromJson(AllocationResponseSchema, earlier.reply as JsonValue);
+    case "keyMismatch":
+      throw new RpcError(Code.InvalidArgument, "this idempotency key was used for a different request");
+    case "pinnedElsewhere":
+      throw new RpcError(
+        Code.Aborted,
+        `a request with this idempotency key was forwarded to cluster ${quote(earlier.cluster)}; send it again`,
+      );
+  }
+}

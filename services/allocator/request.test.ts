@@ -44,17 +44,40 @@ test.each([
   ["gameServerSelectors: has 257", { gameServerSelectors: Array(MAX_SELECTORS + 1).fill({}) }],
   ["gameServerSelectors[0]: has 257", selecting({ matchLabels: labels })],
   ["metadata.labels: has 257", { metadata: { labels } }],
+  ['counters["c"].minCount: must not be negative', selecting({ counters: { c: { minCount: -1 } } })],
+  [
+    "maxCount: is below minCount",
+    selecting({ counters: { c: { minCount: "9007199254740993", maxCount: "9007199254740992" } } }),
+  ],
+  ['lists["l"].maxAvailable: is below', selecting({ lists: { l: { minAvailable: 2, maxAvailable: 1 } } })],
+  ["priorities[0].key", { priorities: [{}] }],
+  ["priorities[0].type", { priorities: [{ key: "k", type: 2 }] }],
+  ["priorities[0].order", { priorities: [{ key: "k", order: 2 }] }],
+  ["priorities: has 257", { priorities: Array(257).fill({ key: "k" }) }],
+  ["action and amount go together", { counters: { c: { action: "Increment" } } }],
+  ["action and amount go together", { counters: { c: { amount: 0 } } }],
+  ['counters["c"].amount', { counters: { c: { action: "Increment", amount: -1 } } }],
+  ['lists["l"].capacity', { lists: { l: { capacity: -1 } } }],
+  ["addValues: has 10001", { lists: { l: { addValues: Array(10_001).fill("v") } } }],
 ])("invalid: %s", (text, json) => {
   expect(() => read(json)).toThrow(refusal(422, text));
 });
 
-test.each([
-  ["gameServerSelectors[0].counters", selecting({ counters: { rooms: {} } })],
-  ["requiredGameServerSelector.lists", { requiredGameServerSelector: { lists: { players: {} } } }],
-  ["priorities", { priorities: [{ key: "rooms" }] }],
-  ["counters", { counters: { rooms: { capacity: 1 } } }],
-  ["lists", { lists: { players: { addValues: ["p"] } } }],
-  ["multiClusterSetting", { multiClusterSetting: { enabled: true } }],
-])("unsupported, and never ignored: %s", (text, json) => {
-  expect(() => read(json)).toThrow(refusal(12, text));
+test("filters, priorities and actions keep every digit, and a bound of 0 is dropped", () => {
+  const most = "9223372036854775807";
+  const actions = {
+    counters: { rooms: { action: "Increment", amount: most, capacity: "0" } },
+    lists: { players: { capacity: "0", addValues: ["a"], deleteValues: ["b"] } },
+  };
+  const lists = { players: { containsValue: "p", maxAvailable: "2" } };
+  const filters = selecting({ counters: { rooms: { minCount: most, maxCount: 0 } }, lists });
+  expect(
+    read({ ...filters, ...actions, priorities: [{ key: "rooms" }], multiClusterSetting: { enabled: true } }),
+  ).toEqual({
+    namespace: "",
+    scheduling: "Packed",
+    selectors: [{ ...read({}).selectors[0], counters: { rooms: { minCount: most } }, lists }],
+    priorities: [{ type: "Counter", key: "rooms", order: "Ascending" }],
+    ...actions,
+  });
 });

@@ -102,7 +102,7 @@ test("refusals carry Agones's codes, and take no server", async () => {
     [fromFleet("none"), NO_CAPACITY, 429],
     [{ namespace: "" }, NO_CAPACITY, 429],
     [annotated(MAX_ANNOTATION_BYTES), 422, 500],
-    [{ priorities: [{ key: "rooms" }] }, 12, 501],
+    [{ priorities: [{ key: "" }] }, 422, 500],
   ]) {
     const answer = await rest(body);
     expect(answer).toMatchObject({ code, status });

@@ -1,29 +1,15 @@
-import { checkAnnotationSize } from "../../../shared/agones/metadata.ts";
-import { type LabelSelector, matchesLabels } from "../../../shared/agones/selectors.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import { nodeLoads } from "../../../shared/domain/indexes.ts";
+import { type Load, nodeLoads } from "../../../shared/domain/indexes.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
-import type { Circumstances, Rule } from "../../../shared/domain/rule.ts";
-import type { Scheduling, StringMap } from "../../../shared/domain/specs.ts";
+import type { Circumstances, Decision, Rule } from "../../../shared/domain/rule.ts";
+import { effectOn } from "./actions.ts";
+import { actionFilters, hasRoomForAnnotations, selectorFilters } from "./filters.ts";
+import type { AllocationInput } from "./input.ts";
 import { offers } from "./offers.ts";
-import { anyAtRandom, anyNearFirst, firstPacked, type Search } from "./order.ts";
+import { anyAtRandom, anyNearFirst, firstInOrder, type Search } from "./order.ts";
 import { STANDINGS, standingDependsOn, standingOf } from "./standing.ts";
 
-export interface ServerSelector extends LabelSelector {
-  state: "Ready" | "Allocated";
-}
-
-/** Logged with each allocation, so a field may be added as optional, never changed or removed. */
-export interface AllocationInput {
-  namespace: string;
-  /** The first that matches any server wins. */
-  selectors: ServerSelector[];
-  scheduling: Scheduling;
-  labels?: StringMap;
-  annotations?: StringMap;
-  /** Set while allocators are colliding: Packed then picks at random among about this many of its first choices. */
-  spread?: number;
-}
+export type { AllocationInput, ServerSelector } from "./input.ts";
 
 export type AllocationResult =
   | { is: "allocated"; server: EntityKey }
@@ -35,44 +21,62 @@ export type AllocationResult =
 export const SPREAD_PER_CALL = 8;
 /** One loss may be to the game's own update, which is no reason to leave Agones's order. */
 const LOSSES_BEFORE_SPREADING = 2;
+const NO_LOAD: Load = { ready: 0, allocated: 0 };
 
-function pick(search: Search, { scheduling, spread }: AllocationInput, { attempt }: Circumstances) {
-  if (scheduling === "Distributed") return anyAtRandom(search);
-  if (spread === undefined && attempt < LOSSES_BEFORE_SPREADING) return firstPacked(search);
+function pick(search: Search, { scheduling, spread, selectors }: AllocationInput, { attempt }: Circumstances) {
+  if (scheduling === "Distributed" && search.priorities.length === 0) return anyAtRandom(search);
+  // Requests that can share a server must meet on it, also while it is Ready: the loser then finds it Allocated.
+  const sharesServers = selectors.some(({ state }) => state === "Allocated");
+  const contended = spread !== undefined || attempt >= LOSSES_BEFORE_SPREADING;
+  if (sharesServers || !contended) return firstInOrder(search);
   return anyNearFirst(search, (spread ?? SPREAD_PER_CALL) * 4 ** attempt);
 }
 
-const hasRoomFor = (server: GameServer, annotations: StringMap | undefined): boolean =>
-  !annotations || checkAnnotationSize({ ...server.annotations, ...annotations }).length === 0;
+function take(server: GameServer, input: AllocationInput): Decision<AllocationResult> {
+  const { labels, annotations, claimWithinMs } = input;
+  const { events, skipped } = effectOn(server, input);
+  const details = {
+    ...(labels && { labels }),
+    ...(annotations && { annotations }),
+    // On a re-allocation, a claim that ran out would end the match that is being played.
+    ...(claimWithinMs !== undefined && server.state === "Ready" && { claimWithinMs }),
+    ...(skipped.length > 0 && { skipped }),
+  };
+  return {
+    events: [{ type: "Allocated", entity: server.key, via: "allocator", ...details }, ...events],
+    dependsOn: standingDependsOn(server),
+    result: { is: "allocated", server: server.key },
+  };
+}
 
 export const allocate: Rule<AllocationInput, AllocationResult> = {
   name: "allocate",
-  version: 1,
+  version: 2,
   logsInput: true,
   decide(state, input, circumstances) {
-    const { namespace, labels, annotations } = input;
+    const { namespace, scheduling, priorities = [] } = input;
     const loads = state.index(nodeLoads);
-    const loadOf = (nodeName: string) => loads.of(nodeName);
+    const loadOf = (nodeName: string) => (scheduling === "Packed" ? loads.of(nodeName) : NO_LOAD);
+    const ofActions = actionFilters(input);
     let lackedRoom = false;
     for (const selector of input.selectors) {
-      const shelves = state.index(offers).shelvesFor(namespace, selector.state, selector);
+      const filters = [...selectorFilters(selector), ...ofActions];
+      const bounds = filters.flatMap((filter) => filter.bounds);
+      const accepts = (server: GameServer): boolean => {
+        if (!filters.every(({ passes }) => passes(server))) return false;
+        // Passed over, not refused: one full server at the head of the order must not fail every request.
+        const fits = hasRoomForAnnotations(server, input);
+        lackedRoom ||= !fits;
+        return fits;
+      };
+      const all = state.index(offers).shelvesFor(namespace, selector.state, selector);
+      const standings = all.map((shelf) => standingOf(state, shelf.sample));
       for (const standing of STANDINGS) {
-        const accepts = (key: EntityKey): boolean => {
-          const server = state.server(key) as GameServer;
-          if (!matchesLabels(selector, server.labels) || standingOf(state, server) !== standing) return false;
-          // Passed over, not refused: one full server at the head of the order must not fail every request.
-          const fits = hasRoomFor(server, annotations);
-          lackedRoom ||= !fits;
-          return fits;
-        };
-        const server = pick({ shelves, accepts, loadOf, random: circumstances.random }, input, circumstances);
-        if (server === undefined) continue;
-        const patch = { ...(labels && { labels }), ...(annotations && { annotations }) };
-        return {
-          events: [{ type: "Allocated", entity: server, via: "allocator", ...patch }],
-          dependsOn: standingDependsOn(state.server(server) as GameServer),
-          result: { is: "allocated", server },
-        };
+        const shelves = all.filter((_, index) => standings[index] === standing);
+        if (shelves.length === 0) continue;
+        const search = { shelves, bounds, accepts, priorities, loadOf, random: circumstances.random };
+        const server = pick(search, input, circumstances);
+        if (server) return take(server, input);
       }
     }
     return { events: [], result: { is: lackedRoom ? "annotationsTooLarge" : "noCapacity" } };

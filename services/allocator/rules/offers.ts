@@ -3,31 +3,18 @@ import type { GameServer } from "../../../shared/domain/entities.ts";
 import { isLeaving } from "../../../shared/domain/game-server.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import type { Index, IndexDefinition } from "../../../shared/domain/state.ts";
+import { firstPlace, type Offer, Shelf } from "./shelf.ts";
+import { siteOf } from "./standing.ts";
 
-/** The servers of one pool on one node, sorted by key and so by name. Never empty. */
-export interface Shelf {
-  nodeName: string;
-  keys: EntityKey[];
-}
-
-/** Servers of one namespace and state that share a label. Its shelves are sorted by node name. */
+/** Servers of one namespace and state that share a label. Its shelves are sorted by site, and none is empty. */
 interface Pool {
   size: number;
   shelves: Shelf[];
 }
 
-/** Where `wanted` is, or belongs, in a sorted array. */
-function placeOf<T>(items: readonly T[], wanted: string, textOf: (item: T) => string): number {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (textOf(items[middle] as T) < wanted) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+interface Shelved extends Offer {
+  shelves: Shelf[];
 }
-
-const nodeNameOf = (shelf: Shelf): string => shelf.nodeName;
 
 /** No state or label holds a space. A request's namespace may, so it is quoted. */
 const scopeName = (namespace: string, state: string): string => state + JSON.stringify(namespace);
@@ -38,40 +25,82 @@ function poolsOf({ namespace, state, labels }: GameServer): string[] {
   return [all, ...Object.entries(labels).flatMap(([key, value]) => [poolName(all, key), poolName(all, key, value)])];
 }
 
-/** The node under which a server is offered, if it is. */
-const offeredOn = (server: GameServer | undefined): string | undefined =>
-  server && (server.state === "Ready" || server.state === "Allocated") && !isLeaving(server)
-    ? server.placement?.nodeName
-    : undefined;
+const isOffered = (server: GameServer): boolean =>
+  (server.state === "Ready" || server.state === "Allocated") && !isLeaving(server) && server.placement !== undefined;
+
+const onSameShelves = (a: GameServer, b: GameServer): boolean =>
+  a.state === b.state && a.labels === b.labels && a.placement === b.placement && a.pod === b.pod;
+
+const placeOf = ({ shelves }: Pool, site: string): number => firstPlace(shelves, (shelf) => shelf.site >= site);
 
 /** The servers that a request may ask for. All is kept sorted, so the order in which they came leaves no trace. */
 export class Offers implements Index<GameServer> {
   readonly #pools = new Map<string, Pool>();
+  readonly #offers = new Map<EntityKey, Shelved>();
+  readonly #populations = new Map<string, number>();
 
   update(before: GameServer | undefined, after: GameServer | undefined): void {
-    const [from, to] = [offeredOn(before), offeredOn(after)];
-    if (from === to && before?.state === after?.state && before?.labels === after?.labels) return;
-    if (before && from !== undefined) for (const name of poolsOf(before)) this.#remove(name, from, before.key);
-    if (after && to !== undefined) for (const name of poolsOf(after)) this.#add(name, to, after.key);
+    if (before && !after) this.#count(before.namespace, -1);
+    if (after && !before) this.#count(after.namespace, 1);
+    const offer = before && this.#offers.get(before.key);
+    const offered = after && isOffered(after) ? after : undefined;
+    if (offer && offered && onSameShelves(offer.server, offered)) {
+      this.#revise(offer, offered);
+      return;
+    }
+    if (offer) this.#remove(offer);
+    if (offered) this.#add(offered);
   }
 
-  #add(name: string, nodeName: string, key: EntityKey): void {
-    const pool = this.#pools.get(name) ?? { size: 0, shelves: [] };
-    this.#pools.set(name, pool);
-    pool.size += 1;
-    const place = placeOf(pool.shelves, nodeName, nodeNameOf);
-    const shelf = pool.shelves[place];
-    if (shelf?.nodeName === nodeName) shelf.keys.splice(placeOf(shelf.keys, key, String), 0, key);
-    else pool.shelves.splice(place, 0, { nodeName, keys: [key] });
+  #count(namespace: string, step: number): void {
+    const population = this.populationOf(namespace) + step;
+    if (population === 0) this.#populations.delete(namespace);
+    else this.#populations.set(namespace, population);
   }
 
-  #remove(name: string, nodeName: string, key: EntityKey): void {
-    const pool = this.#pools.get(name) as Pool;
-    const place = placeOf(pool.shelves, nodeName, nodeNameOf);
-    const { keys } = pool.shelves[place] as Shelf;
-    keys.splice(placeOf(keys, key, String), 1);
-    if (keys.length === 0) pool.shelves.splice(place, 1);
-    if (--pool.size === 0) this.#pools.delete(name);
+  #revise(offer: Shelved, server: GameServer): void {
+    const moves = offer.server.counters !== server.counters || offer.server.lists !== server.lists;
+    if (moves) for (const shelf of offer.shelves) shelf.remove(offer);
+    offer.server = server;
+    if (moves) for (const shelf of offer.shelves) shelf.add(offer);
+  }
+
+  #add(server: GameServer): void {
+    const offer: Shelved = { server, shelves: [] };
+    const site = siteOf(server);
+    this.#offers.set(server.key, offer);
+    for (const name of poolsOf(server)) {
+      const pool = this.#pools.get(name) ?? { size: 0, shelves: [] };
+      this.#pools.set(name, pool);
+      pool.size += 1;
+      const place = placeOf(pool, site);
+      let shelf = pool.shelves[place];
+      if (shelf?.site !== site) {
+        shelf = new Shelf(site, server.placement?.nodeName ?? "");
+        pool.shelves.splice(place, 0, shelf);
+      }
+      shelf.add(offer);
+      offer.shelves.push(shelf);
+    }
+  }
+
+  #remove(offer: Shelved): void {
+    this.#offers.delete(offer.server.key);
+    for (const [index, name] of poolsOf(offer.server).entries()) {
+      const [pool, shelf] = [this.#pools.get(name) as Pool, offer.shelves[index] as Shelf];
+      shelf.remove(offer);
+      if (shelf.size === 0) pool.shelves.splice(placeOf(pool, shelf.site), 1);
+      if (--pool.size === 0) this.#pools.delete(name);
+    }
+  }
+
+  /** All the servers of a namespace, offered or not. */
+  populationOf(namespace: string): number {
+    return this.#populations.get(namespace) ?? 0;
+  }
+
+  countIn(namespace: string, state: string): number {
+    return this.#pools.get(scopeName(namespace, state))?.size ?? 0;
   }
 
   /** Shelves that hold every match once, and as few other servers as any one part of the selector allows. */

@@ -1,12 +1,20 @@
 // Which of the acceptable servers is taken.
+import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Load } from "../../../shared/domain/indexes.ts";
-import type { EntityKey } from "../../../shared/domain/keys.ts";
+import { compareByPriorities, freeCapacity } from "../../../shared/domain/priorities.ts";
+import type { Priority } from "../../../shared/domain/specs.ts";
 import type { Random } from "../../../shared/support/random.ts";
-import type { Shelf } from "./offers.ts";
+import { type Bound, byPriorities } from "./measures.ts";
+import type { Shelf } from "./shelf.ts";
+import { narrowing, type Span, serverAt, serversOf } from "./spans.ts";
 
 export interface Search {
   shelves: Shelf[];
-  accepts(key: EntityKey): boolean;
+  /** Every acceptable server is within these. */
+  bounds: Bound[];
+  accepts(server: GameServer): boolean;
+  priorities: Priority[];
+  /** The same for every node if load plays no part. */
   loadOf(nodeName: string): Load;
   random: Random;
 }
@@ -16,52 +24,78 @@ const DRAWS = 16;
 
 const fullestFirst = (a: Load, b: Load): number => b.allocated - a.allocated || b.ready - a.ready;
 
-/** Agones's Packed order: the node with most Allocated servers, then with most Ready ones, then the server's name. */
-export function firstPacked({ shelves, accepts, loadOf }: Search): EntityKey | undefined {
-  let best: { key: EntityKey; load: Load } | undefined;
-  for (const { nodeName, keys } of shelves) {
-    const load = loadOf(nodeName);
-    const order = best ? fullestFirst(load, best.load) : -1;
-    if (order > 0) continue;
-    const key = keys.find(accepts);
-    if (key !== undefined && (!best || order < 0 || key < best.key)) best = { key, load };
+const byLoad = ({ shelves, loadOf }: Search): { shelf: Shelf; load: Load }[] =>
+  shelves.map((shelf) => ({ shelf, load: loadOf(shelf.nodeName) })).sort((a, b) => fullestFirst(a.load, b.load));
+
+/** Agones's order: the node with most Allocated servers, then with most Ready ones, then priorities, then name. */
+export function firstInOrder(search: Search): GameServer | undefined {
+  const [spanOf, { compare }] = [narrowing(search.bounds, search.priorities), byPriorities(search.priorities)];
+  let best: { server: GameServer; load: Load } | undefined;
+  for (const { shelf, load } of byLoad(search)) {
+    if (best && fullestFirst(load, best.load) > 0) break;
+    const span = spanOf(shelf);
+    for (let place = 0; place < span.size; place++) {
+      const server = serverAt(span, place);
+      if (best && compare(server, best.server) > 0) {
+        if (span.inOrder) break;
+      } else if (search.accepts(server)) best = { server, load };
+    }
   }
-  return best?.key;
+  return best?.server;
 }
 
-function keyAt(shelves: Shelf[], place: number): EntityKey | undefined {
+function serverAmong(spans: Span[], place: number): GameServer | undefined {
   let rest = place;
-  for (const { keys } of shelves) {
-    if (rest < keys.length) return keys[rest];
-    rest -= keys.length;
+  for (const span of spans) {
+    if (rest < span.size) return serverAt(span, rest);
+    rest -= span.size;
   }
   return undefined;
 }
 
-/** Each acceptable server is as likely as any other. */
-export function anyAtRandom({ shelves, accepts, random }: Search): EntityKey | undefined {
-  const size = shelves.reduce((sum, { keys }) => sum + keys.length, 0);
+function drawFrom(spans: Span[], { accepts, random }: Search): GameServer | undefined {
+  const size = spans.reduce((sum, span) => sum + span.size, 0);
   for (let draw = 0; draw < Math.min(DRAWS, size); draw++) {
-    const key = keyAt(shelves, random.below(size));
-    if (key !== undefined && accepts(key)) return key;
+    const server = serverAmong(spans, random.below(size));
+    if (server && accepts(server)) return server;
   }
-  const matches = shelves.flatMap(({ keys }) => keys.filter(accepts));
+  const matches = spans.flatMap((span) => serversOf(span).filter(accepts));
   return matches.length === 0 ? undefined : matches[random.below(matches.length)];
 }
 
-/** Nearly Packed: any server on the fullest nodes that have `spread` candidates between them. */
-export function anyNearFirst(search: Search, spread: number): EntityKey | undefined {
-  const ranked = search.shelves
-    .map((shelf) => ({ shelf, load: search.loadOf(shelf.nodeName) }))
-    .sort((a, b) => fullestFirst(a.load, b.load));
-  let [shelves, size]: [Shelf[], number] = [[], 0];
-  for (const { shelf } of ranked) {
-    shelves.push(shelf);
-    size += shelf.keys.length;
+/** Each acceptable server is as likely as any other. */
+export const anyAtRandom = (search: Search): GameServer | undefined =>
+  drawFrom(search.shelves.map(narrowing(search.bounds)), search);
+
+/** The search for the servers that the priorities do not tell from `model`. */
+function forEquals(search: Search, model: GameServer): Search {
+  const { priorities, bounds, accepts } = search;
+  const same = priorities.slice(0, 1).flatMap(({ type, key }): Bound[] => {
+    const room = freeCapacity(model, { type, key });
+    return room === undefined ? [] : [{ type, key, of: "room", min: room, max: room }];
+  });
+  return {
+    ...search,
+    bounds: [...same, ...bounds],
+    accepts: (server) => compareByPriorities(server, model, priorities) === 0 && accepts(server),
+  };
+}
+
+/** Nearly in order: any equal of the first choice, on the fullest nodes that have `spread` candidates between them. */
+export function anyNearFirst(wide: Search, spread: number): GameServer | undefined {
+  const first = firstInOrder(wide);
+  if (!first) return undefined;
+  const search = forEquals(wide, first);
+  const spanOf = narrowing(search.bounds, search.priorities);
+  let [spans, size]: [Span[], number] = [[], 0];
+  for (const { shelf } of byLoad(search)) {
+    const span = spanOf(shelf);
+    spans.push(span);
+    size += span.size;
     if (size < spread) continue;
-    const key = anyAtRandom({ ...search, shelves });
-    if (key !== undefined) return key;
-    [shelves, size] = [[], 0];
+    const server = drawFrom(spans, search);
+    if (server) return server;
+    [spans, size] = [[], 0];
   }
-  return anyAtRandom({ ...search, shelves });
+  return drawFrom(spans, search);
 }

@@ -6,17 +6,24 @@ import { addressStanding } from "../../../shared/domain/migration.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 
 /** Best first. Within one selector, a standing is tried only if no better one has a match. */
-export const STANDINGS = ["listed", "missing"] as const;
+export const STANDINGS = ["listed", "cordoned", "missing"] as const;
 export type Standing = (typeof STANDINGS)[number];
 
 /** Read from the node itself, so it holds even before a suspicion is logged, and while the migration service is away. */
 export function standingOf(state: StateView, server: GameServer): Standing | "never" {
   if (podHasEnded(server)) return "never";
-  const standing = addressStanding(
-    server,
-    server.pod?.nodeName === undefined ? undefined : state.nodeNamed(server.pod.nodeName),
-  );
-  return standing === "changed" || standing === "moved" ? "never" : standing;
+  const node = server.pod?.nodeName === undefined ? undefined : state.nodeNamed(server.pod.nodeName);
+  const standing = addressStanding(server, node);
+  if (standing === "changed" || standing === "moved") return "never";
+  // A new match would hold up the drain. One that is running does so already, and may as well fill.
+  return standing === "listed" && node?.unschedulable && server.state === "Ready" ? "cordoned" : standing;
+}
+
+/** All that `standingOf` reads of a server but its state. Servers that share it are judged together. */
+export function siteOf(server: GameServer): string {
+  const { nodeName, nodeUid, advertised, addresses = [] } = server.placement ?? {};
+  const known = [advertised, ...addresses].map((seen) => [seen?.type, seen?.address]);
+  return JSON.stringify([nodeName, nodeUid, server.pod?.nodeName, podHasEnded(server), known]);
 }
 
 /** What `standingOf` reads besides the server. */

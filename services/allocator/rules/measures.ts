@@ -1,0 +1,58 @@
+// The numbers that servers are filtered and sorted by.
+import type { GameServer } from "../../../shared/domain/entities.ts";
+import { compareByPriorities, freeCapacity } from "../../../shared/domain/priorities.ts";
+import type { Priority } from "../../../shared/domain/specs.ts";
+import { compareText, own } from "../../../shared/support/records.ts";
+
+/** The room left in a counter or list, or a counter's count. */
+export interface Measure extends Pick<Priority, "type" | "key"> {
+  of: "room" | "count";
+}
+
+/** Inclusive. A server that lacks the counter or list is outside it. */
+export interface Bound extends Measure {
+  min: bigint;
+  max?: bigint;
+}
+
+export function measure(server: GameServer, what: Measure): bigint | undefined {
+  if (what.of === "room") return freeCapacity(server, what);
+  const counter = own(server.counters, what.key);
+  return counter && BigInt(counter.count);
+}
+
+/** Where a server lies, seen from a bound, in an order by its measure: before (-1), within (0) or after (1). */
+export function sideOf(server: GameServer, bound: Bound, order: Priority["order"] = "Ascending"): number {
+  const value = measure(server, bound);
+  if (value === undefined) return 1;
+  const side = value < bound.min ? -1 : Number(bound.max !== undefined && value > bound.max);
+  return order === "Ascending" ? side : -side;
+}
+
+export const isWithin = (server: GameServer, bound: Bound): boolean => sideOf(server, bound) === 0;
+
+/** A total order of the servers of one namespace. Equal orders have equal ids. */
+export interface Order {
+  id: string;
+  compare(a: GameServer, b: GameServer): number;
+}
+
+export const byPriorities = (priorities: readonly Priority[]): Order => ({
+  id: JSON.stringify(priorities.map(({ type, key, order }) => [type, key, order])),
+  compare: (a, b) => compareByPriorities(a, b, priorities) || compareText(a.key, b.key),
+});
+
+export const BY_NAME = byPriorities([]);
+
+/** Ascending, with the servers that lack it last. */
+export function byMeasure(what: Measure): Order {
+  if (what.of === "room") return byPriorities([{ type: what.type, key: what.key, order: "Ascending" }]);
+  return {
+    id: `count ${what.key}`,
+    compare(a, b) {
+      const [left, right] = [measure(a, what), measure(b, what)];
+      if (left === right) return compareText(a.key, b.key);
+      return right === undefined || (left !== undefined && left < right) ? -1 : 1;
+    },
+  };
+}

@@ -95,6 +95,7 @@ export const checkAllocationSpec = (spec: WrittenSpec): Cause[] => [
     (spec[field] ?? []).flatMap((selector, index) => checkSelector(selector, ["spec", field, index])),
   ),
   ...checkSelector(spec.required ?? {}, ["spec", "required"]),
+  ...checkSelector(spec.multiClusterSetting?.policySelector ?? {}, ["spec", "multiClusterSetting", "policySelector"]),
   ...checkMetadata(spec.metadata, "spec.metadata"),
   ...(spec.priorities ?? []).flatMap(({ key }, index) =>
     key ? [] : [required(`spec.priorities[${index}].key`, "is required")],

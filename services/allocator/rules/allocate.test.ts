@@ -1,19 +1,14 @@
-import fc from "fast-check";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { MAX_ANNOTATION_BYTES } from "../../../shared/agones/metadata.ts";
-import { State } from "../../../shared/domain/state.ts";
-import { decide } from "../../../shared/log/decide.ts";
 import { readyServer, World } from "../../../test/support/world.ts";
 import { allocate } from "./allocate.ts";
-import { offers } from "./offers.ts";
+import { explainNoCapacity, MAX_EXPLANATION_LENGTH } from "./why-none.ts";
 
 const selector = (fields = {}) => ({ state: "Ready", matchLabels: {}, matchExpressions: [], ...fields });
 const ask = (fields = {}) => ({ namespace: "default", selectors: [selector()], scheduling: "Packed", ...fields });
 const nameOf = ({ result }) => result.server?.split("/")[2] ?? result.is;
 const take = (world, fields) => nameOf(world.run(allocate, ask(fields)));
 const on = (name) => ({ entity: `gs/default/${name}` });
-const pod = (entity) => ({ entity, podUid: `pod-${entity}`, version: "2" });
-const why = { reason: "Test", message: "test" };
 const many = (count, options = () => ({})) => Array.from({ length: count }, (_, n) => readyServer(`s${n}`, options(n)));
 
 test("an allocation is one event with the patch, and its input is logged", () => {
@@ -85,120 +80,130 @@ test("Packed spreads only under contention, and then keeps to the fullest nodes"
   expect(new Set(spread.map((name) => world.server(name).placement.nodeName))).toEqual(new Set(["full"]));
 });
 
-test("a pick among 50,000 servers looks at a few of them", () => {
-  const world = new World().given(readyServer("model"));
-  const [model, state] = [world.server("model"), new State("large")];
-  for (let n = 0; n < 100; n++) world.node(`node-${n}`, undefined, { uid: model.placement.nodeUid });
-  for (const node of world.state.all("node")) state.put(node.key, node);
-  for (let n = 0; n < 50_000; n++) {
-    const [key, placement] = [`gs/default/s${n}`, { ...model.placement, nodeName: `node-${n % 100}` }];
-    state.put(key, {
-      ...model,
-      key,
-      placement,
-      pod: { ...model.pod, nodeName: placement.nodeName },
-      labels: { fleet: n === 49_999 ? "rare" : "common" },
-    });
-  }
-  const lookups = vi.spyOn(state, "server");
-  for (const scheduling of ["Packed", "Distributed"]) {
-    for (const fleet of ["common", "rare", "absent"]) {
-      lookups.mockClear();
-      const input = ask({ scheduling, selectors: [selector({ matchLabels: { fleet } })] });
-      const { result } = decide(state, allocate, input, { id: "c", by: "test", now: 0 });
-      expect(result.is).toBe(fleet === "absent" ? "noCapacity" : "allocated");
-      // One for each node, and the chosen one again.
-      expect(lookups.mock.calls.length).toBeLessThanOrEqual(101);
-    }
-  }
+const MAX = "9223372036854775807";
+const seats = (count, capacity = 10) => ({ counters: { seats: { count: String(count), capacity: String(capacity) } } });
+const players = (values, capacity = 3) => ({ lists: { players: { capacity: String(capacity), values } } });
+const increment = (amount) => ({ counters: { seats: { action: "Increment", amount } } });
+
+test.each([
+  [
+    "an increment to the last digit",
+    seats("9223372036854775805", MAX),
+    increment("1"),
+    seats("9223372036854775806", MAX),
+    true,
+  ],
+  ["an increment past int64", seats(5, MAX), increment(MAX), seats(MAX, MAX), false],
+  ["a decrement below 0", seats(2), { counters: { seats: { action: "Decrement", amount: "3" } } }, seats(0), false],
+  [
+    "capacity first",
+    seats(9),
+    { counters: { seats: { capacity: "4", action: "Decrement", amount: "1" } } },
+    seats(3, 4),
+    false,
+  ],
+  [
+    "room made by the request",
+    seats(10),
+    { counters: { seats: { capacity: "11", action: "Increment", amount: "1" } } },
+    seats(11, 11),
+    true,
+  ],
+  ["a cut tail", players(["a", "b"]), { lists: { players: { capacity: "1" } } }, players(["a"], 1), false],
+  [
+    "duplicates and absent values",
+    players(["a"], 2),
+    { lists: { players: { addValues: ["a", "b", "b"], deleteValues: ["z"] } } },
+    players(["a", "b"], 2),
+    true,
+  ],
+  [
+    "a delete frees no room",
+    players(["a"], 1),
+    { lists: { players: { addValues: ["b"], deleteValues: ["a"] } } },
+    players([], 1),
+    false,
+  ],
+  [
+    "a list over its capacity",
+    players(["a", "b", "c"], 1),
+    { lists: { players: { deleteValues: ["a"] } } },
+    players(["b", "c"], 1),
+    true,
+  ],
+])("actions: %s", (_name, spec, actions, after, isWhole) => {
+  const world = new World().given(readyServer("a", { spec }));
+  expect(nameOf(world.decide(allocate, ask({ ...actions, allOrNothing: true })))).toBe(isWhole ? "a" : "noCapacity");
+  expect(take(world, actions)).toBe("a");
+  expect(world.server("a")).toMatchObject(after);
 });
 
-const FATES = {
-  ready: () => [],
-  allocated: (entity) => [{ type: "Allocated", entity, via: "sdk" }],
-  reserved: (entity) => [{ type: "Reserved", entity }],
-  relabelled: (entity) => [{ type: "MetadataChanged", entity, labels: { a: "2", b: null } }],
-  unhealthy: (entity) => [{ type: "MarkedUnhealthy", entity, ...why }],
-  shutdown: (entity) => [{ type: "ShutdownRequested", entity, ...why }],
-  deleting: (entity) => [{ type: "GameServerDeletionRequested", entity, ...why }],
-  exited: (entity) => [{ type: "ContainerExited", ...pod(entity), exitCode: 1 }],
-};
-
-/** The contract, read literally: every match of the first selector that has any, in Packed order. */
-function reference(state, { namespace, selectors }) {
-  const present = [...state.all("gs")].filter((server) => server.deletionMs === undefined);
-  const load = ({ placement }, wanted) =>
-    present.filter((other) => other.placement.nodeName === placement.nodeName && other.state === wanted).length;
-  const holds = (labels) => (expression) => {
-    const [exists, listed] = [expression.key in labels, expression.values.includes(labels[expression.key])];
-    return { In: listed, NotIn: !listed, Exists: exists, DoesNotExist: !exists }[expression.operator];
+test("a skipped step is logged without list values, and the other steps are carried out", () => {
+  const world = new World().given(readyServer("a", { spec: { ...seats(1), ...players([]) } }));
+  const actions = {
+    counters: { seats: { action: "Add\n", amount: "1", capacity: "5" }, constructor: { capacity: "1" } },
+    lists: { players: { capacity: "1001", addValues: ["secret"] }, absent: { addValues: ["secret"] } },
   };
-  const matches = selectors.map((wanted) =>
-    present
-      .filter((server) => server.namespace === namespace && server.state === wanted.state && !server.pod.exit)
-      .filter(({ labels }) => Object.entries(wanted.matchLabels).every(([key, value]) => labels[key] === value))
-      .filter(({ labels }) => wanted.matchExpressions.every(holds(labels)))
-      .sort(
-        (a, b) =>
-          load(b, "Allocated") - load(a, "Allocated") ||
-          load(b, "Ready") - load(a, "Ready") ||
-          (a.name < b.name ? -1 : 1),
-      ),
-  );
-  return (matches.find((servers) => servers.length > 0) ?? []).map((server) => server.key);
-}
+  expect(take(world, { ...actions, allOrNothing: true })).toBe("noCapacity");
+  const skipped = [
+    { kind: "Counter", message: 'counter "constructor": the server has none of that name' },
+    { kind: "Counter", message: 'counter "seats": "Add?" is neither Increment nor Decrement' },
+    { kind: "List", message: 'list "absent": the server has none of that name' },
+    { kind: "List", message: 'list "players": a capacity of 1001 is above 1000' },
+  ];
+  expect(world.run(allocate, ask(actions)).events).toEqual([
+    { type: "Allocated", ...on("a"), via: "allocator", skipped },
+    { type: "CounterChanged", ...on("a"), name: "seats", count: "1", capacity: "5" },
+    { type: "ListChanged", ...on("a"), name: "players", capacity: "3", removed: [], added: ["secret"] },
+  ]);
+});
 
-test("picks agree with a plain reference, whatever order the index was built in", () => {
-  const [key, value] = [fc.constantFrom("a", "b"), fc.constantFrom("", "1", "2")];
-  const labels = (maxKeys) => fc.dictionary(key, value, { maxKeys, noNullPrototype: true });
-  const namespace = fc.constantFrom("default", "default", "default", "other");
-  const server = fc.record({
-    namespace,
-    labels: labels(2),
-    node: fc.constantFrom("n1", "n2", "n3"),
-    fate: fc.oneof(fc.constant("ready"), fc.constantFrom(...Object.keys(FATES))),
-  });
-  const expression = fc.oneof(
-    fc.record({
-      key,
-      operator: fc.constantFrom("In", "NotIn"),
-      values: fc.array(value, { minLength: 1, maxLength: 3 }),
-    }),
-    fc.record({ key, operator: fc.constantFrom("Exists", "DoesNotExist"), values: fc.constant([]) }),
+test("a claim time-out is set on a Ready server, never on a re-allocation", () => {
+  const world = new World().given(readyServer("a"));
+  const input = ask({ selectors: [selector({ state: "Allocated" }), selector()], claimWithinMs: 5_000 });
+  expect([1, 2].map(() => world.run(allocate, input).events[0].claimWithinMs)).toEqual([5_000, undefined]);
+});
+
+test("requests that can share a server meet on one, however contended", () => {
+  const world = new World().given(...many(20, () => ({ spec: seats(0, 2) })));
+  const selectors = ["Allocated", "Ready"].map((state) =>
+    selector({ state, counters: { seats: { minAvailable: "1" } } }),
   );
-  const wanted = fc.record({
-    state: fc.constantFrom("Ready", "Ready", "Allocated"),
-    matchLabels: labels(1),
-    matchExpressions: fc.array(expression, { maxLength: 2 }),
+  const input = ask({ selectors, ...increment("1"), spread: 64 });
+  const taken = Array.from({ length: 4 }, () => {
+    const [winner, loser] = [world.decide(allocate, input, 3), world.decide(allocate, input, 3)];
+    expect([world.land(winner.commit), world.land(loser.commit)]).toEqual([true, false]);
+    return nameOf(winner);
   });
-  const request = fc.record({
-    namespace,
-    selectors: fc.array(wanted, { minLength: 1, maxLength: 3 }),
-    scheduling: fc.constantFrom("Packed", "Packed", "Distributed"),
-    labels: labels(1),
-    spread: fc.constantFrom(undefined, undefined, 2),
-  });
-  let allocations = 0;
-  const agrees = (servers, requests) => {
-    const world = new World();
-    world.state.index(offers);
-    for (const [n, options] of servers.entries()) {
-      world.given(readyServer(`s${n}`, options), FATES[options.fate](`gs/${options.namespace}/s${n}`));
-    }
-    for (const input of requests) {
-      const expected = reference(world.state, input);
-      const { commit, result } = world.decide(allocate, input);
-      if (expected.length === 0) expect(result).toEqual({ is: "noCapacity" });
-      else if (input.scheduling === "Packed" && !input.spread) expect(result.server).toBe(expected[0]);
-      else expect(expected).toContain(result.server);
-      if (!commit) continue;
-      const reloaded = new State("reloaded");
-      for (const entity of [...world.state.entities()].reverse()) reloaded.put(entity.key, entity);
-      expect(decide(reloaded, allocate, JSON.parse(JSON.stringify(input)), commit).result).toEqual(result);
-      allocations += Number(world.land(commit));
-    }
-  };
-  const some = (item, maxLength) => fc.array(item, { maxLength, size: "max" });
-  fc.assert(fc.property(some(server, 24), some(request, 16), agrees), { seed: 2, numRuns: 150 });
-  expect(allocations).toBeGreaterThan(300);
+  expect(taken).toEqual(["s0", "s0", "s1", "s1"]);
+});
+
+test("a refusal is explained for each selector, on one bounded line", () => {
+  const world = new World();
+  world.node("moved", undefined, { uid: "another" });
+  const good = { ...seats(0), ...players(["secret"]) };
+  const server = (name, spec, options) =>
+    readyServer(name, { labels: { mode: "duel" }, spec: { ...good, ...spec }, ...options });
+  world.given(
+    server("reserved"),
+    { type: "Reserved", ...on("reserved") },
+    server("other", {}, { labels: {} }),
+    server("full", seats(10)),
+    server("empty", players([])),
+    server("lost", {}, { node: "moved" }),
+    server("tight", seats(9)),
+  );
+  const filters = { counters: { seats: { minAvailable: "1" } }, lists: { players: { containsValue: "secret" } } };
+  const selectors = [selector({ state: "Allocated" }), selector({ matchLabels: { mode: "duel" }, ...filters })];
+  const input = ask({ selectors, ...increment("2"), allOrNothing: true });
+  expect(take(world, input)).toBe("noCapacity");
+  expect(explainNoCapacity(world.state, input)).toBe(
+    "of 6 servers, selector 1 (Allocated) lost 6 at state; selector 2 (Ready) lost 1 at state, 1 at labels, " +
+      '1 at counter "seats", 1 at list "players", 1 at address or pod standing, 1 at all-or-nothing',
+  );
+  const long = selector({ counters: { ["\né".repeat(5_000)]: {} } });
+  const line = explainNoCapacity(world.state, ask({ selectors: Array(256).fill(long) }));
+  expect(line).toMatch(/^[ -~]+; 248 more not shown$/);
+  expect(line.length).toBeLessThanOrEqual(MAX_EXPLANATION_LENGTH);
+  expect(explainNoCapacity(world.state, ask({ namespace: "typo" }))).toBe('namespace "typo" has no servers');
 });

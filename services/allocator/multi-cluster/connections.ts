@@ -1,0 +1,91 @@
+// Connections to other allocators. A fault here comes before anything is sent, so it took no server.
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { type ClientHttp2Session, connect } from "node:http2";
+import type { Clock } from "../../../shared/support/clock.ts";
+import type { Credentials } from "./secrets.ts";
+
+/** Also what ends a connection whose credentials were replaced, or whose policy is gone. */
+const IDLE_MS = 5 * 60_000;
+/** A connection that was silent for longer must answer a ping, or a dead one would leave a call's outcome unknown. */
+const TRUSTED_MS = 1_000;
+
+interface Connection {
+  session: ClientHttp2Session;
+  proof: Promise<unknown>;
+  provedMs: number;
+}
+
+export class Connections {
+  readonly #clock: Clock;
+  readonly #timeoutMs: number;
+  readonly #byId = new Map<string, Connection>();
+  readonly #sessions = new Set<ClientHttp2Session>();
+
+  constructor(clock: Clock, timeoutMs: number) {
+    this.#clock = clock;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  stop(): void {
+    for (const session of this.#sessions) session.destroy();
+  }
+
+  /** Resolves once the other end has spoken HTTP/2: under TLS 1.3 only that shows that it accepted the client pair. */
+  async open(endpoint: string, credentials: Credentials): Promise<ClientHttp2Session> {
+    const id = createHash("sha256").update(JSON.stringify([endpoint, credentials])).digest("base64");
+    let connection = this.#byId.get(id);
+    if (!connection || connection.session.closed || connection.session.destroyed) {
+      connection = this.#connect(id, endpoint, credentials);
+    } else if (this.#clock.now() - connection.provedMs > TRUSTED_MS) {
+      const { session } = connection;
+      const pong = new Promise((resolve, reject) => session.ping((error) => (error ? reject(error) : resolve(true))));
+      Object.assign(connection, this.#prove(session, pong));
+    }
+    await connection.proof;
+    if (connection.session.closed || connection.session.destroyed) throw new Error("the connection was closed");
+    return connection.session;
+  }
+
+  #connect(id: string, endpoint: string, { cert, key, ca }: Credentials): Connection {
+    const session = connect(`https://${endpoint}`, { cert, key, ...(ca.length > 0 && { ca, allowPartialTrustChain: true }) });
+    this.#sessions.add(session);
+    // Whoever is using the session hears of its faults through the proof or a stream.
+    session.on("error", () => {});
+    session.setTimeout(IDLE_MS, () => session.close());
+    session.once("close", () => {
+      this.#sessions.delete(session);
+      if (this.#byId.get(id)?.session === session) this.#byId.delete(id);
+    });
+    const connection = { session, ...this.#prove(session, once(session, "remoteSettings")) };
+    this.#byId.set(id, connection);
+    return connection;
+  }
+
+  #prove(session: ClientHttp2Session, sign: Promise<unknown>): Omit<Connection, "session"> {
+    const proof = new Promise((resolve, reject) => {
+      const closed = () => reject(new Error("the connection was closed; is the client certificate trusted there?"));
+      const cancel = this.#clock.after(this.#timeoutMs, () => {
+        reject(new Error(`no connection within ${this.#timeoutMs} ms`));
+        cleanUp();
+        // Calls under way on a connection that is merely slow may still finish.
+        if (session.connecting) session.destroy();
+        else session.close();
+      });
+      const cleanUp = () => {
+        cancel();
+        session.off("close", closed);
+      };
+      session.once("close", closed).once("close", cancel);
+      sign.then(resolve, reject).finally(() => {
+        cleanUp();
+        session.off("close", cancel);
+        for (const connection of this.#byId.values()) {
+          if (connection.session === session) connection.provedMs = this.#clock.now();
+        }
+      });
+    });
+    // Callers who come meanwhile share this proof.
+    return { proof, provedMs: Number.POSITIVE_INFINITY };
+  }
+}

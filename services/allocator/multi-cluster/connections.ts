@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { type ClientHttp2Session, connect } from "node:http2";
-import type { Clock } from "../../../shared/support/clock.ts";
+import { type Clock, sleep } from "../../../shared/support/clock.ts";
 import type { Credentials } from "./secrets.ts";
 
 /** Also what ends a connection whose credentials were replaced, or whose policy is gone. */
@@ -12,7 +12,8 @@ const TRUSTED_MS = 1_000;
 
 interface Connection {
   session: ClientHttp2Session;
-  proof: Promise<unknown>;
+  /** Under way, and shared by the callers who come meanwhile. */
+  proof?: Promise<unknown>;
   provedMs: number;
 }
 
@@ -37,12 +38,15 @@ export class Connections {
     let connection = this.#byId.get(id);
     if (!connection || connection.session.closed || connection.session.destroyed) {
       connection = this.#connect(id, endpoint, credentials);
-    } else if (this.#clock.now() - connection.provedMs > TRUSTED_MS) {
+    } else if (!connection.proof && this.#clock.now() - connection.provedMs > TRUSTED_MS) {
       const { session } = connection;
       const pong = new Promise((resolve, reject) => session.ping((error) => (error ? reject(error) : resolve(true))));
-      Object.assign(connection, this.#prove(session, pong));
+      connection.proof = this.#prove(session, pong);
     }
-    await connection.proof;
+    if (connection.proof) {
+      await connection.proof;
+      Object.assign(connection, { proof: undefined, provedMs: this.#clock.now() });
+    }
     if (connection.session.closed || connection.session.destroyed) throw new Error("the connection was closed");
     return connection.session;
   }
@@ -57,35 +61,23 @@ export class Connections {
       this.#sessions.delete(session);
       if (this.#byId.get(id)?.session === session) this.#byId.delete(id);
     });
-    const connection = { session, ...this.#prove(session, once(session, "remoteSettings")) };
+    const connection = { session, proof: this.#prove(session, once(session, "remoteSettings")), provedMs: 0 };
     this.#byId.set(id, connection);
     return connection;
   }
 
-  #prove(session: ClientHttp2Session, sign: Promise<unknown>): Omit<Connection, "session"> {
-    const proof = new Promise((resolve, reject) => {
-      const closed = () => reject(new Error("the connection was closed; is the client certificate trusted there?"));
-      const cancel = this.#clock.after(this.#timeoutMs, () => {
-        reject(new Error(`no connection within ${this.#timeoutMs} ms`));
-        cleanUp();
-        // Calls under way on a connection that is merely slow may still finish.
-        if (session.connecting) session.destroy();
-        else session.close();
-      });
-      const cleanUp = () => {
-        cancel();
-        session.off("close", closed);
-      };
-      session.once("close", closed).once("close", cancel);
-      sign.then(resolve, reject).finally(() => {
-        cleanUp();
-        session.off("close", cancel);
-        for (const connection of this.#byId.values()) {
-          if (connection.session === session) connection.provedMs = this.#clock.now();
-        }
-      });
+  #prove(session: ClientHttp2Session, sign: Promise<unknown>): Promise<unknown> {
+    const done = new AbortController();
+    const closed = once(session, "close", { signal: done.signal }).then(() => {
+      throw new Error("the connection was closed; is the client certificate trusted there?");
     });
-    // Callers who come meanwhile share this proof.
-    return { proof, provedMs: Number.POSITIVE_INFINITY };
+    const silent = sleep(this.#clock, this.#timeoutMs, done.signal).then(() => {
+      if (done.signal.aborted) return;
+      // Calls under way on a connection that is merely slow may still finish.
+      if (session.connecting || session.pendingSettingsAck) session.destroy();
+      else session.close();
+      throw new Error(`no connection within ${this.#timeoutMs} ms`);
+    });
+    return Promise.race([sign, closed, silent]).finally(() => done.abort());
   }
 }

@@ -22,6 +22,7 @@ export class Connections {
   readonly #timeoutMs: number;
   readonly #byId = new Map<string, Connection>();
   readonly #sessions = new Set<ClientHttp2Session>();
+  #isStopped = false;
 
   constructor(clock: Clock, timeoutMs: number) {
     this.#clock = clock;
@@ -29,11 +30,13 @@ export class Connections {
   }
 
   stop(): void {
+    this.#isStopped = true;
     for (const session of this.#sessions) session.destroy();
   }
 
   /** Resolves once the other end has spoken HTTP/2: under TLS 1.3 only that shows that it accepted the client pair. */
   async open(endpoint: string, credentials: Credentials): Promise<ClientHttp2Session> {
+    if (this.#isStopped) throw new Error("the service is stopping");
     const id = createHash("sha256").update(JSON.stringify([endpoint, credentials])).digest("base64");
     let connection = this.#byId.get(id);
     if (!connection || connection.session.closed || connection.session.destroyed) {

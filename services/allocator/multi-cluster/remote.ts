@@ -1,6 +1,7 @@
 // A request's tries at one other cluster.
 import type { ClientHttp2Session } from "node:http2";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
+import { type AllocationOptions, optionHeaders } from "../../../shared/agones/allocation-options.ts";
 import type { AllocationPolicy } from "../../../shared/domain/entities.ts";
 import {
   type AllocationRequest,
@@ -43,10 +44,8 @@ const TOOK_NOTHING: readonly number[] = [
 export interface Forward {
   policy: AllocationPolicy;
   request: AllocationRequest;
-  headers: Record<string, string>;
+  options: AllocationOptions;
   signal: AbortSignal;
-  /** How long the remote may wait for capacity, which the time-outs leave room for. */
-  waitMs: number;
   /** `repeat` if another try with this key may have reached the cluster. */
   key?: "first" | "repeat";
 }
@@ -118,7 +117,7 @@ export class Remotes {
     const { namespace, spec } = forward.policy;
     const over = new AbortController();
     const end = () => over.abort();
-    const cancel = clock.after(settings["multiCluster.clusterTimeoutMs"] + forward.waitMs, end);
+    const cancel = clock.after(settings["multiCluster.clusterTimeoutMs"] + (forward.options.waitMs ?? 0), end);
     forward.signal.addEventListener("abort", end);
     if (forward.signal.aborted) end();
     try {
@@ -159,7 +158,7 @@ export class Remotes {
   }
 
   async #call(endpoint: string, credentials: Credentials, forward: Forward): Promise<Exchange> {
-    const { request, policy, headers, signal, waitMs, key } = forward;
+    const { request, policy, options, signal, key } = forward;
     const timeoutMs = this.#context.settings["multiCluster.callTimeoutMs"];
     let session: ClientHttp2Session;
     try {
@@ -170,7 +169,8 @@ export class Remotes {
     const doubt = key === "repeat" && (await doubtAboutKeys(session, timeoutMs, signal));
     if (doubt) return doubt;
     const message = toBinary(AllocationRequestSchema, inBothForms(requestFor(request, policy)));
-    return unary(session, { path: ALLOCATE, message, headers, timeoutMs: timeoutMs + waitMs, signal });
+    const headers = optionHeaders(options);
+    return unary(session, { path: ALLOCATE, message, headers, timeoutMs: timeoutMs + (options.waitMs ?? 0), signal });
   }
 }
 

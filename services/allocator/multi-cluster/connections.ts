@@ -37,7 +37,9 @@ export class Connections {
   /** Resolves once the other end has spoken HTTP/2: under TLS 1.3 only that shows that it accepted the client pair. */
   async open(endpoint: string, credentials: Credentials): Promise<ClientHttp2Session> {
     if (this.#isStopped) throw new Error("the service is stopping");
-    const id = createHash("sha256").update(JSON.stringify([endpoint, credentials])).digest("base64");
+    const id = createHash("sha256")
+      .update(JSON.stringify([endpoint, credentials]))
+      .digest("base64");
     let connection = this.#byId.get(id);
     if (!connection || connection.session.closed || connection.session.destroyed) {
       connection = this.#connect(id, endpoint, credentials);
@@ -55,7 +57,11 @@ export class Connections {
   }
 
   #connect(id: string, endpoint: string, { cert, key, ca }: Credentials): Connection {
-    const session = connect(`https://${endpoint}`, { cert, key, ...(ca.length > 0 && { ca, allowPartialTrustChain: true }) });
+    const session = connect(`https://${endpoint}`, {
+      cert,
+      key,
+      ...(ca.length > 0 && { ca, allowPartialTrustChain: true }),
+    });
     this.#sessions.add(session);
     // Whoever is using the session hears of its faults through the proof or a stream.
     session.on("error", () => {});

@@ -18,7 +18,9 @@ test("each cluster comes once, at the lowest priority at which its mean weight i
     const policies = rows.sort((a, b) => a[1] - b[1]).map((fields) => policy(...fields));
     const expected = {};
     for (const one of policies) {
-      const same = policies.filter((other) => clusterOf(other) === clusterOf(one) && other.spec.priority === one.spec.priority);
+      const same = policies.filter(
+        (other) => clusterOf(other) === clusterOf(one) && other.spec.priority === one.spec.priority,
+      );
       const total = same.reduce((sum, { spec }) => sum + BigInt(spec.weight), 0n);
       if (total >= same.length) expected[clusterOf(one)] ??= one.spec.priority;
     }
@@ -31,7 +33,12 @@ test("each cluster comes once, at the lowest priority at which its mean weight i
 });
 
 test.each([1n, 2n ** 60n])("clusters are drawn by mean weight, without replacement (unit %s)", (unit) => {
-  const policies = [["a", 1n], ["b", 2n], ["b", 4n], ["c", 6n]].map(([name, weight]) => policy(name, 0, weight * unit));
+  const policies = [
+    ["a", 1n],
+    ["b", 2n],
+    ["b", 4n],
+    ["c", 6n],
+  ].map(([name, weight]) => policy(name, 0, weight * unit));
   const orders = Array.from({ length: 2_000 }, (_, seed) => order(policies, seed).map(clusterOf).join(""));
   const share = (start) => orders.filter((text) => text.startsWith(start)).length / orders.length;
   for (const [start, chance] of Object.entries({ a: 0.1, b: 0.3, c: 0.6, cb: 0.45, ca: 0.15 })) {

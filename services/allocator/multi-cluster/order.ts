@@ -36,7 +36,10 @@ export function orderClusters(policies: AllocationPolicy[], random: Random): All
   const ordered = new Map<string, AllocationPolicy>();
   for (const tier of groupBy(policies, ({ spec }) => spec.priority)) {
     const urn = groupBy(tier, clusterOf)
-      .map((same) => ({ policy: same[0], weight: sum(same.map(({ spec }) => BigInt(spec.weight))) / BigInt(same.length) }))
+      .map((same) => ({
+        policy: same[0],
+        weight: sum(same.map(({ spec }) => BigInt(spec.weight))) / BigInt(same.length),
+      }))
       .filter(({ policy, weight }) => weight > 0n && !ordered.has(clusterOf(policy)));
     while (urn.length > 0) {
       let rest = below(random, sum(urn.map(({ weight }) => weight)));

@@ -176,10 +176,14 @@ export class Remotes {
 
 /** Matchyard reports its health under the allocation service's name; Agones only for the server as a whole. */
 async function doubtAboutKeys(session: ClientHttp2Session, timeoutMs: number, signal: AbortSignal) {
-  const message = toBinary(HealthCheckRequestSchema, create(HealthCheckRequestSchema, { service: AllocationService.typeName }));
+  const message = toBinary(
+    HealthCheckRequestSchema,
+    create(HealthCheckRequestSchema, { service: AllocationService.typeName }),
+  );
   const exchange = await unary(session, { path: `/${Health.typeName}/Check`, message, timeoutMs, signal });
   if (exchange.is === "replied") return undefined;
-  const ignoresKeys = exchange.is === "status" && (exchange.code === Code.NotFound || exchange.code === Code.Unimplemented);
+  const ignoresKeys =
+    exchange.is === "status" && (exchange.code === Code.NotFound || exchange.code === Code.Unimplemented);
   const doubt: Exchange = ignoresKeys
     ? { is: "lost", why: "it does not remember idempotency keys, so the request was not sent again" }
     : { is: "unsent", why: exchange.why };

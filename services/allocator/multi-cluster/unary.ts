@@ -24,7 +24,9 @@ function exchangeOf(fields: IncomingHttpHeaders, body: Buffer): Exchange | undef
   const code = Number(fields["grpc-status"]);
   if (code !== 0) return { is: "status", code, why: percentDecode(String(fields["grpc-message"] ?? `code ${code}`)) };
   const isWhole = body.length >= PREFIX_BYTES && body[0] === 0 && body.readUInt32BE(1) === body.length - PREFIX_BYTES;
-  return isWhole ? { is: "replied", message: body.subarray(PREFIX_BYTES) } : { is: "lost", why: "the reply is malformed" };
+  return isWhole
+    ? { is: "replied", message: body.subarray(PREFIX_BYTES) }
+    : { is: "lost", why: "the reply is malformed" };
 }
 
 export async function unary(session: ClientHttp2Session, call: UnaryCall): Promise<Exchange> {
@@ -69,7 +71,8 @@ export async function unary(session: ClientHttp2Session, call: UnaryCall): Promi
       const exchange = exchangeOf(fields, Buffer.concat(chunks));
       if (exchange) finish(exchange);
       // HTTP/2's promise that the request was not looked at.
-      else if (stream.rstCode === constants.NGHTTP2_REFUSED_STREAM) finish({ is: "unsent", why: "the call was refused" });
+      else if (stream.rstCode === constants.NGHTTP2_REFUSED_STREAM)
+        finish({ is: "unsent", why: "the call was refused" });
       else lose(fields[":status"] ? `HTTP status ${fields[":status"]} without a gRPC status` : "the connection broke");
     });
     const prefix = Buffer.alloc(PREFIX_BYTES);

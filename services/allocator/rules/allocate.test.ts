@@ -207,3 +207,9 @@ test("a refusal is explained for each selector, on one bounded line", () => {
   expect(line.length).toBeLessThanOrEqual(MAX_EXPLANATION_LENGTH);
   expect(explainNoCapacity(world.state, ask({ namespace: "typo" }))).toBe('namespace "typo" has no servers');
 });
+
+test("among the few servers with room, the name decides, not the room", () => {
+  const counts = [10, 7, 9, 8, 10, 10, 10, 10];
+  const world = new World().given(...many(counts.length, (n) => ({ spec: seats(counts[n]) })));
+  expect(take(world, { selectors: [selector({ counters: { seats: { minAvailable: "1" } } })] })).toBe("s1");
+});

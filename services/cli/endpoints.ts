@@ -10,6 +10,9 @@ export interface Endpoints {
   allocatorHttp: string;
   /** host:port */
   allocatorGrpc: string;
+  pingHttp?: string;
+  /** host:port */
+  pingUdp?: string;
   /** The api's bearer token. */
   token: string;
 }

@@ -11,6 +11,7 @@ export const LOCAL_SERVICES = [
   "api",
   "archivist",
   "local-runtime",
+  "ping",
 ] as const;
 
 export const SERVICE_NAMES = [...LOCAL_SERVICES, "kube-runtime", "kube-resources"] as const;

@@ -11,6 +11,7 @@ import { lifecycle } from "./sections/lifecycle.ts";
 import { local } from "./sections/local.ts";
 import { migration } from "./sections/migration.ts";
 import { multiCluster } from "./sections/multi-cluster.ts";
+import { ping } from "./sections/ping.ts";
 
 const definitions = {
   ...core,
@@ -24,6 +25,7 @@ const definitions = {
   ...archivist,
   ...kube,
   ...admission,
+  ...ping,
 };
 
 export type SettingKey = keyof typeof definitions;

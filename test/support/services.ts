@@ -19,6 +19,8 @@ const FREE_PORTS = {
   "allocator.httpPort": 0,
   "allocator.extensionPort": 0,
   "gateway.port": 0,
+  "ping.httpPort": 0,
+  "ping.udpPort": 0,
 };
 
 /** The test's own view of the log. `events` holds the counted events from now on. */

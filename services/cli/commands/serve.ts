@@ -1,31 +1,60 @@
+import type { Logger } from "pino";
 import { serveHealth } from "../../../shared/service/health.ts";
-import { Host } from "../../../shared/service/host.ts";
 import { createLogger } from "../../../shared/service/logger.ts";
+import type { RunningService } from "../../../shared/service/service.ts";
 import { aborted, stopSignal } from "../../../shared/service/signals.ts";
-import { loadSettings } from "../../../shared/settings/load.ts";
+import { givenSettings } from "../../../shared/settings/load.ts";
+import { agonesPingSettings } from "../../../shared/settings/sections/ping.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../../../shared/settings/settings.ts";
+import { systemClock } from "../../../shared/support/clock.ts";
 import { loadService } from "../services.ts";
 import { type SettingOptions, settingSources } from "../setting-sources.ts";
 
+type Launch = (settings: Settings, logger: Logger, signal: AbortSignal) => Promise<RunningService>;
+
+async function onTheLog(name: string): Promise<Launch> {
+  const start = await loadService(name);
+  const { Host } = await import("../../../shared/service/host.ts");
+  return async (settings, logger, signal) => {
+    const host = await Host.open(settings, logger, signal);
+    const { endpoints } = await host.start(name, start, settings).catch(async (error: unknown) => {
+      await host.stop();
+      throw error;
+    });
+    return { endpoints, obstacle: () => host.obstacle, metrics: () => host.metrics(), stop: () => host.stop() };
+  };
+}
+
+const launchPing: Launch = async (settings, logger) =>
+  (await import("../../ping/service.ts")).start({
+    settings,
+    logger: logger.child({ service: "ping" }),
+    clock: systemClock,
+  });
+
 export async function serve(name: string, options: SettingOptions): Promise<void> {
   const signal = stopSignal();
-  const settings = loadSettings(await settingSources(options));
-  const start = await loadService(name);
+  const isPing = name === "ping";
+  const settings: Settings = {
+    ...DEFAULT_SETTINGS,
+    ...(isPing && agonesPingSettings(process.env)),
+    ...givenSettings(await settingSources(options)),
+  };
+  const launch = isPing ? launchPing : await onTheLog(name);
   const logger = createLogger(settings["log.level"]);
-  let obstacle: () => string | undefined = () => "starting";
-  let host: Host | undefined;
-  const metrics = async () => (await host?.metrics()) ?? "";
+  let service: RunningService | undefined;
+  const obstacle = () => (service ? service.obstacle?.() : "starting");
+  const metrics = async () => (await service?.metrics?.()) ?? "";
   const health = await serveHealth(settings, () => (signal.aborted ? "stopping" : obstacle()), metrics);
   logger.info({ service: name, health: health.url }, "starting");
   try {
-    host = await Host.open(settings, logger, signal);
-    const { endpoints } = await host.start(name, start, settings);
-    obstacle = () => host?.obstacle;
-    logger.info({ service: name, endpoints: { ...endpoints, health: health.url } }, "ready");
+    service = await launch(settings, logger, signal);
+    logger.info({ service: name, endpoints: { ...service.endpoints, health: health.url } }, "ready");
     await aborted(signal);
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
-    await host?.stop();
+    await service?.stop();
     health.stop();
   }
   logger.info({ service: name }, "stopped");

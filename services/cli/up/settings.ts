@@ -1,3 +1,4 @@
+import { agonesPingSettings } from "../../../shared/settings/sections/ping.ts";
 import { DEFAULT_SETTINGS, SETTINGS, type Settings } from "../../../shared/settings/settings.ts";
 import { keptSecrets, layoutOf } from "./folder.ts";
 
@@ -14,6 +15,7 @@ export function stackSettings(given: Partial<Settings>, data: string, anyPorts: 
   const missing = needed.filter((key) => !given[key]);
   return {
     ...DEFAULT_SETTINGS,
+    ...agonesPingSettings(process.env),
     ...(anyPorts && FREE_PORTS),
     "local.directory": layoutOf(data).runtime,
     ...given,

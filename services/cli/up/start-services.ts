@@ -26,7 +26,7 @@ export async function startServices(host: Host, settings: Settings, signal: Abor
     };
     Object.assign(found, (await host.start(name, start, wired).catch(withPortAdvice)).endpoints);
   }
-  const { api, allocatorHttp, allocatorGrpc } = found;
+  const { api, allocatorHttp, allocatorGrpc, pingHttp, pingUdp } = found;
   if (!api || !allocatorHttp || !allocatorGrpc) throw new Error("a service did not say where it listens");
-  return { api, allocatorHttp, allocatorGrpc, token: settings["api.token"] };
+  return { api, allocatorHttp, allocatorGrpc, pingHttp, pingUdp, token: settings["api.token"] };
 }

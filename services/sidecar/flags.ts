@@ -1,0 +1,75 @@
+// Agones's flags and ours, read as Go reads them.
+import { parseArgs } from "node:util";
+import { messageOf, UserError } from "../../shared/support/errors.ts";
+
+/** Each flag, and the variable that it beats. */
+const VARIABLES = {
+  "gameserver-name": "GAMESERVER_NAME",
+  "pod-namespace": "POD_NAMESPACE",
+  address: "ADDRESS",
+  "health-address": "HEALTH_ADDRESS",
+  "grpc-port": "GRPC_PORT",
+  "http-port": "HTTP_PORT",
+  "health-port": "HEALTH_PORT",
+  "gateway-url": "MATCHYARD_GATEWAY_URL",
+  "token-file": "MATCHYARD_TOKEN_FILE",
+  directory: "MATCHYARD_SIDECAR_DIRECTORY",
+  "log-level": "LOG_LEVEL",
+  local: "LOCAL",
+  file: "FILE",
+  test: "TEST",
+  "sdk-name": "SDK_NAME",
+  delay: "DELAY",
+  timeout: "TIMEOUT",
+  "feature-gates": "FEATURE_GATES",
+} as const;
+type Flag = keyof typeof VARIABLES;
+
+/** They mean nothing here, but a command line that was written for Agones may hold them. */
+const IGNORED = ["kubeconfig", "graceful-termination", "request-rate-limit"];
+/** These take a value only after `=`. */
+const SWITCHES = ["--local", "--graceful-termination"];
+const NAMES = [...Object.keys(VARIABLES), ...IGNORED];
+
+function spelledOut(argument: string): string {
+  if (SWITCHES.includes(argument)) return `${argument}=true`;
+  return argument === "-f" ? "--file" : argument.replace(/^-f=?/, "--file=");
+}
+
+export class Flags {
+  readonly #values: Partial<Record<string, string>>;
+  readonly #environment: NodeJS.ProcessEnv;
+
+  constructor(args: string[], environment: NodeJS.ProcessEnv) {
+    this.#environment = environment;
+    const options = Object.fromEntries(NAMES.map((name) => [name, { type: "string" }] as const));
+    try {
+      this.#values = parseArgs({ args: args.map(spelledOut), options }).values;
+    } catch (error) {
+      throw new UserError(`${messageOf(error)}; the sidecar takes --${NAMES.join(", --")}`);
+    }
+  }
+
+  given(flag: Flag): string | undefined {
+    return this.#values[flag] ?? (this.#environment[VARIABLES[flag]] || undefined);
+  }
+
+  refuse(flag: Flag, why: string): never {
+    throw new UserError(`--${flag} (or ${VARIABLES[flag]}) ${why}`);
+  }
+
+  required(flag: Flag): string {
+    return this.given(flag) || this.refuse(flag, "must be set");
+  }
+
+  integer(flag: Flag, fallback: number, max: number): number {
+    const text = this.given(flag) ?? String(fallback);
+    return /^\d+$/.test(text) && Number(text) <= max ? Number(text) : this.refuse(flag, `must be from 0 to ${max}`);
+  }
+
+  isOn(flag: Flag): boolean {
+    const text = this.given(flag) ?? "false";
+    if (/^(1|t|true)$/i.test(text)) return true;
+    return /^(0|f|false)$/i.test(text) ? false : this.refuse(flag, "must be true or false");
+  }
+}

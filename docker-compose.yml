@@ -95,6 +95,16 @@ services:
       MATCHYARD_API_HOST: 0.0.0.0
     ports: ["127.0.0.1:${MATCHYARD_API_PORT:-8470}:8470"]
 
+  ping:
+    <<: *service
+    command: [serve, ping]
+    # It needs neither NATS nor a credential.
+    environment: { MATCHYARD_HEALTH_PORT: 8080, MATCHYARD_PING_HOST: 0.0.0.0 }
+    volumes: []
+    ports:
+      - 127.0.0.1:${MATCHYARD_PING_PORT:-8474}:8474/tcp
+      - 127.0.0.1:${MATCHYARD_PING_PORT:-8474}:8474/udp
+
   # Applies the example fleet at the first start, and exits.
   example:
     <<: *program

@@ -1,9 +1,13 @@
 import { expect, test } from "vitest";
 import { callHttps, statusOf } from "../support/https.ts";
 import {
+  allocateByGrpc,
   allocateByKubectl,
+  apply,
+  cli,
   eventually,
   forward,
+  fromFleet,
   gameNamespace,
   get,
   kubectl,
@@ -51,4 +55,24 @@ test("the aggregated API refuses whoever calls it directly", async () => {
     expect(await statusOf(call)).toBe("refused");
   }
   expect(await kubectl("get", "--raw", "/apis/allocation.agones.dev/v1")).toContain("gameserverallocations");
+});
+
+test("a policy applied with kubectl routes a multi-cluster request, and a wrong one is refused", async () => {
+  const policy = (connectionInfo) => ({
+    apiVersion: "multicluster.agones.dev/v1",
+    kind: "GameServerAllocationPolicy",
+    metadata: { name: "here" },
+    spec: { priority: 1, weight: 100, connectionInfo: { clusterName: "home", namespace, ...connectionInfo } },
+  });
+  await expect(apply(namespace, policy({ allocationEndpoints: ["https://a.example"] }))).rejects.toThrow("HOST:PORT");
+  await startFleet(namespace, "routed", 1);
+  const request = { ...fromFleet("routed"), multiClusterSetting: { enabled: true } };
+  await apply(namespace, policy({ allocationEndpoints: ["127.0.0.1:1"], secretName: "absent" }));
+  await eventually(async () => (await allocateByGrpc(namespace, request)).message).toMatch(
+    /absent.*(not exist|not found|missing)/i,
+  );
+  await apply(namespace, policy({}));
+  await eventually(async () => (await allocateByGrpc(namespace, request)).reply?.source).toBe("local");
+  await kubectl("delete", "gsap", "here", "-n", namespace);
+  await eventually(async () => (await cli("get", "gsap", "-n", namespace)).stderr).toContain("No resources");
 });

@@ -1,11 +1,13 @@
 import { expect, onTestFinished, test } from "vitest";
 import { parseAllDocuments } from "yaml";
+import { SERVICE_NAMES } from "../../services/cli/services.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import {
   attempt,
   chartArguments,
   ensureNamespaces,
   eventually,
+  get,
   helm,
   kubectl,
   kubectlWith,
@@ -23,6 +25,15 @@ async function render(values, namespace = SYSTEM) {
 const ofKind = (objects, kind) => objects.filter((object) => object.kind === kind);
 const podsOf = (objects) => ofKind(objects, "Deployment").map(({ spec }) => spec.template.spec);
 
+test("the ping service answers through Agones's Services, and holds no credential", async () => {
+  const path = `/api/v1/namespaces/${SYSTEM}/services/agones-ping-http-service:80/proxy/`;
+  expect(await kubectl("get", "--raw", path)).toBe("ok");
+  const { subsets } = await get("endpoints", "agones-ping-udp-service", "-n", SYSTEM);
+  expect(subsets).toMatchObject([{ addresses: [{}], ports: [{ port: 8474, protocol: "UDP" }] }]);
+  const { spec } = await get("deployment", "matchyard-ping", "-n", SYSTEM);
+  expect(JSON.stringify(spec)).not.toContain("secretKeyRef");
+});
+
 test("each account may do its own job and no other", async () => {
   const may = async (account, verb, resource, namespace) => {
     const args = ["auth", "can-i", verb, resource, "-n", namespace, `--as=system:serviceaccount:${account}`];
@@ -35,6 +46,8 @@ test("each account may do its own job and no other", async () => {
     [`${SYSTEM}:matchyard-kube-resources`, "update", "gameservers", "games-1", "yes"],
     [`${SYSTEM}:matchyard-kube-resources`, "delete", "pods", "games-1", "no"],
     [`${SYSTEM}:matchyard-allocator`, "update", "gameservers", "games-1", "no"],
+    [`${SYSTEM}:matchyard-allocator`, "get", "secrets", "games-1", "yes"],
+    [`${SYSTEM}:matchyard-allocator`, "get", "secrets", SYSTEM, "no"],
     ["games-1:agones-sdk", "list", "gameservers", "games-1", "no"],
   ];
   expect(await Promise.all(rows.map(async (row) => [...row.slice(0, 4), await may(...row)]))).toEqual(rows);
@@ -104,8 +117,9 @@ test("with an external NATS none is run, and the API server accepts the rest", a
     "settings.migration.confirmations=5",
   ]);
   expect(objects.filter(({ metadata }) => metadata.name.startsWith("matchyard-nats"))).toEqual([]);
-  expect(podsOf(objects)).toHaveLength(9);
-  for (const { containers } of podsOf(objects)) {
+  const withLog = podsOf(objects).filter(({ containers }) => containers[0].name !== "ping");
+  expect(withLog).toHaveLength(SERVICE_NAMES.length - ["ping", "local-runtime"].length);
+  for (const { containers } of withLog) {
     const [{ args, env, volumeMounts }] = containers;
     expect(args).toContain("--set=nats.url=tls://nats.example:4222");
     expect(args).toContain("--set=migration.confirmations=5");

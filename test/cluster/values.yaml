@@ -10,6 +10,9 @@ agones:
     sdk: { cpuRequest: 5m }
   allocator:
     service: { serviceType: ClusterIP }
+  ping:
+    http: { serviceType: ClusterIP }
+    udp: { serviceType: ClusterIP }
 nats:
   replicas: 1
   resources:

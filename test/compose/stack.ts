@@ -19,6 +19,7 @@ export const env = {
   MATCHYARD_API_PORT: firstPort,
   MATCHYARD_ALLOCATOR_GRPC_PORT: firstPort + 1,
   MATCHYARD_ALLOCATOR_HTTP_PORT: firstPort + 2,
+  MATCHYARD_PING_PORT: firstPort + 3,
   MATCHYARD_GAMESERVERS_MIN_PORT: firstPort + 10,
   MATCHYARD_GAMESERVERS_MAX_PORT: firstPort + 19,
 };

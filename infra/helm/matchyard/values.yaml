@@ -42,6 +42,9 @@ agones:
       annotations: {}
       grpc: { port: 443 }
       http: { port: 443 }
+  ping: # the Services agones-ping-http-service and agones-ping-udp-service
+    http: { expose: true, port: 80, serviceType: LoadBalancer, response: ok }
+    udp: { expose: true, port: 50000, serviceType: LoadBalancer, rateLimit: 20 }
 
 certificates:
   allocatorNames: [] # further DNS names and IP addresses by which clients reach the allocator
@@ -97,6 +100,7 @@ defaults:
 #   settings      its own settings
 #   ports         of its Service. `from` opens one to `anywhere` or to `games`, the game namespaces
 #   clients       further NetworkPolicy peers that may reach those ports
+#   withoutLog    it never connects to NATS, and is given no credential for it
 #   clusterRules  its rights in the whole cluster
 #   gameRules     its rights in each game namespace
 #   systemRoles   Roles of kube-system that it is given
@@ -117,6 +121,15 @@ services:
       # The API server has no address that a policy could name. This port takes only its certificate.
       extension: { port: 8444, from: anywhere }
     systemRoles: [extension-apiserver-authentication-reader]
+    # The client certificates that allocation policies name. Without multi-cluster allocation, set this to [].
+    gameRules:
+      - { apiGroups: [""], resources: [secrets], verbs: [get] }
+  ping:
+    withoutLog: true
+    settings: { ping.host: 0.0.0.0, ping.httpPort: 8474, ping.udpPort: 8474 }
+    ports:
+      http: { port: 8474, from: anywhere }
+      udp: { port: 8474, protocol: UDP, from: anywhere }
   sdk-gateway:
     settings: { gateway.host: 0.0.0.0, gateway.port: 8473, gateway.kubernetesTokens: true }
     ports:
@@ -148,4 +161,7 @@ services:
       - apiGroups: [agones.dev]
         resources: [fleets/finalizers, gameserversets/finalizers, gameservers/finalizers]
         verbs: [update]
+      - apiGroups: [multicluster.agones.dev]
+        resources: [gameserverallocationpolicies]
+        verbs: [get, list, watch, create, delete]
       - { apiGroups: [""], resources: [events], verbs: [create] }

@@ -47,6 +47,10 @@ allocator:
       {{- if .Values.certificates.certManager.enabled }}
       - secret: { name: allocator-client.default, items: [{ key: ca.crt, path: matchyard-client-ca.crt }] }
       {{- end }}
+ping:
+  settings:
+    ping.httpResponse: {{ quote $agones.ping.http.response }}
+    ping.udpRateLimit: {{ $agones.ping.udp.rateLimit }}
 kube-runtime:
   settings:
     gateway.url: http://matchyard-sdk-gateway.{{ .Release.Namespace }}.svc:8473

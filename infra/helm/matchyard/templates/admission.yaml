@@ -23,6 +23,7 @@ webhooks:
     rules:
       - { apiGroups: [agones.dev], apiVersions: [v1], resources: [gameservers], operations: [CREATE] }
       - { apiGroups: [agones.dev], apiVersions: [v1], resources: [fleets, gameserversets], operations: [CREATE, UPDATE] }
+      - { apiGroups: [multicluster.agones.dev], apiVersions: [v1], resources: [gameserverallocationpolicies], operations: [CREATE, UPDATE] }
     matchConditions:
       - name: not-the-control-plane
         expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:matchyard-kube-resources"

@@ -16,7 +16,7 @@ spec:
   policyTypes: [Ingress{{ if $confined }}, Egress{{ end }}]
   {{- $rules := list }}
   {{- range $service.ports }}
-    {{- $rule := dict "ports" (list (dict "port" (.targetPort | default .port))) }}
+    {{- $rule := dict "ports" (list (dict "port" (.targetPort | default .port) "protocol" (.protocol | default "TCP"))) }}
     {{- $from := .from | default "" }}
     {{- if ne $from "anywhere" }}
       {{- $_ := set $rule "from" (append ($service.clients | default list) (eq $from "games" | ternary $games $release)) }}

@@ -1,6 +1,7 @@
 {{- $nats := include "matchyard.natsClient" . | fromYaml }}
 {{- range $name, $own := include "matchyard.services" . | fromYaml }}
-{{- $service := merge (dict) $own (omit (deepCopy $nats) "settings") }}
+{{- $log := $own.withoutLog | default false | ternary (dict "settings" dict) (deepCopy $nats) }}
+{{- $service := merge (dict) $own (omit $log "settings") }}
 {{- $id := list $ $name }}
 {{- include "matchyard.accountAndBudget" $id }}
 ---
@@ -28,14 +29,14 @@ spec:
             - serve
             - {{ $name }}
             {{- $health := dict "health.host" "0.0.0.0" "health.port" 8080 }}
-            {{- $layers := list $nats.settings $.Values.settings ($service.settings | default dict) $health }}
+            {{- $layers := list $log.settings $.Values.settings ($service.settings | default dict) $health }}
             {{- include "matchyard.settingArguments" $layers | trim | nindent 12 }}
           env:
             {{- range $variable, $reference := $service.secretEnv }}
             - name: {{ $variable }}
               valueFrom: { secretKeyRef: {{ toJson $reference }} }
             {{- end }}
-            {{- if $.Values.nats.external.caSecret }}
+            {{- if $log.mounts }}
             - { name: NODE_EXTRA_CA_CERTS, value: /etc/matchyard/nats-ca/ca.crt }
             {{- end }}
             {{- range $service.env }}
@@ -44,7 +45,7 @@ spec:
           ports:
             - { name: health, containerPort: 8080 }
             {{- range $port, $numbers := $service.ports }}
-            - { name: {{ $port }}, containerPort: {{ $numbers.targetPort | default $numbers.port }} }
+            - { name: {{ $port }}, containerPort: {{ $numbers.targetPort | default $numbers.port }}, protocol: {{ $numbers.protocol | default "TCP" }} }
             {{- end }}
           # /live answers before NATS is reached, so a service that waits for it is unready but is not killed.
           startupProbe:
@@ -88,7 +89,7 @@ spec:
   selector: {{- include "matchyard.selector" $id | nindent 4 }}
   ports:
     {{- range $port, $numbers := . }}
-    - { name: {{ $port }}, port: {{ $numbers.port }}, targetPort: {{ $port }} }
+    - { name: {{ $port }}, port: {{ $numbers.port }}, targetPort: {{ $port }}, protocol: {{ $numbers.protocol | default "TCP" }} }
     {{- end }}
 {{- end }}
 {{- end }}

@@ -2,6 +2,11 @@ import { z } from "zod";
 import type { Call } from "../../shared/domain/sdk-call.ts";
 import { MAX_VERDICT_LENGTH } from "../../shared/sdk/protocol.ts";
 
+const int64 = z
+  .string()
+  .refine((text) => /^(0|-?[1-9]\d{0,18})$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text));
+const name = z.string();
+
 const callSchema: z.ZodType<Call> = z.strictObject({
   session: z.string().regex(/^[\w-]{1,64}$/),
   number: z.int().min(1),
@@ -17,6 +22,22 @@ const callSchema: z.ZodType<Call> = z.strictObject({
         .regex(/^\P{Cc}*$/u),
     }),
     z.strictObject({ kind: z.enum(["label", "annotation"]), key: z.string(), value: z.string() }),
+    z.strictObject({
+      kind: z.literal("counter"),
+      name,
+      capacity: int64.optional(),
+      count: int64.optional(),
+      amount: int64.optional(),
+    }),
+    z.strictObject({
+      kind: z.literal("list"),
+      name,
+      capacity: int64.optional(),
+      values: z.array(z.string()).optional(),
+    }),
+    z.strictObject({ kind: z.enum(["listAdd", "listRemove"]), name, value: z.string() }),
+    z.strictObject({ kind: z.enum(["playerConnect", "playerDisconnect"]), value: z.string() }),
+    z.strictObject({ kind: z.literal("playerCapacity"), capacity: int64 }),
   ]),
 });
 

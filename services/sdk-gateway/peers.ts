@@ -4,6 +4,7 @@ import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { ServerIdentity } from "../../shared/domain/sdk-call.ts";
 import { changesOf, type FoldedRecord } from "../../shared/log/fold.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
+import { Pacer } from "../../shared/support/pacer.ts";
 import { Peer } from "./peer.ts";
 
 /** One is the rule. The rest is room for connections that died unnoticed, so the oldest gives way. */
@@ -19,8 +20,11 @@ export class Peers {
   }
 
   add(socket: WebSocket, server: ServerIdentity): void {
-    const peer = new Peer(socket, server, this.#context);
-    const group = this.#byServer.get(server.key) ?? new Set();
+    const group = this.#byServer.get(server.key) ?? new Set<Peer>();
+    const [sibling] = group;
+    const { clock, settings } = this.#context;
+    const pacer = sibling?.pacer ?? new Pacer(clock, settings["gateway.callsPerSecond"]);
+    const peer = new Peer(socket, server, pacer, this.#context);
     this.#byServer.set(server.key, group.add(peer));
     socket.once("close", () => {
       group.delete(peer);

@@ -4,8 +4,11 @@ import {
   type handleServerStreamingCall,
   Server,
   ServerCredentials,
+  type UntypedHandleCall,
 } from "@grpc/grpc-js";
 import type { Request } from "../../shared/domain/sdk-call.ts";
+import { SDK as AlphaSDK } from "../../shared/protos/generated/alpha_pb.ts";
+import { SDK as BetaSDK } from "../../shared/protos/generated/beta_pb.ts";
 import {
   type Duration,
   type Empty,
@@ -14,7 +17,12 @@ import {
   SDK,
 } from "../../shared/protos/generated/sdk_pb.ts";
 import { grpcStatus, serviceDefinition, unary } from "../../shared/rpc/grpc.ts";
+import { mapValues } from "../../shared/support/records.ts";
+import { alphaCalls, betaCalls } from "./count-calls.ts";
 import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
+
+const unaries = (calls: Record<string, (request: never, signal: AbortSignal) => Promise<object>>) =>
+  mapValues(calls, (call) => unary(call) as UntypedHandleCall);
 
 /** Returns a maker of listeners, as one gRPC server may have to answer on several addresses. */
 export function grpcListeners(sdk: Sdk): () => NetServer {
@@ -48,6 +56,8 @@ export function grpcListeners(sdk: Sdk): () => NetServer {
     health,
     watchGameServer,
   });
+  server.addService(serviceDefinition(AlphaSDK), unaries(alphaCalls(sdk)));
+  server.addService(serviceDefinition(BetaSDK), unaries(betaCalls(sdk)));
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
   return () => createServer({ noDelay: true }, (socket) => injector.injectConnection(socket));
 }

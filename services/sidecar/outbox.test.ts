@@ -25,7 +25,13 @@ beforeEach(() => {
 function run(state) {
   const sent = [];
   const link = { state, send: (call) => sent.push(call), onState: new Listeners(), onMessage: new Listeners() };
-  const outbox = new Outbox({ link, store: new Store(directory, "gs/default/game", logger), clock, logger });
+  const outbox = new Outbox({
+    forecast: { answer: () => ({}), include() {} },
+    link,
+    store: new Store(directory, "gs/default/game", logger),
+    clock,
+    logger,
+  });
   const deliverAll = () => {
     sent.length = 0;
     link.state = "up";

@@ -1,15 +1,18 @@
 import type { Logger } from "pino";
-import type { Answer, Call, Request } from "../../shared/domain/sdk-call.ts";
+import type { Answer, Call } from "../../shared/domain/sdk-call.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import { type Clock, sleep } from "../../shared/support/clock.ts";
 import { type Deferred, deferred } from "../../shared/support/deferred.ts";
+import type { Forecast } from "./forecast.ts";
 import type { Link } from "./link.ts";
 import type { Store } from "./store.ts";
 
 export const MAX_QUEUED_CALLS = 10_000;
 export const MAX_QUEUED_BYTES = 8 * 1024 * 1024;
-/** How long a call waits for a gateway that is connected but silent, before it is queued on disk. */
+/** How long a connected gateway may be silent before calls are queued on disk. One that only slows us is not silent. */
 export const PATIENCE_MS = 3_000;
+
+type Request = Call["request"];
 
 /** The game acts on their return as proof that nobody else can be given the server. */
 const mustWait = ({ kind }: Request): boolean => kind === "allocate" || kind === "reserve";
@@ -28,6 +31,7 @@ interface Entry {
 export interface OutboxParts {
   link: Pick<Link, "state" | "send" | "onState" | "onMessage">;
   store: Store;
+  forecast: Pick<Forecast, "answer" | "include">;
   clock: Clock;
   logger: Logger;
 }
@@ -40,6 +44,7 @@ export class Outbox {
   #nextNumber: number;
   #inFlight: Entry | undefined;
   #onEmpty = () => {};
+  #stopPatience: (() => void) | undefined;
 
   constructor(parts: OutboxParts) {
     const { link, store } = parts;
@@ -50,7 +55,7 @@ export class Outbox {
     link.onState.add((state) => {
       this.#inFlight = undefined;
       if (state === "up") this.#sendNext();
-      else for (const entry of this.#entries) this.#release(entry);
+      else this.#releaseAll();
     });
   }
 
@@ -58,9 +63,14 @@ export class Outbox {
     for (const { call } of this.#entries) yield call.request;
   }
 
+  /** The calls that have returned to the game. */
+  *promised(): Generator<Call> {
+    for (const { call, caller } of this.#entries) if (!caller) yield call;
+  }
+
   /** Resolves once the call is committed or, if the gateway is away and it need not wait, safe on disk. */
   async submit(request: Request, allocations: number, signal?: AbortSignal): Promise<Answer> {
-    const { link, store, clock } = this.#parts;
+    const { link, store } = this.#parts;
     const call = { session: store.session, number: this.#nextNumber++, allocations, request };
     const caller = deferred<Answer>();
     const entry = { call, bytes: sizeOf(call), stored: false, sent: false, caller };
@@ -75,14 +85,11 @@ export class Outbox {
     if (isFinal(request)) entry.stored = store.saveCall(call);
     if (link.state === "away") this.#release(entry);
     else this.#sendNext();
-    const stopWaiting = clock.after(PATIENCE_MS, () => this.#release(entry));
+    if (link.state !== "away") this.#bePatient();
     const withdraw = () => this.#withdraw(entry);
     if (signal?.aborted) withdraw();
     signal?.addEventListener("abort", withdraw);
-    return caller.promise.finally(() => {
-      stopWaiting();
-      signal?.removeEventListener("abort", withdraw);
-    });
+    return caller.promise.finally(() => signal?.removeEventListener("abort", withdraw));
   }
 
   /** Gives a connected gateway `graceMs` to answer what is left. */
@@ -120,15 +127,40 @@ export class Outbox {
     this.#remove(entry);
     if (entry.caller) entry.caller.resolve(answer);
     else if (answer.refusal) this.#parts.logger.error({ number, cause: answer.refusal }, "a queued call was refused");
+    this.#endPatience();
+    if (this.#entries.size > 0) this.#bePatient();
     this.#sendNext();
+  }
+
+  #bePatient(): void {
+    this.#stopPatience ??= this.#parts.clock.after(PATIENCE_MS, () => this.#releaseAll());
+  }
+
+  #endPatience(): void {
+    this.#stopPatience?.();
+    this.#stopPatience = undefined;
+  }
+
+  #releaseAll(): void {
+    this.#endPatience();
+    for (const entry of this.#entries) this.#release(entry);
   }
 
   /** Lets the caller go on without an answer. If the disk fails, it goes on waiting: nothing is promised lightly. */
   #release(entry: Entry): void {
     if (!entry.caller || mustWait(entry.call.request) || !this.#entries.has(entry)) return;
-    entry.stored ||= this.#parts.store.saveCall(entry.call);
-    if (!entry.stored) return;
-    entry.caller.resolve({});
+    const { forecast, store } = this.#parts;
+    const answer = forecast.answer(entry.call);
+    // A gateway that has the call may find that it fits, so only the gateway can refuse it.
+    if (!answer || (answer.refusal && entry.sent)) return;
+    if (answer.refusal) {
+      this.#remove(entry);
+    } else {
+      entry.stored ||= store.saveCall(entry.call);
+      if (!entry.stored) return;
+      forecast.include(entry.call);
+    }
+    entry.caller.resolve(answer);
     delete entry.caller;
   }
 

@@ -19,10 +19,10 @@ import {
   sendError,
   sendJson,
   sendMessage,
-  unknownPath,
   wrongVerb,
 } from "../../shared/rpc/rest.ts";
 import { own } from "../../shared/support/records.ts";
+import { countsHandler } from "./rest-counts.ts";
 import { readPings } from "./rest-health.ts";
 import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
 
@@ -86,12 +86,15 @@ const ROUTES: Record<string, Record<string, Handler>> = {
   [WATCH_PATH]: { GET: watchLines },
 };
 
-async function route(sdk: Sdk, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const verbs = own(ROUTES, pathOf(request));
-  if (!verbs) throw unknownPath();
-  const handler = own(verbs, request.method ?? "");
-  if (!handler) throw wrongVerb();
-  await handler(sdk, request, response);
+function router(sdk: Sdk): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
+  const serveCounts = countsHandler(sdk);
+  return async (request, response) => {
+    const verbs = own(ROUTES, pathOf(request));
+    if (!verbs) return serveCounts(request, response);
+    const handler = own(verbs, request.method ?? "");
+    if (!handler) throw wrongVerb();
+    await handler(sdk, request, response);
+  };
 }
 
 /**
@@ -108,11 +111,12 @@ class SdkRequest extends IncomingMessage {
 }
 
 export function restServer(sdk: Sdk): Server {
+  const route = router(sdk);
   const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_WATCHER_FRAME_BYTES });
   // Node would close an idle connection after 5 s, just as a game sends its next ping on it.
   const options = { IncomingMessage: SdkRequest, keepAliveTimeout: 0, requestTimeout: 0, headersTimeout: 60_000 };
   return createServer(options, (request, response) => {
-    route(sdk, request, response).catch((error: unknown) => sendError(response, error));
+    route(request, response).catch((error: unknown) => sendError(response, error));
   }).on("upgrade", (request, socket, head) => {
     sockets.handleUpgrade(request, socket, head, (opened) => watchFrames(sdk, opened));
   });

@@ -1,9 +1,15 @@
-import type { Request } from "../../shared/domain/sdk-call.ts";
+import type { Counts } from "../../shared/domain/counts.ts";
+import type { Answer, CountRequest, Request } from "../../shared/domain/sdk-call.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import type { Deliver } from "./mirror.ts";
 
 /** The largest gRPC message or REST body. */
 export const MAX_REQUEST_BYTES = 2 * 1024 * 1024;
+
+/** Which getter the game called. */
+export type CountQuery =
+  | { call: "getCounter" | "getList" | "getPlayerCapacity" | "getPlayerCount" | "getConnectedPlayers" }
+  | { call: "isPlayerConnected"; playerID: string };
 
 /** What the gRPC and REST front ends serve. */
 export interface Sdk {
@@ -13,4 +19,8 @@ export interface Sdk {
   ping(): void;
   /** `signal` aborts if the caller leaves. */
   change(request: Request, signal?: AbortSignal): Promise<void>;
+  /** All the counters, lists and players, with the changes that have returned to the game. */
+  readCounts(query: CountQuery): Promise<Counts>;
+  /** A refusal is in the answer. */
+  changeCounts(request: CountRequest, signal?: AbortSignal): Promise<Answer>;
 }

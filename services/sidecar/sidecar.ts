@@ -1,12 +1,14 @@
 import type { Logger } from "pino";
 import { SDK_KEY_PREFIX } from "../../shared/agones/names.ts";
 import { metadataRefusal } from "../../shared/agones/sdk-metadata.ts";
-import type { Request } from "../../shared/domain/sdk-call.ts";
+import type { Counts } from "../../shared/domain/counts.ts";
+import type { Answer, Call, CountRequest, Request } from "../../shared/domain/sdk-call.ts";
 import type { StringMap } from "../../shared/domain/specs.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { Greeting } from "../../shared/sdk/protocol.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
+import { Forecast } from "./forecast.ts";
 import { Link } from "./link.ts";
 import { type Deliver, Mirror } from "./mirror.ts";
 import type { Options } from "./options.ts";
@@ -20,11 +22,17 @@ const DRAIN_MS = 1_000;
 /** The SDK of a server that lives in the log, reached through the gateway. */
 export class Sidecar implements Sdk {
   readonly #mirror = new Mirror(clock);
+  readonly #forecast: Forecast = new Forecast(
+    () => this.#mirror.copy,
+    () => this.#outbox.promised(),
+  );
   readonly #link: Link;
   readonly #outbox: Outbox;
   readonly #logger: Logger;
   /** The calls that the game is waiting for, the oldest first. */
   readonly #awaited = new Set<{ sinceMs: number }>();
+  /** Whether the gateway has slowed a call since the last look. */
+  #slowed = false;
   #vigil: Vigil;
   #looking: NodeJS.Timeout | undefined;
 
@@ -36,11 +44,13 @@ export class Sidecar implements Sdk {
     });
     this.#logger = logger;
     this.#link = new Link(options, logger, greeting);
-    this.#outbox = new Outbox({ link: this.#link, store, clock, logger });
+    this.#outbox = new Outbox({ link: this.#link, store, forecast: this.#forecast, clock, logger });
     this.#vigil = beginVigil(store.restarted, clock.now());
     const stored = store.loadCopy();
     if (stored) mirror.accept(stored);
     this.#link.onMessage.add((message) => {
+      this.#forecast.reset();
+      if (message.type === "answer" && message.slowed) this.#slowed = true;
       if (message.type === "gone") mirror.markGone();
       if (message.type !== "copy") return;
       // Stored before the game can see it, so that a restart cannot take the game back in time.
@@ -82,8 +92,21 @@ export class Sidecar implements Sdk {
   async change(request: Request, signal?: AbortSignal): Promise<void> {
     const refusal =
       ("key" in request && metadataRefusal(request, this.#expected(request.kind))) ||
-      (await this.#keepWaiting(this.#outbox.submit(request, this.#mirror.copy?.allocations ?? 0, signal))).refusal;
+      (await this.#submit(request, signal)).refusal;
     if (refusal) throw new RpcError(Code.InvalidArgument, refusal);
+  }
+
+  async readCounts(): Promise<Counts> {
+    if (!this.#mirror.copy) await this.read();
+    return this.#forecast.counts;
+  }
+
+  changeCounts(request: CountRequest, signal?: AbortSignal): Promise<Answer> {
+    return this.#submit(request, signal);
+  }
+
+  #submit(request: Call["request"], signal?: AbortSignal): Promise<Answer> {
+    return this.#keepWaiting(this.#outbox.submit(request, this.#mirror.copy?.allocations ?? 0, signal));
   }
 
   #keepWaiting<T>(answer: Promise<T>): Promise<T> {
@@ -106,11 +129,10 @@ export class Sidecar implements Sdk {
     if (!copy?.live) return;
     const { health } = copy.gameServer.spec;
     const [oldest] = this.#awaited;
-    this.#vigil = look(
-      this.#vigil,
-      { health, startedMs: copy.startedMs, waitingSinceMs: oldest?.sinceMs },
-      clock.now(),
-    );
+    // Many short waits in a row keep a game from pinging just as one long wait does.
+    const waitingSinceMs = this.#slowed ? this.#vigil.lookedMs : oldest?.sinceMs;
+    this.#slowed = false;
+    this.#vigil = look(this.#vigil, { health, startedMs: copy.startedMs, waitingSinceMs }, clock.now());
     const message = verdict(this.#vigil, health);
     if (!message) return;
     clearInterval(this.#looking);

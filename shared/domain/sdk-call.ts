@@ -1,5 +1,6 @@
 // What a sidecar asks for. Calls are logged as the input of their decisions: add kinds and optional fields only.
 import type { EntityKey } from "./keys.ts";
+import type { Counter, List } from "./specs.ts";
 
 /** One GameServer. The UID keeps a token from serving a later server of the same name. */
 export interface ServerIdentity {
@@ -17,6 +18,26 @@ export type Request =
   /** `key` is the game's, without the prefix. */
   | { kind: "label" | "annotation"; key: string; value: string };
 
+/** Numbers are int64 in decimal, and may be negative. What is absent stays as it is. */
+export type CountRequest =
+  | { kind: "counter"; name: string; capacity?: string; count?: string; amount?: string }
+  | { kind: "list"; name: string; capacity?: string; values?: string[] }
+  | { kind: "listAdd" | "listRemove"; name: string; value: string }
+  | { kind: "playerConnect" | "playerDisconnect"; value: string }
+  | { kind: "playerCapacity"; capacity: string };
+
+const COUNT_KINDS: Readonly<Record<CountRequest["kind"], true>> = {
+  counter: true,
+  list: true,
+  listAdd: true,
+  listRemove: true,
+  playerConnect: true,
+  playerDisconnect: true,
+  playerCapacity: true,
+};
+
+export const isCountRequest = (request: Call["request"]): request is CountRequest => request.kind in COUNT_KINDS;
+
 export interface Call {
   /** The same for a sidecar and its restarts. */
   session: string;
@@ -24,10 +45,21 @@ export interface Call {
   number: number;
   /** The server's `allocations` as the sidecar knew them when the game called. */
   allocations: number;
-  request: Request;
+  request: Request | CountRequest;
 }
+
+export type CallId = Pick<Call, "session" | "number">;
+
+/** Whether a server whose last change by a sidecar was `lastCall` has had this call. */
+export const isApplied = ({ session, number }: CallId, lastCall: CallId | undefined): boolean =>
+  lastCall?.session === session && lastCall.number >= number;
 
 export interface Answer {
   /** Why the request is invalid. Nothing was changed. */
   refusal?: string;
+  /** As the call left it. */
+  counter?: Counter;
+  list?: List;
+  /** Whether a player came or went. */
+  changed?: boolean;
 }

@@ -1,7 +1,7 @@
 // What a sidecar and the sdk-gateway say to each other: JSON text frames on one WebSocket. The sidecar sends one
 // numbered `Call` at a time, and sends it again on the next connection until it is answered.
 import type { EntityKey } from "../domain/keys.ts";
-import type { Answer } from "../domain/sdk-call.ts";
+import type { Answer, CallId } from "../domain/sdk-call.ts";
 import type { GameServerView } from "./view.ts";
 
 export const SIDECAR_PATH = "/v1/sidecar";
@@ -26,8 +26,10 @@ export interface Copy {
   live: boolean;
   /** When the game container started. */
   startedMs?: number;
+  /** The last call that it holds. */
+  lastCall?: CallId;
 }
 
 /** A connection begins with `copy` or `gone`. The copy that a call produced comes before that call's answer. */
 export type GatewayMessage =
-  { type: "copy"; copy: Copy } | { type: "gone" } | { type: "answer"; number: number; answer: Answer };
+  { type: "copy"; copy: Copy } | { type: "gone" } | { type: "answer"; number: number; answer: Answer; slowed?: true };

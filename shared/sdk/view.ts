@@ -1,5 +1,5 @@
 import type { Address, GameServer } from "../domain/entities.ts";
-import { statusAddresses, statusPorts } from "../domain/game-server.ts";
+import { publicAddress, statusAddresses, statusPorts } from "../domain/game-server.ts";
 import type { Counter, Health, List, StringMap } from "../domain/specs.ts";
 import type { Int64 } from "../support/int64.ts";
 
@@ -45,7 +45,8 @@ export function viewOf(server: GameServer): GameServerView {
     spec: { health: server.spec.health },
     status: {
       state: server.state,
-      address: server.placement?.advertised.address ?? "",
+      // The first read waits for an address, so none is shown before the ports are.
+      address: server.placement ? publicAddress(server) : "",
       addresses: statusAddresses(server),
       ports: statusPorts(server),
       players: players ? { count: String(players.ids.length), ...players } : null,

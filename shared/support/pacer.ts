@@ -11,9 +11,12 @@ export class Pacer {
     this.#gapMs = 1000 / perSecond;
   }
 
-  async turn(signal?: AbortSignal): Promise<void> {
+  /** Resolves with whether the caller had to wait. */
+  async turn(signal?: AbortSignal): Promise<boolean> {
     const now = this.#clock.now();
     this.#nextMs = Math.max(this.#nextMs, now - 1000) + this.#gapMs;
-    if (this.#nextMs > now) await sleep(this.#clock, this.#nextMs - now, signal);
+    if (this.#nextMs <= now) return false;
+    await sleep(this.#clock, this.#nextMs - now, signal);
+    return true;
   }
 }

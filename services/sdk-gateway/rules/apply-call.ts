@@ -1,11 +1,19 @@
 import { SDK_KEY_PREFIX } from "../../../shared/agones/names.ts";
 import { metadataRefusal } from "../../../shared/agones/sdk-metadata.ts";
+import { answerAgain, changeCounts } from "../../../shared/domain/counts.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
 import type { Decision, Rule } from "../../../shared/domain/rule.ts";
-import type { Answer, Call, ServerIdentity } from "../../../shared/domain/sdk-call.ts";
+import {
+  type Answer,
+  type Call,
+  isApplied,
+  isCountRequest,
+  type ServerIdentity,
+} from "../../../shared/domain/sdk-call.ts";
 import { own } from "../../../shared/support/records.ts";
+import { countEvents } from "./count-events.ts";
 
 /** A century. The end of a longer reservation might not fit in a date. */
 const LONGEST_RESERVATION_SECONDS = 100 * 365 * 24 * 3_600;
@@ -23,6 +31,10 @@ function decideCall(
   now: number,
 ): Decision<Answer> {
   const cause = { entity: server.key, call: { session, number } };
+  if (isCountRequest(request)) {
+    const { counts, answer } = changeCounts(server, request);
+    return { events: countEvents(server, counts, request, cause), result: answer };
+  }
   // The game spoke without knowing of a match that it has since been given. Obeying would hand it out again.
   const overtaken = server.allocations > allocations;
   const live = isLive(server);
@@ -66,8 +78,13 @@ export const applyCall: Rule<{ server: ServerIdentity; call: Call }, Answer> = {
   logsInput: true,
   decide(state, { server: { key, uid }, call }, { now }) {
     const server = state.server(key);
-    if (server?.uid !== uid) return unchanged;
-    if (server.lastCall?.session === call.session && server.lastCall.number >= call.number) return unchanged;
-    return decideCall(server, call, now);
+    const { request } = call;
+    if (server?.uid !== uid) {
+      return isCountRequest(request)
+        ? { events: [], result: { refusal: "not found: the GameServer is gone" } }
+        : unchanged;
+    }
+    if (!isApplied(call, server.lastCall)) return decideCall(server, call, now);
+    return isCountRequest(request) ? { events: [], result: answerAgain(server, request) } : unchanged;
   },
 };

@@ -1,0 +1,102 @@
+// The alpha and beta services, message in and message out, as both front ends serve them.
+import { notFound, playersOf } from "../../shared/domain/counts.ts";
+import type { Answer, CountRequest } from "../../shared/domain/sdk-call.ts";
+import type { Counter, List } from "../../shared/domain/specs.ts";
+import type { Count, PlayerID } from "../../shared/protos/generated/alpha_pb.ts";
+import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import { quote } from "../../shared/support/quote.ts";
+import { own } from "../../shared/support/records.ts";
+import type { CountQuery, Sdk } from "./sdk.ts";
+
+export const LIST_FIELDS = ["name", "capacity", "values"];
+
+type Named = { name: string };
+type ListValue = Named & { value: string };
+type CounterUpdate = { counterUpdateRequest?: Named & { count?: bigint; capacity?: bigint; countDiff: bigint } };
+type ListUpdate = { list?: Named & { capacity: bigint; values: string[] }; updateMask?: { paths: string[] } };
+
+/** Agones gives all of these as UNKNOWN, so games go by the text. */
+export const countError = (text: string): RpcError => new RpcError(Code.Unknown, text);
+
+async function change(sdk: Sdk, request: CountRequest, signal?: AbortSignal): Promise<Answer> {
+  const answer = await sdk.changeCounts(request, signal);
+  if (answer.refusal) throw countError(answer.refusal);
+  return answer;
+}
+
+function counterMessage(name: string, counter: Counter | undefined) {
+  if (!counter) throw countError(notFound("counter", name));
+  return { name, count: BigInt(counter.count), capacity: BigInt(counter.capacity) };
+}
+
+function listMessage(name: string, list: List | undefined) {
+  if (!list) throw countError(notFound("list", name));
+  return { name, capacity: BigInt(list.capacity), values: list.values };
+}
+
+function listRequest({ list, updateMask }: ListUpdate): CountRequest & Named {
+  if (!list || !updateMask) throw countError("invalid argument: give a list and an update mask");
+  const { name, capacity, values } = list;
+  const unknown = updateMask.paths.find((path) => !LIST_FIELDS.includes(path));
+  if (unknown !== undefined) {
+    throw countError(`invalid argument: the update mask names ${quote(unknown)}; use ${LIST_FIELDS.join(", ")}`);
+  }
+  // Node's setListCapacity forgets its mask. A capacity of 0 looks like no request at all, and would empty the list.
+  const meansCapacity = updateMask.paths.length === 0 && capacity !== 0n && values.length === 0;
+  return {
+    kind: "list",
+    name,
+    ...((meansCapacity || updateMask.paths.includes("capacity")) && { capacity: String(capacity) }),
+    ...(updateMask.paths.includes("values") && { values }),
+  };
+}
+
+export function betaCalls(sdk: Sdk) {
+  const changeList = async (request: CountRequest & Named, signal?: AbortSignal) =>
+    listMessage(request.name, (await change(sdk, request, signal)).list);
+  return {
+    getCounter: async ({ name }: Named) =>
+      counterMessage(name, own((await sdk.readCounts({ call: "getCounter" })).counters, name)),
+    async updateCounter({ counterUpdateRequest: update }: CounterUpdate, signal?: AbortSignal) {
+      if (!update) throw countError("invalid argument: give a counterUpdateRequest");
+      const { name, count, capacity, countDiff } = update;
+      const request: CountRequest = {
+        kind: "counter",
+        name,
+        ...(count !== undefined && { count: String(count) }),
+        ...(capacity !== undefined && { capacity: String(capacity) }),
+        ...(countDiff !== 0n && { amount: String(countDiff) }),
+      };
+      return counterMessage(name, (await change(sdk, request, signal)).counter);
+    },
+    getList: async ({ name }: Named) => listMessage(name, own((await sdk.readCounts({ call: "getList" })).lists, name)),
+    updateList: async (update: ListUpdate, signal?: AbortSignal) => changeList(listRequest(update), signal),
+    addListValue: ({ name, value }: ListValue, signal?: AbortSignal) =>
+      changeList({ kind: "listAdd", name, value }, signal),
+    removeListValue: ({ name, value }: ListValue, signal?: AbortSignal) =>
+      changeList({ kind: "listRemove", name, value }, signal),
+  };
+}
+
+export function alphaCalls(sdk: Sdk) {
+  const players = async (query: CountQuery) => playersOf(await sdk.readCounts(query));
+  const move =
+    (kind: "playerConnect" | "playerDisconnect") =>
+    async ({ playerID }: PlayerID, signal?: AbortSignal) => ({
+      bool: (await change(sdk, { kind, value: playerID }, signal)).changed === true,
+    });
+  return {
+    playerConnect: move("playerConnect"),
+    playerDisconnect: move("playerDisconnect"),
+    async setPlayerCapacity({ count }: Count, signal?: AbortSignal) {
+      await change(sdk, { kind: "playerCapacity", capacity: String(count) }, signal);
+      return {};
+    },
+    getPlayerCapacity: async () => ({ count: BigInt((await players({ call: "getPlayerCapacity" })).capacity) }),
+    getPlayerCount: async () => ({ count: BigInt((await players({ call: "getPlayerCount" })).ids.length) }),
+    isPlayerConnected: async ({ playerID }: Pick<PlayerID, "playerID">) => ({
+      bool: (await players({ call: "isPlayerConnected", playerID })).ids.includes(playerID),
+    }),
+    getConnectedPlayers: async () => ({ list: (await players({ call: "getConnectedPlayers" })).ids }),
+  };
+}

@@ -1,0 +1,46 @@
+import { answerAgain, type Counts, changeCounts } from "../../shared/domain/counts.ts";
+import { type Answer, type Call, isApplied, isCountRequest } from "../../shared/domain/sdk-call.ts";
+import type { Copy } from "../../shared/sdk/protocol.ts";
+
+/** The counters, lists and players as they will be if nobody else changes them before the queue is through. */
+export class Forecast {
+  readonly #copy: () => Copy | undefined;
+  readonly #promised: () => Iterable<Call>;
+  /** Kept, so that a long queue is not gone through for each call. */
+  #counts: Counts | undefined;
+
+  /** `promised` gives the queued calls that have returned to the game, in order. */
+  constructor(copy: () => Copy | undefined, promised: () => Iterable<Call>) {
+    this.#copy = copy;
+    this.#promised = promised;
+  }
+
+  get counts(): Counts {
+    if (this.#counts) return this.#counts;
+    const { counters, lists, players } = this.#copy()?.gameServer.status ?? {};
+    this.#counts = { counters, lists, players };
+    for (const call of this.#promised()) this.include(call);
+    return this.#counts;
+  }
+
+  /** What the gateway would say, if that can be told. */
+  answer(call: Call): Answer | undefined {
+    const [{ request }, copy] = [call, this.#copy()];
+    if (!isCountRequest(request)) return {};
+    if (!copy) return undefined;
+    return isApplied(call, copy.lastCall)
+      ? answerAgain(this.counts, request)
+      : changeCounts(this.counts, request).answer;
+  }
+
+  /** For a call that has just been promised. The copy may hold it already, as a copy comes before its answer. */
+  include(call: Call): void {
+    if (!this.#counts || !isCountRequest(call.request) || isApplied(call, this.#copy()?.lastCall)) return;
+    this.#counts = changeCounts(this.#counts, call.request).counts;
+  }
+
+  /** For when the copy has changed, or a call has left the queue. */
+  reset(): void {
+    this.#counts = undefined;
+  }
+}

@@ -1,0 +1,127 @@
+// The REST routes of counters, lists and players.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { DescMessage, MessageInitShape } from "@bufbuild/protobuf";
+import {
+  BoolSchema,
+  CountSchema,
+  EmptySchema,
+  PlayerIDListSchema,
+  PlayerIDSchema,
+} from "../../shared/protos/generated/alpha_pb.ts";
+import {
+  AddListValueRequestSchema,
+  CounterSchema,
+  CounterUpdateRequestSchema,
+  ListSchema,
+  RemoveListValueRequestSchema,
+} from "../../shared/protos/generated/beta_pb.ts";
+import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import { parseJson } from "../../shared/rpc/json.ts";
+import {
+  callerSignal,
+  messageIn,
+  pathOf,
+  readBytes,
+  sendMessage,
+  unknownPath,
+  wrongVerb,
+} from "../../shared/rpc/rest.ts";
+import { quote } from "../../shared/support/quote.ts";
+import { alphaCalls, betaCalls, countError, LIST_FIELDS } from "./count-calls.ts";
+import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
+
+interface Asked {
+  /** What the path names. It overrides a name in the body. */
+  name: string;
+  body: Buffer;
+  url: string;
+  signal: AbortSignal;
+}
+
+interface Route {
+  verb: string;
+  path: RegExp;
+  serve(asked: Asked, response: ServerResponse): Promise<void>;
+}
+
+const route = <Schema extends DescMessage>(
+  verb: string,
+  path: string,
+  reply: Schema,
+  call: (asked: Asked) => Promise<MessageInitShape<Schema>>,
+): Route => ({
+  verb,
+  path: new RegExp(`^${path.replace("{name}", "([^/]+)")}$`),
+  serve: async (asked, response) => sendMessage(response, reply, await call(asked)),
+});
+
+function decoded(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    throw new RpcError(Code.InvalidArgument, `${quote(segment)} in the path is not validly percent-encoded`);
+  }
+}
+
+/** The mask is the query's, or else the keys of the body. */
+function listUpdate({ name, body, url }: Asked) {
+  const list = { ...messageIn(body, ListSchema), name };
+  const text = body.toString().trim();
+  const keys = text ? Object.keys(parseJson(text) ?? {}) : [];
+  const unknown = keys.find((key) => !LIST_FIELDS.includes(key));
+  if (unknown !== undefined) throw new RpcError(Code.InvalidArgument, `a list has no field ${quote(unknown)}`);
+  const query = new URL(url, "http://sidecar").searchParams;
+  const given = query.get("update_mask") ?? query.get("updateMask");
+  if (given === null && text && keys.length === 0) {
+    throw countError("invalid argument: the update mask is empty; give capacity or values");
+  }
+  return { list, updateMask: { paths: given?.split(",") ?? keys } };
+}
+
+function routesOf(sdk: Sdk): Route[] {
+  const [alpha, beta] = [alphaCalls(sdk), betaCalls(sdk)];
+  return [
+    route("POST", "/alpha/player/connect", BoolSchema, ({ body, signal }) =>
+      alpha.playerConnect(messageIn(body, PlayerIDSchema), signal),
+    ),
+    route("POST", "/alpha/player/disconnect", BoolSchema, ({ body, signal }) =>
+      alpha.playerDisconnect(messageIn(body, PlayerIDSchema), signal),
+    ),
+    route("PUT", "/alpha/player/capacity", EmptySchema, ({ body, signal }) =>
+      alpha.setPlayerCapacity(messageIn(body, CountSchema), signal),
+    ),
+    route("GET", "/alpha/player/capacity", CountSchema, alpha.getPlayerCapacity),
+    route("GET", "/alpha/player/count", CountSchema, alpha.getPlayerCount),
+    route("GET", "/alpha/player/connected", PlayerIDListSchema, alpha.getConnectedPlayers),
+    route("GET", "/alpha/player/connected/{name}", BoolSchema, ({ name }) =>
+      alpha.isPlayerConnected({ playerID: name }),
+    ),
+    route("GET", "/v1beta1/counters/{name}", CounterSchema, beta.getCounter),
+    route("PATCH", "/v1beta1/counters/{name}", CounterSchema, ({ name, body, signal }) =>
+      beta.updateCounter({ counterUpdateRequest: { ...messageIn(body, CounterUpdateRequestSchema), name } }, signal),
+    ),
+    route("GET", "/v1beta1/lists/{name}", ListSchema, beta.getList),
+    route("PATCH", "/v1beta1/lists/{name}", ListSchema, (asked) => beta.updateList(listUpdate(asked), asked.signal)),
+    route("POST", "/v1beta1/lists/{name}:addValue", ListSchema, ({ name, body, signal }) =>
+      beta.addListValue({ ...messageIn(body, AddListValueRequestSchema), name }, signal),
+    ),
+    route("POST", "/v1beta1/lists/{name}:removeValue", ListSchema, ({ name, body, signal }) =>
+      beta.removeListValue({ ...messageIn(body, RemoveListValueRequestSchema), name }, signal),
+    ),
+  ];
+}
+
+/** The handler rejects for a path or verb that is not among these. */
+export function countsHandler(sdk: Sdk): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
+  const routes = routesOf(sdk);
+  return async (request, response) => {
+    const path = pathOf(request);
+    const matching = routes.filter((candidate) => candidate.path.test(path));
+    const found = matching.find(({ verb }) => verb === request.method);
+    if (!found) throw matching.length > 0 ? wrongVerb() : unknownPath();
+    const signal = callerSignal(response);
+    const body = await readBytes(request, MAX_REQUEST_BYTES);
+    const name = decoded(found.path.exec(path)?.[1] ?? "");
+    await found.serve({ name, body, url: request.url ?? "", signal }, response);
+  };
+}

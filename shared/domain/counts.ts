@@ -1,0 +1,130 @@
+// What the SDK's calls do to counters, lists and players. The sidecar runs this too, so it must stay free of zod.
+import type { Int64 } from "../support/int64.ts";
+import { quote } from "../support/quote.ts";
+import { own } from "../support/records.ts";
+import type { Players } from "./entities.ts";
+import type { Answer, CountRequest } from "./sdk-call.ts";
+import type { Counter, List } from "./specs.ts";
+
+export const LARGEST_LIST_CAPACITY = 1_000n;
+/** Of all the values of one list, or all the ids of the players. Each change sends them whole to the sidecar. */
+export const MAX_VALUES_BYTES = 512 * 1024;
+
+export interface Counts {
+  counters?: Record<string, Counter>;
+  lists?: Record<string, List>;
+  players?: Players | null;
+}
+
+/** After a refusal, `counts` is what it was. */
+export interface Counted {
+  counts: Counts;
+  answer: Answer;
+}
+
+type Of<Kind extends CountRequest["kind"]> = Extract<CountRequest, { kind: Kind }>;
+/** Clients tell refusals apart by "not found", "out of range", "already exists" and "invalid argument" in the text. */
+type Refusal = string;
+
+export const playersOf = ({ players }: Counts): Players => players ?? { capacity: "0", ids: [] };
+export const notFound = (what: "counter" | "list", name: string): Refusal => `${what} not found: ${quote(name)}`;
+
+const isFull = (values: readonly string[], capacity: Int64): boolean => BigInt(values.length) >= BigInt(capacity);
+const bytesOf = (values: readonly string[]): number => values.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
+
+function outgrows(before: readonly string[], after: readonly string[]): Refusal | undefined {
+  const bytes = bytesOf(after);
+  if (bytes <= MAX_VALUES_BYTES || bytes <= bytesOf(before)) return undefined;
+  return `out of range: the values would take ${bytes} bytes; the limit is ${MAX_VALUES_BYTES}`;
+}
+
+function changeCounter(counter: Counter | undefined, request: Of<"counter">): Counter | Refusal {
+  const amount = BigInt(request.amount ?? 0);
+  if (request.count === undefined && request.capacity === undefined && amount === 0n) {
+    return "invalid argument: give a count, a capacity, or a countDiff other than 0";
+  }
+  if (!counter) return notFound("counter", request.name);
+  const capacity = BigInt(request.capacity ?? counter.capacity);
+  if (capacity < 0n) return `out of range: the capacity ${capacity} is negative`;
+  const kept = BigInt(counter.count) < capacity ? BigInt(counter.count) : capacity;
+  const base = BigInt(request.count ?? kept);
+  const outside = [base, base + amount].find((count) => count < 0n || count > capacity);
+  if (outside !== undefined) return `out of range: the count would be ${outside}, and must be from 0 to ${capacity}`;
+  return { count: String(base + amount), capacity: String(capacity) };
+}
+
+function updateList(list: List | undefined, request: Of<"list">): List | Refusal {
+  const asked = BigInt(request.capacity ?? 0);
+  if (asked < 0n || asked > LARGEST_LIST_CAPACITY) {
+    return `out of range: the capacity ${asked} must be from 0 to ${LARGEST_LIST_CAPACITY}`;
+  }
+  if (!list) return notFound("list", request.name);
+  if (request.capacity === undefined && request.values === undefined) return list;
+  const capacity = request.capacity ?? list.capacity;
+  const wanted = new Set(request.values ?? list.values);
+  const values = [...new Set([...list.values.filter((value) => wanted.has(value)), ...wanted])];
+  return { capacity, values: values.slice(0, Number(capacity)) };
+}
+
+function editList(list: List | undefined, { kind, name, value }: Of<"listAdd" | "listRemove">): List | Refusal {
+  if (!list) return notFound("list", name);
+  const { capacity, values } = list;
+  if (kind === "listRemove") {
+    if (!values.includes(value)) return `not found: the list ${quote(name)} does not hold the value`;
+    return { capacity, values: values.filter((other) => other !== value) };
+  }
+  if (isFull(values, capacity)) return `out of range: the list ${quote(name)} is full, at a capacity of ${capacity}`;
+  if (values.includes(value)) return `already exists: the list ${quote(name)} holds the value`;
+  return { capacity, values: [...values, value] };
+}
+
+function changePlayers(
+  { capacity, ids }: Players,
+  request: Of<"playerConnect" | "playerDisconnect" | "playerCapacity">,
+): Players | Refusal {
+  if (request.kind === "playerCapacity") {
+    if (BigInt(request.capacity) < 0n) return `out of range: the capacity ${request.capacity} is negative`;
+    return { capacity: request.capacity, ids };
+  }
+  if (request.kind === "playerDisconnect") return { capacity, ids: ids.filter((id) => id !== request.value) };
+  if (ids.includes(request.value)) return { capacity, ids };
+  if (isFull(ids, capacity)) return `out of range: players are already at capacity (${capacity})`;
+  const joined = [...ids, request.value];
+  return outgrows(ids, joined) ?? { capacity, ids: joined };
+}
+
+/** All of a request applies, or none of it. */
+export function changeCounts(counts: Counts, request: CountRequest): Counted {
+  const refuse = (refusal: Refusal): Counted => ({ counts, answer: { refusal } });
+  switch (request.kind) {
+    case "counter": {
+      const counter = changeCounter(own(counts.counters, request.name), request);
+      if (typeof counter === "string") return refuse(counter);
+      return { counts: { ...counts, counters: { ...counts.counters, [request.name]: counter } }, answer: { counter } };
+    }
+    case "list":
+    case "listAdd":
+    case "listRemove": {
+      const before = own(counts.lists, request.name);
+      const list = request.kind === "list" ? updateList(before, request) : editList(before, request);
+      if (typeof list === "string") return refuse(list);
+      const tooLarge = outgrows(before?.values ?? [], list.values);
+      if (tooLarge) return refuse(tooLarge);
+      return { counts: { ...counts, lists: { ...counts.lists, [request.name]: list } }, answer: { list } };
+    }
+    default: {
+      const before = playersOf(counts);
+      const players = changePlayers(before, request);
+      if (typeof players === "string") return refuse(players);
+      return { counts: { ...counts, players }, answer: { changed: players.ids.length !== before.ids.length } };
+    }
+  }
+}
+
+/** The answer to a request that `counts` already holds. It shows whatever has changed since, too. */
+export function answerAgain(counts: Counts, request: CountRequest): Answer {
+  if (request.kind === "counter") return { counter: own(counts.counters, request.name) };
+  if ("name" in request) return { list: own(counts.lists, request.name) };
+  // A call is on record only if it changed something.
+  return { changed: request.kind !== "playerCapacity" };
+}

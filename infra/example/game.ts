@@ -21,9 +21,18 @@ const { values: options } = parseArgs({
   },
 });
 
-// The package's types declare a default export that its CommonJS code does not have.
+interface Beta
+  extends Record<"getCounterCount" | "getCounterCapacity" | "getListCapacity" | "getListValues", BetaCall<[]>>,
+    Record<
+      "incrementCounter" | "decrementCounter" | "setCounterCount" | "setCounterCapacity" | "setListCapacity",
+      BetaCall<[number]>
+    >,
+    Record<"appendListValue" | "deleteListValue", BetaCall<[string]>> {}
+type BetaCall<Rest extends unknown[]> = (name: string, ...rest: Rest) => Promise<unknown>;
+
+// The package's types declare a default export that its CommonJS code does not have, and leave out `beta`.
 const Sdk: typeof AgonesSDK = createRequire(import.meta.url)("@google-cloud/agones-sdk");
-const sdk = new Sdk();
+const sdk = new Sdk() as AgonesSDK & { beta: Beta };
 const causeOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
 
@@ -56,6 +65,12 @@ function splitWord(text: string): [string, string] {
 /** Without `text`, the command is acknowledged. */
 type Answer = { text?: string; exitCode?: number };
 const acknowledged = (): Answer => ({});
+const shown = (value: unknown): Answer => ({ text: JSON.stringify(value) });
+const amount = (text: string): number => wholeNumber(text, Number.MAX_SAFE_INTEGER);
+
+/** A command of the form NAME VALUE. */
+const named = (call: (name: string, value: string) => Promise<unknown>) => (rest: string) =>
+  call(...keyAndValue(rest)).then(acknowledged);
 
 const commands = new Map<string, (rest: string) => Answer | Promise<Answer>>(
   Object.entries({
@@ -65,6 +80,22 @@ const commands = new Map<string, (rest: string) => Answer | Promise<Answer>>(
     LABEL: (rest: string) => sdk.setLabel(...keyAndValue(rest)).then(acknowledged),
     ANNOTATION: (rest: string) => sdk.setAnnotation(...keyAndValue(rest)).then(acknowledged),
     GAMESERVER: async () => ({ text: JSON.stringify(await sdk.getGameServer()) }),
+    COUNTER: async (name: string) =>
+      shown({ count: await sdk.beta.getCounterCount(name), capacity: await sdk.beta.getCounterCapacity(name) }),
+    INCREMENT: named((name, by) => sdk.beta.incrementCounter(name, amount(by))),
+    DECREMENT: named((name, by) => sdk.beta.decrementCounter(name, amount(by))),
+    SET_COUNT: named((name, count) => sdk.beta.setCounterCount(name, amount(count))),
+    COUNTER_CAPACITY: named((name, capacity) => sdk.beta.setCounterCapacity(name, amount(capacity))),
+    LIST: async (name: string) =>
+      shown({ values: await sdk.beta.getListValues(name), capacity: await sdk.beta.getListCapacity(name) }),
+    APPEND: named((name, value) => sdk.beta.appendListValue(name, value)),
+    REMOVE: named((name, value) => sdk.beta.deleteListValue(name, value)),
+    LIST_CAPACITY: named((name, capacity) => sdk.beta.setListCapacity(name, amount(capacity))),
+    PLAYERS: async () =>
+      shown({ ids: await sdk.alpha.getConnectedPlayers(), capacity: await sdk.alpha.getPlayerCapacity() }),
+    CONNECT: (id: string) => sdk.alpha.playerConnect(id).then(shown),
+    DISCONNECT: (id: string) => sdk.alpha.playerDisconnect(id).then(shown),
+    PLAYER_CAPACITY: (capacity: string) => sdk.alpha.setPlayerCapacity(amount(capacity)).then(acknowledged),
     WATCH() {
       if (!watching) watch();
       watching = true;
@@ -80,6 +111,9 @@ const commands = new Map<string, (rest: string) => Answer | Promise<Answer>>(
     HELP: () => ({
       text:
         "READY, ALLOCATE, RESERVE SECONDS, LABEL KEY VALUE, ANNOTATION KEY VALUE, GAMESERVER, WATCH, " +
+        "COUNTER NAME, INCREMENT NAME N, DECREMENT NAME N, SET_COUNT NAME N, COUNTER_CAPACITY NAME N, " +
+        "LIST NAME, APPEND NAME VALUE, REMOVE NAME VALUE, LIST_CAPACITY NAME N, " +
+        "PLAYERS, CONNECT ID, DISCONNECT ID, PLAYER_CAPACITY N, " +
         "SHUTDOWN, EXIT, UNHEALTHY, CRASH [CODE], HELP",
     }),
   }),

@@ -100,3 +100,16 @@ test("the limits count what the server already holds, and a value may always be 
   expect(refusal({ kind: "label", key: "0", value: "v" })).toBeUndefined();
   expect(refusal({ kind: "annotation", key: "0", value: `${value}!` })).toBeUndefined();
 });
+
+test.each([
+  [{ kind: "counter", name: "seats", amount: "2" }, { counter: { count: "2", capacity: "2" } }],
+  [{ kind: "listAdd", name: "team", value: "b" }, { list: { capacity: "3", values: ["a", "a", "b"] } }],
+  [{ kind: "list", name: "team", capacity: "1" }, { list: { capacity: "1", values: ["a"] } }],
+  [{ kind: "playerConnect", value: "a" }, { changed: true }],
+])("%j gets the same answer when it is sent again", (request, result) => {
+  const counters = { seats: { count: "0", capacity: "2" } };
+  const lists = { team: { capacity: "3", values: ["a", "a"] } };
+  const world = ready({ spec: { counters, lists, players: { initialCapacity: "1" } } });
+  expect(world.run(applyCall, input(request)).result).toEqual(result);
+  expect(world.run(applyCall, input(request))).toEqual({ events: [], result });
+});

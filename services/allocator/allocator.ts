@@ -1,42 +1,53 @@
-import { MAX_ANNOTATION_BYTES } from "../../shared/agones/metadata.ts";
-import type { GameServer } from "../../shared/domain/entities.ts";
 import { OutcomeUnknownError } from "../../shared/log/errors.ts";
-import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
-import type { AllocationCall } from "./call.ts";
-import { Contention } from "./contention.ts";
-import { type Reply, replyFor } from "./reply.ts";
-import { InvalidRequestError, inputFor } from "./request.ts";
-import { allocate, SPREAD_PER_CALL } from "./rules/allocate.ts";
-import { offers } from "./rules/offers.ts";
+import { type AllocationCall, withOptions } from "./call.ts";
+import { keyUseFor, replyOfKey } from "./keys.ts";
+import { LocalAllocator } from "./local.ts";
+import type { MultiCluster } from "./multi-cluster/index.ts";
+import { isNoCapacity, unallocatedAs } from "./no-capacity.ts";
+import { type Reply, shaped } from "./reply.ts";
+import { inputFor } from "./request.ts";
+import { lookUpKey } from "./rules/keyed.ts";
 
-/** Agones's words, which some matchmakers look for. */
-const NO_CAPACITY = "there is no available GameServer to allocate";
+/** A wait ends this long before the caller's deadline, so that it hears "no capacity" and is left in no doubt. */
+const ANSWER_MARGIN_MS = 500;
 
 /** Answers requests, whichever protocol brought them. */
 export class Allocator {
   readonly #context: ServiceContext;
-  readonly #contention = new Contention();
-  readonly stop: () => void;
-  #waiting = 0;
+  readonly #local: LocalAllocator;
+  #multiCluster: Promise<MultiCluster> | undefined;
 
   constructor(context: ServiceContext) {
     this.#context = context;
-    const { reader, clock } = context;
-    // Built now, so that the first request does not pay for it.
-    reader.state.index(offers);
-    this.stop = reader.onRecord.add((record) => this.#contention.observe(reader.state, record, clock.now()));
+    this.#local = new LocalAllocator(context);
+  }
+
+  /** Comes before the listeners close, which would otherwise cut the waiters off unanswered. */
+  endWaiting(): void {
+    this.#local.stop();
+  }
+
+  async stop(): Promise<void> {
+    await (await this.#multiCluster)?.stop();
+  }
+
+  /** For the gRPC and REST ports, where a setting says how no capacity is answered. */
+  allocateForClient(call: AllocationCall): Promise<Reply> {
+    const status = this.#context.settings["allocator.httpUnallocatedStatusCode"];
+    return this.allocate(call).catch((error: unknown) => unallocatedAs(status, error));
   }
 
   async allocate(call: AllocationCall): Promise<Reply> {
-    const { logger } = this.#context;
+    const { logger, settings } = this.#context;
     const { namespace } = call.request;
-    this.#waiting += 1;
     try {
-      const server = await this.#take(call);
-      logger.debug({ namespace, gameServer: server.name }, "allocated");
-      return replyFor(server);
+      const asked = withOptions(call);
+      const reply = await this.#take(asked);
+      logger.debug({ namespace, gameServer: reply.gameServerName }, "allocated");
+      return shaped(reply, asked.options, settings["allocator.clusterName"]);
     } catch (error) {
       if (error instanceof OutcomeUnknownError) {
         logger.warn({ namespace, cause: error.message }, "a server may be allocated without its caller knowing");
@@ -44,33 +55,36 @@ export class Allocator {
         logger.error({ namespace, err: error }, "an allocation failed");
       }
       throw error;
-    } finally {
-      this.#waiting -= 1;
     }
   }
 
-  async #take({ request, signal }: AllocationCall): Promise<GameServer> {
-    const { writer, clock } = this.#context;
-    const input = inputFor(request);
-    if (this.#contention.isRecent(clock.now())) input.spread = this.#waiting * SPREAD_PER_CALL;
-    const { result, changes } = await writer.commit(allocate, input, { signal });
-    switch (result.is) {
-      case "allocated":
-        // As read back, not from the state, which later commits of the same record may have changed already.
-        return changes.findLast(({ event }) => event.entity === result.server)?.after as GameServer;
-      case "noCapacity":
-        throw new RpcError(
-          Code.ResourceExhausted,
-          input.namespace ? NO_CAPACITY : `${NO_CAPACITY}: no namespace was given`,
-        );
-      case "annotationsTooLarge":
-        throw new InvalidRequestError([
-          {
-            path: "metadata.annotations",
-            type: "FieldValueTooLong",
-            message: `together with those of any matching server they exceed ${MAX_ANNOTATION_BYTES} bytes`,
-          },
-        ]);
-    }
+  async #take({ request, options, signal, timeoutMs = Infinity }: ReturnType<typeof withOptions>): Promise<Reply> {
+    const { clock, settings, writer } = this.#context;
+    const { waitMs = 0, allOrNothing, claimWithinMs } = options;
+    const waitUntilMs = clock.now() + Math.min(waitMs, timeoutMs - ANSWER_MARGIN_MS);
+    const use = keyUseFor(request, options, settings);
+    const inputOf = (asked: AllocationRequest) => ({
+      ...inputFor({ ...asked, multiClusterSetting: undefined }),
+      ...(allOrNothing && { allOrNothing }),
+      ...(claimWithinMs && { claimWithinMs }),
+    });
+    // Also what refuses an invalid request before it is forwarded.
+    const input = inputOf(request);
+    if (!request.multiClusterSetting?.enabled) return this.#local.take({ input, use, signal, waitUntilMs });
+
+    const earlier = use && (await writer.commit(lookUpKey, use, { signal })).result;
+    if (earlier && earlier.is !== "pinnedElsewhere") return replyOfKey(earlier);
+    this.#multiCluster ??= import("./multi-cluster/index.ts").then((it) => new it.MultiCluster(this.#context));
+    const clusters = await this.#multiCluster;
+    const tryClusters = (untilMs: number) =>
+      clusters.allocate(
+        { request, options: { ...options, waitMs: Math.max(0, untilMs - clock.now()) }, signal },
+        (asked: AllocationRequest) => this.#local.take({ input: inputOf(asked), use, signal, waitUntilMs: untilMs }),
+      );
+    // Waiting at one cluster makes no sense until none has a server to give at once.
+    return tryClusters(0).catch((error: unknown) => {
+      if (isNoCapacity(error) && waitUntilMs > clock.now()) return tryClusters(waitUntilMs);
+      throw error;
+    });
   }
 }

@@ -1,3 +1,5 @@
+import { inAnnotations, inHeaders, isOptionAnnotation, readOptions } from "../../shared/agones/allocation-options.ts";
+import { InvalidRequestError } from "./request.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import type { HttpRequest } from "../../shared/rpc/rest.ts";
 
@@ -11,8 +13,22 @@ export interface AllocationCall {
   headers: { get(name: string): string | null };
   /** Aborts when the caller cancels, disconnects or passes its deadline. */
   signal: AbortSignal;
+  /** How long the caller will listen, if that is known. */
+  timeoutMs?: number;
 }
 
 export const headersOf = ({ headers }: HttpRequest): AllocationCall["headers"] => ({
   get: (name) => headers[name]?.toString() ?? null,
 });
+
+/** Reads the options, and takes those that came in the metadata patch out of it, so that no server gets them. */
+export function withOptions({ request, headers, ...rest }: AllocationCall) {
+  const field = request.metadata ? "metadata" : "metaPatch";
+  const patch = request[field];
+  const { options, causes } = readOptions(inHeaders(headers), inAnnotations(patch?.annotations, `${field}.annotations`));
+  if (causes.length > 0) throw new InvalidRequestError(causes);
+  if (!patch) return { ...rest, request, options };
+  const annotations = Object.fromEntries(Object.entries(patch.annotations).filter(([key]) => !isOptionAnnotation(key)));
+  const stripped: AllocationRequest = { ...request, [field]: { ...patch, annotations } };
+  return { ...rest, request: stripped, options };
+}

@@ -1,6 +1,7 @@
 import type { StateView } from "../../shared/domain/state.ts";
 import type { FoldedRecord } from "../../shared/log/fold.ts";
 import { allocate } from "./rules/allocate.ts";
+import { allocateOnce } from "./rules/keyed.ts";
 
 export const CONTENTION_MS = 1_000;
 
@@ -13,7 +14,7 @@ export class Contention {
 
   observe(state: StateView, record: FoldedRecord, now: number): void {
     for (const { commit, counted } of record.commits) {
-      if (commit.rule !== allocate.name) continue;
+      if (commit.rule !== allocate.name && commit.rule !== allocateOnce.name) continue;
       const writer = writerOf(commit.id);
       this.#allocators.add(writer);
       if (counted) continue;

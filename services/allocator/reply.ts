@@ -1,8 +1,12 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { AllocationOptions } from "../../shared/agones/allocation-options.ts";
+import { CLUSTER_ANNOTATION } from "../../shared/agones/names.ts";
 import type { Handout } from "../../shared/domain/entities.ts";
 import { publicAddress, statusAddresses, statusPorts } from "../../shared/domain/game-server.ts";
 import type { AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
 import { mapValues } from "../../shared/support/records.ts";
+
+const LOCAL = "local";
 
 export type Reply = MessageInitShape<typeof AllocationResponseSchema>;
 
@@ -11,7 +15,7 @@ export const replyFor = (server: Handout): Reply => ({
   ports: statusPorts(server),
   address: publicAddress(server),
   nodeName: server.placement?.nodeName,
-  source: "local",
+  source: LOCAL,
   metadata: { labels: server.labels, annotations: server.annotations },
   addresses: statusAddresses(server),
   counters: mapValues(server.counters ?? {}, ({ count, capacity }) => ({
@@ -20,3 +24,13 @@ export const replyFor = (server: Handout): Reply => ({
   })),
   lists: mapValues(server.lists ?? {}, ({ values, capacity }) => ({ values, capacity: BigInt(capacity) })),
 });
+
+/** With the metadata that was asked for, and the name of the cluster. Another cluster's reply has its name already. */
+export function shaped(reply: Reply, { metadataPrefixes }: AllocationOptions, clusterName: string): Reply {
+  const isWanted = (key: string) => metadataPrefixes?.some((prefix) => key.startsWith(prefix)) ?? true;
+  const wanted = (all: Record<string, string> = {}) => Object.fromEntries(Object.entries(all).filter(([key]) => isWanted(key)));
+  const { labels, annotations } = reply.metadata ?? {};
+  const cluster = reply.source === LOCAL ? clusterName : (annotations?.[CLUSTER_ANNOTATION] ?? "");
+  const metadata = { labels: wanted(labels), annotations: { ...wanted(annotations), [CLUSTER_ANNOTATION]: cluster } };
+  return { ...reply, $typeName: undefined, metadata };
+}

@@ -47,8 +47,9 @@ export const start: StartService = async (context) => {
   const stops: (() => unknown)[] = [];
   const onStop: OnStop = (stop) => stops.push(stop);
   const stop = async () => {
+    allocator.endWaiting();
     await Promise.all(stops.splice(0).map((end) => end()));
-    allocator.stop();
+    await allocator.stop();
   };
   try {
     const endpoints = await serveClients(allocator, context, onStop);

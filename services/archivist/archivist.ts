@@ -1,6 +1,7 @@
 import type { Head } from "../../shared/log/log.ts";
 import { reachesLog, type Snapshot } from "../../shared/log/snapshots.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
+import { horizonForKeys, type Mark, withMark } from "./rules/expiry.ts";
 import { moveHorizon } from "./rules/horizon.ts";
 import { type Policy, snapshotIsDue, surplus, trimPoint } from "./rules/retention.ts";
 
@@ -12,6 +13,7 @@ export class Archivist {
   readonly #context: ServiceContext;
   readonly #policy: Policy;
   #startedMs: number | undefined;
+  #marks: Mark[] = [];
   #inspectedMs = -Infinity;
 
   constructor(context: ServiceContext, policy: Policy) {
@@ -73,7 +75,10 @@ export class Archivist {
   }
 
   async #moveHorizon(head: Head, signal: AbortSignal): Promise<void> {
-    await this.#context.writer.commit(moveHorizon, head.first, { signal, catchUp: false });
+    const { reader, writer } = this.#context;
+    this.#marks = withMark(this.#marks, { position: head.position, timeMs: head.nowMs });
+    const position = Math.max(head.first, horizonForKeys(reader.state, this.#marks, head.nowMs));
+    await writer.commit(moveHorizon, position, { signal, catchUp: false });
   }
 
   async #prune(head: Head): Promise<void> {

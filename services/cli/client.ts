@@ -22,6 +22,9 @@ export interface Call {
   query?: Record<string, string | number | boolean | undefined>;
   body?: string | Uint8Array;
   signal?: AbortSignal;
+  headers?: Record<string, string>;
+  /** How much longer than usual the answer may take. */
+  extraMs?: number;
 }
 
 const causeOf = (error: unknown): unknown => (error instanceof Error && error.cause ? error.cause : error);
@@ -39,17 +42,19 @@ function connectionError(url: URL, method: string, error: unknown): ConnectionEr
 
 /** Resolves when the headers come, whatever the status. */
 export async function send(base: string, path: string, call: Call, token?: string): Promise<Response> {
-  const { method = "GET", query = {}, body, signal } = call;
+  const { method = "GET", query = {}, body, signal, extraMs = 0 } = call;
   const url = URL.parse(`${base.replace(/\/+$/, "")}${path}`);
   if (!url) throw new UserError(`${base} is not a URL`);
   if (token !== undefined && !/^[\x20-\x7e]+$/.test(token)) throw new UserError("the token must be printable ASCII");
   for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
   const headers = {
+    ...call.headers,
     ...(token !== undefined && { authorization: `Bearer ${token}` }),
     ...(body !== undefined && { "content-type": typeof body === "string" ? "application/json" : "application/yaml" }),
   };
   const late = new AbortController();
-  const timer = setTimeout(() => late.abort(new Error(`waited ${ANSWER_WITHIN_MS / 1000} s`)), ANSWER_WITHIN_MS);
+  const withinMs = ANSWER_WITHIN_MS + extraMs;
+  const timer = setTimeout(() => late.abort(new Error(`waited ${withinMs / 1000} s`)), withinMs);
   try {
     const either = signal ? AbortSignal.any([signal, late.signal]) : late.signal;
     return await fetch(url, { method, headers, body, signal: either, redirect: "manual" });

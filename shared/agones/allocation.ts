@@ -7,12 +7,15 @@ import { type Cause, checkNamespace } from "./metadata.ts";
 import { checkStructure, MAX_CAUSES } from "./structure.ts";
 
 export const ALLOCATION_PATH = "/gameserverallocation";
+/** Agones's words, which some matchmakers look for. */
+export const NO_CAPACITY = "there is no available GameServer to allocate";
+const WHY_ANNOTATION = "matchyard.dev/why-unallocated";
 
 /** With defaults applied and `spec.selectors` filled in. */
 export interface GameServerAllocation {
   apiVersion: string;
   kind: string;
-  metadata: { namespace: string; name?: string };
+  metadata: { namespace: string; name?: string; annotations?: Record<string, string> };
   spec: AllocationSpec;
 }
 
@@ -58,26 +61,33 @@ const replySchema = z.object({
 });
 
 export type AllocationStatus = Partial<z.infer<typeof replySchema>> & {
-  state: "Allocated" | "UnAllocated";
+  state: "Allocated" | "UnAllocated" | "Contention";
   gameServerName: string;
   source: string;
 };
 
-function statusFor(reply: unknown): AllocationStatus {
-  if (reply === undefined) return { state: "UnAllocated", gameServerName: "", source: "" };
-  const { gameServerName, source, ...rest } = replySchema.parse(reply);
+/** `reply` is the REST reply's JSON. */
+export type Outcome = { reply: unknown } | { state: "UnAllocated" | "Contention"; why: string };
+
+function statusFor(outcome: Outcome): AllocationStatus {
+  if ("state" in outcome) return { state: outcome.state, gameServerName: "", source: "" };
+  const { gameServerName, source, ...rest } = replySchema.parse(outcome.reply);
   const filled = Object.entries(rest).filter(([, value]) =>
     typeof value === "string" ? value !== "" : Object.keys(value).length > 0,
   );
   return { state: "Allocated", gameServerName, source, ...Object.fromEntries(filled) };
 }
 
-/** The object as Agones answers with it. `reply` is the REST reply's JSON, or undefined if no server was free. */
-export function allocationResult(allocation: GameServerAllocation, reply: unknown, nowMs: number) {
-  const status = statusFor(reply);
+/** The object as Agones answers with it. */
+export function allocationResult(allocation: GameServerAllocation, outcome: Outcome, nowMs: number) {
+  const status = statusFor(outcome);
+  // An earlier answer may have been sent again.
+  const { [WHY_ANNOTATION]: stale, ...annotations } = allocation.metadata.annotations ?? {};
   const metadata = {
     ...allocation.metadata,
     ...(status.gameServerName && { name: status.gameServerName }),
+    ...(stale !== undefined && { annotations }),
+    ...("why" in outcome && { annotations: { ...annotations, [WHY_ANNOTATION]: outcome.why } }),
     creationTimestamp: `${new Date(nowMs).toISOString().slice(0, -5)}Z`,
   };
   return { ...allocation, metadata, status };

@@ -1,6 +1,6 @@
 // Allocations from the api to the allocators, over NATS. Both hold its credential, so the api needs no certificate.
 import { randomUUID } from "node:crypto";
-import { ErrorCode, headers, Match, type Msg, type NatsConnection, NatsError } from "nats";
+import { createInbox, ErrorCode, headers, Match, type Msg, type NatsConnection, NatsError } from "nats";
 import { OutcomeUnknownError, UnavailableError } from "../log/errors.ts";
 import { messageOf, UserError } from "../support/errors.ts";
 
@@ -9,8 +9,10 @@ const CALLS = "matchyard-relay.allocate";
 const CANCELS = "matchyard-relay.cancel";
 const CALL_ID = "Call-Id";
 const STATUS = "Http-Status";
-/** Above the time that the allocator gives a commit. */
-const ANSWER_WITHIN_MS = 20_000;
+/** A call may wait for minutes, so its allocator says this often that it still has it. */
+const PULSE_MS = 5_000;
+const SILENCE_MS = 20_000;
+const NO_RESPONDERS = 503;
 
 /** A REST answer. */
 export interface Relayed {
@@ -18,29 +20,45 @@ export interface Relayed {
   body: Uint8Array;
 }
 
-function withHeader(name: string, value: string) {
+function withHeaders(values: Record<string, string>) {
   const all = headers();
-  all.set(name, value);
+  for (const [name, value] of Object.entries(values)) all.set(name, value);
   return { headers: all };
 }
 
-/** Sends a REST request's body to one allocator, once. */
-export async function relay(nats: NatsConnection, body: Uint8Array, signal: AbortSignal): Promise<Relayed> {
-  const id = randomUUID();
+/** Sends a REST request's body and option headers to one allocator, once. */
+export async function relay(
+  nats: NatsConnection,
+  body: Uint8Array,
+  options: Record<string, string>,
+  signal: AbortSignal,
+): Promise<Relayed> {
+  const [id, inbox] = [randomUUID(), createInbox()];
   const cancel = () => nats.isClosed() || nats.publish(CANCELS, id);
+  const answers = nats.subscribe(inbox);
+  const silence = setTimeout(() => answers.unsubscribe(), SILENCE_MS);
   signal.addEventListener("abort", cancel);
+  let cause = "it fell silent";
   try {
-    const answer = await nats.request(CALLS, body, { timeout: ANSWER_WITHIN_MS, ...withHeader(CALL_ID, id) });
-    return { status: Number(answer.headers?.get(STATUS)), body: answer.data };
+    nats.publish(CALLS, body, { reply: inbox, ...withHeaders({ ...options, [CALL_ID]: id }) });
+    for await (const answer of answers) {
+      if (answer.headers?.code === NO_RESPONDERS) throw new UnavailableError("no allocator is running");
+      if (answer.headers?.has(STATUS)) return { status: Number(answer.headers.get(STATUS)), body: answer.data };
+      silence.refresh();
+    }
   } catch (error) {
-    const code = error instanceof NatsError && error.code;
-    if (code === ErrorCode.NoResponders) throw new UnavailableError("no allocator is running");
-    if (code === ErrorCode.MaxPayloadExceeded) throw new UserError("the request is larger than NATS lets through");
-    cancel();
-    throw new OutcomeUnknownError(`the allocator did not answer (${messageOf(error)}); a server may have been taken`);
+    if (error instanceof UnavailableError) throw error;
+    if (error instanceof NatsError && error.code === ErrorCode.MaxPayloadExceeded) {
+      throw new UserError("the request is larger than NATS lets through");
+    }
+    cause = messageOf(error);
   } finally {
+    clearTimeout(silence);
+    answers.unsubscribe();
     signal.removeEventListener("abort", cancel);
   }
+  cancel();
+  throw new OutcomeUnknownError(`the allocator did not answer (${cause}); a server may have been taken`);
 }
 
 /** `answer` must not reject. The function returned stops taking calls, and resolves once those under way are answered. */
@@ -53,11 +71,15 @@ export function serveRelay(
   const take = (call: Msg) => {
     const id = call.headers?.get(CALL_ID) || randomUUID();
     const caller = new AbortController();
-    const get = (name: string) => call.headers?.get(name, Match.IgnoreCase) || null;
+    const get = (name: string) => call.headers?.has(name, Match.IgnoreCase) ? call.headers.get(name, Match.IgnoreCase) : null;
+    const pulse = setInterval(() => nats.isClosed() || call.respond(), PULSE_MS);
     const answered = answer(call.data, { get }, caller.signal)
-      .then(({ status, body }) => call.respond(body, withHeader(STATUS, String(status))))
+      .then(({ status, body }) => call.respond(body, withHeaders({ [STATUS]: String(status) })))
       .catch(onError)
-      .finally(() => underWay.delete(id));
+      .finally(() => {
+clearInterval(pulse);
+underWay.delete(id);
+});
     underWay.set(id, { caller, answered });
   };
   const calls = nats.subscribe(CALLS, {

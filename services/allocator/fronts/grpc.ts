@@ -23,14 +23,24 @@ function refuse(error: unknown): never {
   throw new ConnectError(message, code);
 }
 
-/** Connect escapes `:`, `/` and the like in a status message, and grpc-js would show those escapes to its users. */
-const withReadableMessages =
+function mended(trailers: OutgoingHttpHeaders): OutgoingHttpHeaders {
+  if (!trailers["grpc-message"]) return trailers;
+  const message = decodeURIComponent(String(trailers["grpc-message"]));
+  // Connect refuses a large message as RESOURCE_EXHAUSTED, which a matchmaker would take for no capacity.
+  if (/^message (size \d+ )?is larger than|^message size is larger than/.test(message)) {
+    const limit = `the request is larger than ${MAX_REQUEST_BYTES} bytes`;
+    return { ...trailers, "grpc-status": String(Code.InvalidArgument), "grpc-message": encodeURI(limit) };
+  }
+  // Connect escapes `:`, `/` and the like, and grpc-js would show those escapes to its users.
+  return { ...trailers, "grpc-message": encodeURI(message) };
+}
+
+const withMendedTrailers =
   (handle: Handler): Handler =>
   (request, response) => {
     const addTrailers = response.addTrailers.bind(response);
     response.addTrailers = (trailers: OutgoingHttpHeaders) => {
-      const message = trailers["grpc-message"];
-      addTrailers(message ? { ...trailers, "grpc-message": encodeURI(decodeURIComponent(String(message))) } : trailers);
+      addTrailers(mended(trailers));
     };
     handle(request, response);
   };
@@ -49,8 +59,8 @@ export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceCont
     binaryOptions: { readUnknownFields: false },
     routes(router) {
       router.service(AllocationService, {
-        allocate: (request, { requestHeader, signal }) =>
-          allocator.allocate({ request, headers: requestHeader, signal }).catch(refuse),
+        allocate: (request, { requestHeader, signal, timeoutMs }) =>
+          allocator.allocateForClient({ request, headers: requestHeader, signal, timeoutMs: timeoutMs() }).catch(refuse),
       });
       router.service(Health, {
         check({ service }) {
@@ -69,5 +79,5 @@ export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceCont
       });
     },
   });
-  return withReadableMessages(adapter);
+  return withMendedTrailers(adapter);
 }

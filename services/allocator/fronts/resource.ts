@@ -1,6 +1,8 @@
 // The GameServerAllocation resource: an aggregated API, to which Kubernetes's API server passes requests.
 import { stringify as stringifyYaml } from "yaml";
-import { allocationRequest, allocationResult } from "../../../shared/agones/allocation.ts";
+import { allocationRequest, allocationResult, type Outcome } from "../../../shared/agones/allocation.ts";
+import { inAnnotations, inHeaders, optionHeaders, readOptions } from "../../../shared/agones/allocation-options.ts";
+import { isNoCapacity } from "../no-capacity.ts";
 import { API_VERSION, DISCOVERY, failure, invalidStatus, readPosted } from "../../../shared/agones/allocation-api.ts";
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError } from "../../../shared/rpc/errors.ts";
@@ -24,6 +26,8 @@ import { InvalidRequestError } from "../request.ts";
 
 const [JSON_TYPE, YAML_TYPE] = ["application/json", "application/yaml"];
 const COLLECTION = /^\/apis\/allocation\.agones\.dev\/v1\/namespaces\/([^/]+)\/gameserverallocations\/?$/;
+/** The API server ends any request after a minute. */
+const API_SERVER_TIMEOUT_MS = 55_000;
 const MAX_WARNINGS = 10;
 const MAX_WARNING_LENGTH = 250;
 
@@ -55,15 +59,18 @@ async function create(allocator: Allocator, clock: Clock, namespace: string, htt
   const posted = readPosted(await objectIn(http), namespace);
   if (!posted.ok) return { status: 422, body: invalidStatus(posted.causes) };
   const { allocation, deprecated, warnings } = posted;
+  const asked = readOptions(inHeaders(headersOf(http)), inAnnotations(allocation.metadata.annotations, "metadata.annotations"));
+  if (asked.causes.length > 0) return { status: 422, body: invalidStatus(asked.causes), warnings };
   if (new URLSearchParams(http.url?.slice(pathOf(http).length)).has("dryRun")) {
     const message = "a GameServerAllocation has no dry run; it is valid, and no server was taken";
     return { status: 400, body: failure(400, "BadRequest", message), warnings };
   }
   const request = messageFromJson(AllocationRequestSchema, parseJson(stringifyJson(allocationRequest(allocation))));
-  let reply: unknown;
+  let outcome: Outcome;
   try {
-    const call = { request, headers: headersOf(http), signal };
-    reply = messageToJson(AllocationResponseSchema, await allocator.allocate(call));
+    const headers = new Headers(optionHeaders(asked.options));
+    const reply = await allocator.allocate({ request, headers, signal, timeoutMs: API_SERVER_TIMEOUT_MS });
+    outcome = { reply: messageToJson(AllocationResponseSchema, reply) };
   } catch (error) {
     if (error instanceof InvalidRequestError) {
       const causes = error.causes.map((cause) => ({
@@ -72,9 +79,16 @@ async function create(allocator: Allocator, clock: Clock, namespace: string, htt
       }));
       return { status: 422, body: invalidStatus(causes), warnings };
     }
-    if (!(error instanceof RpcError && error.code === Code.ResourceExhausted)) throw error;
+    if (isNoCapacity(error)) outcome = { state: "UnAllocated", why: error.message };
+    else if (error instanceof RpcError && error.code === Code.Aborted) outcome = { state: "Contention", why: error.message };
+    else throw error;
   }
-  const result = allocationResult(allocation, reply, clock.now());
+  const result = allocationResult(allocation, outcome, clock.now());
+  const { apiVersion, kind, status } = result;
+  // As in Agones, another cluster's answer has no spec. The name is there for kubectl to print.
+  if (status.source && status.source !== "local") {
+    return { status: 201, body: { apiVersion, kind, metadata: { name: status.gameServerName }, status }, warnings };
+  }
   return { status: 201, body: { ...result, spec: { ...deprecated, ...result.spec } }, warnings };
 }
 

@@ -31,7 +31,7 @@ async function answer(allocator: Allocator, http: HttpRequest, response: HttpRes
   if (pathOf(http) !== "/gameserverallocation") throw unknownPath();
   if (http.method !== "POST") throw wrongVerb();
   const request = await readMessage(http, AllocationRequestSchema, MAX_REQUEST_BYTES);
-  const reply = await allocator.allocate({ request, headers: headersOf(http), signal });
+  const reply = await allocator.allocateForClient({ request, headers: headersOf(http), signal });
   sendMessage(response, AllocationResponseSchema, reply);
 }
 

@@ -1,4 +1,5 @@
 import type { FastifyInstance } from "fastify";
+import { OPTION_HEADERS } from "../../../shared/agones/allocation-options.ts";
 import { UnavailableError } from "../../../shared/log/errors.ts";
 import { relay } from "../../../shared/rpc/relay.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
@@ -11,7 +12,9 @@ export function allocationRoutes(server: FastifyInstance, { nats, reader }: Serv
     const caller = new AbortController();
     // The allocator takes no server for a caller that has left.
     reply.raw.once("close", () => caller.abort());
-    const { status, body } = await relay(nats, bytesOf(request), caller.signal);
+    const given = OPTION_HEADERS.filter((name) => name in request.headers);
+    const options = Object.fromEntries(given.map((name) => [name, String(request.headers[name])]));
+    const { status, body } = await relay(nats, bytesOf(request), options, caller.signal);
     return reply.code(status).type("application/json").send(Buffer.from(body));
   });
 }

@@ -1,7 +1,7 @@
 import { HORIZON_KEY } from "../../../shared/domain/keys.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 
-/** Takes the oldest position that the log still holds. */
+/** Takes the oldest position that the log still holds, or a later one that drops expired keys. */
 export const moveHorizon: Rule<number> = {
   name: "archivist.horizon",
   version: 1,

@@ -5,14 +5,17 @@ import {
   allocationResult,
   checkAllocation,
   type GameServerAllocation,
+  NO_CAPACITY,
+  type Outcome,
 } from "../../../shared/agones/allocation.ts";
+import { type AllocationOptions, inAnnotations, MAX_WAIT_SECONDS, OPTIONS, type OptionSource, optionHeaders, readOptions } from "../../../shared/agones/allocation-options.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
-import { FLEET_LABEL } from "../../../shared/agones/names.ts";
+import { CLUSTER_ANNOTATION, FLEET_LABEL } from "../../../shared/agones/names.ts";
 import { parseSelector } from "../../../shared/agones/selector-text.ts";
 import { hostPort } from "../../../shared/service/listen.ts";
 import { parseDocuments } from "../../../shared/support/documents.ts";
 import { UserError } from "../../../shared/support/errors.ts";
-import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
+import { isRecord, parseJson, stringifyJson } from "../../../shared/support/json.ts";
 import { quote } from "../../../shared/support/quote.ts";
 import { refusalOf, send, textOf } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
@@ -28,10 +31,15 @@ export interface AllocateOptions extends GlobalOptions {
   label?: string[];
   annotation?: string[];
   scheduling?: string;
+  idempotencyKey?: string;
+  wait?: string;
+  allOrNothing?: boolean;
+  claimWithin?: string;
+  returnMetadata?: string;
   output?: "json" | "yaml" | "name";
 }
 
-const NO_CAPACITY = 429;
+const TOO_MANY_REQUESTS = 429;
 
 function pairs(flag: string, words: readonly string[] = []): Record<string, string> {
   const entries = words.map((word) => {
@@ -74,16 +82,45 @@ async function allocationFor(options: AllocateOptions): Promise<GameServerAlloca
   return checked(documents[0]?.value, namespace, `${fileName}: `);
 }
 
-/** Never retried: a second request would take a second server. */
-function post({ allocatorHttp, api, token }: Stack, allocation: GameServerAllocation): Promise<Response> {
-  const call = { method: "POST", body: stringifyJson(allocationRequest(allocation)) } as const;
+function optionsFor(flags: AllocateOptions, { metadata, spec }: GameServerAllocation): AllocationOptions {
+  const inFlags: OptionSource = (option) => {
+    const name = (Object.keys(OPTIONS) as (keyof typeof OPTIONS)[]).find((key) => OPTIONS[key] === option);
+    return { path: `--${name?.replace(/[A-Z]/g, "-$&").toLowerCase()}`, text: name && flags[name]?.toString() };
+  };
+  const { options, causes } = readOptions(
+    inFlags,
+    inAnnotations(metadata.annotations, "metadata.annotations"),
+    inAnnotations(spec.metadata?.annotations, "spec.metadata.annotations"),
+  );
+  if (causes.length > 0) throw new UserError(causes.map(describeCause).join("\n"));
+  return options;
+}
+
+/** No capacity may come under any status, even 200, by the allocator's setting. */
+async function outcomeOf(response: Response): Promise<Outcome> {
+  if (response.ok) {
+    const reply = parseJson(await textOf(response));
+    return isRecord(reply) && reply.gameServerName === "" ? { state: "UnAllocated", why: NO_CAPACITY } : { reply };
+  }
+  const refusal = await refusalOf(response);
+  if (refusal.status !== TOO_MANY_REQUESTS && !refusal.message.startsWith(NO_CAPACITY)) throw refusal;
+  return { state: "UnAllocated", why: refusal.message };
+}
+
+/** Never retried: without a key, a second request would take a second server. */
+function post({ allocatorHttp, api, token }: Stack, allocation: GameServerAllocation, options: AllocationOptions) {
+  // Each of several clusters may take its time.
+  const extraMs = allocation.spec.multiClusterSetting?.enabled ? MAX_WAIT_SECONDS * 1000 : options.waitMs;
+  const body = stringifyJson(allocationRequest(allocation));
+  const call = { method: "POST", body, headers: optionHeaders(options), extraMs } as const;
   return allocatorHttp ? send(allocatorHttp, ALLOCATION_PATH, call) : send(api, `/v1${ALLOCATION_PATH}`, call, token);
 }
 
-const describe = ({ gameServerName, address = "", ports = [], nodeName, addresses = [] }: AllocationStatus): string =>
+const describe = ({ gameServerName, address = "", ports = [], nodeName, addresses = [], metadata }: AllocationStatus): string =>
   table([
     ["Allocated", gameServerName],
     ...ports.map(({ name, port }) => ["Connect to", `${hostPort(address, port)}${name && ` (${name})`}`]),
+    ["Cluster", metadata?.annotations[CLUSTER_ANNOTATION]],
     ["Node", nodeName],
     ["Addresses", addressList(addresses)],
   ]);
@@ -91,12 +128,11 @@ const describe = ({ gameServerName, address = "", ports = [], nodeName, addresse
 export async function allocate(options: AllocateOptions): Promise<void> {
   const { output } = options;
   const allocation = await allocationFor(options);
-  const response = await post(await findStack(options), allocation);
-  const refusal = response.ok ? undefined : await refusalOf(response);
-  if (refusal && refusal.status !== NO_CAPACITY) throw refusal;
-  const result = allocationResult(allocation, refusal ? undefined : parseJson(await textOf(response)), Date.now());
+  const asked = optionsFor(options, allocation);
+  const outcome = await outcomeOf(await post(await findStack(options), allocation, asked));
+  const result = allocationResult(allocation, outcome, Date.now());
   if (output === "json" || output === "yaml") await printData(result, output);
-  if (refusal) throw new UserError(`no capacity in namespace ${allocation.metadata.namespace}: ${refusal.message}`);
+  if ("why" in outcome) throw new UserError(`no capacity in namespace ${allocation.metadata.namespace}: ${outcome.why}`);
   if (output === "name") await print(titleOf({ kind: "gs", name: result.status.gameServerName }));
   if (!output) await print(describe(result.status));
 }

@@ -59,6 +59,11 @@ export function addResourceCommands(program: Command): void {
     .option("--label <key=value>", "a label to put on it; may be repeated", collect)
     .option("--annotation <key=value>", "an annotation to put on it; may be repeated", collect)
     .option("--scheduling <strategy>", "Packed (the default) or Distributed")
+    .option("--idempotency-key <key>", "makes it safe to run again: a repeat gets the first answer")
+    .option("--wait <seconds>", "wait this long for capacity")
+    .option("--all-or-nothing", "pass over a server on which a counter or list action would be clipped")
+    .option("--claim-within <seconds>", "shut the server down unless its game calls Allocate in time")
+    .option("--return-metadata <which>", "all (the default), none, or key prefixes with commas between them")
     .addOption(outputOption("json", "yaml", "name"))
     .addHelpText("after", examples("allocate --fleet arena --label mode=duel", "allocate -f allocation.yaml -o json"))
     .action(async (_, command) => (await import("../commands/allocate.ts")).allocate(command.optsWithGlobals()));

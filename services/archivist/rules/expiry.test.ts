@@ -1,0 +1,25 @@
+import { expect, test } from "vitest";
+import { evolve } from "../../../shared/domain/evolve/evolve.ts";
+import { State } from "../../../shared/domain/state.ts";
+import { HORIZON_LAG_MS, horizonForKeys, withMark } from "./expiry.ts";
+
+test.each([
+  [1_000, HORIZON_LAG_MS],
+  [3_600_000, 3_600_000],
+])("a key that expires at %i ms leaves at %i ms, by one move of the horizon", (expiresMs, leavesMs) => {
+  const state = new State("log");
+  state.put("key/default/a", { key: "key/default/a", position: 5, request: "", expiresMs, forwardedTo: "b" });
+  state.position = 9;
+  let marks = [];
+  const moves = [];
+  for (let timeMs = 0; timeMs < 7_200_000; timeMs += 5_000) {
+    marks = withMark(marks, { position: state.position, timeMs });
+    const position = horizonForKeys(state, marks, timeMs);
+    if (position === 0) continue;
+    moves.push([timeMs, position]);
+    evolve(state, { type: "HorizonMoved", entity: "log/horizon", position }, { position: ++state.position, timeMs });
+  }
+  expect(moves).toEqual([[leavesMs, 9]]);
+  expect(state.count("key")).toBe(0);
+  expect(marks.length).toBe(6);
+});

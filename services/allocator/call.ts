@@ -1,7 +1,7 @@
 import { inAnnotations, inHeaders, isOptionAnnotation, readOptions } from "../../shared/agones/allocation-options.ts";
-import { InvalidRequestError } from "./request.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import type { HttpRequest } from "../../shared/rpc/rest.ts";
+import { InvalidRequestError } from "./request.ts";
 
 /** Room for 256 KiB of annotations even if JSON escapes every byte as six. */
 export const MAX_REQUEST_BYTES = 2 * 1024 * 1024;
@@ -25,7 +25,10 @@ export const headersOf = ({ headers }: HttpRequest): AllocationCall["headers"] =
 export function withOptions({ request, headers, ...rest }: AllocationCall) {
   const field = request.metadata ? "metadata" : "metaPatch";
   const patch = request[field];
-  const { options, causes } = readOptions(inHeaders(headers), inAnnotations(patch?.annotations, `${field}.annotations`));
+  const { options, causes } = readOptions(
+    inHeaders(headers),
+    inAnnotations(patch?.annotations, `${field}.annotations`),
+  );
   if (causes.length > 0) throw new InvalidRequestError(causes);
   if (!patch) return { ...rest, request, options };
   const annotations = Object.fromEntries(Object.entries(patch.annotations).filter(([key]) => !isOptionAnnotation(key)));

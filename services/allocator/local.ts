@@ -96,7 +96,8 @@ export class LocalAllocator {
         }
         if (waits && !this.#queue.has(place)) {
           const limit = settings["allocator.maxWaiting"];
-          if (this.#queue.size >= limit) throw new OverloadedError(`${limit} requests are waiting for capacity already`);
+          if (this.#queue.size >= limit)
+            throw new OverloadedError(`${limit} requests are waiting for capacity already`);
           this.#queue.join(place);
           if (position !== reader.state.position) wake();
         }
@@ -139,7 +140,10 @@ export class LocalAllocator {
       if (!(error instanceof UnavailableError)) throw error;
       if (signal.aborted) throw new RpcError(Code.DeadlineExceeded, "the caller left; no server was taken");
       if (losses === 0 || writer.obstacle || this.#isStopping) throw error;
-      throw new RpcError(Code.Aborted, `too many concurrent requests: lost ${losses} races for a server, and took none`);
+      throw new RpcError(
+        Code.Aborted,
+        `too many concurrent requests: lost ${losses} races for a server, and took none`,
+      );
     } finally {
       this.#committing -= 1;
     }

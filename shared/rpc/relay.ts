@@ -71,15 +71,16 @@ export function serveRelay(
   const take = (call: Msg) => {
     const id = call.headers?.get(CALL_ID) || randomUUID();
     const caller = new AbortController();
-    const get = (name: string) => call.headers?.has(name, Match.IgnoreCase) ? call.headers.get(name, Match.IgnoreCase) : null;
+    const get = (name: string) =>
+      call.headers?.has(name, Match.IgnoreCase) ? call.headers.get(name, Match.IgnoreCase) : null;
     const pulse = setInterval(() => nats.isClosed() || call.respond(), PULSE_MS);
     const answered = answer(call.data, { get }, caller.signal)
       .then(({ status, body }) => call.respond(body, withHeaders({ [STATUS]: String(status) })))
       .catch(onError)
       .finally(() => {
-clearInterval(pulse);
-underWay.delete(id);
-});
+        clearInterval(pulse);
+        underWay.delete(id);
+      });
     underWay.set(id, { caller, answered });
   };
   const calls = nats.subscribe(CALLS, {

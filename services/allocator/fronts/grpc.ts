@@ -60,7 +60,9 @@ export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceCont
     routes(router) {
       router.service(AllocationService, {
         allocate: (request, { requestHeader, signal, timeoutMs }) =>
-          allocator.allocateForClient({ request, headers: requestHeader, signal, timeoutMs: timeoutMs() }).catch(refuse),
+          allocator
+            .allocateForClient({ request, headers: requestHeader, signal, timeoutMs: timeoutMs() })
+            .catch(refuse),
       });
       router.service(Health, {
         check({ service }) {

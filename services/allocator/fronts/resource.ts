@@ -1,9 +1,8 @@
 // The GameServerAllocation resource: an aggregated API, to which Kubernetes's API server passes requests.
 import { stringify as stringifyYaml } from "yaml";
 import { allocationRequest, allocationResult, type Outcome } from "../../../shared/agones/allocation.ts";
-import { inAnnotations, inHeaders, optionHeaders, readOptions } from "../../../shared/agones/allocation-options.ts";
-import { isNoCapacity } from "../no-capacity.ts";
 import { API_VERSION, DISCOVERY, failure, invalidStatus, readPosted } from "../../../shared/agones/allocation-api.ts";
+import { inAnnotations, inHeaders, optionHeaders, readOptions } from "../../../shared/agones/allocation-options.ts";
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError } from "../../../shared/rpc/errors.ts";
 import { messageFromJson, messageToJson, parseJson } from "../../../shared/rpc/json.ts";
@@ -22,6 +21,7 @@ import { messageOf, UserError } from "../../../shared/support/errors.ts";
 import { isRecord, stringifyJson } from "../../../shared/support/json.ts";
 import type { Allocator } from "../allocator.ts";
 import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
+import { isNoCapacity } from "../no-capacity.ts";
 import { InvalidRequestError } from "../request.ts";
 
 const [JSON_TYPE, YAML_TYPE] = ["application/json", "application/yaml"];
@@ -59,7 +59,10 @@ async function create(allocator: Allocator, clock: Clock, namespace: string, htt
   const posted = readPosted(await objectIn(http), namespace);
   if (!posted.ok) return { status: 422, body: invalidStatus(posted.causes) };
   const { allocation, deprecated, warnings } = posted;
-  const asked = readOptions(inHeaders(headersOf(http)), inAnnotations(allocation.metadata.annotations, "metadata.annotations"));
+  const asked = readOptions(
+    inHeaders(headersOf(http)),
+    inAnnotations(allocation.metadata.annotations, "metadata.annotations"),
+  );
   if (asked.causes.length > 0) return { status: 422, body: invalidStatus(asked.causes), warnings };
   if (new URLSearchParams(http.url?.slice(pathOf(http).length)).has("dryRun")) {
     const message = "a GameServerAllocation has no dry run; it is valid, and no server was taken";
@@ -80,7 +83,8 @@ async function create(allocator: Allocator, clock: Clock, namespace: string, htt
       return { status: 422, body: invalidStatus(causes), warnings };
     }
     if (isNoCapacity(error)) outcome = { state: "UnAllocated", why: error.message };
-    else if (error instanceof RpcError && error.code === Code.Aborted) outcome = { state: "Contention", why: error.message };
+    else if (error instanceof RpcError && error.code === Code.Aborted)
+      outcome = { state: "Contention", why: error.message };
     else throw error;
   }
   const result = allocationResult(allocation, outcome, clock.now());

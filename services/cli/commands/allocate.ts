@@ -8,7 +8,15 @@ import {
   NO_CAPACITY,
   type Outcome,
 } from "../../../shared/agones/allocation.ts";
-import { type AllocationOptions, inAnnotations, MAX_WAIT_SECONDS, OPTIONS, type OptionSource, optionHeaders, readOptions } from "../../../shared/agones/allocation-options.ts";
+import {
+  type AllocationOptions,
+  inAnnotations,
+  MAX_WAIT_SECONDS,
+  OPTIONS,
+  type OptionSource,
+  optionHeaders,
+  readOptions,
+} from "../../../shared/agones/allocation-options.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
 import { CLUSTER_ANNOTATION, FLEET_LABEL } from "../../../shared/agones/names.ts";
 import { parseSelector } from "../../../shared/agones/selector-text.ts";
@@ -116,7 +124,14 @@ function post({ allocatorHttp, api, token }: Stack, allocation: GameServerAlloca
   return allocatorHttp ? send(allocatorHttp, ALLOCATION_PATH, call) : send(api, `/v1${ALLOCATION_PATH}`, call, token);
 }
 
-const describe = ({ gameServerName, address = "", ports = [], nodeName, addresses = [], metadata }: AllocationStatus): string =>
+const describe = ({
+  gameServerName,
+  address = "",
+  ports = [],
+  nodeName,
+  addresses = [],
+  metadata,
+}: AllocationStatus): string =>
   table([
     ["Allocated", gameServerName],
     ...ports.map(({ name, port }) => ["Connect to", `${hostPort(address, port)}${name && ` (${name})`}`]),
@@ -132,7 +147,8 @@ export async function allocate(options: AllocateOptions): Promise<void> {
   const outcome = await outcomeOf(await post(await findStack(options), allocation, asked));
   const result = allocationResult(allocation, outcome, Date.now());
   if (output === "json" || output === "yaml") await printData(result, output);
-  if ("why" in outcome) throw new UserError(`no capacity in namespace ${allocation.metadata.namespace}: ${outcome.why}`);
+  if ("why" in outcome)
+    throw new UserError(`no capacity in namespace ${allocation.metadata.namespace}: ${outcome.why}`);
   if (output === "name") await print(titleOf({ kind: "gs", name: result.status.gameServerName }));
   if (!output) await print(describe(result.status));
 }

@@ -8,6 +8,7 @@ async function run(argv: string[]): Promise<void> {
     await (await import("../sidecar/main.ts")).runSidecar(argv.slice(2));
     return;
   }
+  if (argv[0] === "sidecar") return (await import("../sidecar/command.ts")).sidecarCommand(argv.slice(1));
   await (await import("./program/program.ts")).buildProgram().parseAsync(argv, { from: "user" });
 }
 

@@ -1,11 +1,10 @@
 import { createLogger } from "../../shared/service/logger.ts";
 import { aborted, stopSignal } from "../../shared/service/signals.ts";
 import { sleep, systemClock } from "../../shared/support/clock.ts";
-import { grpcListeners } from "./grpc.ts";
+import { openFronts } from "./fronts.ts";
 import { readOptions } from "./options.ts";
 import { Ports } from "./ports.ts";
 import { probeServer } from "./probes.ts";
-import { restServer } from "./rest.ts";
 import { Sidecar } from "./sidecar.ts";
 import { Store } from "./store.ts";
 
@@ -15,7 +14,7 @@ const FAREWELL_MS = 20;
 /** Serves the SDK until the process is told to stop. */
 export async function serveSidecar(argv: string[]): Promise<void> {
   const options = readOptions(argv, process.env);
-  const { address, healthAddress, server } = options;
+  const { healthAddress, server } = options;
   const signal = stopSignal();
   const logger = createLogger(options.logLevel).child({ service: "sidecar", server });
   const store = new Store(options.directory, server, logger);
@@ -23,10 +22,10 @@ export async function serveSidecar(argv: string[]): Promise<void> {
   const probes = () => probeServer(() => (signal.aborted ? "stopping" : sidecar.obstacle));
   const ports = new Ports();
   try {
+    if (options.delayMs > 0) await sleep(systemClock, options.delayMs, signal);
     sidecar.start();
     const endpoints = {
-      grpc: await ports.open(grpcListeners(sidecar), address, options.grpcPort, "--grpc-port"),
-      http: `http://${await ports.open(() => restServer(sidecar), address, options.httpPort, "--http-port")}`,
+      ...(await openFronts(sidecar, ports, options)),
       health: `http://${await ports.open(probes, healthAddress, options.healthPort, "--health-port")}`,
     };
     store.saveEndpoints(endpoints);

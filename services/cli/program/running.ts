@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { SIDECAR_HELP } from "../../sidecar/help.ts";
 import { dataFolder } from "../endpoints.ts";
 import { SERVICE_NAMES } from "../services.ts";
 import { collect, examples, outputOption, withSettings } from "./options.ts";
@@ -17,6 +18,14 @@ export function addRunningCommands(program: Command): void {
     .description("run one service")
     .argument("<service>", `${SERVICE_NAMES.join(", ")} or sidecar`)
     .action(async (name, options) => (await import("../commands/serve.ts")).serve(name, options));
+  // It reads its own flags. main.ts goes straight to it, unless a global option comes first.
+  program
+    .command("sidecar")
+    .description("serve the Agones SDK to a game on this machine, with no stack")
+    .argument("[flags...]")
+    .allowUnknownOption()
+    .configureHelp({ formatHelp: () => `${SIDECAR_HELP}\n` })
+    .action(async (flags) => (await import("../../sidecar/command.ts")).sidecarCommand(flags));
   program
     .command("settings")
     .description("list every setting, with its variable and default")

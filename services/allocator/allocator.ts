@@ -6,7 +6,7 @@ import { type AllocationCall, withOptions } from "./call.ts";
 import { keyUseFor, replyOfKey } from "./keys.ts";
 import { LocalAllocator } from "./local.ts";
 import type { MultiCluster } from "./multi-cluster/index.ts";
-import { isNoCapacity, unallocatedAs } from "./no-capacity.ts";
+import { unallocatedAs } from "./no-capacity.ts";
 import { type Reply, shaped } from "./reply.ts";
 import { inputFor } from "./request.ts";
 import { lookUpKey } from "./rules/keyed.ts";
@@ -58,7 +58,8 @@ export class Allocator {
     }
   }
 
-  async #take({ request, options, signal, timeoutMs = Infinity }: ReturnType<typeof withOptions>): Promise<Reply> {
+  async #take(call: ReturnType<typeof withOptions>): Promise<Reply> {
+    const { request, options, signal, policyExpressions, timeoutMs = Infinity } = call;
     const { clock, settings, writer } = this.#context;
     const { waitMs = 0, allOrNothing, claimWithinMs } = options;
     const waitUntilMs = clock.now() + Math.min(waitMs, timeoutMs - ANSWER_MARGIN_MS);
@@ -76,15 +77,11 @@ export class Allocator {
     if (earlier && earlier.is !== "pinnedElsewhere") return replyOfKey(earlier);
     this.#multiCluster ??= import("./multi-cluster/index.ts").then((it) => new it.MultiCluster(this.#context));
     const clusters = await this.#multiCluster;
-    const tryClusters = (untilMs: number) =>
-      clusters.allocate(
-        { request, options: { ...options, waitMs: Math.max(0, untilMs - clock.now()) }, signal },
-        (asked: AllocationRequest) => this.#local.take({ input: inputOf(asked), use, signal, waitUntilMs: untilMs }),
-      );
-    // Waiting at one cluster makes no sense until none has a server to give at once.
-    return tryClusters(0).catch((error: unknown) => {
-      if (isNoCapacity(error) && waitUntilMs > clock.now()) return tryClusters(waitUntilMs);
-      throw error;
-    });
+    const waitFor = (ms = 0) => Math.max(0, Math.min(ms, waitUntilMs - clock.now()));
+    return clusters.allocate(
+      { request, options: { ...options, waitMs: waitFor(waitMs) }, signal, policyExpressions },
+      (asked, { waitMs: ms }) =>
+        this.#local.take({ input: inputOf(asked), use, signal, waitUntilMs: clock.now() + waitFor(ms) }),
+    );
   }
 }

@@ -1,4 +1,5 @@
 import { inAnnotations, inHeaders, isOptionAnnotation, readOptions } from "../../shared/agones/allocation-options.ts";
+import type { LabelExpression } from "../../shared/agones/selectors.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import type { HttpRequest } from "../../shared/rpc/rest.ts";
 import { InvalidRequestError } from "./request.ts";
@@ -15,6 +16,8 @@ export interface AllocationCall {
   signal: AbortSignal;
   /** How long the caller will listen, if that is known. */
   timeoutMs?: number;
+  /** The resource's `policySelector.matchExpressions`, for which the wire's request has no field. */
+  policyExpressions?: LabelExpression[];
 }
 
 export const headersOf = ({ headers }: HttpRequest): AllocationCall["headers"] => ({

@@ -75,7 +75,11 @@ test("the reply holds the whole server after the patch, over both protocols", as
       source: "local",
       metadata: {
         labels: { kept: "1", mode: "duel" },
-        annotations: { ...annotations, "agones.dev/last-allocated": expect.stringMatching(/^\d{4}-.*Z$/) },
+        annotations: {
+          ...annotations,
+          "matchyard.dev/cluster": "local",
+          "agones.dev/last-allocated": expect.stringMatching(/^\d{4}-.*Z$/),
+        },
       },
       addresses: [
         { type: "ExternalIP", address: "203.0.113.1" },

@@ -72,7 +72,16 @@ async function create(allocator: Allocator, clock: Clock, namespace: string, htt
   let outcome: Outcome;
   try {
     const headers = new Headers(optionHeaders(asked.options));
-    const reply = await allocator.allocate({ request, headers, signal, timeoutMs: API_SERVER_TIMEOUT_MS });
+    const policyExpressions = allocation.spec.multiClusterSetting?.policySelector?.matchExpressions?.map(
+      (expression) => ({ values: [], ...expression }),
+    );
+    const reply = await allocator.allocate({
+      request,
+      headers,
+      signal,
+      policyExpressions,
+      timeoutMs: API_SERVER_TIMEOUT_MS,
+    });
     outcome = { reply: messageToJson(AllocationResponseSchema, reply) };
   } catch (error) {
     if (error instanceof InvalidRequestError) {

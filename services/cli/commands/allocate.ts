@@ -117,6 +117,9 @@ async function outcomeOf(response: Response): Promise<Outcome> {
 
 /** Never retried: without a key, a second request would take a second server. */
 function post({ allocatorHttp, api, token }: Stack, allocation: GameServerAllocation, options: AllocationOptions) {
+  if (allocation.spec.multiClusterSetting?.policySelector?.matchExpressions?.length) {
+    throw new UserError("the allocator's protocol has no policySelector.matchExpressions; use matchLabels, or kubectl");
+  }
   // Each of several clusters may take its time.
   const extraMs = allocation.spec.multiClusterSetting?.enabled ? MAX_WAIT_SECONDS * 1000 : options.waitMs;
   const body = stringifyJson(allocationRequest(allocation));

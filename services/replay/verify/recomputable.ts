@@ -7,6 +7,7 @@ import { setController } from "../../fleet/rules/set.ts";
 import { lifecycle } from "../../lifecycle/rules/lifecycle.ts";
 import { removal } from "../../lifecycle/rules/removal.ts";
 import { migrationControllers } from "../../migration/rules/migration.ts";
+import { expireClaim } from "../../sdk-gateway/rules/claim.ts";
 
 const controllers = [...migrationControllers, lifecycle, removal, fleetController, setController];
 
@@ -15,6 +16,7 @@ const RULES: Rule<never, unknown>[] = [
   ...controllers.map(({ rule }) => rule),
   allocate,
   allocateOnce,
+  expireClaim,
   pinKey,
   releaseKey,
   moveHorizon,

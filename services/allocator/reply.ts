@@ -1,17 +1,21 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { GameServer } from "../../shared/domain/entities.ts";
-import { statusAddresses, statusPorts } from "../../shared/domain/game-server.ts";
+import type { AllocationOptions } from "../../shared/agones/allocation-options.ts";
+import { CLUSTER_ANNOTATION } from "../../shared/agones/names.ts";
+import type { Handout } from "../../shared/domain/entities.ts";
+import { publicAddress, statusAddresses, statusPorts } from "../../shared/domain/game-server.ts";
 import type { AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
 import { mapValues } from "../../shared/support/records.ts";
 
+const LOCAL = "local";
+
 export type Reply = MessageInitShape<typeof AllocationResponseSchema>;
 
-export const replyFor = (server: GameServer): Reply => ({
+export const replyFor = (server: Handout): Reply => ({
   gameServerName: server.name,
   ports: statusPorts(server),
-  address: server.placement?.advertised.address,
+  address: publicAddress(server),
   nodeName: server.placement?.nodeName,
-  source: "local",
+  source: LOCAL,
   metadata: { labels: server.labels, annotations: server.annotations },
   addresses: statusAddresses(server),
   counters: mapValues(server.counters ?? {}, ({ count, capacity }) => ({
@@ -20,3 +24,14 @@ export const replyFor = (server: GameServer): Reply => ({
   })),
   lists: mapValues(server.lists ?? {}, ({ values, capacity }) => ({ values, capacity: BigInt(capacity) })),
 });
+
+/** With the metadata that was asked for, and the name of the cluster. Another cluster's reply has its name already. */
+export function shaped(reply: Reply, { metadataPrefixes }: AllocationOptions, clusterName: string): Reply {
+  const isWanted = (key: string) => metadataPrefixes?.some((prefix) => key.startsWith(prefix)) ?? true;
+  const wanted = (all: Record<string, string> = {}) =>
+    Object.fromEntries(Object.entries(all).filter(([key]) => isWanted(key)));
+  const { labels, annotations } = reply.metadata ?? {};
+  const cluster = reply.source === LOCAL ? clusterName : (annotations?.[CLUSTER_ANNOTATION] ?? "");
+  const metadata = { labels: wanted(labels), annotations: { ...wanted(annotations), [CLUSTER_ANNOTATION]: cluster } };
+  return { ...reply, $typeName: undefined, metadata };
+}

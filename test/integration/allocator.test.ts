@@ -75,7 +75,11 @@ test("the reply holds the whole server after the patch, over both protocols", as
       source: "local",
       metadata: {
         labels: { kept: "1", mode: "duel" },
-        annotations: { ...annotations, "agones.dev/last-allocated": expect.stringMatching(/^\d{4}-.*Z$/) },
+        annotations: {
+          ...annotations,
+          "matchyard.dev/cluster": "local",
+          "agones.dev/last-allocated": expect.stringMatching(/^\d{4}-.*Z$/),
+        },
       },
       addresses: [
         { type: "ExternalIP", address: "203.0.113.1" },
@@ -102,7 +106,7 @@ test("refusals carry Agones's codes, and take no server", async () => {
     [fromFleet("none"), NO_CAPACITY, 429],
     [{ namespace: "" }, NO_CAPACITY, 429],
     [annotated(MAX_ANNOTATION_BYTES), 422, 500],
-    [{ priorities: [{ key: "rooms" }] }, 12, 501],
+    [{ priorities: [{ key: "" }] }, 422, 500],
   ]) {
     const answer = await rest(body);
     expect(answer).toMatchObject({ code, status });

@@ -1,4 +1,5 @@
 import { OutcomeUnknownError } from "../../shared/log/errors.ts";
+import { AllocationMetrics } from "../../shared/metrics/allocation.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
@@ -16,12 +17,14 @@ const ANSWER_MARGIN_MS = 500;
 
 /** Answers requests, whichever protocol brought them. */
 export class Allocator {
+  readonly metrics: AllocationMetrics;
   readonly #context: ServiceContext;
   readonly #local: LocalAllocator;
   #multiCluster: Promise<MultiCluster> | undefined;
 
   constructor(context: ServiceContext) {
     this.#context = context;
+    this.metrics = new AllocationMetrics(context.reader);
     this.#local = new LocalAllocator(context);
   }
 
@@ -45,7 +48,7 @@ export class Allocator {
     const { namespace } = call.request;
     try {
       const asked = withOptions(call);
-      const reply = await this.#take(asked);
+      const reply = await this.metrics.measure(call.request, () => this.#take(asked));
       logger.debug({ namespace, gameServer: reply.gameServerName }, "allocated");
       return shaped(reply, asked.options, settings["allocator.clusterName"]);
     } catch (error) {

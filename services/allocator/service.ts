@@ -60,6 +60,7 @@ export const start: StartService = async (context) => {
     return {
       endpoints: { ...endpoints, ...(extension && { allocatorExtension: extension.url }) },
       obstacle: () => extension?.obstacle(),
+      metrics: () => allocator.metrics.text(),
       stop,
     };
   } catch (error) {

@@ -10,6 +10,7 @@ export class Game {
   allocations = 0;
   /** The last value of its label that it was told is stored. */
   acknowledged = 0;
+  #played = 0;
   #calls = 0;
   #queue = Promise.resolve();
   #simulation;
@@ -42,8 +43,10 @@ export class Game {
     const { clock, below, chance } = this.#simulation;
     this.match = match;
     this.allocations = allocations;
-    await this.call({ kind: "label", key: "match", value: String(match) });
-    if (this.running) this.acknowledged = match;
+    // Not the matchmaker's number: a delayed request can bring a lower one after a higher.
+    const played = ++this.#played;
+    await this.call({ kind: "label", key: "match", value: String(played) });
+    if (this.running) this.acknowledged = played;
     await sleep(clock, 2_000 + below(20_000));
     this.match = undefined;
     await this.call({ kind: chance(0.5) ? "ready" : "shutdown" });

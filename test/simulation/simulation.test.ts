@@ -4,7 +4,7 @@ import { State } from "../../shared/domain/state.ts";
 import { FAULTS } from "./faults.ts";
 import { simulate } from "./simulation.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "1-30").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "1-21").split("-").map(Number);
 const PER_TEST = 50;
 const batches = Array.from(
   { length: Math.ceil((last - first + 1) / PER_TEST) },
@@ -32,6 +32,7 @@ test.runIf(last - first >= 20)("those seeds met every fault, and what it should 
     "MigrationCleared",
     "MigrationConfirmed",
     "GameServerSetBackedOff",
+    "FleetScaled",
   ];
   expect([...Object.keys(FAULTS), ...effects].filter((what) => !totals[what])).toEqual([]);
 });

@@ -1,5 +1,6 @@
 // The real rules and commit protocol, on the in-memory log and a virtual clock. A seed decides everything.
 import { allocate } from "../../services/allocator/rules/allocate.ts";
+import { start as startAutoscaler } from "../../services/autoscaler/service.ts";
 import { fleetController } from "../../services/fleet/rules/fleet.ts";
 import { setController } from "../../services/fleet/rules/set.ts";
 import { lifecycle } from "../../services/lifecycle/rules/lifecycle.ts";
@@ -66,6 +67,7 @@ export class Simulation {
     migration: (context) =>
       logPolicy(context, migrationPolicy, this.policy).then(() => runControllers(context, migrationControllers)),
     fleet: (context) => runControllers(context, [fleetController, setController]),
+    autoscaler: startAutoscaler,
     runtime: (context) => this.cloud.startRuntime(context),
     allocator() {},
     "sdk-gateway"() {},
@@ -109,6 +111,18 @@ export class Simulation {
     ]);
   }
 
+  #autoscale() {
+    const spec = {
+      fleetName: "arena",
+      sync: { type: "FixedInterval", fixedInterval: { seconds: 20 } },
+      policy: { type: "Buffer", buffer: { bufferSize: 2, minReplicas: 2, maxReplicas: 8 } },
+    };
+    const metadata = { labels: {}, annotations: {} };
+    return this.#user.context.writer.commit(givenEvents, [
+      { type: "AutoscalerApplied", entity: "fas/default/arena", uid: "buffer", metadata, spec },
+    ]);
+  }
+
   /** A user's own process, which no fault touches. */
   #user = undefined;
 
@@ -125,6 +139,7 @@ export class Simulation {
     for (const name of [...Object.keys(this.#services), "allocator"]) this.spawn(name);
     this.#user = new Process(this, "api", "user", () => this.#apply("1"));
     await this.clock.runFor(3_000, check);
+    if (this.chance(0.5)) void this.#autoscale();
     void this.#repeat(4_000, () => Promise.all(Array.from({ length: 1 + this.below(3) }, () => this.#matchmake())));
     void this.#repeat(25_000, () => this.#apply(this.pick(["1", "2", "3", "bad"])));
     void this.#repeat(5_000, () => {

@@ -6,6 +6,6 @@ export const core = {
   "nats.url": text("", "NATS servers, separated by commas. Empty: `up` starts its own."),
   "nats.token": secret("The token that NATS asks for. A user and password may stand in the URL instead."),
   "nats.replicas": integer(1, 1, 5, "Copies of the stream, when it is first made. Use 3 in production."),
-  "health.host": text("127.0.0.1", "Where `serve` answers `/live` and `/ready`."),
+  "health.host": text("127.0.0.1", "Where `serve` and `up` answer `/live`, `/ready` and `/metrics`."),
   "health.port": port(0, "The port for those. 0 picks a free one, which is logged."),
 };

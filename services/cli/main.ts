@@ -8,7 +8,12 @@ async function run(argv: string[]): Promise<void> {
     await (await import("../sidecar/main.ts")).runSidecar(argv.slice(2));
     return;
   }
-  if (argv[0] === "sidecar") return (await import("../sidecar/command.ts")).sidecarCommand(argv.slice(1));
+  if (argv[0] === "sidecar") {
+    const { sidecarCommand } = await import("../sidecar/command.ts");
+    return sidecarCommand(argv.slice(1), async (wanted) =>
+      (await import("./commands/sidecar.ts")).prepareAttachment(wanted),
+    );
+  }
   await (await import("./program/program.ts")).buildProgram().parseAsync(argv, { from: "user" });
 }
 

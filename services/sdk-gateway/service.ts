@@ -1,19 +1,14 @@
-import { createServer, STATUS_CODES } from "node:http";
-import type { Duplex } from "node:stream";
+import { createServer } from "node:http";
 import { WebSocketServer } from "ws";
 import { MAX_CALL_BYTES } from "../../shared/sdk/protocol.ts";
 import { listen } from "../../shared/service/listen.ts";
 import type { StartService } from "../../shared/service/service.ts";
+import { refuseUpgrade } from "../../shared/service/upgrades.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { admit } from "./admission.ts";
 import { openAuthenticator } from "./authenticator.ts";
 import { Peers } from "./peers.ts";
 import type { Admission } from "./rules/pod-token.ts";
-
-function refuse(socket: Duplex, status: number, why: string): void {
-  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: text/plain`;
-  socket.end(`${head}\r\ncontent-length: ${Buffer.byteLength(why)}\r\n\r\n${why}`, () => socket.destroy());
-}
 
 export const start: StartService = async (context) => {
   const { settings, reader, logger } = context;
@@ -32,7 +27,7 @@ export const start: StartService = async (context) => {
       sockets.handleUpgrade(request, socket, head, (opened) => peers.add(opened, admission.server));
     } else {
       logger.debug({ from: request.socket.remoteAddress, cause: admission.why }, "refused a connection");
-      refuse(socket, admission.status, admission.why);
+      refuseUpgrade(socket, admission.status, admission.why);
     }
   });
   const address = await listen(server, settings["gateway.host"], settings["gateway.port"], "gateway.port");

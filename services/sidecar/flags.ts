@@ -27,12 +27,15 @@ type Flag = keyof typeof VARIABLES;
 
 /** They mean nothing here, but a command line that was written for Agones may hold them. */
 const IGNORED = ["kubeconfig", "graceful-termination", "request-rate-limit"];
+/** They say where a dev server is. The command line reads their variables, in its own order. */
+const STACK_FLAGS = ["data", "server", "token", "namespace"] as const;
 /** These take a value only after `=`. */
 const SWITCHES = ["--local", "--graceful-termination"];
-const NAMES = [...Object.keys(VARIABLES), ...IGNORED];
+const NAMES = [...Object.keys(VARIABLES), ...STACK_FLAGS, ...IGNORED];
 
 function spelledOut(argument: string): string {
   if (SWITCHES.includes(argument)) return `${argument}=true`;
+  if (argument.startsWith("-n")) return argument === "-n" ? "--namespace" : argument.replace(/^-n=?/, "--namespace=");
   return argument === "-f" ? "--file" : argument.replace(/^-f=?/, "--file=");
 }
 
@@ -52,6 +55,11 @@ export class Flags {
 
   given(flag: Flag): string | undefined {
     return this.#values[flag] ?? (this.#environment[VARIABLES[flag]] || undefined);
+  }
+
+  /** On the command line, whatever the variables say. */
+  typed(flag: Flag | (typeof STACK_FLAGS)[number]): string | undefined {
+    return this.#values[flag];
   }
 
   refuse(flag: Flag, why: string): never {

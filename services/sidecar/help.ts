@@ -1,7 +1,8 @@
 export const SIDECAR_HELP = `Usage: matchyard sidecar --local [options]
        matchyard sidecar --test <calls> [options]
+       matchyard sidecar (--file <file> | --gameserver-name <name>) [options]
 
-serve the Agones SDK to a game on this machine, with no stack
+serve the Agones SDK to a game on this machine, with no stack or for a dev server
 
 Options:
   --local             serve a GameServer that is kept in memory
@@ -15,8 +16,15 @@ Options:
   --http-port <port>  0 picks a free one (default: 9358)
   --log-level <level> (default: info)
 
+Without --local or --test, it attaches to a dev server in a stack:
+  -f, --file <file>           apply this GameServer first
+  --gameserver-name <name>    or use one that exists
+  -n, --pod-namespace <name>  (default: default)
+  --data, --server, --token   the stack, as for other commands
+
 Each has a variable, such as GRPC_PORT. Agones's other flags are accepted.
 
 Examples:
   matchyard sidecar --local -f gameserver.yaml
-  matchyard sidecar --test ready,health,shutdown --timeout 30`;
+  matchyard sidecar --test ready,health,shutdown --timeout 30
+  matchyard sidecar -f dev-server.yaml`;

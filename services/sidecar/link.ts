@@ -15,6 +15,7 @@ const HANDSHAKE_MS = 5_000;
 const REFUSALS: Readonly<Record<number, string>> = {
   401: "the gateway does not accept the token",
   403: "the token is for another GameServer",
+  502: "the api or proxy in between cannot reach the gateway",
   503: "the gateway cannot reach the log, or is behind",
 };
 
@@ -61,7 +62,8 @@ export class Link {
   }
 
   #open(): WebSocket {
-    const url = new URL(`${SIDECAR_PATH}?${new URLSearchParams(this.#greeting())}`, this.#options.gatewayUrl);
+    const { origin, pathname } = this.#options.gatewayUrl;
+    const url = `${origin}${pathname.replace(/\/+$/, "")}${SIDECAR_PATH}?${new URLSearchParams(this.#greeting())}`;
     // Read each time, because Kubernetes rotates it.
     const headers = { authorization: `Bearer ${readFileSync(this.#options.tokenFile, "utf8").trim()}` };
     const socket = new WebSocket(url, { headers, handshakeTimeout: HANDSHAKE_MS, perMessageDeflate: false });

@@ -51,7 +51,10 @@ export class Sidecar implements Sdk {
     this.#link.onMessage.add((message) => {
       this.#forecast.reset();
       if (message.type === "answer" && message.slowed) this.#slowed = true;
-      if (message.type === "gone") mirror.markGone();
+      if (message.type === "gone") {
+        logger.info("the GameServer no longer exists");
+        mirror.markGone();
+      }
       if (message.type !== "copy") return;
       // Stored before the game can see it, so that a restart cannot take the game back in time.
       store.saveCopy(message.copy);

@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFailed, test } from "vitest";
 import { LOCAL_SERVICES } from "../../services/cli/services.ts";
+import { attachSidecar, devManifest } from "../support/dev-server.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { say } from "../support/game.ts";
 import { MAIN } from "../support/services.ts";
@@ -149,4 +150,16 @@ test("a game image is added as the page says, and a killed runtime's servers are
     await compose("rm", "--stop", "--force", "local-runtime");
     await docker("rmi", `${game}:1`, runtime);
   }
+});
+
+test("a sidecar on the host attaches to a dev server through the api's port", async () => {
+  onTestFailed(showLogs);
+  const stack = { MATCHYARD_SERVER: API, MATCHYARD_TOKEN: token };
+  const { sdk } = await attachSidecar(["sidecar", "-f", "-"], { env: stack, input: devManifest("laptop") });
+  const state = async () => (await json("get", "gs", "laptop")).status.state;
+  await expect.poll(state).toBe("Scheduled");
+  await sdk.ready();
+  await expect.poll(state).toBe("Ready");
+  await sdk.shutdown();
+  await expect.poll(state).toBe("Scheduled");
 });

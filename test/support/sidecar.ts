@@ -21,6 +21,16 @@ export const GATEWAY_SECRET = "gateway-test-secret";
 export const tokenFor = (name, uid = `uid-${name}`) =>
   signServerToken(GATEWAY_SECRET, { key: serverKey("default", name), uid });
 
+/** The unmodified Agones SDK, connected. */
+export async function connectSdk(port) {
+  process.env.AGONES_SDK_GRPC_PORT = port;
+  const sdk = new AgonesSDK();
+  delete process.env.AGONES_SDK_GRPC_PORT;
+  onTestFinished(() => sdk.close());
+  await sdk.connect();
+  return sdk;
+}
+
 /** A fixed address in front of gateways that come and go. While `muted`, what a gateway sends is lost. */
 export async function startRelay() {
   const relay = { url: "", target: "", muted: false };
@@ -89,15 +99,7 @@ export async function startSidecar(name, gatewayUrl, { token = tokenFor(name) } 
       return { status: response.status, body: answer ? JSON.parse(answer) : undefined };
     },
     gameServer: async () => (await sidecar.rest("GET", "/gameserver")).body,
-    /** The unmodified Agones SDK, connected. */
-    async sdk() {
-      process.env.AGONES_SDK_GRPC_PORT = portOf("grpc");
-      const sdk = new AgonesSDK();
-      delete process.env.AGONES_SDK_GRPC_PORT;
-      onTestFinished(() => sdk.close());
-      await sdk.connect();
-      return sdk;
-    },
+    sdk: () => connectSdk(portOf("grpc")),
     /** The lines of a chunked watch so far, parsed. */
     watchLines() {
       const seen = [];

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { type Manifest, readManifests } from "../../../shared/agones/manifest.ts";
+import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
 import { type Applied, applyManifests } from "../../../shared/domain/apply.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { commandWarnings } from "../../../shared/local/images.ts";
@@ -22,7 +23,8 @@ const query = z.strictObject({
 
 function runtimeWarnings(state: StateView, manifest: Manifest | undefined): string[] {
   if (!manifest || manifest.kind === "GameServerAllocationPolicy" || manifest.kind === "FleetAutoscaler") return [];
-  const spec = manifest.kind === "GameServer" ? manifest.spec : manifest.spec.template.spec;
+  const { metadata, spec } = manifest.kind === "GameServer" ? manifest : manifest.spec.template;
+  if (Object.hasOwn(metadata.annotations, DEV_ADDRESS_ANNOTATION)) return [];
   return commandWarnings(state, spec.template, spec.container);
 }
 

@@ -3,7 +3,7 @@ import { UserError } from "../../../shared/support/errors.ts";
 import type { ApplyReply } from "../../api/routes/apply.ts";
 import { ApiError, requestJson } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
-import { readUserFiles } from "../files.ts";
+import { readUserFiles, type UserFile } from "../files.ts";
 import { note, say } from "../output.ts";
 import { titleOf } from "../targets.ts";
 
@@ -15,22 +15,26 @@ export interface ApplyOptions {
 const isAboutTheFile = (error: unknown): error is ApiError =>
   error instanceof ApiError && (error.status === 400 || error.status === 413);
 
-/** Applies each file whole or not at all, and prints what it did. As with kubectl, a wrong file stops no other. */
-export async function applyFiles(
+export async function applyFile(
   stack: Stack,
-  paths: readonly string[],
-  { namespace, dryRun }: ApplyOptions = {},
+  { fileName, bytes }: UserFile,
+  { namespace, dryRun }: ApplyOptions,
 ): Promise<void> {
+  const call = { method: "POST", query: { fileName, namespace, dryRun }, body: bytes } as const;
+  const { applied } = await requestJson<ApplyReply>(stack, "apply", call);
+  for (const { kind, name, action, warnings = [] } of applied) {
+    const title = titleOf({ kind: kindNamed(kind), name });
+    for (const warning of warnings) note(`Warning: ${title}: ${warning}`);
+    say(`${title} ${action}${dryRun ? " (dry run)" : ""}`);
+  }
+}
+
+/** Applies each file whole or not at all, and prints what it did. As with kubectl, a wrong file stops no other. */
+export async function applyFiles(stack: Stack, paths: readonly string[], options: ApplyOptions = {}): Promise<void> {
   const refusals: string[] = [];
-  for (const { fileName, bytes } of await readUserFiles(paths)) {
+  for (const file of await readUserFiles(paths)) {
     try {
-      const call = { method: "POST", query: { fileName, namespace, dryRun }, body: bytes } as const;
-      const { applied } = await requestJson<ApplyReply>(stack, "apply", call);
-      for (const { kind, name, action, warnings = [] } of applied) {
-        const title = titleOf({ kind: kindNamed(kind), name });
-        for (const warning of warnings) note(`Warning: ${title}: ${warning}`);
-        say(`${title} ${action}${dryRun ? " (dry run)" : ""}`);
-      }
+      await applyFile(stack, file, options);
     } catch (error) {
       if (!isAboutTheFile(error)) throw error;
       refusals.push(error.message);

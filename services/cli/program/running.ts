@@ -21,11 +21,16 @@ export function addRunningCommands(program: Command): void {
   // It reads its own flags. main.ts goes straight to it, unless a global option comes first.
   program
     .command("sidecar")
-    .description("serve the Agones SDK to a game on this machine, with no stack")
+    .description("serve the Agones SDK to a game on this machine, with no stack or for a dev server")
     .argument("[flags...]")
     .allowUnknownOption()
     .configureHelp({ formatHelp: () => `${SIDECAR_HELP}\n` })
-    .action(async (flags) => (await import("../../sidecar/command.ts")).sidecarCommand(flags));
+    .action(async (flags) => {
+      const { sidecarCommand } = await import("../../sidecar/command.ts");
+      await sidecarCommand(flags, async (wanted) =>
+        (await import("../commands/sidecar.ts")).prepareAttachment(wanted, program.opts()),
+      );
+    });
   program
     .command("settings")
     .description("list every setting, with its variable and default")

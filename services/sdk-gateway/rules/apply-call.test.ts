@@ -113,3 +113,10 @@ test.each([
   expect(world.run(applyCall, input(request)).result).toEqual(result);
   expect(world.run(applyCall, input(request))).toEqual({ events: [], result });
 });
+
+test("a dev server is recycled in the commit that shuts it down, so a Ready queued behind that is not lost", () => {
+  const annotations = { "agones.dev/dev-address": "192.0.2.7", "agones.dev/recycle-gs": "true" };
+  const world = ready({ annotations }).given(allocated);
+  expect(typesAfter(world, { kind: "shutdown" })).toEqual(["ShutdownRequested", "GameServerRecycled"]);
+  expect(typesAfter(world, { kind: "ready" }, { number: 2 })).toEqual(["Readied"]);
+});

@@ -1,6 +1,7 @@
 import { SDK_KEY_PREFIX } from "../../../shared/agones/names.ts";
 import { metadataRefusal } from "../../../shared/agones/sdk-metadata.ts";
 import { answerAgain, changeCounts } from "../../../shared/domain/counts.ts";
+import { recycling } from "../../../shared/domain/dev-server.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
@@ -19,7 +20,7 @@ import { countEvents } from "./count-events.ts";
 const LONGEST_RESERVATION_SECONDS = 100 * 365 * 24 * 3_600;
 
 const unchanged: Decision<Answer> = { events: [], result: {} };
-const change = (event: Event): Decision<Answer> => ({ events: [event], result: {} });
+const change = (...events: Event[]): Decision<Answer> => ({ events, result: {} });
 
 function reservationEnd(seconds: number, now: number): { untilMs?: number } {
   return seconds > 0 ? { untilMs: now + Math.min(seconds, LONGEST_RESERVATION_SECONDS) * 1_000 } : {};
@@ -36,7 +37,8 @@ function decideCall(
     return { events: countEvents(server, counts, request, cause), result: answer };
   }
   // The game spoke without knowing of a match that it has since been given. Obeying would hand it out again.
-  const overtaken = server.allocations > allocations;
+  // Back at Scheduled, it was recycled, and that match is over.
+  const overtaken = server.allocations > allocations && server.state !== "Scheduled";
   const live = isLive(server);
   switch (request.kind) {
     case "ready":
@@ -49,12 +51,15 @@ function decideCall(
       return live ? change({ type: "Allocated", ...cause, via: "sdk" }) : unchanged;
     case "shutdown":
       if (!live) return unchanged;
-      return change({
-        type: "ShutdownRequested",
-        ...cause,
-        reason: "SdkShutdown",
-        message: "the game called Shutdown",
-      });
+      return change(
+        {
+          type: "ShutdownRequested",
+          ...cause,
+          reason: "SdkShutdown",
+          message: "the game called Shutdown",
+        },
+        ...recycling(server),
+      );
     case "unhealthy":
       // A game that has ended sends no pings, and its exit is the better explanation.
       if (!live || podHasEnded(server) || server.spec.health.disabled) return unchanged;
@@ -74,7 +79,7 @@ function decideCall(
 /** Applies a sidecar's call to its own server, once however often it is sent. */
 export const applyCall: Rule<{ server: ServerIdentity; call: Call }, Answer> = {
   name: "sdk-call",
-  version: 1,
+  version: 2,
   logsInput: true,
   decide(state, { server: { key, uid }, call }, { now }) {
     const server = state.server(key);

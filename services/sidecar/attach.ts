@@ -1,0 +1,64 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { UserError } from "../../shared/support/errors.ts";
+import type { Flags } from "./flags.ts";
+import { runSidecar } from "./main.ts";
+import { commonOptions } from "./options.ts";
+
+/** The dev server that the user asked for, and the stack that it is in. */
+export interface Wanted {
+  name?: string;
+  namespace?: string;
+  file?: string;
+  data?: string;
+  server?: string;
+  token?: string;
+}
+
+export interface Attachment {
+  name: string;
+  namespace: string;
+  /** What leads to the gateway. */
+  url: string;
+  /** Good for that server alone. */
+  token: string;
+}
+
+export type Prepare = (wanted: Wanted) => Promise<Attachment>;
+
+/** Serves the SDK of a dev server until the process is told to stop. The server stays. */
+export async function attach(argv: string[], flags: Flags, prepare: Prepare): Promise<void> {
+  const [name, file] = [flags.given("gameserver-name"), flags.given("file")];
+  if (!name && !file) {
+    throw new UserError("the sidecar needs --local or --test, or a dev server's --gameserver-name or --file");
+  }
+  // A wrong flag is refused before anything is applied.
+  commonOptions(flags);
+  const attachment = await prepare({
+    name,
+    file,
+    namespace: flags.typed("namespace") ?? flags.given("pod-namespace"),
+    data: flags.typed("data"),
+    server: flags.typed("server"),
+    token: flags.typed("token"),
+  });
+  // A new one for each run: calls that an earlier game left unsent must not reach today's server.
+  const directory = mkdtempSync(join(tmpdir(), "matchyard-sidecar-"));
+  try {
+    const tokenFile = join(directory, "token");
+    writeFileSync(tokenFile, attachment.token, { mode: 0o600 });
+    await runSidecar([
+      ...argv,
+      `--gameserver-name=${attachment.name}`,
+      `--pod-namespace=${attachment.namespace}`,
+      `--gateway-url=${attachment.url}`,
+      `--token-file=${tokenFile}`,
+      `--directory=${directory}`,
+      // Nothing probes a laptop, where 8080 is often taken.
+      `--health-port=${flags.given("health-port") ?? 0}`,
+    ]);
+  } finally {
+    rmSync(directory, { recursive: true, force: true });
+  }
+}

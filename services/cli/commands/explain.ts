@@ -19,7 +19,8 @@ export interface ExplainOptions extends GlobalOptions {
 
 function keyOf(word: string, namespace: string | undefined): EntityKey {
   const [target] = parseTargets([word], namespace);
-  if (!target) throw new UserError(`${quote(word)} is not of the form gs/NAME, node/NAME, fleet/NAME or gss/NAME`);
+  if (!target)
+    throw new UserError(`${quote(word)} is not of the form gs/NAME, node/NAME, fleet/NAME, gss/NAME or fas/NAME`);
   return target.kind === "node" ? nodeKey(target.name) : `${target.kind}/${target.namespace}/${target.name}`;
 }
 

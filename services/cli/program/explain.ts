@@ -5,7 +5,7 @@ export function addExplainCommand(program: Command): void {
   program
     .command("explain")
     .description("tell what happened to a game server, node, fleet or set, and why")
-    .argument("<kind/name>", "gs/NAME, node/NAME, fleet/NAME or gss/NAME; it may have been deleted")
+    .argument("<kind/name>", "gs/NAME, node/NAME, fleet/NAME, gss/NAME or fas/NAME; it may have been deleted")
     .argument("[archive]", "the same as --file")
     .option("-f, --file <archive>", "read an archive instead of the running stack")
     .option("--since <time>", "leave out earlier lines (ISO 8601, or such as '10m ago')")

@@ -160,3 +160,16 @@ test("a caller who leaves takes no server, whether it came by the API server or 
   const unanswered = await viaApi();
   expect([unanswered.status, await unanswered.text()]).toEqual([503, expect.stringContaining("no allocator")]);
 });
+
+test("a GameServerAllocation's own annotations carry options, and say why it got nothing", async () => {
+  const { log, post } = await aggregatedApi();
+  const send = async (annotations) => parseJson((await post({ metadata: { annotations } })).body);
+  expect((await send({})).metadata.annotations["matchyard.dev/why-unallocated"]).toContain("has no servers");
+  await log.given(readyServer("a"), readyServer("b"));
+  const options = { "matchyard.dev/idempotency-key": "k", "matchyard.dev/return-metadata": "none" };
+  const { status } = await send(options);
+  expect(status.metadata.annotations).toEqual({ "matchyard.dev/cluster": "local" });
+  expect((await send(options)).status).toEqual(status);
+  const { details } = await send({ "matchyard.dev/wait-seconds": "soon" });
+  expect(details.causes[0].field).toBe("metadata.annotations[matchyard.dev/wait-seconds]");
+});

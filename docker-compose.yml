@@ -12,6 +12,7 @@ x-settings: &settings # Holds the credentials, which `setup` makes.
   # Lets the command line in a container find the stack.
   MATCHYARD_DATA: /var/lib/matchyard/config
   MATCHYARD_NATS_URL: nats://nats:4222
+  MATCHYARD_WITNESS_FILE: /var/lib/matchyard/witness/witness.json
   MATCHYARD_HEALTH_PORT: 8080
   MATCHYARD_GAMESERVERS_MIN_PORT: ${MATCHYARD_GAMESERVERS_MIN_PORT:-7100}
   MATCHYARD_GAMESERVERS_MAX_PORT: ${MATCHYARD_GAMESERVERS_MAX_PORT:-7119}
@@ -26,7 +27,7 @@ x-program: &program
 x-service: &service
   <<: *program
   restart: unless-stopped
-  volumes: ["config:/var/lib/matchyard/config:ro"]
+  volumes: ["config:/var/lib/matchyard/config:ro", "witness:/var/lib/matchyard/witness"]
   depends_on:
     nats: { condition: service_healthy }
   healthcheck:
@@ -129,7 +130,12 @@ services:
       MATCHYARD_LOCAL_DIRECTORY: /var/lib/matchyard/runtime
       # For the example game: a published port does not lead to the container's loopback.
       GAME_HOST: 0.0.0.0
-    volumes: ["config:/var/lib/matchyard/config:ro", "runtime:/var/lib/matchyard/runtime"]
+    volumes:
+      [
+        "config:/var/lib/matchyard/config:ro",
+        "runtime:/var/lib/matchyard/runtime",
+        "witness:/var/lib/matchyard/witness",
+      ]
     tmpfs: [/tmp]
     # The same numbers inside and out, so that an allocation's address and port work from the host.
     ports:
@@ -159,3 +165,4 @@ volumes:
   config:
   nats:
   runtime:
+  witness:

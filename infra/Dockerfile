@@ -26,7 +26,7 @@ RUN node infra/setup/prepare.mjs --force \
 FROM ${BASE_IMAGE}
 # A new Docker volume takes the owner of the folder that it is mounted on.
 RUN ln -s /app/dist/services/cli/main.js /usr/local/bin/matchyard \
- && for name in config nats runtime; do mkdir -p /var/lib/matchyard/$name; done \
+ && for name in config nats runtime witness; do mkdir -p /var/lib/matchyard/$name; done \
  && chown -R 1000:1000 /var/lib/matchyard
 COPY --from=packages /production/node_modules /app/node_modules
 COPY --from=build /app /app

@@ -1,3 +1,4 @@
+import { isLive } from "../../shared/domain/game-server.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../../shared/domain/keys.ts";
 import { observePodRefused } from "../../shared/domain/observe.ts";
 import { hasStatus, type KubeClient, type KubeRequest } from "../../shared/kube/client.ts";
@@ -80,6 +81,8 @@ export class Sync {
     }
     const resource = resourceAt(reader.state, key);
     if (resource?.object?.uid !== object.metadata.uid) return "again";
+    // An adopted server is given its address once its pod is logged. Until then, the object keeps the one it shows.
+    if (isServer(resource) && isLive(resource) && !resource.placement && object.status?.address) return "done";
     const update = nextUpdate(reader.state, resource, object);
     if (update)
       return this.#write(key, update.subresource ? `/${update.subresource}` : "", {

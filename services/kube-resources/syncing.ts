@@ -8,6 +8,7 @@ import type { RunningService, ServiceContext } from "../../shared/service/servic
 import { Pacer } from "../../shared/support/pacer.ts";
 import { mapValues } from "../../shared/support/records.ts";
 import { Backlog } from "./backlog.ts";
+import { readopt } from "./readopt.ts";
 import { directlyAffected, totalsAffected } from "./rules/affected.ts";
 import { KINDS, keyOfObject, SYNCED_KINDS } from "./rules/kinds.ts";
 import { type Mirrors, Sync } from "./sync.ts";
@@ -31,7 +32,11 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
     pacer: new Pacer(clock, settings["kube.writesPerSecond"]),
   });
   const backlog = new Backlog(clock);
-  const listed = Promise.all(SYNCED_KINDS.map((kind) => mirrors[kind].start()));
+  const listed = Promise.all(SYNCED_KINDS.map((kind) => mirrors[kind].start())).then(() =>
+    readopt(context, mirrors, signal),
+  );
+  // It fails when the service stops or the log is damaged, and each piece of work that waits for it says so.
+  listed.catch(() => {});
   const staleTotals = new Set<EntityKey>();
   let cancelTotals: (() => void) | undefined;
 

@@ -1,7 +1,9 @@
 import { setMaxListeners } from "node:events";
+import { BLANK_BESIDE_PODS } from "../../shared/domain/recovery.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
-import type { StartService } from "../../shared/service/service.ts";
+import type { RunningService, StartService } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
+import { isBlankBesidePods } from "./blank-log.ts";
 import { followNodes } from "./nodes.ts";
 import { followPods } from "./pods.ts";
 
@@ -12,12 +14,16 @@ export const start: StartService = async (context) => {
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const runtime = { ...context, client, signal: stopping.signal };
-  const [nodes, pods] = [followNodes(runtime), followPods(runtime)];
+  let [nodes, pods]: (RunningService | undefined)[] = [];
+  const begun = isBlankBesidePods(runtime).then((isLost) => {
+    if (isLost) context.reader.condemn(BLANK_BESIDE_PODS);
+    else if (!stopping.signal.aborted) [nodes, pods] = [followNodes(runtime), followPods(runtime)];
+  });
   return {
-    obstacle: () => nodes.obstacle?.() ?? pods.obstacle?.(),
-    metrics: pods.metrics,
+    obstacle: () => (nodes ? (nodes.obstacle?.() ?? pods?.obstacle?.()) : "the pods have not been listed yet"),
+    metrics: async () => (await pods?.metrics?.()) ?? "",
     async stop() {
-      const stopped = Promise.all([nodes.stop(), pods.stop()]);
+      const stopped = Promise.all([begun, nodes?.stop(), pods?.stop()]);
       stopping.abort();
       await stopped;
       client.close();

@@ -34,3 +34,6 @@ export async function stopAllPods(directory: string): Promise<void> {
   // that a full disk cannot keep a process alive.
   for (const { folder, record } of interrupted) folder.write({ ...record, failure: STOPPED });
 }
+
+export const gamesRunIn = (directory: string): boolean =>
+  PodFolder.all(directory).some(({ record }) => record.retiredMs === undefined && groupOf(record, "game")?.alive);

@@ -3,6 +3,8 @@ import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
 import type { GameServer } from "../../shared/domain/entities.ts";
+import type { FoundServer } from "../../shared/domain/recovery.ts";
+import { gameServerSpecSchema, metadataSchema, portSchema } from "../../shared/domain/specs.ts";
 import { PRIVATE_FOLDER, readJson, readText, replaceFile, unlessMissing } from "./files.ts";
 import { markOf, ProcessGroup, type Role } from "./process-group.ts";
 
@@ -31,7 +33,16 @@ const recordSchema = z.object({
 });
 export type PodRecord = z.infer<typeof recordSchema>;
 
-type PodFile = "pod.json" | "token" | "status" | "sidecar" | `${Role}.log`;
+const serverSchema = z.object({
+  key: z.string(),
+  uid: z.string(),
+  owner: z.object({ key: z.string(), uid: z.string() }).optional(),
+  metadata: metadataSchema,
+  spec: gameServerSpecSchema,
+  ports: z.array(portSchema).optional(),
+});
+
+type PodFile = "pod.json" | "server.json" | "token" | "status" | "sidecar" | `${Role}.log`;
 
 export class PodFolder {
   readonly path: string;
@@ -61,6 +72,16 @@ export class PodFolder {
   write(record: PodRecord): void {
     mkdirSync(this.path, PRIVATE_FOLDER);
     replaceFile(this.file("pod.json"), JSON.stringify(record));
+  }
+
+  /** For a log that has lost the server. */
+  keepServer({ key, uid, owner, labels, annotations, spec, ports }: GameServer): void {
+    const server: FoundServer = { key, uid, owner, metadata: { labels, annotations }, spec, ports };
+    replaceFile(this.file("server.json"), JSON.stringify(server));
+  }
+
+  get server(): FoundServer | undefined {
+    return readJson(this.file("server.json"), serverSchema);
   }
 
   /** The wrapper makes the file before it runs the game. */

@@ -85,6 +85,7 @@ export class PodStore {
     const hostPorts = hostPortsOf(server.ports ?? []);
     const record = { ...known, server: { key: server.key, uid: server.uid }, hostPorts };
     folder.write(record);
+    folder.keepServer(server);
     return this.#add(folder, record);
   }
 

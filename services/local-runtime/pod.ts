@@ -98,7 +98,8 @@ export class Pod {
   retire(nowMs: number): void {
     this.release();
     this.update({ retiredMs: nowMs });
-    for (const name of ["token", "sidecar"] as const) rmSync(this.folder.file(name), { recursive: true, force: true });
+    for (const name of ["token", "sidecar", "server.json"] as const)
+      rmSync(this.folder.file(name), { recursive: true, force: true });
   }
 
   /** Stops watching. The processes are left as they are. */

@@ -13,6 +13,7 @@ import { Random } from "../../shared/support/random.ts";
 import { commandOf, gameContainerOf } from "./launch.ts";
 import type { Pod } from "./pod.ts";
 import { PodStore } from "./pod-store.ts";
+import { adoptServer } from "./rules/adopt.ts";
 import { schedule } from "./rules/scheduler.ts";
 import { StartSlots } from "./start-slots.ts";
 import { keepSidecarStep, type StepContext, startStep, stopStep } from "./steps.ts";
@@ -52,6 +53,7 @@ export class Pods {
   /** Resolves once the log knows of every pod that ended while no runtime was there. */
   async start(): Promise<void> {
     const { reader, logger } = this.#context;
+    await Promise.all([...this.#store.keys()].map((key) => this.#adopt(key)));
     await Promise.all([...reader.state.all("gs")].map((server) => this.#check(server)));
     for (const key of this.#store.keys()) {
       for (const { folder } of this.#store.strays(key).filter((pod) => pod.hasProcesses)) {
@@ -69,6 +71,15 @@ export class Pods {
   async stop(): Promise<void> {
     await this.#reconciling?.stop();
     this.#store.release();
+  }
+
+  async #adopt(key: EntityKey): Promise<void> {
+    const { writer, logger } = this.#context;
+    const found = this.#store.strays(key).find((pod) => pod.runs("game") && pod.record.terminatingMs === undefined)
+      ?.folder.server;
+    if (!found) return;
+    const { changes } = await writer.commit(adoptServer, found, this.#calls);
+    if (changes.length > 0) logger.warn({ key }, "adopted a running server that the log had lost, as Allocated");
   }
 
   /** Reports what became of the server's pod, and returns the pod if there is one. */

@@ -1,10 +1,12 @@
 import { setMaxListeners } from "node:events";
+import { BLANK_BESIDE_PODS, isBlank } from "../../shared/domain/recovery.ts";
 import { EXAMPLE_IMAGE, localImagesPolicy } from "../../shared/local/images.ts";
 import { readSuspectedNodes } from "../../shared/service/read-suspected-nodes.ts";
 import type { RunningService, ServiceContext, StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
 import { answerDrills } from "./drills.ts";
+import { gamesRunIn } from "./leftovers.ts";
 import { type Lock, tryLock } from "./lock.ts";
 import { Nodes } from "./nodes.ts";
 import { Pods } from "./pods.ts";
@@ -27,6 +29,10 @@ async function takeOver(context: ServiceContext, lock: Lock, signal: AbortSignal
     await pods?.stop();
     lock.release();
   };
+  if (isBlank(context.reader.state) && gamesRunIn(settings["local.directory"])) {
+    context.reader.condemn(BLANK_BESIDE_PODS);
+    return stop;
+  }
   try {
     // Besides logging the names, this catches up with all that the last holder of the lock did.
     await writer.commit(localImagesPolicy.rule, { images: Object.keys(images).sort() }, patiently);

@@ -4,7 +4,12 @@ import { countOf, describeAddresses, describeCondition, describeTime } from "./d
 import type { Event, EventOf } from "./events.ts";
 import { nameOf } from "./keys.ts";
 
-const ALLOCATED_VIA = { allocator: "by the allocator", sdk: "by the game itself", edit: "by an edit" };
+const ALLOCATED_VIA = {
+  allocator: "by the allocator",
+  sdk: "by the game itself",
+  edit: "by an edit",
+  recovery: "as a precaution: the log was recovered, and a lost record may have handed it out",
+};
 
 const edits = ({ added, removed, capacity }: EventOf<"ListChanged" | "PlayersChanged">): string =>
   `${added.length} added, ${removed.length} removed, capacity ${capacity}`;

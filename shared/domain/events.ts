@@ -120,7 +120,7 @@ const serverDecisions = [
   event("ReservationExpired", {}),
   event("Allocated", {
     call,
-    via: z.enum(["allocator", "sdk", "edit"]),
+    via: z.enum(["allocator", "sdk", "edit", "recovery"]),
     labels: stringMapSchema.optional(),
     annotations: stringMapSchema.optional(),
     claimWithinMs: z.int().optional(),

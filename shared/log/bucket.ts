@@ -42,8 +42,11 @@ function entryIn(message: StoredMsg): Entry | undefined {
 /** Every failure of NATS is an `UnavailableError`. Only its leader's word makes something absent. */
 export class Bucket {
   readonly #connection: NatsConnection;
+  readonly #replicas: number | undefined;
 
-  constructor(connection: NatsConnection) {
+  /** `replicas` is for when there may be no log to take the number from. */
+  constructor(connection: NatsConnection, replicas?: number) {
+    this.#replicas = replicas;
     this.#connection = connection;
   }
 
@@ -93,8 +96,8 @@ export class Bucket {
   /** Stores the bytes, which nobody finds until `announce`. Makes the bucket if need be, replicated like the log. */
   async upload(prefix: string, metadata: Entry["metadata"], bytes: AsyncIterable<Buffer>): Promise<Entry> {
     await this.#ask(async (manager) => {
-      const { config } = await manager.streams.info(LOG_STREAM);
-      await manager.jetstream().views.os(BUCKET, { replicas: config.num_replicas });
+      const replicas = this.#replicas ?? (await manager.streams.info(LOG_STREAM)).config.num_replicas;
+      await manager.jetstream().views.os(BUCKET, { replicas });
     });
     const chunkBytes = Math.min(CHUNK_BYTES, this.#connection.info?.max_payload ?? CHUNK_BYTES);
     const [nuid, hash] = [randomUUID(), createHash("sha256")];

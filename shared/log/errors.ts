@@ -17,3 +17,7 @@ export class CommitTooLargeError extends UserError {}
 
 /** The log cannot be trusted. Whoever sees this stops deciding and deletes nothing. */
 export class LogDamagedError extends UserError {}
+
+/** For the log itself. An archive that is damaged is not mended this way. */
+export const withAdvice = (cause: string): LogDamagedError =>
+  new LogDamagedError(`${cause}. Nothing was deleted; run \`matchyard recover\` to go on with the matches running`);

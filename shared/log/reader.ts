@@ -4,11 +4,12 @@ import { type Clock, sleep } from "../support/clock.ts";
 import { deferred } from "../support/deferred.ts";
 import { messageOf } from "../support/errors.ts";
 import { Listeners } from "../support/listeners.ts";
-import { LogDamagedError, UnavailableError } from "./errors.ts";
+import { LogDamagedError, UnavailableError, withAdvice } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
 import { refuseIfTrimmed } from "./history.ts";
 import type { Head, Log } from "./log.ts";
 import { decodeRecord } from "./record.ts";
+import type { Witness } from "./witness.ts";
 
 export interface ReaderOptions {
   log: Log;
@@ -16,6 +17,10 @@ export interface ReaderOptions {
   logger: Logger;
   /** The newest stored state of this log from which the rest can be read, if there is one. */
   loadSnapshot?(head: Head): Promise<State | undefined>;
+  /** A record that was read before this process began. */
+  witness?: Witness;
+  /** Throws on damage that the head does not show. It runs each time the log is taken up. */
+  check?(): Promise<void>;
 }
 
 const RETRY_MS = 250;
@@ -37,6 +42,7 @@ export class Reader {
   readonly onReload = new Listeners<void>();
   /** `current` changed. Whoever keeps something in step with the state looks at all of it when this says true. */
   readonly onCurrent = new Listeners<boolean>();
+  readonly onDamage = new Listeners<void>();
   readonly #options: ReaderOptions;
   readonly #stopping = new AbortController();
   readonly #waiters = new Set<Waiter>();
@@ -78,6 +84,19 @@ export class Reader {
     await this.#running;
   }
 
+  /** For damage that only a service can see. */
+  condemn(cause: string): void {
+    if (this.#damage) return;
+    this.#damage = withAdvice(cause);
+    this.#stopping.abort();
+    this.#setCurrent(false);
+    this.#options.logger.fatal(
+      { cause: this.#damage.message },
+      "the log is damaged; nothing more is decided or deleted",
+    );
+    this.onDamage.emit();
+  }
+
   /** Resolves once `state` holds everything that was acknowledged before the call. */
   async catchUp(): Promise<Head> {
     if (!this.#current) throw this.#whyNotCurrent();
@@ -112,7 +131,7 @@ export class Reader {
         if (this.#current) [doubtedSinceMs, complained] = [undefined, false];
         if (error instanceof LogDamagedError) {
           doubtedSinceMs ??= clock.now();
-          if (clock.now() - doubtedSinceMs >= DAMAGE_MUST_LAST_MS) this.#damage = error;
+          if (clock.now() - doubtedSinceMs >= DAMAGE_MUST_LAST_MS) return this.condemn(error.message);
         } else {
           // Time in which the log gave no answer is no evidence against it.
           doubtedSinceMs = undefined;
@@ -121,10 +140,6 @@ export class Reader {
         complained = true;
       }
       this.#setCurrent(false);
-      if (this.#damage) {
-        logger.fatal({ cause: this.#damage.message }, "the log is damaged; nothing more is decided or deleted");
-        return;
-      }
       await sleep(clock, RETRY_MS, signal);
     }
   }
@@ -138,6 +153,7 @@ export class Reader {
     if (known && known.position > head.position) {
       throw new LogDamagedError(`the log ends at position ${head.position}, but ${known.position} was read earlier`);
     }
+    await this.#options.check?.();
     if (!known || known.position + 1 < head.first) {
       const state = (await this.#options.loadSnapshot?.(head)) ?? new State(head.logId);
       if (state.position + 1 < head.first) {
@@ -156,6 +172,7 @@ export class Reader {
 
   async #follow(head: Head): Promise<void> {
     const { state } = this;
+    const witness = this.#options.witness?.logId === state.logId ? this.#options.witness : undefined;
     // The last record is read again: a log that lost its tail and grew back has another one there.
     let unconfirmed = state.position >= head.first;
     const from = unconfirmed ? state.position : state.position + 1;
@@ -163,6 +180,9 @@ export class Reader {
     for await (const stored of this.log.follow(from, this.#stopping.signal)) {
       if (stored.position > state.position + 1) await refuseIfTrimmed(this.log, state.position + 1);
       const record = decodeRecord(stored);
+      if (record.position === witness?.position && record.id !== witness.recordId) {
+        throw new LogDamagedError(`the record at position ${record.position} is not the one that the witness saw`);
+      }
       if (unconfirmed && record.position === state.position) {
         if (record.id !== state.recordId) {
           throw new LogDamagedError(`the record at position ${record.position} is not the one that was read earlier`);
@@ -185,7 +205,7 @@ export class Reader {
   }
 
   #setCurrent(current: boolean): void {
-    if (this.#current === current) return;
+    if (this.#current === current || (current && this.#damage)) return;
     this.#current = current;
     if (!current) {
       for (const waiter of this.#waiters) waiter.reject(this.#whyNotCurrent());

@@ -50,9 +50,9 @@ export class Snapshots {
   readonly #bucket: Bucket;
   readonly #logger: Logger;
 
-  constructor(log: NatsLog, logger: Logger) {
+  constructor(log: NatsLog, logger: Logger, replicas?: number) {
     this.#log = log;
-    this.#bucket = new Bucket(log.connection);
+    this.#bucket = new Bucket(log.connection, replicas);
     this.#logger = logger;
   }
 
@@ -63,6 +63,11 @@ export class Snapshots {
       return label?.logId === logId ? [{ position: label.position, timeMs: label.timeMs, storedMs, entry }] : [];
     });
     return snapshots.sort((a, b) => a.position - b.position || (a.entry.name < b.entry.name ? -1 : 1));
+  }
+
+  /** The log of the snapshot that was stored last. */
+  async lastLogId(): Promise<string | undefined> {
+    return (await this.#bucket.list()).sort((a, b) => a.storedMs - b.storedMs).at(-1)?.metadata.logId;
   }
 
   /** Stores the state as it is at the call. Others see the snapshot only once it has been read back. */

@@ -1,6 +1,8 @@
 import { type ConnectionOptions, connect, ErrorCode, type NatsConnection, NatsError } from "nats";
 import type { Logger } from "pino";
 import { NatsLog } from "../log/nats-log.ts";
+import { StreamAdmin } from "../log/stream-admin.ts";
+import { readWitness } from "../log/witness.ts";
 import type { Settings } from "../settings/settings.ts";
 import { sleep, systemClock } from "../support/clock.ts";
 import { messageOf, UserError } from "../support/errors.ts";
@@ -9,7 +11,8 @@ const RETRY_MS = 250;
 /** `sync_interval` and stream metadata came with this release. */
 const OLDEST_SERVER = [2, 10] as const;
 
-export type NatsSettings = Pick<Settings, "nats.url" | "nats.token" | "nats.replicas">;
+export type NatsSettings = Pick<Settings, "nats.url" | "nats.token" | "nats.replicas"> &
+  Partial<Pick<Settings, "witness.file">>;
 
 function serverUrl(text: string): URL {
   const url = URL.parse(text.includes("://") ? text : `nats://${text}`);
@@ -47,8 +50,20 @@ function checkServer({ info }: NatsConnection): void {
   if (!info?.jetstream) throw new UserError("this NATS server has JetStream switched off");
 }
 
-/** Connects and makes the stream if there is none. It waits for NATS until `signal` aborts, but not on a mistake. */
-export async function openLog(settings: NatsSettings, logger: Logger, signal?: AbortSignal): Promise<NatsLog> {
+/** Connects, and makes the stream if there has never been one. One that was lost is left for readers to report. */
+export const openLog = (settings: NatsSettings, logger: Logger, signal?: AbortSignal): Promise<NatsLog> =>
+  reachLog(settings, logger, signal, async (log) => {
+    if (await readWitness(settings["witness.file"] ?? "")) return;
+    if (!(await new StreamAdmin(log.connection).hasSnapshots())) await log.create(settings["nats.replicas"]);
+  });
+
+/** Waits for NATS until `signal` aborts, but not on a mistake. */
+export async function reachLog(
+  settings: NatsSettings,
+  logger: Logger,
+  signal?: AbortSignal,
+  prepare?: (log: NatsLog) => Promise<void>,
+): Promise<NatsLog> {
   const options = connectionOptions(settings);
   for (let complained = false; ; complained = true) {
     let connection: NatsConnection | undefined;
@@ -56,7 +71,7 @@ export async function openLog(settings: NatsSettings, logger: Logger, signal?: A
       connection = await connect(options);
       checkServer(connection);
       const log = await NatsLog.on(connection);
-      await log.create(settings["nats.replicas"]);
+      await prepare?.(log);
       return log;
     } catch (error) {
       await connection?.close();

@@ -1,45 +1,149 @@
 import type { Logger } from "pino";
+import { LogDamagedError } from "../log/errors.ts";
 import type { NatsLog } from "../log/nats-log.ts";
 import { Reader } from "../log/reader.ts";
+import { RoomWatch } from "../log/room-watch.ts";
 import { Snapshots } from "../log/snapshots.ts";
+import { damageOf, StreamAdmin } from "../log/stream-admin.ts";
+import { keepWitness, readWitness, writeWitness } from "../log/witness.ts";
 import { Writer } from "../log/writer.ts";
 import type { Settings } from "../settings/settings.ts";
-import { systemClock as clock } from "../support/clock.ts";
+import { systemClock as clock, sleep } from "../support/clock.ts";
 import { openLog } from "./connect.ts";
 import type { RunningService, StartService } from "./service.ts";
 
 interface Hosted {
   service: RunningService;
   writer: Writer;
+  /** Starts it anew, where its callers already know it. */
+  again(): Promise<unknown>;
 }
 
-/** The services of one process, on one connection and one fold of the log. */
+const RECOVERY_POLL_MS = 500;
+const PORT_SETTINGS = {
+  api: "api.port",
+  gateway: "gateway.port",
+  allocatorHttp: "allocator.httpPort",
+  allocatorGrpc: "allocator.grpcPort",
+};
+
+function onSamePorts(settings: Settings, { endpoints = {} }: RunningService): Settings {
+  const taken = Object.entries(PORT_SETTINGS).flatMap(([name, key]) => {
+    const port = /:(\d+)$/.exec(endpoints[name] ?? "")?.[1];
+    return port ? [[key, Number(port)]] : [];
+  });
+  return { ...settings, ...Object.fromEntries(taken) };
+}
+
+/**
+ * The services of one process, on one connection and one fold of the log. On damage the process stays, since games
+ * may be its children, and once the log has been recovered its services start again.
+ */
 export class Host {
-  readonly reader: Reader;
   readonly snapshots: Snapshots;
   readonly #log: NatsLog;
+  readonly #room: RoomWatch;
+  readonly #admin: StreamAdmin;
+  readonly #settings: Settings;
   readonly #logger: Logger;
-  readonly #signal: AbortSignal;
+  readonly #stopping = new AbortController();
+  readonly #signal = this.#stopping.signal;
   readonly #hosted: Hosted[] = [];
+  #reader: Reader | undefined;
+  /** Of the stream that the reader first met. */
+  #logId: string | undefined;
+  #stopWitness: (() => Promise<void>) | undefined;
+  #resuming: Promise<void> | undefined;
+  #restarting = false;
 
-  private constructor(log: NatsLog, logger: Logger, signal: AbortSignal) {
+  private constructor(log: NatsLog, settings: Settings, logger: Logger) {
     this.#log = log;
+    this.#room = new RoomWatch(log, logger);
+    this.#admin = new StreamAdmin(log.connection);
+    this.#settings = settings;
     this.#logger = logger;
-    this.#signal = signal;
     this.snapshots = new Snapshots(log, logger);
-    this.reader = new Reader({ log, clock, logger, loadSnapshot: (head) => this.snapshots.newest(head) });
   }
 
-  /** Resolves once the log is read. Aborting `signal` ends the wait, and that of any service that is starting. */
-  static async open(settings: Settings, logger: Logger, signal: AbortSignal): Promise<Host> {
-    const host = new Host(await openLog(settings, logger, signal), logger, signal);
+  /**
+   * Resolves once the log is read, which for a damaged one is after its recovery. Aborting `signal` ends the wait, and
+   * that of any service that is starting.
+   */
+  static async open(settings: Settings, logger: Logger, signal: AbortSignal, onDamage: "wait" | "throw" = "wait") {
+    const host = new Host(await openLog(settings, logger, signal), settings, logger);
+    if (signal.aborted) host.#stopping.abort();
+    signal.addEventListener("abort", () => host.#stopping.abort(), { signal: host.#signal });
     try {
-      await host.#interruptibly(host.reader.start(), () => host.reader.stop());
+      await (onDamage === "wait" ? host.#readOnceSound() : host.#read());
     } catch (error) {
       await host.stop();
       throw error;
     }
     return host;
+  }
+
+  /** A recovery replaces it. */
+  get reader(): Reader {
+    if (!this.#reader) throw new Error("the host has not been opened");
+    return this.#reader;
+  }
+
+  async #read(): Promise<void> {
+    const logger = this.#logger;
+    const path = this.#settings["witness.file"];
+    const witness = await readWitness(path);
+    this.#logId = undefined;
+    const check = async () => {
+      const stream = await this.#admin.inspect();
+      if (!stream?.closed) this.#logId ??= stream?.logId;
+      const damage = damageOf(stream, witness);
+      if (damage) throw new LogDamagedError(damage);
+    };
+    const loadSnapshot = this.snapshots.newest.bind(this.snapshots);
+    const reader = new Reader({ log: this.#room, clock, logger, witness, check, loadSnapshot });
+    this.#reader = reader;
+    await this.#interruptibly(reader.start(), () => reader.stop());
+    if (path && !this.#settings["witness.configMap"]) {
+      this.#stopWitness = keepWitness({ reader, clock, logger }, (seen) => writeWitness(path, seen));
+    }
+    reader.onDamage.add(() => {
+      this.#resuming = this.#resume(this.#resuming).catch((error: unknown) => {
+        // Left unhandled, so that the process ends and is started again.
+        if (!this.#signal.aborted) throw error;
+      });
+    });
+  }
+
+  async #readOnceSound(): Promise<void> {
+    for (;;) {
+      try {
+        return await this.#read();
+      } catch (error) {
+        if (!(error instanceof LogDamagedError && (await this.#recovered()))) throw error;
+      }
+    }
+  }
+
+  /** False if the host stops first. */
+  async #recovered(): Promise<boolean> {
+    while (!this.#signal.aborted) {
+      const stream = await this.#admin.inspect().catch(() => undefined);
+      if (stream?.replaces && !stream.closed && stream.logId !== this.#logId) return true;
+      await sleep(clock, RECOVERY_POLL_MS, this.#signal);
+    }
+    return false;
+  }
+
+  async #resume(earlier: Promise<void> | undefined): Promise<void> {
+    await earlier;
+    if (!(await this.#recovered())) return;
+    this.#logger.warn("the log has been recovered; starting again");
+    this.#restarting = true;
+    const hosted = [...this.#hosted];
+    await this.#stopWork();
+    await this.#readOnceSound();
+    for (const { again } of hosted) await again();
+    this.#restarting = false;
   }
 
   async #interruptibly<T>(work: Promise<T>, interrupt: () => void): Promise<T> {
@@ -55,7 +159,7 @@ export class Host {
     const context = { settings, logger, clock, reader, writer, snapshots, nats: this.#log.connection };
     try {
       const service = await this.#interruptibly(start(context), () => writer.stop(0));
-      this.#hosted.push({ service, writer });
+      this.#hosted.push({ service, writer, again: () => this.start(name, start, onSamePorts(settings, service)) });
       return service;
     } catch (error) {
       await writer.stop(0);
@@ -65,7 +169,9 @@ export class Host {
 
   /** Why some service cannot work now, if one cannot. */
   get obstacle(): string | undefined {
-    return this.#hosted.map(({ service, writer }) => writer.obstacle ?? service.obstacle?.()).find(Boolean);
+    if (this.#restarting) return "starting again on the recovered log";
+    const obstacles = this.#hosted.map(({ service, writer }) => writer.obstacle ?? service.obstacle?.());
+    return this.reader.damage ? obstacles.find(Boolean) : (this.#room.obstacle ?? obstacles.find(Boolean));
   }
 
   async metrics(): Promise<string> {
@@ -73,14 +179,23 @@ export class Host {
   }
 
   /** Stops the services, the last started first. */
-  async stop(): Promise<void> {
+  async #stopWork(): Promise<void> {
     for (const { service, writer } of this.#hosted.splice(0).reverse()) {
       await service
         .stop()
         .catch((error: unknown) => this.#logger.error({ err: error }, "a service did not stop cleanly"));
       await writer.stop();
     }
-    await this.reader.stop();
+    await this.#reader?.stop();
+    await this.#stopWitness?.();
+    this.#stopWitness = undefined;
+    this.#room.obstacle = undefined;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#resuming;
+    await this.#stopWork();
     await this.#log.connection.close();
   }
 }

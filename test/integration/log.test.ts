@@ -310,7 +310,7 @@ describe("when NATS goes wrong", () => {
       }),
     ]);
     expect(messages).toEqual([
-      "the log has a gap: position 3 follows 1",
+      expect.stringMatching(/^the log has a gap: position 3 follows 1.*matchyard recover/),
       expect.stringContaining("position 4 is not in format 1"),
       expect.stringContaining("the log was replaced"),
     ]);

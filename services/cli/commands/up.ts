@@ -1,10 +1,12 @@
 import { rmSync } from "node:fs";
+import { BLANK_BESIDE_PODS, isBlank, recoveryOf } from "../../../shared/domain/recovery.ts";
+import { withAdvice } from "../../../shared/log/errors.ts";
 import { ProcessMetrics } from "../../../shared/metrics/process.ts";
 import { serveHealth } from "../../../shared/service/health.ts";
 import { Host } from "../../../shared/service/host.ts";
 import { aborted, stopSignal } from "../../../shared/service/signals.ts";
 import { givenSettings } from "../../../shared/settings/load.ts";
-import { stopAllPods } from "../../local-runtime/leftovers.ts";
+import { gamesRunIn, stopAllPods } from "../../local-runtime/leftovers.ts";
 import { endpointsFile } from "../endpoints.ts";
 import { type SettingOptions, settingSources } from "../setting-sources.ts";
 import { checkFiles } from "../up/check-files.ts";
@@ -51,17 +53,25 @@ export async function up(options: UpOptions): Promise<void> {
     let settings = stackSettings(given, data, anyPorts);
     const logger = stackLogger(layout.log, settings["log.level"]);
     const stopPods = () => stopAllPods(settings["local.directory"]);
-    await Promise.all([stopPods(), stopOrphanedNats(layout.nats)]);
+    await stopOrphanedNats(layout.nats);
 
     if (!settings["nats.url"]) {
       const nats = await runOwnNats({ directory: layout.nats, token: settings["nats.token"], logger, signal });
       undo.push(nats.stop);
       settings = { ...settings, "nats.url": nats.url };
     }
+    const host = await Host.open(settings, logger, signal, "throw");
+    let ownsPods = false;
     // Pods outlive their runtime by design, so they are ended here, once nothing can start another.
-    undo.push(stopPods);
-    const host = await Host.open(settings, logger, signal);
-    undo.push(() => host.stop());
+    undo.push(
+      () => (ownsPods ? stopPods() : undefined),
+      () => host.stop(),
+    );
+    const { state } = host.reader;
+    if (isBlank(state) && gamesRunIn(settings["local.directory"])) throw withAdvice(BLANK_BESIDE_PODS);
+    ownsPods = true;
+    // What a killed run left is ended, unless the log has just been recovered for the sake of it.
+    if (recoveryOf(state)?.position !== state.position) await stopPods();
     const served = await startServices(host, settings, signal);
     const obstacle = () => host.obstacle;
     const own = new ProcessMetrics({ name: "up", obstacle, reader: () => host.reader });

@@ -5,6 +5,7 @@ import { DEFAULT_DATA } from "../endpoints.ts";
 import { addDrillCommands } from "./drills.ts";
 import { addExplainCommand } from "./explain.ts";
 import { addHistoryCommands } from "./history.ts";
+import { addRecoveryCommands } from "./recovery.ts";
 import { addReplayCommands } from "./replay.ts";
 import { addResourceCommands } from "./resources.ts";
 import { addRunningCommands } from "./running.ts";
@@ -27,5 +28,6 @@ export function buildProgram(): Command {
   addExplainCommand(program);
   addReplayCommands(program);
   addDrillCommands(program);
+  addRecoveryCommands(program);
   return program;
 }

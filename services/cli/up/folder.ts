@@ -19,6 +19,7 @@ export const layoutOf = (data: string) => ({
   nats: resolve(data, "nats"),
   runtime: resolve(data, "runtime"),
   secrets: resolve(data, "secrets.json"),
+  witness: resolve(data, "witness.json"),
 });
 
 /** A folder that holds the user's other files, such as /tmp, keeps its mode. What we put in it is private anyway. */

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { z } from "zod";
@@ -17,9 +17,20 @@ const POLL_MS = 25;
 
 const processFile = (directory: string): string => join(directory, "process.json");
 
+const recordedProcess = (directory: string) =>
+  readKept(processFile(directory), z.object({ pid: z.int().min(2), started: z.string() }));
+
+/** Where the folder's nats-server listens, if it runs. */
+export function runningNatsUrl(directory: string): string | undefined {
+  const recorded = recordedProcess(directory);
+  if (!recorded || !isRunning(recorded)) return undefined;
+  const starts = readFileSync(join(directory, "nats.log"), "utf8").matchAll(/client connections on (\S+)/g);
+  return [...starts].at(-1)?.[1];
+}
+
 /** Ends the nats-server that a killed `up` left, and no process that has since been given its id. */
 export async function stopOrphanedNats(directory: string): Promise<void> {
-  const orphan = readKept(processFile(directory), z.object({ pid: z.int().min(2), started: z.string() }));
+  const orphan = recordedProcess(directory);
   if (!orphan) return;
   for (const signal of ["SIGTERM", "SIGKILL"]) {
     try {

@@ -18,6 +18,7 @@ export function stackSettings(given: Partial<Settings>, data: string, anyPorts: 
     ...agonesPingSettings(process.env),
     ...(anyPorts && FREE_PORTS),
     "local.directory": layoutOf(data).runtime,
+    "witness.file": layoutOf(data).witness,
     ...given,
     ...keptSecrets(data, missing),
   };

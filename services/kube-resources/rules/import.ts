@@ -23,7 +23,7 @@ export interface Sighting {
   object: KubeObject;
 }
 
-const observed = ({ key, object: { metadata } }: Sighting): EventOf<"ObjectObserved"> => ({
+export const observed = ({ key, object: { metadata } }: Sighting): EventOf<"ObjectObserved"> => ({
   type: "ObjectObserved",
   entity: key,
   uid: metadata.uid,
@@ -49,7 +49,7 @@ const deletionOf = ({ key, deletionMs }: Synced): Event[] =>
     : [];
 
 /** The object's spec and metadata, applied as a manifest. */
-function applied(state: StateView, { key, object }: Sighting, random: Random): Edit[] {
+export function applied(state: StateView, { key, object }: Sighting, random: Random): Edit[] {
   const { manifest, causes } = checkManifest(withoutAssignedValues(object));
   if (!manifest) return causes.map(describeCause);
   // An object without `replicas` asks for none, whatever it had before.

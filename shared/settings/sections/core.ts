@@ -6,6 +6,11 @@ export const core = {
   "nats.url": text("", "NATS servers, separated by commas. Empty: `up` starts its own."),
   "nats.token": secret("The token that NATS asks for. A user and password may stand in the URL instead."),
   "nats.replicas": integer(1, 1, 5, "Copies of the stream, when it is first made. Use 3 in production."),
+  "witness.file": text("", "Holds the log's last known position, to detect a loss. `up` keeps one in its folder."),
+  "witness.configMap": text(
+    "",
+    "NAMESPACE/NAME, where kube-resources keeps that position. The file is then only read.",
+  ),
   "health.host": text("127.0.0.1", "Where `serve` and `up` answer `/live`, `/ready` and `/metrics`."),
   "health.port": port(0, "The port for those. 0 picks a free one, which is logged."),
 };

@@ -96,6 +96,8 @@ kube-resources:
   {{- fail "nats.external.url holds a credential: put it in nats.existingSecret and set nats.external.urlFromSecret" }}
 {{- end }}
 settings:
+  witness.file: /etc/matchyard/witness/witness.json
+  witness.configMap: {{ .Release.Namespace }}/matchyard-witness
   nats.replicas: {{ $nats.replicas }}
   {{- if not $nats.external.urlFromSecret }}
   nats.url: {{ $nats.external.url | default (printf "nats://matchyard-nats.%s.svc:4222" .Release.Namespace) | quote }}
@@ -106,8 +108,9 @@ secretEnv:
   {{- if $nats.external.urlFromSecret }}
   MATCHYARD_NATS_URL: { name: {{ $secret }}, key: url }
   {{- end }}
-{{- with $nats.external.caSecret }}
 mounts:
+  witness: [configMap: { name: matchyard-witness, optional: true }]
+  {{- with $nats.external.caSecret }}
   nats-ca: [secret: { name: {{ quote . }}, items: [{ key: ca.crt, path: ca.crt }] }]
-{{- end }}
+  {{- end }}
 {{- end }}

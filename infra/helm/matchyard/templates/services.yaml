@@ -39,6 +39,12 @@ spec:
             {{- if $log.mounts }}
             - { name: NODE_EXTRA_CA_CERTS, value: /etc/matchyard/nats-ca/ca.crt }
             {{- end }}
+            # For `matchyard recover`, which `kubectl exec` runs without the arguments above.
+            {{- range $key, $variable := dict "nats.url" "NATS_URL" "nats.replicas" "NATS_REPLICAS" "witness.file" "WITNESS_FILE" }}
+            {{- with get $nats.settings $key }}
+            - { name: MATCHYARD_{{ $variable }}, value: {{ quote . }} }
+            {{- end }}
+            {{- end }}
             {{- range $service.env }}
             - {{ toJson . }}
             {{- end }}
@@ -74,7 +80,10 @@ spec:
             {{- range $mount, $_ := . }}
             - { name: {{ $mount }}, mountPath: /etc/matchyard/{{ $mount }}, readOnly: true }
             {{- end }}
+            - { name: recovery, mountPath: /tmp }
       volumes:
+        # Where `matchyard recover` saves the records of the log that it replaces.
+        - { name: recovery, emptyDir: {} }
         {{- range $mount, $sources := . }}
         - name: {{ $mount }}
           projected: { defaultMode: 288, sources: {{ toJson $sources }} } # 0440

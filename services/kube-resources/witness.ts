@@ -1,0 +1,20 @@
+import type { KubeClient } from "../../shared/kube/client.ts";
+import { pathOf } from "../../shared/kube/objects.ts";
+import { keepWitness } from "../../shared/log/witness.ts";
+import type { ServiceContext } from "../../shared/service/service.ts";
+import { UserError } from "../../shared/support/errors.ts";
+
+const CONFIG_MAPS = { root: "/api/v1", plural: "configmaps" };
+const WRITE_WITHIN_MS = 3_000;
+
+/** Keeps the witness in the ConfigMap that every service mounts. Returns what stops that. */
+export function keepWitnessInCluster(context: ServiceContext, client: KubeClient): () => Promise<void> {
+  const target = context.settings["witness.configMap"];
+  if (!target) return async () => {};
+  const [namespace, name] = target.split("/");
+  if (!namespace || !name) throw new UserError("witness.configMap must look like NAMESPACE/NAME");
+  return keepWitness(context, async (witness) => {
+    const body = { data: { "witness.json": JSON.stringify(witness) } };
+    await client.request(pathOf(CONFIG_MAPS, namespace, name), { method: "PATCH", body, timeoutMs: WRITE_WITHIN_MS });
+  });
+}

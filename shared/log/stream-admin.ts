@@ -1,0 +1,112 @@
+// The stream as a whole: what is wrong with it, and the steps that put another in its place.
+import { DiscardPolicy, type JetStreamManager, type NatsConnection, NatsError, StorageType } from "nats";
+import { BUCKET } from "./bucket.ts";
+import { STREAM, SUBJECT } from "./nats-log.ts";
+import type { Witness } from "./witness.ts";
+
+const LOG_ID_KEY = "matchyard.logId";
+const REPLACES_KEY = "matchyard.replaces";
+/** While the stream listens here and not on the log's subject, no service can write to it. */
+const CLOSED_SUBJECT = "matchyard.recovery";
+const STREAM_NOT_FOUND = 10059;
+const REQUEST_TIMEOUT_MS = 5_000;
+
+export interface StreamFacts {
+  logId: string;
+  first: number;
+  position: number;
+  /** How many records between those two are not there. */
+  missing: number;
+  closed: boolean;
+  replicas: number;
+  createdMs: number;
+  /** Only for a log that a recovery began. */
+  replaces?: string[];
+}
+
+/** A witness of a log from before the recovery says nothing about the recovered one. */
+export const supersedes = ({ logId, replaces, createdMs }: StreamFacts, witness: Witness): boolean =>
+  logId !== witness.logId &&
+  replaces !== undefined &&
+  (replaces.includes(witness.logId) || witness.timeMs <= createdMs);
+
+/** The damage that shows without reading a record. */
+export function damageOf(stream: StreamFacts | undefined, witness: Witness | undefined): string | undefined {
+  if (!stream) return `the stream ${STREAM} does not exist`;
+  const { logId, position, missing, closed } = stream;
+  if (closed) return "a recovery is under way, or was interrupted";
+  if (missing > 0) return `the log has a gap: it lacks ${missing} of the records up to position ${position}`;
+  if (!witness || supersedes(stream, witness)) return undefined;
+  if (witness.logId !== logId) return `the log was replaced: its id is ${logId}, and the witness saw ${witness.logId}`;
+  if (witness.position <= position) return undefined;
+  return `the log ends at position ${position}, but the witness saw ${witness.position}`;
+}
+
+export class StreamAdmin {
+  readonly #connection: NatsConnection;
+
+  constructor(connection: NatsConnection) {
+    this.#connection = connection;
+  }
+
+  #manager(): Promise<JetStreamManager> {
+    return this.#connection.jetstreamManager({ timeout: REQUEST_TIMEOUT_MS, checkAPI: false });
+  }
+
+  async #info(name: string) {
+    try {
+      return await (await this.#manager()).streams.info(name);
+    } catch (error) {
+      if (error instanceof NatsError && error.api_error?.err_code === STREAM_NOT_FOUND) return undefined;
+      throw error;
+    }
+  }
+
+  async inspect(): Promise<StreamFacts | undefined> {
+    const info = await this.#info(STREAM);
+    if (!info) return undefined;
+    if (info.cluster && !info.cluster.leader) throw new Error(`the stream ${STREAM} has no leader`);
+    const { config, state } = info;
+    const first = Math.max(state.first_seq, 1);
+    const replaces = config.metadata?.[REPLACES_KEY];
+    return {
+      logId: config.metadata?.[LOG_ID_KEY] ?? "",
+      first,
+      position: state.last_seq,
+      missing: state.last_seq + 1 - first - state.messages,
+      closed: config.subjects.includes(CLOSED_SUBJECT),
+      replicas: config.num_replicas,
+      createdMs: Date.parse(info.created),
+      ...(replaces && { replaces: JSON.parse(replaces) }),
+    };
+  }
+
+  /** If so, there has been a log here. */
+  async hasSnapshots(): Promise<boolean> {
+    return (await this.#info(`OBJ_${BUCKET}`)) !== undefined;
+  }
+
+  async close(): Promise<void> {
+    await (await this.#manager()).streams.update(STREAM, { subjects: [CLOSED_SUBJECT] });
+  }
+
+  /** Services see the new log only once its first record is in it. */
+  async replace(log: Required<Pick<StreamFacts, "logId" | "first" | "replicas" | "replaces">>, record: Uint8Array) {
+    const manager = await this.#manager();
+    if (await this.#info(STREAM)) await manager.streams.delete(STREAM);
+    await manager.streams.add({
+      name: STREAM,
+      subjects: [CLOSED_SUBJECT],
+      storage: StorageType.File,
+      num_replicas: log.replicas,
+      discard: DiscardPolicy.New,
+      allow_direct: false,
+      metadata: { [LOG_ID_KEY]: log.logId, [REPLACES_KEY]: JSON.stringify(log.replaces) },
+    });
+    // Not the stream's `first_seq`: with that, some releases of NATS purge the stream whenever they restart.
+    if (log.first > 1) await manager.streams.purge(STREAM, { seq: log.first });
+    const { seq } = await manager.jetstream().publish(CLOSED_SUBJECT, record);
+    if (seq !== log.first) throw new Error(`NATS put the first record at ${seq} and not at ${log.first}`);
+    await manager.streams.update(STREAM, { subjects: [SUBJECT] });
+  }
+}

@@ -1,0 +1,158 @@
+import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { connect } from "nats";
+import { expect, onTestFinished, test } from "vitest";
+import { stopOrphanedNats } from "../../services/cli/up/own-nats.ts";
+import { STREAM } from "../../shared/log/nats-log.ts";
+import { temporaryFolder } from "../support/folders.ts";
+import { say } from "../support/game.ts";
+import { startNats } from "../support/nats.ts";
+import { startNatsCluster } from "../support/nats-cluster.ts";
+import { environmentFor, joinLog, MAIN, serve } from "../support/services.ts";
+import { EXAMPLE_FLEET, readyServers, runProgram, startStack } from "../support/stack.ts";
+import { readyServer } from "../support/world.ts";
+
+const ADVICE = "run `matchyard recover`";
+
+async function streamsOf({ url, token }) {
+  const connection = await connect({ servers: url, token });
+  onTestFinished(() => connection.close());
+  return (await connection.jetstreamManager()).streams;
+}
+
+async function startFleet() {
+  const stack = await startStack({ files: [EXAMPLE_FLEET] });
+  await expect.poll(() => readyServers(stack)).toHaveLength(2);
+  return stack;
+}
+
+const servers = async (stack) => (await stack.json("get", "gs")).items;
+const states = (stack) => servers(stack).then((all) => all.map(({ status }) => status.state), String);
+const places = async (stack) =>
+  (await servers(stack)).map(({ metadata, status }) => [metadata.name, metadata.uid, status.address, status.ports]);
+const witnessed = ({ data }) => JSON.parse(readFileSync(join(data, "witness.json"), "utf8")).position;
+
+async function startMatch(stack) {
+  expect(await stack.cli("allocate")).toMatchObject({ code: 0 });
+  const { metadata, status } = (await servers(stack)).find((server) => server.status.state === "Allocated");
+  await expect.poll(() => witnessed(stack)).toBeGreaterThanOrEqual(Number(metadata.resourceVersion));
+  return { name: metadata.name, tell: (text) => say(status.address, status.ports[0].port, text) };
+}
+
+async function expectRecovered(stack, match, before) {
+  await expect.poll(() => states(stack)).toEqual(["Allocated", "Allocated"]);
+  await expect.poll(() => places(stack)).toEqual(before);
+  expect(await match.tell("hello")).toBe("ACK: hello");
+  const { code, stdout, stderr } = await stack.cli("allocate");
+  expect([code, stdout + stderr]).toEqual([1, expect.stringMatching(/no .*(server|capacity)/i)]);
+}
+
+test("a tail that is lost while everything is down, and then a record from the middle", async () => {
+  const first = await startFleet();
+  const { data } = first;
+  const [store, backup] = [join(data, "nats/jetstream"), temporaryFolder()];
+  cpSync(store, backup, { recursive: true });
+  const match = await startMatch(first);
+  const before = await places(first);
+  await first.stop("SIGKILL");
+  await stopOrphanedNats(join(data, "nats"));
+  rmSync(store, { recursive: true });
+  cpSync(backup, store, { recursive: true });
+
+  await expect(startStack({ data })).rejects.toThrow(/ends at position \d+, but the witness saw.*matchyard recover/s);
+  expect(await match.tell("hello")).toBe("ACK: hello");
+  expect((await first.cli("recover")).stdout).toContain(`Taking default/${match.name} as Allocated; it was Ready`);
+  expect(readdirSync(data).filter((name) => name.startsWith("replaced-log-"))).toHaveLength(1);
+  const second = await startStack({ data });
+  await expectRecovered(second, match, before);
+  expect((await second.cli("explain", `gs/${match.name}`)).stdout).toContain("the log was recovered");
+
+  const streams = await streamsOf(second.nats);
+  await second.cli("scale", "fleet", (await second.json("get", "fleets")).items[0].metadata.name, "--replicas", "0");
+  const { state } = await streams.info(STREAM);
+  expect(state.messages).toBeGreaterThan(2);
+  await streams.deleteMessage(STREAM, state.first_seq + 1);
+  await second.stop("SIGKILL");
+  await expect(startStack({ data })).rejects.toThrow(/has a gap.*matchyard recover/s);
+  expect((await first.cli("recover", "--dry-run")).stdout).toMatch(/has a gap.*Nothing was changed/s);
+  expect((await first.cli("recover")).stdout).toMatch(/has a gap.*Began log/s);
+  await expectRecovered(await startStack({ data }), match, before);
+});
+
+test("a full store heals by itself, and a deleted stream is recovered under running services", async () => {
+  const stack = await startFleet();
+  const streams = await streamsOf(stack.nats);
+  const match = await startMatch(stack);
+  const before = await places(stack);
+  expect(await stack.cli("recover")).toMatchObject({ code: 1, stderr: expect.stringContaining("no damage was found") });
+
+  await streams.update(STREAM, { max_bytes: (await streams.info(STREAM)).state.bytes + 1 });
+  const allocating = stack.cli("allocate");
+  await expect.poll(() => stack.output.stderr).toContain("the storage of NATS is full; enlarge its disk");
+  expect(await match.tell("hello")).toBe("ACK: hello");
+  await streams.update(STREAM, { max_bytes: -1 });
+  await allocating;
+  await expect.poll(() => states(stack)).toEqual(["Allocated", "Allocated"]);
+
+  await streams.delete(STREAM);
+  const allocator = serve("allocator", stack.nats, {
+    "witness.file": join(stack.data, "witness.json"),
+    "allocator.disableTls": true,
+  });
+  await expect.poll(() => stack.output.stderr).toContain(ADVICE);
+  expect(await stack.cli("allocate")).toMatchObject({ code: 1 });
+  expect(await streams.names().next()).not.toContain(STREAM);
+  expect(await match.tell("hello")).toBe("ACK: hello");
+
+  expect((await stack.cli("recover")).stdout).toMatch(/does not exist.*Began log/s);
+  expect(JSON.stringify((await allocator).logs)).toContain("does not exist");
+  await expectRecovered(stack, match, before);
+  // Only a sidecar that is back in touch can bring this about.
+  await match.tell("READY");
+  await expect.poll(() => readyServers(stack)).toContain(match.name);
+});
+
+test("an empty log beside running games ends none, and an export restores into an empty NATS", async () => {
+  const first = await startFleet();
+  const { data } = first;
+  const [whole, redacted] = ["whole.gz", "redacted.gz"].map((name) => join(temporaryFolder(), name));
+  await Promise.all([first.cli("export", whole), first.cli("export", redacted, "--redact")]);
+  const match = await startMatch(first);
+  const before = await places(first);
+  await first.stop("SIGKILL");
+  await stopOrphanedNats(join(data, "nats"));
+  for (const name of ["nats", "witness.json"]) rmSync(join(data, name), { recursive: true });
+  await expect(startStack({ data })).rejects.toThrow(/the log is empty, but game servers are running.*recover/s);
+
+  const nats = await startNats();
+  const env = { ...process.env, MATCHYARD_NATS_URL: nats.url, MATCHYARD_NATS_TOKEN: nats.token };
+  const restore = (file) => runProgram(process.execPath, [MAIN, "--data", data, "restore", file], { env });
+  expect(await restore(redacted)).toMatchObject({ code: 1, stderr: expect.stringContaining("is redacted") });
+  expect(await restore(whole)).toMatchObject({ code: 0, stdout: expect.stringContaining("fleets: 1, servers: 2") });
+  const second = await startStack({ data, set: nats.settings });
+  await expectRecovered(second, match, before);
+  expect((await second.json("get", "fleets")).items).toMatchObject([{ status: { allocatedReplicas: 2 } }]);
+  expect(await restore(whole)).toMatchObject({ code: 1, stderr: expect.stringContaining("--force") });
+});
+
+test("a recovered log on three NATS servers outlives their restart", async () => {
+  const nats = await startNatsCluster();
+  const first = await joinLog(nats);
+  await first.given(readyServer("a"));
+  const command = [
+    MAIN,
+    "--data",
+    temporaryFolder(),
+    "recover",
+    "--force",
+    "--save",
+    join(temporaryFolder(), "old.gz"),
+  ];
+  const { stdout, stderr } = await runProgram(process.execPath, command, {
+    env: { ...process.env, ...environmentFor(nats.settings) },
+  });
+  expect(stdout, stderr).toMatch(/Began log \S+ at position 2/);
+  await nats.kill();
+  await nats.start();
+  expect([...(await joinLog(nats)).state.all("gs")]).toMatchObject([{ name: "a", state: "Allocated" }]);
+});

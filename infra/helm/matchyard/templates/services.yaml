@@ -41,7 +41,7 @@ spec:
             {{- end }}
             # For `matchyard recover`, which `kubectl exec` runs without the arguments above.
             {{- range $key, $variable := dict "nats.url" "NATS_URL" "nats.replicas" "NATS_REPLICAS" "witness.file" "WITNESS_FILE" }}
-            {{- with get $nats.settings $key }}
+            {{- with get $log.settings $key }}
             - { name: MATCHYARD_{{ $variable }}, value: {{ quote . }} }
             {{- end }}
             {{- end }}

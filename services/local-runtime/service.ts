@@ -31,7 +31,8 @@ async function takeOver(context: ServiceContext, lock: Lock, signal: AbortSignal
   };
   if (isBlank(context.reader.state) && gamesRunIn(settings["local.directory"])) {
     context.reader.condemn(BLANK_BESIDE_PODS);
-    return stop;
+    lock.release();
+    return async () => {};
   }
   try {
     // Besides logging the names, this catches up with all that the last holder of the lock did.

@@ -1,6 +1,7 @@
 import { NatsError } from "nats";
 import type { Logger } from "pino";
 import type { Log } from "./log.ts";
+import type { NatsLog } from "./nats-log.ts";
 
 const FULL =
   /no space left|disk quota|maximum (bytes|messages) exceeded|insufficient (storage )?resources|resource limits exceeded/i;
@@ -10,6 +11,7 @@ const NO_RESPONDERS = "503";
 
 /** Passes everything on to a log, and notices when that has no room for a record. */
 export class RoomWatch implements Log {
+  readonly connection: NatsLog["connection"];
   readonly maxRecordBytes: number;
   readonly follow: Log["follow"];
   readonly trim: Log["trim"];
@@ -19,9 +21,10 @@ export class RoomWatch implements Log {
   readonly #logger: Logger;
   #silent = false;
 
-  constructor(log: Log, logger: Logger) {
+  constructor(log: NatsLog, logger: Logger) {
     this.#log = log;
     this.#logger = logger;
+    this.connection = log.connection;
     this.maxRecordBytes = log.maxRecordBytes;
     this.follow = log.follow.bind(log);
     this.trim = log.trim.bind(log);

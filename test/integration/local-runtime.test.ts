@@ -42,6 +42,7 @@ async function surroundings(overrides = {}) {
   return {
     log,
     directory,
+    settings,
     firstPort: settings["gameservers.minPort"],
     connection: log.reader.log.connection,
     server,
@@ -241,9 +242,15 @@ test("a pod that the log has never heard of is left running, until leftovers are
   await runtime.stop();
 
   const second = await surroundings({ "local.directory": first.directory });
-  const successor = await second.startHere();
-  await second.apply("two", { ...running({}), ...staticPort(first.firstPort) });
-  await second.logged("two", "PodUnschedulable");
+  await second.log.start("runtime", startRuntime, second.settings);
+  expect(second.log.reader.damage?.message).toContain("the log is empty, but game servers are running");
+
+  const third = await surroundings({ "local.directory": first.directory });
+  // A runtime on another folder gives the log its nodes.
+  await (await third.startHere({ "local.directory": temporaryFolder() })).stop();
+  const successor = await third.startHere();
+  await third.apply("two", { ...running({}), ...staticPort(first.firstPort) });
+  await third.logged("two", "PodUnschedulable");
   expect(await first.tell("one", "hello")).toBe("ACK: hello");
   await successor.stop();
 

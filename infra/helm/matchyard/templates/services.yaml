@@ -36,7 +36,7 @@ spec:
             - name: {{ $variable }}
               valueFrom: { secretKeyRef: {{ toJson $reference }} }
             {{- end }}
-            {{- if $log.mounts }}
+            {{- if hasKey ($log.mounts | default dict) "nats-ca" }}
             - { name: NODE_EXTRA_CA_CERTS, value: /etc/matchyard/nats-ca/ca.crt }
             {{- end }}
             # For `matchyard recover`, which `kubectl exec` runs without the arguments above.

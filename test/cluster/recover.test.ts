@@ -59,7 +59,7 @@ test("a match outlives the loss of all that NATS held", async () => {
   );
 
   // Its sidecar is back in touch, and its fleet replaces it.
-  await play(match, "EXIT");
+  expect(await play(match, "SHUTDOWN")).toBe("ACK: SHUTDOWN");
   const [fresh] = await readyServers(namespace, 1);
   expect(before.places.map(([name]) => name)).not.toContain(fresh.metadata.name);
 });

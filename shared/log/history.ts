@@ -1,7 +1,7 @@
 // The past, read from the log itself and never from a service's live state.
 import type { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
-import { LogDamagedError, TrimmedError, UnavailableError } from "./errors.ts";
+import { LogDamagedError, TrimmedError, UnavailableError, withAdvice } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
 import type { Log, StoredRecord } from "./log.ts";
 import { decodeRecord, type LogRecord } from "./record.ts";
@@ -56,7 +56,7 @@ export async function* readRecords(log: Log, range: Range, signal?: AbortSignal)
     for (const stored of await readBatch(log, { ...range, from: next }, signal)) {
       if (stored.position !== next) {
         await refuseIfTrimmed(log, next);
-        throw new LogDamagedError(`the log lacks position ${next}: the next record is ${stored.position}`);
+        throw withAdvice(`the log lacks position ${next}: the next record is ${stored.position}`);
       }
       next++;
       yield decodeRecord(stored);

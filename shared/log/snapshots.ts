@@ -3,7 +3,7 @@ import { z } from "zod";
 import { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
 import { Bucket, type Entry } from "./bucket.ts";
-import { LogDamagedError, UnavailableError } from "./errors.ts";
+import { UnavailableError, withAdvice } from "./errors.ts";
 import { readRecords } from "./history.ts";
 import type { Head } from "./log.ts";
 import type { NatsLog } from "./nats-log.ts";
@@ -143,14 +143,14 @@ export class Snapshots {
     const state = await this.#firstGood([...usable.filter(within).reverse(), ...later]);
     if (state) return this.#confirmed(state, head);
     if (untrimmed) return new State(head.logId);
-    throw new LogDamagedError(`the log starts at position ${head.first}, and no snapshot covers what came before`);
+    throw withAdvice(`the log starts at position ${head.first}, and no snapshot covers what came before`);
   }
 
   async #confirmed(state: State, head: Head): Promise<State> {
     const { position, recordId } = state;
     if (position < head.first) return state;
     for await (const { id } of readRecords(this.#log, { from: position, through: position })) {
-      if (id !== recordId) throw new LogDamagedError(`the record at position ${position} is not its snapshot's`);
+      if (id !== recordId) throw withAdvice(`the record at position ${position} is not its snapshot's`);
     }
     return state;
   }

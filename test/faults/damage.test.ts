@@ -1,9 +1,11 @@
 import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { connect } from "nats";
 import { expect, onTestFinished, test } from "vitest";
 import { stopOrphanedNats } from "../../services/cli/up/own-nats.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
+import { StreamAdmin } from "../../shared/log/stream-admin.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { say } from "../support/game.ts";
 import { startNats } from "../support/nats.ts";
@@ -135,23 +137,25 @@ test("an empty log beside running games ends none, and an export restores into a
   expect(await restore(whole)).toMatchObject({ code: 1, stderr: expect.stringContaining("--force") });
 });
 
-test("a recovered log on three NATS servers outlives their restart", async () => {
+test("on three NATS servers, an interrupted recovery is run again, and its log outlives their restart", async () => {
   const nats = await startNatsCluster();
   const first = await joinLog(nats);
   await first.given(readyServer("a"));
-  const command = [
-    MAIN,
-    "--data",
-    temporaryFolder(),
-    "recover",
-    "--force",
-    "--save",
-    join(temporaryFolder(), "old.gz"),
-  ];
-  const { stdout, stderr } = await runProgram(process.execPath, command, {
-    env: { ...process.env, ...environmentFor(nats.settings) },
-  });
-  expect(stdout, stderr).toMatch(/Began log \S+ at position 2/);
+  const saved = join(temporaryFolder(), "old.gz");
+  const env = { ...process.env, ...environmentFor(nats.settings) };
+  const recover = async (...flags) => {
+    const command = [MAIN, "--data", temporaryFolder(), "recover", "--save", saved, ...flags];
+    const { stdout, stderr } = await runProgram(process.execPath, command, { env });
+    return stdout + stderr;
+  };
+  await new StreamAdmin(first.reader.log.connection).close();
+  expect(await recover()).toMatch(/was interrupted.*Began log \S+ at position 2/s);
+  const [, record] = String(gunzipSync(readFileSync(saved))).split("\n");
+  expect(atob(JSON.parse(record).base64)).toContain("gs/default/a");
+  // As if it had been interrupted between removing one stream and making the next.
+  await (await first.reader.log.connection.jetstreamManager()).streams.delete(STREAM);
+  expect(await recover()).toMatch(/does not exist.*Began log/s);
+  expect(await recover("--force")).toMatch(/no damage.*Began log/s);
   await nats.kill();
   await nats.start();
   expect([...(await joinLog(nats)).state.all("gs")]).toMatchObject([{ name: "a", state: "Allocated" }]);

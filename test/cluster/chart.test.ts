@@ -93,9 +93,11 @@ test("with cert-manager, every mounted certificate is issued by it and its CA is
   const certificates = new Map(ofKind(objects, "Certificate").map(({ spec }) => [spec.secretName, spec]));
   const secrets = ofKind(objects, "Secret").map(({ metadata }) => metadata.name);
   expect(secrets.sort()).toEqual(["allocator-client-ca", "matchyard-api", "matchyard-nats", "matchyard-sdk-gateway"]);
-  const mounted = podsOf(objects).flatMap(({ volumes = [] }) => volumes.flatMap(({ projected }) => projected.sources));
+  const mounted = podsOf(objects).flatMap(({ volumes = [] }) =>
+    volumes.flatMap(({ projected }) => projected?.sources ?? []),
+  );
   expect([...secrets, ...certificates.keys()]).toEqual(
-    expect.arrayContaining(mounted.map(({ secret }) => secret.name)),
+    expect.arrayContaining(mounted.flatMap(({ secret }) => secret?.name ?? [])),
   );
   const issuers = ofKind(objects, "Issuer").map(({ metadata }) => metadata.name);
   for (const { issuerRef } of certificates.values()) expect(issuers).toContain(issuerRef.name);

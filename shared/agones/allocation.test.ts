@@ -52,15 +52,19 @@ test("a reply becomes the status, with exact integers and without what is empty"
   const { allocation } = checkAllocation(object({}, { name: "mine" }));
   const common = { gameServerName: "a", source: "local", address: "203.0.113.1", ports: [{ name: "", port: 7000 }] };
   const counters = { rooms: { count: "1", capacity: "9223372036854775807" } };
-  const result = allocationResult(allocation, { ...common, nodeName: "", addresses: [], lists: {}, counters }, 0);
+  const result = allocationResult(
+    allocation,
+    { reply: { ...common, nodeName: "", addresses: [], lists: {}, counters } },
+    0,
+  );
   expect(result.metadata).toEqual({ name: "a", namespace: "default", creationTimestamp: "1970-01-01T00:00:00Z" });
   expect(result.status).toEqual({
     state: "Allocated",
     ...common,
     counters: { rooms: { count: 1, capacity: 2n ** 63n - 1n } },
   });
-  expect(allocationResult(allocation, undefined, 0)).toMatchObject({
-    metadata: { name: "mine" },
+  expect(allocationResult(allocation, { state: "UnAllocated", why: "none" }, 0)).toMatchObject({
+    metadata: { name: "mine", annotations: { "matchyard.dev/why-unallocated": "none" } },
     status: { state: "UnAllocated", gameServerName: "", source: "" },
   });
 });

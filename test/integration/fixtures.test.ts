@@ -1,10 +1,16 @@
 // Files stored by a released Matchyard. They must open, whole, in every later one: never make them anew.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { openRecording } from "../../services/cli/recordings.ts";
+import { State } from "../../shared/domain/state.ts";
 import { archiveLines } from "../../shared/log/archive.ts";
 import { writeLines } from "../../shared/log/archive-file.ts";
+import { foldRecord } from "../../shared/log/fold.ts";
+import { decodeRecord } from "../../shared/log/record.ts";
+import { unpackState } from "../../shared/log/snapshot-bytes.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { MAIN } from "../support/services.ts";
 import { runProgram } from "../support/stack.ts";
@@ -38,4 +44,34 @@ test("with a verdict altered, it fails to verify", async () => {
   const { code, stdout, stderr } = await cli("replay", altered, "--verify");
   expect([code, stderr]).toEqual([1, "matchyard: the log does not follow from the rules, first at position 30\n"]);
   expect(stdout).toContain("events.0.evidence.count is 1 in the log, and 3 when recomputed");
+});
+
+test("a log, a snapshot and an archive of format 1 give the state that their stack had", async () => {
+  const stored = (name) => fileURLToPath(new URL(`../fixtures/format-1/${name}`, import.meta.url));
+  // Each line is a message of the stream, with its body as NATS held it.
+  const messages = String(gunzipSync(readFileSync(stored("log.jsonl.gz"))))
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const log = messages.map((message) => decodeRecord({ ...message, data: Buffer.from(message.data) }));
+  const entitiesAfter = async (state, records) => {
+    for await (const record of records) if (record.position > state.position) foldRecord(state, record);
+    return Object.fromEntries(Array.from(state.entities(), (entity) => [entity.key, entity]));
+  };
+  const entities = await entitiesAfter(new State(log[0].log), log);
+  const snapshot = await unpackState([readFileSync(stored("snapshot.gz"))]);
+  const archive = await openRecording(stored("archive.gz"), {});
+  expect([log.length, snapshot.position, archive.base.position]).toEqual([34, 33, 19]);
+  expect(await entitiesAfter(snapshot, log)).toEqual(entities);
+  expect(await entitiesAfter(archive.base, archive.records)).toEqual(entities);
+  expect(Object.keys(entities)).toHaveLength(15);
+  expect(entities).toMatchObject({
+    "gs/default/arena-mfj86-47t4d": { state: "Allocated", counters: { gold: { capacity: "9223372036854775807" } } },
+    "gs/default/arena-mfj86-glmbm": { state: "Allocated", lists: { maps: { values: ["pier"] } } },
+    "gs/default/arena-mfj86-6spjp": { state: "Ready" },
+    "gs/default/laptop": { state: "Scheduled" },
+    "fleet/default/arena": { desiredReplicas: 4 },
+    "fas/default/arena": { status: { desiredReplicas: 4 } },
+    "gsap/default/east": { spec: { weight: "100" } },
+    "key/default/match-1": { position: 18 },
+  });
 });

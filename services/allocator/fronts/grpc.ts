@@ -1,22 +1,36 @@
-// Served by Connect, since grpc-js cannot share a listener with REST.
+// Served by Connect, since grpc-js cannot share a listener with REST. A plain Allocate takes a shorter way.
 import type { OutgoingHttpHeaders } from "node:http";
+import { Http2ServerRequest, Http2ServerResponse } from "node:http2";
 import { ConnectError } from "@connectrpc/connect";
 import { connectNodeAdapter } from "@connectrpc/connect-node";
-import { AllocationService } from "../../../shared/protos/generated/allocation_pb.ts";
+import {
+  AllocationRequestSchema,
+  AllocationResponseSchema,
+  AllocationService,
+} from "../../../shared/protos/generated/allocation_pb.ts";
 import { Health, HealthCheckResponse_ServingStatus as Status } from "../../../shared/protos/generated/health_pb.ts";
 import { Code, toRpcError } from "../../../shared/rpc/errors.ts";
 import type { Handler } from "../../../shared/rpc/ports.ts";
 import type { HttpRequest } from "../../../shared/rpc/rest.ts";
+import { serveUnary, type UnaryMethod } from "../../../shared/rpc/unary.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { sleep } from "../../../shared/support/clock.ts";
 import type { Allocator } from "../allocator.ts";
-import { MAX_REQUEST_BYTES } from "../call.ts";
+import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
 
 const SERVICES: readonly string[] = ["", AllocationService.typeName, Health.typeName];
 const WATCH_INTERVAL_MS = 250;
 
 export const isGrpc = ({ httpVersionMajor, headers }: HttpRequest): boolean =>
   httpVersionMajor === 2 && headers["content-type"]?.includes("application/grpc") === true;
+
+const ALLOCATE_PATH = `/${AllocationService.typeName}/${AllocationService.method.allocate.name}`;
+
+const isPlainAllocate = ({ method, url, headers }: HttpRequest): boolean =>
+  method === "POST" &&
+  url === ALLOCATE_PATH &&
+  (headers["content-type"] === "application/grpc" || headers["content-type"] === "application/grpc+proto") &&
+  (headers["grpc-encoding"] ?? "identity") === "identity";
 
 function refuse(error: unknown): never {
   const { message, code } = toRpcError(error);
@@ -81,5 +95,16 @@ export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceCont
       });
     },
   });
-  return withMendedTrailers(adapter);
+  const general = withMendedTrailers(adapter);
+  const allocate: UnaryMethod<typeof AllocationRequestSchema, typeof AllocationResponseSchema> = {
+    input: AllocationRequestSchema,
+    output: AllocationResponseSchema,
+    maxRequestBytes: MAX_REQUEST_BYTES,
+    answer: (request, http, signal, timeoutMs) =>
+      allocator.allocateForClient({ request, headers: headersOf(http), signal, timeoutMs }),
+  };
+  return (request, response) =>
+    request instanceof Http2ServerRequest && response instanceof Http2ServerResponse && isPlainAllocate(request)
+      ? serveUnary(allocate, request, response)
+      : general(request, response);
 }

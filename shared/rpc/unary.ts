@@ -1,0 +1,107 @@
+// One uncompressed unary gRPC method, straight on HTTP/2. A general library spends more on each call than an
+// allocation takes to decide and commit.
+import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import {
+  create,
+  type DescMessage,
+  fromBinary,
+  type MessageInitShape,
+  type MessageShape,
+  toBinary,
+} from "@bufbuild/protobuf";
+import { Code, RpcError, toRpcError } from "./errors.ts";
+
+const PREFIX_BYTES = 5;
+const TIMEOUT_UNIT_MS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1_000, m: 1, u: 1e-3, n: 1e-6 };
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const GRPC = { "content-type": "application/grpc" };
+
+export interface UnaryMethod<Input extends DescMessage, Output extends DescMessage> {
+  input: Input;
+  output: Output;
+  maxRequestBytes: number;
+  /** `signal` aborts if the caller leaves or its deadline passes. */
+  answer(
+    message: MessageShape<Input>,
+    request: Http2ServerRequest,
+    signal: AbortSignal,
+    timeoutMs?: number,
+  ): Promise<MessageInitShape<Output>>;
+}
+
+function timeoutOf(header: unknown): number | undefined {
+  const [, amount, unit = ""] = /^(\d{1,8})([HMSmun])$/.exec(String(header)) ?? [];
+  return amount === undefined ? undefined : Math.min(Number(amount) * (TIMEOUT_UNIT_MS[unit] ?? 1), LONGEST_TIMER_MS);
+}
+
+function messageIn<Input extends DescMessage>(schema: Input, body: Buffer): MessageShape<Input> {
+  try {
+    if (body[0] !== 0 || body.readUInt32BE(1) !== body.length - PREFIX_BYTES) throw new Error("wrong framing");
+    return fromBinary(schema, body.subarray(PREFIX_BYTES), { readUnknownFields: false });
+  } catch {
+    throw new RpcError(Code.InvalidArgument, `the request is not one uncompressed ${schema.name}`);
+  }
+}
+
+function framed(message: Uint8Array): Buffer {
+  const frame = Buffer.allocUnsafe(PREFIX_BYTES + message.length);
+  frame[0] = 0;
+  frame.writeUInt32BE(message.length, 1);
+  frame.set(message, PREFIX_BYTES);
+  return frame;
+}
+
+export function serveUnary<Input extends DescMessage, Output extends DescMessage>(
+  method: UnaryMethod<Input, Output>,
+  request: Http2ServerRequest,
+  response: Http2ServerResponse,
+): void {
+  const { stream } = request;
+  const cancel = new AbortController();
+  const timeoutMs = timeoutOf(request.headers["grpc-timeout"]);
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  let isAnswered = false;
+
+  const refuse = (error: unknown) => {
+    if (isAnswered) return;
+    isAnswered = true;
+    if (stream.destroyed || stream.closed) return;
+    const { code, message } = toRpcError(error);
+    const status = { "grpc-status": String(code), "grpc-message": encodeURI(Buffer.from(message).toString()) };
+    stream.respond({ ":status": 200, ...GRPC, ...status }, { endStream: true });
+  };
+  const reply = (message: MessageInitShape<Output>) => {
+    if (isAnswered || stream.destroyed || stream.closed) return;
+    const frame = framed(toBinary(method.output, create(method.output, message)));
+    isAnswered = true;
+    response.writeHead(200, GRPC).addTrailers({ "grpc-status": "0" });
+    response.end(frame);
+  };
+  const giveUp = () => {
+    refuse(new RpcError(Code.DeadlineExceeded, "the deadline passed"));
+    cancel.abort();
+  };
+
+  const deadline = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
+  stream.on("close", () => {
+    clearTimeout(deadline);
+    if (!isAnswered) cancel.abort();
+  });
+  stream.on("data", (chunk: Buffer) => {
+    if (isAnswered) return;
+    bytes += chunk.length;
+    chunks.push(chunk);
+    if (bytes <= method.maxRequestBytes + PREFIX_BYTES) return;
+    // Not RESOURCE_EXHAUSTED, as is usual, because matchmakers read that as no capacity.
+    refuse(new RpcError(Code.InvalidArgument, `the request is larger than ${method.maxRequestBytes} bytes`));
+  });
+  stream.on("end", async () => {
+    if (isAnswered || stream.aborted) return;
+    try {
+      reply(await method.answer(messageIn(method.input, Buffer.concat(chunks)), request, cancel.signal, timeoutMs));
+    } catch (error) {
+      refuse(error);
+    }
+  });
+}

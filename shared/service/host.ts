@@ -55,6 +55,8 @@ export class Host {
   #stopWitness: (() => Promise<void>) | undefined;
   #resuming: Promise<void> | undefined;
   #restarting = false;
+  /** Told of each reader before it starts, so that damage found at the start can be shown. */
+  #onReader: ((reader: Reader) => void) | undefined;
 
   private constructor(log: NatsLog, settings: Settings, logger: Logger) {
     this.#log = log;
@@ -69,8 +71,15 @@ export class Host {
    * Resolves once the log is read, which for a damaged one is after its recovery. Aborting `signal` ends the wait, and
    * that of any service that is starting.
    */
-  static async open(settings: Settings, logger: Logger, signal: AbortSignal, onDamage: "wait" | "throw" = "wait") {
+  static async open(
+    settings: Settings,
+    logger: Logger,
+    signal: AbortSignal,
+    onDamage: "wait" | "throw" = "wait",
+    onReader?: (reader: Reader) => void,
+  ) {
     const host = new Host(await openLog(settings, logger, signal), settings, logger);
+    host.#onReader = onReader;
     if (signal.aborted) host.#stopping.abort();
     signal.addEventListener("abort", () => host.#stopping.abort(), { signal: host.#signal });
     try {
@@ -102,6 +111,7 @@ export class Host {
     const loadSnapshot = this.snapshots.newest.bind(this.snapshots);
     const reader = new Reader({ log: this.#room, clock, logger, witness, check, loadSnapshot });
     this.#reader = reader;
+    this.#onReader?.(reader);
     await this.#interruptibly(reader.start(), () => reader.stop());
     if (path && !this.#settings["witness.configMap"]) {
       this.#stopWitness = keepWitness({ reader, clock, logger }, (seen) => writeWitness(path, seen));

@@ -12,21 +12,24 @@ import { systemClock } from "../../../shared/support/clock.ts";
 import { loadService } from "../services.ts";
 import { type SettingOptions, settingSources } from "../setting-sources.ts";
 
-type Launched = RunningService & { reader?: Reader };
-type Launch = (settings: Settings, logger: Logger, signal: AbortSignal) => Promise<Launched>;
+type Launch = (
+  settings: Settings,
+  logger: Logger,
+  signal: AbortSignal,
+  onReader: (reader: Reader) => void,
+) => Promise<RunningService>;
 
 async function onTheLog(name: string): Promise<Launch> {
   const start = await loadService(name);
   const { Host } = await import("../../../shared/service/host.ts");
-  return async (settings, logger, signal) => {
-    const host = await Host.open(settings, logger, signal);
+  return async (settings, logger, signal, onReader) => {
+    const host = await Host.open(settings, logger, signal, "wait", onReader);
     const { endpoints } = await host.start(name, start, settings).catch(async (error: unknown) => {
       await host.stop();
       throw error;
     });
     return {
       endpoints,
-      reader: host.reader,
       obstacle: () => host.obstacle,
       metrics: () => host.metrics(),
       stop: () => host.stop(),
@@ -51,14 +54,18 @@ export async function serve(name: string, options: SettingOptions): Promise<void
   };
   const launch = isPing ? launchPing : await onTheLog(name);
   const logger = createLogger(settings["log.level"]);
-  let service: Launched | undefined;
-  const obstacle = () => (service ? service.obstacle?.() : "starting");
-  const own = new ProcessMetrics({ name, obstacle, reader: () => service?.reader });
+  let service: RunningService | undefined;
+  let reader: Reader | undefined;
+  const whileStarting = () => (reader?.damage ? `the log is damaged: ${reader.damage.message}` : "starting");
+  const obstacle = () => (service ? service.obstacle?.() : whileStarting());
+  const own = new ProcessMetrics({ name, obstacle, reader: () => reader });
   const metrics = async () => (await own.text()) + ((await service?.metrics?.()) ?? "");
   const health = await serveHealth(settings, () => (signal.aborted ? "stopping" : obstacle()), metrics);
   logger.info({ service: name, health: health.url }, "starting");
   try {
-    service = await launch(settings, logger, signal);
+    service = await launch(settings, logger, signal, (next) => {
+      reader = next;
+    });
     logger.info({ service: name, endpoints: { ...service.endpoints, health: health.url } }, "ready");
     await aborted(signal);
   } catch (error) {

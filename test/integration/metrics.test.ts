@@ -128,6 +128,16 @@ test("a process counts no history, and answers while NATS is away and once the l
   await expect.poll(series).toMatchObject({ matchyard_reader_current: 0, matchyard_log_damaged: 1 });
 });
 
+test("a process that starts on a damaged log says so", async () => {
+  const nats = await startNats();
+  const log = await joinLog(nats);
+  for (const name of ["a", "b", "c"]) await log.given(readyServer(name));
+  await (await log.reader.log.connection.jetstreamManager()).streams.deleteMessage(STREAM, 2);
+  const { health } = (await serve("lifecycle", nats, {}, "starting")).endpoints;
+  await expect.poll(async () => (await fetch(`${health}/ready`)).text()).toContain("the log is damaged");
+  expect(seriesOf(await scrape(`${health}/metrics`))).toMatchObject({ matchyard_log_damaged: 1 });
+});
+
 test("a process shows that it is starting, and how far its reader is behind", async () => {
   let reader;
   const metrics = new ProcessMetrics({ name: "idle", obstacle: () => "starting", reader: () => reader });

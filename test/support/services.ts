@@ -58,7 +58,7 @@ export const environmentFor = (settings) =>
   );
 
 /** Resolves once the process is ready. `logs` holds its log lines, parsed. */
-export async function serve(name, nats, settings = {}) {
+export async function serve(name, nats, settings = {}, until = "ready") {
   const env = { ...process.env, ...environmentFor({ ...FREE_PORTS, ...nats.settings, ...settings }) };
   const child = spawn(process.execPath, [MAIN, "serve", name], { env, stdio: ["ignore", "ignore", "pipe"] });
   const exited = once(child, "close");
@@ -73,7 +73,7 @@ export async function serve(name, nats, settings = {}) {
       if (process.env.TEST_LOG_LEVEL) console.error(line);
       const entry = line.startsWith("{") ? JSON.parse(line) : { msg: line };
       logs.push(entry);
-      if (entry.msg === "ready") resolve(entry.endpoints);
+      if (entry.msg === until) resolve(entry.endpoints ?? { health: entry.health });
     });
     exited.then(() =>
       reject(new Error(`${name} ended before it was ready:\n${logs.map((entry) => entry.msg).join("\n")}`)),

@@ -35,6 +35,8 @@ export async function startChaosStack() {
     "gateway.secret": "secret",
     "local.directory": directory,
     "archivist.snapshotSeconds": 5,
+    // The spare servers have no game to call Ready.
+    "devServers.autoReady": true,
   };
   const services = {};
   /** Every process that there has been, for what it logged. */

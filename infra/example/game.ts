@@ -7,6 +7,7 @@ import type { AgonesSDK } from "@google-cloud/agones-sdk/src/agonesSDK.js";
 
 const HEALTH_EVERY_MS = 500;
 const RETRY_MS = 1_000;
+const LAST_ANSWERS_MS = 5_000;
 const MAX_REPLY_BYTES = 65_000;
 
 const { values: options } = parseArgs({
@@ -140,20 +141,33 @@ async function persistently(call: () => Promise<unknown>): Promise<void> {
   }
 }
 
-process.on("SIGTERM", () => process.exit(0));
-
 const socket = createSocket(options.host.includes(":") ? "udp6" : "udp4");
+let unanswered = 0;
+let stopping = false;
+
+// The SIGTERM that a SHUTDOWN leads to can overtake the SDK's answer to it.
+process.on("SIGTERM", () => {
+  if (unanswered === 0) process.exit(0);
+  console.log("stopping once the open commands are answered");
+  stopping = true;
+  setTimeout(() => process.exit(0), LAST_ANSWERS_MS);
+});
+
 socket.on("message", async (datagram, sender) => {
   // Sending to port 0 throws.
   if (sender.port === 0) return;
+  unanswered += 1;
   const line = datagram.toString().trim();
   const { text = `ACK: ${line}`, exitCode } = await answer(line);
   const reply = Buffer.byteLength(text) > MAX_REPLY_BYTES ? "ERROR: the answer does not fit in a datagram" : text;
   socket.send(`${reply}\n`, sender.port, sender.address, (error) => {
     if (error) console.log(`cannot answer: ${error.message}`);
-    if (exitCode === undefined) return;
-    console.log(`exiting with code ${exitCode}, as a player asked`);
-    process.exit(exitCode);
+    unanswered -= 1;
+    if (exitCode !== undefined) {
+      console.log(`exiting with code ${exitCode}, as a player asked`);
+      process.exit(exitCode);
+    }
+    if (stopping && unanswered === 0) process.exit(0);
   });
 });
 await once(socket.bind(wholeNumber(options.port, 65_535), options.host), "listening");

@@ -58,8 +58,13 @@ test("a match outlives the loss of all that NATS held", async () => {
     "the log was recovered",
   );
 
+  expect(JSON.parse(await play(match, "GAMESERVER")).status.state).toBe("Allocated");
+
   // Its sidecar is back in touch, and its fleet replaces it.
   expect(await play(match, "SHUTDOWN")).toBe("ACK: SHUTDOWN");
   const [fresh] = await readyServers(namespace, 1);
   expect(before.places.map(([name]) => name)).not.toContain(fresh.metadata.name);
+  expect((await cli("explain", "-n", namespace, `gs/${match.gameServerName}`)).stdout).toContain(
+    "the game called Shutdown",
+  );
 });

@@ -1,6 +1,7 @@
 // The structure of each manifest: fields, types, choices and ranges, and nothing that a CRD's schema could not say.
 // Defaults are in defaults.ts and stored.ts, and rules across fields in validate.ts.
 import { z } from "zod";
+import { LARGEST_LIST_CAPACITY } from "../domain/counts.ts";
 import { gameServerSpecSchema, portSchema, prioritySchema, schedulingSchema } from "../domain/specs.ts";
 import { autoscalerSpec } from "./autoscaler-schema.ts";
 import { count, int32, intOrString, stringMap } from "./field-schemas.ts";
@@ -10,7 +11,7 @@ import { podTemplate } from "./pod-schema.ts";
 export const API_VERSION = "agones.dev/v1";
 export const AUTOSCALER_API_VERSION = "autoscaling.agones.dev/v1";
 export const POLICY_API_VERSION = "multicluster.agones.dev/v1";
-export const MAX_LIST_CAPACITY = 1000;
+export const MAX_LIST_CAPACITY = Number(LARGEST_LIST_CAPACITY);
 
 const optionalFields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 

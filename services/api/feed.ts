@@ -5,30 +5,48 @@ import { foldHistory } from "../../shared/log/history.ts";
 import type { Reader } from "../../shared/log/reader.ts";
 import { deferred } from "../../shared/support/deferred.ts";
 
-/** A follower that falls this many records behind is dropped. It can resume where it was. */
-export const MAX_RECORDS_BEHIND = 2_000;
+/** A follower for which more than this is waiting is dropped. It can resume where it was. */
+export const MAX_BYTES_BEHIND = 8 * 1024 * 1024;
 const NEARLY_CAUGHT_UP = 100;
 
-/** What the reader folds from now on, kept until it is taken. */
+/** The lines that a follower wants of a record. */
+type Render = (record: FoldedRecord) => string[];
+
+/**
+ * What the reader folds from now on, kept until it is taken. It is kept as text, because a folded record holds on to
+ * each entity as it was before and after, which may be far larger than the record.
+ */
 class Tail {
-  readonly #queue: FoldedRecord[] = [];
+  readonly #queue: { text: string; bytes: number }[] = [];
   readonly #unlisten: (() => void)[];
+  #bytes = 0;
   #failure: Error | undefined;
   #wake = () => {};
 
-  constructor(reader: Reader, signal: AbortSignal) {
+  constructor(reader: Reader, render: Render, signal: AbortSignal) {
     const interrupt = () => this.#fail(new UnavailableError("the feed was interrupted"));
     signal.addEventListener("abort", interrupt);
     this.#unlisten = [
-      reader.onRecord.add((record) => {
-        if (this.#queue.push(record) > MAX_RECORDS_BEHIND) this.#fail(new OverloadedError("the follower is too slow"));
-        this.#wake();
-      }),
+      reader.onRecord.add((record) => this.#keep(render(record))),
       reader.onReload.add(interrupt),
       reader.onCurrent.add(interrupt),
       () => signal.removeEventListener("abort", interrupt),
     ];
     if (signal.aborted || !reader.current) interrupt();
+  }
+
+  #keep(lines: string[]): void {
+    if (lines.length === 0) return;
+    const text = lines.join("\n");
+    const bytes = Buffer.byteLength(text);
+    // One record is always let through, or a follower could never get past a large one.
+    if (this.#queue.length > 0 && this.#bytes + bytes > MAX_BYTES_BEHIND) {
+      this.#fail(new OverloadedError("the follower is too slow"));
+    } else {
+      this.#queue.push({ text, bytes });
+      this.#bytes += bytes;
+      this.#wake();
+    }
   }
 
   #fail(error: Error): void {
@@ -41,10 +59,13 @@ class Tail {
     for (const stop of this.#unlisten) stop();
   }
 
-  async next(): Promise<FoldedRecord> {
+  async next(): Promise<string> {
     for (;;) {
-      const record = this.#queue.shift();
-      if (record) return record;
+      const kept = this.#queue.shift();
+      if (kept) {
+        this.#bytes -= kept.bytes;
+        return kept.text;
+      }
       if (this.#failure) throw this.#failure;
       const { promise, resolve } = deferred();
       this.#wake = resolve;
@@ -67,22 +88,26 @@ export async function* pastRecords(
   if (from <= position) yield* foldHistory(reader.log, await loadBase(), position, signal);
 }
 
-/** The same, and then each new one. It ends only by throwing. Records before `from` may be left out. */
-export async function* followRecords(
+/** The lines of those, and then of each new one. It ends only by throwing. Records before `from` may be left out. */
+export async function* followLines(
   reader: Reader,
   from: number,
   loadBase: LoadBase,
+  render: Render,
   signal: AbortSignal,
-): AsyncGenerator<FoldedRecord> {
+): AsyncGenerator<string> {
+  async function* history(state: State, through: number): AsyncGenerator<string> {
+    for await (const record of foldHistory(reader.log, state, through, signal)) yield* render(record);
+  }
   let past = from <= reader.state.position ? await loadBase() : undefined;
   while (past && reader.state.position - past.position > NEARLY_CAUGHT_UP) {
-    yield* foldHistory(reader.log, past, reader.state.position, signal);
+    yield* history(past, reader.state.position);
   }
   // No await lies between noting the position and listening, so the two halves meet exactly.
   const { position } = reader.state;
-  const tail = new Tail(reader, signal);
+  const tail = new Tail(reader, render, signal);
   try {
-    if (past) yield* foldHistory(reader.log, past, position, signal);
+    if (past) yield* history(past, position);
     // A follower may stay for days, and needs no state of its own from here on.
     past = undefined;
     for (;;) yield await tail.next();

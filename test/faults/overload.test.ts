@@ -4,7 +4,7 @@ import { get } from "node:http";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { start as startAllocator } from "../../services/allocator/service.ts";
-import { MAX_RECORDS_BEHIND } from "../../services/api/feed.ts";
+import { MAX_BYTES_BEHIND } from "../../services/api/feed.ts";
 import { start as startApi } from "../../services/api/service.ts";
 import { start as startGateway } from "../../services/sdk-gateway/service.ts";
 import { MAX_WAITING_CALLS } from "../../shared/log/writer.ts";
@@ -98,6 +98,7 @@ test("readers that stall are skipped ahead, cut off or held back, and hold nobod
   const watcher = await stall(`${sidecar.endpoints.http}/watch/gameserver`);
   const follower = await stall(`${api}/v1/events?follow=true`);
   const env = { ...process.env, MATCHYARD_SERVER: api, MATCHYARD_TOKEN: API_TOKEN };
+  const choosy = await stall(`${api}/v1/events?follow=true&type=Allocated`);
   const command = spawn(process.execPath, [MAIN, "events", "--follow", "-o", "json"], { env });
   onTestFinished(() => void command.kill("SIGKILL"));
   await once(command.stdout, "readable");
@@ -111,6 +112,12 @@ test("readers that stall are skipped ahead, cut off or held back, and hold nobod
   expect(turns.length, "the SDK watcher skips").toBeLessThan(large * 0.75);
   expect(turns).toEqual(turns.toSorted((a, b) => a - b));
   expect(turns.at(-1)).toBe(large);
+  const followed = await follower();
+  const cutOff = { reason: "Overloaded", retryable: true };
+  expect(followed.at(-1).error, "the follower is cut off by bytes, after few records").toMatchObject(cutOff);
+  expect(JSON.stringify(followed).length).toBeGreaterThan(MAX_BYTES_BEHIND - padding.length);
+  expect((await sidecar.rest("POST", "/allocate", {})).status).toBe(200);
+  expect(await choosy(() => true), "what a filter drops is not kept").toMatchObject([{ type: "Allocated" }]);
   await sidecar.stop("SIGKILL");
 
   // The pace is set by a whole download that starts later: unchecked, the stalled one would be done before it.
@@ -126,14 +133,11 @@ test("readers that stall are skipped ahead, cut off or held back, and hold nobod
 
   const entity = "gs/default/a";
   await log.given({ type: "MetadataChanged", entity, annotations: { "agones.dev/sdk-turn": "" } });
-  for (let turn = 1; turn <= MAX_RECORDS_BEHIND; turn++) {
+  // Many more than a feed from NATS reads ahead.
+  for (let turn = 1; turn <= 600; turn++) {
     await log.given({ type: "MetadataChanged", entity, labels: { turn: String(turn) } });
   }
   const { position } = log.state;
-  expect((await follower()).at(-1).error, "the follower is cut off").toMatchObject({
-    reason: "Overloaded",
-    retryable: true,
-  });
   const printed = [];
   for await (const line of createInterface(command.stdout)) {
     if (printed[printed.push(JSON.parse(line).position) - 1] === position) break;

@@ -4,11 +4,12 @@ import { type EventFilter, eventTypesIn, matches } from "../../../shared/agones/
 import { DEFAULT_NAMESPACE } from "../../../shared/agones/names.ts";
 import { eventViews } from "../../../shared/agones/views-events.ts";
 import { fleetKey } from "../../../shared/domain/keys.ts";
+import type { FoldedRecord } from "../../../shared/log/fold.ts";
 import type { Head } from "../../../shared/log/log.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { parseTime } from "../../../shared/support/time.ts";
 import { Refusal } from "../errors.ts";
-import { followRecords, pastRecords } from "../feed.ts";
+import { followLines, pastRecords } from "../feed.ts";
 import { checked, flag, namespace, position } from "../input.ts";
 import type { Streams } from "../streams.ts";
 
@@ -69,13 +70,18 @@ export function historyRoutes(server: FastifyInstance, { reader, snapshots }: Se
       checkCursor(from, base.position + 1);
       return base;
     };
+    const render = (record: FoldedRecord): string[] => {
+      if (record.position < from || record.timeMs < sinceMs) return [];
+      return eventViews(record, (change) => matches(change, filter))
+        .filter(({ position, index }) => position > from || index >= query.index)
+        .map((view) => JSON.stringify(view));
+    };
     const headers = { "matchyard-log": head.logId, "matchyard-position": String(head.position) };
     await streams.send(reply, headers, async function* (signal) {
-      for await (const record of (query.follow ? followRecords : pastRecords)(reader, from, loadBase, signal)) {
+      if (query.follow) return yield* followLines(reader, from, loadBase, render, signal);
+      for await (const record of pastRecords(reader, from, loadBase, signal)) {
         if (record.timeMs > untilMs) return;
-        if (record.position < from || record.timeMs < sinceMs) continue;
-        const views = eventViews(record, (change) => matches(change, filter));
-        yield* views.filter(({ position, index }) => position > from || index >= query.index);
+        yield* render(record);
       }
     });
   });

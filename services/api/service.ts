@@ -1,6 +1,7 @@
 import { listen } from "../../shared/service/listen.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
+import { limitOnReads } from "./limit.ts";
 import { republish } from "./republish.ts";
 import { allocationRoutes } from "./routes/allocations.ts";
 import { applyRoutes } from "./routes/apply.ts";
@@ -24,13 +25,14 @@ export const start: StartService = async (context) => {
 
   const server = createServer(token, logger);
   const streams = new Streams(logger);
-  applyRoutes(server, context);
-  resourceRoutes(server, context);
-  drillRoutes(server, context);
-  historyRoutes(server, context, streams);
-  archiveRoutes(server, context, streams);
+  const reads = limitOnReads();
+  applyRoutes(server, context, reads);
+  resourceRoutes(server, context, reads);
+  drillRoutes(server, context, reads);
+  historyRoutes(server, context, reads, streams);
+  archiveRoutes(server, context, reads, streams);
   allocationRoutes(server, context);
-  sidecarTokenRoutes(server, context);
+  sidecarTokenRoutes(server, context, reads);
   const cutSidecars = relaySidecars(server.server, context);
   await server.ready();
   const address = await listen(server.server, settings["api.host"], settings["api.port"], "api.port");

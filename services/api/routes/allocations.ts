@@ -4,9 +4,11 @@ import { UnavailableError } from "../../../shared/log/errors.ts";
 import { relay } from "../../../shared/rpc/relay.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { bytesOf } from "../input.ts";
+import { limitOnAllocations } from "../limit.ts";
 
 /** Passes a request to an allocator and its answer back, for callers that reach only the api. */
 export function allocationRoutes(server: FastifyInstance, { nats, reader }: ServiceContext): void {
+  const relayed = limitOnAllocations();
   server.post("/v1/gameserverallocation", async (request, reply) => {
     if (!reader.current) throw reader.damage ?? new UnavailableError("the log is out of reach");
     const caller = new AbortController();
@@ -14,7 +16,7 @@ export function allocationRoutes(server: FastifyInstance, { nats, reader }: Serv
     reply.raw.once("close", () => caller.abort());
     const given = OPTION_HEADERS.filter((name) => name in request.headers);
     const options = Object.fromEntries(given.map((name) => [name, String(request.headers[name])]));
-    const { status, body } = await relay(nats, bytesOf(request), options, caller.signal);
+    const { status, body } = await relayed.run(() => relay(nats, bytesOf(request), options, caller.signal));
     return reply.code(status).type("application/json").send(Buffer.from(body));
   });
 }

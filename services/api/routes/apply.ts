@@ -10,6 +10,7 @@ import { decide } from "../../../shared/log/decide.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { Refusal } from "../errors.ts";
 import { bytesOf, checked, flag, namespace } from "../input.ts";
+import type { Limit } from "../limit.ts";
 
 export interface ApplyReply {
   applied: Applied[];
@@ -28,9 +29,9 @@ function runtimeWarnings(state: StateView, manifest: Manifest | undefined): stri
   return commandWarnings(state, spec.template, spec.container);
 }
 
-export function applyRoutes(server: FastifyInstance, { reader, writer, clock }: ServiceContext): void {
+export function applyRoutes(server: FastifyInstance, { reader, writer, clock }: ServiceContext, reads: Limit): void {
   async function rehearse(manifests: Manifest[]) {
-    await reader.catchUp();
+    await reads.run(() => reader.catchUp());
     return decide(reader.state, applyManifests, manifests, { id: randomUUID(), by: "api", now: clock.now() });
   }
 

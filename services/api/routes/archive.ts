@@ -7,19 +7,22 @@ import type { ServiceContext } from "../../../shared/service/service.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { parseMoment } from "../../../shared/support/time.ts";
 import { checked } from "../input.ts";
+import type { Limit } from "../limit.ts";
 import type { Streams } from "../streams.ts";
 
 const archiveQuery = z.strictObject({ since: z.string().optional(), until: z.string().optional() });
 
-export function archiveRoutes(server: FastifyInstance, context: ServiceContext, streams: Streams): void {
+export function archiveRoutes(server: FastifyInstance, context: ServiceContext, reads: Limit, streams: Streams): void {
   // Past the reader, so that what lies before a damaged record can still be replayed.
   const { log } = context.reader;
-  server.get("/v1/archive", async (request, reply) => {
-    const query = checked(archiveQuery, request.query);
-    const head = await log.head().catch((error: unknown) => {
+  const askHead = () =>
+    log.head().catch((error: unknown) => {
       if (error instanceof LogDamagedError) throw error;
       throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
     });
+  server.get("/v1/archive", async (request, reply) => {
+    const query = checked(archiveQuery, request.query);
+    const head = await reads.run(askHead);
     const boundOf = (name: "since" | "until") => {
       const text = query[name];
       return text === undefined ? {} : parseMoment(text, head.nowMs, name);

@@ -6,6 +6,7 @@ import { checkDrill, DrillError, requestDrill } from "../../../shared/local/dril
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { Refusal } from "../errors.ts";
 import { checked, jsonOf } from "../input.ts";
+import type { Limit } from "../limit.ts";
 
 // A runtime that is away may have been reached first, so that is never called safe to repeat.
 const REASONS = { invalid: "Invalid", "unknown-node": "NotFound", unavailable: "OutcomeUnknown" } as const;
@@ -13,8 +14,8 @@ const addressesBody = z.strictObject({ addresses: z.unknown() });
 
 type Named = { Params: { name: string } };
 
-export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceContext): void {
-  async function run(node: string, drill: object) {
+export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceContext, reads: Limit): void {
+  async function perform(node: string, drill: object) {
     await reader.catchUp();
     try {
       const { position } = await requestDrill(nats, checkDrill({ ...drill, node }));
@@ -26,6 +27,8 @@ export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceCo
     }
     return viewOf(reader.state, "node", nodeKey(node));
   }
+
+  const run = (node: string, drill: object) => reads.run(() => perform(node, drill));
 
   server.put<Named>("/v1/nodes/:name/addresses", async (request) =>
     run(request.params.name, { type: "address", ...checked(addressesBody, jsonOf(request)) }),

@@ -11,6 +11,7 @@ import { parseTime } from "../../../shared/support/time.ts";
 import { Refusal } from "../errors.ts";
 import { followLines, pastRecords } from "../feed.ts";
 import { checked, flag, namespace, position } from "../input.ts";
+import type { Limit } from "../limit.ts";
 import type { Streams } from "../streams.ts";
 
 const name = z.string().regex(/^[^/]+$/, "must be a name, without a slash");
@@ -51,12 +52,17 @@ function checkCursor(from: number, oldest: number): void {
   throw new Refusal("Invalid", `position ${from} has fallen out of retention: events start at position ${oldest}`);
 }
 
-export function historyRoutes(server: FastifyInstance, { reader, snapshots }: ServiceContext, streams: Streams): void {
+export function historyRoutes(
+  server: FastifyInstance,
+  { reader, snapshots }: ServiceContext,
+  reads: Limit,
+  streams: Streams,
+): void {
   server.get("/v1/events", async (request, reply) => {
     const query = checked(eventsQuery, request.query);
     const { from } = query;
     const filter = filterIn(query);
-    const head = await reader.catchUp();
+    const head = await reads.run(() => reader.catchUp());
     const { sinceMs, untilMs } = periodIn(query, head);
     if (query.log !== undefined && query.log !== head.logId) {
       throw new Refusal("Invalid", "the log was replaced by another, in which the old positions mean nothing");

@@ -8,22 +8,23 @@ import { deleteResource, scaleResource } from "../../../shared/domain/apply-edit
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { Refusal } from "../errors.ts";
 import { checked, jsonOf, kindIn, namespace, targetOf } from "../input.ts";
+import type { Limit } from "../limit.ts";
 
 const listQuery = z.strictObject({ namespace: namespace.optional(), labelSelector: z.string().default("") });
 const scaleBody = z.strictObject({ replicas: z.number() });
 
-export function resourceRoutes(server: FastifyInstance, { reader, writer }: ServiceContext): void {
+export function resourceRoutes(server: FastifyInstance, { reader, writer }: ServiceContext, reads: Limit): void {
   server.get("/v1/:kind", async (request) => {
     const kind = kindIn(request);
     const { namespace, labelSelector } = checked(listQuery, request.query);
     const selector = parseSelector(labelSelector);
-    await reader.catchUp();
+    await reads.run(() => reader.catchUp());
     return listOf(listViews(reader.state, kind, { namespace, labels: (labels) => matchesLabels(selector, labels) }));
   });
 
   server.get("/v1/:kind/:name", async (request) => {
     const target = targetOf(request);
-    await reader.catchUp();
+    await reads.run(() => reader.catchUp());
     const view = viewOf(reader.state, target.kind, keyOfTarget(target));
     if (!view) throw new Refusal("NotFound", notFoundMessage(target));
     return view;

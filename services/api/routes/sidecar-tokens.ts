@@ -6,16 +6,21 @@ import { signServerToken } from "../../../shared/sdk/token.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { Refusal } from "../errors.ts";
 import { targetOf } from "../input.ts";
+import type { Limit } from "../limit.ts";
 
 export interface SidecarTokenReply {
   token: string;
 }
 
-export function sidecarTokenRoutes(server: FastifyInstance, { reader, settings, logger }: ServiceContext): void {
+export function sidecarTokenRoutes(
+  server: FastifyInstance,
+  { reader, settings, logger }: ServiceContext,
+  reads: Limit,
+): void {
   server.post("/v1/:kind/:name/sidecar-token", async (request, reply): Promise<SidecarTokenReply> => {
     const target = targetOf(request);
     if (target.kind !== "gs") throw new Refusal("Invalid", "only a GameServer has a sidecar");
-    await reader.catchUp();
+    await reads.run(() => reader.catchUp());
     const found = reader.state.server(keyOfTarget(target));
     if (!found) throw new Refusal("NotFound", notFoundMessage(target));
     // Any other server has a sidecar already, and a second could end its match.

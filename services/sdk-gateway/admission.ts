@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import { mayBeLost } from "../../shared/domain/recovery.ts";
 import type { Reader } from "../../shared/log/reader.ts";
 import { SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
 import type { Authenticator } from "./authenticator.ts";
@@ -22,6 +23,10 @@ export async function admit(
   const { logId, position } = reader.state;
   if (greeting.get("log") === logId && Number(greeting.get("position")) > position) {
     return { status: 503, why: "this gateway is behind the sidecar's copy" };
+  }
+  // To call it gone would drop the calls that its sidecar has acknowledged, and it may be adopted at any moment.
+  if (!reader.state.server(bearer.key) && mayBeLost(reader.state, bearer.key)) {
+    return { status: 503, why: "the recovered log has not adopted this GameServer; try again" };
   }
   return "podUid" in bearer ? admitPod(reader.state, bearer) : { server: bearer };
 }

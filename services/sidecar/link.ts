@@ -16,7 +16,7 @@ const REFUSALS: Readonly<Record<number, string>> = {
   401: "the gateway does not accept the token",
   403: "the token is for another GameServer",
   502: "the api or proxy in between cannot reach the gateway",
-  503: "the gateway cannot reach the log, or is behind",
+  503: "the gateway cannot reach the log, is behind, or has a recovered log that lacks this GameServer",
 };
 
 export type LinkState = "starting" | "up" | "away";

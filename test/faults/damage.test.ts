@@ -4,6 +4,8 @@ import { gunzipSync } from "node:zlib";
 import { connect } from "nats";
 import { expect, onTestFinished, test } from "vitest";
 import { stopOrphanedNats } from "../../services/cli/up/own-nats.ts";
+import { adoptServer } from "../../services/local-runtime/rules/adopt.ts";
+import { start as startGateway } from "../../services/sdk-gateway/service.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import { StreamAdmin } from "../../shared/log/stream-admin.ts";
 import { temporaryFolder } from "../support/folders.ts";
@@ -11,6 +13,7 @@ import { say } from "../support/game.ts";
 import { startNats } from "../support/nats.ts";
 import { startNatsCluster } from "../support/nats-cluster.ts";
 import { environmentFor, joinLog, MAIN, serve } from "../support/services.ts";
+import { GATEWAY_SECRET, startRelay, startSidecar } from "../support/sidecar.ts";
 import { EXAMPLE_FLEET, readyServers, runProgram, startStack } from "../support/stack.ts";
 import { readyServer } from "../support/world.ts";
 
@@ -32,6 +35,8 @@ const servers = async (stack) => (await stack.json("get", "gs")).items;
 const states = (stack) => servers(stack).then((all) => all.map(({ status }) => status.state), String);
 const places = async (stack) =>
   (await servers(stack)).map(({ metadata, status }) => [metadata.name, metadata.uid, status.address, status.ports]);
+const phaseOf = async (stack, { name }) =>
+  (await stack.json("get", "gs", name)).metadata.labels["agones.dev/sdk-phase"];
 const witnessed = ({ data }) => JSON.parse(readFileSync(join(data, "witness.json"), "utf8")).position;
 
 async function startMatch(stack) {
@@ -104,11 +109,12 @@ test("a full store heals by itself, and a deleted stream is recovered under runn
   await expect.poll(() => stack.output.stderr).toContain(ADVICE);
   expect(await stack.cli("allocate")).toMatchObject({ code: 1 });
   expect(await streams.names().next()).not.toContain(STREAM);
-  expect(await match.tell("hello")).toBe("ACK: hello");
+  expect(await match.tell("LABEL phase damaged")).toMatch(/^ACK/);
 
   expect((await stack.cli("recover")).stdout).toMatch(/does not exist.*Began log/s);
   expect(JSON.stringify((await allocator).logs)).toContain("does not exist");
   await expectRecovered(stack, match, before);
+  await expect.poll(() => phaseOf(stack, match)).toBe("damaged");
   // Only a sidecar that is back in touch can bring this about.
   await match.tell("READY");
   await expect.poll(() => readyServers(stack)).toContain(match.name);
@@ -159,4 +165,38 @@ test("on three NATS servers, an interrupted recovery is run again, and its log o
   await nats.kill();
   await nats.start();
   expect([...(await joinLog(nats)).state.all("gs")]).toMatchObject([{ name: "a", state: "Allocated" }]);
+});
+
+test("calls that a sidecar acknowledged wait for its server to be adopted", async () => {
+  const nats = await startNats();
+  const lost = await joinLog(nats);
+  await lost.given(readyServer("a", { spec: { health: { disabled: true } } }));
+  const { key, uid, spec } = lost.state.server("gs/default/a");
+  const relay = await startRelay();
+  const openGateway = async (log) => {
+    const gateway = await log.start("sdk-gateway", startGateway, { "gateway.secret": GATEWAY_SECRET });
+    relay.target = gateway.endpoints.gateway;
+    return gateway;
+  };
+  const first = await openGateway(lost);
+  const sidecar = await startSidecar("a", relay.url);
+  await sidecar.gameServer();
+  await first.stop();
+  const label = async (key) => (await sidecar.rest("PUT", "/metadata/label", { key, value: "kept" })).status;
+  expect(await label("before")).toBe(200);
+
+  const empty = await startNats();
+  const env = { ...process.env, ...environmentFor(empty.settings) };
+  const recover = await runProgram(process.execPath, [MAIN, "--data", temporaryFolder(), "recover"], { env });
+  expect(recover.stdout).toContain("Began log");
+  const log = await joinLog(empty);
+  const said = sidecar.logs.length;
+  await openGateway(log);
+  await expect.poll(() => JSON.stringify(sidecar.logs.slice(said))).toMatch(/no longer exists|recovered log/);
+  expect(await label("meanwhile")).toBe(200);
+
+  await log.writer.commit(adoptServer, { key, uid, spec, metadata: { labels: {}, annotations: {} } });
+  await expect
+    .poll(() => log.state.server(key).labels)
+    .toEqual({ "agones.dev/sdk-before": "kept", "agones.dev/sdk-meanwhile": "kept" });
 });

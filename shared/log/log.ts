@@ -19,6 +19,8 @@ export interface Head {
 /** Ordered, durable bytes. What they mean is the business of `record.ts` and `fold.ts`. */
 export interface Log {
   readonly maxRecordBytes: number;
+  /** Why it takes no records, if it has said why. */
+  readonly obstacle?: string | undefined;
   head(): Promise<Head>;
   /** Resolves with the position once durable. After a rejection it may have landed: resend the same id and bytes. */
   append(id: string, data: Uint8Array): Promise<number>;

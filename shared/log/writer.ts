@@ -100,6 +100,7 @@ export class Writer {
   get obstacle(): string | undefined {
     const { reader } = this.#options;
     if (reader.damage) return `the log is damaged: ${reader.damage.message}`;
+    if (reader.log.obstacle) return reader.log.obstacle;
     if (!reader.current) return "the log is out of reach";
     return this.#clockAgrees === false ? "this machine's clock is far from the log's" : undefined;
   }

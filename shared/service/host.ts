@@ -180,8 +180,7 @@ export class Host {
   /** Why some service cannot work now, if one cannot. */
   get obstacle(): string | undefined {
     if (this.#restarting) return "starting again on the recovered log";
-    const obstacles = this.#hosted.map(({ service, writer }) => writer.obstacle ?? service.obstacle?.());
-    return this.reader.damage ? obstacles.find(Boolean) : (this.#room.obstacle ?? obstacles.find(Boolean));
+    return this.#hosted.map(({ service, writer }) => writer.obstacle ?? service.obstacle?.()).find(Boolean);
   }
 
   async metrics(): Promise<string> {

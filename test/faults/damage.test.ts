@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { stopOrphanedNats } from "../../services/cli/up/own-nats.ts";
 import { adoptServer } from "../../services/local-runtime/rules/adopt.ts";
 import { start as startGateway } from "../../services/sdk-gateway/service.ts";
+import { OutcomeUnknownError, UnavailableError } from "../../shared/log/errors.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import { StreamAdmin } from "../../shared/log/stream-admin.ts";
 import { temporaryFolder } from "../support/folders.ts";
@@ -15,7 +16,7 @@ import { startNatsCluster } from "../support/nats-cluster.ts";
 import { environmentFor, joinLog, MAIN, serve } from "../support/services.ts";
 import { GATEWAY_SECRET, startRelay, startSidecar } from "../support/sidecar.ts";
 import { EXAMPLE_FLEET, readyServers, runProgram, startStack } from "../support/stack.ts";
-import { readyServer } from "../support/world.ts";
+import { givenEvents, readyServer } from "../support/world.ts";
 
 const ADVICE = "run `matchyard recover`";
 
@@ -199,4 +200,26 @@ test("calls that a sidecar acknowledged wait for its server to be adopted", asyn
   await expect
     .poll(() => log.state.server(key).labels)
     .toEqual({ "agones.dev/sdk-before": "kept", "agones.dev/sdk-meanwhile": "kept" });
+});
+
+test("a call that times out on a full store names that cause", async () => {
+  const nats = await startNats();
+  const { writer, given, state } = await joinLog(nats);
+  await given(readyServer("a"));
+  const streams = await streamsOf(nats);
+  await streams.update(STREAM, { max_bytes: (await streams.info(STREAM)).state.bytes + 1 });
+  const failure = (name, options) => writer.commit(givenEvents, readyServer(name), options).catch((error) => error);
+  const caller = new AbortController();
+  const sent = failure("sent", { signal: caller.signal, timeoutMs: 600_000 });
+  await expect.poll(() => writer.obstacle).toContain("the storage of NATS is full");
+  const unsent = await failure("unsent", { timeoutMs: 10 });
+  expect(unsent).toBeInstanceOf(UnavailableError);
+  expect(unsent.message).toMatch(/storage of NATS is full \(maximum bytes exceeded\); enlarge its disk/);
+  caller.abort();
+  expect(await sent).toBeInstanceOf(OutcomeUnknownError);
+
+  await streams.update(STREAM, { max_bytes: -1 });
+  await expect.poll(() => writer.obstacle).toBeUndefined();
+  await given(readyServer("later"));
+  expect([...state.all("gs")].map(({ name }) => name)).toEqual(["a", "sent", "later"]);
 });

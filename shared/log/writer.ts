@@ -96,6 +96,11 @@ export class Writer {
     ];
   }
 
+  /** The calls that have not been answered, those in flight included. */
+  get backlog(): number {
+    return this.#calls.size;
+  }
+
   /** Why it is not deciding, if it is not. */
   get obstacle(): string | undefined {
     const { reader } = this.#options;

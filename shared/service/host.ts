@@ -7,12 +7,14 @@ import { Snapshots } from "../log/snapshots.ts";
 import { damageOf, StreamAdmin } from "../log/stream-admin.ts";
 import { keepWitness, readWitness, writeWitness } from "../log/witness.ts";
 import { Writer } from "../log/writer.ts";
+import { writerMetrics } from "../metrics/writers.ts";
 import type { Settings } from "../settings/settings.ts";
 import { systemClock as clock, sleep } from "../support/clock.ts";
 import { openLog } from "./connect.ts";
 import type { RunningService, StartService } from "./service.ts";
 
 interface Hosted {
+  name: string;
   service: RunningService;
   writer: Writer;
   /** Starts it anew, where its callers already know it. */
@@ -169,7 +171,12 @@ export class Host {
     const context = { settings, logger, clock, reader, writer, snapshots, nats: this.#log.connection };
     try {
       const service = await this.#interruptibly(start(context), () => writer.stop(0));
-      this.#hosted.push({ service, writer, again: () => this.start(name, start, onSamePorts(settings, service)) });
+      this.#hosted.push({
+        name,
+        service,
+        writer,
+        again: () => this.start(name, start, onSamePorts(settings, service)),
+      });
       return service;
     } catch (error) {
       await writer.stop(0);
@@ -184,7 +191,8 @@ export class Host {
   }
 
   async metrics(): Promise<string> {
-    return (await Promise.all(this.#hosted.map(({ service }) => service.metrics?.() ?? ""))).join("");
+    const own = this.#hosted.map(({ service }) => service.metrics?.() ?? "");
+    return (await Promise.all([writerMetrics(this.#hosted), ...own])).join("");
   }
 
   /** Stops the services, the last started first. */

@@ -12,8 +12,9 @@ import { Code } from "../../shared/rpc/errors.ts";
 import { openLog } from "../../shared/service/connect.ts";
 import { grpcAllocator, NO_CAPACITY, restAllocator } from "../support/allocation.ts";
 import { fleetManifest } from "../support/manifests.ts";
+import { seriesOf } from "../support/metrics.ts";
 import { startNatsCluster } from "../support/nats-cluster.ts";
-import { joinLog, MAIN, silentLogger } from "../support/services.ts";
+import { joinLog, MAIN, serve, silentLogger } from "../support/services.ts";
 import { GATEWAY_SECRET, startSidecar } from "../support/sidecar.ts";
 import { givenEvents, readyServer } from "../support/world.ts";
 import { API_TOKEN, callApi } from "./chaos-stack.ts";
@@ -68,6 +69,20 @@ test("with NATS paused, calls beyond the bound are refused at once as retryable,
   expect(new Set(names).size).toBe(names.length);
   expect(names.length).toBeGreaterThanOrEqual(flood - unknown.length);
   expect(new Set(again.map(({ code }) => code))).toEqual(new Set([0, NO_CAPACITY]));
+});
+
+test("a writer's backlog shows in its metrics", async () => {
+  const nats = await startNatsCluster(["only"]);
+  const { api, health } = (await serve("api", nats, { "api.token": API_TOKEN })).endpoints;
+  const backlog = async () =>
+    seriesOf(await (await fetch(`${health}/metrics`)).text())["matchyard_writer_backlog{writer=api}"];
+  expect(await backlog()).toBe(0);
+  await nats.kill();
+  const applies = times(3, (index) => callApi(api, "POST", "apply", fleetManifest({}, { name: `f${index}` })));
+  await expect.poll(backlog).toBe(3);
+  await nats.start();
+  await Promise.all(applies);
+  expect(await backlog()).toBe(0);
 });
 
 /** Asks, and then reads nothing until the function that it resolves with is called. That gives the lines, parsed. */

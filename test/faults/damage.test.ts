@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { connect } from "nats";
@@ -12,7 +14,7 @@ import { StreamAdmin } from "../../shared/log/stream-admin.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { say } from "../support/game.ts";
 import { startNats } from "../support/nats.ts";
-import { startNatsCluster } from "../support/nats-cluster.ts";
+import { lastingPort, startNatsCluster } from "../support/nats-cluster.ts";
 import { environmentFor, joinLog, MAIN, serve } from "../support/services.ts";
 import { GATEWAY_SECRET, startRelay, startSidecar } from "../support/sidecar.ts";
 import { EXAMPLE_FLEET, readyServers, runProgram, startStack } from "../support/stack.ts";
@@ -26,8 +28,13 @@ async function streamsOf({ url, token }) {
   return (await connection.jetstreamManager()).streams;
 }
 
+/** Only this first start is given the gateway's port. It is one that no other test can be handed between starts. */
 async function startFleet() {
-  const stack = await startStack({ files: [EXAMPLE_FLEET] });
+  const gatewayPort = await lastingPort();
+  const stack = {
+    ...(await startStack({ files: [EXAMPLE_FLEET], set: { "gateway.port": gatewayPort } })),
+    gatewayPort,
+  };
   await expect.poll(() => readyServers(stack)).toHaveLength(2);
   return stack;
 }
@@ -71,8 +78,15 @@ test("a tail that is lost while everything is down, and then a record from the m
   expect(await match.tell("hello")).toBe("ACK: hello");
   expect((await first.cli("recover")).stdout).toContain(`Taking default/${match.name} as Allocated; it was Ready`);
   expect(readdirSync(data).filter((name) => name.startsWith("replaced-log-"))).toHaveLength(1);
+  const squatter = createServer((socket) => socket.destroy()).listen(first.gatewayPort, "127.0.0.1");
+  onTestFinished(() => void squatter.close());
+  await once(squatter, "listening");
+  await expect(startStack({ data })).rejects.toThrow(`look for the gateway on 127.0.0.1:${first.gatewayPort}`);
+  await once(squatter.close(), "close");
+  expect(await match.tell("LABEL phase down")).toMatch(/^ACK/);
   const second = await startStack({ data });
   await expectRecovered(second, match, before);
+  await expect.poll(() => phaseOf(second, match)).toBe("down");
   expect((await second.cli("explain", `gs/${match.name}`)).stdout).toContain("the log was recovered");
 
   const streams = await streamsOf(second.nats);

@@ -11,6 +11,7 @@ import { endpointsFile } from "../endpoints.ts";
 import { type SettingOptions, settingSources } from "../setting-sources.ts";
 import { checkFiles } from "../up/check-files.ts";
 import { layoutOf, makeDataFolder, writePrivately } from "../up/folder.ts";
+import { onEarlierGatewayPort } from "../up/gateway-port.ts";
 import { lockFolder } from "../up/lock.ts";
 import { stackLogger } from "../up/logger.ts";
 import { runOwnNats, stopOrphanedNats } from "../up/own-nats.ts";
@@ -68,11 +69,15 @@ export async function up(options: UpOptions): Promise<void> {
       () => host.stop(),
     );
     const { state } = host.reader;
-    if (isBlank(state) && gamesRunIn(settings["local.directory"])) throw withAdvice(BLANK_BESIDE_PODS);
-    ownsPods = true;
+    const gamesRun = gamesRunIn(settings["local.directory"]);
+    if (isBlank(state) && gamesRun) throw withAdvice(BLANK_BESIDE_PODS);
     // What a killed run left is ended, unless the log has just been recovered for the sake of it.
-    if (recoveryOf(state)?.position !== state.position) await stopPods();
-    const served = await startServices(host, settings, signal);
+    const keepsPods = recoveryOf(state)?.position === state.position;
+    if (keepsPods && gamesRun && given["gateway.port"] === undefined)
+      settings = await onEarlierGatewayPort(settings, data);
+    ownsPods = true;
+    if (!keepsPods) await stopPods();
+    const served = await startServices(host, settings, data, signal);
     const obstacle = () => host.obstacle;
     const own = new ProcessMetrics({ name: "up", obstacle, reader: () => host.reader });
     const metrics = async () => (await own.text()) + (await host.metrics());

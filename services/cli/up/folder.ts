@@ -14,6 +14,7 @@ import { z } from "zod";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 
 export const layoutOf = (data: string) => ({
+  gateway: resolve(data, "gateway.json"),
   lock: resolve(data, "lock"),
   log: join(data, "matchyard.log"),
   nats: resolve(data, "nats"),

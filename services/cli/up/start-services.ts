@@ -3,6 +3,7 @@ import type { Settings } from "../../../shared/settings/settings.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import type { Endpoints } from "../endpoints.ts";
 import { LOCAL_SERVICES, loadService } from "../services.ts";
+import { keepGatewayPort } from "./gateway-port.ts";
 
 /**
  * These start after all others, in this order. The runtime needs the gateway's address, and must have reported the
@@ -15,7 +16,12 @@ function withPortAdvice(error: unknown): never {
   throw new UserError(`${error.message}, or let --any-ports pick free ports`);
 }
 
-export async function startServices(host: Host, settings: Settings, signal: AbortSignal): Promise<Endpoints> {
+export async function startServices(
+  host: Host,
+  settings: Settings,
+  data: string,
+  signal: AbortSignal,
+): Promise<Endpoints> {
   const found: Record<string, string> = {};
   for (const name of LOCAL_SERVICES.toSorted((a, b) => LAST.indexOf(a) - LAST.indexOf(b))) {
     const start = await loadService(name);
@@ -24,7 +30,9 @@ export async function startServices(host: Host, settings: Settings, signal: Abor
       ...settings,
       ...(found.gateway && { "gateway.url": found.gateway }),
     };
-    Object.assign(found, (await host.start(name, start, wired).catch(withPortAdvice)).endpoints);
+    const { endpoints } = await host.start(name, start, wired).catch(withPortAdvice);
+    if (endpoints?.gateway) keepGatewayPort(data, endpoints.gateway);
+    Object.assign(found, endpoints);
   }
   const { api, allocatorHttp, allocatorGrpc, pingHttp, pingUdp } = found;
   if (!api || !allocatorHttp || !allocatorGrpc) throw new Error("a service did not say where it listens");

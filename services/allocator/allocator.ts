@@ -4,13 +4,12 @@ import type { AllocationRequest } from "../../shared/protos/generated/allocation
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import { type AllocationCall, withOptions } from "./call.ts";
-import { keyUseFor, replyOfKey } from "./keys.ts";
+import { keyUseFor } from "./keys.ts";
 import { LocalAllocator } from "./local.ts";
 import type { MultiCluster } from "./multi-cluster/index.ts";
 import { unallocatedAs } from "./no-capacity.ts";
 import { type Reply, shaped } from "./reply.ts";
 import { inputFor } from "./request.ts";
-import { lookUpKey } from "./rules/keyed.ts";
 
 /** A wait ends this long before the caller's deadline, so that it hears "no capacity" and is left in no doubt. */
 const ANSWER_MARGIN_MS = 500;
@@ -63,10 +62,10 @@ export class Allocator {
 
   async #take(call: ReturnType<typeof withOptions>): Promise<Reply> {
     const { request, options, signal, policyExpressions, timeoutMs = Infinity } = call;
-    const { clock, settings, writer } = this.#context;
+    const { clock, settings } = this.#context;
     const { waitMs = 0, allOrNothing, claimWithinMs } = options;
     const waitUntilMs = clock.now() + Math.min(waitMs, timeoutMs - ANSWER_MARGIN_MS);
-    const use = keyUseFor(request, options, settings);
+    const use = keyUseFor(call, settings);
     const inputOf = (asked: AllocationRequest) => ({
       ...inputFor({ ...asked, multiClusterSetting: undefined }),
       ...(allOrNothing && { allOrNothing }),
@@ -76,13 +75,11 @@ export class Allocator {
     const input = inputOf(request);
     if (!request.multiClusterSetting?.enabled) return this.#local.take({ input, use, signal, waitUntilMs });
 
-    const earlier = use && (await writer.commit(lookUpKey, use, { signal })).result;
-    if (earlier && earlier.is !== "pinnedElsewhere") return replyOfKey(earlier);
     this.#multiCluster ??= import("./multi-cluster/index.ts").then((it) => new it.MultiCluster(this.#context));
     const clusters = await this.#multiCluster;
     const waitFor = (ms = 0) => Math.max(0, Math.min(ms, waitUntilMs - clock.now()));
     return clusters.allocate(
-      { request, options: { ...options, waitMs: waitFor(waitMs) }, signal, policyExpressions },
+      { request, options: { ...options, waitMs: waitFor(waitMs) }, use, signal, policyExpressions },
       (asked, { waitMs: ms }) =>
         this.#local.take({ input: inputOf(asked), use, signal, waitUntilMs: clock.now() + waitFor(ms) }),
     );

@@ -3,12 +3,13 @@ import { createHash } from "node:crypto";
 import type { JsonValue } from "@bufbuild/protobuf";
 import type { AllocationOptions } from "../../shared/agones/allocation-options.ts";
 import { allocationKey } from "../../shared/domain/keys.ts";
-import { type AllocationRequest, AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
+import { AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import { messageFromJson } from "../../shared/rpc/json.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { isRecord } from "../../shared/support/json.ts";
 import { quote } from "../../shared/support/quote.ts";
+import type { AllocationCall } from "./call.ts";
 import { type Reply, replyFor } from "./reply.ts";
 import { inputFor } from "./request.ts";
 import type { KeyUse, PinnedElsewhere, Settled } from "./rules/keyed.ts";
@@ -28,14 +29,21 @@ function canonical(value: unknown, field = ""): string {
 
 /** Undefined for a request without a key. How long a request waits is no part of its meaning. */
 export function keyUseFor(
-  request: AllocationRequest,
-  { idempotencyKey, waitMs: _, ...options }: AllocationOptions,
+  call: Pick<AllocationCall, "request" | "policyExpressions"> & { options: AllocationOptions },
   settings: ServiceContext["settings"],
 ): KeyUse | undefined {
+  const { request, policyExpressions: matchExpressions = [] } = call;
+  const { idempotencyKey, waitMs: _, ...options } = call.options;
   if (idempotencyKey === undefined) return undefined;
   const { enabled, policySelector } = request.multiClusterSetting ?? {};
   const input = inputFor({ ...request, multiClusterSetting: undefined });
-  const meaning = { input, options, policies: enabled ? (policySelector?.matchLabels ?? {}) : undefined };
+  const meaning = {
+    input,
+    options,
+    policies: enabled ? (policySelector?.matchLabels ?? {}) : undefined,
+    // Absent when empty, so that the digests already in a log still hold.
+    matchExpressions: enabled && matchExpressions.length > 0 ? matchExpressions : undefined,
+  };
   return {
     key: allocationKey(request.namespace, idempotencyKey),
     request: createHash("sha256").update(canonical(meaning)).digest("base64url"),

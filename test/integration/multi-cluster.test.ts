@@ -1,11 +1,16 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { start } from "../../services/allocator/service.ts";
+import { Reader } from "../../shared/log/reader.ts";
+import { Writer } from "../../shared/log/writer.ts";
+import { systemClock } from "../../shared/support/clock.ts";
+import { deferred } from "../../shared/support/deferred.ts";
 import { NO_CAPACITY } from "../support/allocation.ts";
 import { agonesStandIn, policyApplied, trust, via } from "../support/clusters.ts";
 import { startNats } from "../support/nats.ts";
-import { joinLog, serve } from "../support/services.ts";
+import { lastingPort } from "../support/ports.ts";
+import { joinLog, serve, silentLogger } from "../support/services.ts";
 import { readyServer } from "../support/world.ts";
 
 const [UNKNOWN_OUTCOME, MISCONFIGURED, UNAVAILABLE] = [4, 9, 14];
@@ -80,9 +85,7 @@ test("two clusters: priority, failover, and errors that name their cause", async
   const near = await allocate(via("near"));
   expect([near.source, clusterOf(near)]).toEqual(["local", "home"]);
 
-  const closed = createServer();
-  const dead = await listening(closed);
-  await once(closed.close(), "close");
+  const dead = `127.0.0.1:${await lastingPort()}`;
   const serverCa = Buffer.from(pki.servers.cert).toString("base64");
   expect((await allocate(await route("spare", { allocationEndpoints: [dead, endpoint] }))).source).toBe(endpoint);
   expect((await allocate(await route("inline", { secretName: "no-ca", serverCa }))).source).toBe(endpoint);
@@ -116,7 +119,7 @@ test("two clusters: priority, failover, and errors that name their cause", async
     code: MISCONFIGURED,
     message: expect.stringMatching(/^no GameS/),
   });
-}, 60_000);
+});
 
 test("two clusters: a key takes one server, through repeats, races and a time-out", async () => {
   const { home, far, pki, valve, route, allocate } = await twoClusters({ "allocator.clusterName": "frankfurt" });
@@ -154,12 +157,74 @@ test("two clusters: a key takes one server, through repeats, races and a time-ou
   await route("moved");
   expect(await replica(via("moved"), keyed("local"))).toMatchObject({ gameServerName: local.gameServerName });
   await expect.poll(() => [taken(home), taken(far)]).toEqual([2, 3]);
-}, 60_000);
+});
+
+/** An allocator whose reader, after `lag`, gets no record until it has asked for the head and been answered. */
+async function laggingAllocator(nats, settings) {
+  const host = await joinLog(nats);
+  const { log } = host.reader;
+  let gate;
+  const gated = {
+    maxRecordBytes: log.maxRecordBytes,
+    append: (id, data) => log.append(id, data),
+    head: () => log.head().finally(() => gate?.resolve()),
+    async *follow(from, signal) {
+      for await (const record of log.follow(from, signal)) {
+        await gate?.promise;
+        yield record;
+      }
+    },
+  };
+  const reader = new Reader({ log: gated, clock: systemClock, logger: silentLogger });
+  const writer = new Writer({ reader, by: "allocator", clock: systemClock, logger: silentLogger });
+  onTestFinished(async () => {
+    gate?.resolve();
+    await writer.stop(0);
+    await reader.stop();
+  });
+  await reader.start();
+  const service = await host.start("allocator", (context) => start({ ...context, reader, writer }), settings);
+  const lag = () => {
+    gate = deferred();
+  };
+  return { allocate: caller(service), commit: vi.spyOn(writer, "commit"), reader, lag };
+}
+
+test("a request goes by the policies applied before it, and by the last ones read while the log is away", async () => {
+  const [nats, pki] = await Promise.all([startNats(), trust()]);
+  const [home, agones] = await Promise.all([joinLog(nats), agonesStandIn(pki)]);
+  const { allocate, commit, reader, lag } = await laggingAllocator(nats, pki.calling);
+  const there = { allocationEndpoints: [agones.endpoint] };
+  const afterApplying = async (policy, headers = {}) => {
+    lag();
+    const { position } = await home.given(policy);
+    expect(reader.state.position).toBeLessThan(position);
+    return allocate(via("a"), headers);
+  };
+  await home.given(servers("home", 2));
+
+  expect(await afterApplying(policyApplied("a", "here", 2))).toMatchObject({ source: "local" });
+  expect(await afterApplying(policyApplied("a", "east", 1, there))).toMatchObject({ source: agones.endpoint });
+  commit.mockClear();
+  const drained = policyApplied("a", "east", 1, { ...there, weight: "0" });
+  expect(await afterApplying(drained, keyed("k"))).toMatchObject({ source: "local" });
+  expect(commit.mock.calls.map(([rule]) => rule.name)).toEqual(["allocate.lookUpKey", "allocate.once"]);
+  expect(await afterApplying(policyApplied("a", "east", 1, there))).toMatchObject({ source: agones.endpoint });
+
+  await nats.stop();
+  await expect.poll(() => reader.current).toBe(false);
+  expect(await allocate(via("a"))).toMatchObject({ source: agones.endpoint });
+  expect(await allocate(via("none"))).toMatchObject({
+    code: UNAVAILABLE,
+    message: "cannot read the allocation policies: the log is out of reach",
+  });
+});
 
 test("a remote that is Agones", async () => {
   const [home, pki] = await Promise.all([startNats().then(joinLog), trust()]);
   const agones = await agonesStandIn(pki);
-  const allocate = caller(await home.start("allocator", start, { ...pki.calling, ...IMPATIENT }));
+  const allocate = caller(await home.start("allocator", start, { ...pki.calling, "multiCluster.passes": 1 }));
+  const impatient = caller(await home.start("impatient", start, { ...pki.calling, ...IMPATIENT }));
   const there = { allocationEndpoints: [agones.endpoint], namespace: "games" };
   await home.given(policyApplied("a", "old", 1, there), policyApplied("a", "here", 2), servers("home", 2));
 
@@ -191,7 +256,7 @@ test("a remote that is Agones", async () => {
 
   // It allocates and never answers. It would take a second server for a repeat, so it gets none.
   agones.answer = () => {};
-  expect(await allocate(via("a"), keyed("slow"))).toMatchObject({ code: UNKNOWN_OUTCOME });
+  expect(await impatient(via("a"), keyed("slow"))).toMatchObject({ code: UNKNOWN_OUTCOME });
   expect((await allocate(via("a"), keyed("slow"))).message).toContain("not sent again");
   expect([agones.calls.length, taken(home)]).toEqual([3, 0]);
 
@@ -204,7 +269,7 @@ test("a remote that is Agones", async () => {
 
   // Without a key a time-out moves on, and a full cluster does not hold a request that may wait.
   agones.answer = () => {};
-  expect((await allocate(via("a"))).source).toBe("local");
+  expect((await impatient(via("a"))).source).toBe("local");
   agones.calls.length = 0;
   agones.answer = (done) => done({ code: NO_CAPACITY, details: "full" });
   expect(await allocate(via("a"), { "matchyard-wait-seconds": "60" })).toMatchObject({ code: NO_CAPACITY });
@@ -214,4 +279,4 @@ test("a remote that is Agones", async () => {
   agones.answer = () => agones.crash();
   expect(await allocate(via("a"), keyed("broken"))).toMatchObject({ code: UNKNOWN_OUTCOME });
   expect(taken(home)).toBe(2);
-}, 60_000);
+});

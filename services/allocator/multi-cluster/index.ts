@@ -4,7 +4,8 @@ import { toJson } from "@bufbuild/protobuf";
 import type { AllocationOptions } from "../../../shared/agones/allocation-options.ts";
 import { checkLabelSelector, type LabelExpression } from "../../../shared/agones/selectors.ts";
 import type { AllocationPolicy } from "../../../shared/domain/entities.ts";
-import { OutcomeUnknownError } from "../../../shared/log/errors.ts";
+import { nothing, type Rule } from "../../../shared/domain/rule.ts";
+import { OutcomeUnknownError, UnavailableError } from "../../../shared/log/errors.ts";
 import {
   type AllocationRequest,
   type AllocationResponse,
@@ -15,7 +16,7 @@ import type { ServiceContext } from "../../../shared/service/service.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 import { quote } from "../../../shared/support/quote.ts";
 import { Random } from "../../../shared/support/random.ts";
-import { keyUseFor, replyOfKey } from "../keys.ts";
+import { replyOfKey } from "../keys.ts";
 import type { Reply } from "../reply.ts";
 import { InvalidRequestError } from "../request.ts";
 import { type KeyUse, lookUpKey, pinKey, recordRemoteReply, releaseKey } from "../rules/keyed.ts";
@@ -26,6 +27,7 @@ import { type Failure, Remotes } from "./remote.ts";
 export interface MultiClusterCall {
   request: AllocationRequest;
   options: AllocationOptions;
+  use: KeyUse | undefined;
   signal: AbortSignal;
   /** The resource's `policySelector.matchExpressions`, for which the wire's request has no field. */
   policyExpressions?: LabelExpression[];
@@ -36,13 +38,18 @@ export type Local = (request: AllocationRequest, options: AllocationOptions) => 
 
 interface Journey extends MultiClusterCall {
   local: Local;
-  use: KeyUse | undefined;
   /** Those that the selector matches, with the ones to try first. */
   policies: AllocationPolicy[];
 }
 
 type Miss = { policy: AllocationPolicy; error: RpcError; isUnknown: boolean };
 type Try = { reply: Reply } | Miss;
+
+/** How long a request without a key waits for this cluster's log before it goes by the policies last read. */
+const CATCH_UP_MS = 2_000;
+
+/** Commits nothing: through the writer, the requests that come together share one look at the head. */
+const reachHead: Rule<undefined> = { name: "allocate.reachHead", version: 1, decide: () => nothing };
 
 const isRemote = ({ spec }: AllocationPolicy): boolean => Boolean(spec.connectionInfo?.allocationEndpoints?.length);
 
@@ -69,26 +76,35 @@ export class MultiCluster {
   }
 
   async allocate(call: MultiClusterCall, local: Local): Promise<Reply> {
-    const { reader, writer, settings } = this.#context;
-    const { request, options, signal, policyExpressions: matchExpressions = [] } = call;
+    const { reader, writer } = this.#context;
+    const { request, use, signal, policyExpressions: matchExpressions = [] } = call;
     const selector = { matchLabels: request.multiClusterSetting?.policySelector?.matchLabels ?? {}, matchExpressions };
     const causes = checkLabelSelector(selector, "multiClusterSetting.policySelector");
     if (causes.length > 0) throw new InvalidRequestError(causes);
 
-    const use = keyUseFor(request, options, settings);
     const earlier = use && (await writer.commit(lookUpKey, use, { signal })).result;
     if (earlier && earlier.is !== "pinnedElsewhere") return replyOfKey(earlier);
+    // Looking a key up has caught up already.
+    const whyBehind = use ? undefined : await this.#catchUp(signal);
 
     const policies = policiesFor(reader.state, request.namespace, selector);
     const order = orderClusters(policies, new Random(randomUUID()));
-    const journey = { ...call, local, use, policies: [...order, ...policies] };
+    const journey = { ...call, local, policies: [...order, ...policies] };
     if (use && earlier) return this.#repeat(earlier.cluster, use, journey);
     if (order.length > 0) return this.#tryInOrder(order, journey);
+    if (whyBehind) throw new UnavailableError(`cannot read the allocation policies: ${whyBehind}`);
     const where = `GameServerAllocationPolicy in namespace ${quote(request.namespace)}`;
     throw new RpcError(
       Code.FailedPrecondition,
       policies.length > 0 ? `every matching ${where} has weight 0` : `no ${where} matches the request`,
     );
+  }
+
+  /** Resolves with why it could not. Other clusters are needed most while this one's log is away. */
+  async #catchUp(signal: AbortSignal): Promise<string | undefined> {
+    const { writer } = this.#context;
+    if (writer.obstacle) return writer.obstacle;
+    return writer.commit(reachHead, undefined, { signal, timeoutMs: CATCH_UP_MS }).then(() => undefined, messageOf);
   }
 
   async #tryInOrder(order: AllocationPolicy[], journey: Journey): Promise<Reply> {

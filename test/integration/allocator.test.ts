@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { request } from "node:http";
+import { compressionAlgorithms } from "@grpc/grpc-js";
 import { expect, test, vi } from "vitest";
 import { MAX_REQUEST_BYTES } from "../../services/allocator/call.ts";
 import { start } from "../../services/allocator/service.ts";
@@ -143,6 +144,31 @@ test("refusals carry Agones's codes, and take no server", async () => {
     expect(response.statusCode).toBe(413);
   }
   expect(log.state.server("gs/default/a").state).toBe("Ready");
+});
+
+test("a compressed gRPC request is answered as a plain one is", async () => {
+  const { log, endpoints, clients } = await allocatorInProcess();
+  const [, plain] = clients;
+  const gzipped = grpcAllocator(endpoints, undefined, {
+    "grpc.default_compression_algorithm": compressionAlgorithms.gzip,
+  });
+  await log.given(readyServer("a"), readyServer("b"));
+  // Large enough for the reply to be compressed too.
+  const request = { metadata: { annotations: { big: "x".repeat(100_000) } } };
+  const keyed = { headers: { "idempotency-key": "k" } };
+  const first = await gzipped(request, keyed);
+  expect(first.reply).toMatchObject({ gameServerName: "a", ...request });
+  expect(await plain(request, keyed)).toEqual(first);
+
+  for (const [refused, code] of [
+    [fromFleet("none"), NO_CAPACITY],
+    [{ priorities: [{ key: "" }] }, 422],
+    // Small on the wire, and over the limit once unpacked.
+    [{ namespace: "x".repeat(MAX_REQUEST_BYTES) }, 3],
+  ]) {
+    expect(await gzipped(refused)).toEqual({ code, message: (await plain(refused)).message });
+  }
+  expect(log.state.server("gs/default/b").state).toBe("Ready");
 });
 
 test("a caller who leaves while NATS is away takes no server", async () => {

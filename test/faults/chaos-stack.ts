@@ -4,7 +4,8 @@ import { onTestFinished } from "vitest";
 import { LOCAL_SERVICES } from "../../services/cli/services.ts";
 import { stopAllPods } from "../../services/local-runtime/leftovers.ts";
 import { temporaryFolder } from "../support/folders.ts";
-import { lastingPort, startNatsCluster } from "../support/nats-cluster.ts";
+import { startNatsCluster } from "../support/nats-cluster.ts";
+import { lastingPort } from "../support/ports.ts";
 import { joinLog, MAIN, serve } from "../support/services.ts";
 import { gamePorts, runProgram } from "../support/stack.ts";
 

@@ -121,13 +121,13 @@ test("only the front proxy is let in, through an outage and a rotation of its CA
   expect(await as(await proxies.issue("someone-else"))).toBe(401);
 
   Object.assign(source, { data: undefined, failures: 0 });
-  await expect.poll(() => source.failures, { timeout: 20_000 }).toBeGreaterThan(0);
+  await expect.poll(() => source.failures).toBeGreaterThan(0);
   expect([service.obstacle(), await as({})]).toEqual([undefined, 200]);
 
   const next = await authority("next");
   const nextProxy = await next.issue("front-proxy");
   trust(await authority("spare"), next);
-  await expect.poll(() => as(nextProxy), { timeout: 20_000, interval: 300 }).toBe(200);
+  await expect.poll(() => as(nextProxy), { interval: 300 }).toBe(200);
   expect(await as({})).toBe("refused");
 });
 

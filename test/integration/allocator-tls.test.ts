@@ -13,6 +13,7 @@ import { authority, mountPair, mountSecret } from "../support/certificates.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { callHttps, statusOf } from "../support/https.ts";
 import { startNats } from "../support/nats.ts";
+import { lastingPort } from "../support/ports.ts";
 import { joinLog, serve } from "../support/services.ts";
 import { readyServer } from "../support/world.ts";
 
@@ -23,7 +24,7 @@ async function takePort() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => void server.close());
-  return { port: server.address().port, release: () => once(server.close(), "close") };
+  return server.address().port;
 }
 
 async function secureAllocator(trusted, settings = {}) {
@@ -62,8 +63,7 @@ test("one port serves gRPC and REST, to trusted clients only", async () => {
   );
   const selfSigned = await strangers.issue("self", ["self"], { ca: undefined });
   const intermediate = await authority("intermediate", { ca: absentRoot });
-  const { port, release } = await takePort();
-  await release();
+  const port = await lastingPort();
   const { log, endpoints, serverCa, rest, grpc, outcomes } = await secureAllocator(
     { "ca.crt": clients.cert, "self.pem": selfSigned.cert, "sub.crt": intermediate.cert, "broken.crt": "text" },
     { "allocator.grpcPort": port, "allocator.httpPort": port },
@@ -139,7 +139,7 @@ test("gRPC health fails while the log is out of reach, and on stopping", async (
 });
 
 test("a busy gRPC port is reported in one line", async () => {
-  const [nats, { port }] = await Promise.all([startNats(), takePort()]);
+  const [nats, port] = await Promise.all([startNats(), takePort()]);
   await expect(serve("allocator", nats, { "allocator.grpcPort": port })).rejects.toThrow(
     /ready:\nstarting\n.*EADDRINUSE.*change allocator.grpcPort$/,
   );

@@ -61,4 +61,4 @@ test("ranges are exported and replayed, the log is left alone, and damage spares
   expect(before).toBe("abcd");
   expect(failed.stderr).toContain("position 5 is not JSON");
   expect(text("times.gz")).toContain('{"end":3');
-}, 120_000);
+});

@@ -95,7 +95,7 @@ test("bad webhooks leave their fleets alone, hold up no other, and do not grow t
     .poll(() => ["broken", "nonsense"].map(message))
     .toEqual(["Webhook: bad status code 500 from the server", "Webhook: response.replicas is negative"]);
   expect(["slow", "broken", "nonsense"].map(size)).toEqual([0, 1, 0]);
-  expect(callsTo("/slow")).toHaveLength(1);
+  await expect.poll(() => callsTo("/slow")).toHaveLength(1);
 
   const syncs = async (count) => {
     const from = callsTo("/healthy").length;

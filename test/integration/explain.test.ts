@@ -3,16 +3,15 @@ import { EXAMPLE_FLEET, readyServers, startStack } from "../support/stack.ts";
 
 test("explains an allocation, a blip and a replaced node on a running stack", async () => {
   const stack = await startStack({ files: [EXAMPLE_FLEET] });
-  const patiently = { timeout: 30_000 };
   const explain = async (...args) => (await stack.cli("explain", ...args)).stdout;
-  await expect.poll(() => readyServers(stack), patiently).not.toEqual([]);
+  await expect.poll(() => readyServers(stack)).not.toEqual([]);
   const { gameServerName, nodeName } = (await stack.json("allocate", "--fleet", "example")).status;
   const server = `gs/${gameServerName}`;
 
   await stack.cli("node", "address", nodeName);
-  await expect.poll(() => explain(server), patiently).toMatch(/A match is on it.*suspected.*still needs/s);
+  await expect.poll(() => explain(server)).toMatch(/A match is on it.*suspected.*still needs/s);
   await stack.cli("node", "replace", nodeName);
-  await expect.poll(() => explain(server), patiently).toMatch(/NodeMigration.*A match was on it.*It was deleted/s);
+  await expect.poll(() => explain(server)).toMatch(/NodeMigration.*A match was on it.*It was deleted/s);
 
   const [fleet, node, typo] = await Promise.all([
     explain("fleet/example"),
@@ -23,4 +22,4 @@ test("explains an allocation, a blip and a replaced node on a running stack", as
   expect(fleet).not.toContain("PodCreated");
   expect(node.timeline.find(({ type }) => type === "MigrationConfirmed").evidence.nodeName).toBe(nodeName);
   expect(typo).toMatchObject({ code: 1, stderr: expect.stringContaining("did you mean fleet/example?") });
-}, 90_000);
+});

@@ -100,6 +100,7 @@ test("a reply names its cluster, gives the public address, and holds only the me
     annotations: { "game/map": "pier", ...cluster },
   });
   expect((await ask("a b")).message).toContain("header matchyard-return-metadata: must be all, none");
+  await log.reader.catchUp();
   expect(log.state.server("gs/default/a").placement.advertised.address).toBe("203.0.113.1");
 });
 
@@ -123,5 +124,6 @@ test("all or nothing passes over a server that would clip, and the refusal says 
   const keyed = () => cli("--idempotency-key", "k", "--claim-within", "30", "-o", "name");
   expect([(await keyed()).stdout, (await keyed()).stdout]).toEqual(Array(2).fill(expect.stringMatching(/\/a\n$/)));
   expect(await cli()).toMatchObject({ code: 1, stderr: expect.stringContaining("selector") });
+  await log.reader.catchUp();
   expect(log.state.server("gs/default/a").claimWithinMs).toBe(30_000);
 });

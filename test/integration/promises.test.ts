@@ -12,9 +12,11 @@ test("a reserved server is handed out only after the expiry and once; a scale to
   const first = await allocate(fromFleet("example"));
   expect(first.reply.addresses.map(({ type }) => type)).toContain("PodIP");
 
+  await log.reader.catchUp();
   const [reserved] = inState("Ready");
-  expect(await tell(reserved, "RESERVE 2")).toBe("ACK: RESERVE 2");
+  expect(await tell(reserved, "RESERVE 600")).toBe("ACK: RESERVE 600");
   expect((await allocate(fromFleet("example"))).code).toBe(NO_CAPACITY);
+  expect(await tell(reserved, "RESERVE 1")).toBe("ACK: RESERVE 1");
   await expect.poll(() => log.events.some(({ type }) => type === "ReservationExpired")).toBe(true);
   const racing = await Promise.all([1, 2, 3].map(() => allocate(fromFleet("example"))));
   expect(racing.map(({ reply, code }) => reply?.gameServerName ?? code).sort()).toEqual([

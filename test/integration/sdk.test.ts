@@ -51,6 +51,8 @@ test("the Agones SDK reads its own writes, and every kind of watch sees each sta
     { type: "ContainerStarted", entity, podUid: `pod-${entity}`, version: "2", startedMs: 1 },
     { type: "Allocated", entity, via: "allocator" },
   );
+  // A Ready from a sidecar that has not seen the allocation would be dropped.
+  await expect.poll(state).toBe("Allocated");
   await sdk.ready();
   await sdk.allocate();
   expect(await state()).toBe("Allocated");

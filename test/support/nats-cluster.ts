@@ -1,34 +1,18 @@
 // Three real NATS servers with fsync on, which end with the test.
 import { spawn } from "node:child_process";
-import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { findNatsServer } from "../../infra/nats/find.ts";
 import { natsConfiguration } from "../../infra/nats/server.ts";
 import { temporaryFolder } from "./folders.ts";
+import { lastingPort } from "./ports.ts";
 
 const HOST = "127.0.0.1";
 /** Servers that start in the same instant can split the vote for a long time. */
 const STAGGER_MS = 400;
-const handedOut = new Set();
-
-/** A free port below those that the kernel and games pick, so that it is still free when its owner restarts. */
-export async function lastingPort() {
-  for (let tries = 0; tries < 100; tries++) {
-    const port = randomInt(9_500, 10_000);
-    if (handedOut.has(port)) continue;
-    handedOut.add(port);
-    const server = createServer().listen(port, HOST);
-    if (!(await once(server, "listening").catch(() => false))) continue;
-    await once(server.close(), "close");
-    return port;
-  }
-  throw new Error("no port is free");
-}
 
 /** Resolves once the servers are spawned: whoever joins the log waits for them. `servers` holds them by name. */
 export async function startNatsCluster(names = ["n1", "n2", "n3"]) {

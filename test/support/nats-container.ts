@@ -1,8 +1,8 @@
-import { once } from "node:events";
-import { connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import { GenericContainer, getContainerRuntimeClient, Wait } from "testcontainers";
 import { natsConfiguration } from "../../infra/nats/server.ts";
+import { lastingPort } from "./ports.ts";
 
 const IMAGE = process.env.TEST_NATS_IMAGE || "nats:2.14.5-alpine";
 const HOST = "127.0.0.1";
@@ -15,14 +15,6 @@ class LoopbackContainer extends GenericContainer {
     this.hostConfig.PortBindings = { "4222/tcp": [{ HostIp: HOST, HostPort: String(port) }] };
     return this;
   }
-}
-
-async function freePort() {
-  const server = createServer().listen(0, HOST);
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
 
 /** The engine accepts connections before NATS does, so only NATS's greeting counts. */
@@ -43,7 +35,7 @@ async function untilGreeting(port) {
 
 /** Its data is in the container, so it lasts until `remove`. */
 export async function startNatsContainer(token) {
-  const port = await freePort();
+  const port = await lastingPort();
   const content = natsConfiguration({ host: "0.0.0.0", port: 4222, directory: "/data", token });
   const started = await new LoopbackContainer(IMAGE)
     .publishAt(port)

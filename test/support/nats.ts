@@ -2,16 +2,18 @@ import { inject, onTestFinished } from "vitest";
 import { findNatsServer } from "../../infra/nats/find.ts";
 import { startNatsServer } from "../../infra/nats/server.ts";
 import { temporaryFolder } from "./folders.ts";
+import { lastingPort } from "./ports.ts";
 
 async function startNatsProgram(token, directory) {
   const program = await findNatsServer();
-  let server = await startNatsServer({ program, directory, token });
+  const options = { program, directory, token, port: await lastingPort() };
+  let server = await startNatsServer(options);
   return {
     url: server.url,
     remove: () => server.stop("SIGKILL"),
     stop: (signal) => server.stop(signal),
     async start() {
-      server = await startNatsServer({ program, directory, token, port: server.port });
+      server = await startNatsServer(options);
     },
   };
 }

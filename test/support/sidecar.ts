@@ -13,6 +13,7 @@ import { onTestFinished } from "vitest";
 import { WebSocket } from "ws";
 import { serverKey } from "../../shared/domain/keys.ts";
 import { signServerToken } from "../../shared/sdk/token.ts";
+import { lastingPort } from "./ports.ts";
 
 export const SIDECAR_MAIN = fileURLToPath(new URL("../../dist/services/sidecar/main.js", import.meta.url));
 export const GATEWAY_SECRET = "gateway-test-secret";
@@ -62,13 +63,13 @@ export async function startSidecar(name, gatewayUrl, { token = tokenFor(name) } 
     MATCHYARD_SIDECAR_DIRECTORY: directory,
   };
   let exited;
-  const portOf = (kind) => sidecar.endpoints?.[kind].split(":").at(-1) ?? "0";
+  const ports = { grpc: await lastingPort(), http: await lastingPort(), health: await lastingPort() };
+  const flags = Object.entries(ports).map(([kind, port]) => `--${kind}-port=${port}`);
   const sidecar = {
     directory,
     tokenFile,
     logs: [],
     async start() {
-      const flags = ["grpc", "http", "health"].map((kind) => `--${kind}-port=${portOf(kind)}`);
       const child = spawn(process.execPath, [SIDECAR_MAIN, ...flags], { env, stdio: ["ignore", "ignore", "pipe"] });
       exited = once(child, "close");
       sidecar.child = child;
@@ -99,7 +100,7 @@ export async function startSidecar(name, gatewayUrl, { token = tokenFor(name) } 
       return { status: response.status, body: answer ? JSON.parse(answer) : undefined };
     },
     gameServer: async () => (await sidecar.rest("GET", "/gameserver")).body,
-    sdk: () => connectSdk(portOf("grpc")),
+    sdk: () => connectSdk(ports.grpc),
     /** The lines of a chunked watch so far, parsed. */
     watchLines() {
       const seen = [];

@@ -7,15 +7,9 @@ import { statusPorts } from "../../shared/domain/game-server.ts";
 import { temporaryFolder } from "./folders.ts";
 import { say } from "./game.ts";
 import { startNats } from "./nats.ts";
+import { lastingPort } from "./ports.ts";
 import { joinLog, MAIN, serve } from "./services.ts";
 import { EXAMPLE_FLEET, gamePorts, runProgram } from "./stack.ts";
-
-const PORT_SETTINGS = {
-  api: "api.port",
-  gateway: "gateway.port",
-  allocatorHttp: "allocator.httpPort",
-  allocatorGrpc: "allocator.grpcPort",
-};
 
 /** Resolves once the example fleet's two servers are Ready. A service that is started again takes its old ports. */
 export async function startSplitStack(set = {}) {
@@ -23,8 +17,14 @@ export async function startSplitStack(set = {}) {
   onTestFinished(() => stopAllPods(directory));
   const nats = await startNats();
   const log = await joinLog(nats);
+  const gatewayPort = await lastingPort();
   const settings = {
     ...gamePorts(),
+    "api.port": await lastingPort(),
+    "allocator.httpPort": await lastingPort(),
+    "allocator.grpcPort": await lastingPort(),
+    "gateway.port": gatewayPort,
+    "gateway.url": `http://127.0.0.1:${gatewayPort}`,
     "api.token": "api-token",
     "gateway.secret": "secret",
     "local.directory": directory,
@@ -35,10 +35,6 @@ export async function startSplitStack(set = {}) {
   const start = async (name) => {
     services[name] = await serve(name, nats, settings);
     Object.assign(endpoints, services[name].endpoints);
-    for (const [endpoint, key] of Object.entries(PORT_SETTINGS)) {
-      if (endpoints[endpoint]) settings[key] = Number(endpoints[endpoint].split(":").at(-1));
-    }
-    if (endpoints.gateway) settings["gateway.url"] = endpoints.gateway;
   };
   await Promise.all(LOCAL_SERVICES.filter((name) => name !== "local-runtime").map(start));
   await start("local-runtime");

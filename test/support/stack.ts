@@ -17,9 +17,10 @@ export const EXAMPLE_FLEET = fileURLToPath(new URL("../../infra/example/fleet.ya
 const GAME_PORTS = 200;
 const MARK = "TEST_STACK";
 
-/** A range below the ports that the kernel picks by itself, and unlikely to be another stack's. */
+/** A range below the ports that the kernel picks by itself. Vitest's two workers never share one. */
 export function gamePorts() {
-  const min = 10_000 + randomInt(110) * GAME_PORTS;
+  const worker = Number(process.env.VITEST_POOL_ID ?? 0) % 2;
+  const min = 10_000 + (randomInt(55) * 2 + worker) * GAME_PORTS;
   return { "gameservers.minPort": min, "gameservers.maxPort": min + GAME_PORTS - 1 };
 }
 

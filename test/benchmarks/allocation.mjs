@@ -7,7 +7,9 @@ import { BYSTANDERS, cpuSeconds, megabytes, Stack } from "./stack.mjs";
 
 const SERVERS = 10_000;
 const WARM_UP = 3_000;
-const IDLE_SECONDS = 20;
+/** V8 compacts its heaps for a while after the work has stopped, which is not the cost of idling. */
+const COOL_DOWN_SECONDS = 60;
+const IDLE_SECONDS = 30;
 
 const urlOf = ({ endpoints }) => `http://${endpoints.allocatorGrpc}`;
 
@@ -39,8 +41,7 @@ export const twoAllocators = () => withServices(2, (stack, allocators) => drain(
 async function idleCost(stack) {
   const position = () => stack.joined(({ reader }) => reader.state.position);
   const before = await position();
-  // Heaps are compacted some seconds after the work has stopped, which is not the cost of idling.
-  await sleep(IDLE_SECONDS * 1000);
+  await sleep(COOL_DOWN_SECONDS * 1000);
   const used = () =>
     stack.processes.reduce((sum, { name, pid }) => sum + (name === "sidecar" ? 0 : cpuSeconds(pid)), 0);
   const start = used();

@@ -14,7 +14,8 @@ import { StreamAdmin } from "../../shared/log/stream-admin.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { say } from "../support/game.ts";
 import { startNats } from "../support/nats.ts";
-import { lastingPort, startNatsCluster } from "../support/nats-cluster.ts";
+import { startNatsCluster } from "../support/nats-cluster.ts";
+import { lastingPort } from "../support/ports.ts";
 import { environmentFor, joinLog, MAIN, serve } from "../support/services.ts";
 import { GATEWAY_SECRET, startRelay, startSidecar } from "../support/sidecar.ts";
 import { EXAMPLE_FLEET, readyServers, runProgram, startStack } from "../support/stack.ts";
@@ -83,6 +84,11 @@ test("a tail that is lost while everything is down, and then a record from the m
   await once(squatter, "listening");
   await expect(startStack({ data })).rejects.toThrow(`look for the gateway on 127.0.0.1:${first.gatewayPort}`);
   await once(squatter.close(), "close");
+  // The api starts last, so by then this start has written to the log.
+  const apiSquatter = createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => void apiSquatter.close());
+  await once(apiSquatter, "listening");
+  await expect(startStack({ data, set: { "api.port": apiSquatter.address().port } })).rejects.toThrow("EADDRINUSE");
   expect(await match.tell("LABEL phase down")).toMatch(/^ACK/);
   const second = await startStack({ data });
   await expectRecovered(second, match, before);

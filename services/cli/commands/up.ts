@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { BLANK_BESIDE_PODS, isBlank, recoveryOf } from "../../../shared/domain/recovery.ts";
 import { withAdvice } from "../../../shared/log/errors.ts";
 import { ProcessMetrics } from "../../../shared/metrics/process.ts";
@@ -72,10 +72,12 @@ export async function up(options: UpOptions): Promise<void> {
     const gamesRun = gamesRunIn(settings["local.directory"]);
     if (isBlank(state) && gamesRun) throw withAdvice(BLANK_BESIDE_PODS);
     // What a killed run left is ended, unless the log has just been recovered for the sake of it.
-    const keepsPods = recoveryOf(state)?.position === state.position;
+    // A start that fails has written to the log, so the file is what tells the next one.
+    if (recoveryOf(state)?.position === state.position) writePrivately(layout.recovered, { log: state.logId });
+    const keepsPods = existsSync(layout.recovered);
     if (keepsPods && gamesRun && given["gateway.port"] === undefined)
       settings = await onEarlierGatewayPort(settings, data);
-    ownsPods = true;
+    ownsPods = !keepsPods;
     if (!keepsPods) await stopPods();
     const served = await startServices(host, settings, data, signal);
     const obstacle = () => host.obstacle;
@@ -88,6 +90,8 @@ export async function up(options: UpOptions): Promise<void> {
     await Promise.race([applyFiles(endpoints, file), aborted(signal)]);
     signal.throwIfAborted();
 
+    ownsPods = true;
+    rmSync(layout.recovered, { force: true });
     undo.push(removeEndpoints);
     writePrivately(endpointsFile(data), endpoints);
     logger.info({ endpoints: { ...endpoints, token: undefined } }, "ready");

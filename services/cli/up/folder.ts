@@ -18,6 +18,7 @@ export const layoutOf = (data: string) => ({
   lock: resolve(data, "lock"),
   log: join(data, "matchyard.log"),
   nats: resolve(data, "nats"),
+  recovered: resolve(data, "recovered.json"),
   runtime: resolve(data, "runtime"),
   secrets: resolve(data, "secrets.json"),
   witness: resolve(data, "witness.json"),

@@ -13,7 +13,7 @@ export function keepGatewayPort(data: string, url: string): void {
   writePrivately(layoutOf(data).gateway, { port: Number(new URL(url).port || 80) });
 }
 
-/** Tries the port first, because a start that fails later on ends the games. */
+/** Tries the port first, since the usual advice for a taken port, --any-ports, would not help. */
 export async function onEarlierGatewayPort(settings: Settings, data: string): Promise<Settings> {
   const port = readKept(layoutOf(data).gateway, keptSchema)?.port;
   if (port === undefined) return settings;

@@ -1,9 +1,9 @@
+import { ROLE, ROLE_LABEL } from "../../shared/agones/names.ts";
 import { isBlank } from "../../shared/domain/recovery.ts";
+import type { RuntimeContext } from "../../shared/kube/context.ts";
 import { type KubeObject, PODS, pathOf } from "../../shared/kube/objects.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import type { RuntimeContext } from "./context.ts";
-import { ROLE, ROLE_LABEL } from "./rules/build-pod.ts";
 
 const RETRY_MS = 1_000;
 const PODS_LOOKED_AT = "100";

@@ -5,14 +5,14 @@ import { observePodRefused } from "../../shared/domain/observe.ts";
 import { hasObject } from "../../shared/domain/resource.ts";
 import type { WakeAtMs } from "../../shared/domain/rule.ts";
 import { hasStatus, KubeError } from "../../shared/kube/client.ts";
+import { type RuntimeContext, report } from "../../shared/kube/context.ts";
+import type { KubePod } from "../../shared/kube/kube-pod.ts";
 import type { Mirror } from "../../shared/kube/mirror.ts";
 import { PODS, pathOf } from "../../shared/kube/objects.ts";
+import { oneLine } from "../../shared/kube/pod-facts.ts";
+import { readPod, reportPod } from "../../shared/kube/pod-reports.ts";
 import { Pacer } from "../../shared/support/pacer.ts";
-import { type RuntimeContext, report } from "./context.ts";
-import { readPod, reportPod } from "./pod-reports.ts";
 import { buildPod } from "./rules/build-pod.ts";
-import type { KubePod } from "./rules/kube-pod.ts";
-import { oneLine } from "./rules/pod-facts.ts";
 import { isRefusal } from "./rules/refusal.ts";
 
 const SECOND_OPINION_MS = 500;

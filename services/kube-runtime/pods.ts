@@ -1,16 +1,16 @@
 import { Gauge, Registry } from "prom-client";
+import { ROLE, ROLE_LABEL } from "../../shared/agones/names.ts";
 import { isPlay } from "../../shared/domain/events.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf, serverKey } from "../../shared/domain/keys.ts";
+import type { RuntimeContext } from "../../shared/kube/context.ts";
+import { type KubePod, slimPod } from "../../shared/kube/kube-pod.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
 import { PODS } from "../../shared/kube/objects.ts";
+import { PodReports } from "../../shared/kube/pod-reports.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService } from "../../shared/service/service.ts";
-import type { RuntimeContext } from "./context.ts";
 import { PodEffects } from "./pod-effects.ts";
-import { PodReports } from "./pod-reports.ts";
-import { ROLE, ROLE_LABEL } from "./rules/build-pod.ts";
-import { type KubePod, slimPod } from "./rules/kube-pod.ts";
 
 const PODS_AT_ONCE = 32;
 const affectedBy = (_state: unknown, { event }: Change): EntityKey[] =>

@@ -20,6 +20,10 @@ export const CLUSTER_ANNOTATION = "matchyard.dev/cluster";
 export const BASELINE_ANNOTATION = "matchyard.dev/baseline";
 export const LAST_APPLIED_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration";
 export const FINALIZER = "agones.dev/controller";
+export const SIDECAR_NAME = "agones-gameserver-sidecar";
+/** Marks a Pod as a game server's. */
+export const ROLE_LABEL = "agones.dev/role";
+export const ROLE = "gameserver";
 
 /** `replicas` is an int32. */
 export const MAX_REPLICAS = 2 ** 31 - 1;

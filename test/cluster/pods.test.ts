@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { ERROR_KEPT_MS } from "../../services/fleet/rules/set.ts";
-import { SIDECAR_NAME } from "../../services/kube-runtime/rules/sidecar.ts";
+import { SIDECAR_NAME } from "../../shared/agones/names.ts";
 import { GATEWAY_AUDIENCE } from "../../shared/kube/objects.ts";
 import { SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
 import {

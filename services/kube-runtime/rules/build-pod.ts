@@ -1,5 +1,11 @@
 // A server's Pod: its template, untouched where nothing is said here.
-import { AGONES_VERSION, SAFE_TO_EVICT_ANNOTATION, SDK_VERSION_ANNOTATION } from "../../../shared/agones/names.ts";
+import {
+  AGONES_VERSION,
+  ROLE,
+  ROLE_LABEL,
+  SAFE_TO_EVICT_ANNOTATION,
+  SDK_VERSION_ANNOTATION,
+} from "../../../shared/agones/names.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Container, PodTemplate, Port, StringMap } from "../../../shared/domain/specs.ts";
 import { own } from "../../../shared/support/records.ts";
@@ -7,9 +13,6 @@ import { HIDDEN_TOKEN, SIDECAR_VOLUMES, type SidecarSettings, sidecarOf } from "
 
 export type PodSettings = SidecarSettings & { "kube.sdkServiceAccount": string };
 type Fields = Record<string, unknown>;
-
-export const ROLE_LABEL = "agones.dev/role";
-export const ROLE = "gameserver";
 
 const PACKED = {
   weight: 100,

@@ -1,4 +1,5 @@
 // The sidecar's container, and the volumes that only it mounts.
+import { SIDECAR_NAME } from "../../../shared/agones/names.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Container } from "../../../shared/domain/specs.ts";
 import { GATEWAY_AUDIENCE } from "../../../shared/kube/objects.ts";
@@ -9,8 +10,6 @@ export interface SidecarSettings {
   "kube.sidecarResources": Record<string, Record<string, string>>;
   "gateway.url": string;
 }
-
-export const SIDECAR_NAME = "agones-gameserver-sidecar";
 
 const TOKEN = { name: "matchyard-token", mountPath: "/var/run/secrets/matchyard.dev", readOnly: true };
 const QUEUE = { name: "matchyard-queue", mountPath: "/var/lib/matchyard" };

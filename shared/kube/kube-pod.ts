@@ -1,6 +1,6 @@
 // The part of a Pod that the runtime reads.
-import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
+import type { GameServer } from "../domain/entities.ts";
+import type { KubeObject } from "./objects.ts";
 
 export interface Termination {
   exitCode: number;

@@ -1,12 +1,12 @@
-import { type EntityKey, kindOf, nameOf, nodeKey } from "../../shared/domain/keys.ts";
-import { observeNode, observeNodeGone } from "../../shared/domain/observe.ts";
-import { Mirror } from "../../shared/kube/mirror.ts";
-import { NODES, pathOf } from "../../shared/kube/objects.ts";
-import { readSuspectedNodes } from "../../shared/service/read-suspected-nodes.ts";
-import { reconcile } from "../../shared/service/reconcile.ts";
-import type { RunningService } from "../../shared/service/service.ts";
+import { type EntityKey, kindOf, nameOf, nodeKey } from "../domain/keys.ts";
+import { observeNode, observeNodeGone } from "../domain/observe.ts";
+import { readSuspectedNodes } from "../service/read-suspected-nodes.ts";
+import { reconcile } from "../service/reconcile.ts";
+import type { RunningService } from "../service/service.ts";
 import { type RuntimeContext, report } from "./context.ts";
-import { type KubeNode, nodeObservation, slimNode } from "./rules/node-facts.ts";
+import { Mirror } from "./mirror.ts";
+import { type KubeNode, nodeObservation, slimNode } from "./node-facts.ts";
+import { NODES, pathOf } from "./objects.ts";
 
 const NODES_AT_ONCE = 16;
 

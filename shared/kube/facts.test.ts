@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { readyServer, START_MS, World } from "../../../test/support/world.ts";
+import { isRefusal } from "../../services/kube-runtime/rules/refusal.ts";
+import { readyServer, START_MS, World } from "../../test/support/world.ts";
+import { SIDECAR_NAME } from "../agones/names.ts";
 import { isPodOf, slimPod } from "./kube-pod.ts";
 import { nodeObservation, slimNode } from "./node-facts.ts";
 import { podObservation, startTrouble } from "./pod-facts.ts";
-import { isRefusal } from "./refusal.ts";
-import { SIDECAR_NAME } from "./sidecar.ts";
 
 const at = (seconds) => new Date(START_MS + seconds * 1000).toISOString();
 /** Its game started at 0 s, and called Ready at 10 s. */

@@ -1,7 +1,7 @@
-import type { Rule } from "../../shared/domain/rule.ts";
-import type { KubeClient } from "../../shared/kube/client.ts";
-import type { ServiceContext } from "../../shared/service/service.ts";
-import { Random } from "../../shared/support/random.ts";
+import type { Rule } from "../domain/rule.ts";
+import type { ServiceContext } from "../service/service.ts";
+import { Random } from "../support/random.ts";
+import type { KubeClient } from "./client.ts";
 
 export interface RuntimeContext extends ServiceContext {
   client: KubeClient;

@@ -1,12 +1,12 @@
-import type { GameServer } from "../../shared/domain/entities.ts";
-import type { EntityKey } from "../../shared/domain/keys.ts";
-import { observePod } from "../../shared/domain/observe.ts";
-import type { WakeAtMs } from "../../shared/domain/rule.ts";
-import type { Mirror } from "../../shared/kube/mirror.ts";
-import { PODS, pathOf } from "../../shared/kube/objects.ts";
+import type { GameServer } from "../domain/entities.ts";
+import type { EntityKey } from "../domain/keys.ts";
+import { observePod } from "../domain/observe.ts";
+import type { WakeAtMs } from "../domain/rule.ts";
 import { type RuntimeContext, report } from "./context.ts";
-import { isPodOf, type KubePod } from "./rules/kube-pod.ts";
-import { podObservation, startTrouble } from "./rules/pod-facts.ts";
+import { isPodOf, type KubePod } from "./kube-pod.ts";
+import type { Mirror } from "./mirror.ts";
+import { PODS, pathOf } from "./objects.ts";
+import { podObservation, startTrouble } from "./pod-facts.ts";
 
 /** For a pod that the watch does not show, as when someone has taken its role label off. */
 const UNWATCHED_POLL_MS = 5_000;

@@ -1,9 +1,10 @@
 // What a Pod's status says about its game. The sidecar's own crashes say nothing.
-import type { GameServer, Pod } from "../../../shared/domain/entities.ts";
-import { isBeforeReady } from "../../../shared/domain/game-server.ts";
-import type { PodObservation } from "../../../shared/domain/observe.ts";
+
+import { SIDECAR_NAME } from "../agones/names.ts";
+import type { GameServer, Pod } from "../domain/entities.ts";
+import { isBeforeReady } from "../domain/game-server.ts";
+import type { PodObservation } from "../domain/observe.ts";
 import type { ContainerStatus, KubePod, Termination } from "./kube-pod.ts";
-import { SIDECAR_NAME } from "./sidecar.ts";
 
 const MAX_MESSAGE_LENGTH = 1_024;
 const ORDINARY_ENDS = ["Completed", "Error"];

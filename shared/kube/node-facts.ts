@@ -1,6 +1,6 @@
-import type { Address } from "../../../shared/domain/entities.ts";
-import type { NodeObservation } from "../../../shared/domain/observe.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
+import type { Address } from "../domain/entities.ts";
+import type { NodeObservation } from "../domain/observe.ts";
+import type { KubeObject } from "./objects.ts";
 
 export type KubeNode = KubeObject<
   { unschedulable?: boolean },

@@ -6,17 +6,19 @@ import { keptSecrets, writePrivately } from "../../services/cli/up/folder.ts";
 import { natsConfiguration } from "../nats/server.ts";
 
 const data = dataFolder({});
-const secrets = keptSecrets(data, ["api.token", "gateway.secret", "nats.token"]);
-const { "api.token": token, "nats.token": natsToken } = secrets;
-if (!token || !natsToken) throw new Error("a secret was not made");
+const secrets = keptSecrets(data, ["api.token", "api.readToken", "gateway.secret", "nats.token"]);
+const { "api.token": token, "api.readToken": readToken, "nats.token": natsToken } = secrets;
+if (!token || !readToken || !natsToken) throw new Error("a secret was not made");
 const write = (name: string, text: string) => writeFileSync(join(data, name), text, { mode: 0o600, flush: true });
 
 const nats = natsConfiguration({ host: "0.0.0.0", port: 4222, directory: "/var/lib/matchyard/nats", token: natsToken });
 write("nats.conf", `${nats}http: 127.0.0.1:8222\n`);
 write("token", token);
+write("read-token", readToken);
 writePrivately(endpointsFile(data), {
   api: "http://api:8470",
   allocatorHttp: "http://allocator:8472",
   allocatorGrpc: "allocator:8471",
   token,
+  readToken,
 } satisfies Endpoints);

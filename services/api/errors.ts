@@ -10,6 +10,7 @@ import { UserError } from "../../shared/support/errors.ts";
 const STATUS = {
   Invalid: 400,
   Unauthorized: 401,
+  Forbidden: 403,
   NotFound: 404,
   Conflict: 409,
   TooLarge: 413,

@@ -1,19 +1,16 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import { type FastifyInstance, type FastifyReply, fastify } from "fastify";
 import type { Logger } from "pino";
 import { MAX_DOCUMENT_BYTES } from "../../shared/support/documents.ts";
 import { stringifyJson } from "../../shared/support/json.ts";
+import { guard, type Tokens } from "./access.ts";
 import { failureOf, Refusal } from "./errors.ts";
 
 /** For the whole request to arrive. An answer may take as long as it needs. */
 const REQUEST_WITHIN_MS = 30_000;
 const MAX_NAME_LENGTH = 1024;
 
-const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-
-/** A server without routes, which refuses every caller that lacks the token. */
-export function createServer(token: string, logger: Logger): FastifyInstance {
-  const expected = digest(token);
+/** A server without routes, which refuses every caller that lacks the token that a route needs. */
+export function createServer(tokens: Tokens, logger: Logger): FastifyInstance {
   const fail = (error: unknown, reply: FastifyReply) => {
     const tooLarge = (error as { code?: string }).code === "FST_ERR_CTP_BODY_TOO_LARGE";
     const limit = `a request may have ${MAX_DOCUMENT_BYTES} bytes at most`;
@@ -29,13 +26,8 @@ export function createServer(token: string, logger: Logger): FastifyInstance {
     frameworkErrors: (error, _request, reply) => fail(error, reply),
   });
 
-  // This hook runs before any body is read. Digests are compared because their length gives nothing away.
-  server.addHook("onRequest", async (request, reply) => {
-    const given = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
-    if (timingSafeEqual(digest(given), expected)) return;
-    reply.header("www-authenticate", "Bearer").header("connection", "close");
-    throw new Refusal("Unauthorized", given ? "the api refused the token" : "the api needs its bearer token");
-  });
+  // This hook runs before any body is read.
+  server.addHook("onRequest", guard(tokens));
 
   // Bodies stay bytes, whatever their declared type: a manifest may be UTF-16, and JSON may hold an int64.
   server.removeAllContentTypeParsers();

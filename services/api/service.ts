@@ -1,6 +1,6 @@
 import { listen } from "../../shared/service/listen.ts";
 import type { StartService } from "../../shared/service/service.ts";
-import { UserError } from "../../shared/support/errors.ts";
+import { tokensIn } from "./access.ts";
 import { limitOnReads } from "./limit.ts";
 import { republish } from "./republish.ts";
 import { allocationRoutes } from "./routes/allocations.ts";
@@ -19,11 +19,7 @@ const DRAIN_MS = 2_000;
 
 export const start: StartService = async (context) => {
   const { settings, logger, clock } = context;
-  const token = settings["api.token"].trim();
-  if (!token) throw new UserError("set api.token: a manifest can run a program, so the api needs a credential");
-  if (!/^[\x20-\x7e]+$/.test(token)) throw new UserError("api.token must be printable ASCII");
-
-  const server = createServer(token, logger);
+  const server = createServer(tokensIn(settings), logger);
   const streams = new Streams(logger);
   const reads = limitOnReads();
   applyRoutes(server, context, reads);

@@ -15,6 +15,8 @@ export interface Endpoints {
   pingUdp?: string;
   /** The api's bearer token. */
   token: string;
+  /** The token that can only read. */
+  readToken: string;
 }
 
 /** As much of a stack as a command needs. Without `allocatorHttp`, allocations go through the api. */

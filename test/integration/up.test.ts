@@ -115,5 +115,8 @@ test("a given NATS and token are used, and not kept", async () => {
   expect((await stack.json("get", "nodes")).items).toHaveLength(2);
   expect(stack.endpoints.token).toBe("a-given-token-for-the-api");
   expect(existsSync(join(stack.data, "nats"))).toBe(false);
-  expect(Object.keys(JSON.parse(readFileSync(join(stack.data, "secrets.json"), "utf8")))).toEqual(["gateway.secret"]);
+  expect(Object.keys(JSON.parse(readFileSync(join(stack.data, "secrets.json"), "utf8")))).toEqual([
+    "api.readToken",
+    "gateway.secret",
+  ]);
 });

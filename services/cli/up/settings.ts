@@ -11,7 +11,12 @@ const FREE_PORTS = Object.fromEntries(
 
 /** What the user gave, and for the rest what suits a stack in this folder. */
 export function stackSettings(given: Partial<Settings>, data: string, anyPorts: boolean): Settings {
-  const needed = ["api.token", "gateway.secret", ...(given["nats.url"] ? [] : (["nats.token"] as const))] as const;
+  const needed = [
+    "api.token",
+    "api.readToken",
+    "gateway.secret",
+    ...(given["nats.url"] ? [] : (["nats.token"] as const)),
+  ] as const;
   const missing = needed.filter((key) => !given[key]);
   return {
     ...DEFAULT_SETTINGS,

@@ -36,5 +36,6 @@ export async function startServices(
   }
   const { api, allocatorHttp, allocatorGrpc, pingHttp, pingUdp } = found;
   if (!api || !allocatorHttp || !allocatorGrpc) throw new Error("a service did not say where it listens");
-  return { api, allocatorHttp, allocatorGrpc, pingHttp, pingUdp, token: settings["api.token"] };
+  const { "api.token": token, "api.readToken": readToken } = settings;
+  return { api, allocatorHttp, allocatorGrpc, pingHttp, pingUdp, token, readToken };
 }

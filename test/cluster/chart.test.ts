@@ -138,6 +138,7 @@ test.each([
   ["nats.external.url=nats://nats.example", /needs nats.existingSecret/],
   ["nats.external.url=nats://user:word@nats.example,nats.existingSecret=ours", /holds a credential/],
   ["settings.api.token=word", /use api.existingSecret/],
+  ["settings.api.readToken=word", /use api.existingSecret/],
 ])("%s is refused with its cause", async (value, cause) => {
   const { code, stderr } = await attempt("helm", ["template", ...chartArguments(), "-n", SYSTEM, "--set", value]);
   expect([code, stderr]).toEqual([1, expect.stringMatching(cause)]);

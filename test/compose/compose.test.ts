@@ -75,7 +75,7 @@ test("each service has a confined container, ports are on loopback, and no crede
   expect(new Set(published.map(({ HostIp }) => HostIp))).toEqual(new Set(["127.0.0.1"]));
 
   const secrets = Object.values(JSON.parse(await compose("exec", "-T", "api", "cat", `${CONFIG}/secrets.json`)));
-  expect(new Set(secrets).size).toBe(3);
+  expect(new Set(secrets).size).toBe(4);
   const shown = JSON.stringify(all) + (await compose("logs"));
   expect(secrets.filter((secret) => shown.includes(secret))).toHaveLength(0);
   expect((await fetch(`http://${API}/v1/fleets`)).status).toBe(401);

@@ -40,7 +40,7 @@ test("a stack is private, outlives its NATS, and leaves nothing after Ctrl-C", a
   expect(commandLines).toMatch(/nats-server.*sidecar/s);
   const shown = commandLines + output.stdout + readFileSync(join(data, "matchyard.log"), "utf8");
   const secrets = Object.values(JSON.parse(readFileSync(join(data, "secrets.json"), "utf8")));
-  expect(secrets.map((secret) => shown.includes(secret))).toEqual([false, false, false]);
+  expect(secrets.map((secret) => shown.includes(secret))).toEqual([false, false, false, false]);
 
   const second = up(data);
   expect(await second.exited).toBe(1);

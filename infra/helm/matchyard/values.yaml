@@ -53,7 +53,7 @@ certificates:
     issuerRef: {} # signs the server certificates and must fill in ca.crt; empty: a CA of the release's own
 
 api:
-  existingSecret: "" # with the key `token`; empty: generated
+  existingSecret: "" # with the key `token`, and `readToken` if you want one; empty: both are generated
 
 gateway:
   existingSecret: "" # with the key `secret`, which signs the tokens of dev servers; empty: generated

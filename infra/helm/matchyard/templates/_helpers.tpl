@@ -44,7 +44,7 @@ labels: {{- include "matchyard.selector" . | nindent 2 }}
   {{- end }}
 {{- end }}
 {{- range $key, $value := $flat }}
-  {{- if has $key (list "api.token" "nats.token" "gateway.secret") }}
+  {{- if has $key (list "api.token" "api.readToken" "nats.token" "gateway.secret") }}
     {{- fail (print $key " would be readable in the pod's arguments; use api.existingSecret, gateway.existingSecret or nats.existingSecret") }}
   {{- end }}
 - {{ print "--set=" $key "=" (kindIs "string" $value | ternary $value (toJson $value)) | replace "$" "$$" | quote }}

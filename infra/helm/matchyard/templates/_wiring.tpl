@@ -12,6 +12,7 @@ The part of each service's entry that follows from other values. Beside the keys
   {{- fail "without TLS, gRPC needs a port of its own: make agones.allocator.service.grpc.port and http.port differ" }}
 {{- end }}
 {{- $gatewayUrl := printf "http://matchyard-sdk-gateway.%s.svc:8473" .Release.Namespace }}
+{{- $apiSecret := .Values.api.existingSecret | default "matchyard-api" | quote }}
 {{- $gatewaySecret := dict "name" (.Values.gateway.existingSecret | default "matchyard-sdk-gateway") "key" "secret" }}
 lifecycle:
   settings:
@@ -30,7 +31,8 @@ api:
     gateway.url: {{ $gatewayUrl }}
   secretEnv:
     MATCHYARD_GATEWAY_SECRET: {{ toJson $gatewaySecret }}
-    MATCHYARD_API_TOKEN: { name: {{ .Values.api.existingSecret | default "matchyard-api" | quote }}, key: token }
+    MATCHYARD_API_TOKEN: { name: {{ $apiSecret }}, key: token }
+    MATCHYARD_API_READ_TOKEN: { name: {{ $apiSecret }}, key: readToken, optional: true }
 allocator:
   ports:
     grpc: { port: {{ $allocator.service.grpc.port }}, targetPort: 8443, from: anywhere }

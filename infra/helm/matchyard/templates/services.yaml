@@ -103,7 +103,7 @@ spec:
 {{- end }}
 {{- end }}
 {{- if not .Values.api.existingSecret }}
-{{- include "matchyard.randomSecret" (list . "api" (list "token")) }}
+{{- include "matchyard.randomSecret" (list . "api" (list "token" "readToken")) }}
 {{- end }}
 {{- if not .Values.gateway.existingSecret }}
 {{- include "matchyard.randomSecret" (list . "sdk-gateway" (list "secret")) }}

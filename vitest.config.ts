@@ -57,6 +57,7 @@ export default defineConfig({
           ...deployed,
         },
       },
+      { test: { name: "agones", include: ["test/agones/**/*.test.ts"], ...deployed } },
       { test: { name: "compose", include: ["test/compose/**/*.test.ts"], ...deployed } },
     ],
     globalSetup: "test/support/global-setup.ts",

@@ -2,6 +2,7 @@
 # Runs test/cluster against the real chart and image. Arguments go to vitest. It fails rather than skips.
 #
 # By default it builds the images, starts a private cluster (cluster.sh) and takes that down at the end.
+#   CLUSTER_PROJECT=agones  run test/agones instead, which needs a cluster without a release
 #   CLUSTER_DIR=DIR      the private cluster's folder
 #   KEEP_CLUSTER=1       leave cluster and release up, and use them if they are up; a changed image is rolled out.
 #                        End with `infra/rig/cluster.sh down`.
@@ -17,7 +18,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 rig=$PWD/infra/rig
-vitest=(node node_modules/vitest/vitest.mjs run --project cluster "$@")
+vitest=(node node_modules/vitest/vitest.mjs run --project "${CLUSTER_PROJECT:-cluster}" "$@")
 node infra/setup/prepare.mjs
 
 if [[ ${CLUSTER_KUBECONFIG:-} ]]; then

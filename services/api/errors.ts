@@ -1,3 +1,4 @@
+import { z } from "zod";
 import {
   CommitTooLargeError,
   LogDamagedError,
@@ -13,6 +14,7 @@ const STATUS = {
   Forbidden: 403,
   NotFound: 404,
   Conflict: 409,
+  Gone: 410,
   TooLarge: 413,
   Overloaded: 429,
   Internal: 500,
@@ -31,13 +33,15 @@ export class Refusal extends UserError {
   }
 }
 
-export interface Failure {
-  code: number;
-  reason: Reason;
-  message: string;
-  /** Nothing was changed, and the same call may succeed later. */
-  retryable: boolean;
-}
+export const failureSchema = z
+  .strictObject({
+    code: z.int().describe("The HTTP status."),
+    reason: z.enum(Object.keys(STATUS) as Reason[]),
+    message: z.string(),
+    retryable: z.boolean().describe("Nothing was changed, and the same call may succeed later."),
+  })
+  .meta({ id: "Failure" });
+export type Failure = z.infer<typeof failureSchema>;
 
 function reasonFor(error: unknown): Reason {
   if (error instanceof Refusal) return error.reason;

@@ -9,15 +9,20 @@ import { deferred } from "../../shared/support/deferred.ts";
 export const MAX_BYTES_BEHIND = 8 * 1024 * 1024;
 const NEARLY_CAUGHT_UP = 100;
 
-/** The lines that a follower wants of a record. */
-type Render = (record: FoldedRecord) => string[];
+/** The text that a follower wants of a record, which may be empty. */
+type Render = (record: FoldedRecord) => string;
+
+interface Rendered {
+  position: number;
+  text: string;
+}
 
 /**
  * What the reader folds from now on, kept until it is taken. It is kept as text, because a folded record holds on to
  * each entity as it was before and after, which may be far larger than the record.
  */
 class Tail {
-  readonly #queue: { text: string; bytes: number }[] = [];
+  readonly #queue: (Rendered & { bytes: number })[] = [];
   readonly #unlisten: (() => void)[];
   #bytes = 0;
   #failure: Error | undefined;
@@ -27,7 +32,7 @@ class Tail {
     const interrupt = () => this.#fail(new UnavailableError("the feed was interrupted"));
     signal.addEventListener("abort", interrupt);
     this.#unlisten = [
-      reader.onRecord.add((record) => this.#keep(render(record))),
+      reader.onRecord.add((record) => this.#keep(record.position, render(record))),
       reader.onReload.add(interrupt),
       reader.onCurrent.add(interrupt),
       () => signal.removeEventListener("abort", interrupt),
@@ -35,15 +40,15 @@ class Tail {
     if (signal.aborted || !reader.current) interrupt();
   }
 
-  #keep(lines: string[]): void {
-    if (lines.length === 0) return;
-    const text = lines.join("\n");
+  #keep(position: number, text: string): void {
+    // An empty text only says how far the log has come, which this one says too.
+    if (this.#queue.at(-1)?.text === "") this.#queue.pop();
     const bytes = Buffer.byteLength(text);
     // One record is always let through, or a follower could never get past a large one.
-    if (this.#queue.length > 0 && this.#bytes + bytes > MAX_BYTES_BEHIND) {
+    if (text && this.#queue.length > 0 && this.#bytes + bytes > MAX_BYTES_BEHIND) {
       this.#fail(new OverloadedError("the follower is too slow"));
     } else {
-      this.#queue.push({ text, bytes });
+      this.#queue.push({ position, text, bytes });
       this.#bytes += bytes;
       this.#wake();
     }
@@ -59,12 +64,12 @@ class Tail {
     for (const stop of this.#unlisten) stop();
   }
 
-  async next(): Promise<string> {
+  async next(): Promise<Rendered> {
     for (;;) {
       const kept = this.#queue.shift();
       if (kept) {
         this.#bytes -= kept.bytes;
-        return kept.text;
+        return kept;
       }
       if (this.#failure) throw this.#failure;
       const { promise, resolve } = deferred();
@@ -88,16 +93,18 @@ export async function* pastRecords(
   if (from <= position) yield* foldHistory(reader.log, await loadBase(), position, signal);
 }
 
-/** The lines of those, and then of each new one. It ends only by throwing. Records before `from` may be left out. */
-export async function* followLines(
+/** The text of those, and then of each new one. It ends only by throwing. Records before `from` may be left out. */
+export async function* followRecords(
   reader: Reader,
   from: number,
   loadBase: LoadBase,
   render: Render,
   signal: AbortSignal,
-): AsyncGenerator<string> {
-  async function* history(state: State, through: number): AsyncGenerator<string> {
-    for await (const record of foldHistory(reader.log, state, through, signal)) yield* render(record);
+): AsyncGenerator<Rendered> {
+  async function* history(state: State, through: number): AsyncGenerator<Rendered> {
+    for await (const record of foldHistory(reader.log, state, through, signal)) {
+      yield { position: record.position, text: render(record) };
+    }
   }
   let past = from <= reader.state.position ? await loadBase() : undefined;
   while (past && reader.state.position - past.position > NEARLY_CAUGHT_UP) {

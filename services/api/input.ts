@@ -1,12 +1,12 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import { DEFAULT_NAMESPACE } from "../../shared/agones/names.ts";
-import { kindNamed, type Target, type ViewKind } from "../../shared/agones/views-kinds.ts";
+import { kindNamed, VIEW_KINDS, type ViewKind } from "../../shared/agones/views-kinds.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { parseJson } from "../../shared/support/json.ts";
 import { Refusal } from "./errors.ts";
 
-export const flag = z.stringbool().default(false);
+export const flag = z.stringbool().meta({ type: "boolean" });
 export const position = z
   .string()
   .regex(/^\d{1,15}$/, "must be a whole number")
@@ -32,20 +32,24 @@ export function jsonOf(request: FastifyRequest): unknown {
   }
 }
 
-const paramsSchema = z.object({ kind: z.string(), name: z.string().default("") });
-
-export function kindIn(request: FastifyRequest): ViewKind {
+/** The kind is part of the path, so an unknown one is a route that does not exist. */
+function kindAt(text: string): ViewKind {
   try {
-    return kindNamed(checked(paramsSchema, request.params).kind);
+    return kindNamed(text);
   } catch (error) {
     throw new Refusal("NotFound", messageOf(error));
   }
 }
 
-const targetQuery = z.strictObject({ namespace: namespace.default(DEFAULT_NAMESPACE) });
+const plurals = Object.values(VIEW_KINDS).map(({ plural }) => plural);
+const kind = z
+  .string()
+  .describe(`One of ${plurals.join(", ")}, in any spelling that kubectl takes.`)
+  .transform(kindAt);
+export const kindParams = z.object({ kind });
 
-export const targetOf = (request: FastifyRequest): Target => ({
-  kind: kindIn(request),
-  name: checked(paramsSchema, request.params).name,
-  ...checked(targetQuery, request.query),
-});
+/** What a route about one object declares. Together they make a `Target`. */
+export const aboutObject = {
+  params: z.object({ kind, name: z.string() }),
+  query: z.strictObject({ namespace: namespace.default(DEFAULT_NAMESPACE) }),
+};

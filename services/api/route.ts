@@ -1,5 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { z } from "zod";
+import { JSON_LINES } from "./framing.ts";
 import { checked, jsonOf } from "./input.ts";
 
 /** `read` takes either token. Whatever changes something or grants a credential is `write`. */
@@ -59,7 +60,7 @@ export function route<Params = undefined, Query = undefined, Body = undefined, A
     url,
     config: { operation },
     // A stream that sends no body would hold its place for nothing.
-    exposeHeadRoute: !(produces && "application/x-ndjson" in produces),
+    exposeHeadRoute: !(produces && JSON_LINES in produces),
     handler: async (request, reply) =>
       handle({
         params: (params && checked(params, request.params)) as Params,

@@ -8,6 +8,7 @@ import { applyRoutes } from "./routes/apply.ts";
 import { archiveRoutes } from "./routes/archive.ts";
 import { drillRoutes } from "./routes/drills.ts";
 import { historyRoutes } from "./routes/history.ts";
+import { openApiRoutes } from "./routes/openapi.ts";
 import { resourceRoutes } from "./routes/resources.ts";
 import { sidecarTokenRoutes } from "./routes/sidecar-tokens.ts";
 import { createServer } from "./server.ts";
@@ -20,7 +21,8 @@ const DRAIN_MS = 2_000;
 export const start: StartService = async (context) => {
   const { settings, logger, clock } = context;
   const server = createServer(tokensIn(settings), logger);
-  const streams = new Streams(logger);
+  openApiRoutes(server);
+  const streams = new Streams(logger, clock);
   const reads = limitOnReads();
   applyRoutes(server, context, reads);
   resourceRoutes(server, context, reads);

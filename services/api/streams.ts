@@ -1,55 +1,114 @@
 import { once } from "node:events";
+import type { ServerResponse } from "node:http";
 import type { FastifyReply } from "fastify";
 import type { Logger } from "pino";
 import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
+import type { Clock } from "../../shared/support/clock.ts";
 import { failureOf } from "./errors.ts";
+import { type Framing, jsonLines } from "./framing.ts";
 
 /** Each may hold a fold of its own. */
 export const MAX_STREAMS = 32;
-/** An empty line, by which a client tells a quiet log from a dead connection. */
 const HEARTBEAT_MS = 5_000;
+/** A client that has taken nothing for this long gives up its place to one that finds no other. */
+export const YIELD_AFTER_MS = 10_000;
+/** And after this long in any case. It is generous, because a person may be reading in a pager. */
+export const CUT_AFTER_MS = 600_000;
+/** Caches and proxies must pass each line on at once. */
+const UNBUFFERED = { "cache-control": "no-store, no-transform", "x-accel-buffering": "no" };
 
-/** The answers in JSON Lines that are open. */
+type Lines = AsyncIterable<object | string>;
+
+/** The streamed answers that are open. */
 export class Streams {
   readonly #open = new Set<AbortController>();
+  /** The one that has been stalled longest comes first. */
+  readonly #stalled = new Set<AbortController>();
   readonly #logger: Logger;
+  readonly #clock: Clock;
   #closed = false;
 
-  constructor(logger: Logger) {
+  constructor(logger: Logger, clock: Clock) {
     this.#logger = logger;
+    this.#clock = clock;
   }
 
-  /** Sends no faster than the client reads. A failure on the way becomes a last line, `{error}`. */
+  /**
+   * Sends no faster than the client reads. If `open` rejects, nothing has been sent and so does this. A failure on
+   * the way becomes the last item.
+   */
   async send(
     reply: FastifyReply,
     headers: Record<string, string>,
-    lines: (signal: AbortSignal) => AsyncIterable<object | string>,
+    open: (signal: AbortSignal) => Lines | Promise<Lines>,
+    framing: Framing = jsonLines,
   ): Promise<void> {
-    if (this.#closed) throw new UnavailableError("the api is stopping");
-    if (this.#open.size >= MAX_STREAMS) throw new OverloadedError(`the api serves ${MAX_STREAMS} streams at most`);
-    const { raw } = reply.hijack();
+    const { raw } = reply;
     // The client may have left while the api caught up, and then no `close` is to come.
-    if (raw.destroyed) return;
-    const stream = new AbortController();
-    const { signal } = stream;
-    this.#open.add(stream);
+    if (raw.destroyed) return void reply.hijack();
+    const stream = this.#admit();
     raw.once("close", () => stream.abort());
-    raw.writeHead(200, { ...headers, "content-type": "application/x-ndjson" }).flushHeaders();
-    const heartbeat = setInterval(() => raw.writableNeedDrain || raw.write("\n"), HEARTBEAT_MS);
     try {
-      for await (const line of lines(signal)) {
-        const json = typeof line === "string" ? line : JSON.stringify(line);
-        if (!raw.write(`${json}\n`)) await once(raw, "drain", { signal });
+      const lines = await open(stream.signal);
+      reply.hijack();
+      raw.writeHead(200, { ...headers, ...UNBUFFERED, "content-type": framing.type }).flushHeaders();
+      await this.#pour(lines, raw, stream, framing);
+    } finally {
+      this.#open.delete(stream);
+    }
+  }
+
+  #admit(): AbortController {
+    if (this.#closed) throw new UnavailableError("the api is stopping");
+    if (this.#open.size >= MAX_STREAMS) {
+      const [stalled] = this.#stalled;
+      if (!stalled) throw new OverloadedError(`the api serves ${MAX_STREAMS} streams at most`);
+      this.#cut(stalled);
+    }
+    const stream = new AbortController();
+    this.#open.add(stream);
+    return stream;
+  }
+
+  #cut(stream: AbortController): void {
+    this.#logger.warn("cut off a stream whose client had stopped reading");
+    this.#open.delete(stream);
+    this.#stalled.delete(stream);
+    stream.abort();
+  }
+
+  async #pour(lines: Lines, raw: ServerResponse, stream: AbortController, framing: Framing): Promise<void> {
+    const beat = () => {
+      if (!raw.writableNeedDrain) raw.write(`${framing.heartbeat()}\n`);
+      stopBeating = this.#clock.after(HEARTBEAT_MS, beat);
+    };
+    let stopBeating = this.#clock.after(HEARTBEAT_MS, beat);
+    try {
+      for await (const line of lines) {
+        const text = typeof line === "string" ? line : JSON.stringify(line);
+        if (!raw.write(`${text}\n`)) await this.#drain(raw, stream);
       }
       raw.end();
     } catch (error) {
-      if (signal.aborted) return void raw.destroy();
+      if (stream.signal.aborted) return void raw.destroy();
       const failure = failureOf(error);
       if (failure.reason === "Internal") this.#logger.error({ err: error }, "a stream failed");
-      raw.end(`${JSON.stringify({ error: failure })}\n`);
+      raw.end(`${framing.failure(failure)}\n`);
     } finally {
-      clearInterval(heartbeat);
-      this.#open.delete(stream);
+      stopBeating();
+    }
+  }
+
+  async #drain(raw: ServerResponse, stream: AbortController): Promise<void> {
+    const timers = [
+      this.#clock.after(YIELD_AFTER_MS, () => this.#stalled.add(stream)),
+      this.#clock.after(CUT_AFTER_MS, () => this.#cut(stream)),
+    ];
+    try {
+      await once(raw, "drain", { signal: stream.signal });
+    } finally {
+      for (const cancel of timers) cancel();
+      this.#stalled.delete(stream);
     }
   }
 

@@ -176,7 +176,7 @@ test("events are filtered, on a trimmed log too", async () => {
   expect(await seen(`since=${time(between)}&until=${time(between)}`)).toEqual(["3.0", "3.1", "3.2", "3.3"]);
   expect(await seen("from=3&index=3")).toEqual(["3.3", "4.0"]);
   const message = "position 2 has fallen out of retention: events start at position 3";
-  expect(await (await get("from=2")).json()).toMatchObject({ code: 400, message });
+  expect(await (await get("from=2")).json()).toMatchObject({ code: 410, message });
 
   const cli = (...args) =>
     runProgram(process.execPath, [MAIN, "--server", endpoints.api, "events", ...args], {

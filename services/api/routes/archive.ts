@@ -1,16 +1,20 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { archiveLines } from "../../../shared/log/archive.ts";
+import { archiveHeaderSchema, archiveLines } from "../../../shared/log/archive.ts";
 import { checkRange, cutArchive } from "../../../shared/log/archive-range.ts";
 import { LogDamagedError, UnavailableError } from "../../../shared/log/errors.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { parseMoment } from "../../../shared/support/time.ts";
-import { checked } from "../input.ts";
+import { failureLine } from "../answers.ts";
+import { JSON_LINES } from "../framing.ts";
 import type { Limit } from "../limit.ts";
+import { route } from "../route.ts";
 import type { Streams } from "../streams.ts";
 
-const archiveQuery = z.strictObject({ since: z.string().optional(), until: z.string().optional() });
+const bound = z.string().optional().describe("A time or a position, which is included.");
+const sealed = z.looseObject({ sum: z.string() }).describe("A part of the base state, a record, or the end.");
+const archiveLine = z.union([archiveHeaderSchema.extend(sealed.shape), sealed, failureLine]);
 
 export function archiveRoutes(server: FastifyInstance, context: ServiceContext, reads: Limit, streams: Streams): void {
   // Past the reader, so that what lies before a damaged record can still be replayed.
@@ -20,22 +24,33 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
       if (error instanceof LogDamagedError) throw error;
       throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
     });
-  server.get("/v1/archive", async (request, reply) => {
-    const query = checked(archiveQuery, request.query);
-    const head = await reads.run(askHead);
-    const boundOf = (name: "since" | "until") => {
-      const text = query[name];
-      return text === undefined ? {} : parseMoment(text, head.nowMs, name);
-    };
-    const [since, until] = [boundOf("since"), boundOf("until")];
-    checkRange(since, until, head);
-    // The records at the bound belong to the range, so the base must lie before them.
-    const before =
-      since.position === undefined ? { timeMs: (since.timeMs ?? 0) - 1 } : { position: since.position - 1 };
-    const headers = { "matchyard-log": head.logId, "matchyard-position": String(head.position) };
-    await streams.send(reply, headers, async function* (signal) {
-      const base = await context.snapshots.baseFor(head, query.since === undefined ? undefined : before);
-      yield* archiveLines(await cutArchive(log, { head, base, since, until }, signal));
-    });
-  });
+  route(
+    server,
+    {
+      method: "GET",
+      url: "/v1/archive",
+      access: "read",
+      id: "exportArchive",
+      summary: "The lines of an archive: a base state, then the records",
+      query: z.strictObject({ since: bound, until: bound }),
+      produces: { [JSON_LINES]: archiveLine },
+    },
+    async ({ query, reply }) => {
+      const head = await reads.run(askHead);
+      const boundOf = (name: "since" | "until") => {
+        const text = query[name];
+        return text === undefined ? {} : parseMoment(text, head.nowMs, name);
+      };
+      const [since, until] = [boundOf("since"), boundOf("until")];
+      checkRange(since, until, head);
+      // The records at the bound belong to the range, so the base must lie before them.
+      const before =
+        since.position === undefined ? { timeMs: (since.timeMs ?? 0) - 1 } : { position: since.position - 1 };
+      const headers = { "matchyard-log": head.logId, "matchyard-position": String(head.position) };
+      await streams.send(reply, headers, async function* (signal) {
+        const base = await context.snapshots.baseFor(head, query.since === undefined ? undefined : before);
+        yield* archiveLines(await cutArchive(log, { head, base, since, until }, signal));
+      });
+    },
+  );
 }

@@ -2,17 +2,17 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { viewOf } from "../../../shared/agones/views.ts";
 import { nodeKey } from "../../../shared/domain/keys.ts";
-import { checkDrill, DrillError, requestDrill } from "../../../shared/local/drills.ts";
+import { checkDrill, DrillError, drillSchema, requestDrill } from "../../../shared/local/drills.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
+import { nodeAnswer } from "../answers.ts";
 import { Refusal } from "../errors.ts";
-import { checked, jsonOf } from "../input.ts";
 import type { Limit } from "../limit.ts";
+import { route } from "../route.ts";
 
 // A runtime that is away may have been reached first, so that is never called safe to repeat.
 const REASONS = { invalid: "Invalid", "unknown-node": "NotFound", unavailable: "OutcomeUnknown" } as const;
-const addressesBody = z.strictObject({ addresses: z.unknown() });
-
-type Named = { Params: { name: string } };
+const params = z.object({ name: z.string() });
+const addressesBody = drillSchema.options[0].pick({ addresses: true });
 
 export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceContext, reads: Limit): void {
   async function perform(node: string, drill: object) {
@@ -30,8 +30,31 @@ export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceCo
 
   const run = (node: string, drill: object) => reads.run(() => perform(node, drill));
 
-  server.put<Named>("/v1/nodes/:name/addresses", async (request) =>
-    run(request.params.name, { type: "address", ...checked(addressesBody, jsonOf(request)) }),
+  route(
+    server,
+    {
+      method: "PUT",
+      url: "/v1/nodes/:name/addresses",
+      access: "write",
+      id: "setNodeAddresses",
+      summary: "A drill: set a local node's whole list of addresses",
+      params,
+      body: addressesBody,
+      answer: nodeAnswer,
+    },
+    ({ params, body }) => run(params.name, { type: "address", ...body }),
   );
-  server.post<Named>("/v1/nodes/:name/replace", async (request) => run(request.params.name, { type: "replace" }));
+  route(
+    server,
+    {
+      method: "POST",
+      url: "/v1/nodes/:name/replace",
+      access: "write",
+      id: "replaceNode",
+      summary: "A drill: give a local node a new UID",
+      params,
+      answer: nodeAnswer,
+    },
+    ({ params }) => run(params.name, { type: "replace" }),
+  );
 }

@@ -1,34 +1,45 @@
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyReply } from "fastify";
 import { z } from "zod";
-import { type EventFilter, eventTypesIn, matches } from "../../../shared/agones/event-filter.ts";
+import { type EventFilter, eventTypesIn } from "../../../shared/agones/event-filter.ts";
 import { DEFAULT_NAMESPACE } from "../../../shared/agones/names.ts";
-import { eventViews } from "../../../shared/agones/views-events.ts";
 import { fleetKey } from "../../../shared/domain/keys.ts";
-import type { FoldedRecord } from "../../../shared/log/fold.ts";
+import { UnavailableError } from "../../../shared/log/errors.ts";
 import type { Head } from "../../../shared/log/log.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { parseTime } from "../../../shared/support/time.ts";
-import { Refusal } from "../errors.ts";
-import { followLines, pastRecords } from "../feed.ts";
+import { eventAnswer, eventLine } from "../answers.ts";
+import { type Cursor, checkLog, checkSeen, cursorSchema } from "../cursor.ts";
+import { failureOf, Refusal } from "../errors.ts";
+import { Follower } from "../follower.ts";
+import { EVENT_STREAM, JSON_LINES, jsonLines, serverSentEvents } from "../framing.ts";
 import { checked, flag, namespace, position } from "../input.ts";
 import type { Limit } from "../limit.ts";
+import { route } from "../route.ts";
 import type { Streams } from "../streams.ts";
+
+const RETRY = "retry: 1000\n";
 
 const name = z.string().regex(/^[^/]+$/, "must be a name, without a slash");
 const eventsQuery = z.strictObject({
-  entity: z.string().optional(),
+  after: cursorSchema.optional().describe("A position, an event's id, or `oldest`. It asks for server-sent events."),
+  entity: z.string().optional().describe("One object, such as gs/default/arena-x7k2p."),
   namespace: namespace.optional(),
-  type: z.union([z.string(), z.array(z.string())]).optional(),
-  fleet: name.optional(),
-  node: name.optional(),
-  since: z.string().optional(),
-  until: z.string().optional(),
-  follow: flag,
-  from: position.default(0),
-  index: position.default(0),
-  log: z.string().optional(),
+  type: z
+    .union([z.string(), z.array(z.string())])
+    .optional()
+    .describe("Event types, repeated or with commas between."),
+  fleet: name.optional().describe("A fleet, with its sets and servers."),
+  node: name.optional().describe("A node, with its servers."),
+  since: z.string().optional().describe("A time in ISO 8601 or, for JSON Lines, such as `10m ago`."),
+  until: z.string().optional().describe("Likewise, for JSON Lines that do not follow."),
+  follow: flag.optional().describe("Whether JSON Lines go on with new events. Server-sent events always do."),
+  cursors: flag.optional().describe("Whether JSON Lines that follow say how far the filter has dropped events."),
+  from: position.optional().describe("Instead of `after`, the first position that is wanted."),
+  index: position.optional().describe("The first event that is wanted at `from`."),
+  log: z.string().optional().describe("The id of the log that the position belongs to."),
 });
 type Query = z.infer<typeof eventsQuery>;
+const resumeHeader = z.object({ "Last-Event-ID": cursorSchema.optional() });
 
 const filterIn = ({ entity, namespace, type, fleet, node }: Query): EventFilter => ({
   entity,
@@ -46,49 +57,89 @@ function periodIn({ since, until, follow }: Query, { nowMs }: Head): { sinceMs: 
   return { sinceMs, untilMs };
 }
 
-/** A cursor promises that nothing is missed. 0 is none, and asks for whatever is kept. */
-function checkCursor(from: number, oldest: number): void {
-  if (from === 0 || from >= oldest) return;
-  throw new Refusal("Invalid", `position ${from} has fallen out of retention: events start at position ${oldest}`);
+/** A client reconnects with the same URL whenever the stream ends, so the URL must mean the same each time. */
+function checkEndless({ since, until, follow }: Query): void {
+  if (until !== undefined || follow === false) {
+    throw new Refusal("Invalid", `server-sent events have no end; for a range, send "Accept: ${JSON_LINES}"`);
+  }
+  const nowMs = Date.now();
+  if (since !== undefined && parseTime(since, nowMs) !== parseTime(since, nowMs + 1)) {
+    throw new Refusal("Invalid", "since would move with each reconnection, and skip events; give a time in ISO 8601");
+  }
 }
 
-export function historyRoutes(
-  server: FastifyInstance,
-  { reader, snapshots }: ServiceContext,
-  reads: Limit,
-  streams: Streams,
-): void {
-  server.get("/v1/events", async (request, reply) => {
-    const query = checked(eventsQuery, request.query);
-    const { from } = query;
-    const filter = filterIn(query);
-    const head = await reads.run(() => reader.catchUp());
-    const { sinceMs, untilMs } = periodIn(query, head);
-    if (query.log !== undefined && query.log !== head.logId) {
-      throw new Refusal("Invalid", "the log was replaced by another, in which the old positions mean nothing");
-    }
-    // The first record of a trimmed log is part of the oldest snapshot.
-    checkCursor(from, head.first > 1 ? head.first + 1 : 1);
+function cursorIn({ after, from, index, log }: Query, resumed: Cursor | undefined, head: Head): Cursor | undefined {
+  if (after && (from ?? index) !== undefined) throw new Refusal("Invalid", "give after or from, not both");
+  const cursor = resumed ?? after;
+  checkLog(cursor?.log ?? log, head);
+  if (cursor) checkSeen(cursor, head);
+  return cursor ?? (from === undefined ? undefined : { from, index: index ?? 0 });
+}
 
-    const loadBase = async () => {
-      const recent = query.since === undefined ? undefined : { timeMs: sinceMs - 1 };
-      const base = await snapshots.baseFor(head, from > 0 ? { position: from - 1 } : recent);
-      checkCursor(from, base.position + 1);
-      return base;
+const OLDEST: Cursor = { from: 0, index: 0 };
+const headersOf = (head: Head) => ({ "matchyard-log": head.logId, "matchyard-position": String(head.position) });
+
+export function historyRoutes(server: FastifyInstance, context: ServiceContext, reads: Limit, streams: Streams): void {
+  const catchUp = () => reads.run(() => context.reader.catchUp());
+
+  async function sendLines(query: Query, resumed: Cursor | undefined, reply: FastifyReply): Promise<void> {
+    const filter = filterIn(query);
+    const head = await catchUp();
+    const cursor = cursorIn(query, resumed, head) ?? OLDEST;
+    const follower = new Follower(context, head, { cursor, filter, ...periodIn(query, head), framing: jsonLines });
+    const open = async (signal: AbortSignal) => {
+      await follower.prepare();
+      return query.follow ? follower.follow(signal) : follower.past(signal);
     };
-    const render = (record: FoldedRecord): string[] => {
-      if (record.position < from || record.timeMs < sinceMs) return [];
-      return eventViews(record, (change) => matches(change, filter))
-        .filter(({ position, index }) => position > from || index >= query.index)
-        .map((view) => JSON.stringify(view));
-    };
-    const headers = { "matchyard-log": head.logId, "matchyard-position": String(head.position) };
-    await streams.send(reply, headers, async function* (signal) {
-      if (query.follow) return yield* followLines(reader, from, loadBase, render, signal);
-      for await (const record of pastRecords(reader, from, loadBase, signal)) {
-        if (record.timeMs > untilMs) return;
-        yield* render(record);
+    const framing = query.cursors ? { ...jsonLines, heartbeat: () => follower.heartbeat() } : jsonLines;
+    await streams.send(reply, headersOf(head), open, framing);
+  }
+
+  async function sendEvents(query: Query, resumed: Cursor | undefined, reply: FastifyReply): Promise<void> {
+    checkEndless(query);
+    const filter = filterIn(query);
+    const head = await catchUp();
+    const given = cursorIn(query, resumed, head) ?? (query.since === undefined ? undefined : OLDEST);
+    const cursor = given ?? { from: head.position + 1, index: 0 };
+    const framing = serverSentEvents;
+    const follower = new Follower(context, head, { cursor, filter, ...periodIn(query, head), framing });
+    async function* frames(signal: AbortSignal) {
+      yield RETRY;
+      // Without an id, a client that began at the present would reconnect at a later present.
+      if (!given) yield framing.cursor(head.position, head.logId);
+      yield* follower.persist(signal);
+    }
+    const open = (signal: AbortSignal) => follower.prepare().then(() => frames(signal));
+    await streams.send(reply, headersOf(head), open, { ...framing, heartbeat: () => follower.heartbeat() });
+  }
+
+  route(
+    server,
+    {
+      method: "GET",
+      url: "/v1/events",
+      access: "read",
+      id: "listEvents",
+      summary: "Counted events in the log's order, as server-sent events or as JSON Lines",
+      query: eventsQuery,
+      headers: { "Last-Event-ID": "The id of the last event seen, or a position. It wins over `after`." },
+      produces: { [EVENT_STREAM]: eventAnswer, [JSON_LINES]: eventLine },
+    },
+    async ({ query, request: { headers }, reply }) => {
+      const resumed = checked(resumeHeader, { "Last-Event-ID": headers["last-event-id"] || undefined })[
+        "Last-Event-ID"
+      ];
+      const accepts = (type: string) => headers.accept?.toLowerCase().includes(type);
+      const asksForEvents = accepts(EVENT_STREAM) || (!accepts(JSON_LINES) && (resumed ?? query.after));
+      if (!asksForEvents) return sendLines(query, resumed, reply);
+      try {
+        await sendEvents(query, resumed, reply);
+      } catch (error) {
+        if (!(error instanceof UnavailableError && accepts(EVENT_STREAM))) throw error;
+        // An EventSource gives up for good on any status but 200, and tries again after a stream that ends.
+        const text = `${RETRY}\n${serverSentEvents.failure(failureOf(error))}\n`;
+        return reply.type(EVENT_STREAM).header("cache-control", "no-store").send(Buffer.from(text));
       }
-    });
-  });
+    },
+  );
 }

@@ -1,40 +1,54 @@
 import type { FastifyInstance } from "fastify";
+import { z } from "zod";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
 import { keyOfTarget, notFoundMessage } from "../../../shared/agones/views-kinds.ts";
 import { isDevServer } from "../../../shared/domain/dev-server.ts";
 import { signServerToken } from "../../../shared/sdk/token.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { Refusal } from "../errors.ts";
-import { targetOf } from "../input.ts";
+import { aboutObject } from "../input.ts";
 import type { Limit } from "../limit.ts";
+import { route } from "../route.ts";
 
-export interface SidecarTokenReply {
-  token: string;
-}
+const answer = z.strictObject({ token: z.string() });
+export type SidecarTokenReply = z.infer<typeof answer>;
 
 export function sidecarTokenRoutes(
   server: FastifyInstance,
   { reader, settings, logger }: ServiceContext,
   reads: Limit,
 ): void {
-  server.post("/v1/:kind/:name/sidecar-token", async (request, reply): Promise<SidecarTokenReply> => {
-    const target = targetOf(request);
-    if (target.kind !== "gs") throw new Refusal("Invalid", "only a GameServer has a sidecar");
-    await reads.run(() => reader.catchUp());
-    const found = reader.state.server(keyOfTarget(target));
-    if (!found) throw new Refusal("NotFound", notFoundMessage(target));
-    // Any other server has a sidecar already, and a second could end its match.
-    if (!isDevServer(found)) {
-      const why = `it was not made with the annotation ${DEV_ADDRESS_ANNOTATION}`;
-      throw new Refusal("Invalid", `GameServer ${found.name} is not a dev server: ${why}`);
-    }
-    if (found.deletionMs !== undefined) {
-      throw new Refusal("Conflict", `GameServer ${found.name} is being deleted; apply it again once it is gone`);
-    }
-    const secret = settings["gateway.secret"];
-    if (!secret) throw new Refusal("Conflict", "the api cannot sign tokens: give it the sdk-gateway's gateway.secret");
-    logger.info({ server: found.key }, "issued a dev server's token");
-    reply.header("cache-control", "no-store");
-    return { token: signServerToken(secret, found) };
-  });
+  route(
+    server,
+    {
+      method: "POST",
+      url: "/v1/:kind/:name/sidecar-token",
+      access: "write",
+      id: "createSidecarToken",
+      summary: "A token for a dev server's sidecar",
+      ...aboutObject,
+      answer,
+    },
+    async ({ params, query, reply }) => {
+      const target = { ...params, ...query };
+      if (target.kind !== "gs") throw new Refusal("Invalid", "only a GameServer has a sidecar");
+      await reads.run(() => reader.catchUp());
+      const found = reader.state.server(keyOfTarget(target));
+      if (!found) throw new Refusal("NotFound", notFoundMessage(target));
+      // Any other server has a sidecar already, and a second could end its match.
+      if (!isDevServer(found)) {
+        const why = `it was not made with the annotation ${DEV_ADDRESS_ANNOTATION}`;
+        throw new Refusal("Invalid", `GameServer ${found.name} is not a dev server: ${why}`);
+      }
+      if (found.deletionMs !== undefined) {
+        throw new Refusal("Conflict", `GameServer ${found.name} is being deleted; apply it again once it is gone`);
+      }
+      const secret = settings["gateway.secret"];
+      if (!secret)
+        throw new Refusal("Conflict", "the api cannot sign tokens: give it the sdk-gateway's gateway.secret");
+      logger.info({ server: found.key }, "issued a dev server's token");
+      reply.header("cache-control", "no-store");
+      return { token: signServerToken(secret, found) };
+    },
+  );
 }

@@ -73,10 +73,16 @@ export async function events(words: string[], options: EventsOptions): Promise<v
         ...filter,
         ...next,
         follow: options.follow,
+        cursors: options.follow,
       });
       next.log = stream.logId;
       interrupted = false;
       for await (const line of stream.lines) {
+        if (!("type" in line)) {
+          // Past what the filter dropped, or a long quiet would end outside retention.
+          Object.assign(next, { from: Number(line.cursor) + 1, index: 0 });
+          continue;
+        }
         const event = line as EventView;
         await print(options.output === "json" ? JSON.stringify(event) : describe(event));
         next.from = event.position;

@@ -1,0 +1,78 @@
+// The shapes of answers that several routes share. An `id` becomes the shape's name in the OpenAPI document.
+import { z } from "zod";
+import { stringMap } from "../../shared/agones/field-schemas.ts";
+import { RESOURCE_SCHEMAS } from "../../shared/agones/schemas.ts";
+import { STATUS_SCHEMAS } from "../../shared/agones/status-schemas.ts";
+import { addressSchema } from "../../shared/domain/entities.ts";
+import { eventSchema } from "../../shared/domain/events.ts";
+import { failureSchema } from "./errors.ts";
+
+const identity = {
+  name: z.string(),
+  uid: z.string(),
+  resourceVersion: z.string(),
+  creationTimestamp: z.iso.datetime(),
+};
+
+const owner = z.strictObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  name: z.string(),
+  uid: z.string(),
+  controller: z.boolean(),
+  blockOwnerDeletion: z.boolean(),
+});
+
+const metadata = z
+  .strictObject({
+    ...identity,
+    namespace: z.string(),
+    generation: z.int(),
+    generateName: z.string().optional(),
+    deletionTimestamp: z.iso.datetime().optional(),
+    labels: stringMap.optional(),
+    annotations: stringMap.optional(),
+    ownerReferences: z.array(owner).optional(),
+    finalizers: z.array(z.string()).optional(),
+  })
+  .meta({ id: "Metadata" });
+
+const statuses: Partial<Record<string, z.ZodType>> = STATUS_SCHEMAS;
+const resources = Object.entries(RESOURCE_SCHEMAS).map(([id, { shape }]) =>
+  z.strictObject({ ...shape, metadata, status: statuses[id] ?? z.never().optional() }).meta({ id }),
+);
+
+export const nodeAnswer: z.ZodType = z
+  .strictObject({
+    apiVersion: z.literal("v1"),
+    kind: z.literal("Node"),
+    metadata: z.strictObject(identity),
+    spec: z.strictObject({ unschedulable: z.boolean().optional() }),
+    status: z.strictObject({
+      addresses: z.array(addressSchema),
+      conditions: z.array(z.strictObject({ type: z.string(), status: z.string() })),
+    }),
+  })
+  .meta({ id: "Node" });
+
+export const objectAnswer: z.ZodType = z.union([...resources, nodeAnswer]).meta({ id: "Resource" });
+
+export const listAnswer: z.ZodType = z.strictObject({
+  apiVersion: z.literal("v1"),
+  kind: z.literal("List"),
+  metadata: z.strictObject({ resourceVersion: z.string() }),
+  items: z.array(objectAnswer),
+});
+
+const envelope = { position: z.int(), index: z.int(), time: z.iso.datetime(), by: z.string() };
+
+const events = eventSchema.options.map(({ shape }) => {
+  const id = `${shape.type.value}Event`;
+  // Its own `position` goes by another name.
+  const renamed = shape.type.value === "HorizonMoved" && { position: envelope.position, horizon: z.int() };
+  return z.strictObject({ ...envelope, ...shape, ...renamed }).meta({ id });
+});
+
+export const eventAnswer: z.ZodType = z.union(events).meta({ id: "Event" });
+export const failureLine = z.strictObject({ error: failureSchema });
+export const eventLine = z.union([eventAnswer, z.strictObject({ cursor: z.int() }), failureLine]);

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { crdFiles } from "./crds.ts";
 
-const FOLDER = new URL("../helm/matchyard/crds/", import.meta.url);
+const FOLDER = new URL("../helm/matchyard/files/crds/", import.meta.url);
 
 test("the chart's CRDs are what the schemas give (node dist/infra/generate/crds.js renews them)", () => {
   const committed = readdirSync(FOLDER).map((name) => [name, readFileSync(new URL(name, FOLDER), "utf8")]);

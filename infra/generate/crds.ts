@@ -103,7 +103,7 @@ export const crdFiles = (): Record<string, string> =>
   );
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const folder = new URL("../../../infra/helm/matchyard/crds/", import.meta.url);
+  const folder = new URL("../../../infra/helm/matchyard/files/crds/", import.meta.url);
   mkdirSync(folder, { recursive: true });
   for (const [name, text] of Object.entries(crdFiles())) writeFileSync(new URL(name, folder), text);
 }

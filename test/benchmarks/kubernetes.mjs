@@ -36,7 +36,7 @@ async function baseline(client, objects) {
 }
 
 async function measure() {
-  await run("kubectl", ["apply", "--server-side", "-f", here("../../infra/helm/matchyard/crds")]);
+  await run("kubectl", ["apply", "--server-side", "-f", here("../../infra/helm/matchyard/files/crds")]);
   await run("kubectl", ["wait", "--for=condition=established", "crd", "--all"]);
   const client = new KubeClient({ "kube.config": "" });
   const list = (query) => client.request(pathOf(GAME_SERVERS, "default"), { query });

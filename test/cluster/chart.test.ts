@@ -120,7 +120,7 @@ test("with an external NATS none is run, and the API server accepts the rest", a
   ]);
   expect(objects.filter(({ metadata }) => metadata.name.startsWith("matchyard-nats"))).toEqual([]);
   const withLog = podsOf(objects).filter(({ containers }) => containers[0].name !== "ping");
-  expect(withLog).toHaveLength(SERVICE_NAMES.length - ["ping", "local-runtime"].length);
+  expect(withLog).toHaveLength(SERVICE_NAMES.length - ["ping", "local-runtime", "shadow"].length);
   for (const { containers } of withLog) {
     const [{ args, env, volumeMounts }] = containers;
     expect(args).toContain("--set=nats.url=tls://nats.example:4222");

@@ -7,7 +7,7 @@ export async function setup() {
   try {
     await ensureNamespaces(SYSTEM, ...parse(readFileSync(VALUES, "utf8")).gameservers.namespaces);
     if (await kubectl("get", "crd", "gameservers.agones.dev", "--ignore-not-found")) {
-      await kubectl("apply", "--server-side", "--force-conflicts", "-f", `${CHART}/crds`);
+      await kubectl("apply", "--server-side", "--force-conflicts", "-f", `${CHART}/files/crds`);
     }
     await installRelease();
     await kubectl("wait", "--for=condition=Available", "apiservice/v1.allocation.agones.dev", "--timeout=2m");

@@ -7,6 +7,9 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: [] # names of Secrets, needed in the release's namespace and in each game namespace
 
+shadow:
+  enabled: false # only record the Agones that runs this cluster, with read-only rights; see docs/shadow.md
+
 gameservers:
   namespaces: [default] # they must exist; game pods are made in no other
   minPort: 7000
@@ -183,3 +186,8 @@ services:
         resources: [gameserverallocationpolicies]
         verbs: [get, list, watch, create, update, patch, delete]
       - { apiGroups: [""], resources: [events], verbs: [create] }
+  # Only with shadow.enabled, which leaves out all others but the api and the archivist.
+  shadow:
+    clusterRules:
+      - { apiGroups: [""], resources: [nodes, pods, events], verbs: [get, list, watch] }
+      - { apiGroups: [agones.dev], resources: [fleets, gameserversets, gameservers], verbs: [get, list, watch] }

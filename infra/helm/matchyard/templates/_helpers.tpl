@@ -28,7 +28,8 @@ labels: {{- include "matchyard.selector" . | nindent 2 }}
 {{- with $wiring.Error }}{{ fail . }}{{ end }}
 {{- range $name, $own := .Values.services }}
   {{- $service := mergeOverwrite (deepCopy $.Values.defaults) (get $wiring $name | default dict) (deepCopy $own) }}
-  {{- if $service.enabled }}{{ $_ := set $all $name $service }}{{ end }}
+  {{- $belongs := $.Values.shadow.enabled | ternary (has $name (list "shadow" "api" "archivist")) (ne $name "shadow") }}
+  {{- if and $service.enabled $belongs }}{{ $_ := set $all $name $service }}{{ end }}
 {{- end }}
 {{- toYaml $all }}
 {{- end }}
@@ -66,7 +67,7 @@ securityContext:
   fsGroup: 1000
   fsGroupChangePolicy: OnRootMismatch
   seccompProfile: { type: RuntimeDefault }
-{{- with $root.Values.agones.priorityClassName }}
+{{- with and (not $root.Values.shadow.enabled) $root.Values.agones.priorityClassName }}
 priorityClassName: {{ quote . }}
 {{- end }}
 {{- include "matchyard.pullSecrets" $root }}

@@ -28,9 +28,15 @@ sdk-gateway:
         matchLabels: {{- include "matchyard.selector" (list . "api") | nindent 10 }}
 api:
   settings:
+    {{- if .Values.shadow.enabled }}
+    api.shadow: true
+    {{- else }}
     gateway.url: {{ $gatewayUrl }}
+    {{- end }}
   secretEnv:
+    {{- if not .Values.shadow.enabled }}
     MATCHYARD_GATEWAY_SECRET: {{ toJson $gatewaySecret }}
+    {{- end }}
     MATCHYARD_API_TOKEN: { name: {{ $apiSecret }}, key: token }
     MATCHYARD_API_READ_TOKEN: { name: {{ $apiSecret }}, key: readToken, optional: true }
 allocator:
@@ -98,8 +104,10 @@ kube-resources:
   {{- fail "nats.external.url holds a credential: put it in nats.existingSecret and set nats.external.urlFromSecret" }}
 {{- end }}
 settings:
+  {{- if not .Values.shadow.enabled }}
   witness.file: /etc/matchyard/witness/witness.json
   witness.configMap: {{ .Release.Namespace }}/matchyard-witness
+  {{- end }}
   nats.replicas: {{ $nats.replicas }}
   {{- if not $nats.external.urlFromSecret }}
   nats.url: {{ $nats.external.url | default (printf "nats://matchyard-nats.%s.svc:4222" .Release.Namespace) | quote }}
@@ -111,7 +119,9 @@ secretEnv:
   MATCHYARD_NATS_URL: { name: {{ $secret }}, key: url }
   {{- end }}
 mounts:
+  {{- if not .Values.shadow.enabled }}
   witness: [configMap: { name: matchyard-witness, optional: true }]
+  {{- end }}
   {{- with $nats.external.caSecret }}
   nats-ca: [secret: { name: {{ quote . }}, items: [{ key: ca.crt, path: ca.crt }] }]
   {{- end }}

@@ -1,4 +1,4 @@
-{{- if .Values.agones.registerWebhooks }}
+{{- if and .Values.agones.registerWebhooks (not .Values.shadow.enabled) }}
 {{- $certManager := .Values.certificates.certManager.enabled }}
 {{- range $kind, $route := dict "Mutating" "mutate" "Validating" "validate" }}
 ---

@@ -1,4 +1,4 @@
-{{- if .Values.certificates.certManager.enabled }}
+{{- if and .Values.certificates.certManager.enabled (not .Values.shadow.enabled) }}
 {{- $namespace := quote .Release.Namespace }}
 {{- $issuer := .Values.certificates.certManager.issuerRef }}
 apiVersion: cert-manager.io/v1

@@ -1,3 +1,4 @@
+{{- if not .Values.shadow.enabled }}
 {{- $clientCas := dict }}
 {{- range $file, $text := .Values.agones.allocator.clientCAs }}{{ $_ := set $clientCas $file (b64enc $text) }}{{ end }}
 {{- if not .Values.certificates.certManager.enabled }}
@@ -33,3 +34,4 @@ apiVersion: v1
 kind: Secret
 metadata: { name: allocator-client-ca, namespace: {{ quote .Release.Namespace }} }
 data: {{ toJson $clientCas }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if not .Values.shadow.enabled }}
 {{- if has .Release.Namespace .Values.gameservers.namespaces }}
   {{- fail (printf "%s is in gameservers.namespaces, where a pod template could mount Matchyard's Secrets; install into a namespace of its own, with --namespace matchyard-system --create-namespace" .Release.Namespace) }}
 {{- end }}
@@ -23,4 +24,5 @@ spec:
   maxUnavailable: 0%
   selector:
     matchLabels: { agones.dev/safe-to-evict: "false" }
+{{- end }}
 {{- end }}

@@ -1,7 +1,7 @@
 {{- $services := include "matchyard.services" . | fromYaml }}
 {{- /* The archivist serves the series that Agones's controller does. */}}
 {{- range $component, $agones := dict "archivist" (list "controller" "metrics") "allocator" (list "allocator" "http") }}
-{{- if hasKey $services $component }}
+{{- if and (hasKey $services $component) (not $.Values.shadow.enabled) }}
 ---
 apiVersion: v1
 kind: Service

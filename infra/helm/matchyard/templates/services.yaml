@@ -105,10 +105,10 @@ spec:
 {{- if not .Values.api.existingSecret }}
 {{- include "matchyard.randomSecret" (list . "api" (list "token" "readToken")) }}
 {{- end }}
-{{- if not .Values.gateway.existingSecret }}
+{{- if not (or .Values.gateway.existingSecret .Values.shadow.enabled) }}
 {{- include "matchyard.randomSecret" (list . "sdk-gateway" (list "secret")) }}
 {{- end }}
-{{- if and .Values.agones.createPriorityClass .Values.agones.priorityClassName }}
+{{- if and .Values.agones.createPriorityClass .Values.agones.priorityClassName (not .Values.shadow.enabled) }}
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass

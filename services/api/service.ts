@@ -12,6 +12,7 @@ import { openApiRoutes } from "./routes/openapi.ts";
 import { resourceRoutes } from "./routes/resources.ts";
 import { sidecarTokenRoutes } from "./routes/sidecar-tokens.ts";
 import { createServer } from "./server.ts";
+import { refuseChangesInShadow } from "./shadow.ts";
 import { relaySidecars } from "./sidecar-relay.ts";
 import { Streams } from "./streams.ts";
 
@@ -21,6 +22,7 @@ const DRAIN_MS = 2_000;
 export const start: StartService = async (context) => {
   const { settings, logger, clock } = context;
   const server = createServer(tokensIn(settings), logger);
+  server.addHook("onRequest", refuseChangesInShadow(context));
   openApiRoutes(server);
   const streams = new Streams(logger, clock);
   const reads = limitOnReads();

@@ -1,3 +1,4 @@
+import { refusingShadowLogs } from "../../shared/service/refuse-shadow-log.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
 
@@ -15,7 +16,10 @@ export const LOCAL_SERVICES = [
   "ping",
 ] as const;
 
-export const SERVICE_NAMES = [...LOCAL_SERVICES, "kube-runtime", "kube-resources"] as const;
+export const SERVICE_NAMES = [...LOCAL_SERVICES, "kube-runtime", "kube-resources", "shadow"] as const;
+
+/** They decide nothing about a game server. */
+const FIT_FOR_A_SHADOW = ["shadow", "api", "archivist"];
 
 /** Loads one on demand, so that a process pays only for what it runs. */
 export async function loadService(name: string): Promise<StartService> {
@@ -25,5 +29,5 @@ export async function loadService(name: string): Promise<StartService> {
     );
   }
   const service: { start: StartService } = await import(new URL(`../${name}/service.js`, import.meta.url).href);
-  return service.start;
+  return FIT_FOR_A_SHADOW.includes(name) ? service.start : refusingShadowLogs(service.start);
 }

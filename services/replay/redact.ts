@@ -43,6 +43,7 @@ function verdict<Value extends { reason: string; message: string }>(value: Value
 const REDACTIONS: { [Type in EventType]: (event: EventOf<Type>, hide: Hide) => EventOf<Type> } = {
   NodeRegistered: kept,
   NodeAddressChanged: kept,
+  NodeAddressesAwaited: kept,
   NodeRead: kept,
   NodeConditionChanged: kept,
   NodeRemoved: kept,
@@ -75,6 +76,7 @@ const REDACTIONS: { [Type in EventType]: (event: EventOf<Type>, hide: Hide) => E
   ListChanged: members,
   PlayersChanged: members,
   MarkedUnhealthy: verdict,
+  EndingExplained: kept,
   MarkedError: verdict,
   ShutdownRequested: verdict,
   GameServerDeletionRequested: verdict,

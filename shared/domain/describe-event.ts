@@ -8,6 +8,7 @@ const ALLOCATED_VIA = {
   allocator: "by the allocator",
   sdk: "by the game itself",
   edit: "by an edit",
+  agones: "by Agones",
   recovery: "as a precaution: the log was recovered, and a lost record may have handed it out",
 };
 
@@ -30,7 +31,9 @@ function sentence(event: Event): string {
     case "NodeRegistered":
       return `Node ${name} registered with UID ${event.uid}: ${describeCondition(event)}, with ${describeAddresses(event.addresses)}`;
     case "NodeAddressChanged":
-      return `Node ${name} now has ${describeAddresses(event.addresses)}`;
+      return `Node ${name} now has ${describeAddresses(event.addresses)}${event.late ? " (found after a gap in the recording)" : ""}`;
+    case "NodeAddressesAwaited":
+      return `Node ${name} is read live until it has ${event.awaited.join(", ")} again, or until ${describeTime(event.untilMs)}`;
     case "NodeRead":
       return `A live read of node ${name} still found ${describeAddresses(event.addresses)}`;
     case "NodeConditionChanged":
@@ -95,6 +98,8 @@ function sentence(event: Event): string {
       return `Players: ${edits(event)}`;
     case "MarkedUnhealthy":
       return `Marked Unhealthy (${event.reason}): ${event.message}`;
+    case "EndingExplained":
+      return `Agones gave its reason (${event.reason}): ${event.message}`;
     case "MarkedError":
       return `Marked Error (${event.reason}): ${event.message}`;
     case "ShutdownRequested":

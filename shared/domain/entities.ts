@@ -100,6 +100,8 @@ export interface Node extends Stamped {
   readMs?: number;
   /** The addresses most recently lost, each with the observation that first lacked it. */
   lost: { address: string; observation: number }[];
+  /** In a shadow's log: lost addresses for which it is read live. */
+  awaited?: { addresses: string[]; untilMs: number };
 }
 
 export interface Pod {
@@ -153,7 +155,7 @@ export interface GameServer extends Resource {
   /** When it entered `state`. */
   stateSinceMs: number;
   /** Why it is Unhealthy, Error or Shutdown. */
-  ending?: { reason: string; message: string };
+  ending?: { reason: string; message: string; inferred?: true };
   /** `spec.ports` with host ports chosen and TCPUDP split. Absent until then; no pod is made before. */
   ports?: Port[];
   pod?: Pod;

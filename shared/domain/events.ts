@@ -29,7 +29,10 @@ const nodeCondition = { ready: z.boolean(), unschedulable: z.boolean(), deleting
 
 const nodeFacts = [
   event("NodeRegistered", { ...nodeFact, addresses, ...nodeCondition }),
-  event("NodeAddressChanged", { ...nodeFact, addresses, readMs: z.int().optional() }),
+  // `late`: a shadow was not watching when it happened, so it may be much older than its record.
+  event("NodeAddressChanged", { ...nodeFact, addresses, readMs: z.int().optional(), late: z.literal(true).optional() }),
+  // A shadow reads the node live until these are back, as no suspicion is there to ask for it.
+  event("NodeAddressesAwaited", { ...nodeFact, awaited: strings, untilMs: z.int() }),
   // A live read that found the addresses unchanged. It is logged only as evidence, while the node is under suspicion.
   event("NodeRead", { ...nodeFact, addresses, ready: z.boolean(), readMs: z.int() }),
   event("NodeConditionChanged", { ...nodeFact, ...nodeCondition }),
@@ -120,7 +123,7 @@ const serverDecisions = [
   event("ReservationExpired", {}),
   event("Allocated", {
     call,
-    via: z.enum(["allocator", "sdk", "edit", "recovery"]),
+    via: z.enum(["allocator", "sdk", "edit", "recovery", "agones"]),
     labels: stringMapSchema.optional(),
     annotations: stringMapSchema.optional(),
     claimWithinMs: z.int().optional(),
@@ -131,7 +134,9 @@ const serverDecisions = [
   event("CounterChanged", { call, name: z.string(), count: int64Schema, capacity: int64Schema }),
   event("ListChanged", { call, name: z.string(), capacity: int64Schema, removed: strings, added: strings }),
   event("PlayersChanged", { call, capacity: int64Schema, removed: strings, added: strings }),
-  event("MarkedUnhealthy", { call, ...why }),
+  // `inferred`: a shadow had no word from Agones on the cause. EndingExplained brings it, if it comes after all.
+  event("MarkedUnhealthy", { call, ...why, inferred: z.literal(true).optional() }),
+  event("EndingExplained", { uid: z.string(), ...why }),
   event("MarkedError", why),
   event("ShutdownRequested", { call, ...why }),
   event("GameServerRecycled", {}),

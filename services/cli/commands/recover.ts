@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Logger } from "pino";
 import { isBlank } from "../../../shared/domain/recovery.ts";
+import { isShadow } from "../../../shared/domain/shadow.ts";
 import type { State } from "../../../shared/domain/state.ts";
 import { writeLines } from "../../../shared/log/archive-file.ts";
 import { decide } from "../../../shared/log/decide.ts";
@@ -95,6 +96,9 @@ async function replaceLog(log: NatsLog, job: Job): Promise<void> {
   }
   const cause = restored ? "an export was restored" : (damage ?? "the recovery was forced");
   let trusted = restored ?? salvaged.state;
+  if (isShadow(trusted)) {
+    throw new UserError("a shadow's log controls nothing and is not recovered; delete its volumes to begin another");
+  }
   let plan = planFrom(trusted, remains, cause);
   say(`Found: ${damage ?? "no damage"}`);
   if (!dryRun && stream) {

@@ -3,6 +3,7 @@ import { type EntityKey, nodeKey } from "../../../shared/domain/keys.ts";
 import { suspectsByNode } from "../../../shared/domain/migration.ts";
 import { nextReadMs } from "../../../shared/domain/node-reads.ts";
 import type { Controller } from "../../../shared/domain/rule.ts";
+import { isShadow } from "../../../shared/domain/shadow.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { changesOf, type FoldedRecord } from "../../../shared/log/fold.ts";
 import { Random } from "../../../shared/support/random.ts";
@@ -62,6 +63,8 @@ export class OverdueWatch {
   }
 
   #look(state: StateView, { rule }: Controller, key: EntityKey): void {
+    // No migration service runs beside Agones.
+    if (isShadow(state)) return;
     const [due] = rule.decide(state, key, { now: state.timeMs, attempt: 0, random: new Random(key) }).events;
     if (this.#owed.get(key)?.type === due?.type) return;
     this.#settle(key, state.timeMs, "lapsed");

@@ -44,6 +44,9 @@ export function evolveNode(node: Node | undefined, event: NodeEvent, at: Moment)
       case "NodeRead":
         observe(draft, event, at);
         break;
+      case "NodeAddressesAwaited":
+        draft.awaited = { addresses: event.awaited, untilMs: event.untilMs };
+        break;
       case "NodeConditionChanged":
         draft.ready = event.ready;
         draft.unschedulable = event.unschedulable;

@@ -152,7 +152,10 @@ export function evolveServer(server: GameServer, event: Change, at: Moment): Gam
       break;
     case "MarkedUnhealthy":
       enter(draft, "Unhealthy", at);
-      draft.ending = { reason: event.reason, message: event.message };
+      draft.ending = { reason: event.reason, message: event.message, ...(event.inferred && { inferred: true }) };
+      break;
+    case "EndingExplained":
+      if (server.uid === event.uid) draft.ending = { reason: event.reason, message: event.message };
       break;
     case "MarkedError":
       enter(draft, "Error", at);

@@ -19,8 +19,8 @@ const script = (name) => [
  * also spells the pod template out, which these do not.
  */
 export function crds() {
-  return readdirSync(`${CHART}/crds`).map((file) => {
-    const crd = parse(readFileSync(`${CHART}/crds/${file}`, "utf8"), { version: "1.1" });
+  return readdirSync(`${CHART}/files/crds`).map((file) => {
+    const crd = parse(readFileSync(`${CHART}/files/crds/${file}`, "utf8"), { version: "1.1" });
     const [{ schema, additionalPrinterColumns }] = crd.spec.versions;
     const status = schema.openAPIV3Schema.properties.status?.properties ?? {};
     for (const field of ["reason", "message", "conditions", "observedGeneration", "delayedReplicas"])

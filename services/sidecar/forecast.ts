@@ -1,8 +1,11 @@
+import { SDK_KEY_PREFIX } from "../../shared/agones/names.ts";
+import { metadataRefusal } from "../../shared/agones/sdk-metadata.ts";
 import { answerAgain, type Counts, changeCounts } from "../../shared/domain/counts.ts";
 import { type Answer, type Call, isApplied, isCountRequest } from "../../shared/domain/sdk-call.ts";
+import type { StringMap } from "../../shared/domain/specs.ts";
 import type { Copy } from "../../shared/sdk/protocol.ts";
 
-/** The counters, lists and players as they will be if nobody else changes them before the queue is through. */
+/** The counts and metadata as they will be if nobody else changes them before the queue is through. */
 export class Forecast {
   readonly #copy: () => Copy | undefined;
   readonly #promised: () => Iterable<Call>;
@@ -26,11 +29,23 @@ export class Forecast {
   /** What the gateway would say, if that can be told. */
   answer(call: Call): Answer | undefined {
     const [{ request }, copy] = [call, this.#copy()];
+    if ((request.kind === "label" || request.kind === "annotation") && !isApplied(call, copy?.lastCall)) {
+      const refusal = metadataRefusal(request, this.#metadata(request.kind));
+      return refusal ? { refusal } : {};
+    }
     if (!isCountRequest(request)) return {};
     if (!copy) return undefined;
     return isApplied(call, copy.lastCall)
       ? answerAgain(this.counts, request)
       : changeCounts(this.counts, request).answer;
+  }
+
+  #metadata(kind: "label" | "annotation"): StringMap {
+    const expected = { ...this.#copy()?.gameServer.objectMeta[`${kind}s`] };
+    for (const { request } of this.#promised()) {
+      if (request.kind === kind) expected[SDK_KEY_PREFIX + request.key] = request.value;
+    }
+    return expected;
   }
 
   /** For a call that has just been promised. The copy may hold it already, as a copy comes before its answer. */

@@ -3,8 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { MAX_LABELS } from "../../shared/agones/sdk-metadata.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
+import { Forecast } from "./forecast.ts";
 import { MAX_QUEUED_BYTES, Outbox, PATIENCE_MS } from "./outbox.ts";
 import { Store } from "./store.ts";
 
@@ -22,11 +24,11 @@ beforeEach(() => {
 });
 
 /** One run of a sidecar on the test's directory. */
-function run(state) {
+function run(state, forecast = { answer: () => ({}), include() {} }) {
   const sent = [];
   const link = { state, send: (call) => sent.push(call), onState: new Listeners(), onMessage: new Listeners() };
   const outbox = new Outbox({
-    forecast: { answer: () => ({}), include() {} },
+    forecast,
     link,
     store: new Store(directory, "gs/default/game", logger),
     clock,
@@ -39,7 +41,7 @@ function run(state) {
     for (const { number } of sent) link.onMessage.emit({ type: "answer", number, answer: {} });
     return sent;
   };
-  return { outbox, deliverAll };
+  return { outbox, link, deliverAll };
 }
 
 const settled = (promise) => Promise.race([promise.then(() => true), vi.advanceTimersByTimeAsync(1).then(never)]);
@@ -100,4 +102,29 @@ test("a directory tells a restart, and serves one server only", () => {
   const open = (server) => new Store(directory, server, logger);
   expect([open("gs/default/game").restarted, open("gs/default/game").restarted]).toEqual([false, true]);
   expect(() => open("gs/default/other")).toThrow("it belongs to gs/default/game");
+});
+
+test("a label that the copy has no room for is left to a gateway that has it, and is refused while there is none", async () => {
+  const labels = Object.fromEntries(Array.from({ length: MAX_LABELS - 1 }, (_, index) => [`k${index}`, ""]));
+  const forecast = new Forecast(
+    () => ({ gameServer: { objectMeta: { labels } } }),
+    () => outbox.promised(),
+  );
+  const { outbox, link } = run("away", forecast);
+  expect(await outbox.submit(label("last"), 0)).toEqual({});
+  const another = { ...label("more"), key: "another" };
+  expect(await outbox.submit(another, 0)).toEqual({ refusal: expect.stringContaining("which is the limit") });
+
+  labels["agones.dev/sdk-k"] = "last";
+  const sent = [];
+  link.send = (call) => sent.push(call.number);
+  link.state = "up";
+  link.onState.emit("up");
+  const answerLast = () => link.onMessage.emit({ type: "answer", number: sent.at(-1), answer: {} });
+  answerLast();
+  const asked = outbox.submit(another, 0);
+  await vi.advanceTimersByTimeAsync(PATIENCE_MS);
+  expect(await settled(asked), "it is neither promised nor refused").toBe(false);
+  answerLast();
+  expect(await asked).toEqual({});
 });

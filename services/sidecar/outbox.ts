@@ -59,10 +59,6 @@ export class Outbox {
     });
   }
 
-  *requests(): Generator<Request> {
-    for (const { call } of this.#entries) yield call.request;
-  }
-
   /** The calls that have returned to the game. */
   *promised(): Generator<Call> {
     for (const { call, caller } of this.#entries) if (!caller) yield call;

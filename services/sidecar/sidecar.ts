@@ -1,9 +1,7 @@
 import type { Logger } from "pino";
-import { SDK_KEY_PREFIX } from "../../shared/agones/names.ts";
 import { metadataRefusal } from "../../shared/agones/sdk-metadata.ts";
 import type { Counts } from "../../shared/domain/counts.ts";
 import type { Answer, Call, CountRequest, Request } from "../../shared/domain/sdk-call.ts";
-import type { StringMap } from "../../shared/domain/specs.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { Greeting } from "../../shared/sdk/protocol.ts";
@@ -93,9 +91,8 @@ export class Sidecar implements Sdk {
   }
 
   async change(request: Request, signal?: AbortSignal): Promise<void> {
-    const refusal =
-      ("key" in request && metadataRefusal(request, this.#expected(request.kind))) ||
-      (await this.#submit(request, signal)).refusal;
+    // Only what no server could take. Whether there is room is for the gateway to say, as the copy may be behind.
+    const refusal = ("key" in request && metadataRefusal(request, {})) || (await this.#submit(request, signal)).refusal;
     if (refusal) throw new RpcError(Code.InvalidArgument, refusal);
   }
 
@@ -116,15 +113,6 @@ export class Sidecar implements Sdk {
     const call = { sinceMs: clock.now() };
     this.#awaited.add(call);
     return answer.finally(() => this.#awaited.delete(call));
-  }
-
-  /** The labels or annotations as they will be once the queue is through. */
-  #expected(kind: "label" | "annotation"): StringMap {
-    const expected = { ...this.#mirror.copy?.gameServer.objectMeta[`${kind}s`] };
-    for (const request of this.#outbox.requests()) {
-      if (request.kind === kind) expected[SDK_KEY_PREFIX + request.key] = request.value;
-    }
-    return expected;
   }
 
   #look(): void {

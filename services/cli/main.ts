@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { inspect } from "node:util";
 import { UserError } from "../../shared/support/errors.ts";
 import { harmlessLines } from "../../shared/support/terminal.ts";
 
@@ -20,7 +21,11 @@ async function run(argv: string[]): Promise<void> {
 try {
   await run(process.argv.slice(2));
 } catch (error) {
-  if (!(error instanceof UserError)) throw error;
+  // A bug's message, too, may quote what it was reading.
+  if (!(error instanceof UserError)) {
+    console.error(harmlessLines(inspect(error)));
+    process.exit(1);
+  }
   console.error(`matchyard: ${harmlessLines(error.message)}`);
   process.exitCode = 1;
 }

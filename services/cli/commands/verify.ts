@@ -1,4 +1,5 @@
 import { UserError } from "../../../shared/support/errors.ts";
+import { harmless } from "../../../shared/support/terminal.ts";
 import type { Overdue } from "../../replay/verify/overdue.ts";
 import { type Verification, verifyRecording } from "../../replay/verify/verify.ts";
 import type { GlobalOptions } from "../endpoints.ts";
@@ -46,7 +47,7 @@ function describe({ verified, skipped, differences, differenceCount, overdue, ov
 export async function verify(file: string | undefined, options: VerifyOptions): Promise<void> {
   const report = await verifyRecording(await openRecording(file, options));
   if (options.output === "json" || options.output === "yaml") await printData(report, options.output);
-  else for (const line of describe(report)) await print(line);
+  else for (const line of describe(report)) await print(harmless(line));
   if (report.ok) return;
   const [first] = report.differences;
   throw new UserError(

@@ -1,6 +1,7 @@
 // Only names, flags and help are loaded here. Each command imports its work when it runs.
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { harmlessLines } from "../../../shared/support/terminal.ts";
 import { DEFAULT_DATA } from "../endpoints.ts";
 import { addDrillCommands } from "./drills.ts";
 import { addExplainCommand } from "./explain.ts";
@@ -21,6 +22,7 @@ export function buildProgram(): Command {
     .option("--token <token>", "that api's token (MATCHYARD_TOKEN, which other users cannot see)")
     .option("-n, --namespace <name>", "the namespace (default: default)")
     .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(harmlessLines(text)) })
     .showHelpAfterError("(--help shows the usage)");
   addRunningCommands(program);
   addResourceCommands(program);

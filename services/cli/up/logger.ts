@@ -1,5 +1,6 @@
 import { openSync } from "node:fs";
 import { destination, type Logger, multistream, pino } from "pino";
+import { loggerOptions } from "../../../shared/service/logger.ts";
 import { harmless } from "../../../shared/support/terminal.ts";
 
 const LONGEST_LINE = 400;
@@ -24,5 +25,5 @@ export function stackLogger(path: string, level: string): Logger {
     { level: "trace", stream: file },
     { level: "warn", stream: terminal },
   ]);
-  return pino({ level, base: { pid: process.pid } }, streams);
+  return pino(loggerOptions(level), streams);
 }

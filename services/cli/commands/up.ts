@@ -94,7 +94,7 @@ export async function up(options: UpOptions): Promise<void> {
     rmSync(layout.recovered, { force: true });
     undo.push(removeEndpoints);
     writePrivately(endpointsFile(data), endpoints);
-    logger.info({ endpoints: { ...endpoints, token: undefined } }, "ready");
+    logger.info({ endpoints: { ...endpoints, token: undefined, readToken: undefined } }, "ready");
     console.log(welcome(data, endpoints, host.reader.state));
     await aborted(signal);
     logger.info("stopping");

@@ -14,6 +14,7 @@ export interface MirrorOptions<Item> {
   type: ResourceType;
   namespace?: string;
   labelSelector?: string;
+  fieldSelector?: string;
   /** Drops what the caller has no use for, to save memory. */
   slim?(item: Item): Item;
   pageSize?: number;
@@ -41,6 +42,8 @@ const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 5_000;
 /** How much later than the API server we give up on a watch. */
 const DEADLINE_SLACK = 1.2;
+/** A resumed watch begins with what it missed. */
+const CATCH_UP_MS = 1_000;
 
 const idOf = (namespace: string | undefined, name: string): string => `${namespace ?? ""}/${name}`;
 
@@ -58,6 +61,7 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
   /** Everything up to this version has been seen. */
   #version: string | undefined;
   #fault: string | undefined = "not listed yet";
+  #behindUntilMs = 0;
   #running: Promise<void> | undefined;
 
   constructor(options: MirrorOptions<Item>) {
@@ -67,6 +71,11 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
   /** Why the copy is stale, if it is known to be. */
   get obstacle(): string | undefined {
     return this.#fault && `cannot watch ${this.#options.type.plural}: ${this.#fault}`;
+  }
+
+  /** Whether a change that arrives now may have been made long ago. */
+  get isBehind(): boolean {
+    return this.#fault !== undefined || this.#options.clock.now() < this.#behindUntilMs;
   }
 
   get(namespace: string | undefined, name: string): Item | undefined {
@@ -120,11 +129,11 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
   }
 
   async #list(): Promise<void> {
-    const { client, type, namespace, labelSelector, pageSize = 500 } = this.#options;
+    const { client, type, namespace, labelSelector, fieldSelector, pageSize = 500 } = this.#options;
     const unseen = new Map(this.#items);
     let page: Page<Item> | undefined;
     do {
-      const query = { labelSelector, limit: String(pageSize), continue: page?.metadata.continue };
+      const query = { labelSelector, fieldSelector, limit: String(pageSize), continue: page?.metadata.continue };
       page = await client.request<Page<Item>>(pathOf(type, namespace), {
         query,
         signal: this.#stopping.signal,
@@ -142,10 +151,11 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
   }
 
   async #watch(): Promise<void> {
-    const { client, type, namespace, labelSelector, watchSeconds = 30 } = this.#options;
+    const { client, type, namespace, labelSelector, fieldSelector, watchSeconds = 30 } = this.#options;
     const seconds = Math.ceil(watchSeconds * (1 + Math.random()));
     const query = {
       labelSelector,
+      fieldSelector,
       watch: "true",
       allowWatchBookmarks: "true",
       resourceVersion: this.#version,
@@ -153,6 +163,7 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
     };
     const timeoutMs = seconds * 1000 * DEADLINE_SLACK;
     const response = await client.open(pathOf(type, namespace), { query, signal: this.#stopping.signal, timeoutMs });
+    if (this.#fault) this.#behindUntilMs = this.#options.clock.now() + CATCH_UP_MS;
     this.#fault = undefined;
     try {
       for await (const line of createInterface({ input: response })) {

@@ -1,52 +1,9 @@
-import { BASELINE_ANNOTATION, LAST_APPLIED_ANNOTATION } from "../../../shared/agones/names.ts";
+import type { Shown } from "../../../shared/agones/shown.ts";
 import type { Fingerprint } from "../../../shared/domain/entities.ts";
-import type { Counter, List, Metadata, StringMap } from "../../../shared/domain/specs.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
-import { clamp, type Int64, MAX_INT64 } from "../../../shared/support/int64.ts";
 import { digest } from "../../../shared/support/random.ts";
 import { mapValues } from "../../../shared/support/records.ts";
 
-/** The fields of a GameServer that both the log and Kubernetes's clients may change. */
-export interface Shown extends Metadata {
-  state: string;
-  counters: Record<string, Counter>;
-  lists: Record<string, List>;
-}
-
-type Integer = number | bigint | null | undefined;
-
-interface Status {
-  state?: string;
-  counters?: Record<string, { count?: Integer; capacity?: Integer } | null> | null;
-  lists?: Record<string, { capacity?: Integer; values?: string[] | null } | null> | null;
-}
-
-const DEFAULT_CAPACITY = 1000;
-
-const int64 = (value: Integer, fallback: number): Int64 => String(clamp(BigInt(value ?? fallback), 0n, MAX_INT64));
-
-/** Annotations that belong to the object alone, and never enter the log. */
-export const isObjectOnly = (key: string): boolean => key === BASELINE_ANNOTATION || key === LAST_APPLIED_ANNOTATION;
-
-export const keeping = (map: StringMap | undefined, keeps: (key: string) => boolean): StringMap =>
-  Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => keeps(key)));
-
-export function shownOn({ metadata, status }: Pick<KubeObject, "status"> & { metadata: Partial<Metadata> }): Shown {
-  const { state = "", counters, lists } = (status ?? {}) as Status;
-  return {
-    state,
-    labels: metadata.labels ?? {},
-    annotations: keeping(metadata.annotations, (key) => !isObjectOnly(key)),
-    counters: mapValues(counters ?? {}, (counter) => ({
-      count: int64(counter?.count, 0),
-      capacity: int64(counter?.capacity, DEFAULT_CAPACITY),
-    })),
-    lists: mapValues(lists ?? {}, (list) => ({
-      capacity: int64(list?.capacity, DEFAULT_CAPACITY),
-      values: list?.values ?? [],
-    })),
-  };
-}
+export * from "../../../shared/agones/shown.ts";
 
 export const fingerprintOf = (
   { state, labels, annotations, counters, lists }: Shown,

@@ -20,3 +20,10 @@ export const migration = {
     "With more of the nodes suspected, and at least 3, verdicts on matches wait. 100 switches the brake off.",
   ),
 };
+
+export const migrationPolicyIn = (settings: Record<keyof typeof migration, number>) => ({
+  graceSeconds: settings["migration.graceSeconds"],
+  allocatedGraceSeconds: settings["migration.allocatedGraceSeconds"],
+  confirmations: settings["migration.confirmations"],
+  brakePercent: settings["migration.brakePercent"],
+});

@@ -1,3 +1,4 @@
+import { isShadow } from "../../shared/domain/shadow.ts";
 import { ClusterMetrics } from "../../shared/metrics/cluster.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
@@ -35,7 +36,8 @@ export const start: StartService = async (context) => {
   const metrics = new ClusterMetrics(context.reader);
 
   return {
-    metrics: () => metrics.text(),
+    // Agones serves series of the same names, and a sum over both would count each server twice.
+    metrics: async () => (isShadow(context.reader.state) ? "" : metrics.text()),
     async stop() {
       metrics.stop();
       stopping.abort();

@@ -1,0 +1,18 @@
+import type { Event } from "../../../shared/domain/events.ts";
+import { type MigrationPolicy, migrationPolicy } from "../../../shared/domain/migration.ts";
+import type { Rule } from "../../../shared/domain/rule.ts";
+import { isShadow, SHADOW_KEY } from "../../../shared/domain/shadow.ts";
+
+const KINDS = ["policy", "node", "gs", "gss", "fleet", "fas", "gsap"] as const;
+
+/** Claims an empty log, and logs the policy that reports start from. The result is false for a controlling log. */
+export const beginRecording: Rule<MigrationPolicy, boolean> = {
+  name: "begin-recording",
+  version: 1,
+  decide(state, policy, circumstances) {
+    const isClaimed = isShadow(state);
+    if (!isClaimed && KINDS.some((kind) => state.count(kind) > 0)) return { events: [], result: false };
+    const claim: Event[] = isClaimed ? [] : [{ type: "PolicySet", entity: SHADOW_KEY, settings: { of: "agones" } }];
+    return { events: [...claim, ...migrationPolicy.rule.decide(state, policy, circumstances).events], result: true };
+  },
+};

@@ -8,6 +8,7 @@ import { addExplainCommand } from "./explain.ts";
 import { addHistoryCommands } from "./history.ts";
 import { addRecoveryCommands } from "./recovery.ts";
 import { addReplayCommands } from "./replay.ts";
+import { addReportCommand } from "./report.ts";
 import { addResourceCommands } from "./resources.ts";
 import { addRunningCommands } from "./running.ts";
 
@@ -29,6 +30,7 @@ export function buildProgram(): Command {
   addHistoryCommands(program);
   addExplainCommand(program);
   addReplayCommands(program);
+  addReportCommand(program);
   addDrillCommands(program);
   addRecoveryCommands(program);
   return program;

@@ -9,6 +9,7 @@ import type { Fleet, GameServer, GameServerSet, Node, ServerState } from "../../
 import { holdsMatch } from "../../../shared/domain/game-server.ts";
 import { kindOf, nameOf } from "../../../shared/domain/keys.ts";
 import { migrationPolicy, mismatches, readableFromMs } from "../../../shared/domain/migration.ts";
+import { isShadow } from "../../../shared/domain/shadow.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { aboutAutoscaler, aboutFleetSize } from "./sizing.ts";
 import type { Ending, Story } from "./story.ts";
@@ -45,6 +46,11 @@ function openSuspicion(server: GameServer, state: StateView, braked: boolean): s
   ];
 }
 
+const inHindsight = ({ addressBackMs }: Story): string[] => [
+  ...(addressBackMs === undefined ? [] : [`Its node had its address again at ${describeTime(addressBackMs)}.`]),
+  "Agones ended it. `matchyard report` says whether Matchyard would have.",
+];
+
 function aboutServer(story: Story, server: GameServer, state: StateView): string[] {
   const { ending, earlierEnding, deletedMs, cleared } = story;
   const { name, placement, pod } = server;
@@ -55,6 +61,7 @@ function aboutServer(story: Story, server: GameServer, state: StateView): string
     return [
       ...(ending ? ended(`Game server ${name}`, ending) : [`Game server ${name} ended before this history begins.`]),
       now,
+      ...(isShadow(state) && ending?.reason === "NodeMigration" ? inHindsight(story) : []),
       ...earlier,
     ];
   }

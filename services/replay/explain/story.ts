@@ -13,6 +13,7 @@ import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import { fleetOf } from "../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
 import { migrationPolicy } from "../../../shared/domain/migration.ts";
+import { isShadow } from "../../../shared/domain/shadow.ts";
 import type { State } from "../../../shared/domain/state.ts";
 
 /** What is worth telling of a server in the story of its node, set or fleet, besides how it ended. */
@@ -76,12 +77,16 @@ export class Story {
   lostMatches: { name: string; reason: string; timeMs: number }[] = [];
   /** Of a fleet or an autoscaler. */
   lastScaling: { event: EventOf<"FleetScaled">; timeMs: number } | undefined;
+  /** Of a server that Agones ended for a migration: when its node had its address again. */
+  addressBackMs: number | undefined;
   braked: boolean;
+  readonly #state: State;
   readonly #suspects = new Set<EntityKey>();
   #brakeBore = false;
 
   constructor(subject: EntityKey, base: State) {
     this.subject = subject;
+    this.#state = base;
     this.entity = base.entity(subject);
     if (this.entity) this.lives = 1;
     this.ending = base.server(subject)?.ending;
@@ -102,6 +107,13 @@ export class Story {
   follow(change: Change, timeMs: number): "told" | "routine" | undefined {
     const { event, before, after } = change;
     if (event.entity === this.subject) this.#followSubject(change, timeMs);
+    if (isShadow(this.#state)) {
+      if (event.type === "ObjectObserved" && event.entity === this.subject) return "routine";
+      if (this.#isReturn(change)) {
+        this.addressBackMs = timeMs;
+        return "told";
+      }
+    }
     const server = serverIn(change);
     if (server) return this.has(server) ? this.#followServer(change, server, timeMs) : undefined;
     if (event.type === "FleetScaled" && [event.entity, event.autoscaler].includes(this.subject)) {
@@ -132,8 +144,19 @@ export class Story {
     return [pod?.nodeName, placement?.nodeName].includes(nameOf(event.entity)) ? "told" : undefined;
   }
 
-  #followSubject({ before, after }: Change, timeMs: number): void {
+  #isReturn({ event }: Change): boolean {
+    if (event.type !== "NodeAddressChanged" || this.ending?.reason !== "NodeMigration") return false;
+    const { placement } = this.entity as GameServer;
+    if (this.addressBackMs !== undefined || event.uid !== placement?.nodeUid) return false;
+    return event.addresses.some(({ address }) => address === placement.advertised.address);
+  }
+
+  #followSubject({ event, before, after }: Change, timeMs: number): void {
+    if (event.type === "EndingExplained" && this.ending && event.uid === (this.entity as GameServer).uid) {
+      this.ending = { ...this.ending, reason: event.reason, message: event.message };
+    }
     if (after && !before) {
+      this.addressBackMs = undefined;
       this.lives += 1;
       [this.earlierEnding, this.ending, this.deletedMs, this.cleared] = [this.ending, undefined, undefined, 0];
     }

@@ -43,7 +43,7 @@ export class Timeline {
     const last = { position: context.position, timeMs: context.timeMs };
     const line: Line = { ...context, type: event.type, entities: [entity], text: describeEvent(event), count: 1, last };
     // Its message repeats the verdict on the line above.
-    if (event.type === "MarkedUnhealthy" && event.reason === "NodeMigration")
+    if (event.type === "MarkedUnhealthy" && event.reason === "NodeMigration" && !event.inferred)
       line.text = "Marked Unhealthy (NodeMigration)";
     if ("evidence" in event) line.evidence = event.evidence;
     if (this.#question.all) this.lines.push(line);

@@ -74,8 +74,16 @@ export class Forks {
     this.#replaces.delete(uid);
   }
 
-  differences(): Difference[] {
-    return [...this.#forks].flatMap(([uid, fork]) => {
+  /** Forgets a recorded verdict that was none. False if there is no such fork. */
+  withdraw(uid: string): boolean {
+    return this.#forks.get(uid)?.recorded.ending?.byMigration === true && this.#forks.delete(uid);
+  }
+
+  differences(isUnproven: (uid: string) => boolean): Difference[] {
+    return [...this.#forks].flatMap(([uid, found]) => {
+      const fork: Fork = isUnproven(uid)
+        ? { ...found, replayed: { server: found.replayed.server }, undecidable: true }
+        : found;
       const difference = differenceOf(fork, this.#assumedReads.get(uid) ?? 0);
       const replaced = this.#replaces.get(uid);
       // The replacement of a server that is kept would never have been made. A match on it was real, though.

@@ -5,11 +5,14 @@ import type { Moment } from "../../../shared/domain/evolve/moment.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
 import { migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
 import { observeNodeRead } from "../../../shared/domain/node-reads.ts";
+import { isShadow, SHADOW_KEY } from "../../../shared/domain/shadow.ts";
 import { State } from "../../../shared/domain/state.ts";
 import type { FoldedCommit } from "../../../shared/log/fold.ts";
 import { migrationControllers } from "../../migration/rules/migration.ts";
 import { Agenda, eventsOf } from "./agenda.ts";
+import type { Difference } from "./fates.ts";
 import { Forks } from "./forks.ts";
+import { Hindsight } from "./hindsight.ts";
 import type { Overrides } from "./policies.ts";
 
 const asServer = (entity: Entity | undefined): GameServer | undefined =>
@@ -20,6 +23,8 @@ export class Hypothesis {
   readonly overrides: Overrides;
   readonly forks = new Forks();
   assumedReads = 0;
+  /** Of a shadow's log. */
+  hindsight: Hindsight | undefined;
   readonly #state: State;
   readonly #agenda: Agenda;
   /** The recording's servers as of the commit in hand. Its own fold is a whole record ahead. */
@@ -39,6 +44,11 @@ export class Hypothesis {
     const policy = base.get("policy", migrationPolicy.key);
     if (policy) this.#state.put(policy.key, { ...policy, settings: { ...policy.settings, ...overrides } });
     this.#agenda = new Agenda(this.#state);
+    if (isShadow(base)) this.hindsight = new Hindsight();
+  }
+
+  differences(): Difference[] {
+    return this.forks.differences((uid) => this.hindsight?.findingOn(uid).outcome === "unknown");
   }
 
   #apply(event: Event): Change {
@@ -52,7 +62,9 @@ export class Hypothesis {
       const change = this.#apply(event);
       const [before, after] = [asServer(change.before), asServer(change.after)];
       if (!before) continue;
-      this.forks.replayed({ event, before, after, timeMs: this.#at.timeMs }, this.#recorded.get(before.key));
+      const step = { event, before, after, timeMs: this.#at.timeMs };
+      this.forks.replayed(step, this.#recorded.get(before.key));
+      this.hindsight?.decided(step);
     }
   }
 
@@ -91,12 +103,30 @@ export class Hypothesis {
     }
     for (const change of changes) {
       const { event } = change;
+      if (event.entity === SHADOW_KEY) this.hindsight ??= new Hindsight();
+      if (this.hindsight) this.#followShadow(this.hindsight, change);
       if (kindOf(event.entity) === "gs") this.#followServer(change, controller !== undefined);
       else if (event.type === "NodeRead") this.#read(nameOf(event.entity), event.readMs);
       else if (kindOf(event.entity) === "node") this.#apply(event);
       else if (event.type === "PolicySet" && event.entity === migrationPolicy.key) {
         this.#apply({ ...event, settings: { ...event.settings, ...this.overrides } });
       }
+    }
+  }
+
+  #followShadow(hindsight: Hindsight, change: Change): void {
+    const { event } = change;
+    const dismiss = ({ key, uid }: Pick<GameServer, "key" | "uid">) => {
+      const twin = this.#state.server(key);
+      if (twin?.uid === uid)
+        this.#share({ event: { type: "GameServerDeleted", entity: key }, before: twin, after: undefined }, twin);
+    };
+    if (kindOf(event.entity) === "node")
+      for (const server of hindsight.nodeChanged(change, this.#at.timeMs)) dismiss(server);
+    else hindsight.serverChanged(change, this.#at.timeMs);
+    // It was taken for a migration, and was something that no policy would have spared it.
+    if (event.type === "EndingExplained" && event.reason !== "NodeMigration" && this.forks.withdraw(event.uid)) {
+      dismiss({ key: event.entity, uid: event.uid });
     }
   }
 

@@ -1,3 +1,4 @@
+import { isShadow } from "../../../shared/domain/shadow.ts";
 import { changesOf, foldRecord } from "../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../shared/log/record.ts";
 import { UserError } from "../../../shared/support/errors.ts";
@@ -29,15 +30,21 @@ export interface WhatIf {
   migrationAwayMs: number;
 }
 
+export interface Scope {
+  until?: Until;
+  namespace?: string | undefined;
+}
+
 /** A shorter wait is ordinary latency. It delays the replay all the same, but is not reported. */
 const OUTAGE_AFTER_MS = 5_000;
 
 const hasRead = ({ commits }: LogRecord): boolean =>
   commits.some(({ events }) => events.some(({ type }) => type === "NodeRead"));
 
-function outcomeOf({ overrides, forks, assumedReads }: Hypothesis, namespace: string | undefined): Outcome {
+function outcomeOf(hypothesis: Hypothesis, namespace: string | undefined): Outcome {
+  const { overrides, assumedReads } = hypothesis;
   const orderOf = (difference: Difference) => `${difference.namespace} ${difference.gameServer}`;
-  const differences = forks
+  const differences = hypothesis
     .differences()
     .filter((difference) => !namespace || difference.namespace === namespace)
     .sort((a, b) => Number(orderOf(a) > orderOf(b)) - Number(orderOf(a) < orderOf(b)));
@@ -55,11 +62,7 @@ function outcomeOf({ overrides, forks, assumedReads }: Hypothesis, namespace: st
  * Reruns the migration rules under each policy, in one pass. The replayed services are no more available than the
  * recorded ones: nothing is decided while the recording owes a decision, and nothing is read while it owes a read.
  */
-export async function replayUnder(
-  recording: Recording,
-  policies: readonly Overrides[],
-  { until = {}, namespace }: { until?: Until; namespace?: string | undefined } = {},
-): Promise<WhatIf> {
+export async function rerun(recording: Recording, policies: readonly Overrides[], until: Until = {}) {
   const { base: state } = recording;
   const { position = recording.position, timeMs = Infinity } = until;
   if (position > recording.position) {
@@ -76,7 +79,8 @@ export async function replayUnder(
 
   function advance(toMs: number): void {
     const now = state.timeMs;
-    const isDeciding = !recorded.nextDecision(now);
+    // A shadow owes no decision. Hindsight allows for its gaps.
+    const isDeciding = isShadow(state) || !recorded.nextDecision(now);
     const readDueMs = recorded.nextRead()?.dueMs ?? Infinity;
     owedSinceMs = isDeciding ? undefined : (owedSinceMs ?? now);
     const overdueMs = (dueMs: number) => (toMs - dueMs > OUTAGE_AFTER_MS ? toMs - Math.max(now, dueMs) : 0);
@@ -98,7 +102,7 @@ export async function replayUnder(
     // Changes within one instant are seen together.
     if (record.timeMs > state.timeMs || hasRead(record)) advance(Math.max(record.timeMs, state.timeMs));
     const folded = foldRecord(state, record);
-    for (const change of changesOf(folded)) recorded.note(change);
+    if (!isShadow(state)) for (const change of changesOf(folded)) recorded.note(change);
     const at = { position: folded.position, timeMs: folded.timeMs };
     for (const hypothesis of hypotheses) for (const commit of folded.commits) hypothesis.follow(commit, at);
   }
@@ -108,6 +112,14 @@ export async function replayUnder(
   lastKnownMs ??= until.position === undefined ? Math.min(timeMs, recording.endMs) : state.timeMs;
   const endMs = Math.max(lastKnownMs, state.timeMs);
   advance(endMs);
-  const outcomes = hypotheses.map((hypothesis) => outcomeOf(hypothesis, namespace));
-  return { outcomes, position: state.position, endMs, ...away };
+  return { hypotheses, position: state.position, endMs, ...away };
+}
+
+export async function replayUnder(
+  recording: Recording,
+  policies: readonly Overrides[],
+  { until, namespace }: Scope = {},
+): Promise<WhatIf> {
+  const { hypotheses, ...evidence } = await rerun(recording, policies, until);
+  return { outcomes: hypotheses.map((hypothesis) => outcomeOf(hypothesis, namespace)), ...evidence };
 }

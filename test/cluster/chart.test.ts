@@ -148,3 +148,8 @@ test("an upgrade may not change the number of NATS servers", async () => {
   const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", "--set=nats.replicas=3"];
   expect((await attempt("helm", args)).stderr).toMatch(/nats.replicas must stay 1/);
 });
+
+test("an upgrade may not turn a control plane into a shadow", async () => {
+  const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", "--set=shadow.enabled=true"];
+  expect((await attempt("helm", args)).stderr).toMatch(/this release controls game servers/);
+});

@@ -45,6 +45,15 @@ const INCIDENTS = {
     "kept",
     /back after 1 s/,
   ],
+  "another server takes its name": [
+    () =>
+      lost()
+        .starts("match", "Ready", { address: "10.0.0.1", metadata: { uid: "second" } })
+        .at(45)
+        .addresses([ADDRESS]),
+    "kept",
+    /back after 35 s/,
+  ],
   "the recording ends within the grace": [() => lost().at(300), "unknown", /not back/],
   "no loss was recorded": [() => running().at(10).ends("match").at(900), "unknown", /does not show/],
   "only an earlier blip was recorded": [
@@ -132,6 +141,13 @@ test.each([
   world.at(30).addresses([ADDRESS]);
   expect((await reportOn(world.recording(), {})).matches).toMatchObject(matches);
   expect((await replayUnder(world.recording(), [{}])).outcomes[0].matchesSaved).toBe(matches.length);
+});
+
+test("an ending that only a late Event shows to be a migration is listed, as unknown", async () => {
+  const world = running().at(10).addresses([]).ends("match", "", { podHadEnded: true }).at(20);
+  world.eventComes("match", MIGRATED).addresses([ADDRESS]);
+  const { matches } = await reportOn(world.recording(), {});
+  expect(matches).toMatchObject([{ cause: "event", outcome: "unknown", why: expect.stringMatching(/late/) }]);
 });
 
 test("idle servers, crashes and other namespaces are not counted as matches lost to a migration", async () => {

@@ -70,7 +70,7 @@ export class Shadowed extends World {
     const object = this.object(name, state, status);
     this.see(object);
     const pod = { uid: `pod-${name}`, version: "1", nodeName: object.status.nodeName };
-    this.run(observePod, { server: { key: `gs/default/${name}`, uid: `uid-${name}` }, pod });
+    this.run(observePod, { server: { key: `gs/default/${name}`, uid: object.metadata.uid }, pod });
     return this;
   }
 

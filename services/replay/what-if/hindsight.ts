@@ -31,6 +31,8 @@ export interface Casualty {
   timeMs: number;
   reason: string;
   inferred: boolean;
+  /** It was logged as a migration, so the replay has gone on with it. */
+  isReplayed: boolean;
 }
 
 export interface Finding {
@@ -101,7 +103,8 @@ export class Hindsight {
   serverChanged({ event, before }: Change, timeMs: number): void {
     const server = before as GameServer | undefined;
     if (event.type === "MarkedUnhealthy" && server && (event.reason === "NodeMigration" || event.inferred)) {
-      const casualty = { server, timeMs, reason: event.reason, inferred: event.inferred === true };
+      const { reason, inferred = false } = event;
+      const casualty = { server, timeMs, reason, inferred, isReplayed: reason === "NodeMigration" };
       this.casualties.set(server.uid, casualty);
       if (server.placement) this.#node(server.placement.nodeName).ghosts.add(casualty);
     } else if (event.type === "EndingExplained") {
@@ -143,6 +146,9 @@ export class Hindsight {
   findingOn(uid: string): Finding {
     const [trial, casualty] = [this.#trials.get(uid), this.casualties.get(uid)];
     const unknown = (why: string): Finding => ({ outcome: "unknown", why, trial });
+    if (casualty?.isReplayed === false && !trial?.verdict) {
+      return { outcome: "unknown", why: "nothing pointed to a migration until Agones's Event came, late" };
+    }
     if (!trial || (trial.backMs ?? Infinity) < (casualty?.timeMs ?? 0) - OUT_OF_ORDER_MS) {
       return { outcome: "unknown", why: "the recording does not show its node without its address" };
     }

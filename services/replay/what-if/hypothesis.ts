@@ -18,6 +18,9 @@ import type { Overrides } from "./policies.ts";
 const asServer = (entity: Entity | undefined): GameServer | undefined =>
   entity && "stateSinceMs" in entity ? entity : undefined;
 
+/** Where the replay keeps a server that Agones ended, once another has taken its name. */
+const asideKey = ({ key, uid }: Pick<GameServer, "key" | "uid">): EntityKey => `${key}#${uid}`;
+
 /** The nodes and servers as they would be under other settings: the recorded facts, with decisions made afresh. */
 export class Hypothesis {
   readonly overrides: Overrides;
@@ -115,19 +118,25 @@ export class Hypothesis {
   }
 
   #followShadow(hindsight: Hindsight, change: Change): void {
-    const { event } = change;
-    const dismiss = ({ key, uid }: Pick<GameServer, "key" | "uid">) => {
-      const twin = this.#state.server(key);
-      if (twin?.uid === uid)
-        this.#share({ event: { type: "GameServerDeleted", entity: key }, before: twin, after: undefined }, twin);
-    };
-    if (kindOf(event.entity) === "node")
-      for (const server of hindsight.nodeChanged(change, this.#at.timeMs)) dismiss(server);
-    else hindsight.serverChanged(change, this.#at.timeMs);
+    const { event, before, after } = change;
+    if (kindOf(event.entity) !== "node") hindsight.serverChanged(change, this.#at.timeMs);
+    else for (const server of hindsight.nodeChanged(change, this.#at.timeMs)) this.#dismiss(server);
     // It was taken for a migration, and was something that no policy would have spared it.
     if (event.type === "EndingExplained" && event.reason !== "NodeMigration" && this.forks.withdraw(event.uid)) {
-      dismiss({ key: event.entity, uid: event.uid });
+      this.#dismiss({ key: event.entity, uid: event.uid });
     }
+    const namesake = after && !before ? this.#state.server(event.entity) : undefined;
+    if (namesake && this.forks.has(namesake)) this.#place(asideKey(namesake), { ...namesake, key: asideKey(namesake) });
+  }
+
+  #dismiss(server: Pick<GameServer, "key" | "uid">): void {
+    for (const key of [server.key, asideKey(server)]) {
+      if (this.#state.server(key)?.uid === server.uid) this.#place(key, undefined);
+    }
+  }
+
+  #place(entity: EntityKey, after: GameServer | undefined): void {
+    this.#share({ event: { type: "GameServerDeleted", entity }, before: undefined, after }, this.#state.server(entity));
   }
 
   #followServer(change: Change, isVerdict: boolean): void {

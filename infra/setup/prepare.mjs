@@ -1,13 +1,14 @@
 // Installs and builds whatever is missing or stale. It runs before anything is installed, so it uses Node alone.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const SOURCES = ["shared", "services", "infra"];
 const BUILD_SETTINGS = ["package.json", "package-lock.json", "tsconfig.json", "buf.yaml", "buf.gen.yaml"];
 const GENERATED = "shared/protos/generated";
+const CONSOLE = "services/console";
 const STAMP = "dist/.built-from";
 
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
@@ -54,7 +55,7 @@ function install() {
 
 function fingerprint() {
   const sources = SOURCES.flatMap(filesIn).filter(
-    (path) => /\.(ts|mjs|json|proto)$/.test(path) && !path.endsWith(".test.ts") && !path.startsWith(GENERATED),
+    (path) => /\.(tsx?|css|mjs|json|proto)$/.test(path) && !path.endsWith(".test.ts") && !path.startsWith(GENERATED),
   );
   const hash = createHash("sha256");
   for (const path of [...BUILD_SETTINGS, ...sources].filter(existsSync).sort()) {
@@ -69,15 +70,44 @@ function isBuilt(from) {
   return builtFrom === from && outputs.every(existsSync);
 }
 
+/** The console's script and style, under the licences of the libraries in them. Resolves with the files' paths. */
+async function bundleConsole() {
+  const { buildSync } = await import("esbuild");
+  const { outputFiles, metafile } = buildSync({
+    entryPoints: { bundle: `${CONSOLE}/main.tsx` },
+    absWorkingDir: process.cwd(),
+    outdir: join("dist", CONSOLE),
+    bundle: true,
+    minify: true,
+    target: "es2023",
+    legalComments: "none",
+    metafile: true,
+    write: false,
+  });
+  const folders = Object.keys(metafile.inputs).flatMap(
+    (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+  );
+  const notices = [...new Set(folders)].sort().map((folder) => {
+    const { name, version } = readJson(join(folder, "package.json"));
+    // The page is checked against a digest, and browsers drop carriage returns before they take it.
+    return `/*! ${name} ${version}\n\n${readFileSync(join(folder, "LICENSE"), "utf8").replaceAll("\r", "").trim()}\n*/\n`;
+  });
+  mkdirSync(join("dist", CONSOLE), { recursive: true });
+  for (const { path, text } of outputFiles) writeFileSync(path, path.endsWith(".js") ? notices.join("") + text : text);
+  return outputFiles.map(({ path }) => relative(".", path));
+}
+
 /** Builds over the old files and prunes afterwards, since a running stack starts its sidecars from them. */
-function build(from, { bin }) {
+async function build(from, { bin }) {
   console.error("Building");
   rmSync(STAMP, { force: true });
   rmSync(GENERATED, { recursive: true, force: true });
   if (existsSync("buf.gen.yaml")) run("buf", "generate");
   run("tsc");
+  run("tsc", "-p", CONSOLE);
+  const bundled = await bundleConsole();
   for (const path of filesIn("dist")) {
-    if (!existsSync(relative("dist", path).replace(/\.js$/, ".ts"))) rmSync(path);
+    if (!bundled.includes(path) && !existsSync(relative("dist", path).replace(/\.js$/, ".ts"))) rmSync(path);
   }
   chmodSync(bin.matchyard, 0o755);
   writeFileSync(STAMP, [from, ...["dist", GENERATED].filter(existsSync).flatMap(filesIn)].join("\n"));
@@ -91,4 +121,4 @@ const mustBuild = process.argv.includes("--force") || !isBuilt(from);
 // As npm's own hook it follows an install that the user chose, perhaps without the build tools, and leaves that be.
 const followsInstall = process.env.npm_lifecycle_event === "prepare";
 if ((mustBuild || !followsInstall) && !isInstalled()) install();
-if (mustBuild) build(from, manifest);
+if (mustBuild) await build(from, manifest);

@@ -1,11 +1,13 @@
 import { listen } from "../../shared/service/listen.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { tokensIn } from "./access.ts";
+import { HistoryProcess } from "./history-process.ts";
 import { limitOnReads } from "./limit.ts";
 import { republish } from "./republish.ts";
 import { allocationRoutes } from "./routes/allocations.ts";
 import { applyRoutes } from "./routes/apply.ts";
 import { archiveRoutes } from "./routes/archive.ts";
+import { consoleRoutes } from "./routes/console.ts";
 import { drillRoutes } from "./routes/drills.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { openApiRoutes } from "./routes/openapi.ts";
@@ -33,6 +35,8 @@ export const start: StartService = async (context) => {
   archiveRoutes(server, context, reads, streams);
   allocationRoutes(server, context);
   sidecarTokenRoutes(server, context, reads);
+  const history = new HistoryProcess(context);
+  consoleRoutes(server, history);
   const cutSidecars = relaySidecars(server.server, context);
   await server.ready();
   const address = await listen(server.server, settings["api.host"], settings["api.port"], "api.port");
@@ -43,6 +47,7 @@ export const start: StartService = async (context) => {
     async stop() {
       stopRepublishing();
       streams.close();
+      await history.close();
       cutSidecars();
       const cancel = clock.after(DRAIN_MS, () => {
         server.server.closeAllConnections();

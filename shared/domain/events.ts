@@ -98,6 +98,7 @@ const evidence = z.strictObject({
   policy: migrationPolicySchema,
 });
 export type Evidence = z.infer<typeof evidence>;
+export const evidenceSchema = evidence;
 
 const suspicion = { kind: z.enum(["missing", "changed"]), message: z.string(), evidence };
 

@@ -1,6 +1,6 @@
 // An archive's lines, to and from a gzip file.
 import { randomUUID } from "node:crypto";
-import { createReadStream, createWriteStream, rmSync } from "node:fs";
+import { createReadStream, createWriteStream, rmSync, type WriteStream } from "node:fs";
 import { realpath, rename, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -89,7 +89,11 @@ async function* batched(lines: AsyncIterable<string>): AsyncGenerator<string> {
 }
 
 /** Whatever is at `path` stays as it is unless every line has been written. Resolves with the size in bytes. */
-export async function writeLines(path: string, lines: AsyncIterable<string>): Promise<number> {
+export const writeLines = (path: string, lines: AsyncIterable<string>): Promise<number> =>
+  replaceFile(path, (file) => pipeline(batched(lines), createGzip(), file));
+
+/** The same for any content. Only its owner can read the file. */
+export async function replaceFile(path: string, write: (file: WriteStream) => Promise<void>): Promise<number> {
   const existing = await stat(path).catch(() => undefined);
   if (existing && !existing.isFile()) throw new UserError(`cannot write ${path}: it is not a regular file`);
   const target = existing ? await realpath(path) : path;
@@ -99,7 +103,7 @@ export async function writeLines(path: string, lines: AsyncIterable<string>): Pr
   const file = createWriteStream(temporary, { flags: "wx", mode: 0o600, flush: true });
   const closed = new Promise<void>((resolve) => file.once("close", resolve));
   try {
-    await pipeline(batched(lines), createGzip(), file);
+    await write(file);
     await rename(temporary, target);
     return file.bytesWritten;
   } catch (error) {

@@ -1,4 +1,5 @@
 import { listViews } from "../../../shared/agones/views.ts";
+import { UserError } from "../../../shared/support/errors.ts";
 import { parseUntil } from "../../replay/moment.ts";
 import { stateAt } from "../../replay/state-at.ts";
 import type { GlobalOptions } from "../endpoints.ts";
@@ -9,12 +10,15 @@ import { viewTable } from "../tables.ts";
 export interface ReplayOptions extends GlobalOptions {
   at?: string;
   verify?: boolean;
+  html?: string;
+  unredacted?: boolean;
   /** Each is KEY=VALUE. */
   set?: string[];
   output?: "json" | "yaml" | "wide";
 }
 
 export async function replay(file: string | undefined, options: ReplayOptions): Promise<void> {
+  if (options.unredacted && options.html === undefined) throw new UserError("--unredacted goes with --html");
   if (options.verify) return (await import("./verify.ts")).verify(file, options);
   if (options.set) return (await import("./what-if.ts")).whatIf(file, { ...options, set: options.set });
   const { at, output, namespace } = options;
@@ -23,6 +27,9 @@ export async function replay(file: string | undefined, options: ReplayOptions): 
   // This machine's clock may be ahead of the log's, and `--at now` must work even so.
   if (file === undefined && until.timeMs !== undefined && until.timeMs <= Date.now()) {
     until.timeMs = Math.min(until.timeMs, recording.endMs);
+  }
+  if (options.html !== undefined) {
+    return (await import("./post-mortem.ts")).writePostMortem(options.html, file, recording, until, options);
   }
   const state = await stateAt(recording, until);
   const gameServers = listViews(state, "gs", { namespace });

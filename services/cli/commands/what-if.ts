@@ -1,7 +1,8 @@
 import { parseUntil } from "../../replay/moment.ts";
+import { caveats } from "../../replay/what-if/caveats.ts";
 import type { Difference, Fate } from "../../replay/what-if/fates.ts";
 import { parsePolicies } from "../../replay/what-if/policies.ts";
-import { type Outcome, replayUnder, type WhatIf } from "../../replay/what-if/what-if.ts";
+import { type Outcome, replayUnder } from "../../replay/what-if/what-if.ts";
 import type { GlobalOptions } from "../endpoints.ts";
 import { print, printData, table } from "../output.ts";
 import { openRecording } from "../recordings.ts";
@@ -44,18 +45,6 @@ function sweepTable(outcomes: Outcome[]): string {
       ...[differences.length, matchesSaved, matchesLost, unknown, assumedReads],
     ]),
   ]);
-}
-
-function caveats({ outcomes, endMs, runtimeAwayMs, migrationAwayMs }: WhatIf): string[] {
-  const seconds = (ms: number) => `${Math.round(ms / 1000)} s`;
-  return [
-    outcomes.some(({ assumedReads }) => assumedReads > 0) &&
-      "Where no live read was recorded, the node's last logged addresses were assumed.",
-    outcomes.some(({ unknown }) => unknown > 0) &&
-      `Unknown: the evidence, which ends at ${new Date(endMs).toISOString()}, does not settle the suspicion.`,
-    runtimeAwayMs > 0 && `Reads were overdue for ${seconds(runtimeAwayMs)}, and none was assumed in that time.`,
-    migrationAwayMs > 0 && `The migration service was away for ${seconds(migrationAwayMs)}, in the replay too.`,
-  ].filter((line) => line !== false);
 }
 
 export async function whatIf(file: string | undefined, options: WhatIfOptions): Promise<void> {

@@ -27,6 +27,14 @@ export function addReplayCommands(program: Command): void {
       "what if this migration setting had held? Repeatable; a list of values sweeps them",
       collect,
     )
+    .addOption(
+      new Option("--html <out>", "write the timeline as one self-contained page").conflicts([
+        "verify",
+        "set",
+        "output",
+      ]),
+    )
+    .option("--unredacted", "with --html, keep annotation values and what games printed")
     .addOption(outputOption("json", "yaml", "wide"))
     .addHelpText(
       "after",
@@ -34,6 +42,7 @@ export function addReplayCommands(program: Command): void {
         'replay --at "10m ago"',
         "replay incident.gz --at 2026-03-01T18:30:00Z -o json",
         "replay incident.gz --verify",
+        "replay incident.gz --html incident.html",
         "replay incident.gz --set migration.allocatedGraceSeconds=0,60,600",
       ),
     )

@@ -45,6 +45,7 @@ export function welcome(data: string, endpoints: Endpoints, state: StateView): s
       "",
       "Matchyard is up. Ctrl-C stops it and its game servers.",
       "",
+      `  console           ${endpoints.api}/#token=${encodeURIComponent(endpoints.readToken)}`,
       `  api               ${endpoints.api}`,
       `  allocator (REST)  ${endpoints.allocatorHttp}`,
       `  allocator (gRPC)  ${endpoints.allocatorGrpc}`,

@@ -1,0 +1,59 @@
+import type { FastifyInstance } from "fastify";
+import { z } from "zod";
+import { ANSWERS, type Asked, QUESTIONS, type Topic } from "../../../shared/console/contract.ts";
+import { consolePage } from "../../../shared/console/html.ts";
+import type { HistoryProcess } from "../history-process.ts";
+import { route } from "../route.ts";
+
+const TOPICS: Record<Topic, { id: string; summary: string }> = {
+  frame: { id: "consoleFrame", summary: "For the console: a period's incidents, and the policy" },
+  overview: { id: "consoleOverview", summary: "For the console: fleets, nodes and servers at a moment" },
+  timeline: { id: "consoleTimeline", summary: "For the console: a page of lanes" },
+  search: { id: "consoleSearch", summary: "For the console: a search that includes deleted servers" },
+  detail: { id: "consoleDetail", summary: "For the console: one lane's story, with evidence" },
+  "what-if": { id: "consoleWhatIf", summary: "For the console: fates under another migration policy" },
+};
+
+const progress = z.object({ progress: z.number().describe("From 0 to 1. Ask again.") });
+
+export function consoleRoutes(server: FastifyInstance, history: HistoryProcess): void {
+  route(
+    server,
+    {
+      method: "GET",
+      url: "/",
+      access: "public",
+      id: "consolePage",
+      summary: "The web console, which holds no data until it is given a token",
+      produces: { "text/html": z.string() },
+    },
+    async ({ reply }) => {
+      const { html, policy } = await consolePage();
+      return reply
+        .headers({
+          "content-type": "text/html; charset=utf-8",
+          "content-security-policy": `${policy}; frame-ancestors 'none'`,
+          "x-content-type-options": "nosniff",
+          "cache-control": "no-cache",
+        })
+        .send(Buffer.from(html));
+    },
+  );
+  for (const topic of Object.keys(TOPICS) as Topic[]) {
+    route<undefined, Asked["question"]>(
+      server,
+      {
+        method: "GET",
+        url: `/v1/console/${topic}`,
+        access: "read",
+        ...TOPICS[topic],
+        query: QUESTIONS[topic],
+        answer: z.union([z.object({ answer: ANSWERS[topic] }), progress]),
+      },
+      ({ query, reply }) => {
+        reply.header("cache-control", "no-store");
+        return history.ask({ topic, question: query } as Asked);
+      },
+    );
+  }
+}

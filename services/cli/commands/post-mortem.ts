@@ -1,0 +1,48 @@
+import { stat } from "node:fs/promises";
+import { basename } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { consolePage } from "../../../shared/console/html.ts";
+import { countOf, describeTime } from "../../../shared/domain/describe-evidence.ts";
+import { replaceFile } from "../../../shared/log/archive-file.ts";
+import { UserError } from "../../../shared/support/errors.ts";
+import { chronicleOf } from "../../replay/console/post-mortem.ts";
+import type { Until } from "../../replay/moment.ts";
+import type { Recording } from "../../replay/recording.ts";
+import { redact } from "../../replay/redact.ts";
+import { note, say } from "../output.ts";
+
+async function checkTarget(out: string, file: string | undefined): Promise<void> {
+  if (out === "-" || out === "") throw new UserError("--html needs the name of a file, such as incident.html");
+  const [target, source] = await Promise.all([out, file].map((path) => stat(path ?? "").catch(() => undefined)));
+  if (target && target.ino === source?.ino && target.dev === source.dev) {
+    throw new UserError(`--html would overwrite the archive ${out}; name another file`);
+  }
+}
+
+export async function writePostMortem(
+  out: string,
+  file: string | undefined,
+  recording: Recording,
+  until: Until,
+  { namespace, unredacted }: { namespace?: string; unredacted?: boolean },
+): Promise<void> {
+  try {
+    await checkTarget(out, file);
+    const shown = unredacted || recording.redacted ? recording : redact(recording);
+    const chronicle = await chronicleOf(shown, until, namespace);
+    const title = [basename(file ?? "Post-mortem"), ...(namespace ? [`namespace ${namespace}`] : [])].join(", ");
+    const { html } = await consolePage({ title, redacted: shown.redacted, chronicle });
+    const bytes = await replaceFile(out, (target) => pipeline([html], target));
+    const { lives, nodes, startMs, endMs, cut } = chronicle;
+    if (cut) note("warning: the history is too long for one page, so its start is left out; export a shorter range");
+    const facts = `${countOf(lives.length, "server")}, ${countOf(nodes.length, "node")}, ${bytes} bytes`;
+    say(`Wrote ${out} (${facts}), from ${describeTime(startMs)} to ${describeTime(endMs)}`);
+    say(
+      shown.redacted
+        ? "It holds names, labels, addresses and allocation keys. Annotation values and games' output are redacted."
+        : "It holds names, labels, addresses and allocation keys, and also annotation values and games' output.",
+    );
+  } finally {
+    await recording.close?.();
+  }
+}

@@ -1,0 +1,77 @@
+import type { ComponentChildren } from "preact";
+import type { Mark } from "../../shared/console/contract.ts";
+import { shortTime, timeOf } from "./format.ts";
+import { MARK_NAMES } from "./lane.tsx";
+import { Addresses } from "./parts.tsx";
+
+export const Fact = ({ name, children }: { name: string; children: ComponentChildren }) => (
+  <div>
+    <dt>{name}</dt>
+    <dd>{children}</dd>
+  </div>
+);
+
+function Grounds({ evidence, timeMs }: Pick<Mark, "timeMs"> & { evidence: NonNullable<Mark["evidence"]> }) {
+  const { seen, nodeUid, nodeReady, count, readMs, deadlineMs, policy } = evidence;
+  return (
+    <>
+      {seen && (
+        <Fact name="Node">
+          {nodeReady ? "Ready" : "NotReady"}, UID <code>{nodeUid}</code>
+        </Fact>
+      )}
+      <Fact name="Mismatches">
+        {count} in a row; a verdict needs {policy.confirmations}
+      </Fact>
+      <Fact name="Live read">{readMs === undefined ? "None" : shortTime(readMs, timeMs)}</Fact>
+      <Fact name="Deadline">{shortTime(deadlineMs, timeMs)}</Fact>
+      <Fact name="Policy">
+        <ul>
+          <li>grace {policy.graceSeconds} s</li>
+          <li>allocated grace {policy.allocatedGraceSeconds} s</li>
+          <li>brake above {policy.brakePercent}%</li>
+        </ul>
+      </Fact>
+    </>
+  );
+}
+
+/** What was decided, and on what grounds. */
+export function Evidence({ mark, children }: { mark: Mark; children: ComponentChildren }) {
+  const { kind, timeMs, text, by, id, ended, evidence } = mark;
+  const addresses = evidence ?? mark.stood;
+  return (
+    <section class="evidence" data-kind={kind} aria-label="Evidence">
+      <h3>
+        <i class="mark" data-kind={kind} /> {MARK_NAMES[kind]} <span class="quiet">{timeOf(timeMs)}</span>
+      </h3>
+      <p>{text}.</p>
+      {ended && (
+        <p>
+          <strong>{ended === "match" ? "It ended a match." : "It ended a server with no match on it."}</strong>
+        </p>
+      )}
+      <dl class="facts">
+        {addresses && (
+          <>
+            <Fact name="Advertised">
+              <Addresses addresses={[addresses.advertised]} />
+            </Fact>
+            <Fact name={`Seen on ${addresses.nodeName}`}>
+              {addresses.seen ? (
+                <Addresses addresses={addresses.seen} wanted={addresses.advertised.address} />
+              ) : (
+                "The node was gone"
+              )}
+            </Fact>
+          </>
+        )}
+        {evidence && <Grounds evidence={evidence} timeMs={timeMs} />}
+        <Fact name="Logged">
+          by {by}, at position {id.split(".")[0]}
+        </Fact>
+      </dl>
+      {children}
+    </section>
+  );
+}

@@ -1,0 +1,41 @@
+import { useEffect, useRef } from "preact/hooks";
+
+interface Props {
+  refused: boolean;
+  onToken(token: string, remember: boolean): void;
+}
+
+export function SignIn({ refused, onToken }: Props) {
+  const [token, remember] = [useRef<HTMLInputElement>(null), useRef<HTMLInputElement>(null)];
+  useEffect(() => token.current?.focus(), [token]);
+  const submit = (event: Event) => {
+    event.preventDefault();
+    const given = token.current?.value.trim();
+    if (given) onToken(given, remember.current?.checked ?? false);
+  };
+  return (
+    <main class="sign-in">
+      <form class="card" onSubmit={submit}>
+        <h1 class="brand">Matchyard</h1>
+        <p>
+          Sign in with the api's read-only token. <code>matchyard up</code> prints a link that does this for you.
+        </p>
+        {refused && (
+          <p class="notice" data-tone="bad" role="alert">
+            The api refused that token.
+          </p>
+        )}
+        <label>
+          Token
+          <input ref={token} type="password" autoComplete="off" required />
+        </label>
+        <label class="choice">
+          <input ref={remember} type="checkbox" /> Stay signed in on this browser
+        </label>
+        <button type="submit" class="primary">
+          Sign in
+        </button>
+      </form>
+    </main>
+  );
+}

@@ -1,0 +1,154 @@
+// A stretch of history, laid out so that any moment in it can be shown without a fold. It is plain JSON, because a
+// post-mortem file carries one.
+import type { Address } from "../domain/entities.ts";
+import type { MigrationPolicy } from "../domain/migration.ts";
+import type { Mark, NodeRow, Paged, Period, Phase, Question, ServerRow } from "./contract.ts";
+
+/** What holds from a time until the next step. Every list of steps or marks is in order of time. */
+export type Step<Rest extends unknown[]> = [timeMs: number, ...Rest];
+
+export interface Grace {
+  fromMs: number;
+  /** Absent while the suspicion is open. */
+  toMs?: number;
+  deadlines: Step<[deadlineMs: number, kind: string]>[];
+}
+
+/** One server, from its creation to its deletion. A name may have several lives. */
+export interface Life {
+  uid: string;
+  name: string;
+  namespace: string;
+  fleet?: string;
+  node?: string;
+  steps: Step<[phase: Phase, address: string]>[];
+  /** As last seen. */
+  labels: Record<string, string>;
+  annotations: Record<string, string>;
+  // Most servers have none of these.
+  /** As KEY=VALUE, so that a search finds a server by a match that it once held. */
+  formerLabels?: string[];
+  keys?: string[];
+  graces?: Grace[];
+  marks?: Mark[];
+  ending?: NonNullable<ServerRow["ending"]>;
+}
+
+export interface NodeHistory {
+  name: string;
+  /** The condition is null once the node is gone. */
+  steps: Step<[condition: string | null, addresses: Address[], advertised: string]>[];
+  marks: Mark[];
+}
+
+export interface FleetHistory {
+  name: string;
+  namespace: string;
+  steps: Step<[ready: number, allocated: number, desired: number | null]>[];
+}
+
+export interface Chronicle {
+  startMs: number;
+  endMs: number;
+  /** The log has history before `startMs`. */
+  older: boolean;
+  /** Its oldest part was dropped to keep it within bounds. */
+  cut: boolean;
+  /** Oldest first. */
+  lives: Life[];
+  nodes: NodeHistory[];
+  fleets: FleetHistory[];
+  policies: Step<[MigrationPolicy]>[];
+  brakes: Step<[engaged: boolean]>[];
+  /** Of the cluster as a whole. */
+  marks: Mark[];
+  /** Allocation keys that went to another cluster. */
+  forwarded: Step<[key: string, cluster: string]>[];
+}
+
+export const DEFAULT_SPAN_SECONDS = 3_600;
+export const CLUSTER_LANE = "cluster";
+
+export const idOf = ({ namespace, name, uid }: Life): string => `gs/${namespace}/${name}/${uid}`;
+
+/** The last step at or before a time, or -1. */
+export function indexAt(steps: readonly Step<unknown[]>[], timeMs: number): number {
+  let [low, high] = [0, steps.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((steps[middle]?.[0] ?? Infinity) <= timeMs) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}
+
+export function stepAt<S extends Step<unknown[]>>(steps: readonly S[], timeMs: number): S | undefined {
+  const index = indexAt(steps, timeMs);
+  return index < 0 ? undefined : steps[index];
+}
+
+/** The steps that hold at some time in a period. */
+export const stepsIn = <S extends Step<unknown[]>>(steps: readonly S[], { fromMs, toMs }: Period): S[] =>
+  steps.slice(Math.max(0, indexAt(steps, fromMs)), indexAt(steps, toMs) + 1);
+
+export const within = ({ fromMs, toMs }: Period, timeMs: number): boolean => fromMs <= timeMs && timeMs <= toMs;
+
+const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
+
+/** Where a question's period starts, if there is history that old. It stretches to take in the moment asked for. */
+export function wantedFromMs({ from, to, span = DEFAULT_SPAN_SECONDS, at }: Question<"frame">, nowMs: number): number {
+  return Math.min(from ?? Math.min(to ?? nowMs, nowMs) - span * 1000, at ?? Infinity);
+}
+
+export function periodOf({ startMs, endMs }: Chronicle, question: Question<"frame">): Period {
+  const toMs = clamp(question.to ?? endMs, startMs, endMs);
+  const fromMs = clamp(wantedFromMs(question, endMs), startMs, toMs);
+  return { fromMs, toMs, atMs: clamp(question.at ?? toMs, fromMs, toMs) };
+}
+
+/** A page past the end gives the last one, since lists shrink while they are read. */
+export function pageOf<Item, Shown>(
+  all: readonly Item[],
+  wanted: number | undefined,
+  size: number,
+  show: (item: Item) => Shown,
+): Paged<Shown> {
+  const page = clamp(wanted ?? 0, 0, Math.max(0, Math.ceil(all.length / size) - 1));
+  return { items: all.slice(page * size, (page + 1) * size).map(show), page, size, total: all.length };
+}
+
+export const phaseAt = (life: Life, timeMs: number): Phase => stepAt(life.steps, timeMs)?.[1] ?? "NotCreated";
+
+export function suspicionAt({ graces }: Life, timeMs: number): ServerRow["suspicion"] {
+  const grace = graces?.find(({ fromMs, toMs = Infinity }) => fromMs <= timeMs && timeMs < toMs);
+  const deadline = grace && stepAt(grace.deadlines, timeMs);
+  return grace && deadline && { sinceMs: grace.fromMs, deadlineMs: deadline[1], kind: deadline[2] };
+}
+
+export function serverAt(life: Life, timeMs: number): ServerRow {
+  const { name, namespace, fleet, node, ending, steps } = life;
+  let index = indexAt(steps, timeMs);
+  const [, phase = "NotCreated", address] = steps[index] ?? [];
+  while (steps[index - 1]?.[1] === phase) index--;
+  return {
+    id: idOf(life),
+    name,
+    namespace,
+    fleet,
+    node,
+    phase,
+    sinceMs: steps[index]?.[0],
+    address: address || undefined,
+    suspicion: suspicionAt(life, timeMs),
+    ending: ending && ending.timeMs <= timeMs ? ending : undefined,
+  };
+}
+
+export function nodeAt({ name, steps }: NodeHistory, timeMs: number): NodeRow {
+  const [, condition, addresses = []] = stepAt(steps, timeMs) ?? [];
+  return { name, condition: condition ?? undefined, addresses };
+}
+
+const collator = new Intl.Collator("en", { numeric: true });
+/** node-2 comes before node-10. */
+export const byName = (a: { name: string }, b: { name: string }): number => collator.compare(a.name, b.name);

@@ -1,0 +1,200 @@
+// What the console may ask, and what it is told. Times are milliseconds since the epoch.
+import { z } from "zod";
+import { addressSchema, serverStateSchema } from "../domain/entities.ts";
+import { evidenceSchema, migrationPolicySchema } from "../domain/events.ts";
+
+const whole = z
+  .string()
+  .regex(/^\d{1,15}$/, "must be a whole number")
+  .transform(Number);
+const words = z.string().max(1_000);
+
+const when = {
+  from: whole.optional().describe("The start of the period, in ms since the epoch."),
+  to: whole.optional().describe("Its end. Without it, the present."),
+  span: whole.optional().describe("Its length in seconds, if `from` is not given. An hour by default."),
+  at: whole.optional().describe("The moment to show. Without it, the end of the period."),
+};
+const page = whole.optional().describe("From 0.");
+const q = words.optional().describe("Search terms, all of which must match.");
+
+export const QUESTIONS = {
+  frame: z.strictObject(when),
+  overview: z.strictObject({ ...when, fleetPage: page, nodePage: page, page }),
+  timeline: z.strictObject({ ...when, q, node: words.optional(), page }),
+  search: z.strictObject({ ...when, q, page }),
+  detail: z.strictObject({ ...when, open: words.describe("The id of a lane."), mark: words.optional() }),
+  "what-if": z.strictObject({ ...when, set: words.describe("KEY=VALUE pairs, with spaces between."), page }),
+};
+export type Topic = keyof typeof QUESTIONS;
+export type Question<T extends Topic> = z.output<(typeof QUESTIONS)[T]>;
+
+const paged = <Item extends z.ZodType>(item: Item) =>
+  z.object({ items: z.array(item), page: z.int(), size: z.int(), total: z.int() });
+export type Paged<Item> = { items: Item[]; page: number; size: number; total: number };
+
+const period = z.object({ fromMs: z.int(), toMs: z.int(), atMs: z.int() });
+export type Period = z.infer<typeof period>;
+
+const phase = z.enum([...serverStateSchema.options, "Deleting", "Deleted", "NotCreated"]);
+/** A server's state, or that it has none. */
+export type Phase = z.infer<typeof phase>;
+
+const mark = z.object({
+  /** The record's position and the event's place in it. */
+  id: z.string(),
+  timeMs: z.int(),
+  kind: z.enum(["address", "read", "note", "suspected", "deadline", "cleared", "verdict", "failure"]),
+  text: z.string(),
+  /** The service that logged it. */
+  by: z.string(),
+  /** What it ended, if anything. */
+  ended: z.enum(["match", "server"]).optional(),
+  evidence: evidenceSchema.optional(),
+  /** For an ending that came with no evidence: how things stood. */
+  stood: z.object({ advertised: addressSchema, nodeName: z.string(), seen: z.array(addressSchema) }).optional(),
+});
+export type Mark = z.infer<typeof mark>;
+
+const incident = z.object({
+  node: z.string(),
+  fromMs: z.int(),
+  toMs: z.int(),
+  open: z.boolean(),
+  suspected: z.int(),
+  ended: z.int(),
+  matchesEnded: z.int(),
+});
+export type Incident = z.infer<typeof incident>;
+
+const server = z.object({
+  id: z.string(),
+  name: z.string(),
+  namespace: z.string(),
+  fleet: z.string().optional(),
+  node: z.string().optional(),
+  phase,
+  sinceMs: z.int().optional(),
+  address: z.string().optional(),
+  suspicion: z.object({ kind: z.string(), sinceMs: z.int(), deadlineMs: z.int() }).optional(),
+  ending: z.object({ timeMs: z.int(), reason: z.string(), message: z.string(), match: z.boolean() }).optional(),
+});
+export type ServerRow = z.infer<typeof server>;
+
+const counts = { ready: z.int(), allocated: z.int(), suspected: z.int(), servers: z.int() };
+const node = z.object({
+  name: z.string(),
+  /** Absent while there is no such node. */
+  condition: z.string().optional(),
+  addresses: z.array(addressSchema),
+});
+export type NodeRow = z.infer<typeof node>;
+
+const fleet = z.object({
+  name: z.string(),
+  namespace: z.string(),
+  ready: z.int(),
+  allocated: z.int(),
+  /** Null if the log has the fleet's servers and not the fleet. */
+  desired: z.int().nullable(),
+  series: z
+    .array(z.tuple([z.int(), z.int(), z.int(), z.int().nullable()]))
+    .describe("Time, Ready, Allocated, desired."),
+});
+export type FleetRow = z.infer<typeof fleet>;
+
+const span = { fromMs: z.int(), toMs: z.int() };
+const lane = z.object({
+  id: z.string(),
+  name: z.string(),
+  /** At the moment shown. */
+  status: z.string(),
+  deadlineMs: z.int().optional(),
+  bars: z.array(z.object({ ...span, tone: z.string(), text: z.string() })),
+  graces: z.array(z.object({ ...span, deadlineMs: z.int() })),
+  marks: z.array(mark.pick({ id: true, timeMs: true, kind: true, text: true })),
+});
+export type Lane = z.infer<typeof lane>;
+
+const fate = z.object({
+  state: z.string(),
+  time: z.string().optional(),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  match: z.boolean(),
+  suspicionOpen: z.boolean(),
+});
+export type FateView = z.infer<typeof fate>;
+
+const pairs = z.array(z.tuple([z.string(), z.string()]));
+
+export const ANSWERS = {
+  frame: z.object({
+    period,
+    /** The stretch of history that is at hand. */
+    startMs: z.int(),
+    endMs: z.int(),
+    /** The log has history before `startMs`. */
+    older: z.boolean(),
+    /** The period holds more than fits in memory, so its start is left out. */
+    cut: z.boolean(),
+    incidents: z.array(incident),
+    previousMs: z.int().optional(),
+    nextMs: z.int().optional(),
+    policy: migrationPolicySchema.optional(),
+    braked: z.boolean(),
+  }),
+  overview: z.object({
+    period,
+    totals: z.object({ ...counts, nodes: z.int(), matchesEnded: z.int() }),
+    suspects: z.array(server),
+    fleets: paged(fleet),
+    nodes: paged(node.extend(counts)),
+    servers: paged(server),
+  }),
+  timeline: z.object({
+    period,
+    cluster: lane,
+    groups: paged(z.object({ node: lane, servers: paged(lane) })),
+  }),
+  search: z.object({
+    period,
+    nodes: z.array(node),
+    fleets: z.array(z.object({ name: z.string(), namespace: z.string() })),
+    forwarded: z.array(z.object({ key: z.string(), timeMs: z.int(), cluster: z.string() })),
+    servers: paged(server.extend({ matched: z.array(z.string()) })),
+  }),
+  detail: z.object({
+    period,
+    /** Both are absent for the cluster's lane. */
+    server: server.extend({ labels: pairs, annotations: pairs, keys: z.array(z.string()) }).optional(),
+    node: node.optional(),
+    found: z.boolean(),
+    selected: mark.optional(),
+    story: z.array(mark.pick({ timeMs: true, kind: true, text: true }).extend({ id: z.string().optional() })),
+    omitted: z.int(),
+  }),
+  "what-if": z.object({
+    period,
+    matchesSaved: z.int(),
+    matchesLost: z.int(),
+    unknown: z.int(),
+    caveats: z.array(z.string()),
+    differences: paged(
+      z.object({
+        name: z.string(),
+        namespace: z.string(),
+        node: z.string().optional(),
+        match: z.enum(["saved", "lost", "unknown"]).optional(),
+        recorded: fate,
+        replayed: fate,
+      }),
+    ),
+  }),
+} satisfies Record<Topic, z.ZodType>;
+export type Answer<T extends Topic> = z.infer<(typeof ANSWERS)[T]>;
+
+/** Work that takes longer than a call says how far it is, from 0 to 1, and goes on while the question is repeated. */
+export type Reply<T extends Topic> = { answer: Answer<T> } | { progress: number };
+
+export type Asked = { [T in Topic]: { topic: T; question: Question<T> } }[Topic];

@@ -1,0 +1,61 @@
+import { type Chronicle, CLUSTER_LANE, type Life, nodeAt, periodOf, serverAt } from "./chronicle.ts";
+import type { Answer, Mark, Question } from "./contract.ts";
+
+const MOST_LINES = 200;
+
+type Line = Answer<"detail">["story"][number];
+
+/** Without a UID, the last server of that name by the moment shown, or else the first. */
+function lifeNamed({ lives }: Chronicle, id: string, atMs: number): Life | undefined {
+  const [kind, namespace, name, uid] = id.split("/");
+  if (kind !== "gs") return undefined;
+  const all = lives.filter(
+    (life) => life.name === name && life.namespace === namespace && (uid ?? life.uid) === life.uid,
+  );
+  return all.findLast(({ steps }) => (steps[0]?.[0] ?? 0) <= atMs) ?? all[0];
+}
+
+function phaseLines({ steps, ending }: Life): Line[] {
+  return steps.flatMap(([timeMs, phase], index): Line[] => {
+    if (steps[index - 1]?.[1] === phase) return [];
+    const why = ending?.timeMs === timeMs && phase !== "Deleted" ? ` (${ending.reason})` : "";
+    return [{ timeMs, kind: "note", text: phase + why }];
+  });
+}
+
+/** A node's marks during a server's life there. */
+function marksAround({ steps, ending }: Life, marks: Mark[]): Mark[] {
+  const [fromMs, toMs] = [steps[0]?.[0] ?? 0, ending?.timeMs ?? Infinity];
+  return marks.filter(({ timeMs }) => fromMs <= timeMs && timeMs <= toMs);
+}
+
+export function detail(chronicle: Chronicle, question: Question<"detail">): Answer<"detail"> {
+  const period = periodOf(chronicle, question);
+  const { open } = question;
+  const life = lifeNamed(chronicle, open, period.atMs);
+  const node = chronicle.nodes.find(({ name }) => (life ? name === life.node : `node/${name}` === open));
+  const ofLane = open === CLUSTER_LANE ? chronicle.marks : (node?.marks ?? []);
+  const marks = life ? [...marksAround(life, ofLane), ...(life.marks ?? [])] : ofLane;
+  const selected = marks.find(({ id }) => id === question.mark);
+  const lines = [
+    ...marks.map(({ id, timeMs, kind, text }): Line => ({ id, timeMs, kind, text })),
+    ...(life ? phaseLines(life) : []),
+  ].sort((a, b) => a.timeMs - b.timeMs);
+  const centre = lines.findLastIndex(({ timeMs }) => timeMs <= (selected?.timeMs ?? period.atMs));
+  const first = Math.max(0, Math.min(centre - MOST_LINES / 2, lines.length - MOST_LINES));
+  const story = lines.slice(first, first + MOST_LINES);
+  return {
+    period,
+    found: Boolean(life ?? node) || open === CLUSTER_LANE,
+    server: life && {
+      ...serverAt(life, period.atMs),
+      labels: Object.entries(life.labels),
+      annotations: Object.entries(life.annotations),
+      keys: life.keys?.slice(-MOST_LINES) ?? [],
+    },
+    node: node && nodeAt(node, period.atMs),
+    selected,
+    story,
+    omitted: lines.length - story.length,
+  };
+}

@@ -1,0 +1,78 @@
+import { type Chronicle, periodOf, stepAt, wantedFromMs, within } from "./chronicle.ts";
+import type { Answer, Incident, Period, Question } from "./contract.ts";
+
+/** Trouble on one node with a longer pause in it is two incidents. */
+const APART_MS = 5_000;
+const MOST_INCIDENTS = 200;
+
+/** Each suspicion and each verdict, as an incident of its own. */
+function piecesIn({ lives, endMs }: Chronicle, period: Period): Incident[] {
+  const pieces: Incident[] = [];
+  const none = { open: false, suspected: 0, ended: 0, matchesEnded: 0 };
+  for (const { node = "", graces, marks } of lives) {
+    let lastMs = -Infinity;
+    for (const { fromMs, toMs } of graces ?? []) {
+      if (fromMs > period.toMs || (toMs ?? Infinity) < period.fromMs) continue;
+      // A server that flaps is still one server.
+      const suspected = Number(fromMs - lastMs > APART_MS);
+      lastMs = toMs ?? endMs;
+      pieces.push({ ...none, node, fromMs, toMs: lastMs, open: toMs === undefined, suspected });
+    }
+    for (const { kind, timeMs, ended } of marks ?? []) {
+      if (kind !== "verdict" || !ended || !within(period, timeMs)) continue;
+      pieces.push({ ...none, node, fromMs: timeMs, toMs: timeMs, ended: 1, matchesEnded: Number(ended === "match") });
+    }
+  }
+  return pieces;
+}
+
+/** The latest first. */
+function incidentsIn(chronicle: Chronicle, period: Period): Incident[] {
+  const incidents: Incident[] = [];
+  const latest = new Map<string, Incident>();
+  for (const piece of piecesIn(chronicle, period).sort((a, b) => a.fromMs - b.fromMs)) {
+    const incident = latest.get(piece.node);
+    if (!incident || piece.fromMs - incident.toMs > APART_MS) {
+      latest.set(piece.node, piece);
+      incidents.push(piece);
+      continue;
+    }
+    incident.toMs = Math.max(incident.toMs, piece.toMs);
+    incident.open ||= piece.open;
+    for (const count of ["suspected", "ended", "matchesEnded"] as const) incident[count] += piece[count];
+  }
+  return incidents.reverse().slice(0, MOST_INCIDENTS);
+}
+
+/** The nearest happenings on either side of the moment. */
+function neighbours(chronicle: Chronicle, period: Period): Pick<Answer<"frame">, "previousMs" | "nextMs"> {
+  let previousMs: number | undefined;
+  let nextMs: number | undefined;
+  for (const owners of [[chronicle], chronicle.nodes, chronicle.lives]) {
+    for (const { marks } of owners) {
+      for (const { timeMs, kind } of marks ?? []) {
+        if (kind === "read" || !within(period, timeMs)) continue;
+        if (timeMs < period.atMs) previousMs = Math.max(previousMs ?? timeMs, timeMs);
+        if (timeMs > period.atMs) nextMs = Math.min(nextMs ?? timeMs, timeMs);
+      }
+    }
+  }
+  return { previousMs, nextMs };
+}
+
+/** What every view shows around itself. */
+export function frame(chronicle: Chronicle, question: Question<"frame">): Answer<"frame"> {
+  const { startMs, endMs, older, policies, brakes } = chronicle;
+  const period = periodOf(chronicle, question);
+  return {
+    period,
+    startMs,
+    endMs,
+    older,
+    cut: chronicle.cut && wantedFromMs(question, endMs) < startMs,
+    incidents: incidentsIn(chronicle, period),
+    ...neighbours(chronicle, period),
+    policy: stepAt(policies, period.atMs)?.[1],
+    braked: stepAt(brakes, period.atMs)?.[1] ?? false,
+  };
+}

@@ -1,10 +1,10 @@
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Answer } from "../../shared/console/contract.ts";
 import { Detail } from "./detail.tsx";
 import { timeOf } from "./format.ts";
 import { Overview } from "./overview.tsx";
-import { Waiting } from "./parts.tsx";
-import { type Place, usePlace, whenOf } from "./place.ts";
+import { Link, Waiting } from "./parts.tsx";
+import { inView, type Place, usePlace, whenOf } from "./place.ts";
 import { Search } from "./search.tsx";
 import { forgetToken, storedToken, storeToken, takeLinkToken } from "./session.ts";
 import { SignIn } from "./sign-in.tsx";
@@ -18,6 +18,7 @@ import { WhatIf } from "./what-if.tsx";
 const COMPONENTS = { overview: Overview, timeline: Timeline, "what-if": WhatIf, search: Search };
 
 function Warnings({ place, frame }: { place: Place; frame: Answer<"frame"> }) {
+  const { postMortem } = useContext(SourceContext);
   const start = timeOf(frame.startMs);
   const isGone = (place.at ?? place.to ?? Infinity) < frame.startMs;
   const warnings = [
@@ -27,6 +28,13 @@ function Warnings({ place, frame }: { place: Place; frame: Answer<"frame"> }) {
   ];
   return (
     <>
+      {frame.shadow && (
+        <p class="notice" data-tone="Allocated">
+          <strong>Shadow mode:</strong> this is what Agones did. Matchyard suspects and ends nothing here;{" "}
+          {postMortem ? <code>matchyard report</code> : <Link to={inView(place, "what-if")}>a what-if</Link>} shows what
+          it would have kept.
+        </p>
+      )}
       {warnings.filter(Boolean).map((warning) => (
         <p key={warning} class="notice" data-tone="warn" role="status">
           {warning}

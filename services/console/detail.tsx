@@ -105,7 +105,7 @@ function Body({ place, answer }: Props) {
   return (
     <>
       {selected && (
-        <Evidence mark={selected}>
+        <Evidence mark={selected} backMs={answer.backMs}>
           <Link to={atMoment(place, period, selected.timeMs)}>Move the slider to this moment</Link>
         </Evidence>
       )}

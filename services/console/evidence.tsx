@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { Mark } from "../../shared/console/contract.ts";
-import { shortTime, timeOf } from "./format.ts";
+import { duration, shortTime, timeOf } from "./format.ts";
 import { MARK_NAMES } from "./lane.tsx";
 import { Addresses } from "./parts.tsx";
 
@@ -37,7 +37,7 @@ function Grounds({ evidence, timeMs }: Pick<Mark, "timeMs"> & { evidence: NonNul
 }
 
 /** What was decided, and on what grounds. */
-export function Evidence({ mark, children }: { mark: Mark; children: ComponentChildren }) {
+export function Evidence({ mark, backMs, children }: { mark: Mark; backMs?: number; children: ComponentChildren }) {
   const { kind, timeMs, text, by, id, ended, evidence } = mark;
   const addresses = evidence ?? mark.stood;
   return (
@@ -48,7 +48,9 @@ export function Evidence({ mark, children }: { mark: Mark; children: ComponentCh
       <p>{text}.</p>
       {ended && (
         <p>
-          <strong>{ended === "match" ? "It ended a match." : "It ended a server with no match on it."}</strong>
+          <strong>
+            {mark.stood ? "Agones" : "It"} ended {ended === "match" ? "a match" : "a server with no match on it"}.
+          </strong>
         </p>
       )}
       <dl class="facts">
@@ -67,6 +69,7 @@ export function Evidence({ mark, children }: { mark: Mark; children: ComponentCh
           </>
         )}
         {evidence && <Grounds evidence={evidence} timeMs={timeMs} />}
+        {backMs !== undefined && <Fact name="Afterwards">The address was back {duration(backMs - timeMs)} later</Fact>}
         <Fact name="Logged">
           by {by}, at position {id.split(".")[0]}
         </Fact>

@@ -29,7 +29,7 @@ export function Incidents({ place, frame: { incidents, period } }: { place: Plac
   return (
     <Card title="Incidents in this period" aside={more}>
       {incidents.length === 0 ? (
-        <Empty>No server was suspected of a migration.</Empty>
+        <Empty>No node migration was suspected or confirmed.</Empty>
       ) : (
         <Table headings={["Node", "Began", "Lasted", "#Servers", "Outcome"]}>
           {incidents.slice(0, SHOWN).map((incident) => (

@@ -25,7 +25,7 @@ const valuesIn = (set = ""): Values =>
 const setOf = (values: Values): string =>
   FIELDS.flatMap(({ name }) => ((values[name] ?? "") === "" ? [] : `migration.${name}=${values[name]}`)).join(" ");
 
-function PolicyForm({ place, frame: { policy, period } }: { place: Place; frame: Answer<"frame"> }) {
+function PolicyForm({ place, frame: { policy, period, shadow } }: { place: Place; frame: Answer<"frame"> }) {
   const [edits, setEdits] = useState<{ of: string | undefined; values: Values }>();
   const given = { ...policy, ...valuesIn(place.set) };
   const values = edits && edits.of === place.set ? { ...given, ...edits.values } : given;
@@ -50,7 +50,9 @@ function PolicyForm({ place, frame: { policy, period } }: { place: Place; frame:
               setEdits({ of: place.set, values: { ...values, [name]: currentTarget.value } })
             }
           />
-          <span class="quiet">Recorded: {policy?.[name] ?? "none"}</span>
+          <span class="quiet">
+            {shadow ? "Configured" : "Recorded"}: {policy?.[name] ?? "none"}
+          </span>
         </label>
       ))}
       <button type="submit" class="primary">

@@ -54,6 +54,8 @@ export interface Chronicle {
   older: boolean;
   /** Its oldest part was dropped to keep it within bounds. */
   cut: boolean;
+  /** It records what Agones did. */
+  shadow: boolean;
   /** Oldest first. */
   lives: Life[];
   nodes: NodeHistory[];

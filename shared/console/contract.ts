@@ -51,7 +51,7 @@ const mark = z.object({
   /** What it ended, if anything. */
   ended: z.enum(["match", "server"]).optional(),
   evidence: evidenceSchema.optional(),
-  /** For an ending that came with no evidence: how things stood. */
+  /** For an ending by Agones, which gives no evidence: how things stood. */
   stood: z.object({ advertised: addressSchema, nodeName: z.string(), seen: z.array(addressSchema) }).optional(),
 });
 export type Mark = z.infer<typeof mark>;
@@ -143,6 +143,7 @@ export const ANSWERS = {
     nextMs: z.int().optional(),
     policy: migrationPolicySchema.optional(),
     braked: z.boolean(),
+    shadow: z.boolean(),
   }),
   overview: z.object({
     period,
@@ -171,6 +172,8 @@ export const ANSWERS = {
     node: node.optional(),
     found: z.boolean(),
     selected: mark.optional(),
+    /** When the node next had the address that the selected verdict missed. */
+    backMs: z.int().optional(),
     story: z.array(mark.pick({ timeMs: true, kind: true, text: true }).extend({ id: z.string().optional() })),
     omitted: z.int(),
   }),

@@ -1,4 +1,4 @@
-import { type Chronicle, CLUSTER_LANE, type Life, nodeAt, periodOf, serverAt } from "./chronicle.ts";
+import { type Chronicle, CLUSTER_LANE, type Life, type NodeHistory, nodeAt, periodOf, serverAt } from "./chronicle.ts";
 import type { Answer, Mark, Question } from "./contract.ts";
 
 const MOST_LINES = 200;
@@ -29,6 +29,13 @@ function marksAround({ steps, ending }: Life, marks: Mark[]): Mark[] {
   return marks.filter(({ timeMs }) => fromMs <= timeMs && timeMs <= toMs);
 }
 
+function returnAfter(mark: Mark | undefined, node: NodeHistory | undefined): number | undefined {
+  const wanted = mark?.kind === "verdict" && (mark.evidence ?? mark.stood)?.advertised.address;
+  if (!wanted || !node) return undefined;
+  const has = (index: number) => node.steps[index]?.[2].some(({ address }) => address === wanted);
+  return node.steps.find(([timeMs], index) => timeMs >= mark.timeMs && has(index) && has(index - 1) === false)?.[0];
+}
+
 export function detail(chronicle: Chronicle, question: Question<"detail">): Answer<"detail"> {
   const period = periodOf(chronicle, question);
   const { open } = question;
@@ -55,6 +62,7 @@ export function detail(chronicle: Chronicle, question: Question<"detail">): Answ
     },
     node: node && nodeAt(node, period.atMs),
     selected,
+    backMs: returnAfter(selected, node),
     story,
     omitted: lines.length - story.length,
   };

@@ -62,13 +62,14 @@ function neighbours(chronicle: Chronicle, period: Period): Pick<Answer<"frame">,
 
 /** What every view shows around itself. */
 export function frame(chronicle: Chronicle, question: Question<"frame">): Answer<"frame"> {
-  const { startMs, endMs, older, policies, brakes } = chronicle;
+  const { startMs, endMs, older, shadow, policies, brakes } = chronicle;
   const period = periodOf(chronicle, question);
   return {
     period,
     startMs,
     endMs,
     older,
+    shadow,
     cut: chronicle.cut && wantedFromMs(question, endMs) < startMs,
     incidents: incidentsIn(chronicle, period),
     ...neighbours(chronicle, period),

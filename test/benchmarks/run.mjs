@@ -1,10 +1,19 @@
 // `npm run bench [-- NAME…]`. docs/performance.md explains each measure.
 import { cpus } from "node:os";
 import { loneCalls, oneAllocator, twoAllocators } from "./allocation.mjs";
+import { inChromium } from "./console.mjs";
 import { withKubernetes } from "./kubernetes.mjs";
 import { large, small } from "./size.mjs";
 
-const MEASURES = { kubernetes: withKubernetes, one: oneAllocator, two: twoAllocators, lone: loneCalls, small, large };
+const MEASURES = {
+  kubernetes: withKubernetes,
+  one: oneAllocator,
+  two: twoAllocators,
+  lone: loneCalls,
+  small,
+  large,
+  console: inChromium,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
 const unknown = names.find((name) => !Object.hasOwn(MEASURES, name));
@@ -15,6 +24,9 @@ const times = (value, base) => (base ? `, ${shown(value / base)} ×` : "");
 const load = (result, base, what) =>
   `${shown(result.perSecond)}/s${times(result.perSecond, base)}${base ? ` ${what}` : ""}; p50 ${shown(result.p50Ms)} ms, p99 ${shown(result.p99Ms)} ms; ${result.errors} errors, ${result.repeats} handed out twice`;
 const usage = ({ seconds, megabytes }) => `${shown(seconds)} s, ${shown(megabytes)} MB`;
+
+const reactions = ({ timelineMs, sliderMs, searchMs, verdictMs }) =>
+  `timeline ${shown(timelineMs)} ms, slider ${shown(sliderMs)} ms, search ${shown(searchMs)} ms, evidence ${shown(verdictMs)} ms`;
 
 const results = {};
 const REPORTS = {
@@ -41,6 +53,11 @@ const REPORTS = {
     "CPU at 50,000 servers": `allocation ${shown(allocation)} µs${times(allocation, results.small?.allocationMicroseconds)}; event ${shown(event)} µs${times(event, results.small?.eventMicroseconds)}`,
     "A start with 50,000 servers and 1,000,000 events": `${usage(fromSnapshot)} from a snapshot; ${usage(fromLog)} without`,
     "Replay from a file": `${shown(replay.events / replay.seconds)} events/s; ${shown(replay.earlier.megabytes)} MB after ${shown(replay.earlier.events)} events, ${shown(replay.megabytes)} MB after ${shown(replay.events)}`,
+  }),
+  console: ({ served, file }) => ({
+    "The console with 50,000 servers": `page load ${shown(served.loadMs)} ms, ${reactions(served)}`,
+    "Its first visit; a what-if": `${shown(served.firstMs / 1000)} s; ${shown(served.whatIfMs / 1000)} s. Peak ${shown(served.megabytes)} MB; the api's slowest call meanwhile ${shown(served.apiMs)} ms`,
+    "The same as a file": `${shown(file.megabytes)} MB, opens in ${shown(file.loadMs / 1000)} s; ${reactions(file)}`,
   }),
 };
 

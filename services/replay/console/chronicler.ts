@@ -4,16 +4,18 @@ import { bestAddress } from "../../../shared/domain/addresses.ts";
 import { describeEvent } from "../../../shared/domain/describe-event.ts";
 import { describeCondition } from "../../../shared/domain/describe-evidence.ts";
 import type { GameServer, Node } from "../../../shared/domain/entities.ts";
+import type { EventOf } from "../../../shared/domain/events.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import { fleetOf, holdsMatch, isLive } from "../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, namespaceOf, serverKey } from "../../../shared/domain/keys.ts";
 import { migrationPolicy } from "../../../shared/domain/migration.ts";
+import { isShadow } from "../../../shared/domain/shadow.ts";
 import type { State } from "../../../shared/domain/state.ts";
 import { foldRecord } from "../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../shared/log/record.ts";
 import { mapValues, own, sameValue } from "../../../shared/support/records.ts";
 import { BYTES, clipped, forgetBefore, textBytes, weigh } from "./bounds.ts";
-import { kindOfMark } from "./marks.ts";
+import { kindOfEnding, kindOfMark } from "./marks.ts";
 
 const MOST_BYTES = 256 * 2 ** 20;
 /** Of one server, which may be allocated again and again. */
@@ -46,7 +48,7 @@ export class Chronicler {
   constructor(base: State, { namespace, mostBytes = MOST_BYTES }: { namespace?: string; mostBytes?: number } = {}) {
     [this.state, this.#namespace, this.#mostBytes] = [base, namespace, mostBytes];
     const lists = { lives: [], nodes: [], fleets: [], policies: [], brakes: [], marks: [], forwarded: [] };
-    this.chronicle = { startMs: base.timeMs, endMs: base.timeMs, older: false, cut: false, ...lists };
+    this.chronicle = { startMs: base.timeMs, endMs: base.timeMs, older: false, cut: false, shadow: false, ...lists };
     for (const node of base.all("node")) this.#followNode(node.name, node);
     const servers = [...base.all("gs")].filter(({ key }) => this.#covers(key));
     for (const server of servers.sort((a, b) => a.createdMs - b.createdMs)) this.#followServer(undefined, server);
@@ -100,7 +102,8 @@ export class Chronicler {
       return "evidence" in event ? { ...mark, evidence: event.evidence } : mark;
     };
     const kind = kindOfMark(event);
-    if (kindOf(entity) === "gs") {
+    if (event.type === "EndingExplained") this.#explain(event);
+    else if (kindOf(entity) === "gs") {
       const [was, is] = [before, after] as (GameServer | undefined)[];
       const life = this.#followServer(was, is);
       if (!life || !was) return;
@@ -128,9 +131,18 @@ export class Chronicler {
     if (kept === mark) life.marks.push(mark);
     if (!ended) return;
     kept.ended = holdsMatch(ended) ? "match" : "server";
-    if (kept.kind !== "verdict" || kept.evidence || !ended.placement) return;
+    if (!this.chronicle.shadow || kept.evidence || !ended.placement) return;
     const { advertised, nodeName } = ended.placement;
     kept.stood = { advertised, nodeName, seen: this.#nodes.get(nodeName)?.steps.at(-1)?.[2] ?? [] };
+  }
+
+  /** Agones's reason can come after the server has been deleted, and overrules what a shadow inferred. */
+  #explain(event: EventOf<"EndingExplained">): void {
+    const { uid, reason, message } = event;
+    const life = this.chronicle.lives.findLast((life) => life.uid === uid);
+    const mark = life?.marks?.findLast(({ ended }) => ended);
+    if (life?.ending) life.ending = { ...life.ending, reason, message };
+    if (mark) Object.assign(mark, { kind: kindOfEnding(reason), text: describeEvent(event) });
   }
 
   #followNode(name: string, node: Node | undefined): NodeHistory {
@@ -240,6 +252,7 @@ export class Chronicler {
       this.#step(history.steps, ready, allocated, state.fleet(key)?.desiredReplicas ?? null);
     }
     this.#changedFleets.clear();
+    chronicle.shadow = isShadow(state);
     const policy = migrationPolicy.of(state);
     if (policy) this.#step(chronicle.policies, policy);
     this.#step(chronicle.brakes, state.get("brake", BRAKE_KEY)?.engaged ?? false);

@@ -5,6 +5,7 @@ import { allocationKey } from "../../../shared/domain/keys.ts";
 import { State } from "../../../shared/domain/state.ts";
 import { foldRecord } from "../../../shared/log/fold.ts";
 import { Incident } from "../../../test/scenarios/incident.ts";
+import { ADDRESS, MIGRATED, Shadowed } from "../../../test/support/shadow.ts";
 import { readyServer, START_MS, World } from "../../../test/support/world.ts";
 import { weigh } from "./bounds.ts";
 import { Chronicler } from "./chronicler.ts";
@@ -97,6 +98,25 @@ test("the brake is shown for as long as it holds", async () => {
   const ask = await consoleOf(recordingOf(run.world));
   expect([5, 15, 25].map((seconds) => ask("frame", { at: second(seconds) }).braked)).toEqual([false, true, false]);
   expect(ask("timeline").cluster.bars).toMatchObject([{ fromMs: second(10), toMs: second(20) }]);
+});
+
+test("a shadow's log shows Agones's endings as verdicts, under the reasons that it gave in the end", async () => {
+  const world = new Shadowed().addresses([ADDRESS]).starts("told").starts("late").starts("sick");
+  world.at(10).addresses([]).at(11).ends("told").ends("late", "").ends("sick", "");
+  world.at(12).eventComes("late", MIGRATED).eventComes("sick", "Health check failure");
+  const ask = await consoleOf(world.at(19).addresses([ADDRESS]).at(30).recording());
+  expect(ask("frame")).toMatchObject({ shadow: true, incidents: [{ node: "node-1", matchesEnded: 2 }] });
+  const lanes = ask("timeline").groups.items[0].servers.items;
+  expect(lanes.map(({ name, marks }) => `${name} ${marks[0].kind}`)).toEqual([
+    "told verdict",
+    "late verdict",
+    "sick failure",
+  ]);
+  expect(ask("detail", { open: lanes[0].id, mark: lanes[0].marks[0].id })).toMatchObject({
+    selected: { ended: "match", stood: { advertised: { address: ADDRESS }, seen: [{ type: "InternalIP" }] } },
+    backMs: second(19),
+  });
+  expect(ask("search", { q: "sick" }).servers.items[0].ending.reason).toBe("HealthCheckFailed");
 });
 
 function matches() {

@@ -17,8 +17,10 @@ const KINDS: Partial<Record<EventType, Mark["kind"]>> = {
   MarkedError: "failure",
 };
 
+export const kindOfEnding = (reason: string): Mark["kind"] => (reason === "NodeMigration" ? "verdict" : "failure");
+
 export function kindOfMark(event: Event): Mark["kind"] | undefined {
-  if (event.type === "MarkedUnhealthy") return event.reason === "NodeMigration" ? "verdict" : "failure";
+  if (event.type === "MarkedUnhealthy") return kindOfEnding(event.reason);
   if (event.type === "AddressAssigned") return event.message === undefined ? undefined : "address";
   return KINDS[event.type];
 }

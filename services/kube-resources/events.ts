@@ -1,4 +1,5 @@
 import { VIEW_KINDS } from "../../shared/agones/views-kinds.ts";
+import { isAdopting } from "../../shared/domain/takeover.ts";
 import { hasStatus, type KubeClient } from "../../shared/kube/client.ts";
 import { EVENTS, pathOf } from "../../shared/kube/objects.ts";
 import { changesOf } from "../../shared/log/fold.ts";
@@ -74,7 +75,8 @@ export function recordEvents({ reader, clock, logger }: ServiceContext, client: 
   }
 
   const unlisten = reader.onRecord.add((record) => {
-    if (clock.now() - record.timeMs > GIVE_UP_AFTER_MS) return;
+    // What an adoption logs happened long ago, and Agones has told of it.
+    if (clock.now() - record.timeMs > GIVE_UP_AFTER_MS || isAdopting(reader.state)) return;
     for (const [index, change] of changesOf(record).entries()) {
       const notice = noticeOf(change);
       if (!notice) continue;

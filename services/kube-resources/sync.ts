@@ -1,6 +1,7 @@
 import { isLive } from "../../shared/domain/game-server.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../../shared/domain/keys.ts";
 import { observePodRefused } from "../../shared/domain/observe.ts";
+import { takeoverPolicy } from "../../shared/domain/takeover.ts";
 import { hasStatus, type KubeClient, type KubeRequest } from "../../shared/kube/client.ts";
 import type { Mirror } from "../../shared/kube/mirror.ts";
 import { isNewer, type KubeObject, pathOf } from "../../shared/kube/objects.ts";
@@ -11,7 +12,9 @@ import { Random } from "../../shared/support/random.ts";
 import { baselineOf } from "./rules/baseline.ts";
 import { newObject, nextUpdate, withoutOurFinalizers } from "./rules/export.ts";
 import { adoptObject, importObject, observeObjectGone } from "./rules/import.ts";
-import { isServer, KINDS, resourceAt, type Synced, type SyncedKind, syncedKind } from "./rules/kinds.ts";
+import { isServer, KINDS, keyOfObject, resourceAt, type Synced, type SyncedKind, syncedKind } from "./rules/kinds.ts";
+import { isFromAgones, isStrayOf, takeOverObject } from "./rules/take-over.ts";
+import { nodeOf } from "./takeover.ts";
 
 export type Mirrors = Record<SyncedKind, Mirror<KubeObject>>;
 
@@ -135,9 +138,31 @@ export class Sync {
       return "done";
     }
     if (object.metadata.deletionTimestamp) return this.#clear(key, object);
+    if (isFromAgones(object) && (takeoverPolicy.of(reader.state) || object.status?.nodeName))
+      return this.#adoptLate(key, object, version);
     const { result: refusal } = await writer.commit(adoptObject, { key, object, version }, { signal });
     if (refusal) logger.error({ key, cause: refusal }, "an object that bypassed admission is invalid; ignoring it");
     return refusal ? "done" : "again";
+  }
+
+  /** One that a take-over left alone, and that may have been mended since. As a new server, it would lose its match. */
+  async #adoptLate(key: EntityKey, object: KubeObject, version: string | null): Promise<Step> {
+    const { reader, writer, logger, signal } = this.#options;
+    let cause: string | undefined = "it is running, and the Helm value takeover was not set";
+    if (takeoverPolicy.of(reader.state)) {
+      const node = await nodeOf(this.#options, object);
+      cause = (await writer.commit(takeOverObject, { key, object, version, node }, { signal })).result;
+    }
+    if (cause) logger.error({ key, cause }, "cannot adopt an object from Agones; leaving it alone");
+    return cause ? "done" : "again";
+  }
+
+  #hasStrays(set: KubeObject): boolean {
+    const { reader, mirrors } = this.#options;
+    if (set.kind !== "GameServerSet" || !takeoverPolicy.of(reader.state)) return false;
+    return [...mirrors.gs.values()].some((object) =>
+      isStrayOf(reader.state, set, { key: keyOfObject("gs", object), object }),
+    );
   }
 
   async #clear(key: EntityKey, object: KubeObject): Promise<Step> {
@@ -148,7 +173,8 @@ export class Sync {
     return this.#write(key, "", { method: "PUT", body: { ...object, metadata: { ...metadata, finalizers } } });
   }
 
-  #delete(key: EntityKey, object: KubeObject): Promise<Step> {
+  async #delete(key: EntityKey, object: KubeObject): Promise<Step> {
+    if (this.#hasStrays(object)) return "done";
     const body = { preconditions: { uid: object.metadata.uid }, propagationPolicy: "Background" };
     return this.#write(key, "", { method: "DELETE", body });
   }

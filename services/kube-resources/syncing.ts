@@ -11,7 +11,9 @@ import { Backlog } from "./backlog.ts";
 import { readopt } from "./readopt.ts";
 import { directlyAffected, totalsAffected } from "./rules/affected.ts";
 import { KINDS, keyOfObject, SYNCED_KINDS } from "./rules/kinds.ts";
+import { controllerOf } from "./rules/take-over.ts";
 import { type Mirrors, Sync } from "./sync.ts";
+import { Takeover } from "./takeover.ts";
 
 const OBJECTS_AT_ONCE = 16;
 /** A fleet's totals change with each of its servers. They are written this often at most. */
@@ -32,9 +34,13 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
     pacer: new Pacer(clock, settings["kube.writesPerSecond"]),
   });
   const backlog = new Backlog(clock);
-  const listed = Promise.all(SYNCED_KINDS.map((kind) => mirrors[kind].start())).then(() =>
-    readopt(context, mirrors, signal),
-  );
+  const takeover = new Takeover({ ...context, client, signal }, mirrors);
+  const listed = (async () => {
+    await takeover.agonesHasStopped();
+    await Promise.all(SYNCED_KINDS.map((kind) => mirrors[kind].start()));
+    await takeover.adopt();
+    await readopt(context, mirrors, signal);
+  })();
   // It fails when the service stops or the log is damaged, and each piece of work that waits for it says so.
   listed.catch(() => {});
   const staleTotals = new Set<EntityKey>();
@@ -73,7 +79,10 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
     },
   });
   for (const kind of SYNCED_KINDS) {
-    mirrors[kind].onChange.add(({ item }) => {
+    mirrors[kind].onChange.add(({ item, deleted }) => {
+      // Its set may have been waiting for it to go.
+      const owner = deleted && controllerOf(item, "GameServerSet");
+      if (owner) markTotalsSoon(owner.key);
       // The echo of our own write to a busy fleet's status must not start the next one at once.
       const key = keyOfObject(kind, item);
       if (!staleTotals.has(key)) queue.mark(key);
@@ -81,7 +90,7 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
   }
 
   return {
-    obstacle: () => SYNCED_KINDS.map((kind) => mirrors[kind].obstacle).find(Boolean),
+    obstacle: () => (takeover.isWaiting ? undefined : SYNCED_KINDS.map((kind) => mirrors[kind].obstacle).find(Boolean)),
     metrics: () => backlog.registry.metrics(),
     async stop() {
       cancelTotals?.();

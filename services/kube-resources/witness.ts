@@ -1,10 +1,9 @@
 import type { KubeClient } from "../../shared/kube/client.ts";
-import { pathOf } from "../../shared/kube/objects.ts";
+import { CONFIG_MAPS, pathOf } from "../../shared/kube/objects.ts";
 import { keepWitness } from "../../shared/log/witness.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
 
-const CONFIG_MAPS = { root: "/api/v1", plural: "configmaps" };
 const WRITE_WITHIN_MS = 3_000;
 
 /** Keeps the witness in the ConfigMap that every service mounts. Returns what stops that. */

@@ -4,6 +4,7 @@ import type { EntityKey } from "../../shared/domain/keys.ts";
 import { observePodRefused } from "../../shared/domain/observe.ts";
 import { hasObject } from "../../shared/domain/resource.ts";
 import type { WakeAtMs } from "../../shared/domain/rule.ts";
+import { isAdopting } from "../../shared/domain/takeover.ts";
 import { hasStatus, KubeError } from "../../shared/kube/client.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
 import type { KubePod } from "../../shared/kube/kube-pod.ts";
@@ -44,7 +45,7 @@ export class PodEffects {
   #due(key: EntityKey): (() => Promise<WakeAtMs>) | undefined {
     const { reader, signal } = this.#context;
     const server = reader.state.server(key);
-    if (!server || !reader.current || signal.aborted) return undefined;
+    if (!server || !reader.current || signal.aborted || isAdopting(reader.state)) return undefined;
     const { pod, object, namespace, name } = server;
     if (pod && podMustGo(server) && !pod.terminating) return () => this.#delete(server, pod.uid);
     // A watched pod of this name is either about to be logged or someone else's, and its next change is awaited.

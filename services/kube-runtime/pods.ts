@@ -3,6 +3,8 @@ import { ROLE, ROLE_LABEL } from "../../shared/agones/names.ts";
 import { isPlay } from "../../shared/domain/events.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf, serverKey } from "../../shared/domain/keys.ts";
+import type { StateView } from "../../shared/domain/state.ts";
+import { takeoverPolicy } from "../../shared/domain/takeover.ts";
 import type { RuntimeContext } from "../../shared/kube/context.ts";
 import { type KubePod, slimPod } from "../../shared/kube/kube-pod.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
@@ -10,21 +12,27 @@ import { PODS } from "../../shared/kube/objects.ts";
 import { PodReports } from "../../shared/kube/pod-reports.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService } from "../../shared/service/service.ts";
+import { findAdoptedPod } from "./adopted-pods.ts";
 import { PodEffects } from "./pod-effects.ts";
 
 const PODS_AT_ONCE = 32;
-const affectedBy = (_state: unknown, { event }: Change): EntityKey[] =>
-  kindOf(event.entity) === "gs" && !isPlay(event) ? [event.entity] : [];
+const subjects = (state: StateView): EntityKey[] => Array.from(state.all("gs"), ({ key }) => key);
+
+function affectedBy(state: StateView, { event }: Change): EntityKey[] {
+  if (event.entity === takeoverPolicy.key) return subjects(state);
+  return kindOf(event.entity) === "gs" && !isPlay(event) ? [event.entity] : [];
+}
 
 /** Reports and effects have a queue each, so that news of a crash never waits behind paced writes. */
 export function followPods(context: RuntimeContext): RunningService {
   const mirror = new Mirror<KubePod>({ ...context, type: PODS, labelSelector: `${ROLE_LABEL}=${ROLE}`, slim: slimPod });
   const listed = mirror.start();
   const reports = new PodReports(context, mirror);
-  const running = [reports, new PodEffects(context, mirror)].map((worker) =>
+  const facts = { work: (key: EntityKey) => findAdoptedPod(context, mirror, key).then(() => reports.work(key)) };
+  const running = [facts, new PodEffects(context, mirror)].map((worker) =>
     reconcile(context, {
       concurrency: PODS_AT_ONCE,
-      subjects: (state) => Array.from(state.all("gs"), ({ key }) => key),
+      subjects,
       affectedBy,
       async work(key) {
         await listed;

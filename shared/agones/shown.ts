@@ -1,3 +1,4 @@
+import type { Players } from "../domain/entities.ts";
 import type { Counter, List, Metadata, StringMap } from "../domain/specs.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { clamp, type Int64, MAX_INT64 } from "../support/int64.ts";
@@ -15,13 +16,15 @@ type Integer = number | bigint | null | undefined;
 
 interface Status {
   state?: string;
+  players?: { capacity?: Integer; ids?: string[] | null } | null;
   counters?: Record<string, { count?: Integer; capacity?: Integer } | null> | null;
   lists?: Record<string, { capacity?: Integer; values?: string[] | null } | null> | null;
 }
 
 const DEFAULT_CAPACITY = 1000;
 
-const int64 = (value: Integer, fallback: number): Int64 => String(clamp(BigInt(value ?? fallback), 0n, MAX_INT64));
+export const int64 = (value: Integer, fallback: number): Int64 =>
+  String(clamp(BigInt(value ?? fallback), 0n, MAX_INT64));
 
 /** Annotations that belong to the object alone, and never enter the log. */
 export const isObjectOnly = (key: string): boolean => key === BASELINE_ANNOTATION || key === LAST_APPLIED_ANNOTATION;
@@ -45,3 +48,11 @@ export function shownOn({ metadata, status }: Pick<KubeObject, "status"> & { met
     })),
   };
 }
+
+export function playersOn({ status }: KubeObject): Players | undefined {
+  const { players } = (status ?? {}) as Status;
+  return players ? { capacity: int64(players.capacity, 0), ids: players.ids ?? [] } : undefined;
+}
+
+export const reservedUntilOn = ({ status }: KubeObject): number | undefined =>
+  Date.parse(String(status?.reservedUntil)) || undefined;

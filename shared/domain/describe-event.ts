@@ -61,6 +61,7 @@ function sentence(event: Event): string {
     case "PodDeleted":
       return "The pod is gone";
     case "ObjectObserved":
+      if (event.takenOver) return "It was adopted from Agones";
       return `Its Kubernetes object was seen at version ${event.version}${event.ignored ? `; ${event.ignored.join("; ")}` : ""}`;
     case "ObjectDeleted":
       return "Its Kubernetes object is gone";

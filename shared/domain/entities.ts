@@ -61,6 +61,8 @@ export interface LinkedObject {
   generation: number;
   /** The object as last imported, for as long as it bears the baseline that `stamp` is the digest of. */
   edit?: { stamp: string; fingerprint: Fingerprint };
+  /** When Agones's sidecar will ask for Ready, at the end of a reservation that the log refused. */
+  sidecarTimerMs?: number;
   gone?: true;
 }
 
@@ -159,6 +161,8 @@ export interface GameServer extends Resource {
   /** `spec.ports` with host ports chosen and TCPUDP split. Absent until then; no pod is made before. */
   ports?: Port[];
   pod?: Pod;
+  /** Its game talks to Agones's sidecar, which writes on the Kubernetes object and ends its own reservations. */
+  agonesSidecar?: true;
   /** Why the runtime would not create its pod. */
   podRefusal?: string;
   placement?: Placement;

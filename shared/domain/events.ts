@@ -42,7 +42,7 @@ const nodeFacts = [
 const podFact = { podUid: z.string(), version };
 
 const podFacts = [
-  event("PodCreated", podFact),
+  event("PodCreated", { ...podFact, agonesSidecar: z.literal(true).optional() }),
   event("PodRefused", { message: z.string() }),
   event("PodUnschedulable", { ...podFact, message: z.string() }),
   event("PodScheduled", { ...podFact, nodeName: z.string() }),
@@ -67,6 +67,15 @@ const objectFacts = [
     edit: z.strictObject({ stamp: z.string(), fingerprint: fingerprintSchema }).optional(),
     /** What someone wrote on the object and the log did not take, with the reason. */
     ignored: strings.optional(),
+    sidecarTimerMs: z.int().optional(),
+    /** Agones made the object. This is its past, which no other event can give. */
+    takenOver: z
+      .strictObject({
+        createdMs: z.int(),
+        allocations: int64Schema.optional(),
+        agonesSidecar: z.literal(true).optional(),
+      })
+      .optional(),
   }),
   event("ObjectDeleted", { uid: z.string() }),
 ] as const;

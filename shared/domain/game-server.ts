@@ -34,6 +34,10 @@ export const needsPod = (server: GameServer): boolean =>
   !server.placement &&
   devAddress(server) === undefined;
 
+/** It came from Agones with an address, and the runtime has not said yet whether its pod is there. */
+export const awaitsAdoptedPod = (server: GameServer): boolean =>
+  Boolean(server.agonesSidecar && server.placement && !server.pod) && isLive(server);
+
 /** A runtime should delete its pod. */
 export const podMustGo = (server: GameServer): boolean =>
   server.deletionMs !== undefined && server.pod !== undefined && !server.pod.gone;

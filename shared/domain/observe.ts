@@ -54,7 +54,7 @@ export interface ServerReference {
 }
 
 /** All that is known of a pod now. `gone` means that it was seen deleted, or is absent from a live read. */
-export type PodObservation = Omit<Pod, "ips"> & { ips?: string[] };
+export type PodObservation = Omit<Pod, "ips"> & { ips?: string[]; agonesSidecar?: true };
 
 function podFacts(entity: EntityKey, logged: Pod | undefined, seen: PodObservation): Event[] {
   if (logged && (logged.uid !== seen.uid || logged.gone)) return [];
@@ -63,7 +63,9 @@ function podFacts(entity: EntityKey, logged: Pod | undefined, seen: PodObservati
   if (logged && isOlder(seen, logged)) return gone;
   const { nodeName, unschedulable, startedMs, exit, failure } = seen;
   const ips = (seen.ips ?? []).filter((ip) => !logged?.ips.includes(ip));
-  const events: Event[] = logged ? [] : [{ type: "PodCreated", ...fact }];
+  const events: Event[] = logged
+    ? []
+    : [{ type: "PodCreated", ...fact, ...(seen.agonesSidecar && { agonesSidecar: true }) }];
   if (nodeName === undefined) {
     if (unschedulable !== undefined && unschedulable !== logged?.unschedulable) {
       events.push({ type: "PodUnschedulable", ...fact, message: unschedulable });

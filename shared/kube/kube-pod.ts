@@ -1,4 +1,5 @@
 // The part of a Pod that the runtime reads.
+import { SIDECAR_NAME, TOKEN_VOLUME } from "../agones/names.ts";
 import type { GameServer } from "../domain/entities.ts";
 import type { KubeObject } from "./objects.ts";
 
@@ -29,7 +30,13 @@ interface RestartWishes {
 }
 
 export type KubePod = KubeObject<
-  { nodeName?: string; restartPolicy?: string; containers?: RestartWishes[] },
+  {
+    nodeName?: string;
+    restartPolicy?: string;
+    containers?: RestartWishes[];
+    initContainers?: { name: string }[];
+    volumes?: { name: string }[];
+  },
   {
     phase?: string;
     reason?: string;
@@ -43,6 +50,14 @@ export type KubePod = KubeObject<
 
 const slimStatus = ({ name, state, lastState }: ContainerStatus): ContainerStatus => ({ name, state, lastState });
 
+const only = (name: string, items?: { name: string }[]) =>
+  items?.some((item) => item.name === name) ? [{ name }] : undefined;
+
+/** In its native form or its classic one. */
+export const hasAgonesSidecar = ({ spec }: KubePod): boolean =>
+  Boolean(only(SIDECAR_NAME, spec?.initContainers) ?? only(SIDECAR_NAME, spec?.containers)) &&
+  !only(TOKEN_VOLUME, spec?.volumes);
+
 export function slimPod({ metadata, spec = {}, status = {} }: KubePod): KubePod {
   const { name, namespace, uid, resourceVersion, deletionTimestamp, ownerReferences } = metadata;
   const { phase, reason, message, podIPs } = status;
@@ -52,8 +67,10 @@ export function slimPod({ metadata, spec = {}, status = {} }: KubePod): KubePod 
       nodeName: spec.nodeName,
       restartPolicy: spec.restartPolicy,
       containers: spec.containers
-        ?.filter((container) => container.restartPolicy)
+        ?.filter((container) => container.restartPolicy || container.name === SIDECAR_NAME)
         .map(({ name, restartPolicy, restartPolicyRules }) => ({ name, restartPolicy, restartPolicyRules })),
+      initContainers: only(SIDECAR_NAME, spec.initContainers),
+      volumes: only(TOKEN_VOLUME, spec.volumes),
     },
     status: {
       ...{ phase, reason, message, podIPs },

@@ -34,6 +34,7 @@ const core = (plural: string): ResourceType => ({ root: "/api/v1", plural });
 
 export const NODES = core("nodes");
 export const PODS = core("pods");
+export const CONFIG_MAPS = core("configmaps");
 export const EVENTS = core("events");
 export const GAME_SERVERS = agones("gameservers");
 export const GAME_SERVER_SETS = agones("gameserversets");

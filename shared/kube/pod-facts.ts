@@ -4,7 +4,7 @@ import { SIDECAR_NAME } from "../agones/names.ts";
 import type { GameServer, Pod } from "../domain/entities.ts";
 import { isBeforeReady } from "../domain/game-server.ts";
 import type { PodObservation } from "../domain/observe.ts";
-import type { ContainerStatus, KubePod, Termination } from "./kube-pod.ts";
+import { type ContainerStatus, hasAgonesSidecar, type KubePod, type Termination } from "./kube-pod.ts";
 
 const MAX_MESSAGE_LENGTH = 1_024;
 const ORDINARY_ENDS = ["Completed", "Error"];
@@ -74,6 +74,7 @@ export function podObservation(server: GameServer, pod: KubePod): PodObservation
     startedMs: timeOf((game?.state?.running ?? game?.state?.terminated)?.startedAt),
     exit,
     failure: failureOf(pod, exit !== undefined),
+    ...(hasAgonesSidecar(pod) && { agonesSidecar: true }),
     ...(metadata.deletionTimestamp && { terminating: true }),
   };
 }

@@ -2,6 +2,7 @@ import type { GameServer } from "../../../shared/domain/entities.ts";
 import { type Load, nodeLoads } from "../../../shared/domain/indexes.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import type { Circumstances, Decision, Rule } from "../../../shared/domain/rule.ts";
+import { isAdopting } from "../../../shared/domain/takeover.ts";
 import { effectOn } from "./actions.ts";
 import { actionFilters, hasRoomForAnnotations, selectorFilters } from "./filters.ts";
 import type { AllocationInput } from "./input.ts";
@@ -54,6 +55,7 @@ export const allocate: Rule<AllocationInput, AllocationResult> = {
   version: 2,
   logsInput: true,
   decide(state, input, circumstances) {
+    if (isAdopting(state)) return { events: [], result: { is: "noCapacity" } };
     const { namespace, scheduling, priorities = [] } = input;
     const loads = state.index(nodeLoads);
     const loadOf = (nodeName: string) => (scheduling === "Packed" ? loads.of(nodeName) : NO_LOAD);

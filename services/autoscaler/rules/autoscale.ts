@@ -8,6 +8,7 @@ import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import type { Decision, Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
+import { isAdopting } from "../../../shared/domain/takeover.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
 import { type Answer, type Evaluation, evaluate, type Question } from "./evaluate.ts";
 
@@ -124,7 +125,7 @@ export const autoscale: Rule<AutoscaleInput, AutoscaleResult> = {
   logsInput: true,
   decide(state, input, { now }) {
     const autoscaler = state.get("fas", input.key);
-    if (!autoscaler || autoscaler.deletionMs !== undefined) return { events: [], result: {} };
+    if (!autoscaler || autoscaler.deletionMs !== undefined || isAdopting(state)) return { events: [], result: {} };
     const rivals = [...state.index(autoscalersByFleet).of(targetOf(autoscaler)).keys()].sort();
     return { ...decideFor(state, autoscaler, input, now), dependsOn: rivals };
   },

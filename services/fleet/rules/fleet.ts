@@ -16,6 +16,7 @@ import {
   type WakeAtMs,
 } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
+import { afterAdoption } from "../../../shared/domain/takeover.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { sameValue } from "../../../shared/support/records.ts";
 import { resumesAtMs } from "./breaker.ts";
@@ -97,7 +98,7 @@ function arrange(state: StateView, fleet: Fleet, circumstances: Circumstances): 
 const allFleets = (state: StateView) => Array.from(state.all("fleet"), (fleet) => fleet.key);
 
 /** Gives each fleet a set for its template, and brings its servers to that template and to its size. */
-export const fleetController: Controller = {
+export const fleetController: Controller = afterAdoption({
   rule: {
     name: "fleet",
     version: 2,
@@ -121,4 +122,4 @@ export const fleetController: Controller = {
     const set = kindOf(event.entity) === "gss" ? (after ?? before) : setOwner && state.set(setOwner.key);
     return set && "owner" in set && set.owner ? [set.owner.key] : [];
   },
-};
+});

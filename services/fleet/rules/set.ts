@@ -16,6 +16,7 @@ import {
 } from "../../../shared/domain/rule.ts";
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
+import { afterAdoption } from "../../../shared/domain/takeover.ts";
 import { compareText } from "../../../shared/support/records.ts";
 import { mayCreate, resumesAtMs, watchStarts } from "./breaker.ts";
 import { grow, idleIn, ownerOfChanged, passLimit, shutDown } from "./members.ts";
@@ -73,7 +74,7 @@ function tend(state: StateView, set: GameServerSet, circumstances: Circumstances
 }
 
 /** Looks after each set's own affairs: broken servers, failing starts, overflow, and its size if it has no fleet. */
-export const setController: Controller = {
+export const setController: Controller = afterAdoption({
   rule: {
     name: "set",
     version: 2,
@@ -99,4 +100,4 @@ export const setController: Controller = {
     const owner = ownerOfChanged(change);
     return owner ? [owner.key] : [];
   },
-};
+});

@@ -48,7 +48,12 @@ function* metadataEdits(server: GameServer, seen: Fingerprint, shown: Shown): Ge
   if (patches.length > 0) yield { type: "MetadataChanged", entity: server.key, ...Object.fromEntries(patches) };
 }
 
-function stateEdit(server: GameServer, seen: Fingerprint, { state }: Shown, reservedUntilMs: number): Edit | undefined {
+function stateEdit(
+  server: GameServer,
+  seen: Fingerprint,
+  { state }: Shown,
+  untilMs: number | undefined,
+): Edit | undefined {
   if (state === seen.state || state === server.state || state === "") return undefined;
   const refusal = (why: string) => `state ${state} was not taken, because ${why}`;
   if (seen.state !== server.state || seen.allocations !== server.allocations) {
@@ -63,7 +68,7 @@ function stateEdit(server: GameServer, seen: Fingerprint, { state }: Shown, rese
     case "Ready":
       return { type: "Readied", entity };
     case "Reserved":
-      return { type: "Reserved", entity, ...(Number.isFinite(reservedUntilMs) && { untilMs: reservedUntilMs }) };
+      return { type: "Reserved", entity, ...(untilMs !== undefined && { untilMs }) };
     case "Allocated":
       return { type: "Allocated", entity, via: "edit" };
     case "Unhealthy":
@@ -110,7 +115,12 @@ function* listEdits(server: GameServer, seen: Fingerprint, shown: Shown): Genera
 }
 
 /** `seen` is the object before the edit, and `shown` after it. */
-export function editsOf(server: GameServer, seen: Fingerprint, shown: Shown, reservedUntilMs: number): Edit[] {
+export function editsOf(
+  server: GameServer,
+  seen: Fingerprint,
+  shown: Shown,
+  reservedUntilMs: number | undefined,
+): Edit[] {
   const state = stateEdit(server, seen, shown, reservedUntilMs);
   return [
     ...metadataEdits(server, seen, shown),

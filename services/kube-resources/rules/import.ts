@@ -1,4 +1,5 @@
 // From Kubernetes's objects to the log.
+
 import { checkManifest } from "../../../shared/agones/check-manifest.ts";
 import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
@@ -13,10 +14,11 @@ import type { StateView } from "../../../shared/domain/state.ts";
 import { isNewer, type KubeObject } from "../../../shared/kube/objects.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { sameValue } from "../../../shared/support/records.ts";
+import { sidecarEdits } from "./agones-sidecar.ts";
 import { baselineOf, stampOf } from "./baseline.ts";
 import { type Edit, editsOf } from "./edits.ts";
 import { isServer, KINDS, ownerOf, resourceAt, type Synced, syncedKind } from "./kinds.ts";
-import { fingerprintOf, shownOn } from "./shown.ts";
+import { fingerprintOf, reservedUntilOn, shownOn } from "./shown.ts";
 
 export interface Sighting {
   key: EntityKey;
@@ -36,7 +38,7 @@ function withFact(fact: EventOf<"ObjectObserved">, edits: Edit[]): Event[] {
   return [{ ...fact, ...(ignored.length > 0 && { ignored }) }, ...edits.filter((edit) => typeof edit !== "string")];
 }
 
-const deletionOf = ({ key, deletionMs }: Synced): Event[] =>
+export const deletionOf = ({ key, deletionMs }: Pick<Synced, "key" | "deletionMs">): Event[] =>
   deletionMs === undefined
     ? [
         {
@@ -72,14 +74,21 @@ function seenByAuthor(server: GameServer, object: KubeObject): Fingerprint {
   return { ...fingerprintOf(shownOn(object), -1), labels: {}, annotations: {} };
 }
 
-function serverEdits(server: GameServer, sighting: Sighting): Event[] {
+function serverEdits(server: GameServer, sighting: Sighting, now: number): Event[] {
   const { object } = sighting;
   const [seen, shown] = [seenByAuthor(server, object), shownOn(object)];
   const fingerprint = fingerprintOf(shown, seen.allocations);
-  if (sameValue(seen, fingerprint)) return [];
-  const edits = editsOf(server, seen, shown, Date.parse(String(object.status?.reservedUntil)));
+  const isAsSeen = sameValue(seen, fingerprint);
+  if (isAsSeen && !server.agonesSidecar) return [];
+  const { edits, sidecarTimerMs } = server.agonesSidecar
+    ? sidecarEdits(server, seen, object, now)
+    : { edits: editsOf(server, seen, shown, reservedUntilOn(object)) };
+  if (isAsSeen && edits.length === 0 && sidecarTimerMs === server.object?.sidecarTimerMs) return [];
   if (edits.some((edit) => typeof edit !== "string" && edit.type === "Allocated")) fingerprint.allocations += 1;
-  return withFact({ ...observed(sighting), edit: { stamp: stampOf(object), fingerprint } }, edits);
+  return withFact(
+    { ...observed(sighting), edit: { stamp: stampOf(object), fingerprint }, ...(sidecarTimerMs && { sidecarTimerMs }) },
+    edits,
+  );
 }
 
 function specEdits(state: StateView, resource: Synced, sighting: Sighting, random: Random): Event[] {
@@ -96,7 +105,7 @@ function specEdits(state: StateView, resource: Synced, sighting: Sighting, rando
 export const importObject: Rule<Sighting> = {
   name: "import-object",
   version: 1,
-  decide(state, sighting, { random }) {
+  decide(state, sighting, { random, now }) {
     const { metadata } = sighting.object;
     const resource = resourceAt(state, sighting.key);
     if (!resource) return nothing;
@@ -105,7 +114,7 @@ export const importObject: Rule<Sighting> = {
     if (!isOwn) return nothing;
     let events: Event[] = [];
     if (!link || isNewer(metadata.resourceVersion, link.version)) {
-      events = isServer(resource) ? serverEdits(resource, sighting) : specEdits(state, resource, sighting, random);
+      events = isServer(resource) ? serverEdits(resource, sighting, now) : specEdits(state, resource, sighting, random);
     }
     if (!link && events.length === 0) events = [observed(sighting)];
     return emit(...events, ...(metadata.deletionTimestamp ? deletionOf(resource) : []));

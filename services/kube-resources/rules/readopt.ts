@@ -16,25 +16,37 @@ import { shownOn } from "./shown.ts";
 /** The log gave its own UID to what it made, and took the object's for what a user made. */
 export const loggedUidOf = (object: KubeObject): string => baselineOf(object)?.uid ?? object.metadata.uid;
 
-/** What the object shows of a match. An ending counts only if the earlier log had decided it. */
-function statusEvents({ key: entity, object }: Sighting, known?: GameServer): Event[] {
-  const { counters, lists, labels, annotations } = shownOn(object);
-  const why = { reason: "Recovered", message: "its Kubernetes object says that it had ended" };
-  const decided = baselineOf(object)?.fingerprint?.state;
-  const events: Event[] = known ? [{ type: "MetadataChanged", entity, labels, annotations }] : [];
+/** Brings counters and lists to what the object shows, from lists that hold `before`. */
+export function countEvents({ key: entity, object }: Sighting, before: GameServer["lists"]): Event[] {
+  const { counters, lists } = shownOn(object);
+  const events: Event[] = [];
   for (const [name, counter] of Object.entries(counters))
     events.push({ type: "CounterChanged", entity, name, ...counter });
-  for (const [name, { capacity, values }] of Object.entries(lists)) {
-    const removed = own(known?.lists, name)?.values ?? startingValues(object, name);
-    events.push({ type: "ListChanged", entity, name, capacity, removed, added: values });
-  }
+  for (const [name, { capacity, values }] of Object.entries(lists))
+    events.push({
+      type: "ListChanged",
+      entity,
+      name,
+      capacity,
+      removed: own(before, name)?.values ?? [],
+      added: values,
+    });
+  return events;
+}
+
+/** What the object shows of a match. An ending counts only if the earlier log had decided it. */
+function statusEvents(sighting: Sighting, known?: GameServer): Event[] {
+  const { key: entity, object } = sighting;
+  const { labels, annotations } = shownOn(object);
+  const why = { reason: "Recovered", message: "its Kubernetes object says that it had ended" };
+  const decided = baselineOf(object)?.fingerprint?.state;
+  const starting = shownOn({ metadata: {}, status: { lists: object.spec?.lists } }).lists;
+  const events: Event[] = known ? [{ type: "MetadataChanged", entity, labels, annotations }] : [];
+  events.push(...countEvents(sighting, { ...starting, ...known?.lists }));
   if (decided === "Shutdown") events.push({ type: "ShutdownRequested", entity, ...why });
   if (decided === "Unhealthy" || decided === "Error") events.push({ type: "MarkedUnhealthy", entity, ...why });
   return events;
 }
-
-const startingValues = ({ spec }: KubeObject, name: string): string[] =>
-  own(shownOn({ metadata: {}, status: { lists: spec?.lists } }).lists, name)?.values ?? [];
 
 /** The result is why the object cannot be taken in. */
 export const readoptObject: Rule<Sighting & { owner?: Owner }, string | undefined> = {

@@ -1,5 +1,5 @@
 // The sidecar's container, and the volumes that only it mounts.
-import { SIDECAR_NAME } from "../../../shared/agones/names.ts";
+import { SIDECAR_NAME, TOKEN_VOLUME } from "../../../shared/agones/names.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Container } from "../../../shared/domain/specs.ts";
 import { GATEWAY_AUDIENCE } from "../../../shared/kube/objects.ts";
@@ -11,7 +11,7 @@ export interface SidecarSettings {
   "gateway.url": string;
 }
 
-const TOKEN = { name: "matchyard-token", mountPath: "/var/run/secrets/matchyard.dev", readOnly: true };
+const TOKEN = { name: TOKEN_VOLUME, mountPath: "/var/run/secrets/matchyard.dev", readOnly: true };
 const QUEUE = { name: "matchyard-queue", mountPath: "/var/lib/matchyard" };
 /** Kubernetes mounts no service-account token where something else is mounted. */
 export const HIDDEN_TOKEN = {

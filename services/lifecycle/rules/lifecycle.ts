@@ -14,6 +14,7 @@ import {
   waitUntil,
 } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
+import { afterAdoption } from "../../../shared/domain/takeover.ts";
 import { assignAddress } from "./address.ts";
 import { podVerdict } from "./pod-verdict.ts";
 import { lifecyclePolicy } from "./policy.ts";
@@ -32,8 +33,12 @@ function windUp(server: GameServer): Decision<undefined> {
   return emit({ type: "GameServerDeletionRequested", entity, reason: "Shutdown", message: "the server has shut down" });
 }
 
-function expireReservation({ key: entity, reservedUntilMs }: GameServer, now: number): Decision<WakeAtMs> {
-  if (reservedUntilMs === undefined) return nothing;
+function expireReservation(
+  { key: entity, reservedUntilMs, agonesSidecar }: GameServer,
+  now: number,
+): Decision<WakeAtMs> {
+  // Agones's sidecar asks for Ready by itself, a moment later, and would undo an allocation made in between.
+  if (reservedUntilMs === undefined || agonesSidecar) return nothing;
   return now < reservedUntilMs ? waitUntil(reservedUntilMs) : emit({ type: "ReservationExpired", entity });
 }
 
@@ -45,7 +50,7 @@ function autoReady(state: StateView, server: GameServer): Decision<undefined> {
 const allServers = (state: StateView): EntityKey[] => Array.from(state.all("gs"), (server) => server.key);
 
 /** Takes each server its next step, from ports to deletion. */
-export const lifecycle: Controller = {
+export const lifecycle: Controller = afterAdoption({
   rule: {
     name: "lifecycle",
     version: 2,
@@ -68,4 +73,4 @@ export const lifecycle: Controller = {
     if (isNodeEvent(event)) return state.index(awaitingAddress).of(nameOf(event.entity)).keys();
     return event.entity === lifecyclePolicy.key ? allServers(state) : [];
   },
-};
+});

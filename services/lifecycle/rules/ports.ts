@@ -4,6 +4,7 @@ import { portRangeKey } from "../../../shared/domain/keys.ts";
 import { type Decision, emit, nothing } from "../../../shared/domain/rule.ts";
 import type { Port } from "../../../shared/domain/specs.ts";
 import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
+import { takeoverPolicy } from "../../../shared/domain/takeover.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { own } from "../../../shared/support/records.ts";
 import { type LifecyclePolicy, lifecyclePolicy } from "./policy.ts";
@@ -58,7 +59,10 @@ function splitTcpUdp(ports: Port[]): Port[] {
 
 /** Returns the ports, or why they cannot be had. */
 function choosePorts(state: StateView, wanted: Port[], policy: LifecyclePolicy, random: Random): Port[] | string {
-  const taken = new Set(wanted.flatMap((port) => port.hostPort ?? []));
+  const taken = new Set([
+    ...wanted.flatMap((port) => port.hostPort ?? []),
+    ...(takeoverPolicy.of(state)?.heldPorts ?? []),
+  ]);
   const ports: Port[] = [];
   for (const [index, port] of wanted.entries()) {
     const path = `spec.ports[${index}]`;

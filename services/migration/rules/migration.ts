@@ -6,6 +6,7 @@ import { BRAKE_KEY, type EntityKey, kindOf, nameOf, nodeKey } from "../../../sha
 import { addressStanding, migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
 import { type Controller, nothing } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
+import { afterAdoption } from "../../../shared/domain/takeover.ts";
 import { brakeController } from "./brake.ts";
 import { type Case, evidenceOf } from "./case.ts";
 import { clear, flapped, pursue, suspect } from "./suspicion.ts";
@@ -53,7 +54,7 @@ function allSuspects(state: StateView): EntityKey[] {
 }
 
 /** Decides, server by server, whether a change to its node is real. */
-export const migrationController: Controller = {
+export const migrationController: Controller = afterAdoption({
   rule: {
     name: "migration",
     version: 1,
@@ -74,6 +75,6 @@ export const migrationController: Controller = {
     if (entity === BRAKE_KEY) return allSuspects(state);
     return entity === migrationPolicy.key ? allServers(state) : [];
   },
-};
+});
 
 export const migrationControllers = [migrationController, brakeController];

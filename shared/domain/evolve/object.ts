@@ -1,4 +1,4 @@
-import type { Entity } from "../entities.ts";
+import type { Entity, Resource } from "../entities.ts";
 import type { ObjectEvent } from "../events.ts";
 import type { Moment } from "./moment.ts";
 
@@ -9,6 +9,7 @@ export function evolveObject(entity: Entity | undefined, event: ObjectEvent, { p
       ? { ...entity, position, object: { ...entity.object, gone: true } }
       : entity;
   }
-  const { uid, version, generation, edit } = event;
-  return { ...entity, position, object: { uid, version, generation, ...(edit && { edit }) } };
+  const { uid, version, generation, edit, sidecarTimerMs, takenOver } = event;
+  const object = { uid, version, generation, ...(edit && { edit }), ...(sidecarTimerMs && { sidecarTimerMs }) };
+  return { ...entity, ...(takenOver as Pick<Resource, "createdMs"> | undefined), position, object };
 }

@@ -46,6 +46,8 @@ export const evolvePod = (server: GameServer, event: PodEvent, at: Moment): Game
       draft.podRefusal = event.message;
     } else if (event.type === "PodCreated") {
       draft.pod = { uid: event.podUid, version: event.version, ips: [] };
+      if (event.agonesSidecar) draft.agonesSidecar = true;
+      else delete draft.agonesSidecar;
       if (server.state === "Creating") enter(draft, "Starting", at);
     } else if (draft.pod?.uid === event.podUid) {
       record(draft.pod, event);

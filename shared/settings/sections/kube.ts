@@ -18,5 +18,9 @@ export const kube = {
     { requests: { cpu: "30m" } },
     "The sidecar's `requests` and `limits`, as in a container's `resources`.",
   ),
+  "kube.takeOverFrom": text(
+    "",
+    "The namespace of an Agones to [take over](takeover.md) from, once it has stopped. Empty: none.",
+  ),
   "kube.sdkServiceAccount": text("agones-sdk", "The service account of game pods whose template names none."),
 };

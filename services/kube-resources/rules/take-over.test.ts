@@ -1,0 +1,406 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { observePod } from "../../../shared/domain/observe.ts";
+import { slimPod } from "../../../shared/kube/kube-pod.ts";
+import { podObservation } from "../../../shared/kube/pod-facts.ts";
+import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
+import { START_MS, serverApplied, templateSpec, typesOf, World } from "../../../test/support/world.ts";
+import { allocate } from "../../allocator/rules/allocate.ts";
+import { autoscale } from "../../autoscaler/rules/autoscale.ts";
+import { fleetController } from "../../fleet/rules/fleet.ts";
+import { setController } from "../../fleet/rules/set.ts";
+import { observePodMissing } from "../../kube-runtime/rules/missing-pod.ts";
+import { lifecycle } from "../../lifecycle/rules/lifecycle.ts";
+import { lifecyclePolicy } from "../../lifecycle/rules/policy.ts";
+import { nextUpdate } from "./export.ts";
+import { importObject } from "./import.ts";
+import { beginTakeover, finishTakeover, isFromAgones, isStrayOf, takeOverObject } from "./take-over.ts";
+
+const ADDRESS = { type: "ExternalIP", address: "203.0.113.1" };
+const KIND_KEYS = { GameServer: "gs", GameServerSet: "gss", Fleet: "fleet", FleetAutoscaler: "fas" };
+const CONTROLLERS = [fleetController, setController, lifecycle];
+const keyOf = ({ kind, metadata }) => `${KIND_KEYS[kind]}/default/${metadata.name}`;
+const stamp = (timeMs) => `${new Date(timeMs).toISOString().slice(0, -5)}Z`;
+
+const object = (kind, name, spec, { status = undefined, ...metadata } = {}) => ({
+  apiVersion: kind === "FleetAutoscaler" ? "autoscaling.agones.dev/v1" : "agones.dev/v1",
+  kind,
+  metadata: {
+    name,
+    namespace: "default",
+    uid: `uid-${name}`,
+    resourceVersion: "1",
+    creationTimestamp: "2025-06-01T00:00:00Z",
+    ...metadata,
+  },
+  spec,
+  status,
+});
+const ownedBy = (kind, name) => [{ apiVersion: "agones.dev/v1", kind, name, uid: `uid-${name}`, controller: true }];
+
+const template = (build, resources) => ({
+  metadata: { labels: { build } },
+  spec: templateSpec({
+    lists: { players: { capacity: 5, values: ["bot"] } },
+    template: { spec: { containers: [{ name: "game", image: "example/game:1", resources }] } },
+  }),
+});
+const fleet = (replicas, build = "1") =>
+  object(
+    "Fleet",
+    "duel",
+    { replicas, template: template(build, { requests: { cpu: 0.5 } }) },
+    { status: { allocations: 9007199254740993n } },
+  );
+
+/** With its template as Go's encoder prints it. */
+function set(name, replicas, build = "1") {
+  const printed = template(build, { requests: { cpu: "500m" } });
+  Object.assign(printed.spec, { health: {}, sdkServer: {}, immutableReplicas: 1 });
+  printed.metadata.creationTimestamp = null;
+  printed.spec.template.metadata = { creationTimestamp: null };
+  const metadata = { labels: { "agones.dev/fleet": "duel" }, ownerReferences: ownedBy("Fleet", "duel") };
+  return object("GameServerSet", name, { replicas, scheduling: "Packed", template: printed }, metadata);
+}
+
+function server(name, state, { owner = "duel-a", port = 7000, status = {}, ...metadata } = {}) {
+  const isPlaced = !["PortAllocation", "Creating", "Starting", "Error"].includes(state);
+  const hostPort = state === "PortAllocation" ? undefined : port;
+  const ports = [{ name: "default", portPolicy: "Dynamic", protocol: "UDP", containerPort: 7654, hostPort }];
+  const place = {
+    address: ADDRESS.address,
+    nodeName: "node-1",
+    addresses: [ADDRESS, { type: "PodIP", address: "10.0.0.5" }],
+  };
+  return object("GameServer", name, templateSpec({ ports }), {
+    labels: { "agones.dev/fleet": "duel", "agones.dev/gameserverset": owner },
+    ownerReferences: ownedBy("GameServerSet", owner),
+    finalizers: ["agones.dev/controller"],
+    status: { state, lists: { players: { capacity: 5, values: [] } }, ...(isPlaced && place), ...status },
+    ...metadata,
+  });
+}
+
+const found = (each) => ({
+  key: keyOf(each),
+  object: each,
+  version: null,
+  node: { uid: "uid-node-1", addresses: [ADDRESS] },
+});
+const finish = (world, heldPorts = []) => world.run(finishTakeover, { leftAlone: 0, heldPorts });
+const allocation = {
+  namespace: "default",
+  scheduling: "Packed",
+  selectors: [{ state: "Ready", matchLabels: {}, matchExpressions: [] }],
+};
+
+function adopting(...objects) {
+  const world = new World();
+  world.node();
+  world.run(lifecyclePolicy.rule, { portRanges: { default: [7000, 7002] } });
+  world.run(beginTakeover, undefined);
+  for (const each of objects) expect(world.run(takeOverObject, found(each)).result).toBeUndefined();
+  return world;
+}
+
+function adopted(...objects) {
+  const world = adopting(...objects);
+  finish(world);
+  return world;
+}
+
+describe("an adoption", () => {
+  test.each([
+    ...[
+      "PortAllocation",
+      "Creating",
+      "Scheduled",
+      "Ready",
+      "Reserved",
+      "Allocated",
+      "Unhealthy",
+      "Error",
+      "Shutdown",
+    ].map((state) => [state, state]),
+    ["Starting", "Creating"],
+    ["RequestReady", "Ready"],
+  ])("takes a server that is %s as %s", (state, expected) => {
+    const world = adopted(set("duel-a", 1), server("a", state));
+    expect(world.server("a")).toMatchObject({ state: expected, uid: "uid-a", owner: { uid: "uid-duel-a" } });
+    expect(world.server("a").ports?.[0].hostPort).toBe(state === "PortAllocation" ? undefined : 7000);
+  });
+
+  test("keeps all that a match has, and adds nothing that someone took off", () => {
+    const status = {
+      counters: { score: { count: 9007199254740993n, capacity: 9223372036854775807n } },
+      lists: { players: { capacity: 4, values: ["ann"] } },
+      players: { count: 1, capacity: 8, ids: ["ann"] },
+    };
+    const annotations = { "agones.dev/last-allocated": "2025-06-01T00:00:01.000000001Z" };
+    const match = server("a", "Allocated", { status, annotations });
+    const world = adopted(set("duel-a", 1), match, fleet(1));
+    const { labels, ...rest } = world.server("a");
+    expect(labels).toEqual(match.metadata.labels);
+    expect(rest).toMatchObject({
+      annotations,
+      createdMs: Date.UTC(2025, 5, 1),
+      counters: { score: { count: "9007199254740993", capacity: "9223372036854775807" } },
+      lists: { players: { capacity: "4", values: ["ann"] } },
+      players: { capacity: "8", ids: ["ann"] },
+      placement: { nodeUid: "uid-node-1", advertised: ADDRESS, addresses: [ADDRESS] },
+    });
+    expect(world.state.fleet("fleet/default/duel").allocations).toBe("9007199254740993");
+  });
+
+  test("decides nothing until it is whole, however it is interrupted or repeated, and then starts no rollout", () => {
+    const policy = { type: "Buffer", buffer: { bufferSize: 2, maxReplicas: 9 } };
+    const scaler = object("FleetAutoscaler", "duel", { fleetName: "duel", policy });
+    const sets = [set("duel-a", 2), set("duel-old", 0, "0")];
+    const rest = [
+      server("a", "Ready"),
+      server("b", "Ready"),
+      server("c", "Allocated", { owner: "duel-old" }),
+      fleet(3),
+      scaler,
+    ];
+    const scale = { key: keyOf(scaler), isSync: true };
+    fc.assert(
+      fc.property(fc.shuffledSubarray(rest), fc.shuffledSubarray(rest, { minLength: rest.length }), (first, second) => {
+        const world = adopting();
+        for (const each of [...sets, ...first, ...sets, ...second]) {
+          const { commit } = world.decide(takeOverObject, found(each));
+          world.run(takeOverObject, found(each));
+          if (commit) expect(world.land({ ...commit, id: `${commit.id}-rival` })).toBe(false);
+          expect([
+            ...world.settle(...CONTROLLERS),
+            ...world.run(allocate, allocation).events,
+            ...world.run(autoscale, scale).events,
+          ]).toEqual([]);
+        }
+        finish(world);
+        expect(world.run(beginTakeover, undefined).events).toEqual([]);
+        expect(typesOf([...world.run(autoscale, scale).events, ...world.settle(...CONTROLLERS)])).toEqual([
+          "AutoscalerStatusChanged",
+        ]);
+        expect(world.run(allocate, allocation).result.is).toBe("allocated");
+      }),
+      { seed: 8, numRuns: 15 },
+    );
+  });
+
+  test("knows the active set by what Go makes of the fleet's template, and tells it from one that differs in a zero", () => {
+    const withPod = (owner, container, pod) => {
+      const { spec } = owner.spec.template.spec.template;
+      Object.assign(spec.containers[0], container);
+      Object.assign(spec, pod);
+      return owner;
+    };
+    const cores = (more) => [{ name: "CORES", valueFrom: { resourceFieldRef: { resource: "limits.cpu", ...more } } }];
+    const written = { env: cores({}), stdin: false, volumeMounts: [{ name: "v", mountPath: "/v", readOnly: false }] };
+    const printed = { env: cores({ divisor: "0" }), volumeMounts: [{ name: "v", mountPath: "/v" }] };
+    const volumes = (emptyDir) => ({ volumes: [{ name: "v", emptyDir }] });
+    const tokenless = { automountServiceAccountToken: false };
+    const world = adopted(
+      withPod(set("duel-0", 0), printed, volumes({ sizeLimit: "1Gi" })),
+      withPod(set("duel-a", 1), printed, { ...volumes({ sizeLimit: "1Gi" }), ...tokenless }),
+      server("a", "Ready"),
+      withPod(fleet(1), written, { ...volumes({ sizeLimit: "1024Mi", medium: "" }), ...tokenless }),
+    );
+    expect(world.settle(fleetController)).toMatchObject([{ entity: "gss/default/duel-0", reason: "Drained" }]);
+  });
+
+  test("takes an autoscaler with the empty fields that Go prints", () => {
+    const buffer = { type: "Buffer", buffer: { bufferSize: "20%", minReplicas: 1, maxReplicas: 9 } };
+    const [between, activePeriod] = [
+      { start: null, end: null },
+      { timezone: "", startCron: "", duration: "" },
+    ];
+    const counter = { key: "rooms", bufferSize: 2, minCapacity: 0, maxCapacity: 9 };
+    const chain = [
+      { id: "", type: "Schedule", schedule: { between, activePeriod, policy: buffer } },
+      { type: "Counter", counter },
+    ];
+    const world = adopted(object("FleetAutoscaler", "duel", { fleetName: "duel", policy: { type: "Chain", chain } }));
+    expect(world.state.get("fas", "fas/default/duel").spec.policy.chain).toHaveLength(2);
+  });
+
+  test("lets a rollout go on, which ends no match", () => {
+    const old = { owner: "duel-old" };
+    const world = adopted(
+      ...[set("duel-old", 2, "0"), set("duel-a", 1), server("idle", "Ready", old), server("match", "Allocated", old)],
+      ...[server("new", "Ready"), fleet(2)],
+    );
+    const ended = world.settle(fleetController).filter(({ type }) => type === "ShutdownRequested");
+    expect(ended).toMatchObject([{ entity: "gs/default/idle", reason: "RolledOut" }]);
+  });
+
+  test("gives out neither an adopted port nor that of a server that was left alone", () => {
+    for (const [taken, held, free] of [
+      [7000, 7001, 7002],
+      [7001, 7002, 7000],
+      [7002, 7000, 7001],
+    ]) {
+      const world = adopting(set("duel-a", 1), server("a", "Ready", { port: taken }));
+      finish(world, [held]);
+      world.given(serverApplied("new")).settle(lifecycle);
+      expect(world.server("new").ports[0].hostPort).toBe(free);
+    }
+  });
+
+  test("says why it refuses an object, and knows the set that must outlive it", () => {
+    const [owner, odd] = [set("duel-old", 0, "0"), server("odd", "Sleeping", { owner: "duel-old" })];
+    const [member, detached] = [
+      server("a", "Allocated", { owner: "duel-old" }),
+      server("b", "Allocated", { owner: "duel-old", labels: {} }),
+    ];
+    const world = adopted(owner, member, detached);
+    expect(world.run(takeOverObject, found(odd))).toEqual({
+      events: [],
+      result: "status.state: it is none of Agones's states",
+    });
+    expect(world.run(takeOverObject, found(fleet(-1))).result).toContain("spec.replicas");
+    expect([odd, detached, member].map((each) => isStrayOf(world.state, owner, found(each)))).toEqual([
+      true,
+      true,
+      false,
+    ]);
+    expect([odd, owner, fleet(1), object("GameServer", "new", {})].map(isFromAgones)).toEqual([
+      true,
+      true,
+      false,
+      false,
+    ]);
+  });
+
+  test("finishes a deletion that Agones began, under either name of its finalizer", () => {
+    const leaving = server("a", "Allocated", {
+      deletionTimestamp: stamp(START_MS),
+      finalizers: ["agones.dev", "agones.dev/controller"],
+    });
+    const world = adopted(set("duel-a", 0), leaving);
+    expect(nextUpdate(world.state, world.server("a"), leaving).object.metadata.finalizers).toEqual([]);
+  });
+
+  test("ends a server whose pod is missing, but leaves one that had none yet to get ours", () => {
+    const world = adopted(set("duel-a", 2), server("a", "Ready"), server("b", "Creating"));
+    for (const name of ["a", "b"]) world.run(observePodMissing, { key: `gs/default/${name}`, uid: `uid-${name}` });
+    expect([world.server("a").state, world.server("b").state]).toEqual(["Unhealthy", "Creating"]);
+  });
+
+  const sidecar = [{ name: "agones-gameserver-sidecar" }];
+  test.each([
+    ["native", { initContainers: sidecar }, true],
+    ["classic", { containers: sidecar }, true],
+    ["ours", { initContainers: sidecar, volumes: [{ name: "matchyard-token" }] }, undefined],
+  ])("learns from the pod whose sidecar it is: %s", (_form, spec, expected) => {
+    const world = adopted(set("duel-a", 1), server("a", "Creating"));
+    const pod = podObservation(world.server("a"), slimPod({ metadata: { uid: "pod", resourceVersion: "1" }, spec }));
+    world.run(observePod, { server: { key: "gs/default/a", uid: "uid-a" }, pod });
+    expect(world.server("a").agonesSidecar).toBe(expected);
+  });
+});
+
+describe("Agones's sidecar", () => {
+  /** An adopted server, with the sidecar's writes, our imports and our writes as separate steps. */
+  function running(state = "Ready") {
+    let current = server("a", state);
+    const world = adopted(set("duel-a", 1), current);
+    const store = (next) => {
+      current = parseJson(stringifyJson(next));
+      current.metadata.resourceVersion = String(Number(next.metadata.resourceVersion) + 1);
+    };
+    const read = () => world.run(importObject, { key: "gs/default/a", object: current }).events;
+    return {
+      world,
+      read,
+      shown: () => current,
+      logged: () => world.server("a"),
+      allocate: () => world.run(allocate, allocation).result.is,
+      writes(status, annotations = {}) {
+        const metadata = { ...current.metadata, annotations: { ...current.metadata.annotations, ...annotations } };
+        store({ ...current, metadata, status: { ...current.status, reservedUntil: null, ...status } });
+      },
+      sync() {
+        read();
+        const update = nextUpdate(world.state, world.server("a"), current);
+        if (update) store(update.object);
+        expect(read()).toEqual([]);
+        return current.status.state;
+      },
+    };
+  }
+
+  test("that calls Allocate before it has seen its Ready confirmed holds a match, under its own stamp", () => {
+    const game = running("Scheduled");
+    const annotations = { "agones.dev/last-allocated": "2026-01-01T00:00:00.000000007Z" };
+    game.writes({ state: "RequestReady" });
+    game.read();
+    game.writes({ state: "Allocated" }, annotations);
+    expect([game.sync(), game.allocate()]).toEqual(["Allocated", "noCapacity"]);
+    expect(game.shown().metadata.annotations).toMatchObject(annotations);
+    game.writes({ state: "RequestReady" });
+    expect(game.sync()).toBe("Ready");
+  });
+
+  test.each([
+    ["RequestReady", "Allocated"],
+    ["Reserved", "Allocated"],
+    ["Allocated", "Allocated"],
+    ["Shutdown", "Shutdown"],
+    ["Unhealthy", "Unhealthy"],
+  ])("that writes %s before our allocation has reached the object leaves the server %s", (state, expected) => {
+    const game = running();
+    game.sync();
+    game.allocate();
+    game.writes({ state });
+    expect([game.sync(), game.allocate()]).toEqual([expected, "noCapacity"]);
+  });
+
+  test("does not free a match with the timer of a reservation that lost, but does with a later Ready", () => {
+    const game = running();
+    game.allocate();
+    game.writes({ state: "Reserved", reservedUntil: stamp(START_MS + 60_000) });
+    game.sync();
+    game.writes({}, { "agones.dev/sdk-map": "docks" });
+    game.sync();
+    game.world.now += 60_500;
+    game.writes({ state: "RequestReady" });
+    expect(game.sync()).toBe("Allocated");
+    game.writes({ state: "RequestReady" });
+    expect(game.sync()).toBe("Ready");
+  });
+
+  test("ends its own reservation, so that no allocation comes between our clock and its write", () => {
+    const game = running();
+    for (const seconds of [10, 20]) {
+      game.writes({ state: "Reserved", reservedUntil: stamp(START_MS + seconds * 1000) });
+      game.sync();
+      expect(game.logged().reservedUntilMs).toBe(START_MS + seconds * 1000);
+    }
+    game.world.now += 21_000;
+    expect([game.world.settle(lifecycle), game.allocate()]).toEqual([[], "noCapacity"]);
+    game.writes({ state: "RequestReady" });
+    expect([game.sync(), game.allocate()]).toEqual(["Ready", "allocated"]);
+  });
+
+  test("has its players imported, and its lists merged with what an allocation added", () => {
+    const game = running();
+    game.sync();
+    game.world.given({
+      type: "ListChanged",
+      entity: "gs/default/a",
+      name: "players",
+      capacity: "5",
+      removed: [],
+      added: ["ann"],
+    });
+    game.writes({ lists: { players: { capacity: 5, values: ["bob"] } } });
+    game.sync();
+    game.writes({ players: { count: 1, capacity: 4, ids: ["bob"] } });
+    game.sync();
+    expect(game.logged()).toMatchObject({
+      lists: { players: { values: ["ann", "bob"] } },
+      players: { capacity: "4", ids: ["bob"] },
+    });
+  });
+});

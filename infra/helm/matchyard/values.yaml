@@ -16,6 +16,9 @@ gameservers:
   maxPort: 8000
   additionalPortRanges: {} # NAME: [MIN, MAX]
 
+# For a cluster that runs Agones: `prepared`, and then `active` for good. Follow docs/takeover.md.
+takeover: ""
+
 # Any setting of docs/settings.md that is no secret, for every service: `migration.graceSeconds: 120`.
 settings: {}
 

@@ -3,6 +3,7 @@
 {{- $namespace := .Release.Namespace }}
 matchyard-admission-tls: [matchyard-kube-resources.{{ $namespace }}.svc]
 matchyard-extension-tls: [matchyard-allocator.{{ $namespace }}.svc]
+{{- if not .Values.takeover }}
 allocator-tls:
   {{- range $service := list "agones-allocator" "matchyard-allocator" }}
   {{- range list "" ".svc" ".svc.cluster.local" }}
@@ -12,6 +13,7 @@ allocator-tls:
   {{- range append .Values.certificates.allocatorNames .Values.agones.allocator.service.loadBalancerIP | compact }}
   - {{ quote . }}
   {{- end }}
+{{- end }}
 {{- end }}
 
 {{- define "matchyard.splitNames" -}}

@@ -17,6 +17,11 @@ labels: {{- include "matchyard.selector" . | nindent 2 }}
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
+{{/* After a take-over, agones-sdk keeps the rights that Agones's sidecars need, so our pods must not use it. */}}
+{{- define "matchyard.sdkAccount" -}}
+{{ if .Values.takeover }}matchyard-sdk{{ else }}{{ .Values.agones.serviceaccount.sdk.name }}{{ end }}
+{{- end }}
+
 {{- define "matchyard.ownNats" -}}
 {{ if not (or .Values.nats.external.url .Values.nats.external.urlFromSecret) }}true{{ end }}
 {{- end }}

@@ -64,17 +64,23 @@ allocator:
     extension-tls: [secret: { name: matchyard-extension-tls }]
     client-ca:
       - secret: { name: allocator-client-ca }
-      {{- if .Values.certificates.certManager.enabled }}
+      {{- if and .Values.certificates.certManager.enabled (not .Values.takeover) }}
       - secret: { name: allocator-client.default, items: [{ key: ca.crt, path: matchyard-client-ca.crt }] }
       {{- end }}
 ping:
+  {{- if .Values.takeover }}
+  enabled: false # Agones's goes on running
+  {{- end }}
   settings:
     ping.httpResponse: {{ quote $agones.ping.http.response }}
     ping.udpRateLimit: {{ $agones.ping.udp.rateLimit }}
 kube-runtime:
   settings:
     gateway.url: {{ $gatewayUrl }}
-    kube.sdkServiceAccount: {{ quote $agones.serviceaccount.sdk.name }}
+    kube.sdkServiceAccount: {{ include "matchyard.sdkAccount" . | quote }}
+    {{- if .Values.takeover }}
+    kube.takeOverFrom: {{ quote .Release.Namespace }}
+    {{- end }}
     kube.sidecarImage: {{ include "matchyard.image" . | quote }}
     kube.sidecarPullPolicy: {{ $agones.image.sdk.alwaysPull | ternary "Always" .Values.image.pullPolicy }}
     kube.sidecarResources:
@@ -89,6 +95,9 @@ kube-runtime:
 kube-resources:
   settings:
     admission.tlsDirectory: /etc/matchyard/tls
+    {{- if .Values.takeover }}
+    kube.takeOverFrom: {{ quote .Release.Namespace }}
+    {{- end }}
   mounts:
     tls: [secret: { name: matchyard-admission-tls }]
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if and .Values.agones.registerWebhooks (not .Values.shadow.enabled) }}
+{{- if and (and .Values.agones.registerWebhooks (ne .Values.takeover "prepared")) (not .Values.shadow.enabled) }}
 {{- $certManager := .Values.certificates.certManager.enabled }}
 {{- range $kind, $route := dict "Mutating" "mutate" "Validating" "validate" }}
 ---

@@ -1,5 +1,6 @@
 {{- with (include "matchyard.services" . | fromYaml).allocator }}
 {{- $service := $.Values.agones.allocator.service }}
+{{- if not $.Values.takeover }}
 # For matchmakers, under the name that they know. It leaves out the port of the aggregated API.
 apiVersion: v1
 kind: Service
@@ -20,7 +21,8 @@ spec:
     {{- range $port, $numbers := omit .ports "extension" }}
     - { name: {{ $port }}, port: {{ $numbers.port }}, targetPort: {{ $port }} }
     {{- end }}
-{{- if $.Values.agones.registerApiService }}
+{{- end }}
+{{- if and $.Values.agones.registerApiService (ne $.Values.takeover "prepared") }}
 ---
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService

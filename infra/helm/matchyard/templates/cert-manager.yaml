@@ -35,6 +35,7 @@ spec:
   usages: [digital signature, key encipherment, server auth]
   issuerRef: {{ $issuer | default (dict "name" "matchyard-ca") | toJson }}
 {{- end }}
+{{- if not .Values.takeover }}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -44,4 +45,5 @@ spec:
   commonName: allocator-client.default
   usages: [digital signature, key encipherment, client auth]
   issuerRef: { name: matchyard-client-ca }
+{{- end }}
 {{- end }}

@@ -15,6 +15,8 @@ data: {{- include "matchyard.authority" (list $ .) | nindent 2 }}
 ---
 {{ include "matchyard.issued" (list $ $secret "matchyard-ca" $names) }}
 {{- end }}
+{{- /* After a take-over, the allocator keeps the Secrets that matchmakers trust, and they stay as Agones made them. */}}
+{{- if not .Values.takeover }}
 {{- $client := include "matchyard.issued" (list . "allocator-client.default" "matchyard-client-ca" list) | fromYaml }}
 {{- $_ := set $clientCas "matchyard-client-ca.crt" (get $client.data "ca.crt") }}
 {{- range append .Values.gameservers.namespaces .Release.Namespace }}
@@ -29,9 +31,12 @@ metadata: { name: allocator-tls-ca, namespace: {{ quote .Release.Namespace }} }
 data:
   tls-ca.crt: {{ include "matchyard.caBundle" . }}
 {{- end }}
+{{- end }}
+{{- if not .Values.takeover }}
 ---
 apiVersion: v1
 kind: Secret
 metadata: { name: allocator-client-ca, namespace: {{ quote .Release.Namespace }} }
 data: {{ toJson $clientCas }}
+{{- end }}
 {{- end }}

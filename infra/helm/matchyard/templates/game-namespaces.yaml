@@ -11,9 +11,12 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ quote $.Values.agones.serviceaccount.sdk.name }}
+  name: {{ include "matchyard.sdkAccount" $ | quote }}
   namespace: {{ quote . }}
 {{- include "matchyard.pullSecrets" $ }}
+{{- /* Agones's budget covers our pods too, and a pod may have only one. */}}
+{{- $budget := and $.Values.takeover (lookup "policy/v1" "PodDisruptionBudget" . "agones-gameserver-safe-to-evict-false") }}
+{{- if or (not $budget) (eq $.Release.Name (dig "metadata" "annotations" "meta.helm.sh/release-name" "" ($budget | default dict))) }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -24,5 +27,6 @@ spec:
   maxUnavailable: 0%
   selector:
     matchLabels: { agones.dev/safe-to-evict: "false" }
+{{- end }}
 {{- end }}
 {{- end }}

@@ -6,7 +6,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  name: agones-{{ first $agones }}-metrics-service
+  name: {{ empty $.Values.takeover | ternary "agones" "matchyard" }}-{{ first $agones }}-metrics-service
   namespace: {{ $.Release.Namespace | quote }}
   labels: {{- include "matchyard.selector" (list $ $component) | nindent 4 }}
 spec:

@@ -108,7 +108,7 @@ spec:
 {{- if not (or .Values.gateway.existingSecret .Values.shadow.enabled) }}
 {{- include "matchyard.randomSecret" (list . "sdk-gateway" (list "secret")) }}
 {{- end }}
-{{- if and .Values.agones.createPriorityClass .Values.agones.priorityClassName (not .Values.shadow.enabled) }}
+{{- if and .Values.agones.createPriorityClass .Values.agones.priorityClassName (not (and .Values.takeover (eq .Values.agones.priorityClassName "agones-system"))) (not .Values.shadow.enabled) }}
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass

@@ -245,5 +245,6 @@ export async function clearCluster(namespace) {
   await Promise.all([PODS, EVENTS].map(remove));
   agones.client.close();
   if (releases.some(({ name }) => name === "agones")) await helm("uninstall", "agones", "-n", AGONES_SYSTEM);
+  await kubectl("delete", "persistentvolumeclaims", "--all", "-n", AGONES_SYSTEM, "--wait=false");
   await kubectl("delete", "crd", ...crds().map(({ metadata }) => metadata.name), "--ignore-not-found");
 }

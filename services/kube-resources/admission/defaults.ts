@@ -9,6 +9,7 @@ import {
   SDK_VERSION_ANNOTATION,
 } from "../../../shared/agones/names.ts";
 import { API_VERSION } from "../../../shared/agones/schemas.ts";
+import { keeping } from "../../../shared/agones/shown.ts";
 import { gameServerView } from "../../../shared/agones/views.ts";
 import { newResource } from "../../../shared/domain/evolve/moment.ts";
 import { newServer } from "../../../shared/domain/evolve/server.ts";
@@ -17,7 +18,6 @@ import type { ObjectMeta } from "../../../shared/kube/objects.ts";
 import { isRecord } from "../../../shared/support/json.ts";
 import { own } from "../../../shared/support/records.ts";
 import { withoutOurFinalizers } from "../rules/export.ts";
-import { keeping } from "../rules/shown.ts";
 
 /** Not yet checked against the CRD's schema, though the API server has parsed its metadata. */
 export interface Submitted {

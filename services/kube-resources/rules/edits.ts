@@ -3,6 +3,7 @@
 import { checkDevSwitches } from "../../../shared/agones/dev-switches.ts";
 import { checkAnnotationSize, describeCause } from "../../../shared/agones/metadata.ts";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
+import type { Shown } from "../../../shared/agones/shown.ts";
 import { recycling } from "../../../shared/domain/dev-server.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
@@ -11,7 +12,6 @@ import type { StringMap } from "../../../shared/domain/specs.ts";
 import { clamp } from "../../../shared/support/int64.ts";
 import { DIGEST_LENGTH, digest } from "../../../shared/support/random.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
-import type { Shown } from "./shown.ts";
 
 /** An event, or why an edit is not taken. */
 export type Edit = Event | string;

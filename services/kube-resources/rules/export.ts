@@ -1,6 +1,7 @@
 // From the log to Kubernetes's objects.
 import { MAX_ANNOTATION_BYTES } from "../../../shared/agones/metadata.ts";
 import { BASELINE_ANNOTATION, FINALIZER } from "../../../shared/agones/names.ts";
+import { isObjectOnly, keeping, shownOn } from "../../../shared/agones/shown.ts";
 import { gameServerView, type NodeView, type View, viewOf } from "../../../shared/agones/views.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { StringMap } from "../../../shared/domain/specs.ts";
@@ -8,8 +9,8 @@ import type { StateView } from "../../../shared/domain/state.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { compareText, mapValues, sameValue } from "../../../shared/support/records.ts";
 import { type Baseline, baselineOf } from "./baseline.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 import { isServer, ownerOf, resourceAt, type Synced, syncedKind } from "./kinds.ts";
-import { fingerprintOf, isObjectOnly, keeping, shownOn } from "./shown.ts";
 
 const LEGACY_FINALIZER = "agones.dev";
 /** Beyond this, lists are left out of the baseline, so that it leaves room for users' annotations. */

@@ -3,8 +3,6 @@ import type { Fingerprint } from "../../../shared/domain/entities.ts";
 import { digest } from "../../../shared/support/random.ts";
 import { mapValues } from "../../../shared/support/records.ts";
 
-export * from "../../../shared/agones/shown.ts";
-
 export const fingerprintOf = (
   { state, labels, annotations, counters, lists }: Shown,
   allocations: number,

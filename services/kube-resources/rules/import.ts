@@ -3,6 +3,7 @@
 import { checkManifest } from "../../../shared/agones/check-manifest.ts";
 import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
+import { reservedUntilOn, shownOn } from "../../../shared/agones/shown.ts";
 import { applyOne } from "../../../shared/domain/apply.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
@@ -17,8 +18,8 @@ import { sameValue } from "../../../shared/support/records.ts";
 import { sidecarEdits } from "./agones-sidecar.ts";
 import { baselineOf, stampOf } from "./baseline.ts";
 import { type Edit, editsOf } from "./edits.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 import { isServer, KINDS, ownerOf, resourceAt, type Synced, syncedKind } from "./kinds.ts";
-import { fingerprintOf, reservedUntilOn, shownOn } from "./shown.ts";
 
 export interface Sighting {
   key: EntityKey;

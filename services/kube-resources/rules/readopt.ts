@@ -1,5 +1,6 @@
 // After a recovery: from the objects that an earlier log wrote, back to this one. UIDs, ports and owners are kept.
 import { z } from "zod";
+import { shownOn } from "../../../shared/agones/shown.ts";
 import type { GameServer, Owner } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
@@ -11,7 +12,6 @@ import { own } from "../../../shared/support/records.ts";
 import { baselineOf } from "./baseline.ts";
 import { applied, observed, type Sighting } from "./import.ts";
 import { resourceAt } from "./kinds.ts";
-import { shownOn } from "./shown.ts";
 
 /** The log gave its own UID to what it made, and took the object's for what a user made. */
 export const loggedUidOf = (object: KubeObject): string => baselineOf(object)?.uid ?? object.metadata.uid;

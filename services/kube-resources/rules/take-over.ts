@@ -7,6 +7,7 @@ import {
   LAST_ALLOCATED_ANNOTATION,
   SET_LABEL,
 } from "../../../shared/agones/names.ts";
+import { int64, reservedUntilOn, shownOn } from "../../../shared/agones/shown.ts";
 import { ADVERTISED_TYPES } from "../../../shared/domain/addresses.ts";
 import {
   type Address,
@@ -27,10 +28,10 @@ import { own } from "../../../shared/support/records.ts";
 import { playerChanges } from "./agones-sidecar.ts";
 import { baselineOf, stampOf } from "./baseline.ts";
 import { respelling } from "./encoded-template.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 import { applied, deletionOf, observed, type Sighting } from "./import.ts";
 import { resourceAt, syncedKind } from "./kinds.ts";
 import { countEvents } from "./readopt.ts";
-import { fingerprintOf, int64, reservedUntilOn, shownOn } from "./shown.ts";
 
 export interface Found extends Sighting {
   /** The key's last commit from before the object was read. */

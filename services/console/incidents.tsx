@@ -38,7 +38,9 @@ export function Incidents({ place, frame: { incidents, period } }: { place: Plac
               class={incident.fromMs > period.atMs ? "to-come" : undefined}
             >
               <td>
-                <Link to={{ view: "timeline", ...around(incident), set: place.set }}>{incident.node || "No node"}</Link>
+                <Link to={{ view: "timeline", ...around(incident), node: incident.node || undefined, set: place.set }}>
+                  {incident.node || "No node"}
+                </Link>
               </td>
               <td>{shortTime(incident.fromMs, period.atMs)}</td>
               <td>{duration(incident.toMs - incident.fromMs)}</td>

@@ -18,7 +18,7 @@ export function SignIn({ refused, onToken }: Props) {
       <form class="card" onSubmit={submit}>
         <h1 class="brand">Matchyard</h1>
         <p>
-          Sign in with the api's read-only token. <code>matchyard up</code> prints a link that does this for you.
+          Sign in with the api's read-only token. <code>matchyard&nbsp;up</code> prints a link that does this for you.
         </p>
         {refused && (
           <p class="notice" data-tone="bad" role="alert">

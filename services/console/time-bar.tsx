@@ -38,6 +38,7 @@ export function TimeBar({ place, frame }: { place: Place; frame: Answer<"frame">
   // From the place, so that the slider follows the hand and not the answers.
   const atMs = Math.min(Math.max(place.at ?? period.atMs, fromMs), toMs);
   const isLive = place.to === undefined && place.at === undefined;
+  const hasMore = fromMs > frame.startMs || (postMortem ? toMs < frame.endMs : frame.older || !isLive);
   const moveTo = (timeMs: number) => adjust(pinned(place, period, Math.min(Math.max(timeMs, fromMs), toMs)));
   const zoom = (factor: number) => {
     const halfMs = ((toMs - fromMs) * factor) / 2;
@@ -91,7 +92,7 @@ export function TimeBar({ place, frame }: { place: Place; frame: Answer<"frame">
         <span class="quiet">{shortTime(toMs, atMs)}</span>
       </div>
       <span class="buttons">
-        {button("Zoom out", "−", (fromMs > frame.startMs || toMs < frame.endMs || frame.older) && (() => zoom(2)))}
+        {button("Zoom out", "−", hasMore && (() => zoom(2)))}
         {button("Zoom in", "+", () => zoom(0.5))}
       </span>
       {postMortem ? (

@@ -40,7 +40,7 @@ export function useAnswer<T extends Topic>(topic: T, question: Question<T>, once
         return once || source.postMortem || question.to !== undefined ? undefined : REFRESH_MS;
       } catch (error) {
         const trouble = error instanceof Trouble ? error : new Trouble(messageOf(error), false);
-        setState(({ progress: _, ...last }) => ({ ...last, trouble }));
+        setState(({ progress: _, ...last }) => (trouble.passing ? { ...last, trouble } : { trouble }));
         return trouble.passing ? RETRY_MS : undefined;
       }
     };

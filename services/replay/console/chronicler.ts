@@ -1,5 +1,5 @@
 import type { Chronicle, FleetHistory, Life, NodeHistory, Step } from "../../../shared/console/chronicle.ts";
-import type { Mark, Phase } from "../../../shared/console/contract.ts";
+import type { Mark } from "../../../shared/console/contract.ts";
 import { bestAddress } from "../../../shared/domain/addresses.ts";
 import { describeEvent } from "../../../shared/domain/describe-event.ts";
 import { describeCondition } from "../../../shared/domain/describe-evidence.ts";
@@ -13,25 +13,12 @@ import { isShadow } from "../../../shared/domain/shadow.ts";
 import type { State } from "../../../shared/domain/state.ts";
 import { foldRecord } from "../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../shared/log/record.ts";
-import { mapValues, own, sameValue } from "../../../shared/support/records.ts";
+import { mapValues, sameValue } from "../../../shared/support/records.ts";
 import { BYTES, clipped, forgetBefore, textBytes, weigh } from "./bounds.ts";
+import { noteKey, noteLabels, phaseOf } from "./lives.ts";
 import { kindOfEnding, kindOfMark } from "./marks.ts";
 
 const MOST_BYTES = 256 * 2 ** 20;
-/** Of one server, which may be allocated again and again. */
-const MOST_KEYS = 1_000;
-const MOST_FORMER_LABELS = 200;
-
-const phaseOf = (server: GameServer | undefined): Phase => {
-  if (!server) return "Deleted";
-  return server.deletionMs !== undefined && !server.ending ? "Deleting" : server.state;
-};
-
-function remember(list: string[] | undefined, text: string, most: number): string[] {
-  if (!list) return [text];
-  if (list.push(text) > most) list.shift();
-  return list;
-}
 
 /** Folds records into a state of its own, and keeps a chronicle of what they did. */
 export class Chronicler {
@@ -173,7 +160,7 @@ export class Chronicler {
     if (!after) this.#lives.delete(server.key);
     else {
       if (isLive(after)) life.ending &&= undefined;
-      if (before?.labels !== after.labels) this.#followLabels(life, after);
+      if (before?.labels !== after.labels) noteLabels(life, after);
       if (before?.annotations !== after.annotations) {
         life.annotations = mapValues(after.annotations, clipped);
         this.#unweighed += textBytes(life.annotations);
@@ -189,16 +176,6 @@ export class Chronicler {
     this.chronicle.lives.push(life);
     this.#unweighed += BYTES.life;
     return life;
-  }
-
-  #followLabels(life: Life, server: GameServer): void {
-    for (const [key, value] of Object.entries(life.labels)) {
-      if (own(server.labels, key) === value) continue;
-      life.formerLabels = remember(life.formerLabels, `${key}=${value}`, MOST_FORMER_LABELS);
-    }
-    const fleet = fleetOf(server);
-    life.labels = server.labels;
-    life.fleet = fleet && this.#fleet(fleet).history.name;
   }
 
   #followSuspicion(life: Life, server: GameServer | undefined): void {
@@ -221,7 +198,7 @@ export class Chronicler {
   #followKey(key: EntityKey, server: EntityKey | undefined, cluster?: string): void {
     const text = decodeURIComponent(nameOf(key));
     const life = server === undefined ? undefined : this.#lives.get(server);
-    if (life) life.keys = remember(life.keys, text, MOST_KEYS);
+    if (life) noteKey(life, text);
     if (cluster !== undefined) this.chronicle.forwarded.push([this.state.timeMs, text, cluster]);
     this.#unweighed += BYTES.step;
   }

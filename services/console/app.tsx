@@ -20,7 +20,7 @@ const COMPONENTS = { overview: Overview, timeline: Timeline, "what-if": WhatIf, 
 function Warnings({ place, frame }: { place: Place; frame: Answer<"frame"> }) {
   const { postMortem } = useContext(SourceContext);
   const start = timeOf(frame.startMs);
-  const isGone = (place.at ?? place.to ?? Infinity) < frame.startMs;
+  const isGone = Math.min(place.at ?? Infinity, place.to ?? Infinity) < frame.startMs;
   const warnings = [
     frame.braked && "The brake is on: many nodes are suspected at once, so verdicts on matches wait.",
     frame.cut && `This period holds too much to show at once, so it starts at ${start}. Choose a shorter one.`,

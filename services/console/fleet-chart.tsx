@@ -64,7 +64,7 @@ function options(width: number, latest: { current: Props }, onHover: (text: stri
       },
       {
         ...AXIS,
-        size: 52,
+        size: 58,
         space: 26,
         incrs: [1, 10, 100, 1e3, 1e4, 1e5].flatMap((unit) => [unit, 2 * unit, 5 * unit]),
       },

@@ -25,6 +25,9 @@ interface Props {
 export function LaneRow({ lane, of, period, place }: Props) {
   const { id, name, status, deadlineMs, bars, graces, marks } = lane;
   const isOpen = place.open === id;
+  // A bar's text ends where a grace period covers the bar.
+  const roomFor = (fromMs: number, toMs: number) =>
+    percentOf({ ...period, fromMs, toMs }, graces.find((grace) => grace.toMs > fromMs)?.fromMs ?? toMs);
   return (
     <li class={`lane ${of}`} aria-current={isOpen || undefined}>
       <div class="label">
@@ -47,7 +50,9 @@ export function LaneRow({ lane, of, period, place }: Props) {
             style={stretchOf(period, fromMs, toMs)}
             title={`${text}, ${clockOf(fromMs)} to ${clockOf(toMs)}`}
           >
-            <span>{text}</span>
+            <span class="room" style={{ width: roomFor(fromMs, toMs) }}>
+              <span>{text}</span>
+            </span>
           </span>
         ))}
         {graces.map(({ fromMs, toMs, deadlineMs }) => (

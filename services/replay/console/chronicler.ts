@@ -38,7 +38,10 @@ export class Chronicler {
     this.chronicle = { startMs: base.timeMs, endMs: base.timeMs, older: false, cut: false, shadow: false, ...lists };
     for (const node of base.all("node")) this.#followNode(node.name, node);
     const servers = [...base.all("gs")].filter(({ key }) => this.#covers(key));
-    for (const server of servers.sort((a, b) => a.createdMs - b.createdMs)) this.#followServer(undefined, server);
+    for (const server of servers.sort((a, b) => a.createdMs - b.createdMs)) {
+      const first = this.#followServer(undefined, server)?.steps[0];
+      if (first) first[0] = first[1] === server.state ? server.stateSinceMs : base.timeMs;
+    }
     for (const { key } of base.all("fleet")) if (this.#covers(key)) this.#changedFleets.add(key);
     for (const { key, handout, forwardedTo } of base.all("key")) {
       if (this.#covers(key)) this.#followKey(key, handout && serverKey(namespaceOf(key), handout.name), forwardedTo);

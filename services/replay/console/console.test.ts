@@ -50,8 +50,18 @@ test("every moment shows what a fold up to it holds, also when the history start
       foldRecord(state, record);
       if (index + 1 < skipped || world.records[index + 1]?.timeMs === record.timeMs) continue;
       const { servers, nodes } = ask("overview", { at: record.timeMs });
-      const shown = servers.items.map(({ name, phase, suspicion }) => [name, phase, suspicion?.deadlineMs]);
-      const folded = [...state.all("gs")].map(({ name, state, suspicion }) => [name, state, suspicion?.deadlineMs]);
+      const shown = servers.items.map(({ name, phase, sinceMs, suspicion }) => [
+        name,
+        phase,
+        sinceMs,
+        suspicion?.deadlineMs,
+      ]);
+      const folded = [...state.all("gs")].map(({ name, state, stateSinceMs, suspicion }) => [
+        name,
+        state,
+        stateSinceMs,
+        suspicion?.deadlineMs,
+      ]);
       expect(shown.sort()).toEqual(folded.sort());
       for (const { name, addresses } of nodes.items) expect(addresses).toEqual(state.nodeNamed(name).addresses);
     }

@@ -38,7 +38,12 @@ test("a stack is private, outlives its NATS, and leaves nothing after Ctrl-C", a
   const pids = processesOf(data).map(({ pid }) => pid);
   const { stdout: commandLines } = await runProgram("ps", ["-ww", "-o", "args=", "-p", pids.join(",")]);
   expect(commandLines).toMatch(/nats-server.*sidecar/s);
-  const shown = commandLines + output.stdout + readFileSync(join(data, "matchyard.log"), "utf8");
+  // The console's link is the one place where a token is shown, and it is the read-only one.
+  const { readToken } = JSON.parse(readFileSync(join(data, "endpoints.json"), "utf8"));
+  const shown =
+    commandLines +
+    output.stdout.replace(`/#token=${readToken}\n`, "") +
+    readFileSync(join(data, "matchyard.log"), "utf8");
   const secrets = Object.values(JSON.parse(readFileSync(join(data, "secrets.json"), "utf8")));
   expect(secrets.map((secret) => shown.includes(secret))).toEqual([false, false, false, false]);
 

@@ -35,7 +35,10 @@ async function freshClone() {
 async function followTheWelcome(cwd, [program, ...args], { data = join(cwd, ".matchyard"), variables = {} } = {}) {
   const flags = ["--any-ports", ...setFlags(gamePorts())];
   const up = launch(program, [...args, ...flags], { cwd, data, env: { ...env, ...variables } });
-  await up.ready;
+  const { api, readToken } = await up.ready;
+  const get = async (path) => (await fetch(api + path, { headers: { authorization: `Bearer ${readToken}` } })).text();
+  expect(await get("/")).toContain("/*! preact");
+  await expect.poll(() => get("/v1/console/overview")).toContain("node-1");
   const commands = up.output.stdout.split("Next, ")[1].match(/(?<=^ {2}).+/gm);
   // Offline, so that npx could not fetch a package of that name.
   const type = (command) => shell(cwd, command, { ...variables, npm_config_offline: "true" });

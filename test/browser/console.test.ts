@@ -122,8 +122,9 @@ test("a copied link shows the same view to someone else, once they have signed i
   await page.getByRole("link", { name: "Move the slider to this moment" }).click();
   await textOf(details(page)).not.toContain("State Deleted");
   await page.getByRole("button", { name: "Copy link" }).click();
-  await page.getByRole("button", { name: "Copied" }).waitFor();
-  const shared = await page.evaluate(() => navigator.clipboard.readText());
+  const copied = () => page.evaluate(() => navigator.clipboard.readText());
+  await expect.poll(copied).not.toBe("");
+  const shared = await copied();
   expect(shared).toMatch(/#\/timeline\?from=.*&to=.*&at=.*&open=gs\/default\/.*&mark=/);
   expect(shared).not.toContain(stack.endpoints.readToken);
 

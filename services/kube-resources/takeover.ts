@@ -8,7 +8,7 @@ import { oneLine } from "../../shared/kube/pod-facts.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import { awaitedFromAgones, TAKEOVER_CONFIG_MAP } from "./agones-stopped.ts";
+import { awaitedFromAgones, TAKEOVER_CONFIG_MAP, watchForAgones } from "./agones-stopped.ts";
 import { baselineOf } from "./rules/baseline.ts";
 import { importObject, type Sighting } from "./rules/import.ts";
 import { keyOfObject, resourceAt, SYNCED_KINDS, type SyncedKind } from "./rules/kinds.ts";
@@ -58,6 +58,7 @@ export class Takeover {
     await this.#until(() => this.#attempt());
     // It rejects only when the service stops, and syncing need not wait for it.
     this.#until(() => this.#show()).catch(() => {});
+    if (settings["kube.takeOverFrom"]) void watchForAgones(this.#context, settings["kube.takeOverFrom"]);
   }
 
   /** For people and `kubectl wait`. */

@@ -13,7 +13,7 @@ import { baselineOf } from "./rules/baseline.ts";
 import { newObject, nextUpdate, withoutOurFinalizers } from "./rules/export.ts";
 import { adoptObject, importObject, observeObjectGone } from "./rules/import.ts";
 import { isServer, KINDS, keyOfObject, resourceAt, type Synced, type SyncedKind, syncedKind } from "./rules/kinds.ts";
-import { isFromAgones, isStrayOf, takeOverObject } from "./rules/take-over.ts";
+import { isStrayOf, needsTakeover, takeOverObject } from "./rules/take-over.ts";
 import { nodeOf } from "./takeover.ts";
 
 export type Mirrors = Record<SyncedKind, Mirror<KubeObject>>;
@@ -138,8 +138,7 @@ export class Sync {
       return "done";
     }
     if (object.metadata.deletionTimestamp) return this.#clear(key, object);
-    if (isFromAgones(object) && (takeoverPolicy.of(reader.state) || object.status?.nodeName))
-      return this.#adoptLate(key, object, version);
+    if (needsTakeover(reader.state, object)) return this.#adoptLate(key, object, version);
     const { result: refusal } = await writer.commit(adoptObject, { key, object, version }, { signal });
     if (refusal) logger.error({ key, cause: refusal }, "an object that bypassed admission is invalid; ignoring it");
     return refusal ? "done" : "again";
@@ -148,7 +147,7 @@ export class Sync {
   /** One that a take-over left alone, and that may have been mended since. As a new server, it would lose its match. */
   async #adoptLate(key: EntityKey, object: KubeObject, version: string | null): Promise<Step> {
     const { reader, writer, logger, signal } = this.#options;
-    let cause: string | undefined = "it is running, and the Helm value takeover was not set";
+    let cause: string | undefined = "Agones made it, and the Helm value takeover was not set";
     if (takeoverPolicy.of(reader.state)) {
       const node = await nodeOf(this.#options, object);
       cause = (await writer.commit(takeOverObject, { key, object, version, node }, { signal })).result;

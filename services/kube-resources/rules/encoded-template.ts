@@ -1,15 +1,16 @@
 // Agones copies a fleet's template into its set through Go's types, which drop most zeros and respell quantities. It
 // still takes the two for equal, and so must a take-over, or an unchanged fleet would be rolled out.
 import { meanTheSame } from "../../../shared/agones/meaning.ts";
-import { amountOf } from "../../../shared/agones/quantities.ts";
+import { amountOf, type Quantities } from "../../../shared/agones/quantities.ts";
 import type { GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
 import { setsByFleet } from "../../../shared/domain/indexes.ts";
 import type { GameServerTemplate } from "../../../shared/domain/specs.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { compareText, mapValues } from "../../../shared/support/records.ts";
+import { compareText, mapValues, sameValue } from "../../../shared/support/records.ts";
 
-const USERS_MAPS = ["labels", "annotations", "nodeSelector", "matchLabels", "counters", "lists", "limits"];
+const USERS_MAPS = ["labels", "annotations", "nodeSelector", "matchLabels", "counters", "lists"];
+const QUANTITY_MAPS = ["requests", "limits", "overhead"];
 const QUANTITIES = ["sizeLimit", "divisor"];
 
 function stripped(template: GameServerTemplate): { template: GameServerTemplate; zeros: Set<string> } {
@@ -18,7 +19,8 @@ function stripped(template: GameServerTemplate): { template: GameServerTemplate;
     if (Array.isArray(value)) return value.map((item, index) => strip(item, `${path}.${index}`));
     if (typeof value !== "object" || value === null) return value;
     return mapValues(value as Record<string, unknown>, (field, name) => {
-      if (USERS_MAPS.includes(name)) return field;
+      if (USERS_MAPS.includes(name)) return name === "matchLabels" && sameValue(field, {}) ? undefined : field;
+      if (QUANTITY_MAPS.includes(name)) return mapValues(field as Quantities, amountOf);
       // Go prints a divisor of 0 where none was written.
       if (QUANTITIES.includes(name)) return amountOf(field as string) || undefined;
       if (field !== false && field !== 0 && field !== "") return strip(field, `${path}.${name}`);

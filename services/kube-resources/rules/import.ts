@@ -18,6 +18,7 @@ import { sameValue } from "../../../shared/support/records.ts";
 import { sidecarEdits } from "./agones-sidecar.ts";
 import { baselineOf, stampOf } from "./baseline.ts";
 import { type Edit, editsOf } from "./edits.ts";
+import { respelling } from "./encoded-template.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { isServer, KINDS, ownerOf, resourceAt, type Synced, syncedKind } from "./kinds.ts";
 
@@ -145,7 +146,10 @@ export const adoptObject: Rule<Sighting & { version: string | null }, string | u
     const [first, ...others] = applied(state, sighting, random);
     if (typeof first !== "object" || !("uid" in first)) return { events: [], result: [first, ...others].join("; ") };
     const edit = first.type === "GameServerApplied" ? { edit: firstEdit(first, object) } : {};
-    return emit({ ...first, uid: object.metadata.uid }, { ...observed(sighting), ...edit });
+    const creation = { ...first, uid: object.metadata.uid };
+    // A fleet from Agones comes this way once it is mended, or after a recovery, and its sets are in already.
+    const respelt = creation.type === "FleetApplied" ? respelling(state, creation) : [];
+    return emit(creation, { ...observed(sighting), ...edit }, ...respelt);
   },
 };
 

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { observePod } from "../../../shared/domain/observe.ts";
+import { RECOVERY_KEY } from "../../../shared/domain/recovery.ts";
 import { slimPod } from "../../../shared/kube/kube-pod.ts";
 import { podObservation } from "../../../shared/kube/pod-facts.ts";
 import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
@@ -13,8 +14,8 @@ import { observePodMissing } from "../../kube-runtime/rules/missing-pod.ts";
 import { lifecycle } from "../../lifecycle/rules/lifecycle.ts";
 import { lifecyclePolicy } from "../../lifecycle/rules/policy.ts";
 import { nextUpdate } from "./export.ts";
-import { importObject } from "./import.ts";
-import { beginTakeover, finishTakeover, isFromAgones, isStrayOf, takeOverObject } from "./take-over.ts";
+import { adoptObject, importObject } from "./import.ts";
+import { beginTakeover, finishTakeover, isFromAgones, isStrayOf, needsTakeover, takeOverObject } from "./take-over.ts";
 
 const ADDRESS = { type: "ExternalIP", address: "203.0.113.1" };
 const KIND_KEYS = { GameServer: "gs", GameServerSet: "gss", Fleet: "fleet", FleetAutoscaler: "fas" };
@@ -79,6 +80,13 @@ function server(name, state, { owner = "duel-a", port = 7000, status = {}, ...me
     status: { state, lists: { players: { capacity: 5, values: [] } }, ...(isPlaced && place), ...status },
     ...metadata,
   });
+}
+
+function withPod(owner, container, pod) {
+  const { spec } = owner.spec.template.spec.template;
+  Object.assign(spec.containers[0], container);
+  Object.assign(spec, pod);
+  return owner;
 }
 
 const found = (each) => ({
@@ -189,12 +197,6 @@ describe("an adoption", () => {
   });
 
   test("knows the active set by what Go makes of the fleet's template, and tells it from one that differs in a zero", () => {
-    const withPod = (owner, container, pod) => {
-      const { spec } = owner.spec.template.spec.template;
-      Object.assign(spec.containers[0], container);
-      Object.assign(spec, pod);
-      return owner;
-    };
     const cores = (more) => [{ name: "CORES", valueFrom: { resourceFieldRef: { resource: "limits.cpu", ...more } } }];
     const written = { env: cores({}), stdin: false, volumeMounts: [{ name: "v", mountPath: "/v", readOnly: false }] };
     const printed = { env: cores({ divisor: "0" }), volumeMounts: [{ name: "v", mountPath: "/v" }] };
@@ -207,6 +209,40 @@ describe("an adoption", () => {
       withPod(fleet(1), written, { ...volumes({ sizeLimit: "1024Mi", medium: "" }), ...tokenless }),
     );
     expect(world.settle(fleetController)).toMatchObject([{ entity: "gss/default/duel-0", reason: "Drained" }]);
+  });
+
+  const claim = (storage) => ({
+    volumes: [{ name: "v", ephemeral: { volumeClaimTemplate: { spec: { resources: { requests: { storage } } } } } }],
+  });
+  const spread = (labelSelector) => ({
+    topologySpreadConstraints: [{ maxSkew: 1, topologyKey: "zone", whenUnsatisfiable: "DoNotSchedule", labelSelector }],
+  });
+  test.each([
+    ["a pod's own limit", { resources: { limits: { cpu: 1 } } }, { resources: { limits: { cpu: "1" } } }],
+    ["a request of 0", { resources: { requests: { cpu: 0 } } }, { resources: { requests: { cpu: "0" } } }],
+    ["its overhead", { overhead: { cpu: "0.25" } }, { overhead: { cpu: "250m" } }],
+    ["a volume's size", claim("1024Mi"), claim("1Gi")],
+    ["an empty selector", spread({ matchLabels: {} }), spread({})],
+  ])("starts no rollout for Go's spelling of %s", (_what, written, printed) => {
+    const world = adopted(withPod(set("duel-a", 1), {}, printed), server("a", "Ready"), withPod(fleet(1), {}, written));
+    expect(world.settle(fleetController)).toEqual([]);
+  });
+
+  test("starts no rollout for a fleet that comes later, once mended or after a recovery", () => {
+    const world = adopted(set("duel-a", 1), server("a", "Ready"));
+    world.run(adoptObject, found(withPod(fleet(1), { stdin: false })));
+    expect(world.state.fleet("fleet/default/duel")).toBeDefined();
+    expect(world.settle(fleetController)).toEqual([]);
+  });
+
+  test.each(["Ready", "RequestReady"])("does not trust a %s that a lost log may have handed out", (state) => {
+    const world = adopted(set("duel-a", 1));
+    world.given({ type: "PolicySet", entity: RECOVERY_KEY, settings: { trusted: 0 } });
+    const unwritten = server("a", state);
+    world.run(takeOverObject, found(unwritten));
+    unwritten.metadata.resourceVersion = "2";
+    world.run(importObject, found(unwritten));
+    expect([world.server("a").state, world.run(allocate, allocation).result.is]).toEqual(["Allocated", "noCapacity"]);
   });
 
   test("takes an autoscaler with the empty fields that Go prints", () => {
@@ -270,6 +306,11 @@ describe("an adoption", () => {
       false,
       false,
     ]);
+  });
+
+  test("is needed for a running server and a fleet's set, which an ordinary installation must leave alone", () => {
+    const objects = [server("a", "Ready"), set("duel-a", 1), fleet(1), object("GameServerSet", "own", {})];
+    expect(objects.map((each) => needsTakeover(new World().state, each))).toEqual([true, true, false, false]);
   });
 
   test("finishes a deletion that Agones began, under either name of its finalizer", () => {

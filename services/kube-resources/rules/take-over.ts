@@ -18,10 +18,11 @@ import {
   serverStateSchema,
 } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
+import { mayBeLost } from "../../../shared/domain/recovery.ts";
 import { type Decision, emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import { type Metadata, type Port, portSchema, type StringMap } from "../../../shared/domain/specs.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { type Takeover, takeoverPolicy } from "../../../shared/domain/takeover.ts";
+import { isAdopting, type Takeover, takeoverPolicy } from "../../../shared/domain/takeover.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { own } from "../../../shared/support/records.ts";
@@ -68,6 +69,10 @@ export function controllerOf({ metadata }: KubeObject, kind: "Fleet" | "GameServ
 export const isFromAgones = (object: KubeObject): boolean =>
   !baselineOf(object) &&
   Boolean(controllerOf(object, "Fleet") || controllerOf(object, "GameServerSet") || object.status?.nodeName);
+
+/** Without a take-over, a set of Agones's fleet would stand alone, and start a server beside each that it has. */
+export const needsTakeover = (state: StateView, object: KubeObject): boolean =>
+  isFromAgones(object) && Boolean(takeoverPolicy.of(state) || object.status?.nodeName || controllerOf(object, "Fleet"));
 
 export const hostPortsOf = ({ spec }: KubeObject): number[] =>
   z
@@ -162,11 +167,15 @@ function serverEvents(state: StateView, found: Found, random: Random): Event[] |
   const awaitsPorts = serverState === "PortAllocation" || ports.some(({ protocol }) => protocol === "TCPUDP");
   const spec = creation.type === "GameServerApplied" ? creation.spec : set?.serverSpec;
   const edit = { stamp: stampOf(object), fingerprint: fingerprintOf(shown, Number(serverState === "Allocated")) };
+  // A lost log may have handed it out before it wrote to the object.
+  const mayBeTaken = serverState.endsWith("Ready") && mayBeLost(state, entity) && !isAdopting(state);
   return [
     creation,
     ...(awaitsPorts && placement.length === 0 ? [] : [{ type: "PortsAssigned" as const, entity, ports }]),
     ...placement,
-    ...stateEvents(entity, serverState, reservedUntilOn(object)),
+    ...(mayBeTaken
+      ? [{ type: "Allocated", entity, via: "recovery" } as const]
+      : stateEvents(entity, serverState, reservedUntilOn(object))),
     metadataEvent(entity, shown, set),
     ...countEvents(found, spec?.lists),
     ...playerChanges({ key: entity }, object),

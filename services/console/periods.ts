@@ -12,6 +12,10 @@ export const pinned = (place: Place, { fromMs, toMs }: Period, at: number | unde
   at: at === undefined ? undefined : Math.round(at),
 });
 
+/** For a link. A place with an end is still already, and the period on show may be that of the place before. */
+export const heldStill = (place: Place, period: Period): Place =>
+  place.to === undefined ? pinned(place, period, place.at) : place;
+
 export const between = (fromMs: number, toMs: number, at?: number): When => ({
   span: undefined,
   from: Math.max(0, Math.round(fromMs)),

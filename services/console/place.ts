@@ -65,7 +65,11 @@ export function go(place: Place): void {
 /** A change too small for the Back button. */
 export function adjust(place: Place): void {
   arrive(place);
-  rewriting = setTimeout(() => history.replaceState(null, "", hrefOf(place)), REWRITE_AFTER_MS);
+  const { hash } = location;
+  rewriting = setTimeout(() => {
+    // A link changes the address a moment before `hashchange` calls this off.
+    if (location.hash === hash) history.replaceState(null, "", hrefOf(place));
+  }, REWRITE_AFTER_MS);
 }
 
 export function usePlace(): Place {

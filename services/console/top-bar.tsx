@@ -1,7 +1,7 @@
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { Period } from "../../shared/console/contract.ts";
 import { harmless } from "../../shared/support/terminal.ts";
-import { pinned } from "./periods.ts";
+import { heldStill } from "./periods.ts";
 import { adjust, go, hrefOf, inView, LONGEST_TEXT, type Place, VIEWS, type View } from "./place.ts";
 import { switchTheme } from "./session.ts";
 import { SourceContext } from "./source.ts";
@@ -47,7 +47,7 @@ function SearchBox({ place }: { place: Place }) {
 function CopyLink({ place, period }: { place: Place; period: Period }) {
   const [outcome, setOutcome] = useState<string>();
   const copy = async () => {
-    const still = pinned(place, period, place.at);
+    const still = heldStill(place, period);
     try {
       await navigator.clipboard.writeText(new URL(hrefOf(still), location.href).href);
       setOutcome("Copied");

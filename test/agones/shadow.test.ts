@@ -201,15 +201,18 @@ test("the report tells kept from ended too and unknown, through lost Events and 
   expect(explained).toMatch(/\(NodeMigration\)\. A match was on it.*had its address again/s);
   // Two recorders saw most of this, and each thing is logged once.
   const times = (type) => events.split(`"type":"${type}"`).length - 1;
-  expect(["GameServerCreated", "MarkedUnhealthy", "EndingExplained", "GameServerDeleted"].map(times)).toEqual([
-    3, 3, 1, 3,
-  ]);
+  expect(["GameServerCreated", "MarkedUnhealthy", "GameServerDeleted"].map(times)).toEqual([3, 3, 3]);
+  // The others have one too if their Event was slow.
+  const explanations = events.split("\n").filter((line) => line.includes('"type":"EndingExplained"'));
+  expect(explanations.filter((line) => line.includes(moved.metadata.name))).toHaveLength(1);
 });
 
-test("the release cannot be switched to control the cluster", async () => {
+test("the release cannot be switched to control the cluster, nor an ordinary one installed", async () => {
   const { code, stderr } = await attempt("helm", ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM]);
   expect([code, stderr]).toEqual([1, expect.stringContaining("this release is a shadow")]);
   const before = await footprint();
   await helm("uninstall", RELEASE, "-n", SYSTEM);
+  const ordinary = await attempt("helm", ["install", RELEASE, ...chartArguments(), "-n", SYSTEM, "--take-ownership"]);
+  expect(ordinary).toMatchObject({ code: 1, stderr: expect.stringContaining("Agones runs this cluster") });
   expect(await footprint()).toEqual(before);
 });

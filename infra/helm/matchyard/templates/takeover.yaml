@@ -1,3 +1,8 @@
+{{- if and .Release.IsInstall (not .Values.takeover) (not .Values.shadow.enabled) }}
+{{- if lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" "agones-mutation-webhook" }}
+  {{- fail "Agones runs this cluster, and two control planes would hand servers out twice; see docs/shadow.md and docs/takeover.md" }}
+{{- end }}
+{{- end }}
 {{- if .Values.takeover }}
 {{- if .Values.shadow.enabled }}{{ fail "a shadow takes nothing over: set either shadow.enabled or takeover" }}{{ end }}
 {{- $namespace := quote .Release.Namespace }}

@@ -18,7 +18,7 @@ export function addResourceCommands(program: Command): void {
     .action(async (_, command) => (await import("../commands/apply.ts")).apply(command.optsWithGlobals()));
   program
     .command("get")
-    .description("show game servers (gs), sets (gss), fleets or nodes")
+    .description("show game servers (gs), sets (gss), fleets, autoscalers (fas), allocation policies (gsap) or nodes")
     .usage("KIND [NAME...] | KIND/NAME... [options]")
     .argument("<kind...>")
     .option("-A, --all-namespaces", "look in every namespace")
@@ -38,7 +38,7 @@ export function addResourceCommands(program: Command): void {
     );
   program
     .command("delete")
-    .description("delete game servers, sets or fleets, ending their matches")
+    .description("delete autoscalers or policies; or game servers, sets or fleets, which ends their matches")
     .usage("KIND NAME... | KIND/NAME... | KIND -l LABELS | KIND --all | -f FILE [options]")
     .argument("[kind...]")
     .option(...FILES, collect)

@@ -38,6 +38,26 @@ test("every link between pages leads somewhere, and the README lists every page"
   expect(linksOf("README.md")).toEqual(expect.arrayContaining(pages));
 });
 
+test("every link to a heading finds it", () => {
+  const anchorOf = (heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-");
+  const anchorsOf = (name) => [...page(name).matchAll(/^#+ (.*)/gm)].map(([, heading]) => anchorOf(heading));
+  const links = readdirSync(join(ROOT, "docs"))
+    .flatMap((file) => (file.endsWith(".md") ? [file.slice(0, -3)] : []))
+    .flatMap((from) =>
+      [...page(from).matchAll(/\]\((?:([\w-]+)\.md)?#([^)]+)\)/g)].map(([, to = from, anchor]) => ({
+        from,
+        to,
+        anchor,
+      })),
+    );
+  expect(links).not.toEqual([]);
+  expect(links.filter(({ to, anchor }) => !anchorsOf(to).includes(anchor))).toEqual([]);
+});
+
 test("the README's commands work as written", async () => {
   const [start, tour] = [...read("README.md").matchAll(/```sh\n(.*?)\n```/gs)].map(([, commands]) => commands);
   const data = join(temporaryFolder(), "data");

@@ -5,6 +5,7 @@ import { UserError } from "../../shared/support/errors.ts";
 
 /** Serves the SDK until the process is told to stop. `argv` holds the flags alone. */
 export async function runSidecar(argv: string[]): Promise<void> {
+  if (argv.includes("--help") || argv.includes("-h")) return console.log((await import("./help.ts")).SIDECAR_HELP);
   // Loading the modules would grow V8's young generation by megabytes that a sidecar never needs.
   setFlagsFromString("--semi-space-growth-factor=1");
   const { serveSidecar } = await import("./serve.ts");

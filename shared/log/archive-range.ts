@@ -51,6 +51,7 @@ async function endOf(log: Log, { head, base, until }: Cut, signal?: AbortSignal)
     if (until.timeMs !== undefined && record.timeMs > until.timeMs) break;
     [position, lastMs] = [record.position, Math.max(lastMs, record.timeMs)];
   }
+  if (position === 0 && until.timeMs !== undefined) throw new UserError("the range ends before the log's first record");
   return { position, endMs: until.timeMs ?? lastMs };
 }
 

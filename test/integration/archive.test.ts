@@ -31,14 +31,16 @@ test("ranges are exported and replayed, the log is left alone, and damage spares
   };
   const text = (file) => gunzipSync(readFileSync(join(cwd, file))).toString();
 
-  const [, , backwards, live] = await Promise.all([
+  const [, , backwards, tooEarly, live] = await Promise.all([
     online(`export times.gz --since ${second} --until ${third} --redact`),
     online("export positions.gz --from 2 --to 3"),
     online("export none.gz --since 3 --until 2"),
+    online("export none.gz --until 2020-01-01"),
     names(online("replay --at now -o json")),
   ]);
   expect(live).toBe("abcd");
   expect(backwards).toMatchObject({ code: 1, stderr: "matchyard: the range ends before it starts\n" });
+  expect(tooEarly).toMatchObject({ code: 1, stderr: expect.stringContaining("ends before the log's first record") });
   for (const [file, redacted] of [
     ["times.gz", true],
     ["positions.gz", false],

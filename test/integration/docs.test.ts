@@ -85,3 +85,8 @@ test("the incident page's commands print what it quotes", async () => {
     expect(stdout).toContain(quoted);
   }
 });
+
+test.each(["sidecar", "serve sidecar"])("%s --help lists the flags, and is no error", async (command) => {
+  const answer = await runProgram(process.execPath, [MAIN, ...command.split(" "), "--help"]);
+  expect(answer).toMatchObject({ code: 0, stdout: expect.stringContaining("--grpc-port") });
+});

@@ -14,6 +14,7 @@ import {
   list,
   play,
   readyServers,
+  runningPod,
   SYSTEM,
   scale,
   servers,
@@ -31,7 +32,7 @@ const describeServer = (name) => kubectl("describe", "gameserver", name, "-n", n
 
 /** What stays the same for as long as nothing touches a pod's processes. */
 async function lifeOf(name) {
-  const { metadata, status } = await podNamed(name);
+  const { metadata, status } = await runningPod(namespace, name);
   const containers = [...status.initContainerStatuses, ...status.containerStatuses];
   return { uid: metadata.uid, deleted: metadata.deletionTimestamp, ids: containers.map((each) => each.containerID) };
 }

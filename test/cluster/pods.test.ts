@@ -18,6 +18,7 @@ import {
   list,
   play,
   readyServers,
+  runningPod,
   servers,
 } from "./support.ts";
 
@@ -57,7 +58,7 @@ test("servers become Ready, also with a second container or a restart policy", a
   // A shared process namespace lets the test send the sidecar a SIGKILL.
   const match = gameServer("match", { pod: { shareProcessNamespace: true } });
   await apply(namespace, accompanied, match, gameServer("restarting", { pod: { restartPolicy: "Always" } }));
-  await readyServers(namespace, 3);
+  for (const { metadata } of await readyServers(namespace, 3)) await runningPod(namespace, metadata.name);
 });
 
 test("a pod's token is in its sidecar alone, and opens its own server and no other", async () => {
@@ -88,7 +89,7 @@ test("a pod's token is in its sidecar alone, and opens its own server and no oth
 test("a match outlives its sidecar's death and the loss of its pod's label, but not its pod", async () => {
   const match = await server("match");
   expect(await play(match, "ALLOCATE")).toBe("ACK: ALLOCATE");
-  const before = await pod("match");
+  const before = await runningPod(namespace, "match");
   const kill = `for (const pid of fs.readdirSync('/proc').filter(Number)) {
     if (fs.readFileSync('/proc/' + pid + '/cmdline', 'utf8').split('\\0').includes('sidecar')) process.kill(pid, 9);
   }`;

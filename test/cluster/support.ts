@@ -103,6 +103,16 @@ export function readyServers(namespace, count, fleet = undefined) {
   });
 }
 
+/** The pod, once its status shows every container running. A game can be Ready before the kubelet has said so. */
+export function runningPod(namespace, name) {
+  return until(async () => {
+    const pod = await get("pod", name, "-n", namespace);
+    const containers = [...pod.status.initContainerStatuses, ...pod.status.containerStatuses];
+    expect(containers.filter(({ state }) => !state.running)).toEqual([]);
+    return pod;
+  });
+}
+
 /** Applies a fleet of the example game and resolves with its Ready servers. */
 export async function startFleet(namespace, name, replicas, spec = {}) {
   await apply(namespace, gameFleet(name, replicas, spec));

@@ -168,6 +168,8 @@ export class Agones {
     if (pod.status.phase === "Succeeded")
       return this.enter(server, "Shutdown", ["Normal", "Shutdown", "Pod is in Succeeded state"]);
     if (!pod.spec.nodeName || (status.state !== "Starting" && status.state !== "RequestReady")) return false;
+    // Tests compare addresses later on, and the kubelet may report the pod's after the game is ready.
+    if (status.state === "RequestReady" && !pod.status.podIPs) return false;
     await this.#place(server, pod);
     if (status.state === "Starting")
       return this.enter(server, "Scheduled", ["Normal", "Scheduled", "Address and port populated"]);

@@ -16,6 +16,7 @@ import {
   NO_CAPACITY,
   play,
   readyServers,
+  runningPod,
   scale,
   servers,
   startFleet,
@@ -114,7 +115,12 @@ test("state, counters and lists can be written directly, to the last digit", asy
 
 test("kubectl scale sets a fleet's size, and nothing is written once all is in step", async () => {
   await here("scale", "fleet", "arena", "--replicas=4");
-  await readyServers(namespace, 1);
+  const [{ metadata: added }] = await readyServers(namespace, 1);
+  // The kubelet may report the pod's start and address after the game is Ready, which is one more write.
+  await runningPod(namespace, added.name);
+  await eventually(async () => (await objectOf(added.name)).status.addresses.map(({ type }) => type)).toContain(
+    "PodIP",
+  );
   await eventually(async () =>
     (await list("gss", "-n", namespace)).map(({ spec, status }) => [spec.replicas, status.readyReplicas]),
   ).toEqual([[4, 1]]);

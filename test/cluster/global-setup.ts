@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { CHART, diagnosis, ensureNamespaces, installRelease, kubectl, SYSTEM, VALUES } from "./release.ts";
+import { admitting, CHART, diagnosis, ensureNamespaces, installRelease, kubectl, SYSTEM, VALUES } from "./release.ts";
 
 /** Installs the chart, or brings a release that was kept up to date, as docs/kubernetes.md says to. */
 export async function setup() {
@@ -10,6 +10,7 @@ export async function setup() {
       await kubectl("apply", "--server-side", "--force-conflicts", "-f", `${CHART}/files/crds`);
     }
     await installRelease();
+    await admitting();
     await kubectl("wait", "--for=condition=Available", "apiservice/v1.allocation.agones.dev", "--timeout=2m");
   } catch (error) {
     console.error(await diagnosis());

@@ -1,5 +1,6 @@
 // kubectl, helm and the release under test. Nothing here needs a running test, so the global set-up can use it.
 import { spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { parseJson, stringifyJson } from "../../shared/support/json.ts";
 
@@ -86,6 +87,23 @@ export const chartArguments = () => [
 /** Installs or upgrades the release, with any further arguments for helm, and waits until it is ready. */
 export async function installRelease(...args) {
   await helm("upgrade", "--install", RELEASE, ...chartArguments(), "-n", SYSTEM, "--wait", "--timeout=4m", ...args);
+}
+
+/** Resolves once the webhook answers. Its Service leads to a pod only a moment after that pod is ready. */
+export async function admitting() {
+  const probe = [
+    "create",
+    "--dry-run=server",
+    "-n",
+    "default",
+    "-f",
+    path("../../infra/example/kubernetes-fleet.yaml"),
+  ];
+  for (const endMs = Date.now() + 90_000; ; await sleep(250)) {
+    const { code, stderr } = await attempt("kubectl", probe);
+    if (code === 0) return;
+    if (Date.now() > endMs) throw new Error(`the webhook does not answer: ${stderr}`);
+  }
 }
 
 /** Pods, events and the ends of the logs, for a failure's report. */

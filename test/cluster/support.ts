@@ -8,6 +8,7 @@ import { parseJson } from "../../shared/support/json.ts";
 import { grpcAllocator } from "../support/allocation.ts";
 import { say } from "../support/game.ts";
 import {
+  admitting,
   apply,
   attempt,
   diagnosis,
@@ -182,6 +183,7 @@ export async function scale(replicas, ...services) {
     const readiness = pods.map(({ status }) => status.conditions?.find(({ type }) => type === "Ready")?.status);
     expect(readiness).toEqual(Array(replicas * services.length).fill("True"));
   }, 150_000);
+  if (replicas > 0 && services.includes("kube-resources")) await admitting();
 }
 
 /** Resolves once the API server answers again. */

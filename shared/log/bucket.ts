@@ -6,7 +6,7 @@ import { type JetStreamManager, type NatsConnection, NatsError, type StoredMsg }
 import { z } from "zod";
 import { messageOf } from "../support/errors.ts";
 import { UnavailableError } from "./errors.ts";
-import { STREAM as LOG_STREAM } from "./nats-log.ts";
+import { STREAM as LOG_STREAM, STREAM_NOT_FOUND } from "./nats-log.ts";
 
 export const BUCKET = "matchyard-snapshots";
 const STREAM = `OBJ_${BUCKET}`;
@@ -14,7 +14,6 @@ const CHUNKS = `$O.${BUCKET}.C.`;
 const ENTRIES = `$O.${BUCKET}.M.`;
 const CHUNK_BYTES = 256 * 1024;
 const REQUEST_TIMEOUT_MS = 5_000;
-const STREAM_NOT_FOUND = 10059;
 const MESSAGE_NOT_FOUND = 10037;
 
 const entrySchema = z.object({

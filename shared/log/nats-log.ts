@@ -21,7 +21,7 @@ export const STREAM = "MATCHYARD";
 export const SUBJECT = "matchyard.log";
 const LOG_ID_KEY = "matchyard.logId";
 
-const STREAM_NOT_FOUND = 10059;
+export const STREAM_NOT_FOUND = 10059;
 const STREAM_NAME_IN_USE = 10058;
 const REQUEST_TIMEOUT_MS = 2_000;
 /** NATS counts a message's headers towards its payload limit. */

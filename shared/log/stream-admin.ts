@@ -1,14 +1,13 @@
 // The stream as a whole: what is wrong with it, and the steps that put another in its place.
 import { DiscardPolicy, type JetStreamManager, type NatsConnection, NatsError, StorageType } from "nats";
 import { BUCKET } from "./bucket.ts";
-import { STREAM, SUBJECT } from "./nats-log.ts";
+import { STREAM, STREAM_NOT_FOUND, SUBJECT } from "./nats-log.ts";
 import type { Witness } from "./witness.ts";
 
 const LOG_ID_KEY = "matchyard.logId";
 const REPLACES_KEY = "matchyard.replaces";
 /** While the stream listens here and not on the log's subject, no service can write to it. */
 const CLOSED_SUBJECT = "matchyard.recovery";
-const STREAM_NOT_FOUND = 10059;
 const REQUEST_TIMEOUT_MS = 5_000;
 
 export interface StreamFacts {

@@ -32,6 +32,10 @@ export const counted = (count: number, one: string, many = `${one}s`): string =>
 export const fullName = ({ namespace, name }: { namespace: string; name: string }): string =>
   namespace === "default" ? name : `${namespace}/${name}`;
 
+/** The search for one fleet's servers. */
+export const fleetQuery = ({ namespace, name }: { namespace: string; name: string }): string =>
+  `fleet:${name} namespace:${namespace}`;
+
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1_800, 3_600, 7_200, 21_600, 43_200, 86_400];
 
 /** Round times in a period, at most about so many. */

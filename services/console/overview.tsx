@@ -1,6 +1,6 @@
 import type { Answer } from "../../shared/console/contract.ts";
 import { FleetChart } from "./fleet-chart.tsx";
-import { duration, fullName, number } from "./format.ts";
+import { duration, fleetQuery, fullName, number } from "./format.ts";
 import { Incidents } from "./incidents.tsx";
 import {
   Addresses,
@@ -88,9 +88,7 @@ function Fleets({ place, answer: { fleets, period } }: Props) {
           <article key={fullName(fleet)}>
             <header>
               <h3>
-                <Link to={inView(place, "search", { q: `fleet:${fleet.name} namespace:${fleet.namespace}` })}>
-                  {fullName(fleet)}
-                </Link>
+                <Link to={inView(place, "search", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>
               </h3>
               <span class="key" data-tone="Ready">
                 <b>{number(fleet.ready)}</b> Ready

@@ -1,6 +1,6 @@
 import { useContext } from "preact/hooks";
 import type { Answer } from "../../shared/console/contract.ts";
-import { counted, fullName, shortTime, timeOf } from "./format.ts";
+import { counted, fleetQuery, fullName, shortTime, timeOf } from "./format.ts";
 import { Badge, Card, Empty, Link, NodeLink, opening, Pager, ServerLink, Table, Waiting } from "./parts.tsx";
 import { inView, type Place, whenOf } from "./place.ts";
 import { SourceContext } from "./source.ts";
@@ -20,9 +20,7 @@ function Others({ place, answer: { nodes, fleets, forwarded } }: { place: Place;
       {fleets.map((fleet) => (
         <li key={`fleet ${fullName(fleet)}`}>
           <span class="quiet">Fleet</span>{" "}
-          <Link to={inView(place, "timeline", { q: `fleet:${fleet.name} namespace:${fleet.namespace}` })}>
-            {fullName(fleet)}
-          </Link>
+          <Link to={inView(place, "timeline", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>
         </li>
       ))}
       {forwarded.map(({ key, cluster, timeMs }) => (

@@ -4,118 +4,33 @@ import { observePod } from "../../../shared/domain/observe.ts";
 import { RECOVERY_KEY } from "../../../shared/domain/recovery.ts";
 import { slimPod } from "../../../shared/kube/kube-pod.ts";
 import { podObservation } from "../../../shared/kube/pod-facts.ts";
-import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
-import { START_MS, serverApplied, templateSpec, typesOf, World } from "../../../test/support/world.ts";
+import {
+  ADDRESS,
+  adopted,
+  adopting,
+  allocation,
+  finish,
+  fleet,
+  found,
+  keyOf,
+  object,
+  server,
+  set,
+  stamp,
+  withPod,
+} from "../../../test/support/agones-objects.ts";
+import { START_MS, serverApplied, typesOf, World } from "../../../test/support/world.ts";
 import { allocate } from "../../allocator/rules/allocate.ts";
 import { autoscale } from "../../autoscaler/rules/autoscale.ts";
 import { fleetController } from "../../fleet/rules/fleet.ts";
 import { setController } from "../../fleet/rules/set.ts";
 import { observePodMissing } from "../../kube-runtime/rules/missing-pod.ts";
 import { lifecycle } from "../../lifecycle/rules/lifecycle.ts";
-import { lifecyclePolicy } from "../../lifecycle/rules/policy.ts";
 import { nextUpdate } from "./export.ts";
 import { adoptObject, importObject } from "./import.ts";
-import { beginTakeover, finishTakeover, isFromAgones, isStrayOf, needsTakeover, takeOverObject } from "./take-over.ts";
+import { beginTakeover, isFromAgones, isStrayOf, needsTakeover, takeOverObject } from "./take-over.ts";
 
-const ADDRESS = { type: "ExternalIP", address: "203.0.113.1" };
-const KIND_KEYS = { GameServer: "gs", GameServerSet: "gss", Fleet: "fleet", FleetAutoscaler: "fas" };
 const CONTROLLERS = [fleetController, setController, lifecycle];
-const keyOf = ({ kind, metadata }) => `${KIND_KEYS[kind]}/default/${metadata.name}`;
-const stamp = (timeMs) => `${new Date(timeMs).toISOString().slice(0, -5)}Z`;
-
-const object = (kind, name, spec, { status = undefined, ...metadata } = {}) => ({
-  apiVersion: kind === "FleetAutoscaler" ? "autoscaling.agones.dev/v1" : "agones.dev/v1",
-  kind,
-  metadata: {
-    name,
-    namespace: "default",
-    uid: `uid-${name}`,
-    resourceVersion: "1",
-    creationTimestamp: "2025-06-01T00:00:00Z",
-    ...metadata,
-  },
-  spec,
-  status,
-});
-const ownedBy = (kind, name) => [{ apiVersion: "agones.dev/v1", kind, name, uid: `uid-${name}`, controller: true }];
-
-const template = (build, resources) => ({
-  metadata: { labels: { build } },
-  spec: templateSpec({
-    lists: { players: { capacity: 5, values: ["bot"] } },
-    template: { spec: { containers: [{ name: "game", image: "example/game:1", resources }] } },
-  }),
-});
-const fleet = (replicas, build = "1") =>
-  object(
-    "Fleet",
-    "duel",
-    { replicas, template: template(build, { requests: { cpu: 0.5 } }) },
-    { status: { allocations: 9007199254740993n } },
-  );
-
-/** With its template as Go's encoder prints it. */
-function set(name, replicas, build = "1") {
-  const printed = template(build, { requests: { cpu: "500m" } });
-  Object.assign(printed.spec, { health: {}, sdkServer: {}, immutableReplicas: 1 });
-  printed.metadata.creationTimestamp = null;
-  printed.spec.template.metadata = { creationTimestamp: null };
-  const metadata = { labels: { "agones.dev/fleet": "duel" }, ownerReferences: ownedBy("Fleet", "duel") };
-  return object("GameServerSet", name, { replicas, scheduling: "Packed", template: printed }, metadata);
-}
-
-function server(name, state, { owner = "duel-a", port = 7000, status = {}, ...metadata } = {}) {
-  const isPlaced = !["PortAllocation", "Creating", "Starting", "Error"].includes(state);
-  const hostPort = state === "PortAllocation" ? undefined : port;
-  const ports = [{ name: "default", portPolicy: "Dynamic", protocol: "UDP", containerPort: 7654, hostPort }];
-  const place = {
-    address: ADDRESS.address,
-    nodeName: "node-1",
-    addresses: [ADDRESS, { type: "PodIP", address: "10.0.0.5" }],
-  };
-  return object("GameServer", name, templateSpec({ ports }), {
-    labels: { "agones.dev/fleet": "duel", "agones.dev/gameserverset": owner },
-    ownerReferences: ownedBy("GameServerSet", owner),
-    finalizers: ["agones.dev/controller"],
-    status: { state, lists: { players: { capacity: 5, values: [] } }, ...(isPlaced && place), ...status },
-    ...metadata,
-  });
-}
-
-function withPod(owner, container, pod) {
-  const { spec } = owner.spec.template.spec.template;
-  Object.assign(spec.containers[0], container);
-  Object.assign(spec, pod);
-  return owner;
-}
-
-const found = (each) => ({
-  key: keyOf(each),
-  object: each,
-  version: null,
-  node: { uid: "uid-node-1", addresses: [ADDRESS] },
-});
-const finish = (world, heldPorts = []) => world.run(finishTakeover, { leftAlone: 0, heldPorts });
-const allocation = {
-  namespace: "default",
-  scheduling: "Packed",
-  selectors: [{ state: "Ready", matchLabels: {}, matchExpressions: [] }],
-};
-
-function adopting(...objects) {
-  const world = new World();
-  world.node();
-  world.run(lifecyclePolicy.rule, { portRanges: { default: [7000, 7002] } });
-  world.run(beginTakeover, undefined);
-  for (const each of objects) expect(world.run(takeOverObject, found(each)).result).toBeUndefined();
-  return world;
-}
-
-function adopted(...objects) {
-  const world = adopting(...objects);
-  finish(world);
-  return world;
-}
 
 describe("an adoption", () => {
   test.each([
@@ -338,110 +253,5 @@ describe("an adoption", () => {
     const pod = podObservation(world.server("a"), slimPod({ metadata: { uid: "pod", resourceVersion: "1" }, spec }));
     world.run(observePod, { server: { key: "gs/default/a", uid: "uid-a" }, pod });
     expect(world.server("a").agonesSidecar).toBe(expected);
-  });
-});
-
-describe("Agones's sidecar", () => {
-  /** An adopted server, with the sidecar's writes, our imports and our writes as separate steps. */
-  function running(state = "Ready") {
-    let current = server("a", state);
-    const world = adopted(set("duel-a", 1), current);
-    const store = (next) => {
-      current = parseJson(stringifyJson(next));
-      current.metadata.resourceVersion = String(Number(next.metadata.resourceVersion) + 1);
-    };
-    const read = () => world.run(importObject, { key: "gs/default/a", object: current }).events;
-    return {
-      world,
-      read,
-      shown: () => current,
-      logged: () => world.server("a"),
-      allocate: () => world.run(allocate, allocation).result.is,
-      writes(status, annotations = {}) {
-        const metadata = { ...current.metadata, annotations: { ...current.metadata.annotations, ...annotations } };
-        store({ ...current, metadata, status: { ...current.status, reservedUntil: null, ...status } });
-      },
-      sync() {
-        read();
-        const update = nextUpdate(world.state, world.server("a"), current);
-        if (update) store(update.object);
-        expect(read()).toEqual([]);
-        return current.status.state;
-      },
-    };
-  }
-
-  test("that calls Allocate before it has seen its Ready confirmed holds a match, under its own stamp", () => {
-    const game = running("Scheduled");
-    const annotations = { "agones.dev/last-allocated": "2026-01-01T00:00:00.000000007Z" };
-    game.writes({ state: "RequestReady" });
-    game.read();
-    game.writes({ state: "Allocated" }, annotations);
-    expect([game.sync(), game.allocate()]).toEqual(["Allocated", "noCapacity"]);
-    expect(game.shown().metadata.annotations).toMatchObject(annotations);
-    game.writes({ state: "RequestReady" });
-    expect(game.sync()).toBe("Ready");
-  });
-
-  test.each([
-    ["RequestReady", "Allocated"],
-    ["Reserved", "Allocated"],
-    ["Allocated", "Allocated"],
-    ["Shutdown", "Shutdown"],
-    ["Unhealthy", "Unhealthy"],
-  ])("that writes %s before our allocation has reached the object leaves the server %s", (state, expected) => {
-    const game = running();
-    game.sync();
-    game.allocate();
-    game.writes({ state });
-    expect([game.sync(), game.allocate()]).toEqual([expected, "noCapacity"]);
-  });
-
-  test("does not free a match with the timer of a reservation that lost, but does with a later Ready", () => {
-    const game = running();
-    game.allocate();
-    game.writes({ state: "Reserved", reservedUntil: stamp(START_MS + 60_000) });
-    game.sync();
-    game.writes({}, { "agones.dev/sdk-map": "docks" });
-    game.sync();
-    game.world.now += 60_500;
-    game.writes({ state: "RequestReady" });
-    expect(game.sync()).toBe("Allocated");
-    game.writes({ state: "RequestReady" });
-    expect(game.sync()).toBe("Ready");
-  });
-
-  test("ends its own reservation, so that no allocation comes between our clock and its write", () => {
-    const game = running();
-    for (const seconds of [10, 20]) {
-      game.writes({ state: "Reserved", reservedUntil: stamp(START_MS + seconds * 1000) });
-      game.sync();
-      expect(game.logged().reservedUntilMs).toBe(START_MS + seconds * 1000);
-    }
-    game.world.now += 21_000;
-    expect([game.world.settle(lifecycle), game.allocate()]).toEqual([[], "noCapacity"]);
-    game.writes({ state: "RequestReady" });
-    expect([game.sync(), game.allocate()]).toEqual(["Ready", "allocated"]);
-  });
-
-  test("has its players imported, and its lists merged with what an allocation added", () => {
-    const game = running();
-    game.sync();
-    game.world.given({
-      type: "ListChanged",
-      entity: "gs/default/a",
-      name: "players",
-      capacity: "5",
-      removed: [],
-      added: ["ann"],
-    });
-    game.writes({ lists: { players: { capacity: 5, values: ["bob"] } } });
-    game.sync();
-    game.writes({ players: { count: 1, capacity: 4, ids: ["bob"] } });
-    game.sync();
-    expect(game.logged()).toMatchObject({
-      lists: { players: { values: ["ann", "bob"] } },
-      players: { capacity: "4", ids: ["bob"] },
-    });
   });
 });

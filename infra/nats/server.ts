@@ -3,9 +3,15 @@ import { closeSync, mkdirSync, openSync, readFileSync, rmSync, statSync, writeFi
 import { join, resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { UserError } from "../../shared/support/errors.ts";
+import { requireRoom } from "./room.ts";
 
 const POLL_MS = 20;
 const STOP_GRACE_MS = 10_000;
+/**
+ * More than any disk, since a lone server outlives a full one. Left to itself, NATS keeps to a share of the room that
+ * it found at its start, however much is made later.
+ */
+const MAX_FILE_STORE = "1000TB";
 
 export interface NatsOptions {
   program: string;
@@ -39,7 +45,7 @@ export const natsConfiguration = (options: { host: string; port: number; directo
     `port: ${options.port}`,
     "max_payload: 8MB",
     `authorization { token: ${quoted(options.token)} }`,
-    `jetstream { store_dir: ${quoted(options.directory)}, sync_interval: always }`,
+    `jetstream { store_dir: ${quoted(options.directory)}, sync_interval: always, max_file_store: ${MAX_FILE_STORE} }`,
     "",
   ].join("\n");
 
@@ -56,6 +62,7 @@ function writeConfiguration({ directory, token, port = -1 }: NatsOptions): strin
 export async function startNatsServer(options: NatsOptions): Promise<NatsServer> {
   const { program, directory, detached, signal } = options;
   mkdirSync(directory, { recursive: true, mode: 0o700 });
+  requireRoom(directory);
   const configuration = writeConfiguration(options);
   const logPath = join(directory, "nats.log");
   const log = openSync(logPath, "a", 0o600);

@@ -14,8 +14,11 @@ const HOST = "127.0.0.1";
 /** Servers that start in the same instant can split the vote for a long time. */
 const STAGGER_MS = 400;
 
-/** Resolves once the servers are spawned: whoever joins the log waits for them. `servers` holds them by name. */
-export async function startNatsCluster(names = ["n1", "n2", "n3"]) {
+/**
+ * Resolves once the servers are spawned: whoever joins the log waits for them. `servers` holds them by name. `storeIn`
+ * is the folder of their stores, and `edit` changes the text of their configuration.
+ */
+export async function startNatsCluster(names = ["n1", "n2", "n3"], { storeIn = undefined, edit = String } = {}) {
   const program = await findNatsServer();
   const folder = temporaryFolder("matchyard-nats-");
   const token = "nats-test-token";
@@ -25,16 +28,23 @@ export async function startNatsCluster(names = ["n1", "n2", "n3"]) {
   function describe(name, { port, route }) {
     const path = join(folder, `${name}.conf`);
     const cluster = `cluster { name: test, listen: "${HOST}:${route}", routes: [${routes}] }`;
-    const common = natsConfiguration({ host: HOST, port, directory: join(folder, name), token });
+    const common = edit(natsConfiguration({ host: HOST, port, directory: join(storeIn ?? folder, name), token }));
     writeFileSync(path, `${common}server_name: ${name}\n${names.length > 1 ? cluster : ""}\n`);
     let child;
     let exited;
+    let said = "";
     return {
       start() {
-        const output = process.env.TEST_LOG_LEVEL ? "inherit" : "ignore";
-        child = spawn(program, ["--config", path], { stdio: ["ignore", output, output] });
+        said = "";
+        child = spawn(program, ["--config", path], { stdio: ["ignore", "ignore", "pipe"] });
+        child.stderr.on("data", (text) => {
+          said += text;
+          if (process.env.TEST_LOG_LEVEL) process.stderr.write(text);
+        });
         exited = once(child, "exit");
       },
+      /** Its log, since its last start. */
+      said: () => said,
       pause: () => child.kill("SIGSTOP"),
       resume: () => child.kill("SIGCONT"),
       async kill() {

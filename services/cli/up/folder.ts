@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
+import { requireRoom } from "../../../infra/nats/room.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 
 export const layoutOf = (data: string) => ({
@@ -31,7 +32,9 @@ export function makeDataFolder(data: string): void {
     mkdirSync(data, { recursive: true });
     if (readdirSync(data).length === 0) chmodSync(data, 0o700);
     for (const folder of [lock, runtime]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    requireRoom(data);
   } catch (error) {
+    if (error instanceof UserError) throw error;
     throw new UserError(`cannot use ${data} as the data folder (${messageOf(error)}); name another with --data`);
   }
 }

@@ -1,6 +1,6 @@
 import { openSync } from "node:fs";
-import { destination, type Logger, multistream, pino } from "pino";
-import { loggerOptions } from "../../../shared/service/logger.ts";
+import { type Logger, multistream, pino } from "pino";
+import { linesTo, loggerOptions } from "../../../shared/service/logger.ts";
 import { harmless } from "../../../shared/support/terminal.ts";
 
 const LONGEST_LINE = 400;
@@ -17,9 +17,7 @@ export function shortLine(json: string): string {
 
 /** Everything goes to the file. Warnings and worse also go to standard error. */
 export function stackLogger(path: string, level: string): Logger {
-  const file = destination({ fd: openSync(path, "a", 0o600), sync: true, maxLength: 2 ** 20 });
-  // A full disk must not end the stack through its log file.
-  file.on("error", () => {});
+  const file = linesTo(openSync(path, "a", 0o600));
   const terminal = { write: (json: string) => console.error(shortLine(json)) };
   const streams = multistream([
     { level: "trace", stream: file },

@@ -11,7 +11,7 @@ import { isRunning, processTable } from "../../local-runtime/process-table.ts";
 import { readKept, writePrivately } from "./folder.ts";
 
 const RESTART_AFTER_MS = 500;
-const LONGEST_RESTART_WAIT_MS = 10_000;
+const LONGEST_RESTART_WAIT_MS = 2_000;
 const ORPHAN_GRACE_MS = 10_000;
 const POLL_MS = 25;
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { processTable } from "../../services/local-runtime/process-table.ts";
+import { STREAM } from "../../shared/log/nats-log.ts";
 import { linesTo } from "../../shared/service/logger.ts";
 import { fromFleet, NO_CAPACITY, restAllocator } from "../support/allocation.ts";
 import { exampleFleet } from "../support/fleets.ts";
@@ -100,6 +101,7 @@ test("three NATS servers on a full disk switch JetStream off, and lose nothing i
   const disk = await smallDisk(32);
   const nats = await startNatsCluster(undefined, { storeIn: disk.path });
   const { stack, allocate, label, expectNothingLost } = await startMatch({ set: nats.settings });
+  const { connection } = (await joinLog(nats)).reader.log;
   disk.fill();
 
   // Which of the two messages it is depends on whether a server has time to name the cause.
@@ -110,9 +112,17 @@ test("three NATS servers on a full disk switch JetStream off, and lose nothing i
   await expect.poll(() => stack.output.stderr).toMatch(advice);
 
   disk.makeRoom();
-  const switchedOff = Object.values(nats.servers).find((server) => server.said().includes("will be DISABLED"));
-  await switchedOff.kill();
-  switchedOff.start();
+  const switchedOff = Object.values(nats.servers).filter((server) => server.said().includes("will be DISABLED"));
+  expect(switchedOff).not.toEqual([]);
+  for (const server of switchedOff) {
+    await server.kill();
+    server.start();
+    await expect.poll(() => readiness(stack)).toBe("ok\n");
+  }
+  // Until then, NATS may put a feed on a server that is not back yet.
+  const { streams } = await connection.jetstreamManager({ checkAPI: false, timeout: 2_000 });
+  const followers = async () => (await streams.info(STREAM)).cluster.replicas.map(({ current }) => current);
+  await expect.poll(followers, { interval: 250 }).toEqual([true, true]);
   await expectNothingLost();
 });
 

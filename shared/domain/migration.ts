@@ -1,7 +1,7 @@
 // What the migration service, the allocator and the runtimes must agree on.
 import type { z } from "zod";
 import { isUsable } from "./addresses.ts";
-import type { GameServer, Node, Suspicion } from "./entities.ts";
+import type { Entity, GameServer, Node, Suspicion } from "./entities.ts";
 import { migrationPolicySchema } from "./events.ts";
 import { groupedBy } from "./indexes.ts";
 import { definePolicy } from "./policy.ts";
@@ -9,6 +9,9 @@ import { definePolicy } from "./policy.ts";
 export type MigrationPolicy = z.infer<typeof migrationPolicySchema>;
 
 export const migrationPolicy = definePolicy("migration", migrationPolicySchema);
+
+export const isSuspect = (entity: Entity | undefined): entity is GameServer =>
+  entity !== undefined && "suspicion" in entity && entity.suspicion !== undefined;
 
 /** Servers under suspicion, by the name of their node. */
 export const suspectsByNode = groupedBy("gs", (server) => server.suspicion && server.placement?.nodeName);

@@ -23,7 +23,9 @@ export function decide<Input, Result>(
   const { events, result, alsoChanges = [], dependsOn = [] } = decision;
   if (events.length === 0) return { result };
   const changes = [...new Set([...events.map((event) => event.entity), ...alsoChanges])];
-  const expect = Object.fromEntries([...changes, ...dependsOn].map((key) => [key, state.versionOf(key)]));
+  // Without a prototype it starts as a dictionary. Otherwise V8 would make a hidden class for each entity's key.
+  const expect: Commit["expect"] = Object.create(null);
+  for (const key of [...changes, ...dependsOn]) expect[key] = state.versionOf(key);
   const commit: Commit = {
     id,
     by,

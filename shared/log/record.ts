@@ -34,13 +34,41 @@ const recordSchema = z.strictObject({
 
 export type LogRecord = z.infer<typeof recordSchema> & { position: number; timeMs: number };
 
-let compiledCommit: typeof commitSchema | undefined;
+/** Compiled at first use, and then it makes no copy. */
+function checkOf<Value>(schema: z.ZodType<Value>): (value: unknown) => value is Value {
+  let compiled: z.ZodType<Value> | undefined;
+  return (value): value is Value => {
+    compiled ??= z.compile(schema);
+    return z.validate(compiled, value);
+  };
+}
+
+// Every service checks every record. Compiled whole, the schema is one function too large for V8 to optimise, and it
+// copies each `expect`. These accept the same values, and the whole schema is left to say what is wrong.
+const eventChecks = new Map<unknown, (value: unknown) => boolean>(
+  eventSchema.options.map((schema) => [schema.shape.type.value, checkOf<unknown>(schema)]),
+);
+
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+const isEvent = (value: unknown): boolean => isObject(value) && eventChecks.get(value.type)?.(value) === true;
+
+const isExpectation = (value: unknown): boolean =>
+  isObject(value) && Object.values(value).every((id) => id === null || typeof id === "string");
+
+const hasCommitFields = checkOf(commitSchema.extend({ events: z.array(z.unknown()).min(1), expect: z.unknown() }));
+const hasRecordFields = checkOf(recordSchema.extend({ commits: z.array(z.unknown()) }));
+
+const isCommit = (value: unknown): value is Commit =>
+  hasCommitFields(value) && value.events.every(isEvent) && isExpectation(value.expect);
+
+const isRecord = (value: unknown): value is z.infer<typeof recordSchema> =>
+  hasRecordFields(value) && value.commits.every(isCommit);
 
 /** Throws rather than give text that no reader could get past. */
-export function encodeCommit(commit: Commit): string {
-  compiledCommit ??= z.compile(commitSchema);
-  return JSON.stringify(compiledCommit.parse(commit));
-}
+export const encodeCommit = (commit: Commit): string =>
+  JSON.stringify(isCommit(commit) ? commit : commitSchema.parse(commit));
 
 /** Takes the commits as JSON text, because the writer has already serialised each one to measure it. */
 export const encodeRecord = (log: string, id: string, commits: readonly string[]): Uint8Array =>
@@ -60,12 +88,9 @@ export function decodeRecord({ position, timeMs, data }: StoredRecord): LogRecor
   return checkRecord(json, position, timeMs);
 }
 
-/** Every service checks every record, so the check is compiled and makes no copy. */
-let compiled: typeof recordSchema | undefined;
-
 export function checkRecord(json: unknown, position: number, timeMs: number): LogRecord {
-  compiled ??= z.compile(recordSchema);
-  if (z.validate(compiled, json)) return { ...json, position, timeMs };
+  if (isRecord(json))
+    return { format: json.format, log: json.log, id: json.id, commits: json.commits, position, timeMs };
   const [issue] = recordSchema.safeParse(json).error?.issues ?? [];
   throw new LogDamagedError(
     `the record at position ${position} is not in format ${RECORD_FORMAT} (${issue?.path.join(".")}: ${issue?.message}); ` +

@@ -1,5 +1,5 @@
 import { type EntityKey, kindOf, nameOf, nodeKey } from "../domain/keys.ts";
-import { migrationPolicy, suspectsByNode } from "../domain/migration.ts";
+import { isSuspect, migrationPolicy, suspectsByNode } from "../domain/migration.ts";
 import { nextReadMs, observeNodeRead } from "../domain/node-reads.ts";
 import { type NodeObservation, observeNodeGone } from "../domain/observe.ts";
 import type { StateView } from "../domain/state.ts";
@@ -26,7 +26,7 @@ export function readSuspectedNodes(
     affectedBy(state, { event, after }) {
       if (kindOf(event.entity) === "node") return [event.entity];
       if (event.entity === migrationPolicy.key) return suspectedNodes(state);
-      return after && "suspicion" in after && after.placement ? [nodeKey(after.placement.nodeName)] : [];
+      return isSuspect(after) && after.placement ? [nodeKey(after.placement.nodeName)] : [];
     },
     async work(key) {
       const name = nameOf(key);

@@ -1,5 +1,5 @@
 import { BRAKE_KEY } from "../../../shared/domain/keys.ts";
-import { type MigrationPolicy, migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
+import { isSuspect, type MigrationPolicy, migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
 import { type Controller, emit, nothing } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 
@@ -37,8 +37,8 @@ export const brakeController: Controller = {
     event.entity === migrationPolicy.key ||
     event.type === "NodeRegistered" ||
     event.type === "NodeRemoved" ||
-    (before && "suspicion" in before) ||
-    (after && "suspicion" in after)
+    isSuspect(before) ||
+    isSuspect(after)
       ? [BRAKE_KEY]
       : [],
 };

@@ -3,7 +3,7 @@ import { type Event, isPlay } from "../../../shared/domain/events.ts";
 import { isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
 import { serversByNode } from "../../../shared/domain/indexes.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, nodeKey } from "../../../shared/domain/keys.ts";
-import { addressStanding, migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
+import { addressStanding, isSuspect, migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
 import { type Controller, nothing } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { afterAdoption } from "../../../shared/domain/takeover.ts";
@@ -70,7 +70,7 @@ export const migrationController: Controller = afterAdoption({
   subjects: allServers,
   affectedBy(state, { event, after }) {
     const { entity } = event;
-    if (kindOf(entity) === "gs") return isPlay(event) && !(after && "suspicion" in after) ? [] : [entity];
+    if (kindOf(entity) === "gs") return isPlay(event) && !isSuspect(after) ? [] : [entity];
     if (kindOf(entity) === "node") return state.index(serversByNode).of(nameOf(entity)).keys();
     if (entity === BRAKE_KEY) return allSuspects(state);
     return entity === migrationPolicy.key ? allServers(state) : [];

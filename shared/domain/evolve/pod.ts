@@ -1,6 +1,6 @@
-import { produce } from "immer";
 import type { GameServer, Pod } from "../entities.ts";
 import type { EventOf, PodEvent } from "../events.ts";
+import { copyPod, copyServer } from "./copy.ts";
 import type { Moment } from "./moment.ts";
 import { enter } from "./server.ts";
 
@@ -12,7 +12,7 @@ function record(pod: Pod, event: Exclude<PodEvent, EventOf<"PodCreated" | "PodRe
       break;
     case "PodScheduled":
       pod.nodeName = event.nodeName;
-      delete pod.unschedulable;
+      pod.unschedulable = undefined;
       break;
     case "PodIpAssigned":
       pod.ips = [...new Set([...pod.ips, ...event.ips])];
@@ -39,17 +39,17 @@ function record(pod: Pod, event: Exclude<PodEvent, EventOf<"PodCreated" | "PodRe
   }
 }
 
-export const evolvePod = (server: GameServer, event: PodEvent, at: Moment): GameServer =>
-  produce(server, (draft) => {
-    draft.position = at.position;
-    if (event.type === "PodRefused") {
-      draft.podRefusal = event.message;
-    } else if (event.type === "PodCreated") {
-      draft.pod = { uid: event.podUid, version: event.version, ips: [] };
-      if (event.agonesSidecar) draft.agonesSidecar = true;
-      else delete draft.agonesSidecar;
-      if (server.state === "Creating") enter(draft, "Starting", at);
-    } else if (draft.pod?.uid === event.podUid) {
-      record(draft.pod, event);
-    }
-  });
+export function evolvePod(server: GameServer, event: PodEvent, at: Moment): GameServer {
+  const draft = copyServer(server, at.position);
+  if (event.type === "PodRefused") {
+    draft.podRefusal = event.message;
+  } else if (event.type === "PodCreated") {
+    draft.pod = copyPod({ uid: event.podUid, version: event.version, ips: [] });
+    draft.agonesSidecar = event.agonesSidecar;
+    if (server.state === "Creating") enter(draft, "Starting", at);
+  } else if (server.pod?.uid === event.podUid) {
+    draft.pod = copyPod(server.pod);
+    record(draft.pod, event);
+  }
+  return draft;
+}

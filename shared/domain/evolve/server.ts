@@ -7,50 +7,61 @@ import {
   SET_LABEL,
 } from "../../agones/names.ts";
 import { own } from "../../support/records.ts";
-import type { GameServer, GameServerSet, Resource, ServerState } from "../entities.ts";
+import type { GameServer, GameServerSet, Owner, Resource, ServerState } from "../entities.ts";
 import type { EventOf, ServerEvent } from "../events.ts";
-import type { GameServerSpec, StringMap } from "../specs.ts";
+import type { GameServerSpec, Metadata, StringMap } from "../specs.ts";
+import { copyServer } from "./copy.ts";
 import { type Moment, newResource } from "./moment.ts";
 
 export function enter(server: GameServer, state: ServerState, at: Moment): void {
   if (server.state !== state) {
     server.stateSinceMs = at.timeMs;
-    delete server.claimWithinMs;
+    server.claimWithinMs = undefined;
   }
   server.state = state;
-  delete server.reservedUntilMs;
-  if (state === "Unhealthy" || state === "Error" || state === "Shutdown") delete server.suspicion;
+  server.reservedUntilMs = undefined;
+  if (state === "Unhealthy" || state === "Error" || state === "Shutdown") server.suspicion = undefined;
 }
 
-const initialCounts = ({ counters, lists, players }: GameServerSpec) => ({
-  ...(counters && { counters }),
-  ...(lists && { lists }),
-  ...(players && { players: { capacity: players.initialCapacity, ids: [] } }),
-});
+function resetCounts(server: GameServer): void {
+  const { counters, lists, players } = server.spec;
+  server.counters = counters;
+  server.lists = lists;
+  server.players = players && { capacity: players.initialCapacity, ids: [] };
+}
 
 export function newServer(resource: Resource, spec: GameServerSpec): GameServer {
   const { labels, annotations } = resource;
   const choosesPorts = spec.ports.some((port) => port.portPolicy === "Dynamic" || port.portPolicy === "Passthrough");
+  const state: ServerState = choosesPorts ? "PortAllocation" : "Creating";
+  const server = copyServer(
+    { spec, state, stateSinceMs: resource.createdMs, allocations: 0, ...resource },
+    resource.position,
+  );
+  resetCounts(server);
+  if (own(annotations, DEV_ADDRESS_ANNOTATION) !== undefined) server.applied = { labels, annotations };
+  return server;
+}
+
+/** What the members of a set begin with. They share the objects, which saves memory. */
+const inheritances = new WeakMap<GameServerSet, Metadata & { owner: Owner }>();
+
+function inheritanceFrom(set: GameServerSet): Metadata & { owner: Owner } {
+  const { labels, annotations } = set.spec.template.metadata;
+  const version = own(set.annotations, SDK_VERSION_ANNOTATION);
   return {
-    ...resource,
-    spec,
-    state: choosesPorts ? "PortAllocation" : "Creating",
-    stateSinceMs: resource.createdMs,
-    allocations: 0,
-    ...initialCounts(spec),
-    ...(own(annotations, DEV_ADDRESS_ANNOTATION) !== undefined && { applied: { labels, annotations } }),
+    labels: { ...labels, [SET_LABEL]: set.name, [FLEET_LABEL]: own(set.labels, FLEET_LABEL) ?? "" },
+    annotations: version === undefined ? annotations : { ...annotations, [SDK_VERSION_ANNOTATION]: version },
+    owner: { key: set.key, uid: set.uid },
   };
 }
 
 export function newMember(set: GameServerSet, event: EventOf<"GameServerCreated">, at: Moment): GameServer {
-  const { labels, annotations } = set.spec.template.metadata;
-  const version = own(set.annotations, SDK_VERSION_ANNOTATION);
-  const metadata = {
-    labels: { ...labels, [SET_LABEL]: set.name, [FLEET_LABEL]: own(set.labels, FLEET_LABEL) ?? "" },
-    annotations: version === undefined ? annotations : { ...annotations, [SDK_VERSION_ANNOTATION]: version },
-  };
-  const resource = newResource(event.entity, event.uid, metadata, at);
-  return { ...newServer(resource, set.serverSpec), owner: { key: set.key, uid: set.uid } };
+  const inheritance = inheritances.get(set) ?? inheritanceFrom(set);
+  inheritances.set(set, inheritance);
+  const server = newServer(newResource(event.entity, event.uid, inheritance, at), set.serverSpec);
+  server.owner = inheritance.owner;
+  return server;
 }
 
 /** The commits of one record share their time, and formatting it is slow. */
@@ -76,11 +87,8 @@ function edited(values: readonly string[], change: { removed: string[]; added: s
 
 type Change = Exclude<ServerEvent, EventOf<"GameServerApplied" | "GameServerCreated" | "GameServerDeleted">>;
 
-/** Every allocation passes through here in every service, so it copies by hand: immer took a quarter of the fold's time. */
 export function evolveServer(server: GameServer, event: Change, at: Moment): GameServer {
-  // Shallow: a field is replaced, never changed in place.
-  const draft = { ...server };
-  draft.position = at.position;
+  const draft = copyServer(server, at.position);
   if ("call" in event && event.call) draft.lastCall = event.call;
   switch (event.type) {
     case "PortsAssigned":
@@ -90,7 +98,7 @@ export function evolveServer(server: GameServer, event: Change, at: Moment): Gam
     case "AddressAssigned": {
       const { type: _type, entity: _entity, message: _message, ...placement } = event;
       draft.placement = placement;
-      delete draft.suspicion;
+      draft.suspicion = undefined;
       if (server.state === "Creating" || server.state === "Starting") enter(draft, "Scheduled", at);
       if (server.state === "RequestReady") enter(draft, "Ready", at);
       break;
@@ -107,7 +115,7 @@ export function evolveServer(server: GameServer, event: Change, at: Moment): Gam
     }
     case "MigrationCleared":
     case "MigrationConfirmed":
-      delete draft.suspicion;
+      draft.suspicion = undefined;
       break;
     case "Readied":
     case "ReservationExpired":
@@ -120,7 +128,7 @@ export function evolveServer(server: GameServer, event: Change, at: Moment): Gam
       break;
     case "Allocated": {
       enter(draft, "Allocated", at);
-      if (event.via === "sdk") delete draft.claimWithinMs;
+      if (event.via === "sdk") draft.claimWithinMs = undefined;
       else draft.allocations += 1;
       if (event.claimWithinMs !== undefined) draft.claimWithinMs = event.claimWithinMs;
       if (event.labels) draft.labels = { ...server.labels, ...event.labels };
@@ -172,15 +180,13 @@ export function evolveServer(server: GameServer, event: Change, at: Moment): Gam
       break;
     case "GameServerRecycled":
       enter(draft, "Scheduled", at);
-      delete draft.ending;
-      delete draft.counters;
-      delete draft.lists;
-      delete draft.players;
-      Object.assign(draft, initialCounts(server.spec), server.applied);
+      draft.ending = undefined;
+      resetCounts(draft);
+      Object.assign(draft, server.applied);
       break;
     case "GameServerDeletionRequested":
       draft.deletionMs ??= at.timeMs;
-      delete draft.suspicion;
+      draft.suspicion = undefined;
       break;
     default:
       event satisfies never;

@@ -8,7 +8,7 @@ import { actionFilters, hasRoomForAnnotations, selectorFilters } from "./filters
 import type { AllocationInput } from "./input.ts";
 import { offers } from "./offers.ts";
 import { anyAtRandom, anyNearFirst, firstInOrder, type Search } from "./order.ts";
-import { STANDINGS, standingDependsOn, standingOf } from "./standing.ts";
+import { STANDINGS, shelfStandings, standingDependsOn } from "./standing.ts";
 
 export type { AllocationInput, ServerSelector } from "./input.ts";
 
@@ -59,6 +59,7 @@ export const allocate: Rule<AllocationInput, AllocationResult> = {
     const { namespace, scheduling, priorities = [] } = input;
     const loads = state.index(nodeLoads);
     const loadOf = (nodeName: string) => (scheduling === "Packed" ? loads.of(nodeName) : NO_LOAD);
+    const standings = state.index(shelfStandings);
     const ofActions = actionFilters(input);
     let lackedRoom = false;
     for (const selector of input.selectors) {
@@ -72,9 +73,8 @@ export const allocate: Rule<AllocationInput, AllocationResult> = {
         return fits;
       };
       const all = state.index(offers).shelvesFor(namespace, selector.state, selector);
-      const standings = all.map((shelf) => standingOf(state, shelf.sample));
       for (const standing of STANDINGS) {
-        const shelves = all.filter((_, index) => standings[index] === standing);
+        const shelves = all.filter((shelf) => standings.of(state, shelf) === standing);
         if (shelves.length === 0) continue;
         const search = { shelves, bounds, accepts, priorities, loadOf, random: circumstances.random };
         const server = pick(search, input, circumstances);

@@ -6,50 +6,76 @@ import type { Index, IndexDefinition } from "../../../shared/domain/state.ts";
 import { firstPlace, type Offer, Shelf } from "./shelf.ts";
 import { siteOf } from "./standing.ts";
 
-/** Servers of one namespace and state that share a label. Its shelves are sorted by site, and none is empty. */
-interface Pool {
-  size: number;
-  shelves: Shelf[];
+type Offered = "Ready" | "Allocated";
+
+/** Servers in one state. Its shelves are sorted by site, and none is empty. */
+class Rack {
+  size = 0;
+  readonly shelves: Shelf[] = [];
+
+  add(offer: Shelved): Shelf {
+    const place = this.#placeOf(offer.site);
+    let shelf = this.shelves[place];
+    if (shelf?.site !== offer.site) {
+      shelf = new Shelf(offer.site, offer.server.placement?.nodeName ?? "");
+      this.shelves.splice(place, 0, shelf);
+    }
+    shelf.add(offer);
+    this.size += 1;
+    return shelf;
+  }
+
+  remove(offer: Offer, shelf: Shelf): void {
+    shelf.remove(offer);
+    if (shelf.size === 0) this.shelves.splice(this.#placeOf(shelf.site), 1);
+    this.size -= 1;
+  }
+
+  #placeOf(site: string): number {
+    return firstPlace(this.shelves, (shelf) => shelf.site >= site);
+  }
 }
+
+/** Servers of one namespace that share a label. */
+type Pool = Record<Offered, Rack> & { name: string };
 
 interface Shelved extends Offer {
+  site: string;
+  pools: Pool[];
+  /** One in each pool. */
   shelves: Shelf[];
 }
 
-/** No state or label holds a space. A request's namespace may, so it is quoted. */
-const scopeName = (namespace: string, state: string): string => state + JSON.stringify(namespace);
+/** Bounds what a request has to shelve before it can be answered. */
+const MAX_UNSHELVED = 256;
+
+/** No label holds a space. A request's namespace may, so it is quoted. */
+const scopeName = (namespace: string): string => JSON.stringify(namespace);
 const poolName = (...parts: string[]): string => parts.join(" ");
 
-function poolsOf({ namespace, state, labels }: GameServer): string[] {
-  const all = scopeName(namespace, state);
+function poolNames({ namespace, labels }: GameServer): string[] {
+  const all = scopeName(namespace);
   return [all, ...Object.entries(labels).flatMap(([key, value]) => [poolName(all, key), poolName(all, key, value)])];
 }
 
 const isOffered = (server: GameServer): boolean =>
   (server.state === "Ready" || server.state === "Allocated") && !isLeaving(server) && server.placement !== undefined;
 
-const onSameShelves = (a: GameServer, b: GameServer): boolean =>
-  a.state === b.state && a.labels === b.labels && a.placement === b.placement && a.pod === b.pod;
-
-const placeOf = ({ shelves }: Pool, site: string): number => firstPlace(shelves, (shelf) => shelf.site >= site);
+const onSameSite = (a: GameServer, b: GameServer): boolean => a.placement === b.placement && a.pod === b.pod;
 
 /** The servers that a request may ask for. All is kept sorted, so the order in which they came leaves no trace. */
 export class Offers implements Index<GameServer> {
   readonly #pools = new Map<string, Pool>();
   readonly #offers = new Map<EntityKey, Shelved>();
   readonly #populations = new Map<string, number>();
+  /** A writer assumes an allocation, takes it back and reads it from the log. Shelved late, that is one move. */
+  readonly #unshelved = new Map<EntityKey, GameServer | undefined>();
 
   update(before: GameServer | undefined, after: GameServer | undefined): void {
     if (before && !after) this.#count(before.namespace, -1);
     if (after && !before) this.#count(after.namespace, 1);
-    const offer = before && this.#offers.get(before.key);
-    const offered = after && isOffered(after) ? after : undefined;
-    if (offer && offered && onSameShelves(offer.server, offered)) {
-      this.#revise(offer, offered);
-      return;
-    }
-    if (offer) this.#remove(offer);
-    if (offered) this.#add(offered);
+    this.#unshelved.set(((after ?? before) as GameServer).key, after && isOffered(after) ? after : undefined);
+    if (this.#unshelved.size > MAX_UNSHELVED) this.#shelveAll();
   }
 
   #count(namespace: string, step: number): void {
@@ -58,40 +84,52 @@ export class Offers implements Index<GameServer> {
     else this.#populations.set(namespace, population);
   }
 
-  #revise(offer: Shelved, server: GameServer): void {
-    const moves = offer.server.counters !== server.counters || offer.server.lists !== server.lists;
-    if (moves) for (const shelf of offer.shelves) shelf.remove(offer);
-    offer.server = server;
-    if (moves) for (const shelf of offer.shelves) shelf.add(offer);
+  #shelveAll(): void {
+    if (this.#unshelved.size === 0) return;
+    for (const [key, server] of this.#unshelved) this.#shelve(this.#offers.get(key), server);
+    this.#unshelved.clear();
+  }
+
+  #shelve(offer: Shelved | undefined, server: GameServer | undefined): void {
+    if (offer && server && offer.server.labels === server.labels && onSameSite(offer.server, server)) {
+      const { state, counters, lists } = offer.server;
+      const moves = state !== server.state || counters !== server.counters || lists !== server.lists;
+      if (moves) this.#takeDown(offer);
+      offer.server = server;
+      if (moves) this.#putUp(offer);
+      return;
+    }
+    if (offer) this.#remove(offer);
+    if (server) this.#add(server);
+  }
+
+  #putUp(offer: Shelved): void {
+    offer.shelves = offer.pools.map((pool) => pool[offer.server.state as Offered].add(offer));
+  }
+
+  #takeDown(offer: Shelved): void {
+    const state = offer.server.state as Offered;
+    for (const [index, pool] of offer.pools.entries()) pool[state].remove(offer, offer.shelves[index] as Shelf);
   }
 
   #add(server: GameServer): void {
-    const offer: Shelved = { server, shelves: [] };
-    const site = siteOf(server);
-    this.#offers.set(server.key, offer);
-    for (const name of poolsOf(server)) {
-      const pool = this.#pools.get(name) ?? { size: 0, shelves: [] };
+    const pools = poolNames(server).map((name) => {
+      const pool = this.#pools.get(name) ?? { name, Ready: new Rack(), Allocated: new Rack() };
       this.#pools.set(name, pool);
-      pool.size += 1;
-      const place = placeOf(pool, site);
-      let shelf = pool.shelves[place];
-      if (shelf?.site !== site) {
-        shelf = new Shelf(site, server.placement?.nodeName ?? "");
-        pool.shelves.splice(place, 0, shelf);
-      }
-      shelf.add(offer);
-      offer.shelves.push(shelf);
-    }
+      return pool;
+    });
+    const offer: Shelved = { key: server.key, server, site: siteOf(server), pools, shelves: [] };
+    this.#offers.set(server.key, offer);
+    this.#putUp(offer);
+    // The shelf's copy of that long text, so that each server need not keep its own.
+    offer.site = (offer.shelves[0] as Shelf).site;
   }
 
   #remove(offer: Shelved): void {
-    this.#offers.delete(offer.server.key);
-    for (const [index, name] of poolsOf(offer.server).entries()) {
-      const [pool, shelf] = [this.#pools.get(name) as Pool, offer.shelves[index] as Shelf];
-      shelf.remove(offer);
-      if (shelf.size === 0) pool.shelves.splice(placeOf(pool, shelf.site), 1);
-      if (--pool.size === 0) this.#pools.delete(name);
-    }
+    this.#offers.delete(offer.key);
+    this.#takeDown(offer);
+    for (const { name, Ready, Allocated } of offer.pools)
+      if (Ready.size + Allocated.size === 0) this.#pools.delete(name);
   }
 
   /** All the servers of a namespace, offered or not. */
@@ -99,21 +137,25 @@ export class Offers implements Index<GameServer> {
     return this.#populations.get(namespace) ?? 0;
   }
 
-  countIn(namespace: string, state: string): number {
-    return this.#pools.get(scopeName(namespace, state))?.size ?? 0;
+  countIn(namespace: string, state: Offered): number {
+    this.#shelveAll();
+    return this.#pools.get(scopeName(namespace))?.[state].size ?? 0;
   }
 
   /** Shelves that hold every match once, and as few other servers as any one part of the selector allows. */
-  shelvesFor(namespace: string, state: string, { matchLabels, matchExpressions }: LabelSelector): Shelf[] {
-    const all = scopeName(namespace, state);
+  shelvesFor(namespace: string, state: Offered, { matchLabels, matchExpressions }: LabelSelector): readonly Shelf[] {
+    this.#shelveAll();
+    const all = scopeName(namespace);
     const choices = [[all], ...Object.entries(matchLabels).map(([key, value]) => [poolName(all, key, value)])];
     for (const { key, operator, values } of matchExpressions) {
       if (operator === "In") choices.push([...new Set(values)].map((value) => poolName(all, key, value)));
       if (operator === "Exists") choices.push([poolName(all, key)]);
     }
-    const sizeOf = (names: string[]) => names.reduce((sum, name) => sum + (this.#pools.get(name)?.size ?? 0), 0);
+    const sizeOf = (names: string[]) =>
+      names.reduce((sum, name) => sum + (this.#pools.get(name)?.[state].size ?? 0), 0);
     const narrowest = choices.reduce((best, names) => (sizeOf(names) < sizeOf(best) ? names : best));
-    return narrowest.flatMap((name) => this.#pools.get(name)?.shelves ?? []);
+    const lists = narrowest.map((name) => this.#pools.get(name)?.[state].shelves ?? []);
+    return lists.length === 1 ? (lists[0] as Shelf[]) : lists.flat();
   }
 }
 

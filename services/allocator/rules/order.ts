@@ -24,24 +24,44 @@ const DRAWS = 16;
 
 const fullestFirst = (a: Load, b: Load): number => b.allocated - a.allocated || b.ready - a.ready;
 
-const byLoad = ({ shelves, loadOf }: Search): { shelf: Shelf; load: Load }[] =>
-  shelves.map((shelf) => ({ shelf, load: loadOf(shelf.nodeName) })).sort((a, b) => fullestFirst(a.load, b.load));
+/** Most searches end within this many tiers, which are found without sorting the rest. */
+const TIERS_BEFORE_SORTING = 4;
+
+/** The shelves of equally loaded nodes, the fullest first. */
+function* tiersByLoad({ shelves, loadOf }: Search): Generator<Shelf[]> {
+  let rest = shelves.map((shelf) => ({ shelf, load: loadOf(shelf.nodeName) }));
+  for (let tier = 0; tier < TIERS_BEFORE_SORTING && rest.length > 0; tier++) {
+    const { load: fullest } = rest.reduce((best, next) => (fullestFirst(next.load, best.load) < 0 ? next : best));
+    yield rest.filter(({ load }) => fullestFirst(load, fullest) === 0).map(({ shelf }) => shelf);
+    rest = rest.filter(({ load }) => fullestFirst(load, fullest) !== 0);
+  }
+  rest.sort((a, b) => fullestFirst(a.load, b.load));
+  let tier: Shelf[] = [];
+  for (const [index, { shelf, load }] of rest.entries()) {
+    const next = rest[index + 1];
+    tier.push(shelf);
+    if (next && fullestFirst(next.load, load) === 0) continue;
+    yield tier;
+    tier = [];
+  }
+}
 
 /** Agones's order: the node with most Allocated servers, then with most Ready ones, then priorities, then name. */
 export function firstInOrder(search: Search): GameServer | undefined {
   const [spanOf, { compare }] = [narrowing(search.bounds, search.priorities), byPriorities(search.priorities)];
-  let best: { server: GameServer; load: Load } | undefined;
-  for (const { shelf, load } of byLoad(search)) {
-    if (best && fullestFirst(load, best.load) > 0) break;
-    const span = spanOf(shelf);
-    for (let place = 0; place < span.size; place++) {
-      const server = serverAt(span, place);
-      if (best && compare(server, best.server) > 0) {
-        if (span.inOrder) break;
-      } else if (search.accepts(server)) best = { server, load };
+  let best: GameServer | undefined;
+  for (const tier of tiersByLoad(search)) {
+    for (const span of tier.map(spanOf)) {
+      for (let place = 0; place < span.size; place++) {
+        const server = serverAt(span, place);
+        if (best && compare(server, best) > 0) {
+          if (span.inOrder) break;
+        } else if (search.accepts(server)) best = server;
+      }
     }
+    if (best) break;
   }
-  return best?.server;
+  return best;
 }
 
 function serverAmong(spans: Span[], place: number): GameServer | undefined {
@@ -88,14 +108,16 @@ export function anyNearFirst(wide: Search, spread: number): GameServer | undefin
   const search = forEquals(wide, first);
   const spanOf = narrowing(search.bounds, search.priorities);
   let [spans, size]: [Span[], number] = [[], 0];
-  for (const { shelf } of byLoad(search)) {
-    const span = spanOf(shelf);
-    spans.push(span);
-    size += span.size;
-    if (size < spread) continue;
-    const server = drawFrom(spans, search);
-    if (server) return server;
-    [spans, size] = [[], 0];
+  for (const tier of tiersByLoad(search)) {
+    for (const shelf of tier) {
+      const span = spanOf(shelf);
+      spans.push(span);
+      size += span.size;
+      if (size < spread) continue;
+      const server = drawFrom(spans, search);
+      if (server) return server;
+      [spans, size] = [[], 0];
+    }
   }
   return drawFrom(spans, search);
 }

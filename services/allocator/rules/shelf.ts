@@ -1,8 +1,11 @@
 import type { GameServer } from "../../../shared/domain/entities.ts";
+import type { EntityKey } from "../../../shared/domain/keys.ts";
 import { BY_NAME, type Order } from "./measures.ts";
 
 /** Shared by all the shelves that a server is on, so that most changes to it touch none of them. */
 export interface Offer {
+  /** The server's, so that a search by name touches no server. */
+  key: EntityKey;
   server: GameServer;
 }
 
@@ -25,8 +28,10 @@ interface Row {
   offers: Offer[];
 }
 
-const placeIn = ({ order, offers }: Row, server: GameServer): number =>
-  firstPlace(offers, (other) => order.compare(other.server, server) >= 0);
+const placeIn = ({ order, offers }: Row, { key, server }: Offer): number =>
+  order === BY_NAME
+    ? firstPlace(offers, (other) => other.key >= key)
+    : firstPlace(offers, (other) => order.compare(other.server, server) >= 0);
 
 /** The servers of one pool that share a site, and so a node and a standing. */
 export class Shelf {
@@ -50,11 +55,11 @@ export class Shelf {
   }
 
   add(offer: Offer): void {
-    for (const row of this.#rows()) row.offers.splice(placeIn(row, offer.server), 0, offer);
+    for (const row of this.#rows()) row.offers.splice(placeIn(row, offer), 0, offer);
   }
 
   remove(offer: Offer): void {
-    for (const row of this.#rows()) row.offers.splice(placeIn(row, offer.server), 1);
+    for (const row of this.#rows()) row.offers.splice(placeIn(row, offer), 1);
   }
 
   #rows(): Row[] {

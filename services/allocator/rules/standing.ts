@@ -1,9 +1,10 @@
 // Whether a server that matches a selector is fit to be handed out. Every such judgement belongs here.
-import type { GameServer } from "../../../shared/domain/entities.ts";
+import type { GameServer, Node } from "../../../shared/domain/entities.ts";
 import { podHasEnded } from "../../../shared/domain/game-server.ts";
 import { type EntityKey, nodeKey } from "../../../shared/domain/keys.ts";
 import { addressStanding } from "../../../shared/domain/migration.ts";
-import type { StateView } from "../../../shared/domain/state.ts";
+import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
+import type { Shelf } from "./shelf.ts";
 
 /** Best first. Within one selector, a standing is tried only if no better one has a match. */
 export const STANDINGS = ["listed", "cordoned", "missing"] as const;
@@ -18,6 +19,29 @@ export function standingOf(state: StateView, server: GameServer): Standing | "ne
   // A new match would hold up the drain. One that is running does so already, and may as well fill.
   return standing === "listed" && node?.unschedulable && server.state === "Ready" ? "cordoned" : standing;
 }
+
+/** Every request asks this of every shelf, and the answer holds until a node changes. */
+class ShelfStandings implements Index<Node> {
+  #known = new WeakMap<Shelf, Standing | "never">();
+
+  update(): void {
+    this.#known = new WeakMap();
+  }
+
+  of(state: StateView, shelf: Shelf): Standing | "never" {
+    let standing = this.#known.get(shelf);
+    if (!standing) {
+      standing = standingOf(state, shelf.sample);
+      this.#known.set(shelf, standing);
+    }
+    return standing;
+  }
+}
+
+export const shelfStandings: IndexDefinition<"node", ShelfStandings> = {
+  kind: "node",
+  create: () => new ShelfStandings(),
+};
 
 /** All that `standingOf` reads of a server but its state. Servers that share it are judged together. */
 export function siteOf(server: GameServer): string {

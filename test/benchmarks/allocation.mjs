@@ -1,9 +1,11 @@
 import { writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { text } from "node:stream/consumers";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { signServerToken } from "../../dist/shared/sdk/token.js";
 import { allocationClient, percentile, runLoad } from "./load.mjs";
-import { BYSTANDERS, cpuSeconds, megabytes, Stack } from "./stack.mjs";
+import { BYSTANDERS, cpuSeconds, megabytes, Stack, until } from "./stack.mjs";
 
 const SERVERS = 10_000;
 const WARM_UP = 3_000;
@@ -67,9 +69,16 @@ export const loneCalls = () =>
         MATCHYARD_SIDECAR_DIRECTORY: join(stack.directory, "sidecar"),
       },
     );
-    const call = async (path) => (await fetch(sidecar.endpoints.http + path, { method: "POST", body: "{}" })).text();
-    const pinging = setInterval(call, 2_000, "/health");
-    await (await fetch(`${sidecar.endpoints.http}/gameserver`)).text();
+    // Not `fetch`, which adds about a millisecond of its own.
+    const call = (method, path) =>
+      new Promise((resolve, reject) =>
+        request(sidecar.endpoints.http + path, { method }, (response) => resolve(text(response)))
+          .on("error", reject)
+          .end(method === "POST" ? "{}" : undefined),
+      );
+    const pinging = setInterval(call, 2_000, "POST", "/health");
+    const stateSeen = async () => JSON.parse(await call("GET", "/gameserver")).status.state;
+    await stateSeen();
     const sidecarMegabytes = megabytes(sidecar.pid, "RssAnon");
     const client = allocationClient(urlOf(allocator), { fleet: "lone" });
     const timed = async (times, work) => {
@@ -83,7 +92,9 @@ export const loneCalls = () =>
     for (let round = 0; round < 600; round++) {
       const { code } = await timed(allocationMs, client.allocate);
       if (code !== 0) throw new Error(`the server was not allocatable when Ready had returned: code ${code}`);
-      await timed(readyMs, () => call("/ready"));
+      // A Ready is dropped if its game has not seen the allocation.
+      await until(async () => (await stateSeen()) === "Allocated", "the sidecar to see the allocation");
+      await timed(readyMs, () => call("POST", "/ready"));
     }
     client.close();
     const busySidecarMegabytes = megabytes(sidecar.pid, "RssAnon");

@@ -9,6 +9,9 @@ export class OverloadedError extends UnavailableError {}
 /** Retention dropped records before they were read. A new read starts from a later snapshot. */
 export class TrimmedError extends UnavailableError {}
 
+/** A feed ended although nobody stopped it. Another may well work. */
+export class FeedBrokeError extends Error {}
+
 /** The commit was sent, and may or may not count. */
 export class OutcomeUnknownError extends UserError {}
 

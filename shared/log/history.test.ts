@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { FeedBrokeError } from "./errors.ts";
 import { readRecords } from "./history.ts";
 import { MemoryLog } from "./memory-log.ts";
 import { encodeRecord } from "./record.ts";
@@ -33,4 +34,20 @@ test("a record missing from the middle is damage", async () => {
   const log = await logOf(3);
   const holed = { head: () => log.head(), follow: (from, signal) => log.follow(from + 1, signal) };
   await expect(positions(holed, { from: 2, through: 3 })).rejects.toThrow("lacks position 2");
+});
+
+test("a feed that breaks is opened again, but not for ever", async () => {
+  const log = await logOf(3);
+  const breaking = (times) => ({
+    async *follow(from, signal) {
+      for await (const stored of log.follow(from, signal)) {
+        if (stored.position === 2 && times-- > 0) throw new FeedBrokeError("the feed broke");
+        yield stored;
+      }
+    },
+  });
+  expect(await positions(breaking(2), { from: 1, through: 3 })).toEqual([1, 2, 3]);
+  await expect(positions(breaking(Infinity), { from: 1, through: 3 })).rejects.toThrow(
+    "did not answer: the feed broke",
+  );
 });

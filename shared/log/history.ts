@@ -1,7 +1,7 @@
 // The past, read from the log itself and never from a service's live state.
 import type { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
-import { LogDamagedError, TrimmedError, UnavailableError, withAdvice } from "./errors.ts";
+import { FeedBrokeError, LogDamagedError, TrimmedError, UnavailableError, withAdvice } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
 import type { Log, StoredRecord } from "./log.ts";
 import { decodeRecord, type LogRecord } from "./record.ts";
@@ -9,6 +9,8 @@ import { decodeRecord, type LogRecord } from "./record.ts";
 const BATCH_BYTES = 8 * 1024 * 1024;
 /** Records that exist come at once. If they do not, the log has lost them, and `follow` would wait for ever. */
 const BATCH_WITHIN_MS = 30_000;
+/** On a cluster of NATS servers, a few new feeds in a hundred stay silent and are given up. */
+const FEEDS_PER_BATCH = 5;
 
 /** Positions, both included. */
 export interface Range {
@@ -16,7 +18,14 @@ export interface Range {
   through: number;
 }
 
-async function readBatch(log: Log, { from, through }: Range, signal?: AbortSignal): Promise<StoredRecord[]> {
+/** Some records from `from` on, gaps or not, which end early once `isWhole` says so. Empty if none came. */
+export async function readBatch(
+  log: Log,
+  from: number,
+  isWhole: (last: StoredRecord, count: number) => boolean,
+  signal?: AbortSignal,
+  feed = 1,
+): Promise<StoredRecord[]> {
   const batch: StoredRecord[] = [];
   const reading = new AbortController();
   const stop = () => reading.abort();
@@ -27,15 +36,16 @@ async function readBatch(log: Log, { from, through }: Range, signal?: AbortSigna
     for await (const stored of log.follow(from, reading.signal)) {
       batch.push(stored);
       bytes += stored.data.length;
-      if (stored.position >= through || bytes >= BATCH_BYTES) break;
+      if (isWhole(stored, batch.length) || bytes >= BATCH_BYTES) break;
     }
   } catch (error) {
+    if (error instanceof FeedBrokeError && feed < FEEDS_PER_BATCH)
+      return readBatch(log, from, isWhole, signal, feed + 1);
     throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener("abort", stop);
   }
-  if (batch.length === 0) throw new UnavailableError(`the log did not give the record at position ${from}`);
   return batch;
 }
 
@@ -53,7 +63,9 @@ export async function refuseIfTrimmed(log: Log, position: number): Promise<void>
 export async function* readRecords(log: Log, range: Range, signal?: AbortSignal): AsyncGenerator<LogRecord> {
   for (let next = range.from; next <= range.through; ) {
     if (signal?.aborted) throw new UnavailableError("the read was cancelled");
-    for (const stored of await readBatch(log, { ...range, from: next }, signal)) {
+    const batch = await readBatch(log, next, ({ position }) => position >= range.through, signal);
+    if (batch.length === 0) throw new UnavailableError(`the log did not give the record at position ${next}`);
+    for (const stored of batch) {
       if (stored.position !== next) {
         await refuseIfTrimmed(log, next);
         throw withAdvice(`the log lacks position ${next}: the next record is ${stored.position}`);

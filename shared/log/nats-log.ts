@@ -14,7 +14,7 @@ import {
   StorageType,
   type StreamInfo,
 } from "nats";
-import { LogDamagedError } from "./errors.ts";
+import { FeedBrokeError, LogDamagedError } from "./errors.ts";
 import type { Head, Log, StoredRecord } from "./log.ts";
 
 export const STREAM = "MATCHYARD";
@@ -125,7 +125,7 @@ export class NatsLog implements Log {
         if (info.streamSequence < from) continue;
         yield { position: info.streamSequence, timeMs: Math.floor(info.timestampNanos / 1e6), data };
       }
-      if (!signal.aborted) throw new Error("the feed from NATS broke");
+      if (!signal.aborted) throw new FeedBrokeError("the feed from NATS broke");
     } finally {
       stop();
       this.#feeds.delete(feed);

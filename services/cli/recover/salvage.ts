@@ -4,15 +4,13 @@ import { fileLines } from "../../../shared/log/archive-file.ts";
 import { readArchive } from "../../../shared/log/archive-reader.ts";
 import { LogDamagedError } from "../../../shared/log/errors.ts";
 import { foldRecord } from "../../../shared/log/fold.ts";
+import { readBatch } from "../../../shared/log/history.ts";
 import type { Log, StoredRecord } from "../../../shared/log/log.ts";
 import { decodeRecord } from "../../../shared/log/record.ts";
 import type { Snapshots } from "../../../shared/log/snapshots.ts";
 import type { StreamFacts } from "../../../shared/log/stream-admin.ts";
 import type { Witness } from "../../../shared/log/witness.ts";
 import { UserError } from "../../../shared/support/errors.ts";
-
-const BATCH_BYTES = 8 * 1024 * 1024;
-const BATCH_WITHIN_MS = 30_000;
 
 export interface Remains {
   log: Log;
@@ -24,14 +22,10 @@ export interface Remains {
 /** Every record that the stream holds, gaps or not. In batches, as an open feed fetches ahead without bound. */
 async function* heldRecords(log: Log, { first, position, missing }: StreamFacts): AsyncGenerator<StoredRecord> {
   for (let [next, left] = [first, position + 1 - first - missing]; left > 0; ) {
-    const batch: StoredRecord[] = [];
-    let bytes = 0;
-    for await (const stored of log.follow(next, AbortSignal.timeout(BATCH_WITHIN_MS))) {
-      bytes += stored.data.length;
-      next = stored.position + 1;
-      if (batch.push(stored) === left || bytes >= BATCH_BYTES) break;
-    }
-    if (batch.length === 0) throw new UserError(`NATS did not give the record at position ${next}; restart it`);
+    const batch = await readBatch(log, next, (_last, count) => count === left);
+    const last = batch.at(-1);
+    if (!last) throw new UserError(`NATS did not give the record at position ${next}; restart it`);
+    next = last.position + 1;
     left -= batch.length;
     yield* batch;
   }

@@ -9,11 +9,13 @@
 #   IMAGES_DIR=DIR       where image.sh puts its archives. If they are there already, nothing is built.
 #
 # To use a throw-away cluster of your own (kind, Docker Desktop), load the image into it first. The tests install
-# a release, edit a Node and restart the API server, so the usual KUBECONFIG is never used.
+# a release, edit a Node, kill services and restart the API server, so the usual KUBECONFIG is never used.
 #   CLUSTER_KUBECONFIG=FILE          its current context is the cluster
 #   CLUSTER_IMAGE=NAME:TAG           Matchyard's image (localhost/matchyard:test)
 #   CLUSTER_NATS_IMAGE=NAME:TAG      the image of NATS (the chart's)
 #   CLUSTER_RESTART_APISERVER=CMD    a shell command that restarts the API server
+#   CLUSTER_SIGNAL=CMD               a shell command that is given KILL, STOP or CONT and a container's id, and
+#                                    sends that signal to the container's process from its node
 #   CLUSTER_GAME_HOST=ADDRESS        where host ports are reached, if not at the node's address
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -54,5 +56,6 @@ fi
 export CLUSTER_IMAGE_ID CLUSTER_UNDER_TEST=$CLUSTER_DIR/admin.conf
 export CLUSTER_IMAGE=localhost/matchyard:test CLUSTER_NATS_IMAGE=localhost/nats:test
 CLUSTER_RESTART_APISERVER="bash $(printf %q "$rig/cluster.sh") restart-apiserver"
-export CLUSTER_RESTART_APISERVER
+CLUSTER_SIGNAL="bash $(printf %q "$rig/cluster.sh") signal"
+export CLUSTER_RESTART_APISERVER CLUSTER_SIGNAL
 bash "$rig/cluster.sh" exec "${vitest[@]}"

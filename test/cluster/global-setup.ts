@@ -1,6 +1,16 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { admitting, CHART, diagnosis, ensureNamespaces, installRelease, kubectl, SYSTEM, VALUES } from "./release.ts";
+import {
+  admitting,
+  CHART,
+  diagnosis,
+  ensureNamespaces,
+  installRelease,
+  kubectl,
+  SYSTEM,
+  VALUES,
+  WITH_NATS_CLUSTER,
+} from "./release.ts";
 
 /** Installs the chart, or brings a release that was kept up to date, as docs/kubernetes.md says to. */
 export async function setup() {
@@ -9,7 +19,7 @@ export async function setup() {
     if (await kubectl("get", "crd", "gameservers.agones.dev", "--ignore-not-found")) {
       await kubectl("apply", "--server-side", "--force-conflicts", "-f", `${CHART}/files/crds`);
     }
-    await installRelease();
+    await installRelease(WITH_NATS_CLUSTER);
     await admitting();
     await kubectl("wait", "--for=condition=Available", "apiservice/v1.allocation.agones.dev", "--timeout=2m");
   } catch (error) {

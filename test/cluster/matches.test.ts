@@ -11,14 +11,15 @@ import {
   get,
   installRelease,
   kubectl,
+  lifeOf,
   list,
   play,
   readyServers,
-  runningPod,
   SYSTEM,
   scale,
   servers,
   startFleet,
+  WITH_NATS_CLUSTER,
 } from "./support.ts";
 
 const namespace = gameNamespace();
@@ -30,13 +31,6 @@ const podNamed = (name) => get("pod", name, "-n", namespace, "--ignore-not-found
 const stateOf = async (name) => (await serverNamed(name))?.status.state;
 const describeServer = (name) => kubectl("describe", "gameserver", name, "-n", namespace);
 
-/** What stays the same for as long as nothing touches a pod's processes. */
-async function lifeOf(name) {
-  const { metadata, status } = await runningPod(namespace, name);
-  const containers = [...status.initContainerStatuses, ...status.containerStatuses];
-  return { uid: metadata.uid, deleted: metadata.deletionTimestamp, ids: containers.map((each) => each.containerID) };
-}
-
 /** Allocates one of the fleet's three servers. It is shut down with the test, so each test finds three Ready. */
 async function startMatch() {
   await readyServers(namespace, 3, FLEET);
@@ -46,7 +40,7 @@ async function startMatch() {
   onTestFinished(async () => {
     await kubectl("delete", "gameserver", name, "-n", namespace, "--ignore-not-found", "--timeout=60s");
   });
-  return { name, status, life: await lifeOf(name) };
+  return { name, status, life: await lifeOf(namespace, name) };
 }
 
 /** Keeps talking to the game. The function returned stops that, and rejects if the game ever fell silent. */
@@ -74,7 +68,7 @@ async function expectLiving(match) {
     metadata: { labels: { "agones.dev/sdk-lives": "yes" } },
     status: { state: "Allocated" },
   });
-  expect(await lifeOf(match.name)).toEqual(match.life);
+  expect(await lifeOf(namespace, match.name)).toEqual(match.life);
 }
 
 beforeAll(async () => {
@@ -183,7 +177,7 @@ test("an ExternalIP that is away for 10 s ends nothing, and one that changes for
 test("a match outlives 30 s without any service or NATS, and a pod deleted meanwhile is replaced", async () => {
   const match = await startMatch();
   const [deleted, untouched] = (await readyServers(namespace, 2)).map(nameOf);
-  const untouchedLife = await lifeOf(untouched);
+  const untouchedLife = await lifeOf(namespace, untouched);
   const deployments = await list("deployments", "-n", SYSTEM);
   const everything = [...deployments.map(({ metadata }) => metadata.labels["app.kubernetes.io/component"]), "nats"];
   onTestFinished(() => scale(1, ...everything));
@@ -200,13 +194,13 @@ test("a match outlives 30 s without any service or NATS, and a pod deleted meanw
   await stopPlaying();
   await expectLiving(match);
   expect((await serverNamed(match.name)).metadata.labels["agones.dev/sdk-outage"]).toBe("queued");
-  expect(await lifeOf(untouched)).toEqual(untouchedLife);
+  expect(await lifeOf(namespace, untouched)).toEqual(untouchedLife);
 });
 
 test("a helm upgrade that replaces every pod of the release ends nothing, and keeps every secret", async () => {
   const match = await startMatch();
   const idle = (await readyServers(namespace, 2)).map(nameOf);
-  const idleLives = await Promise.all(idle.map(lifeOf));
+  const idleLives = await Promise.all(idle.map((name) => lifeOf(namespace, name)));
   const uids = async () => (await list("pods", "-n", SYSTEM)).map(({ metadata }) => metadata.uid);
   // Digests, so that a failure prints no key.
   const secrets = async () =>
@@ -217,12 +211,12 @@ test("a helm upgrade that replaces every pod of the release ends nothing, and ke
   const [oldPods, oldSecrets] = await Promise.all([uids(), secrets()]);
 
   const stopPlaying = keepPlaying(match);
-  await installRelease("--set-string", `defaults.annotations.upgrade=${match.name}`);
+  await installRelease(WITH_NATS_CLUSTER, "--set-string", `defaults.annotations.upgrade=${match.name}`);
   await eventually(async () => (await uids()).filter((uid) => oldPods.includes(uid))).toEqual([]);
   await stopPlaying();
 
   await expectLiving(match);
-  expect(await Promise.all(idle.map(lifeOf))).toEqual(idleLives);
+  expect(await Promise.all(idle.map((name) => lifeOf(namespace, name)))).toEqual(idleLives);
   expect(await secrets()).toEqual(oldSecrets);
   const { reply } = await allocateByGrpc(namespace, fromFleet(FLEET));
   expect(idle).toContain(reply?.gameServerName);

@@ -54,9 +54,8 @@ test("a match outlives the loss of all that NATS held", async () => {
   expect([await uids("pods"), await uids("gameserversets")]).toEqual([before.pods, before.sets]);
   expect((await get("gameserver", match.gameServerName, "-n", namespace)).metadata.labels.match).toBe("final");
   await eventually(() => allocateByKubectl(namespace).then(({ status }) => status.state, String)).toBe("UnAllocated");
-  expect((await cli("explain", "-n", namespace, `gs/${match.gameServerName}`)).stdout).toContain(
-    "the log was recovered",
-  );
+  const explained = () => cli("explain", "-n", namespace, `gs/${match.gameServerName}`);
+  expect(await explained()).toMatchObject({ stderr: "", stdout: expect.stringContaining("the log was recovered") });
 
   expect(JSON.parse(await play(match, "GAMESERVER")).status.state).toBe("Allocated");
 
@@ -64,7 +63,5 @@ test("a match outlives the loss of all that NATS held", async () => {
   expect(await play(match, "SHUTDOWN")).toBe("ACK: SHUTDOWN");
   const [fresh] = await readyServers(namespace, 1);
   expect(before.places.map(([name]) => name)).not.toContain(fresh.metadata.name);
-  expect((await cli("explain", "-n", namespace, `gs/${match.gameServerName}`)).stdout).toContain(
-    "the game called Shutdown",
-  );
+  expect(await explained()).toMatchObject({ stderr: "", stdout: expect.stringContaining("the game called Shutdown") });
 });

@@ -19,6 +19,7 @@ import {
   kubectl,
   kubectlWith,
   list,
+  NATS_SERVERS,
   RELEASE,
   run,
   SYSTEM,
@@ -40,7 +41,9 @@ async function resetNamespace(namespace) {
   if (found && !found.metadata.deletionTimestamp) {
     const kinds = "fleetautoscalers,fleets,gameserversets,gameservers,resourcequotas,limitranges";
     await kubectl("delete", kinds, "--all", "-n", namespace, "--timeout=90s");
-    await kubectl("delete", "pods,events", "--all", "-n", namespace, "--timeout=90s");
+    await kubectl("delete", "pods", "--all", "-n", namespace, "--timeout=90s");
+    // In one request: kubectl would delete five a second.
+    await kubectl("delete", "--raw", `/api/v1/namespaces/${namespace}/events`);
     return;
   }
   await until(async () => expect(await get("namespace", namespace, "--ignore-not-found")).toBeUndefined());
@@ -114,6 +117,13 @@ export function runningPod(namespace, name) {
   });
 }
 
+/** What stays the same for as long as nothing touches a pod's processes. */
+export async function lifeOf(namespace, name) {
+  const { metadata, status } = await runningPod(namespace, name);
+  const containers = [...status.initContainerStatuses, ...status.containerStatuses];
+  return { uid: metadata.uid, deleted: metadata.deletionTimestamp, ids: containers.map((each) => each.containerID) };
+}
+
 /** Applies a fleet of the example game and resolves with its Ready servers. */
 export async function startFleet(namespace, name, replicas, spec = {}) {
   await apply(namespace, gameFleet(name, replicas, spec));
@@ -147,8 +157,8 @@ export function forward(service, port) {
   });
 }
 
-/** Allocates by gRPC with the chart's client certificate. Answers are as in test/support/allocation.ts. */
-export async function allocateByGrpc(namespace, request = {}) {
+/** A gRPC client with the chart's client certificate. Answers are as in test/support/allocation.ts. */
+export async function grpcMatchmaker(namespace) {
   const [allocatorGrpc, client, ca] = await Promise.all([
     forward("allocator", 443),
     secret(namespace, "allocator-client.default"),
@@ -159,8 +169,10 @@ export async function allocateByGrpc(namespace, request = {}) {
     credentials.createSsl(ca["tls-ca.crt"], client["tls.key"], client["tls.crt"]),
     { "grpc.ssl_target_name_override": `${RELEASE}-allocator.${SYSTEM}.svc` },
   );
-  return allocate({ namespace, ...request });
+  return (request = {}) => allocate({ namespace, ...request });
 }
+
+export const allocateByGrpc = async (namespace, request = {}) => (await grpcMatchmaker(namespace))(request);
 
 /** `kubectl create` of a GameServerAllocation with this spec. Resolves with the whole object. */
 export async function allocateByKubectl(namespace, spec = {}) {
@@ -174,14 +186,17 @@ export async function cli(...args) {
   return attempt(process.execPath, [CLI, ...args], { env: { MATCHYARD_SERVER: server, MATCHYARD_TOKEN: `${token}` } });
 }
 
-/** Scales services ("nats" is one) and waits until exactly that many pods of each exist, all of them ready. */
+/** Scales services and waits until exactly that many pods of each exist, all ready. "nats" has all its servers or none. */
 export async function scale(replicas, ...services) {
-  const workloads = services.map((name) => `${name === "nats" ? "statefulset" : "deployment"}/${RELEASE}-${name}`);
-  await kubectl("scale", "-n", SYSTEM, `--replicas=${replicas}`, ...workloads);
+  const deployments = services.flatMap((name) => (name === "nats" ? [] : `deployment/${RELEASE}-${name}`));
+  const natsServers = services.includes("nats") && replicas > 0 ? NATS_SERVERS : 0;
+  const resize = (count, ...workloads) => kubectl("scale", "-n", SYSTEM, `--replicas=${count}`, ...workloads);
+  if (services.includes("nats")) await resize(natsServers, `statefulset/${RELEASE}-nats`);
+  if (deployments.length > 0) await resize(replicas, ...deployments);
   await until(async () => {
     const pods = await list("pods", "-n", SYSTEM, "-l", `app.kubernetes.io/component in (${services.join(",")})`);
     const readiness = pods.map(({ status }) => status.conditions?.find(({ type }) => type === "Ready")?.status);
-    expect(readiness).toEqual(Array(replicas * services.length).fill("True"));
+    expect(readiness).toEqual(Array(replicas * deployments.length + natsServers).fill("True"));
   }, 150_000);
   if (replicas > 0 && services.includes("kube-resources")) await admitting();
 }

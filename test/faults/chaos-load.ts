@@ -1,10 +1,9 @@
 // Clients that go on through every fault, and keep their own record of what they were told.
-import { setTimeout as delay } from "node:timers/promises";
-import { onTestFinished } from "vitest";
 import { DEV_ADDRESS_ANNOTATION } from "../../shared/agones/names.ts";
 import { fromFleet, restAllocator } from "../support/allocation.ts";
 import { say } from "../support/game.ts";
 import { serverManifest } from "../support/manifests.ts";
+import { clientLoops } from "../support/under-faults.ts";
 
 const PACE_MS = 150;
 const SPARE = { gameServerSelectors: [{ matchLabels: { pool: "spare" } }] };
@@ -19,16 +18,7 @@ const spareServer = (name) =>
 /** Each entry's `askedMs` is when its request was made. */
 export function startLoad(stack) {
   const told = { applied: [], allocations: [], labels: [], matches: [], complaints: [] };
-  const loops = [];
-  let stopped = false;
-  let serial = 0;
-
-  function repeat(step, paceMs = PACE_MS) {
-    const loop = async () => {
-      for (; !stopped; await delay(paceMs)) await step(++serial, Date.now());
-    };
-    loops.push(loop().catch((error) => told.complaints.push(error.message)));
-  }
+  const { repeat, nextNumber, stop } = clientLoops(told.complaints);
 
   async function allocate(name, selector, ticket, askedMs) {
     const request = { ...selector, metadata: { labels: { ticket: String(ticket) } } };
@@ -44,7 +34,7 @@ export function startLoad(stack) {
     const text = await response?.text().catch(() => "");
     if (response?.ok) told.applied.push({ name, askedMs });
     else if (response && response.status < 503) told.complaints.push(text);
-  });
+  }, PACE_MS);
   // Together they ask a little faster than servers come, so the two allocators compete for each.
   for (const name of ["allocator", "rival"]) {
     repeat((ticket, askedMs) => allocate(name, SPARE, ticket, askedMs), PACE_MS * 1.5);
@@ -52,7 +42,7 @@ export function startLoad(stack) {
 
   /** Resolves with whether a real game was free. Its player then has it set one label after another. */
   async function startMatch() {
-    const reply = await allocate("allocator", fromFleet("arena"), ++serial, Date.now());
+    const reply = await allocate("allocator", fromFleet("arena"), nextNumber(), Date.now());
     if (!reply) return false;
     const { gameServerName: name, address, ports } = reply;
     const tell = (text) => say(address, ports[0].port, text, { tries: 1, resendMs: 60_000 });
@@ -65,10 +55,5 @@ export function startLoad(stack) {
     return true;
   }
 
-  async function stop() {
-    stopped = true;
-    await Promise.all(loops);
-  }
-  onTestFinished(stop);
   return { told, startMatch, stop };
 }

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { LOCAL_SERVICES } from "../../services/cli/services.ts";
 import { BUCKET } from "../../shared/log/bucket.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
@@ -7,6 +7,7 @@ import { Snapshots } from "../../shared/log/snapshots.ts";
 import { exampleFleet } from "../support/fleets.ts";
 import { autoscalerManifest } from "../support/manifests.ts";
 import { joinLog, silentLogger } from "../support/services.ts";
+import { timedRecoveries } from "../support/under-faults.ts";
 import { startLoad } from "./chaos-load.ts";
 import { startChaosStack } from "./chaos-stack.ts";
 
@@ -27,8 +28,6 @@ test("no promise is broken while each service and NATS are killed and paused und
     expect((await stack.api("POST", "apply", manifest)).status).toBe(200);
   }
   const { told, startMatch, stop } = startLoad(stack);
-  const times = [];
-  onTestFinished(() => console.log(`Seconds until every client is served again:\n${times.join("\n")}`));
 
   /** What has not yet succeeded with a request made after `sinceMs`. */
   async function stalled(sinceMs) {
@@ -45,12 +44,7 @@ test("no promise is broken while each service and NATS are killed and paused und
     return [...told.complaints, ...(waiting.length > 0 ? waiting : await stack.unready())];
   }
 
-  async function recover(fault, begin) {
-    const sinceMs = Date.now();
-    await begin();
-    await expect.poll(() => stalled(sinceMs), { message: fault, interval: 100 }).toEqual([]);
-    times.push(`${((Date.now() - sinceMs) / 1000).toFixed(1).padStart(5)}  ${fault}`);
-  }
+  const { times, recover } = timedRecoveries(stalled, 100);
 
   /** Resolves with the stream's leader, once the other two servers hold all that it does. */
   async function settledLeader(stream = STREAM) {

@@ -143,3 +143,14 @@ test("an upgrade may not turn a control plane into a shadow", async () => {
   const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", "--set=shadow.enabled=true"];
   expect((await attempt("helm", [...args, WITH_NATS_CLUSTER])).stderr).toMatch(/this release controls game servers/);
 });
+
+test("NATS may fill three quarters of its volume, unless it is told otherwise", async () => {
+  const limitWith = async (...values) => {
+    const [{ data }] = ofKind(await render(values), "ConfigMap").filter(({ data }) => data?.["nats.conf"]);
+    return /max_file_store: (\S+) /.exec(data["nats.conf"])[1];
+  };
+  expect(await limitWith()).toBe(String(15 * 2 ** 30));
+  expect(await limitWith("nats.storage.size=1.5T")).toBe("1125000000000");
+  expect(await limitWith("nats.storage.usable=40Gi")).toBe(String(40 * 2 ** 30));
+  await expect(limitWith("nats.storage.size=20GB")).rejects.toThrow('"20GB" is not a size');
+});

@@ -78,6 +78,7 @@ nats:
     pullPolicy: IfNotPresent
   storage:
     size: 20Gi
+    usable: "" # what NATS may fill; empty: 75% of size. Raise it after enlarging the volumes
     className: "" # empty: the cluster's default
   resources:
     requests: { cpu: 250m, memory: 512Mi }

@@ -138,3 +138,15 @@ data:
   {{ . }}: {{ get $kept . | default (randAlphaNum 40 | b64enc) | quote }}
   {{- end }}
 {{- end }}
+
+{{/* NATS's max_file_store, given `nats.storage`: three quarters of the volume, so that it never meets a full disk. */}}
+{{- define "matchyard.natsStoreBytes" -}}
+{{- $quantity := .usable | default .size }}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+{{- $number := regexFind `^[0-9]+(\.[0-9]+)?` $quantity }}
+{{- $unit := trimPrefix $number $quantity }}
+{{- if not (and $number (hasKey $units $unit)) }}
+  {{- fail (printf "nats.storage: %q is not a size such as 20Gi or 500G" $quantity) }}
+{{- end }}
+{{- mulf $number (get $units $unit) (.usable | empty | ternary 0.75 1.0) | int64 }}
+{{- end }}

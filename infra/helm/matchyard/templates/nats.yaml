@@ -24,7 +24,7 @@ data:
     http_port: 8222
     max_payload: 8MB
     authorization { token: $TOKEN }
-    jetstream { store_dir: /data, sync_interval: always }
+    jetstream { store_dir: /data, sync_interval: always, max_file_store: {{ include "matchyard.natsStoreBytes" $nats.storage }} }
     {{- if $routes }}
     cluster {
       name: matchyard
@@ -102,8 +102,9 @@ spec:
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: 1800
+          # Not /healthz: servers that a full disk has switched off can lose the stream if they restart together.
           livenessProbe:
-            httpGet: { path: "/healthz?js-enabled-only=true", port: monitor }
+            httpGet: { path: /varz, port: monitor }
             periodSeconds: 10
             timeoutSeconds: 10
             failureThreshold: 6

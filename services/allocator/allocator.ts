@@ -66,11 +66,8 @@ export class Allocator {
     const { waitMs = 0, allOrNothing, claimWithinMs } = options;
     const waitUntilMs = clock.now() + Math.min(waitMs, timeoutMs - ANSWER_MARGIN_MS);
     const use = keyUseFor(call, settings);
-    const inputOf = (asked: AllocationRequest) => ({
-      ...inputFor({ ...asked, multiClusterSetting: undefined }),
-      ...(allOrNothing && { allOrNothing }),
-      ...(claimWithinMs && { claimWithinMs }),
-    });
+    const inputOf = (asked: AllocationRequest) =>
+      Object.assign(inputFor(asked), allOrNothing && { allOrNothing }, claimWithinMs && { claimWithinMs });
     // Also what refuses an invalid request before it is forwarded.
     const input = inputOf(request);
     if (!request.multiClusterSetting?.enabled) return this.#local.take({ input, use, signal, waitUntilMs });

@@ -2,6 +2,7 @@ import { inAnnotations, inHeaders, isOptionAnnotation, readOptions } from "../..
 import type { LabelExpression } from "../../shared/agones/selectors.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import type { HttpRequest } from "../../shared/rpc/rest.ts";
+import type { CancelSignal } from "../../shared/support/cancellation.ts";
 import { InvalidRequestError } from "./request.ts";
 
 /** Room for 256 KiB of annotations even if JSON escapes every byte as six. */
@@ -13,19 +14,19 @@ export interface AllocationCall {
   /** HTTP headers or gRPC metadata, by lower-case name. */
   headers: { get(name: string): string | null };
   /** Aborts when the caller cancels, disconnects or passes its deadline. */
-  signal: AbortSignal;
+  signal: CancelSignal;
   /** How long the caller will listen, if that is known. */
   timeoutMs?: number;
   /** The resource's `policySelector.matchExpressions`, for which the wire's request has no field. */
   policyExpressions?: LabelExpression[];
 }
 
-export const headersOf = ({ headers }: HttpRequest): AllocationCall["headers"] => ({
+export const headersOf = ({ headers }: Pick<HttpRequest, "headers">): AllocationCall["headers"] => ({
   get: (name) => headers[name]?.toString() ?? null,
 });
 
 /** Reads the options, and takes those that came in the metadata patch out of it, so that no server gets them. */
-export function withOptions({ request, headers, ...rest }: AllocationCall) {
+export function withOptions({ request, headers, signal, timeoutMs, policyExpressions }: AllocationCall) {
   const field = request.metadata ? "metadata" : "metaPatch";
   const patch = request[field];
   const { options, causes } = readOptions(
@@ -33,8 +34,8 @@ export function withOptions({ request, headers, ...rest }: AllocationCall) {
     inAnnotations(patch?.annotations, `${field}.annotations`),
   );
   if (causes.length > 0) throw new InvalidRequestError(causes);
-  if (!patch) return { ...rest, request, options };
+  if (!patch) return { request, options, signal, timeoutMs, policyExpressions };
   const annotations = Object.fromEntries(Object.entries(patch.annotations).filter(([key]) => !isOptionAnnotation(key)));
   const stripped: AllocationRequest = { ...request, [field]: { ...patch, annotations } };
-  return { ...rest, request: stripped, options };
+  return { request: stripped, options, signal, timeoutMs, policyExpressions };
 }

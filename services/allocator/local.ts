@@ -5,6 +5,7 @@ import type { Decision, Rule } from "../../shared/domain/rule.ts";
 import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
+import type { CancelSignal } from "../../shared/support/cancellation.ts";
 import { Contention } from "./contention.ts";
 import { replyOfKey } from "./keys.ts";
 import { noCapacity } from "./no-capacity.ts";
@@ -21,7 +22,7 @@ export interface Order {
   use: KeyUse | undefined;
   /** No waiting if it has passed. */
   waitUntilMs: number;
-  signal: AbortSignal;
+  signal: CancelSignal;
 }
 
 type Result = AllocationResult | Settled | PinnedElsewhere | { is: "behind"; ahead: Place };

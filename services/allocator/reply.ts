@@ -27,9 +27,9 @@ export const replyFor = (server: Handout): Reply => ({
 
 /** With the metadata that was asked for, and the name of the cluster. Another cluster's reply has its name already. */
 export function shaped(reply: Reply, { metadataPrefixes }: AllocationOptions, clusterName: string): Reply {
-  const isWanted = (key: string) => metadataPrefixes?.some((prefix) => key.startsWith(prefix)) ?? true;
+  const isWanted = (key: string) => metadataPrefixes?.some((prefix) => key.startsWith(prefix));
   const wanted = (all: Record<string, string> = {}) =>
-    Object.fromEntries(Object.entries(all).filter(([key]) => isWanted(key)));
+    metadataPrefixes ? Object.fromEntries(Object.entries(all).filter(([key]) => isWanted(key))) : all;
   const { labels, annotations } = reply.metadata ?? {};
   const cluster = reply.source === LOCAL ? clusterName : (annotations?.[CLUSTER_ANNOTATION] ?? "");
   const metadata = { labels: wanted(labels), annotations: { ...wanted(annotations), [CLUSTER_ANNOTATION]: cluster } };

@@ -1,10 +1,17 @@
-import { type Handler, type Port, plainHttp1Port, plainHttp2Port, tlsPort } from "../../shared/rpc/ports.ts";
+import {
+  addShortcut,
+  type Handler,
+  type Port,
+  plainHttp1Port,
+  plainHttp2Port,
+  tlsPort,
+} from "../../shared/rpc/ports.ts";
 import { listen } from "../../shared/service/listen.ts";
 import type { ServiceContext, StartService } from "../../shared/service/service.ts";
 import { type LiveTls, watchTls } from "../../shared/service/tls.ts";
 import { Allocator } from "./allocator.ts";
 import { exposureOf, sharesPort } from "./exposure.ts";
-import { grpcHandler, isGrpc } from "./fronts/grpc.ts";
+import { allocateShortcut, grpcHandler, isGrpc } from "./fronts/grpc.ts";
 import { answerTheApi, restHandler } from "./fronts/rest.ts";
 import { type OnStop, STOP_GRACE_MS } from "./stopping.ts";
 
@@ -32,6 +39,7 @@ async function serveClients(allocator: Allocator, context: ServiceContext, onSto
     const secure = tls && tlsPort(tls.options, handle);
     if (secure) tls.attach(secure);
     const port: Port = secure ?? plain(handle);
+    if (setting === "allocator.grpcPort") addShortcut(port, allocateShortcut(allocator));
     onStop(() => port.close(STOP_GRACE_MS));
     return listen(port.server, settings["allocator.host"], settings[setting], setting);
   }

@@ -36,14 +36,18 @@ export class Checksums {
   #sum = "";
 
   seal(json: string): string {
+    return json.slice(0, -1) + this.#sealAfter(json);
+  }
+
+  #sealAfter(json: string): string {
     this.#sum = createHash("sha256").update(this.#sum).update(json).digest("hex").slice(0, SUM_DIGITS);
-    return `${json.slice(0, -1)},"sum":"${this.#sum}"}`;
+    return `,"sum":"${this.#sum}"}`;
   }
 
   /** The line without its sum, if that is right. */
   unseal(line: string): string | undefined {
     const json = `${line.slice(0, -SEAL_LENGTH)}}`;
-    return this.seal(json) === line ? json : undefined;
+    return line.endsWith(this.#sealAfter(json)) ? json : undefined;
   }
 }
 

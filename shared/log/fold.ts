@@ -54,4 +54,9 @@ export function foldRecord(state: State, record: LogRecord): FoldedRecord {
   return { ...at, id: record.id, commits };
 }
 
-export const changesOf = (record: FoldedRecord): Change[] => record.commits.flatMap(({ changes }) => changes);
+/** Every controller calls it for every record, and `flatMap` is slow. */
+export function changesOf(record: FoldedRecord): Change[] {
+  const all: Change[] = [];
+  for (const { changes } of record.commits) for (const change of changes) all.push(change);
+  return all;
+}

@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import type { Change } from "../domain/evolve/evolve.ts";
 import type { Rule } from "../domain/rule.ts";
 import type { StateView } from "../domain/state.ts";
+import type { CancelSignal } from "../support/cancellation.ts";
 import { type Clock, sleep } from "../support/clock.ts";
 import { COURTESY_MS, Courtesy } from "./courtesy.ts";
 import { type Decided, decide, type Occasion } from "./decide.ts";
@@ -24,7 +25,7 @@ export interface WriterOptions {
 
 export interface CallOptions {
   /** Aborting before the commit is sent commits nothing. */
-  signal?: AbortSignal;
+  signal?: CancelSignal;
   timeoutMs?: number;
   /** False lets an answer that commits nothing come from a state that may be a moment old. */
   catchUp?: boolean;

@@ -2,7 +2,13 @@
 
 import { X509Certificate } from "node:crypto";
 import { createServer as createHttp1Server } from "node:http";
-import { createServer as createHttp2Server, createSecureServer, type Http2Session } from "node:http2";
+import {
+  createServer as createHttp2Server,
+  createSecureServer,
+  type Http2Session,
+  type IncomingHttpHeaders,
+  type ServerHttp2Stream,
+} from "node:http2";
 import type { Server, Socket } from "node:net";
 import type { TlsOptions } from "../service/tls.ts";
 import { closeHttp, type HttpRequest, type HttpResponse } from "./rest.ts";
@@ -14,6 +20,9 @@ const HANDSHAKE_MS = 10_000;
 const HTTP2 = { maxSessionMemory: 100 };
 
 export type Handler = (request: HttpRequest, response: HttpResponse) => void;
+
+/** Serves an HTTP/2 request from its bare stream, or returns false and leaves it to the handler. */
+export type Shortcut = (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => boolean;
 
 export interface Port {
   server: Server;
@@ -27,6 +36,16 @@ export function plainHttp1Port(handle: Handler): Port {
 }
 
 export const plainHttp2Port = (handle: Handler): Port => closable(createHttp2Server(HTTP2, handle));
+
+/** Puts it ahead of the listener in which Node makes a request and a response for each stream. */
+export function addShortcut({ server }: Port, shortcut: Shortcut): void {
+  const listeners = server.listeners("stream");
+  server.removeAllListeners("stream");
+  server.on("stream", (stream: ServerHttp2Stream, headers: IncomingHttpHeaders, ...rest: unknown[]) => {
+    if (!shortcut(stream, headers))
+      for (const listener of listeners) Reflect.apply(listener, server, [stream, headers, ...rest]);
+  });
+}
 
 /** In DER, OpenSSL's note that a certificate is trusted for client authentication. */
 const TRUSTED_FOR_CLIENTS = Buffer.from("300c300a06082b06010505070302", "hex");

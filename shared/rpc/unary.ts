@@ -1,6 +1,6 @@
 // One uncompressed unary gRPC method, straight on HTTP/2. A general library spends more on each call than an
 // allocation takes to decide and commit.
-import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import {
   create,
   type DescMessage,
@@ -9,12 +9,14 @@ import {
   type MessageShape,
   toBinary,
 } from "@bufbuild/protobuf";
+import { Cancellation, type CancelSignal } from "../support/cancellation.ts";
 import { Code, RpcError, toRpcError } from "./errors.ts";
 
 const PREFIX_BYTES = 5;
 const TIMEOUT_UNIT_MS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1_000, m: 1, u: 1e-3, n: 1e-6 };
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-const GRPC = { "content-type": "application/grpc" };
+const RESPONSE = { ":status": 200, "content-type": "application/grpc" };
+const SUCCESS = { "grpc-status": "0" };
 
 export interface UnaryMethod<Input extends DescMessage, Output extends DescMessage> {
   input: Input;
@@ -23,13 +25,14 @@ export interface UnaryMethod<Input extends DescMessage, Output extends DescMessa
   /** `signal` aborts if the caller leaves or its deadline passes. */
   answer(
     message: MessageShape<Input>,
-    request: Http2ServerRequest,
-    signal: AbortSignal,
+    headers: IncomingHttpHeaders,
+    signal: CancelSignal,
     timeoutMs?: number,
   ): Promise<MessageInitShape<Output>>;
 }
 
 function timeoutOf(header: unknown): number | undefined {
+  if (header === undefined) return undefined;
   const [, amount, unit = ""] = /^(\d{1,8})([HMSmun])$/.exec(String(header)) ?? [];
   return amount === undefined ? undefined : Math.min(Number(amount) * (TIMEOUT_UNIT_MS[unit] ?? 1), LONGEST_TIMER_MS);
 }
@@ -53,12 +56,11 @@ function framed(message: Uint8Array): Buffer {
 
 export function serveUnary<Input extends DescMessage, Output extends DescMessage>(
   method: UnaryMethod<Input, Output>,
-  request: Http2ServerRequest,
-  response: Http2ServerResponse,
+  stream: ServerHttp2Stream,
+  headers: IncomingHttpHeaders,
 ): void {
-  const { stream } = request;
-  const cancel = new AbortController();
-  const timeoutMs = timeoutOf(request.headers["grpc-timeout"]);
+  const cancel = new Cancellation();
+  const timeoutMs = timeoutOf(headers["grpc-timeout"]);
   const chunks: Buffer[] = [];
   let bytes = 0;
   let isAnswered = false;
@@ -69,14 +71,14 @@ export function serveUnary<Input extends DescMessage, Output extends DescMessage
     if (stream.destroyed || stream.closed) return;
     const { code, message } = toRpcError(error);
     const status = { "grpc-status": String(code), "grpc-message": encodeURI(Buffer.from(message).toString()) };
-    stream.respond({ ":status": 200, ...GRPC, ...status }, { endStream: true });
+    stream.respond({ ...RESPONSE, ...status }, { endStream: true });
   };
   const reply = (message: MessageInitShape<Output>) => {
     if (isAnswered || stream.destroyed || stream.closed) return;
     const frame = framed(toBinary(method.output, create(method.output, message)));
     isAnswered = true;
-    response.writeHead(200, GRPC).addTrailers({ "grpc-status": "0" });
-    response.end(frame);
+    stream.respond(RESPONSE, { waitForTrailers: true });
+    stream.on("wantTrailers", () => stream.sendTrailers(SUCCESS)).end(frame);
   };
   const giveUp = () => {
     refuse(new RpcError(Code.DeadlineExceeded, "the deadline passed"));
@@ -84,6 +86,8 @@ export function serveUnary<Input extends DescMessage, Output extends DescMessage
   };
 
   const deadline = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
+  // A caller's reset comes as an error, and "close" follows it.
+  stream.on("error", () => {});
   stream.on("close", () => {
     clearTimeout(deadline);
     if (!isAnswered) cancel.abort();
@@ -99,7 +103,7 @@ export function serveUnary<Input extends DescMessage, Output extends DescMessage
   stream.on("end", async () => {
     if (isAnswered || stream.aborted) return;
     try {
-      reply(await method.answer(messageIn(method.input, Buffer.concat(chunks)), request, cancel.signal, timeoutMs));
+      reply(await method.answer(messageIn(method.input, Buffer.concat(chunks)), headers, cancel, timeoutMs));
     } catch (error) {
       refuse(error);
     }

@@ -1,3 +1,5 @@
+import type { CancelSignal } from "./cancellation.ts";
+
 /** Time as the log's shell sees it, so that a simulation can supply its own. */
 export interface Clock {
   now(): number;
@@ -21,7 +23,7 @@ export const systemClock: Clock = {
 };
 
 /** Resolves after the delay, or as soon as `signal` aborts. */
-export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Promise<void> {
+export function sleep(clock: Clock, delayMs: number, signal?: CancelSignal): Promise<void> {
   return new Promise((resolve) => {
     if (signal?.aborted) return resolve();
     const wake = () => {

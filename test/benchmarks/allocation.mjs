@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { request } from "node:http";
-import { text } from "node:stream/consumers";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { signServerToken } from "../../dist/shared/sdk/token.js";
 import { allocationClient, percentile, runLoad } from "./load.mjs";

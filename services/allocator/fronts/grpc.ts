@@ -1,6 +1,5 @@
 // Served by Connect, since grpc-js cannot share a listener with REST. A plain Allocate takes a shorter way.
-import type { OutgoingHttpHeaders } from "node:http";
-import { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http2";
 import { ConnectError } from "@connectrpc/connect";
 import { connectNodeAdapter } from "@connectrpc/connect-node";
 import {
@@ -10,7 +9,7 @@ import {
 } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Health, HealthCheckResponse_ServingStatus as Status } from "../../../shared/protos/generated/health_pb.ts";
 import { Code, toRpcError } from "../../../shared/rpc/errors.ts";
-import type { Handler } from "../../../shared/rpc/ports.ts";
+import type { Handler, Shortcut } from "../../../shared/rpc/ports.ts";
 import type { HttpRequest } from "../../../shared/rpc/rest.ts";
 import { serveUnary, type UnaryMethod } from "../../../shared/rpc/unary.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
@@ -26,9 +25,9 @@ export const isGrpc = ({ httpVersionMajor, headers }: HttpRequest): boolean =>
 
 const ALLOCATE_PATH = `/${AllocationService.typeName}/${AllocationService.method.allocate.name}`;
 
-const isPlainAllocate = ({ method, url, headers }: HttpRequest): boolean =>
-  method === "POST" &&
-  url === ALLOCATE_PATH &&
+const isPlainAllocate = (headers: IncomingHttpHeaders): boolean =>
+  headers[":method"] === "POST" &&
+  headers[":path"] === ALLOCATE_PATH &&
   (headers["content-type"] === "application/grpc" || headers["content-type"] === "application/grpc+proto") &&
   (headers["grpc-encoding"] ?? "identity") === "identity";
 
@@ -95,16 +94,20 @@ export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceCont
       });
     },
   });
-  const general = withMendedTrailers(adapter);
+  return withMendedTrailers(adapter);
+}
+
+export function allocateShortcut(allocator: Allocator): Shortcut {
   const allocate: UnaryMethod<typeof AllocationRequestSchema, typeof AllocationResponseSchema> = {
     input: AllocationRequestSchema,
     output: AllocationResponseSchema,
     maxRequestBytes: MAX_REQUEST_BYTES,
-    answer: (request, http, signal, timeoutMs) =>
-      allocator.allocateForClient({ request, headers: headersOf(http), signal, timeoutMs }),
+    answer: (request, headers, signal, timeoutMs) =>
+      allocator.allocateForClient({ request, headers: headersOf({ headers }), signal, timeoutMs }),
   };
-  return (request, response) =>
-    request instanceof Http2ServerRequest && response instanceof Http2ServerResponse && isPlainAllocate(request)
-      ? serveUnary(allocate, request, response)
-      : general(request, response);
+  return (stream, headers) => {
+    if (!isPlainAllocate(headers)) return false;
+    serveUnary(allocate, stream, headers);
+    return true;
+  };
 }

@@ -13,6 +13,7 @@ import {
 } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError, toRpcError } from "../../../shared/rpc/errors.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
+import type { CancelSignal } from "../../../shared/support/cancellation.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 import { quote } from "../../../shared/support/quote.ts";
 import { Random } from "../../../shared/support/random.ts";
@@ -28,7 +29,7 @@ export interface MultiClusterCall {
   request: AllocationRequest;
   options: AllocationOptions;
   use: KeyUse | undefined;
-  signal: AbortSignal;
+  signal: CancelSignal;
   /** The resource's `policySelector.matchExpressions`, for which the wire's request has no field. */
   policyExpressions?: LabelExpression[];
 }
@@ -101,7 +102,7 @@ export class MultiCluster {
   }
 
   /** Resolves with why it could not. Other clusters are needed most while this one's log is away. */
-  async #catchUp(signal: AbortSignal): Promise<string | undefined> {
+  async #catchUp(signal: CancelSignal): Promise<string | undefined> {
     const { writer } = this.#context;
     if (writer.obstacle) return writer.obstacle;
     return writer.commit(reachHead, undefined, { signal, timeoutMs: CATCH_UP_MS }).then(() => undefined, messageOf);

@@ -13,6 +13,7 @@ import {
 import { Health, HealthCheckRequestSchema } from "../../../shared/protos/generated/health_pb.ts";
 import { Code } from "../../../shared/rpc/errors.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
+import type { CancelSignal } from "../../../shared/support/cancellation.ts";
 import { sleep } from "../../../shared/support/clock.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { spellInvisible } from "../../../shared/support/quote.ts";
@@ -45,7 +46,7 @@ export interface Forward {
   policy: AllocationPolicy;
   request: AllocationRequest;
   options: AllocationOptions;
-  signal: AbortSignal;
+  signal: CancelSignal;
   /** `repeat` if another try with this key may have reached the cluster. */
   key?: "first" | "repeat";
 }
@@ -60,7 +61,7 @@ export interface Failure {
 export type Outcome = { reply: AllocationResponse } | Failure;
 
 /** Rejects as soon as `signal` aborts, and leaves the work to those who share it. */
-const unlessAborted = <Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> =>
+const unlessAborted = <Value>(work: Promise<Value>, signal: CancelSignal): Promise<Value> =>
   new Promise((resolve, reject) => {
     const abort = () => reject(new Error("the time for this cluster ran out"));
     if (signal.aborted) abort();
@@ -175,7 +176,7 @@ export class Remotes {
 }
 
 /** Matchyard reports its health under the allocation service's name; Agones only for the server as a whole. */
-async function doubtAboutKeys(session: ClientHttp2Session, timeoutMs: number, signal: AbortSignal) {
+async function doubtAboutKeys(session: ClientHttp2Session, timeoutMs: number, signal: CancelSignal) {
   const message = toBinary(
     HealthCheckRequestSchema,
     create(HealthCheckRequestSchema, { service: AllocationService.typeName }),

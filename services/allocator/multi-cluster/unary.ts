@@ -1,6 +1,7 @@
 // One gRPC call. Client libraries give a broken connection and a refusal the same codes, and drop Agones's code 422.
 import { type ClientHttp2Session, constants, type IncomingHttpHeaders } from "node:http2";
 import { unescape as percentDecode } from "node:querystring";
+import type { CancelSignal } from "../../../shared/support/cancellation.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 
 const PREFIX_BYTES = 5;
@@ -16,7 +17,7 @@ export interface UnaryCall {
   message: Uint8Array;
   headers?: Record<string, string>;
   timeoutMs: number;
-  signal: AbortSignal;
+  signal: CancelSignal;
 }
 
 function exchangeOf(fields: IncomingHttpHeaders, body: Buffer): Exchange | undefined {

@@ -29,13 +29,17 @@ export function grow(state: StateView, set: GameServerSet, count: number, random
   return keys.map((entity) => ({ type: "GameServerCreated", entity, uid: random.uuid(), set: set.key }));
 }
 
-const standing = (entity: Entity | undefined): string | undefined =>
-  entity && "state" in entity
-    ? [entity.state, entity.deletionMs, entity.object?.uid, entity.pod?.nodeName, entity.pod?.unschedulable].join()
-    : undefined;
+const serverIn = (entity: Entity | undefined) => (entity && "state" in entity ? entity : undefined);
+
+const standAlike = (a: GameServer | undefined, b: GameServer | undefined): boolean =>
+  a?.state === b?.state &&
+  a?.deletionMs === b?.deletionMs &&
+  a?.object?.uid === b?.object?.uid &&
+  a?.pod?.nodeName === b?.pod?.nodeName &&
+  a?.pod?.unschedulable === b?.pod?.unschedulable;
 
 /** The set of a server that appeared, went, or changed its state or node. Counters and labels concern no size. */
-export function ownerOfChanged({ before, after }: Change): Owner | undefined {
-  const entity = after ?? before;
-  return entity && "state" in entity && standing(before) !== standing(after) ? entity.owner : undefined;
+export function ownerOfChanged(change: Change): Owner | undefined {
+  const [before, after] = [serverIn(change.before), serverIn(change.after)];
+  return standAlike(before, after) ? undefined : (after ?? before)?.owner;
 }

@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import { inspect } from "node:util";
-import { setFlagsFromString } from "node:v8";
 import { UserError } from "../../shared/support/errors.ts";
 import { harmlessLines } from "../../shared/support/terminal.ts";
 
@@ -16,8 +15,6 @@ async function run(argv: string[]): Promise<void> {
       (await import("./commands/sidecar.ts")).prepareAttachment(wanted),
     );
   }
-  // Left alone, V8 lets garbage grow to four times the live state before it collects, and a long fold gets there.
-  setFlagsFromString("--heap-growing-percent=50");
   await (await import("./program/program.ts")).buildProgram().parseAsync(argv, { from: "user" });
 }
 

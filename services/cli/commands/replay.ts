@@ -3,6 +3,7 @@ import { UserError } from "../../../shared/support/errors.ts";
 import { parseUntil } from "../../replay/moment.ts";
 import { stateAt } from "../../replay/state-at.ts";
 import type { GlobalOptions } from "../endpoints.ts";
+import { withTightHeap } from "../heap.ts";
 import { print, printData } from "../output.ts";
 import { openRecording } from "../recordings.ts";
 import { viewTable } from "../tables.ts";
@@ -17,7 +18,10 @@ export interface ReplayOptions extends GlobalOptions {
   output?: "json" | "yaml" | "wide";
 }
 
-export async function replay(file: string | undefined, options: ReplayOptions): Promise<void> {
+export const replay = (file: string | undefined, options: ReplayOptions): Promise<void> =>
+  withTightHeap(() => run(file, options));
+
+async function run(file: string | undefined, options: ReplayOptions): Promise<void> {
   if (options.unredacted && options.html === undefined) throw new UserError("--unredacted goes with --html");
   if (options.verify) return (await import("./verify.ts")).verify(file, options);
   if (options.set) return (await import("./what-if.ts")).whatIf(file, { ...options, set: options.set });

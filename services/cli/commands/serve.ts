@@ -9,6 +9,7 @@ import { givenSettings } from "../../../shared/settings/load.ts";
 import { agonesPingSettings } from "../../../shared/settings/sections/ping.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../../shared/settings/settings.ts";
 import { systemClock } from "../../../shared/support/clock.ts";
+import { withTightHeap } from "../heap.ts";
 import { loadService } from "../services.ts";
 import { type SettingOptions, settingSources } from "../setting-sources.ts";
 
@@ -23,7 +24,7 @@ async function onTheLog(name: string): Promise<Launch> {
   const start = await loadService(name);
   const { Host } = await import("../../../shared/service/host.ts");
   return async (settings, logger, signal, onReader) => {
-    const host = await Host.open(settings, logger, signal, "wait", onReader);
+    const host = await withTightHeap(() => Host.open(settings, logger, signal, "wait", onReader));
     const { endpoints } = await host.start(name, start, settings).catch(async (error: unknown) => {
       await host.stop();
       throw error;

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { isPlay } from "../../shared/domain/events.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
@@ -8,6 +9,7 @@ import type { RunningService, ServiceContext } from "../../shared/service/servic
 import { Pacer } from "../../shared/support/pacer.ts";
 import { mapValues } from "../../shared/support/records.ts";
 import { Backlog } from "./backlog.ts";
+import { Burst } from "./burst.ts";
 import { readopt } from "./readopt.ts";
 import { directlyAffected, totalsAffected } from "./rules/affected.ts";
 import { KINDS, keyOfObject, SYNCED_KINDS } from "./rules/kinds.ts";
@@ -34,6 +36,7 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
     pacer: new Pacer(clock, settings["kube.writesPerSecond"]),
   });
   const backlog = new Backlog(clock);
+  const burst = new Burst(clock, (key) => queue.mark(key));
   const takeover = new Takeover({ ...context, client, signal }, mirrors);
   const listed = (async () => {
     await takeover.agonesHasStopped();
@@ -62,11 +65,11 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
         ...Array.from(state.all(kind), ({ key }) => key),
         ...Array.from(mirrors[kind].values(), (object) => keyOfObject(kind, object)),
       ]),
-    affectedBy(state, change) {
+    affectedBy(state, change): EntityKey[] {
       const keys = directlyAffected(state, change);
       for (const key of keys) backlog.add(key);
       for (const key of totalsAffected(state, change)) markTotalsSoon(key);
-      return keys;
+      return isPlay(change.event) ? keys.filter((key) => !burst.holds(key, queue.size)) : keys;
     },
     async work(key) {
       await listed;
@@ -94,6 +97,7 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
     metrics: () => backlog.registry.metrics(),
     async stop() {
       cancelTotals?.();
+      burst.stop();
       const stopped = stop();
       stopping.abort();
       await Promise.all([stopped, ...SYNCED_KINDS.map((kind) => mirrors[kind].stop())]);

@@ -8,8 +8,8 @@ export async function runSidecar(argv: string[]): Promise<void> {
   if (argv.includes("--help") || argv.includes("-h")) return console.log((await import("./help.ts")).SIDECAR_HELP);
   // Loading the modules would grow V8's young generation by megabytes that a sidecar never needs.
   setFlagsFromString("--semi-space-growth-factor=1");
-  // Compiled code and the compilers' own memory would add 7 MB to every pod, and a sidecar mostly waits.
-  setFlagsFromString("--no-turbofan --no-maglev --no-sparkplug");
+  // Compiled code and the compilers' own memory would add about 7 MB to every pod, and a sidecar mostly waits.
+  setFlagsFromString("--no-turbofan --no-maglev --no-sparkplug --optimize-for-size");
   const { serveSidecar } = await import("./serve.ts");
   await serveSidecar(argv);
 }

@@ -10,6 +10,7 @@ import { type Decided, decide, type Occasion } from "./decide.ts";
 import { deliver } from "./delivery.ts";
 import { CommitTooLargeError, OutcomeUnknownError, OverloadedError, UnavailableError } from "./errors.ts";
 import { assumeCommit } from "./fold.ts";
+import { Gathering } from "./gathering.ts";
 import type { Reader } from "./reader.ts";
 import { encodeCommit, encodeRecord } from "./record.ts";
 
@@ -72,6 +73,7 @@ export class Writer {
   readonly #options: WriterOptions;
   readonly #instance: string;
   readonly #courtesy = new Courtesy((id) => id.startsWith(`${this.#instance}.`));
+  readonly #gathering: Gathering;
   readonly #stopping = new AbortController();
   readonly #unlisten: (() => void)[];
   /** In order of arrival, those in flight included. */
@@ -88,6 +90,7 @@ export class Writer {
     this.#options = options;
     this.#instance = options.instance ?? randomBytes(9).toString("base64url");
     const { reader, clock } = options;
+    this.#gathering = new Gathering(clock);
     this.#unlisten = [
       reader.onRecord.add((record) => {
         if (reader.current) this.#courtesy.observe(reader.state, record, clock.now());
@@ -175,6 +178,7 @@ export class Writer {
     do {
       // Lets the calls that are already on their way share the record.
       await sleep(clock, 0);
+      await this.#gathering.wait(this.#calls);
       if (reader.damage) for (const call of this.#calls) this.#abandon(call, this.obstacle ?? "");
       else if (!reader.current) await this.#pause(RETRY_MS);
       else if (!this.#clockAgrees) await this.#catchUp();
@@ -239,6 +243,7 @@ export class Writer {
     const record = await deliver(id, data, { reader, clock, logger, signal: this.#stopping.signal });
     if (record) {
       this.#caughtUpThrough = askedThrough;
+      this.#gathering.answered(commits.length);
       // Only a reason to look: the log's time never goes back, so it may be ahead of the log's clock.
       if (!this.#near(record.timeMs, sentMs)) this.#clockAgrees = undefined;
     }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 /** Kubernetes's alphabet for generated names: no vowels, so no words. */
 const NAME_ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
@@ -15,9 +15,7 @@ export class Random {
   }
 
   #draw(): Buffer {
-    return createHash("sha256")
-      .update(`${this.#seed}:${this.#draws++}`)
-      .digest();
+    return hash("sha256", `${this.#seed}:${this.#draws++}`, "buffer");
   }
 
   /** A whole number from 0 up to, but not including, `limit`. */
@@ -42,5 +40,4 @@ export class Random {
 export const DIGEST_LENGTH = 8;
 
 /** Tells texts apart in few characters. It hides nothing that can be guessed. */
-export const digest = (text: string): string =>
-  createHash("sha256").update(text).digest("base64url").slice(0, DIGEST_LENGTH);
+export const digest = (text: string): string => hash("sha256", text, "base64url").slice(0, DIGEST_LENGTH);

@@ -17,9 +17,10 @@ const urlOf = ({ endpoints }) => `http://${endpoints.allocatorGrpc}`;
 
 /** Allocates a whole fleet, after another that lets the compiler warm up. */
 async function drain(stack, allocators, fleet) {
-  await stack.fill(`${fleet}-warm`, WARM_UP);
+  const warmUp = WARM_UP * allocators.length;
+  await stack.fill(`${fleet}-warm`, warmUp);
   await stack.fill(fleet, SERVERS);
-  await runLoad(allocators.map(urlOf), { fleet: `${fleet}-warm`, callers: 50, requests: WARM_UP });
+  await runLoad(allocators.map(urlOf), { fleet: `${fleet}-warm`, callers: 50, requests: warmUp });
   await stack.settle();
   const before = stack.processes.map(({ pid }) => cpuSeconds(pid));
   const own = cpuSeconds(process.pid);

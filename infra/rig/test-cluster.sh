@@ -3,6 +3,7 @@
 #
 # By default it builds the images, starts a private cluster (cluster.sh) and takes that down at the end.
 #   CLUSTER_PROJECT=agones  run test/agones instead, which needs a cluster without a release
+#   CLUSTER_NATS_SERVERS=3  give the release of test/cluster three NATS servers instead of one
 #   CLUSTER_DIR=DIR      the private cluster's folder
 #   KEEP_CLUSTER=1       leave cluster and release up, and use them if they are up; a changed image is rolled out.
 #                        End with `infra/rig/cluster.sh down`.

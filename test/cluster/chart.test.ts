@@ -1,24 +1,26 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { SERVICE_NAMES } from "../../services/cli/services.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import {
   attempt,
   chartArguments,
+  ensureNamespaces,
   eventually,
   get,
   helm,
   kubectl,
   kubectlWith,
   list,
+  NATS_SERVERS,
   RELEASE,
   SYSTEM,
-  WITH_NATS_CLUSTER,
+  WITH_NATS_SERVERS,
 } from "./support.ts";
 
-async function render(values) {
+async function render(values, namespace = SYSTEM) {
   const sets = values.flatMap((value) => ["--set", value]);
-  const text = await helm("template", RELEASE, ...chartArguments(), "-n", SYSTEM, ...sets);
+  const text = await helm("template", RELEASE, ...chartArguments(), "-n", namespace, ...sets);
   return parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
 }
 
@@ -66,9 +68,19 @@ test("the release meets the restricted Pod Security Standard", async () => {
 });
 
 test("three NATS servers form a stream with three current copies", async () => {
+  const namespace = "three-nats";
+  await ensureNamespaces(namespace);
+  onTestFinished(async () => {
+    await kubectl("delete", "namespace", namespace, "--timeout=90s");
+  });
+  const objects = await render(["nats.replicas=3"], namespace);
+  const wanted = objects.filter(({ metadata }) => /^matchyard-(nats|nats-routes|fleet)$/.test(metadata.name));
+  await kubectlWith(wanted, "create");
+  await kubectl("rollout", "status", "-n", namespace, "deployment/matchyard-fleet", "--timeout=120s");
+
   await eventually(async () => {
     const reports = [0, 1, 2].map(async (index) => {
-      const path = `/api/v1/namespaces/${SYSTEM}/pods/matchyard-nats-${index}:8222/proxy/jsz?streams=true`;
+      const path = `/api/v1/namespaces/${namespace}/pods/matchyard-nats-${index}:8222/proxy/jsz?streams=true`;
       return JSON.parse(await kubectl("get", "--raw", path));
     });
     return (await Promise.all(reports)).map((report) => {
@@ -135,13 +147,14 @@ test.each([
 });
 
 test("an upgrade may not change the number of NATS servers", async () => {
-  const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", "--set=nats.replicas=1"];
-  expect((await attempt("helm", args)).stderr).toMatch(/nats.replicas must stay 3/);
+  const other = `--set=nats.replicas=${NATS_SERVERS === 1 ? 3 : 1}`;
+  const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", other];
+  expect((await attempt("helm", args)).stderr).toContain(`nats.replicas must stay ${NATS_SERVERS}`);
 });
 
 test("an upgrade may not turn a control plane into a shadow", async () => {
   const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", "--set=shadow.enabled=true"];
-  expect((await attempt("helm", [...args, WITH_NATS_CLUSTER])).stderr).toMatch(/this release controls game servers/);
+  expect((await attempt("helm", [...args, WITH_NATS_SERVERS])).stderr).toMatch(/this release controls game servers/);
 });
 
 test("NATS may fill three quarters of its volume, unless it is told otherwise", async () => {

@@ -9,7 +9,7 @@ import {
   kubectl,
   SYSTEM,
   VALUES,
-  WITH_NATS_CLUSTER,
+  WITH_NATS_SERVERS,
 } from "./release.ts";
 
 /** Installs the chart, or brings a release that was kept up to date, as docs/kubernetes.md says to. */
@@ -19,7 +19,7 @@ export async function setup() {
     if (await kubectl("get", "crd", "gameservers.agones.dev", "--ignore-not-found")) {
       await kubectl("apply", "--server-side", "--force-conflicts", "-f", `${CHART}/files/crds`);
     }
-    await installRelease(WITH_NATS_CLUSTER);
+    await installRelease(WITH_NATS_SERVERS);
     await admitting();
     await kubectl("wait", "--for=condition=Available", "apiservice/v1.allocation.agones.dev", "--timeout=2m");
   } catch (error) {

@@ -19,7 +19,7 @@ import {
   scale,
   servers,
   startFleet,
-  WITH_NATS_CLUSTER,
+  WITH_NATS_SERVERS,
 } from "./support.ts";
 
 const namespace = gameNamespace();
@@ -211,7 +211,7 @@ test("a helm upgrade that replaces every pod of the release ends nothing, and ke
   const [oldPods, oldSecrets] = await Promise.all([uids(), secrets()]);
 
   const stopPlaying = keepPlaying(match);
-  await installRelease(WITH_NATS_CLUSTER, "--set-string", `defaults.annotations.upgrade=${match.name}`);
+  await installRelease(WITH_NATS_SERVERS, "--set-string", `defaults.annotations.upgrade=${match.name}`);
   await eventually(async () => (await uids()).filter((uid) => oldPods.includes(uid))).toEqual([]);
   await stopPlaying();
 

@@ -11,9 +11,9 @@ export const RELEASE = "matchyard";
 export const SYSTEM = "matchyard-system";
 export const CHART = path("../../infra/helm/matchyard");
 export const VALUES = path("values.yaml");
-/** For the release of test/cluster, as in production. test/agones makes do with the one server of values.yaml. */
-export const NATS_SERVERS = 3;
-export const WITH_NATS_CLUSTER = `--set=nats.replicas=${NATS_SERVERS}`;
+/** Three only on request, because of a fault of the rig's NATS that docs/faults.md describes. */
+export const NATS_SERVERS = Number(process.env.CLUSTER_NATS_SERVERS ?? 1);
+export const WITH_NATS_SERVERS = `--set=nats.replicas=${NATS_SERVERS}`;
 export const IMAGE = process.env.CLUSTER_IMAGE || "localhost/matchyard:test";
 
 // These tests edit Nodes and delete things: they must never find their way to a cluster by accident.

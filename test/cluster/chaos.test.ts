@@ -9,6 +9,7 @@ import {
   get,
   lifeOf,
   list,
+  NATS_SERVERS,
   play,
   RELEASE,
   run,
@@ -40,7 +41,7 @@ const lacking = (writes, objects) =>
   writes.filter(({ name, key }) => objects.find((each) => nameOf(each) === name)?.metadata.labels[key] !== "yes");
 
 test("no promise is broken while kube-runtime and kube-resources are killed and paused under load", async () => {
-  expect((await get("statefulset", `${RELEASE}-nats`, "-n", SYSTEM)).status.readyReplicas).toBe(3);
+  expect((await get("statefulset", `${RELEASE}-nats`, "-n", SYSTEM)).status.readyReplicas).toBe(NATS_SERVERS);
   const podUids = watchPodUids(namespace);
   const [arena] = await Promise.all([startFleet(namespace, "arena", 3), startFleet(namespace, "brief", 2)]);
   const lasting = arena.map(nameOf);

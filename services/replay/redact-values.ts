@@ -10,6 +10,7 @@ import {
   SDK_KEY_PREFIX,
   SDK_VERSION_ANNOTATION,
 } from "../../shared/agones/names.ts";
+import { isRecord } from "../../shared/support/json.ts";
 import { mapValues } from "../../shared/support/records.ts";
 
 /** Equal values get equal pseudonyms, so the rules decide as they did. */
@@ -42,13 +43,10 @@ const LIST_VALUE_FIELDS = new Set(["containsValue", "addValues", "deleteValues"]
 const KEPT_FIELDS = new Set(["labels", "matchLabels", "counters"]);
 const KEPT_IN_REQUEST = new Set(["kind", "key", "name", "seconds", "message", "capacity", "count", "amount"]);
 
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 function hideAll(value: unknown, hide: Hide): unknown {
   if (typeof value === "string") return hide(value);
   if (Array.isArray(value)) return value.map((item) => hideAll(item, hide));
-  return isObject(value) ? mapValues(value, (item) => hideAll(item, hide)) : value;
+  return isRecord(value) ? mapValues(value, (item) => hideAll(item, hide)) : value;
 }
 
 function annotation(key: string, value: unknown, hide: Hide): unknown {
@@ -68,7 +66,7 @@ function sdkRequest(request: Record<string, unknown>, hide: Hide): unknown {
 /** `secret` is a field that holds values only here: a label selector has `values` too, and a toleration a `value`. */
 function walk(value: unknown, hide: Hide, secret?: string): unknown {
   if (Array.isArray(value)) return value.map((item) => walk(item, hide, secret));
-  if (!isObject(value)) return value;
+  if (!isRecord(value)) return value;
   return mapValues(value, (item, field) => {
     if (field === secret || LIST_VALUE_FIELDS.has(field)) return hideAll(item, hide);
     if (KEPT_FIELDS.has(field)) return item;
@@ -77,7 +75,7 @@ function walk(value: unknown, hide: Hide, secret?: string): unknown {
     if (field === "wasm") return walk(item, hide, "config");
     if (field === "env") return walk(item, hide, "value");
     if (field === "players") return walk(item, hide, "ids");
-    if (!isObject(item)) return walk(item, hide, field === "lists" ? "values" : undefined);
+    if (!isRecord(item)) return walk(item, hide, field === "lists" ? "values" : undefined);
     if (field === "lists") return mapValues(item, (list) => walk(list, hide, "values"));
     if (field === "annotations") return mapValues(item, (text, key) => annotation(key, text, hide));
     return field === "request" && "kind" in item ? sdkRequest(item, hide) : walk(item, hide);

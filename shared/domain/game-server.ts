@@ -1,9 +1,12 @@
 import { DEV_ADDRESS_ANNOTATION, FLEET_LABEL, PUBLIC_ADDRESS_ANNOTATION } from "../agones/names.ts";
 import { own } from "../support/records.ts";
-import type { Address, GameServer, Handout, ServerState } from "./entities.ts";
+import type { Address, Entity, GameServer, Handout, ServerState } from "./entities.ts";
 import { type EntityKey, fleetKey } from "./keys.ts";
 
 const BEFORE_READY: readonly ServerState[] = ["PortAllocation", "Creating", "Starting", "Scheduled", "RequestReady"];
+
+export const asServer = (entity: Entity | undefined): GameServer | undefined =>
+  entity && "stateSinceMs" in entity ? entity : undefined;
 
 export const isBeforeReady = (server: GameServer): boolean => BEFORE_READY.includes(server.state);
 

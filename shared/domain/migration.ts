@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { isUsable } from "./addresses.ts";
 import type { Entity, GameServer, Node, Suspicion } from "./entities.ts";
 import { migrationPolicySchema } from "./events.ts";
+import { asServer } from "./game-server.ts";
 import { groupedBy } from "./indexes.ts";
 import { definePolicy } from "./policy.ts";
 
@@ -11,7 +12,7 @@ export type MigrationPolicy = z.infer<typeof migrationPolicySchema>;
 export const migrationPolicy = definePolicy("migration", migrationPolicySchema);
 
 export const isSuspect = (entity: Entity | undefined): entity is GameServer =>
-  entity !== undefined && "suspicion" in entity && entity.suspicion !== undefined;
+  asServer(entity)?.suspicion !== undefined;
 
 /** Servers under suspicion, by the name of their node. */
 export const suspectsByNode = groupedBy("gs", (server) => server.suspicion && server.placement?.nodeName);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { eventSchema } from "../domain/events.ts";
 import { messageOf } from "../support/errors.ts";
+import { isRecord } from "../support/json.ts";
 import { LogDamagedError } from "./errors.ts";
 import type { StoredRecord } from "./log.ts";
 
@@ -49,13 +50,10 @@ const eventChecks = new Map<unknown, (value: unknown) => boolean>(
   eventSchema.options.map((schema) => [schema.shape.type.value, checkOf<unknown>(schema)]),
 );
 
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
-const isEvent = (value: unknown): boolean => isObject(value) && eventChecks.get(value.type)?.(value) === true;
+const isEvent = (value: unknown): boolean => isRecord(value) && eventChecks.get(value.type)?.(value) === true;
 
 const isExpectation = (value: unknown): boolean =>
-  isObject(value) && Object.values(value).every((id) => id === null || typeof id === "string");
+  isRecord(value) && Object.values(value).every((id) => id === null || typeof id === "string");
 
 const hasCommitFields = checkOf(commitSchema.extend({ events: z.array(z.unknown()).min(1), expect: z.unknown() }));
 const hasRecordFields = checkOf(recordSchema.extend({ commits: z.array(z.unknown()) }));
@@ -63,7 +61,7 @@ const hasRecordFields = checkOf(recordSchema.extend({ commits: z.array(z.unknown
 const isCommit = (value: unknown): value is Commit =>
   hasCommitFields(value) && value.events.every(isEvent) && isExpectation(value.expect);
 
-const isRecord = (value: unknown): value is z.infer<typeof recordSchema> =>
+const isLogRecord = (value: unknown): value is z.infer<typeof recordSchema> =>
   hasRecordFields(value) && value.commits.every(isCommit);
 
 /** Throws rather than give text that no reader could get past. */
@@ -89,7 +87,7 @@ export function decodeRecord({ position, timeMs, data }: StoredRecord): LogRecor
 }
 
 export function checkRecord(json: unknown, position: number, timeMs: number): LogRecord {
-  if (isRecord(json))
+  if (isLogRecord(json))
     return { format: json.format, log: json.log, id: json.id, commits: json.commits, position, timeMs };
   const [issue] = recordSchema.safeParse(json).error?.issues ?? [];
   throw new LogDamagedError(

@@ -1,8 +1,9 @@
 // Adding and removing a set's servers, for a fleet's plan or for a set that has no fleet.
 import { isIdle } from "../../../shared/domain/census.ts";
-import type { Entity, GameServer, GameServerSet, Owner } from "../../../shared/domain/entities.ts";
+import type { GameServer, GameServerSet, Owner } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
+import { asServer } from "../../../shared/domain/game-server.ts";
 import { serversBySet } from "../../../shared/domain/indexes.ts";
 import { serverKey } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
@@ -29,8 +30,6 @@ export function grow(state: StateView, set: GameServerSet, count: number, random
   return keys.map((entity) => ({ type: "GameServerCreated", entity, uid: random.uuid(), set: set.key }));
 }
 
-const serverIn = (entity: Entity | undefined) => (entity && "state" in entity ? entity : undefined);
-
 const standAlike = (a: GameServer | undefined, b: GameServer | undefined): boolean =>
   a?.state === b?.state &&
   a?.deletionMs === b?.deletionMs &&
@@ -40,6 +39,6 @@ const standAlike = (a: GameServer | undefined, b: GameServer | undefined): boole
 
 /** The set of a server that appeared, went, or changed its state or node. Counters and labels concern no size. */
 export function ownerOfChanged(change: Change): Owner | undefined {
-  const [before, after] = [serverIn(change.before), serverIn(change.after)];
+  const [before, after] = [asServer(change.before), asServer(change.after)];
   return standAlike(before, after) ? undefined : (after ?? before)?.owner;
 }

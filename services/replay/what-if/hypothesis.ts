@@ -1,7 +1,8 @@
-import type { Entity, GameServer } from "../../../shared/domain/entities.ts";
+import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { type Change, evolve } from "../../../shared/domain/evolve/evolve.ts";
 import type { Moment } from "../../../shared/domain/evolve/moment.ts";
+import { asServer } from "../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
 import { migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
 import { observeNodeRead } from "../../../shared/domain/node-reads.ts";
@@ -14,9 +15,6 @@ import type { Difference } from "./fates.ts";
 import { Forks } from "./forks.ts";
 import { Hindsight } from "./hindsight.ts";
 import type { Overrides } from "./policies.ts";
-
-const asServer = (entity: Entity | undefined): GameServer | undefined =>
-  entity && "stateSinceMs" in entity ? entity : undefined;
 
 /** Where the replay keeps a server that Agones ended, once another has taken its name. */
 const asideKey = ({ key, uid }: Pick<GameServer, "key" | "uid">): EntityKey => `${key}#${uid}`;

@@ -52,7 +52,7 @@ services:
 
   nats:
     <<: *confined
-    image: ${MATCHYARD_NATS_IMAGE:-nats:2.14.5-alpine}
+    image: ${MATCHYARD_NATS_IMAGE:-nats:2.15.1-alpine}
     user: "1000:1000"
     command: [--config, /var/lib/matchyard/config/nats.conf]
     restart: unless-stopped

@@ -3,8 +3,6 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 import { run, type Source } from "./program.ts";
 
-/** Debian 13's build also runs on Debian 12, whose own is too old. */
-const SUITE = "trixie";
 const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 /** Picks Debian's main archive from lines of `URI RELEASE COMPONENT`, among security and vendors' archives. */
@@ -19,7 +17,7 @@ export function mirrorAmong(targets: string): string | undefined {
 }
 
 /** Apt checks the signatures. It works on state of its own, so it needs no root and leaves the machine as it is. */
-export const debianPackage: Source = {
+export const debianPackage = (suite: string): Source => ({
   name: "Debian's package",
   async fetch(folder, signal) {
     const options = { cwd: folder, signal };
@@ -30,7 +28,7 @@ export const debianPackage: Source = {
     if (!mirror) throw new Error("apt knows no Debian mirror");
 
     for (const name of ["lists/partial", "cache", "none"]) await mkdir(join(folder, name), { recursive: true });
-    await writeFile(join(folder, "debian.list"), `deb [signed-by=${KEYRING}] ${mirror} ${SUITE} main\n`);
+    await writeFile(join(folder, "debian.list"), `deb [signed-by=${KEYRING}] ${mirror} ${suite} main\n`);
     // The machine's hooks tend the machine's own apt state.
     const hooks = ["Pre-Invoke", "Post-Invoke", "Post-Invoke-Success"];
     await writeFile(join(folder, "apt.conf"), hooks.map((hook) => `#clear APT::Update::${hook};\n`).join(""));
@@ -46,11 +44,11 @@ export const debianPackage: Source = {
     }).flatMap(([key, value]) => ["-o", `${key}=${value}`]);
     const apt = (...args: string[]) => run("apt-get", ["-qq", "-c", "apt.conf", ...settings, ...args], options);
     await apt("update");
-    await apt("download", `nats-server/${SUITE}`);
+    await apt("download", `nats-server/${suite}`);
 
     const archive = (await readdir(folder)).find((name) => name.endsWith(".deb"));
     if (!archive) throw new Error("apt downloaded nothing");
     await run("dpkg-deb", ["--extract", archive, "unpacked"], options);
     return join(folder, "unpacked/usr/sbin/nats-server");
   },
-};
+});

@@ -8,7 +8,11 @@ import { listen } from "../../shared/service/listen.ts";
 import { temporaryFolder } from "../../test/support/folders.ts";
 import { mirrorAmong } from "./debian.ts";
 import { findNatsServer } from "./find.ts";
-import { BUILD, officialRelease, RELEASE } from "./release.ts";
+import { SHIPPED } from "./program.ts";
+import { buildName, officialRelease } from "./release.ts";
+
+const { version: VERSION } = SHIPPED;
+const BUILD = buildName(VERSION);
 
 /** A program that only tells a version. */
 function programIn(folder, version) {
@@ -19,11 +23,11 @@ function programIn(folder, version) {
 
 async function releaseServer(sums = (sum) => `${"0".repeat(64)}  other.zip\n${sum}  ${BUILD}.tar.gz\n`) {
   const folder = temporaryFolder();
-  programIn(join(folder, BUILD), "2.14.5");
+  programIn(join(folder, BUILD), VERSION);
   const archive = execFileSync("tar", ["-czf", "-", BUILD], { cwd: folder });
   const files = {
-    [`/download/${RELEASE}/SHA256SUMS`]: sums(createHash("sha256").update(archive).digest("hex")),
-    [`/download/${RELEASE}/${BUILD}.tar.gz`]: archive,
+    [`/download/v${VERSION}/SHA256SUMS`]: sums(createHash("sha256").update(archive).digest("hex")),
+    [`/download/v${VERSION}/${BUILD}.tar.gz`]: archive,
   };
   const requests = [];
   const server = createServer(({ url }, response) => {
@@ -31,7 +35,7 @@ async function releaseServer(sums = (sum) => `${"0".repeat(64)}  other.zip\n${su
     response.writeHead(files[url] ? 200 : 404).end(files[url]);
   });
   onTestFinished(() => server.close().closeAllConnections());
-  return { requests, source: officialRelease(`http://${await listen(server, "127.0.0.1", 0, "port")}`) };
+  return { requests, source: officialRelease(`http://${await listen(server, "127.0.0.1", 0, "port")}`, VERSION) };
 }
 
 const broken = { name: "a broken source", fetch: () => Promise.reject(new Error("it is away")) };
@@ -39,12 +43,12 @@ const broken = { name: "a broken source", fetch: () => Promise.reject(new Error(
 test("PATH comes first, and a server that is too old is passed over", async () => {
   const [old, good] = ["2.9.25", "2.10.0"].map((version) => programIn(temporaryFolder(), version));
   const cache = temporaryFolder();
-  programIn(join(cache, "matchyard"), "3.0.0");
+  programIn(join(cache, "matchyard", VERSION), "3.0.0");
   const find = (...path) =>
     findNatsServer({ environment: { PATH: path.join(delimiter), XDG_CACHE_HOME: cache }, sources: [] });
 
   expect(await find(old, good)).toBe(join(good, "nats-server"));
-  expect(await find(old)).toBe(join(cache, "matchyard/nats-server"));
+  expect(await find(old)).toBe(join(cache, "matchyard", VERSION, "nats-server"));
 });
 
 test("the release is fetched, also by several at once, and then comes from the cache", async () => {
@@ -53,13 +57,22 @@ test("the release is fetched, also by several at once, and then comes from the c
   const find = () => findNatsServer({ environment: { XDG_CACHE_HOME: cache }, sources: [broken, source] });
 
   const paths = await Promise.all([find(), find(), find()]);
-  expect(paths).toEqual(Array(3).fill(join(cache, "matchyard/nats-server")));
-  expect(execFileSync(paths[0], { encoding: "utf8" })).toBe("nats-server: v2.14.5\n");
-  expect(readdirSync(join(cache, "matchyard"))).toEqual(["nats-server"]);
+  expect(paths).toEqual(Array(3).fill(join(cache, "matchyard", VERSION, "nats-server")));
+  expect(execFileSync(paths[0], { encoding: "utf8" })).toBe(`nats-server: v${VERSION}\n`);
+  expect(readdirSync(join(cache, "matchyard", VERSION))).toEqual(["nats-server"]);
 
   requests.length = 0;
   expect(await find()).toBe(paths[0]);
   expect(requests).toEqual([]);
+});
+
+test("the server that an earlier release fetched serves only if no current one can be had", async () => {
+  const cache = temporaryFolder();
+  const earlier = programIn(join(cache, "matchyard"), "2.10.27");
+  const find = (source) => findNatsServer({ environment: { XDG_CACHE_HOME: cache }, sources: [source] });
+
+  expect(await find(broken)).toBe(join(earlier, "nats-server"));
+  expect(await find((await releaseServer()).source)).toBe(join(earlier, VERSION, "nats-server"));
 });
 
 test.each([
@@ -75,7 +88,7 @@ test.each([
   for (const part of ["2.9.10, older than 2.10", "a broken source: it is away", cause, "Install it", "nats.url"]) {
     expect(message).toContain(part);
   }
-  expect(readdirSync(join(environment.XDG_CACHE_HOME, "matchyard"))).toEqual([]);
+  expect(readdirSync(join(environment.XDG_CACHE_HOME, "matchyard", VERSION))).toEqual([]);
 });
 
 test("Debian's mirror is told from the other archives that apt knows", () => {

@@ -5,6 +5,9 @@ import { promisify } from "node:util";
 const OLDEST = { major: 2, minor: 10 };
 const LONGEST_RUN_MS = 180_000;
 
+/** The version that the chart and Compose run, and the suite of Debian that has it. That build runs on Debian 12 too. */
+export const SHIPPED = { version: "2.15.1", debianSuite: "forky" };
+
 export const OLDEST_VERSION = `${OLDEST.major}.${OLDEST.minor}`;
 
 export interface RunOptions {

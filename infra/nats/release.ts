@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { messageOf } from "../../shared/support/errors.ts";
 import { run, type Source } from "./program.ts";
 
-export const RELEASE = "v2.14.5";
 export const RELEASES_URL = "https://github.com/nats-io/nats-server/releases";
-export const BUILD = `nats-server-${RELEASE}-${process.platform}-${process.arch === "x64" ? "amd64" : process.arch}`;
+export const buildName = (version: string): string =>
+  `nats-server-v${version}-${process.platform}-${process.arch === "x64" ? "amd64" : process.arch}`;
 
 const LONGEST_DOWNLOAD_MS = 300_000;
 const LARGEST_DOWNLOAD_MIB = 100;
@@ -30,11 +30,12 @@ async function download(url: string, signal?: AbortSignal): Promise<Buffer> {
 }
 
 /** Nothing is unpacked or run before its checksum has matched the published one. */
-export const officialRelease = (releasesUrl: string): Source => ({
+export const officialRelease = (releasesUrl: string, version: string): Source => ({
   name: "the official release",
   async fetch(folder, signal) {
-    const base = `${releasesUrl}/download/${RELEASE}`;
-    const name = `${BUILD}.tar.gz`;
+    const base = `${releasesUrl}/download/v${version}`;
+    const build = buildName(version);
+    const name = `${build}.tar.gz`;
     const published = String(await download(`${base}/SHA256SUMS`, signal))
       .split("\n")
       .map((line) => line.trim().split(/\s+\*?/))
@@ -45,7 +46,7 @@ export const officialRelease = (releasesUrl: string): Source => ({
       throw new Error(`${name} does not match its published checksum`);
     }
     await writeFile(join(folder, name), archive);
-    await run("tar", ["-xzf", name, "--no-same-owner", `${BUILD}/nats-server`], { cwd: folder, signal });
-    return join(folder, BUILD, "nats-server");
+    await run("tar", ["-xzf", name, "--no-same-owner", `${build}/nats-server`], { cwd: folder, signal });
+    return join(folder, build, "nats-server");
   },
 });

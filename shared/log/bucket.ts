@@ -2,7 +2,7 @@
 // client's own `get` and `list` wait for ever for a chunk that is lost, and its `put` cannot check an object before
 // it becomes visible. Here each step is one request to the stream's leader, which answers or times out.
 import { createHash, randomUUID } from "node:crypto";
-import { type JetStreamManager, type NatsConnection, NatsError, type StoredMsg } from "nats";
+import { DiscardPolicy, type JetStreamManager, type NatsConnection, NatsError, type StoredMsg } from "nats";
 import { z } from "zod";
 import { messageOf } from "../support/errors.ts";
 import { UnavailableError } from "./errors.ts";
@@ -92,12 +92,24 @@ export class Bucket {
     return (await this.#message({ last_by_subj: subjectOf(entry) })) !== undefined;
   }
 
+  // Not with the client's `views.os`, which sends a field that NATS 2.12 and later refuse.
+  async #create(): Promise<void> {
+    if (await this.#ask(({ streams }) => streams.info(STREAM), STREAM_NOT_FOUND)) return;
+    await this.#ask(async ({ streams }) =>
+      streams.add({
+        name: STREAM,
+        subjects: [`${CHUNKS}>`, `${ENTRIES}>`],
+        num_replicas: this.#replicas ?? (await streams.info(LOG_STREAM)).config.num_replicas,
+        discard: DiscardPolicy.New,
+        allow_rollup_hdrs: true,
+        allow_direct: true,
+      }),
+    );
+  }
+
   /** Stores the bytes, which nobody finds until `announce`. Makes the bucket if need be, replicated like the log. */
   async upload(prefix: string, metadata: Entry["metadata"], bytes: AsyncIterable<Buffer>): Promise<Entry> {
-    await this.#ask(async (manager) => {
-      const replicas = this.#replicas ?? (await manager.streams.info(LOG_STREAM)).config.num_replicas;
-      await manager.jetstream().views.os(BUCKET, { replicas });
-    });
+    await this.#create();
     const chunkBytes = Math.min(CHUNK_BYTES, this.#connection.info?.max_payload ?? CHUNK_BYTES);
     const [nuid, hash] = [randomUUID(), createHash("sha256")];
     let [size, chunks] = [0, 0];

@@ -4,7 +4,7 @@ import { GenericContainer, getContainerRuntimeClient, Wait } from "testcontainer
 import { natsConfiguration } from "../../infra/nats/server.ts";
 import { lastingPort } from "./ports.ts";
 
-const IMAGE = process.env.TEST_NATS_IMAGE || "nats:2.14.5-alpine";
+const IMAGE = process.env.TEST_NATS_IMAGE || "nats:2.15.1-alpine";
 const HOST = "127.0.0.1";
 const STARTS_WITHIN_MS = 60_000;
 

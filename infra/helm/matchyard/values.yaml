@@ -74,7 +74,7 @@ nats:
   existingSecret: ""
   image:
     repository: nats
-    tag: 2.14.5-alpine
+    tag: 2.15.1-alpine
     pullPolicy: IfNotPresent
   storage:
     size: 20Gi

@@ -14,7 +14,7 @@ spec:
         spec:
           containers:
             - name: game
-              image: matchyard:0.1.0
+              image: matchyard:0.2.0
               command: [node, /app/dist/infra/example/game.js]
               resources:
                 requests: { cpu: 20m, memory: 64Mi }

@@ -2,7 +2,10 @@ import type { CancelSignal } from "./cancellation.ts";
 
 /** Time as the log's shell sees it, so that a simulation can supply its own. */
 export interface Clock {
+  /** The wall clock, for times that are logged or shown. It can step in either direction. */
   now(): number;
+  /** Milliseconds from no particular start, which never step. Every duration is measured on this. */
+  monotonic(): number;
   /** Returns a function that cancels the timer. A delay of 0 means after the I/O that is already waiting. */
   after(delayMs: number, action: () => void): () => void;
 }
@@ -12,6 +15,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
+  monotonic: () => performance.now(),
   after(delayMs, action) {
     if (delayMs <= 0) {
       const immediate = setImmediate(action);

@@ -18,7 +18,11 @@ export class Process {
   constructor(simulation, name, instance, start) {
     this.#simulation = simulation;
     this.name = name;
-    const clock = { now: () => simulation.clock.now() + this.skewMs, after: this.#after };
+    const clock = {
+      now: () => simulation.clock.now() + this.skewMs,
+      monotonic: simulation.clock.monotonic,
+      after: this.#after,
+    };
     const log = {
       maxRecordBytes: simulation.log.maxRecordBytes,
       head: this.#head,

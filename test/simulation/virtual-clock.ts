@@ -11,6 +11,7 @@ export class VirtualClock {
   }
 
   now = () => this.#nowMs;
+  monotonic = () => this.#nowMs;
 
   after = (delayMs, action) => {
     const timer = { atMs: this.#nowMs + Math.max(0, Math.ceil(delayMs)), action };

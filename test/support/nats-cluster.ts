@@ -16,10 +16,13 @@ const STAGGER_MS = 400;
 
 /**
  * Resolves once the servers are spawned: whoever joins the log waits for them. `servers` holds them by name. `storeIn`
- * is the folder of their stores, and `edit` changes the text of their configuration.
+ * is the folder of their stores, `edit` changes the text of their configuration, and `program` is another nats-server.
  */
-export async function startNatsCluster(names = ["n1", "n2", "n3"], { storeIn = undefined, edit = String } = {}) {
-  const program = await findNatsServer();
+export async function startNatsCluster(
+  names = ["n1", "n2", "n3"],
+  { storeIn = undefined, edit = String, program = undefined } = {},
+) {
+  program ??= await findNatsServer();
   const folder = temporaryFolder("matchyard-nats-");
   const token = "nats-test-token";
   const ports = await Promise.all(names.map(async () => ({ port: await lastingPort(), route: await lastingPort() })));

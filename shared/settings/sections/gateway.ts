@@ -11,5 +11,11 @@ export const gateway = {
     100_000,
     "How many SDK changes a second one server may make, after a burst of as many. The rest wait.",
   ),
+  "gateway.bytesPerSecond": integer(
+    100_000,
+    1_000,
+    1_000_000_000,
+    "How many bytes a second one server's SDK changes may add to the log. The rest wait.",
+  ),
   "gateway.kubernetesTokens": flag(false, "Accepts the service-account tokens of game pods, checked by TokenReview."),
 };

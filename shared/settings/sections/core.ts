@@ -6,6 +6,12 @@ export const core = {
   "nats.url": text("", "NATS servers, separated by commas. Empty: `up` starts its own."),
   "nats.token": secret("The token that NATS asks for. A user and password may stand in the URL instead."),
   "nats.replicas": integer(1, 1, 5, "Copies of the stream, when it is first made. Use 3 in production."),
+  "nats.storeBytes": integer(
+    0,
+    0,
+    Number.MAX_SAFE_INTEGER,
+    "What each NATS server may store: its `max_file_store`, which a client cannot read. 0: not known.",
+  ),
   "witness.file": text("", "Holds the log's last known position, to detect a loss. `up` keeps one in its folder."),
   "witness.configMap": text(
     "",

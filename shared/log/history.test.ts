@@ -36,7 +36,7 @@ test("a record missing from the middle is damage", async () => {
   await expect(positions(holed, { from: 2, through: 3 })).rejects.toThrow("lacks position 2");
 });
 
-test("a feed that breaks is opened again, but not for ever", async () => {
+test("a read goes on from where its feed broke, but not for ever", async () => {
   const log = await logOf(3);
   const breaking = (times) => ({
     async *follow(from, signal) {
@@ -46,7 +46,7 @@ test("a feed that breaks is opened again, but not for ever", async () => {
       }
     },
   });
-  expect(await positions(breaking(2), { from: 1, through: 3 })).toEqual([1, 2, 3]);
+  expect(await positions(breaking(1), { from: 1, through: 3 })).toEqual([1, 2, 3]);
   await expect(positions(breaking(Infinity), { from: 1, through: 3 })).rejects.toThrow(
     "did not answer: the feed broke",
   );

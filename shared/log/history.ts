@@ -9,8 +9,6 @@ import { decodeRecord, type LogRecord } from "./record.ts";
 const BATCH_BYTES = 8 * 1024 * 1024;
 /** Records that exist come at once. If they do not, the log has lost them, and `follow` would wait for ever. */
 const BATCH_WITHIN_MS = 30_000;
-/** On a cluster of NATS servers, a few new feeds in a hundred stay silent and are given up. */
-const FEEDS_PER_BATCH = 5;
 
 /** Positions, both included. */
 export interface Range {
@@ -24,7 +22,6 @@ export async function readBatch(
   from: number,
   isWhole: (last: StoredRecord, count: number) => boolean,
   signal?: AbortSignal,
-  feed = 1,
 ): Promise<StoredRecord[]> {
   const batch: StoredRecord[] = [];
   const reading = new AbortController();
@@ -39,8 +36,8 @@ export async function readBatch(
       if (isWhole(stored, batch.length) || bytes >= BATCH_BYTES) break;
     }
   } catch (error) {
-    if (error instanceof FeedBrokeError && feed < FEEDS_PER_BATCH)
-      return readBatch(log, from, isWhole, signal, feed + 1);
+    // The server that fed it may have died. What came is good, and the caller asks for the rest.
+    if (error instanceof FeedBrokeError && batch.length > 0) return batch;
     throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
   } finally {
     clearTimeout(timer);

@@ -1,21 +1,18 @@
 import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import {
-  AckPolicy,
-  ConsumerEvents,
-  type ConsumerMessages,
-  DeliverPolicy,
   DiscardPolicy,
   Events,
   type JetStreamClient,
   type JetStreamManager,
   type NatsConnection,
   NatsError,
-  nanos,
   StorageType,
   type StreamInfo,
 } from "nats";
-import { FeedBrokeError, LogDamagedError } from "./errors.ts";
+import { LogDamagedError } from "./errors.ts";
 import type { Head, Log, StoredRecord } from "./log.ts";
+import { natsFeed } from "./nats-feed.ts";
 
 export const STREAM = "MATCHYARD";
 export const SUBJECT = "matchyard.log";
@@ -26,9 +23,6 @@ const STREAM_NAME_IN_USE = 10058;
 const REQUEST_TIMEOUT_MS = 2_000;
 /** NATS counts a message's headers towards its payload limit. */
 const HEADER_ALLOWANCE_BYTES = 1024;
-const HEARTBEAT_MS = 1_000;
-/** How long NATS keeps the consumer of a reader that died. */
-const ABANDONED_AFTER_MS = 30_000;
 
 const apiCode = (error: unknown): number | undefined =>
   error instanceof NatsError ? error.api_error?.err_code : undefined;
@@ -39,7 +33,8 @@ export class NatsLog implements Log {
   readonly maxRecordBytes: number;
   readonly #client: JetStreamClient;
   readonly #manager: JetStreamManager;
-  readonly #feeds = new Set<ConsumerMessages>();
+  /** Aborted, and replaced, each time the connection is lost. */
+  #attachment = newAttachment();
 
   private constructor(connection: NatsConnection, manager: JetStreamManager) {
     this.connection = connection;
@@ -96,43 +91,17 @@ export class NatsLog implements Log {
     return (await this.#client.publish(SUBJECT, data, { msgID: id, expect: { streamName: STREAM } })).seq;
   }
 
-  // Not an ordered consumer: that one recovers silently, also onto a stream that has lost records or been made anew.
   async *follow(from: number, signal: AbortSignal): AsyncIterable<StoredRecord> {
-    const info = await this.#manager.consumers.add(STREAM, {
-      name: `reader-${randomUUID()}`,
-      deliver_policy: DeliverPolicy.StartSequence,
-      opt_start_seq: from,
-      ack_policy: AckPolicy.None,
-      inactive_threshold: nanos(ABANDONED_AFTER_MS),
-      mem_storage: true,
-      num_replicas: 1,
+    yield* natsFeed({
+      manager: this.#manager,
+      stream: STREAM,
+      from,
+      // NATS withholds a message that exceeds what is left of a pull, so leave room for the largest twice over.
+      pullBytes: this.maxRecordBytes * 3,
+      clustered: this.connection.info?.cluster !== undefined,
+      signal,
+      disconnected: this.#attachment.signal,
     });
-    const consumer = this.#client.consumers.getPullConsumerFor(info);
-    // The client pulls again only as records are taken, so a slow consumer holds about one pull.
-    // NATS withholds a message that exceeds what is left of a pull, so leave room for the largest twice over.
-    const feed = await consumer.consume({ max_bytes: this.maxRecordBytes * 3, idle_heartbeat: HEARTBEAT_MS });
-    const stop = () => feed.stop();
-    signal.addEventListener("abort", stop);
-    this.#feeds.add(feed);
-    void stopWhenSilent(feed);
-    try {
-      if (signal.aborted) return;
-      let delivered = 0;
-      for await (const { info, data } of feed) {
-        if (signal.aborted) return;
-        if (info.deliverySequence !== ++delivered) throw new Error("a record was lost on its way from NATS");
-        // The feed may come from a replica that is catching up, which starts at its own end if that is earlier.
-        if (info.streamSequence < from) continue;
-        yield { position: info.streamSequence, timeMs: Math.floor(info.timestampNanos / 1e6), data };
-      }
-      if (!signal.aborted) throw new FeedBrokeError("the feed from NATS broke");
-    } finally {
-      stop();
-      this.#feeds.delete(feed);
-      signal.removeEventListener("abort", stop);
-      // Best effort: NATS drops it by itself once it is abandoned.
-      consumer.delete().catch(() => {});
-    }
   }
 
   async trim(position: number): Promise<void> {
@@ -142,12 +111,16 @@ export class NatsLog implements Log {
 
   async #breakFeedsOnDisconnect(): Promise<void> {
     for await (const { type } of this.connection.status()) {
-      if (type === Events.Disconnect) for (const feed of this.#feeds) feed.stop();
+      if (type !== Events.Disconnect) continue;
+      this.#attachment.abort();
+      this.#attachment = newAttachment();
     }
   }
 }
 
-async function stopWhenSilent(feed: ConsumerMessages): Promise<void> {
-  const fatal: string[] = [ConsumerEvents.HeartbeatsMissed, ConsumerEvents.ConsumerDeleted];
-  for await (const { type } of await feed.status()) if (fatal.includes(type)) feed.stop();
+function newAttachment(): AbortController {
+  const attachment = new AbortController();
+  // Each open feed listens.
+  setMaxListeners(0, attachment.signal);
+  return attachment;
 }

@@ -1,6 +1,7 @@
 // What a cluster does by chance while its servers come and go, made to happen every time.
 import { expect, onTestFinished, test, vi } from "vitest";
 import { LogDamagedError } from "../../shared/log/errors.ts";
+import { readBatch } from "../../shared/log/history.ts";
 import { MemoryLog } from "../../shared/log/memory-log.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import { Reader } from "../../shared/log/reader.ts";
@@ -19,6 +20,16 @@ test("a feed from a server that is still catching up starts where it was asked t
   for (const id of ["a", "b", "c", "d"]) await log.append(id, Buffer.from(id));
   expect((await first).value.position).toBe(4);
   await feed.return();
+});
+
+test("every new feed on three servers delivers at once, and leaves no consumer behind", async () => {
+  const log = await openLog((await startNatsCluster()).settings, logger);
+  onTestFinished(() => log.connection.close());
+  const manager = await log.connection.jetstreamManager();
+  await expect.poll(() => log.append("a", Buffer.from("a"))).toBe(1);
+  // A few first pulls in a hundred are answered with "no responders".
+  for (let feed = 0; feed < 200; feed++) expect(await readBatch(log, 1, () => true)).toHaveLength(1);
+  await expect.poll(() => manager.consumers.list(STREAM).next()).toEqual([]);
 });
 
 test("two odd answers with an outage between them are not damage that has lasted", async () => {

@@ -9,7 +9,7 @@ const SHORTEST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 5_000;
 
 export const start: StartService = async (context) => {
-  const { settings, logger, clock } = context;
+  const { settings, logger, clock, failing } = context;
   const retentionMs = settings["archivist.retentionSeconds"] * 1000;
   // The log is trimmed only at a snapshot, so a short retention needs them more often.
   const snapshotMs = Math.min(settings["archivist.snapshotSeconds"] * 1000, retentionMs / 2);
@@ -19,10 +19,11 @@ export const start: StartService = async (context) => {
   const stopping = new AbortController();
   const { signal } = stopping;
 
+  const attempts = failing.attemptsAt("archiving");
   const run = async () => {
     for (let complaint = ""; !signal.aborted; await sleep(clock, pauseMs, signal)) {
       try {
-        await archivist.pass(signal);
+        await attempts.watch(archivist.pass(signal));
         complaint = "";
       } catch (error) {
         const cause = messageOf(error);
@@ -36,6 +37,7 @@ export const start: StartService = async (context) => {
   const metrics = new ClusterMetrics(context.reader);
 
   return {
+    obstacle: attempts.complaint,
     // Agones serves series of the same names, and a sum over both would count each server twice.
     metrics: async () => (isShadow(context.reader.state) ? "" : metrics.text()),
     async stop() {

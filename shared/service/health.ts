@@ -4,6 +4,16 @@ import { messageOf } from "../support/errors.ts";
 import { listen } from "./listen.ts";
 
 const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
+const COMPLAINTS_SHOWN = 10;
+
+/** The verdict, then a line for each piece of work that keeps failing. */
+function readiness(obstacle: string | undefined, complaints: string[]): string {
+  const verdict = obstacle ?? (complaints.length > 0 ? "ready, but some work keeps failing" : "ok");
+  // One of them may be the obstacle itself.
+  const others = complaints.filter((complaint) => !complaint.endsWith(verdict));
+  const unshown = others.length - COMPLAINTS_SHOWN;
+  return [verdict, ...others.slice(0, COMPLAINTS_SHOWN), ...(unshown > 0 ? [`and ${unshown} more`] : [])].join("\n");
+}
 
 /**
  * Serves `/live`, `/ready` and `/metrics`. Liveness does not depend on NATS: a restart cures neither an outage nor damage. No
@@ -13,6 +23,7 @@ export async function serveHealth(
   settings: Settings,
   obstacle: () => string | undefined,
   metrics: () => Promise<string>,
+  complaints: () => string[] = () => [],
 ): Promise<{ url: string; stop(): void }> {
   const server = createServer({ requestTimeout: 5_000 }, (request, response) => {
     const answer = (status: number, text: string, type = "text/plain") =>
@@ -29,7 +40,7 @@ export async function serveHealth(
     }
     if (request.url !== "/ready") return answer(404, "try /live, /ready or /metrics");
     const why = obstacle();
-    return why ? answer(503, why) : answer(200, "ok");
+    return answer(why ? 503 : 200, readiness(why, complaints()));
   });
   const address = await listen(server, settings["health.host"], settings["health.port"], "health.port");
   return { url: `http://${address}`, stop: () => server.close().closeAllConnections() };

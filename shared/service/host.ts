@@ -7,16 +7,19 @@ import { Snapshots } from "../log/snapshots.ts";
 import { damageOf, StreamAdmin } from "../log/stream-admin.ts";
 import { keepWitness, readWitness, writeWitness } from "../log/witness.ts";
 import { Writer } from "../log/writer.ts";
+import { failingWorkMetrics } from "../metrics/failing-work.ts";
 import { writerMetrics } from "../metrics/writers.ts";
 import type { Settings } from "../settings/settings.ts";
 import { systemClock as clock, sleep } from "../support/clock.ts";
 import { openLog } from "./connect.ts";
+import { FailingWork } from "./failing-work.ts";
 import type { RunningService, StartService } from "./service.ts";
 
 interface Hosted {
   name: string;
   service: RunningService;
   writer: Writer;
+  failing: FailingWork;
   /** Starts it anew, where its callers already know it. */
   again(): Promise<unknown>;
 }
@@ -51,6 +54,7 @@ export class Host {
   readonly #stopping = new AbortController();
   readonly #signal = this.#stopping.signal;
   readonly #hosted: Hosted[] = [];
+  readonly #witnessing = { name: "witness", failing: new FailingWork(clock) };
   #reader: Reader | undefined;
   /** Of the stream that the reader first met. */
   #logId: string | undefined;
@@ -116,7 +120,8 @@ export class Host {
     this.#onReader?.(reader);
     await this.#interruptibly(reader.start(), () => reader.stop());
     if (path && !this.#settings["witness.configMap"]) {
-      this.#stopWitness = keepWitness({ reader, clock, logger }, (seen) => writeWitness(path, seen));
+      const attempts = this.#witnessing.failing.attemptsAt("storing the witness");
+      this.#stopWitness = keepWitness({ reader, clock, logger }, (seen) => attempts.watch(writeWitness(path, seen)));
     }
     reader.onDamage.add(() => {
       this.#resuming = this.#resume(this.#resuming).catch((error: unknown) => {
@@ -168,13 +173,15 @@ export class Host {
     const { reader, snapshots } = this;
     const logger = this.#logger.child({ service: name });
     const writer = new Writer({ reader, by: name, clock, logger });
-    const context = { settings, logger, clock, reader, writer, snapshots, nats: this.#log.connection };
+    const failing = new FailingWork(clock);
+    const context = { settings, logger, clock, reader, writer, snapshots, failing, nats: this.#log.connection };
     try {
       const service = await this.#interruptibly(start(context), () => writer.stop(0));
       this.#hosted.push({
         name,
         service,
         writer,
+        failing,
         again: () => this.start(name, start, onSamePorts(settings, service)),
       });
       return service;
@@ -190,9 +197,16 @@ export class Host {
     return this.#hosted.map(({ service, writer }) => writer.obstacle ?? service.obstacle?.()).find(Boolean);
   }
 
+  /** The work that keeps failing, whether or not it is an obstacle. */
+  get complaints(): string[] {
+    const parts = [...this.#hosted, this.#witnessing];
+    return parts.flatMap(({ name, failing }) => failing.complaints.map((complaint) => `${name}: ${complaint}`));
+  }
+
   async metrics(): Promise<string> {
     const own = this.#hosted.map(({ service }) => service.metrics?.() ?? "");
-    return (await Promise.all([writerMetrics(this.#hosted), ...own])).join("");
+    const failing = failingWorkMetrics([...this.#hosted, this.#witnessing]);
+    return (await Promise.all([writerMetrics(this.#hosted), failing, ...own])).join("");
   }
 
   /** Stops the services, the last started first. */

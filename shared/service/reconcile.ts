@@ -6,7 +6,7 @@ import { Random } from "../support/random.ts";
 import type { RunningService, ServiceContext } from "./service.ts";
 import { WorkQueue, type WorkQueueOptions } from "./work-queue.ts";
 
-type Context = Pick<ServiceContext, "reader" | "writer" | "clock" | "logger">;
+type Context = Pick<ServiceContext, "reader" | "writer" | "clock" | "logger"> & Pick<WorkQueueOptions, "failing">;
 
 export type Reconciler = Pick<Controller, "subjects" | "affectedBy"> & Pick<WorkQueueOptions, "concurrency" | "work">;
 
@@ -15,9 +15,10 @@ export interface Reconciling extends RunningService {
 }
 
 /** Keeps something in step with the state. `work` runs only while the reader is current, so never for history. */
-export function reconcile({ reader, clock, logger }: Omit<Context, "writer">, reconciler: Reconciler): Reconciling {
+export function reconcile(context: Omit<Context, "writer">, reconciler: Reconciler): Reconciling {
+  const { reader, clock, logger, failing } = context;
   const work = (key: EntityKey) => (reader.current ? reconciler.work(key) : undefined);
-  const queue = new WorkQueue({ clock, logger, concurrency: reconciler.concurrency, work });
+  const queue = new WorkQueue({ clock, logger, failing, concurrency: reconciler.concurrency, work });
   const markAll = () => {
     if (reader.current) for (const key of reconciler.subjects(reader.state)) queue.mark(key);
   };

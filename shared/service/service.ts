@@ -5,6 +5,7 @@ import type { Snapshots } from "../log/snapshots.ts";
 import type { Writer } from "../log/writer.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Clock } from "../support/clock.ts";
+import type { FailingWork } from "./failing-work.ts";
 
 export interface ServiceContext {
   settings: Settings;
@@ -18,6 +19,8 @@ export interface ServiceContext {
   snapshots: Snapshots;
   /** For what travels beside the log. Nothing that state depends on may. */
   nats: NatsConnection;
+  /** The service's own. Every loop that retries reports here, unless its failure is already an obstacle. */
+  failing: FailingWork;
 }
 
 export interface RunningService {

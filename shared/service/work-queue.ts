@@ -3,10 +3,13 @@ import type { EntityKey } from "../domain/keys.ts";
 import type { WakeAtMs } from "../domain/rule.ts";
 import type { Clock } from "../support/clock.ts";
 import { messageOf, UserError } from "../support/errors.ts";
+import type { Attempts, FailingWork } from "./failing-work.ts";
 
 export interface WorkQueueOptions {
   clock: Clock;
   logger: Logger;
+  /** Told of each failure, so that those that last are shown. */
+  failing?: FailingWork;
   concurrency: number;
   /** Brings one subject in step, and says when to look again. If it rejects, it is retried with back-off. */
   work(key: EntityKey): WakeAtMs | Promise<WakeAtMs>;
@@ -14,6 +17,10 @@ export interface WorkQueueOptions {
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 15_000;
+/** A change of the wall clock by more than this is a step. */
+const STEP_MS = 1_000;
+/** The longest that a step can delay a deadline. */
+export const STEP_CHECK_MS = 5_000;
 
 /** Runs `work` for each key that was marked, never twice at once for one key. Marks that pile up count as one. */
 export class WorkQueue {
@@ -21,8 +28,11 @@ export class WorkQueue {
   readonly #marked = new Set<EntityKey>();
   readonly #active = new Map<EntityKey, Promise<void>>();
   readonly #timers = new Map<EntityKey, () => void>();
-  readonly #failures = new Map<EntityKey, number>();
+  readonly #failures = new Map<EntityKey, { count: number; attempts: Attempts | undefined }>();
   #cancelDrain: (() => void) | undefined;
+  #cancelStepCheck: (() => void) | undefined;
+  /** The lowest offset of the wall clock at which a long timer was set. */
+  #leastOffsetMs = Infinity;
   #stopped = false;
 
   constructor(options: WorkQueueOptions) {
@@ -44,7 +54,9 @@ export class WorkQueue {
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#cancelDrain?.();
+    this.#cancelStepCheck?.();
     this.#marked.clear();
+    for (const { attempts } of this.#failures.values()) attempts?.clear();
     for (const cancel of this.#timers.values()) cancel();
     await Promise.all(this.#active.values());
   }
@@ -70,25 +82,62 @@ export class WorkQueue {
   }
 
   async #run(key: EntityKey): Promise<void> {
-    const { clock, logger, work } = this.#options;
+    const { clock, work } = this.#options;
     this.#timers.get(key)?.();
     this.#timers.delete(key);
+    const offsetMs = this.#wallOffsetMs();
     let wakeAtMs: WakeAtMs;
     try {
       wakeAtMs = await work(key);
-      this.#failures.delete(key);
     } catch (error) {
-      const failures = this.#failures.get(key) ?? 0;
-      this.#failures.set(key, failures + 1);
-      wakeAtMs = clock.now() + Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
-      if (this.#stopped) return;
-      if (error instanceof UserError) logger.warn({ key, cause: messageOf(error) }, "work failed; retrying");
-      else logger.error({ key, err: error }, "work failed; retrying");
+      if (!this.#stopped) this.#retry(key, error);
+      return;
     }
+    this.#failures.get(key)?.attempts?.clear();
+    this.#failures.delete(key);
     if (wakeAtMs === undefined || this.#stopped) return;
+    // The time may have been worked out on either side of a step.
+    if (Math.abs(this.#wallOffsetMs() - offsetMs) > STEP_MS) return this.mark(key);
+    const delayMs = Math.max(1, wakeAtMs - clock.now());
+    this.#markAfter(key, delayMs);
+    if (delayMs > STEP_CHECK_MS) this.#watchForStep(offsetMs);
+  }
+
+  #retry(key: EntityKey, error: unknown): void {
+    const { logger, failing } = this.#options;
+    const { count, attempts } = this.#failures.get(key) ?? {
+      count: 0,
+      attempts: failing?.attemptsAt(`work on ${key}`),
+    };
+    this.#failures.set(key, { count: count + 1, attempts });
+    attempts?.failed(error);
+    if (error instanceof UserError) logger.warn({ key, cause: messageOf(error) }, "work failed; retrying");
+    else logger.error({ key, err: error }, "work failed; retrying");
+    this.#markAfter(key, Math.min(FIRST_RETRY_MS * 2 ** count, LONGEST_RETRY_MS));
+  }
+
+  #markAfter(key: EntityKey, delayMs: number): void {
     this.#timers.set(
       key,
-      clock.after(Math.max(1, wakeAtMs - clock.now()), () => this.mark(key)),
+      this.#options.clock.after(delayMs, () => this.mark(key)),
     );
+  }
+
+  /** It changes only when the wall clock steps. */
+  #wallOffsetMs(): number {
+    const { clock } = this.#options;
+    return clock.now() - clock.monotonic();
+  }
+
+  /** Timers run on the monotonic clock, so they would be late for their deadlines after a step forwards. */
+  #watchForStep(offsetMs: number): void {
+    this.#leastOffsetMs = Math.min(this.#leastOffsetMs, offsetMs);
+    this.#cancelStepCheck ??= this.#options.clock.after(STEP_CHECK_MS, () => {
+      const leastOffsetMs = this.#leastOffsetMs;
+      this.#leastOffsetMs = Infinity;
+      this.#cancelStepCheck = undefined;
+      if (this.#wallOffsetMs() - leastOffsetMs > STEP_MS) for (const key of this.#timers.keys()) this.mark(key);
+      else if (this.#timers.size > 0) this.#watchForStep(leastOffsetMs);
+    });
   }
 }

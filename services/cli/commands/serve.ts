@@ -13,12 +13,14 @@ import { withTightHeap } from "../heap.ts";
 import { loadService } from "../services.ts";
 import { type SettingOptions, settingSources } from "../setting-sources.ts";
 
+type Launched = RunningService & { complaints?(): string[] };
+
 type Launch = (
   settings: Settings,
   logger: Logger,
   signal: AbortSignal,
   onReader: (reader: Reader) => void,
-) => Promise<RunningService>;
+) => Promise<Launched>;
 
 async function onTheLog(name: string): Promise<Launch> {
   const start = await loadService(name);
@@ -32,6 +34,7 @@ async function onTheLog(name: string): Promise<Launch> {
     return {
       endpoints,
       obstacle: () => host.obstacle,
+      complaints: () => host.complaints,
       metrics: () => host.metrics(),
       stop: () => host.stop(),
     };
@@ -55,13 +58,14 @@ export async function serve(name: string, options: SettingOptions): Promise<void
   };
   const launch = isPing ? launchPing : await onTheLog(name);
   const logger = createLogger(settings["log.level"]);
-  let service: RunningService | undefined;
+  let service: Launched | undefined;
   let reader: Reader | undefined;
   const whileStarting = () => (reader?.damage ? `the log is damaged: ${reader.damage.message}` : "starting");
   const obstacle = () => (service ? service.obstacle?.() : whileStarting());
   const own = new ProcessMetrics({ name, obstacle, reader: () => reader });
   const metrics = async () => (await own.text()) + ((await service?.metrics?.()) ?? "");
-  const health = await serveHealth(settings, () => (signal.aborted ? "stopping" : obstacle()), metrics);
+  const complaints = () => service?.complaints?.() ?? [];
+  const health = await serveHealth(settings, () => (signal.aborted ? "stopping" : obstacle()), metrics, complaints);
   logger.info({ service: name, health: health.url }, "starting");
   try {
     service = await launch(settings, logger, signal, (next) => {

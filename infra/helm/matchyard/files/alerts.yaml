@@ -19,6 +19,12 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "No replica of {{ $labels.check }} is ready."
+      - alert: MatchyardWorkFailing
+        expr: max by (component) (matchyard_failing_work) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Work of {{ $labels.component }} keeps failing. Its /ready says which, and why."
       - alert: MatchyardMetricsMissing
         expr: absent(matchyard_migration_brake_engaged)
         for: 5m

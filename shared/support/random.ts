@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 
 /** Kubernetes's alphabet for generated names: no vowels, so no words. */
 const NAME_ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
-const SUFFIX_LENGTH = 5;
+export const SUFFIX_LENGTH = 5;
 const MAX_NAME_LENGTH = 63;
 
 /** Randomness that is a function of its seed, so that a decision that uses it can be recomputed. */

@@ -30,7 +30,11 @@ test("the incident archive gives the state that the stack had", async () => {
   ]);
   expect(JSON.parse((await cli("replay", INCIDENT, "--verify", "-o", "json")).stdout)).toMatchObject({
     ok: true,
-    verified: { migration: 8 },
+    checkedCount: 66,
+    skippedCount: 0,
+    verified: { migration: 8, "sdk-call": 6, apply: 1 },
+    // Since then, a fleet makes the servers of its sets.
+    changed: [7, 33].map((position) => ({ position, rule: "set", version: 1 })),
   });
 });
 
@@ -44,6 +48,7 @@ test("with a verdict altered, it fails to verify", async () => {
   const { code, stdout, stderr } = await cli("replay", altered, "--verify");
   expect([code, stderr]).toEqual([1, "matchyard: the log does not follow from the rules, first at position 30\n"]);
   expect(stdout).toContain("events.0.evidence.count is 1 in the log, and 3 when recomputed");
+  expect(stdout).toContain("Checked 66 of 66 commits. Not checked: 0.");
 });
 
 test("a log, a snapshot and an archive of format 1 give the state that their stack had", async () => {

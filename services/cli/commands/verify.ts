@@ -20,7 +20,30 @@ const total = (counts: number[]): number => counts.reduce((sum, count) => sum + 
 const andMore = (all: number, listed: unknown[]): string[] =>
   all > listed.length ? [`… and ${all - listed.length} more`] : [];
 
-function describe({ verified, skipped, differences, differenceCount, overdue, overdueCount }: Verification): string[] {
+function findings(report: Verification): string[] {
+  const { differences, differenceCount, changed, changedCount, overdue, overdueCount } = report;
+  return [
+    ...differences.map(
+      ({ position, time, entity, rule, message }) =>
+        `DIFFERS  position ${position}, ${time}, ${entity}, rule ${rule}: ${message}`,
+    ),
+    ...andMore(differenceCount, differences),
+    ...changed.map(
+      ({ position, time, entity, rule, version, currentVersion, message }) =>
+        `CHANGED  position ${position}, ${time}, ${entity}, rule ${rule} ` +
+        `(version ${version} then, ${currentVersion} now): ${message}`,
+    ),
+    ...andMore(changedCount, changed),
+    ...overdue.map(
+      ({ position, time, entity, type, outcome, seconds }) =>
+        `OVERDUE  position ${position}, ${time}, ${entity}: ${type} was due, and ${OUTCOMES[outcome]} ${seconds} s`,
+    ),
+    ...andMore(overdueCount, overdue),
+  ];
+}
+
+function totals(report: Verification): string[] {
+  const { checkedCount, rebuiltCount, verified, skippedCount, skipped } = report;
   const rules = Object.entries(verified).map(([rule, count]) => `${rule} ${count}`);
   const skips = [...new Set(skipped.map(({ why }) => why))].map((why) => {
     const alike = skipped.filter((entry) => entry.why === why);
@@ -28,26 +51,18 @@ function describe({ verified, skipped, differences, differenceCount, overdue, ov
     return `Skipped ${total(alike.map(({ count }) => count))} (${names}): ${why}.`;
   });
   return [
-    ...differences.map(
-      ({ position, time, entity, rule, message }) =>
-        `DIFFERS  position ${position}, ${time}, ${entity}, rule ${rule}: ${message}`,
-    ),
-    ...andMore(differenceCount, differences),
-    ...overdue.map(
-      ({ position, time, entity, type, outcome, seconds }) =>
-        `OVERDUE  position ${position}, ${time}, ${entity}: ${type} was due, and ${OUTCOMES[outcome]} ${seconds} s`,
-    ),
-    ...andMore(overdueCount, overdue),
     `Verified ${total(Object.values(verified))} decisions${rules.length > 0 ? ` (${rules.join(", ")})` : ""}.`,
+    ...(rebuiltCount > 0 ? [`For ${rebuiltCount} of them, the input was rebuilt from the logged events.`] : []),
     ...skips,
-    `Differences: ${differenceCount}. Overdue: ${overdueCount}.`,
+    `Checked ${checkedCount} of ${checkedCount + skippedCount} commits. Not checked: ${skippedCount}.`,
+    `Differences: ${report.differenceCount}. Overdue: ${report.overdueCount}. Changed rules: ${report.changedCount}.`,
   ];
 }
 
 export async function verify(file: string | undefined, options: VerifyOptions): Promise<void> {
   const report = await verifyRecording(await openRecording(file, options));
   if (options.output === "json" || options.output === "yaml") await printData(report, options.output);
-  else for (const line of describe(report)) await print(harmless(line));
+  else for (const line of [...findings(report), ...totals(report)]) await print(harmless(line));
   if (report.ok) return;
   const [first] = report.differences;
   throw new UserError(

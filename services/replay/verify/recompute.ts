@@ -5,7 +5,8 @@ import { assumeCommit } from "../../../shared/log/fold.ts";
 import type { Commit, LogRecord } from "../../../shared/log/record.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
-import { recomputable } from "./recomputable.ts";
+import { migrationControllers } from "../../migration/rules/migration.ts";
+import { neverCommit, plainFacts, type Recomputable, recomputable } from "./recomputable.ts";
 
 export interface Difference {
   position: number;
@@ -18,7 +19,26 @@ export interface Difference {
   recomputed: Event[];
 }
 
-export type Finding = { is: "same" } | { is: "skipped"; why: string } | { is: "different"; difference: Difference };
+/** An older version of the rule decided, and today's would decide otherwise. */
+export interface RuleChange extends Difference {
+  version: number;
+  currentVersion: number;
+}
+
+export type Finding =
+  | { is: "same"; rebuilt: boolean }
+  | { is: "skipped"; why: string }
+  | { is: "different"; difference: Difference }
+  | { is: "changed"; change: RuleChange };
+
+interface Mismatch {
+  message: string;
+  recomputed: Event[];
+  /** The rule's answer to its caller. */
+  result?: unknown;
+}
+
+const MIGRATION_RULES = new Set(migrationControllers.map(({ rule }) => rule.name));
 
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
 
@@ -47,40 +67,63 @@ function compare(recorded: Commit, recomputed: Commit | undefined): string | und
   return field && firstDifference(recorded[field], recomputed?.[field], field);
 }
 
-function check(state: State, commit: Commit, { position, timeMs }: LogRecord): Finding {
-  const different = (message: string, recomputed: Event[] = []): Finding => {
-    const [time, entity] = [new Date(timeMs).toISOString(), commit.events[0]?.entity ?? ""];
-    return {
-      is: "different",
-      difference: { position, time, rule: commit.rule, entity, message, recorded: commit.events, recomputed },
-    };
-  };
-  const rule = recomputable.get(commit.rule);
-  if (!rule) {
-    const verdict = commit.events.find(({ type }) => type.startsWith("Migration"));
-    if (verdict) return different(`${verdict.type} was not decided by a migration rule`);
-    return { is: "skipped", why: "it records a fact or a request, with nothing to recompute it from" };
-  }
-  if (rule.version !== commit.ruleVersion) {
-    return {
-      is: "skipped",
-      why: `version ${commit.ruleVersion} of the rule decided, and this is version ${rule.version}`,
-    };
+function mismatchOf(state: State, commit: Commit, { rule, rebuild, expectsNothing }: Recomputable) {
+  const failure = (message: string): Mismatch => ({ message, recomputed: [] });
+  let { input } = commit;
+  try {
+    if (input === undefined) input = rebuild?.(commit, state);
+  } catch (error) {
+    return failure(`no input leads to these events: ${messageOf(error)}`);
   }
   try {
-    const { commit: recomputed } = decide(state, rule, commit.input as never, commit);
-    const message = compare(commit, recomputed);
-    return message ? different(message, recomputed?.events) : { is: "same" };
+    const { commit: recomputed, result } = decide(state, rule, input as never, commit);
+    const message = compare(commit, recomputed && expectsNothing ? { ...recomputed, expect: {} } : recomputed);
+    return message ? { message, recomputed: recomputed?.events ?? [], result } : undefined;
   } catch (error) {
-    return different(`the rule fails on the recorded input: ${messageOf(error)}`);
+    return failure(`the rule fails on the recorded input: ${messageOf(error)}`);
   }
 }
 
+/** A short value's pseudonym is longer than the value, so it can pass a limit in bytes that the value kept. */
+const isRefusedForSize = ({ recomputed, result }: Mismatch): boolean =>
+  recomputed.length === 0 && /\d bytes/.test(JSON.stringify(result) ?? "");
+
+function check(state: State, commit: Commit, { position, timeMs }: LogRecord, isRedacted: boolean): Finding {
+  const { rule: name, ruleVersion: version, events: recorded } = commit;
+  const differenceOf = ({ message, recomputed }: Mismatch): Difference => {
+    const time = new Date(timeMs).toISOString();
+    return { position, time, rule: name, entity: recorded[0]?.entity ?? "", message, recorded, recomputed };
+  };
+  const forbidden = (message: string): Finding => ({
+    is: "different",
+    difference: differenceOf({ message, recomputed: [] }),
+  });
+  const skipped = (why: string): Finding => ({ is: "skipped", why });
+
+  const verdict = recorded.find(({ type }) => type.startsWith("Migration"));
+  if (verdict && !MIGRATION_RULES.has(name)) return forbidden(`${verdict.type} was not decided by a migration rule`);
+  if (neverCommit.has(name)) return forbidden(`the log has ${summary(recorded)}, and the rule never gives an event`);
+  const entry = recomputable.get(name);
+  if (!entry) return skipped(plainFacts.get(name) ?? "this release has no rule of that name");
+  const currentVersion = entry.rule.version;
+  if (version > currentVersion) {
+    return skipped(`version ${version} of the rule decided, and this release has only ${currentVersion}; upgrade it`);
+  }
+  const mismatch = mismatchOf(state, commit, entry);
+  if (!mismatch) return { is: "same", rebuilt: commit.input === undefined };
+  if (isRedacted && isRefusedForSize(mismatch)) {
+    return skipped("the archive is redacted, and its pseudonyms pass a size limit that the real values may have kept");
+  }
+  const difference = differenceOf(mismatch);
+  if (version < currentVersion) return { is: "changed", change: { ...difference, version, currentVersion } };
+  return { is: "different", difference };
+}
+
 /** Decides a record's commits again as their writer did: from `state`, each on top of the one before. */
-export const recompute = (state: State, record: LogRecord): Finding[] =>
+export const recompute = (state: State, record: LogRecord, isRedacted: boolean): Finding[] =>
   state.tentatively(() =>
     record.commits.map((commit, index) => {
-      const finding = check(state, commit, record);
+      const finding = check(state, commit, record, isRedacted);
       if (index < record.commits.length - 1) assumeCommit(state, commit);
       return finding;
     }),

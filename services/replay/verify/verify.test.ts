@@ -20,10 +20,15 @@ function incident(...timeline) {
   return { records: structuredClone(run.world.records), now: run.world.now };
 }
 
-test("a true record verifies, and what was skipped is named", async () => {
-  const report = await verify(incident());
-  expect(report).toMatchObject({ ok: true, verified: { migration: 2 }, differences: [], overdue: [] });
-  expect(report.skipped).toContainEqual({ rule: "observe-node-read", why: expect.stringContaining("fact"), count: 2 });
+test("a true record verifies, and every commit is counted as checked or not", async () => {
+  const recorded = incident();
+  const report = await verify(recorded);
+  const verified = { migration: 2, "observe-node-read": 2 };
+  expect(report).toMatchObject({ ok: true, verified, differences: [], changed: [], overdue: [] });
+  expect(report.skipped).toEqual([
+    { rule: "given", why: "this release has no rule of that name", count: report.skippedCount },
+  ]);
+  expect(report.checkedCount + report.skippedCount).toBe(recorded.records.length);
 });
 
 test.each([
@@ -40,6 +45,7 @@ test.each([
   ["what it read", (commit) => Object.assign(commit, { read: commit.read - 1 }), "the rule gives nothing"],
   ["what it depends on", (commit) => delete commit.expect["node/node-1"], "expect.node/node-1 is absent in the log"],
   ["its rule's name", (commit) => Object.assign(commit, { rule: "apply" }), "was not decided by a migration rule"],
+  ["a fact's name", (commit) => Object.assign(commit, { rule: "import-object" }), "not decided by a migration rule"],
 ])("a verdict with %s altered fails", async (_what, alter, message) => {
   const recorded = incident();
   alter(recorded.records.at(-1).commits[0]);
@@ -48,14 +54,28 @@ test.each([
   expect(differences).toMatchObject([{ position: recorded.records.length, message: expect.stringContaining(message) }]);
 });
 
-test("a verdict of another version of the rule is skipped, and said to be", async () => {
+test("a verdict of an older rule is recomputed, and a difference is a changed rule and no failure", async () => {
   const recorded = incident();
-  recorded.records.at(-1).commits[0].ruleVersion = 0;
-  expect((await verify(recorded)).skipped).toContainEqual({
-    rule: "migration",
-    why: expect.stringContaining("version 0"),
-    count: 1,
+  const [verdict] = recorded.records.at(-1).commits;
+  const currentVersion = verdict.ruleVersion;
+  verdict.ruleVersion -= 1;
+  expect(await verify(recorded)).toMatchObject({ ok: true, verified: { migration: 2 }, changedCount: 0 });
+  verdict.events[0].evidence.count = 9;
+  expect(await verify(recorded)).toMatchObject({
+    ok: true,
+    verified: { migration: 1 },
+    differenceCount: 0,
+    changedCount: 1,
+    changed: [{ version: currentVersion - 1, currentVersion, message: expect.stringContaining("count is 9") }],
   });
+});
+
+test("a verdict of a newer rule is not checked, and the report says so", async () => {
+  const recorded = incident();
+  recorded.records.at(-1).commits[0].ruleVersion = 99;
+  const { ok, skipped } = await verify(recorded);
+  expect(ok).toBe(true);
+  expect(skipped).toContainEqual({ rule: "migration", why: expect.stringContaining("version 99"), count: 1 });
 });
 
 test.each([

@@ -9,6 +9,7 @@ import { applyRoutes } from "./routes/apply.ts";
 import { archiveRoutes } from "./routes/archive.ts";
 import { consoleRoutes } from "./routes/console.ts";
 import { drillRoutes } from "./routes/drills.ts";
+import { formatRoutes } from "./routes/format.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { openApiRoutes } from "./routes/openapi.ts";
 import { resourceRoutes } from "./routes/resources.ts";
@@ -34,6 +35,7 @@ export const start: StartService = async (context) => {
   historyRoutes(server, context, reads, streams);
   archiveRoutes(server, context, reads, streams);
   allocationRoutes(server, context);
+  formatRoutes(server, context);
   sidecarTokenRoutes(server, context, reads);
   const history = new HistoryProcess(context);
   consoleRoutes(server, history);

@@ -5,4 +5,11 @@ const RELEASES = ["0.1.0", "0.2.0"];
 
 export const NEWEST_LEVEL = RELEASES.length;
 
+/** From this level on, a record counts only if the stream stamps it close to the time of its decision. */
+export const EXPIRY_LEVEL = 2;
+
 export const releaseFor = (level: number): string | undefined => RELEASES[level - 1];
+
+/** What a feature says on a log whose level is too low for it. */
+export const needsLevel = (feature: string, level: number): string =>
+  `${feature} needs format level ${level}; once every service is upgraded, run \`matchyard format raise\``;

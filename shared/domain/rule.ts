@@ -29,6 +29,8 @@ export interface Rule<Input, Result = undefined> {
   version: number;
   /** Logs the input, which must then be JSON, so that the decision can be recomputed. */
   logsInput?: boolean;
+  /** The format level that its events need. On a lower one, a call that would log them is refused. */
+  level?: number;
   decide(state: StateView, input: Input, circumstances: Circumstances): Decision<Result>;
 }
 

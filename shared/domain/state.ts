@@ -1,4 +1,5 @@
 import type { Entities, Entity, Fleet, GameServer, GameServerSet, Kind, Node } from "./entities.ts";
+import { NEWEST_LEVEL } from "./format.ts";
 import { type EntityKey, kindOf, nodeKey } from "./keys.ts";
 
 /** Derived data that follows every change to one kind of entity, tentative changes and their undoing included. */
@@ -25,8 +26,10 @@ export interface Version {
 export interface StateView {
   /** The last record folded; 0 for an empty log. */
   readonly position: number;
-  /** The log's time, which never goes back. */
+  /** The log's time. It goes back only when it was far ahead: see `timeAfter`. */
   readonly timeMs: number;
+  /** The format level: what may be written next. */
+  readonly level: number;
   readonly horizon: number;
   get<K extends Kind>(kind: K, key: EntityKey): Entities[K] | undefined;
   all<K extends Kind>(kind: K): IterableIterator<Entities[K]>;
@@ -50,6 +53,8 @@ export class State implements StateView {
   position = 0;
   timeMs = 0;
   horizon = 0;
+  /** The highest format of a record so far. */
+  format = 1;
   /** The id of the record at `position`. */
   recordId = "";
   readonly logId: string;
@@ -59,6 +64,10 @@ export class State implements StateView {
 
   constructor(logId: string) {
     this.logId = logId;
+  }
+
+  get level(): number {
+    return this.position === 0 ? NEWEST_LEVEL : this.format;
   }
 
   #table(kind: string): Table {

@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { NEWEST_LEVEL } from "../domain/format.ts";
 import { messageOf, UserError } from "../support/errors.ts";
-import { ARCHIVE_FORMAT, type Archive, archiveHeaderSchema, Checksums } from "./archive.ts";
-import { LogDamagedError } from "./errors.ts";
+import { type Archive, archiveHeaderSchema, Checksums } from "./archive.ts";
+import { LogDamagedError, newerFormat } from "./errors.ts";
 import { checkRecord, type LogRecord } from "./record.ts";
 import { SnapshotLoader } from "./snapshot-lines.ts";
 
@@ -13,7 +14,7 @@ export class ArchiveFault extends Error {}
 export const truncated = () => new ArchiveFault(CUT_SHORT);
 export const damaged = (cause: string) => new ArchiveFault("is damaged", { cause });
 
-const recordLine = z.looseObject({ position: z.int(), timeMs: z.int() });
+const recordLine = z.looseObject({ position: z.int(), timeMs: z.int(), expired: z.literal(true).optional() });
 
 function parsed(json: string): unknown {
   try {
@@ -36,7 +37,7 @@ class ArchiveReader {
 
   async open(): Promise<Archive & { close(): Promise<void> }> {
     try {
-      const { base: basePosition, position, endMs, redacted } = await this.#header();
+      const { format, base: basePosition, position, endMs, redacted } = await this.#header();
       this.#place = `in its base snapshot, at position ${basePosition}`;
       const loader = new SnapshotLoader(await this.#value());
       while (!loader.complete) loader.add(await this.#value());
@@ -44,7 +45,7 @@ class ArchiveReader {
       if (base.position !== basePosition || position < basePosition) throw damaged("its header disagrees");
       if (position === basePosition) await this.#trailer(position);
       const records = this.#records(basePosition + 1, position);
-      return { base, position, endMs, redacted, records, close: () => this.#close() };
+      return { format, base, position, endMs, redacted, records, close: () => this.#close() };
     } catch (error) {
       await this.#close();
       throw this.#located(error);
@@ -59,11 +60,7 @@ class ArchiveReader {
       throw new UserError(`${this.#name} is not an archive made by \`matchyard export\``);
     // Before the sum, which a later format may compute in another way.
     const format = Number(/"format":(\d+)/.exec(line)?.[1]);
-    if (format > ARCHIVE_FORMAT) {
-      throw new UserError(
-        `${this.#name} is in format ${format}, newer than the ${ARCHIVE_FORMAT} that this Matchyard reads; upgrade it`,
-      );
-    }
+    if (format > NEWEST_LEVEL) throw newerFormat(this.#name, format, /"needs":"([^"]*)"/.exec(line)?.[1]);
     const { data } = archiveHeaderSchema.safeParse(await this.#checked(line));
     if (!data) throw damaged("its fields are not those of a header");
     return data;
@@ -75,10 +72,11 @@ class ArchiveReader {
         this.#place = `at position ${next} of ${through}`;
         const { data } = recordLine.safeParse(await this.#value());
         if (data?.position !== next) throw damaged("that record is missing");
-        const { position, timeMs, ...record } = data;
+        const { position, timeMs, expired, ...fields } = data;
         // First, because a caller that has the last record has no reason to ask for more.
         if (next === through) await this.#trailer(through);
-        yield checkRecord(record, position, timeMs);
+        const record = checkRecord(fields, position, timeMs);
+        yield expired ? { ...record, expired } : record;
       }
     } catch (error) {
       throw this.#located(error);

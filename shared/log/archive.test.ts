@@ -52,7 +52,7 @@ test("every cut and every flipped byte is refused with a position", async () => 
 test.each([
   [() => "", "a.gz is empty"],
   [() => "kind: Fleet\n", "is not an archive"],
-  [(text) => text.replace('"format":1', '"format":2'), "in format 2, newer"],
+  [(text) => text.replace(/"format":2,"needs":"[^"]+"/, '"format":3,"needs":"0.9.0"'), /in format 3, newer.*0\.9\.0/],
   [(text) => text.replace("uid-a", "uid-x"), "damaged in its base snapshot, at position 1"],
   [(text) => text.replace("uid-c", "uid-x"), "damaged at position 3 of 4"],
   [(text) => text.replace(/^\{"position":3.*?\}\n/ms, ""), "damaged at position 3 of 4"],

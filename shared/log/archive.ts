@@ -1,15 +1,15 @@
 // Writes a stretch of a log as JSON Lines. This is a stored format: docs/archives.md describes it.
 import { createHash } from "node:crypto";
 import { z } from "zod";
+import { NEWEST_LEVEL, releaseFor } from "../domain/format.ts";
 import type { State } from "../domain/state.ts";
 import type { LogRecord } from "./record.ts";
 import { snapshotLines } from "./snapshot-lines.ts";
 
-export const ARCHIVE_FORMAT = 1;
-
 export const archiveHeaderSchema = z.strictObject({
   archive: z.literal("matchyard"),
-  format: z.literal(ARCHIVE_FORMAT),
+  format: z.int().min(1).max(NEWEST_LEVEL),
+  needs: z.string().optional().describe("The first release that reads this format."),
   base: z.int().min(0),
   position: z.int().min(0),
   endMs: z.int(),
@@ -17,6 +17,8 @@ export const archiveHeaderSchema = z.strictObject({
 });
 
 export interface Archive {
+  /** The log's format level, so that every release that reads the log reads its archive. The newest if absent. */
+  format?: number;
   /** The state before the first record. It is the reader's own, to fold the records into. */
   base: State;
   /** The position of its last record. */
@@ -52,11 +54,13 @@ export class Checksums {
 }
 
 /** Without line ends. */
-export async function* archiveLines({ base, position, endMs, redacted, records }: Archive): AsyncGenerator<string> {
+export async function* archiveLines(archive: Archive): AsyncGenerator<string> {
+  const { format = NEWEST_LEVEL, base, position, endMs, redacted, records } = archive;
+  const needs = format > 1 ? releaseFor(format) : undefined;
   const checksums = new Checksums();
   const line = (value: object) => checksums.seal(JSON.stringify(value));
   const snapshot = snapshotLines(base);
-  yield line({ archive: "matchyard", format: ARCHIVE_FORMAT, base: base.position, position, endMs, redacted });
+  yield line({ archive: "matchyard", format, needs, base: base.position, position, endMs, redacted });
   for (const value of snapshot) yield line(value);
   for await (const { position, timeMs, ...record } of records) yield line({ position, timeMs, ...record });
   yield line({ end: position });

@@ -1,3 +1,4 @@
+import { NEWEST_LEVEL } from "../domain/format.ts";
 import { UserError } from "../support/errors.ts";
 
 /** Nothing was committed, and the call is safe to repeat. */
@@ -17,6 +18,18 @@ export class OutcomeUnknownError extends UserError {}
 
 /** The decision does not fit in one record. Nothing was committed. */
 export class CommitTooLargeError extends UserError {}
+
+/** A newer release wrote this. It is not damage, so nothing may be mended or discarded. */
+export class NewerFormatError extends UnavailableError {}
+
+/** `needs` is whatever the newer release stored under that name. */
+export function newerFormat(what: string, format: number, needs: unknown): NewerFormatError {
+  const isRelease = typeof needs === "string" && /^\d[\w.+-]{0,40}$/.test(needs);
+  return new NewerFormatError(
+    `${what} is in format ${format}, newer than the ${NEWEST_LEVEL} that this Matchyard reads; ` +
+      `upgrade it to ${isRelease ? `${needs} or later` : "the release that wrote it"}`,
+  );
+}
 
 /** The log cannot be trusted. Whoever sees this stops deciding and deletes nothing. */
 export class LogDamagedError extends UserError {}

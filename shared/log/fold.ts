@@ -2,6 +2,7 @@ import { type Change, evolve } from "../domain/evolve/evolve.ts";
 import type { Moment } from "../domain/evolve/moment.ts";
 import type { State } from "../domain/state.ts";
 import { LogDamagedError } from "./errors.ts";
+import { timeAfter } from "./log-time.ts";
 import type { Commit, LogRecord } from "./record.ts";
 
 export interface FoldedCommit {
@@ -13,6 +14,7 @@ export interface FoldedCommit {
 
 export interface FoldedRecord extends Moment {
   id: string;
+  expired?: true | undefined;
   commits: FoldedCommit[];
 }
 
@@ -43,15 +45,16 @@ export function foldRecord(state: State, record: LogRecord): FoldedRecord {
       `the record at position ${record.position} belongs to log ${record.log}, not ${state.logId}`,
     );
   }
-  const at = { position: record.position, timeMs: Math.max(state.timeMs, record.timeMs) };
+  const at = { position: record.position, timeMs: timeAfter(state, record) };
   const commits = record.commits.map((commit) => {
-    const counted = counts(state, commit);
+    const counted = !record.expired && counts(state, commit);
     return { commit, counted, changes: counted ? applyCommit(state, commit, at) : [] };
   });
   state.position = at.position;
   state.timeMs = at.timeMs;
   state.recordId = record.id;
-  return { ...at, id: record.id, commits };
+  state.format = Math.max(state.format, record.format);
+  return { ...at, id: record.id, expired: record.expired, commits };
 }
 
 /** Every controller calls it for every record, and `flatMap` is slow. */

@@ -17,13 +17,10 @@ export class Gathering {
 
   answered(calls: number): void {
     this.#expected = calls;
-    this.#untilMs = this.#clock.now() + GATHER_MS;
+    this.#untilMs = this.#clock.monotonic() + GATHER_MS;
   }
 
   async wait(calls: { readonly size: number }): Promise<void> {
-    // Counted as well as timed, since the clock may be set back.
-    for (let left = GATHER_MS; left > 0 && calls.size < this.#expected && this.#clock.now() < this.#untilMs; left--) {
-      await sleep(this.#clock, 1);
-    }
+    while (calls.size < this.#expected && this.#clock.monotonic() < this.#untilMs) await sleep(this.#clock, 1);
   }
 }

@@ -8,7 +8,8 @@ async function logOf(count) {
   const log = new MemoryLog();
   // Large enough that the range takes several batches.
   const padding = " ".repeat(900_000);
-  for (let n = 1; n <= count; n++) await log.append(`r${n}`, encodeRecord("memory", `r${n}`, [padding]));
+  for (let n = 1; n <= count; n++)
+    await log.append(`r${n}`, encodeRecord({ format: 1, log: "memory", id: `r${n}` }, [padding]));
   return log;
 }
 

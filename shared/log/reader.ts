@@ -4,7 +4,7 @@ import { type Clock, sleep } from "../support/clock.ts";
 import { deferred } from "../support/deferred.ts";
 import { messageOf } from "../support/errors.ts";
 import { Listeners } from "../support/listeners.ts";
-import { LogDamagedError, UnavailableError, withAdvice } from "./errors.ts";
+import { LogDamagedError, NewerFormatError, UnavailableError, withAdvice } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
 import { refuseIfTrimmed } from "./history.ts";
 import type { Head, Log } from "./log.ts";
@@ -33,7 +33,7 @@ interface Waiter {
   reject(error: Error): void;
 }
 
-/** Follows the log for ever and folds it into `state`. It stops for good at the first sign of damage. */
+/** Follows the log for ever and folds it into `state`. It stops for good at damage, or at a newer release's record. */
 export class Reader {
   readonly log: Log;
   /** Each record, after it is folded, history included. Effects must wait for `current`. */
@@ -49,6 +49,7 @@ export class Reader {
   #state: State | undefined;
   #current = false;
   #damage: LogDamagedError | undefined;
+  #newer: NewerFormatError | undefined;
   #running: Promise<void> | undefined;
 
   constructor(options: ReaderOptions) {
@@ -71,7 +72,17 @@ export class Reader {
     return this.#damage;
   }
 
-  /** Resolves once caught up, however long the log is away. Rejects on damage, or if stopped first. */
+  /** It has met what only a newer release can read. */
+  get newer(): NewerFormatError | undefined {
+    return this.#newer;
+  }
+
+  /** Why it has stopped for good. */
+  get failure(): Error | undefined {
+    return this.#damage ?? this.#newer;
+  }
+
+  /** Resolves once caught up, however long the log is away. Rejects on a failure, or if stopped first. */
   async start(): Promise<void> {
     const { promise, resolve, reject } = deferred();
     const unlisten = this.onCurrent.add(() => resolve());
@@ -86,7 +97,7 @@ export class Reader {
 
   /** For damage that only a service can see. */
   condemn(cause: string): void {
-    if (this.#damage) return;
+    if (this.failure) return;
     this.#damage = withAdvice(cause);
     this.#stopping.abort();
     this.#setCurrent(false);
@@ -95,6 +106,12 @@ export class Reader {
       "the log is damaged; nothing more is decided or deleted",
     );
     this.onDamage.emit();
+  }
+
+  #stopAt(newer: NewerFormatError): void {
+    this.#newer = newer;
+    this.#setCurrent(false);
+    this.#options.logger.fatal({ cause: newer.message }, "the log needs a newer release; nothing more is decided");
   }
 
   /** Resolves once `state` holds everything that was acknowledged before the call. */
@@ -116,7 +133,7 @@ export class Reader {
   }
 
   #whyNotCurrent(): Error {
-    return this.#damage ?? new UnavailableError("the log is out of reach");
+    return this.failure ?? new UnavailableError("the log is out of reach");
   }
 
   async #run(): Promise<void> {
@@ -128,10 +145,11 @@ export class Reader {
       try {
         await this.#follow(await this.#checkedHead());
       } catch (error) {
+        if (error instanceof NewerFormatError) return this.#stopAt(error);
         if (this.#current) [doubtedSinceMs, complained] = [undefined, false];
         if (error instanceof LogDamagedError) {
-          doubtedSinceMs ??= clock.now();
-          if (clock.now() - doubtedSinceMs >= DAMAGE_MUST_LAST_MS) return this.condemn(error.message);
+          doubtedSinceMs ??= clock.monotonic();
+          if (clock.monotonic() - doubtedSinceMs >= DAMAGE_MUST_LAST_MS) return this.condemn(error.message);
         } else {
           // Time in which the log gave no answer is no evidence against it.
           doubtedSinceMs = undefined;

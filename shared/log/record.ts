@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { eventSchema } from "../domain/events.ts";
+import { EXPIRY_LEVEL, NEWEST_LEVEL, releaseFor } from "../domain/format.ts";
 import { messageOf } from "../support/errors.ts";
 import { isRecord } from "../support/json.ts";
-import { LogDamagedError } from "./errors.ts";
+import { LogDamagedError, NewerFormatError, newerFormat } from "./errors.ts";
 import type { StoredRecord } from "./log.ts";
-
-export const RECORD_FORMAT = 1;
+import { RECORD_EXPIRES_MS } from "./log-time.ts";
 
 const commitSchema = z.strictObject({
   /** Unique, and the seed of the decision's randomness. */
@@ -27,13 +27,25 @@ const commitSchema = z.strictObject({
 export type Commit = z.infer<typeof commitSchema>;
 
 const recordSchema = z.strictObject({
-  format: z.literal(RECORD_FORMAT),
+  format: z.int().min(1).max(NEWEST_LEVEL),
   log: z.string(),
   id: z.string(),
+  /** The first release that reads this format, for the message of one that does not. */
+  needs: z.string().optional(),
+  /** When it was decided. Without this it never expires. */
+  now: z.int().optional(),
+  /** How far its writer found the stream's clock ahead after a jump. */
+  skewMs: z.int().optional(),
   commits: z.array(commitSchema),
 });
 
-export type LogRecord = z.infer<typeof recordSchema> & { position: number; timeMs: number };
+export interface LogRecord extends Pick<z.infer<typeof recordSchema>, "format" | "log" | "id" | "commits"> {
+  position: number;
+  /** The stream's stamp, corrected for a jump of its clock. For an expired record, the time of its decision. */
+  timeMs: number;
+  /** It was stored too long after its decision, or stamped by a wrong clock, so its commits are void. */
+  expired?: true;
+}
 
 /** Compiled at first use, and then it makes no copy. */
 function checkOf<Value>(schema: z.ZodType<Value>): (value: unknown) => value is Value {
@@ -68,30 +80,65 @@ const isLogRecord = (value: unknown): value is z.infer<typeof recordSchema> =>
 export const encodeCommit = (commit: Commit): string =>
   JSON.stringify(isCommit(commit) ? commit : commitSchema.parse(commit));
 
+export interface Envelope {
+  format: number;
+  log: string;
+  id: string;
+  /** When its commits were decided. */
+  now: number;
+  skewMs?: number;
+}
+
 /** Takes the commits as JSON text, because the writer has already serialised each one to measure it. */
-export const encodeRecord = (log: string, id: string, commits: readonly string[]): Uint8Array =>
-  Buffer.from(
-    `{"format":${RECORD_FORMAT},"log":${JSON.stringify(log)},"id":${JSON.stringify(id)},"commits":[${commits.join(",")}]}`,
-  );
+export function encodeRecord({ format, log, id, now, skewMs }: Envelope, commits: readonly string[]): Uint8Array {
+  const later = format >= EXPIRY_LEVEL && { needs: releaseFor(format), now, ...(skewMs && { skewMs }) };
+  const envelope = JSON.stringify({ format, log, id, ...later });
+  return Buffer.from(`${envelope.slice(0, -1)},"commits":[${commits.join(",")}]}`);
+}
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
-export function decodeRecord({ position, timeMs, data }: StoredRecord): LogRecord {
+export function decodeRecord({ position, timeMs: stampMs, data }: StoredRecord): LogRecord {
   let json: unknown;
   try {
     json = JSON.parse(utf8.decode(data));
   } catch (error) {
     throw new LogDamagedError(`the record at position ${position} is not JSON: ${messageOf(error)}`);
   }
-  return checkRecord(json, position, timeMs);
+  if (!isLogRecord(json)) throw whyUnreadable(json, position);
+  const { format, log, id, commits, now, skewMs = 0 } = json;
+  const timeMs = stampMs - skewMs;
+  if (now !== undefined && Math.abs(timeMs - now) > RECORD_EXPIRES_MS) {
+    return { format, log, id, commits, position, timeMs: now, expired: true };
+  }
+  return { format, log, id, commits, position, timeMs };
 }
 
+/** For a record whose time has been worked out already, as in an archive. */
 export function checkRecord(json: unknown, position: number, timeMs: number): LogRecord {
-  if (isLogRecord(json))
-    return { format: json.format, log: json.log, id: json.id, commits: json.commits, position, timeMs };
-  const [issue] = recordSchema.safeParse(json).error?.issues ?? [];
-  throw new LogDamagedError(
-    `the record at position ${position} is not in format ${RECORD_FORMAT} (${issue?.path.join(".")}: ${issue?.message}); ` +
-      "if a newer Matchyard wrote it, upgrade this one",
+  if (!isLogRecord(json)) throw whyUnreadable(json, position);
+  return { format: json.format, log: json.log, id: json.id, commits: json.commits, position, timeMs };
+}
+
+/** A field, an event type or a word that this release does not know, in a value that is otherwise sound. */
+function isAddition(issue: z.core.$ZodIssue): boolean {
+  if (issue.code === "unrecognized_keys") return true;
+  if (issue.code === "invalid_value") return typeof issue.input === "string";
+  if (issue.code !== "invalid_union") return false;
+  if (issue.discriminator) return isRecord(issue.input) && typeof issue.input[issue.discriminator] === "string";
+  return issue.errors.some((issues) => issues.every(isAddition));
+}
+
+function whyUnreadable(json: unknown, position: number): Error {
+  const what = `the record at position ${position}`;
+  const { format, needs } = isRecord(json) ? json : {};
+  if (typeof format === "number" && format > NEWEST_LEVEL) return newerFormat(what, format, needs);
+  const issues = recordSchema.safeParse(json, { reportInput: true }).error?.issues ?? [];
+  const fault = issues.find((issue) => !isAddition(issue));
+  const { path = [], message } = fault ?? issues[0] ?? {};
+  const detail = `${path.join(".")}: ${message}`;
+  if (fault) return new LogDamagedError(`${what} is malformed (${detail})`);
+  return new NewerFormatError(
+    `${what} holds something that only a newer Matchyard knows (${detail}); upgrade to the release that wrote it`,
   );
 }

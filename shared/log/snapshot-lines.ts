@@ -2,14 +2,14 @@
 // whole as one text. This is a stored format: docs/retention.md describes it.
 import { z } from "zod";
 import type { Entity } from "../domain/entities.ts";
+import { NEWEST_LEVEL } from "../domain/format.ts";
 import { kindOf } from "../domain/keys.ts";
 import { State } from "../domain/state.ts";
 import { LogDamagedError } from "./errors.ts";
 
-export const SNAPSHOT_FORMAT = 1;
-
 const headerSchema = z.strictObject({
-  snapshot: z.literal(SNAPSHOT_FORMAT),
+  /** The format, which is the log's format level at this position. */
+  snapshot: z.int().min(1).max(NEWEST_LEVEL),
   logId: z.string(),
   position: z.int(),
   recordId: z.string(),
@@ -29,10 +29,10 @@ const lineSchema = z.union([
 /** Captures the state at once, which is cheap as entities are immutable, so the lines may be drawn at leisure. */
 export function snapshotLines(state: State): Iterable<object> {
   const [entities, versions] = [[...state.entities()], [...state.versions]];
-  const { logId, position, recordId, timeMs, horizon } = state;
+  const { format, logId, position, recordId, timeMs, horizon } = state;
   const counts = { entities: entities.length, versions: versions.length };
   return (function* () {
-    yield { snapshot: SNAPSHOT_FORMAT, logId, position, recordId, timeMs, horizon, ...counts } satisfies SnapshotHeader;
+    yield { snapshot: format, logId, position, recordId, timeMs, horizon, ...counts } satisfies SnapshotHeader;
     // The members of a set share one spec, which is written once and referred to by its number.
     const specs = new Map<object, number>();
     for (const entity of entities) {
@@ -60,14 +60,10 @@ export class SnapshotLoader {
 
   constructor(firstLine: unknown) {
     const header = headerSchema.safeParse(firstLine);
-    if (!header.success) {
-      throw new LogDamagedError(
-        `the snapshot is not in format ${SNAPSHOT_FORMAT}; if a newer Matchyard wrote it, upgrade this one`,
-      );
-    }
+    if (!header.success) throw new LogDamagedError("the snapshot's first line is malformed");
     this.#header = header.data;
-    const { logId, position, recordId, timeMs, horizon } = header.data;
-    this.#state = Object.assign(new State(logId), { position, recordId, timeMs, horizon });
+    const { snapshot: format, logId, position, recordId, timeMs, horizon } = header.data;
+    this.#state = Object.assign(new State(logId), { format, position, recordId, timeMs, horizon });
   }
 
   /** Every line that the header announced has been added. */

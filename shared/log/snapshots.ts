@@ -1,18 +1,18 @@
 import type { Logger } from "pino";
 import { z } from "zod";
+import { NEWEST_LEVEL, releaseFor } from "../domain/format.ts";
 import { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
 import { Bucket, type Entry } from "./bucket.ts";
-import { UnavailableError, withAdvice } from "./errors.ts";
+import { newerFormat, UnavailableError, withAdvice } from "./errors.ts";
 import { readRecords } from "./history.ts";
 import type { Head } from "./log.ts";
 import type { NatsLog } from "./nats-log.ts";
 import { packState, unpackState } from "./snapshot-bytes.ts";
-import { SNAPSHOT_FORMAT } from "./snapshot-lines.ts";
 
 const whole = z.string().regex(/^\d+$/).transform(Number);
 const labelSchema = z.object({
-  format: z.literal(String(SNAPSHOT_FORMAT)),
+  format: whole,
   logId: z.string(),
   recordId: z.string(),
   position: whole,
@@ -33,8 +33,9 @@ export interface Bound {
   timeMs?: number;
 }
 
-const labelOf = ({ logId, recordId, position, timeMs }: State): Entry["metadata"] => ({
-  format: String(SNAPSHOT_FORMAT),
+const labelOf = ({ format, logId, recordId, position, timeMs }: State): Entry["metadata"] => ({
+  format: String(format),
+  ...(format > 1 && { needs: releaseFor(format) ?? "" }),
   logId,
   recordId,
   position: String(position),
@@ -56,9 +57,11 @@ export class Snapshots {
     this.#logger = logger;
   }
 
-  /** Oldest first, in the same order for everyone. Those of another log or format are left out, and so left alone. */
+  /** Oldest first, in the same order for everyone. Those of another log are left out, and so left alone. */
   async list(logId: string): Promise<Snapshot[]> {
     const snapshots = (await this.#bucket.list()).flatMap(({ storedMs, ...entry }) => {
+      const { format, needs, logId: itsLogId } = entry.metadata;
+      if (itsLogId === logId && Number(format) > NEWEST_LEVEL) throw newerFormat("a snapshot", Number(format), needs);
       const { data: label } = labelSchema.safeParse(entry.metadata);
       return label?.logId === logId ? [{ position: label.position, timeMs: label.timeMs, storedMs, entry }] : [];
     });
@@ -104,7 +107,7 @@ export class Snapshots {
     return undefined;
   }
 
-  remove({ entry }: Snapshot): Promise<void> {
+  remove({ entry }: Pick<Snapshot, "entry">): Promise<void> {
     return this.#bucket.remove(entry);
   }
 

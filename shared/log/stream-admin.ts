@@ -8,6 +8,9 @@ const LOG_ID_KEY = "matchyard.logId";
 const REPLACES_KEY = "matchyard.replaces";
 /** While the stream listens here and not on the log's subject, no service can write to it. */
 const CLOSED_SUBJECT = "matchyard.recovery";
+const TRIAL_STREAM = `${STREAM}_TRIAL`;
+const TRIAL_SUBJECT = "matchyard.trial";
+const TOO_MANY_STREAMS = 10027;
 const REQUEST_TIMEOUT_MS = 5_000;
 
 export interface StreamFacts {
@@ -21,6 +24,11 @@ export interface StreamFacts {
   createdMs: number;
   /** Only for a log that a recovery began. */
   replaces?: string[];
+}
+
+export interface NewLog extends Required<Pick<StreamFacts, "logId" | "first" | "replicas" | "replaces">> {
+  /** The one at `first`. */
+  record: Uint8Array;
 }
 
 /** A witness of a log from before the recovery says nothing about the recovered one. */
@@ -85,17 +93,25 @@ export class StreamAdmin {
     return (await this.#info(`OBJ_${BUCKET}`)) !== undefined;
   }
 
+  /** How many copies the snapshots have, which is how many the log had. */
+  async snapshotReplicas(): Promise<number | undefined> {
+    return (await this.#info(`OBJ_${BUCKET}`))?.config.num_replicas;
+  }
+
   async close(): Promise<void> {
     await (await this.#manager()).streams.update(STREAM, { subjects: [CLOSED_SUBJECT] });
   }
 
-  /** Services see the new log only once its first record is in it. */
-  async replace(log: Required<Pick<StreamFacts, "logId" | "first" | "replicas" | "replaces">>, record: Uint8Array) {
+  async #remove(name: string): Promise<void> {
+    if (await this.#info(name)) await (await this.#manager()).streams.delete(name);
+  }
+
+  async #begin(name: string, subject: string, log: NewLog): Promise<void> {
     const manager = await this.#manager();
-    if (await this.#info(STREAM)) await manager.streams.delete(STREAM);
+    await this.#remove(name);
     await manager.streams.add({
-      name: STREAM,
-      subjects: [CLOSED_SUBJECT],
+      name,
+      subjects: [subject],
       storage: StorageType.File,
       num_replicas: log.replicas,
       discard: DiscardPolicy.New,
@@ -103,9 +119,28 @@ export class StreamAdmin {
       metadata: { [LOG_ID_KEY]: log.logId, [REPLACES_KEY]: JSON.stringify(log.replaces) },
     });
     // Not the stream's `first_seq`: with that, some releases of NATS purge the stream whenever they restart.
-    if (log.first > 1) await manager.streams.purge(STREAM, { seq: log.first });
-    const { seq } = await manager.jetstream().publish(CLOSED_SUBJECT, record);
+    if (log.first > 1) await manager.streams.purge(name, { seq: log.first });
+    const { seq } = await manager.jetstream().publish(subject, log.record);
     if (seq !== log.first) throw new Error(`NATS put the first record at ${seq} and not at ${log.first}`);
-    await manager.streams.update(STREAM, { subjects: [SUBJECT] });
+  }
+
+  /** Takes the steps of `replace` on a stream of another name, to see that NATS can, and removes that again. */
+  async rehearse(log: NewLog): Promise<void> {
+    try {
+      await this.#begin(TRIAL_STREAM, TRIAL_SUBJECT, log);
+    } catch (error) {
+      // The old stream will give up its place.
+      if (error instanceof NatsError && error.api_error?.err_code === TOO_MANY_STREAMS && (await this.#info(STREAM)))
+        return;
+      await this.#remove(TRIAL_STREAM).catch(() => {});
+      throw error;
+    }
+    await this.#remove(TRIAL_STREAM);
+  }
+
+  /** Services see the new log only once its first record is in it. */
+  async replace(log: NewLog): Promise<void> {
+    await this.#begin(STREAM, CLOSED_SUBJECT, log);
+    await (await this.#manager()).streams.update(STREAM, { subjects: [SUBJECT] });
   }
 }

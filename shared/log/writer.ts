@@ -1,16 +1,21 @@
 import { randomBytes } from "node:crypto";
 import type { Logger } from "pino";
 import type { Change } from "../domain/evolve/evolve.ts";
+import { EXPIRY_LEVEL, needsLevel } from "../domain/format.ts";
+import { levelOfRecord } from "../domain/raise-format.ts";
 import type { Rule } from "../domain/rule.ts";
 import type { StateView } from "../domain/state.ts";
 import type { CancelSignal } from "../support/cancellation.ts";
 import { type Clock, sleep } from "../support/clock.ts";
+import { UserError } from "../support/errors.ts";
+import { ClockCheck } from "./clock-check.ts";
 import { COURTESY_MS, Courtesy } from "./courtesy.ts";
 import { type Decided, decide, type Occasion } from "./decide.ts";
 import { deliver } from "./delivery.ts";
 import { CommitTooLargeError, OutcomeUnknownError, OverloadedError, UnavailableError } from "./errors.ts";
 import { assumeCommit } from "./fold.ts";
 import { Gathering } from "./gathering.ts";
+import { isLogTimeAhead, MAX_CLOCK_SKEW_MS, timeToDecide } from "./log-time.ts";
 import type { Reader } from "./reader.ts";
 import { encodeCommit, encodeRecord } from "./record.ts";
 
@@ -40,7 +45,6 @@ export interface Outcome<Result> {
 }
 
 export const MAX_WAITING_CALLS = 10_000;
-export const MAX_CLOCK_SKEW_MS = 5_000;
 const DEFAULT_TIMEOUT_MS = 10_000;
 const RETRY_MS = 250;
 /** A record is closed at these sizes. A larger commit travels alone. */
@@ -59,6 +63,8 @@ interface Call {
 }
 
 interface Round {
+  now: number;
+  format: number;
   commits: { call: Call; result: unknown; json: string }[];
   /** Some answer commits nothing, and the state has not been checked against the head since it was asked for. */
   needsHead: boolean;
@@ -74,6 +80,7 @@ export class Writer {
   readonly #instance: string;
   readonly #courtesy = new Courtesy((id) => id.startsWith(`${this.#instance}.`));
   readonly #gathering: Gathering;
+  readonly #clocks: ClockCheck;
   readonly #stopping = new AbortController();
   readonly #unlisten: (() => void)[];
   /** In order of arrival, those in flight included. */
@@ -82,7 +89,8 @@ export class Writer {
   #lastId = 0;
   /** The state is known to hold everything acknowledged before the calls up to this serial were made. */
   #caughtUpThrough = 0;
-  #clockAgrees: boolean | undefined;
+  #clockObstacle: string | undefined;
+  #clockComplaint: string | undefined;
   #running: Promise<void> | undefined;
   #interruptPause = () => {};
 
@@ -91,9 +99,10 @@ export class Writer {
     this.#instance = options.instance ?? randomBytes(9).toString("base64url");
     const { reader, clock } = options;
     this.#gathering = new Gathering(clock);
+    this.#clocks = new ClockCheck(clock);
     this.#unlisten = [
       reader.onRecord.add((record) => {
-        if (reader.current) this.#courtesy.observe(reader.state, record, clock.now());
+        if (reader.current) this.#courtesy.observe(reader.state, record, clock.monotonic());
         this.#interruptPause();
       }),
       reader.onCurrent.add(() => this.#interruptPause()),
@@ -109,9 +118,10 @@ export class Writer {
   get obstacle(): string | undefined {
     const { reader } = this.#options;
     if (reader.damage) return `the log is damaged: ${reader.damage.message}`;
+    if (reader.newer) return reader.newer.message;
     if (reader.log.obstacle) return reader.log.obstacle;
     if (!reader.current) return "the log is out of reach";
-    return this.#clockAgrees === false ? "this machine's clock is far from the log's" : undefined;
+    return this.#clockObstacle;
   }
 
   /** Rejects with one of the errors of `errors.ts`, which say whether anything may have been committed. */
@@ -135,7 +145,12 @@ export class Writer {
         catchUp,
         attempt: 0,
         sent: false,
-        decide: (state, occasion) => decide(state, rule, input, occasion),
+        decide(state, occasion) {
+          const decided = decide(state, rule, input, occasion);
+          const { name, level = 1 } = rule;
+          if (decided.commit && level > state.level) throw new UserError(needsLevel(name, level));
+          return decided;
+        },
         resolve(outcome) {
           finish();
           resolve(outcome as Outcome<Result>);
@@ -179,12 +194,12 @@ export class Writer {
       // Lets the calls that are already on their way share the record.
       await sleep(clock, 0);
       await this.#gathering.wait(this.#calls);
-      if (reader.damage) for (const call of this.#calls) this.#abandon(call, this.obstacle ?? "");
+      if (reader.failure) for (const call of this.#calls) this.#abandon(call, this.obstacle ?? "");
       else if (!reader.current) await this.#pause(RETRY_MS);
-      else if (!this.#clockAgrees) await this.#catchUp();
+      else if (this.#clocks.isDue || this.#clockObstacle) await this.#catchUp();
       else await this.#playRound();
       // A skewed clock is watched even without calls, since a service that is not ready is sent none.
-    } while (this.#calls.size > 0 || (this.#clockAgrees === false && !this.#stopping.signal.aborted));
+    } while (this.#calls.size > 0 || (this.#clockObstacle && !reader.failure && !this.#stopping.signal.aborted));
     this.#running = undefined;
   }
 
@@ -199,8 +214,8 @@ export class Writer {
   #decideRound(): Round {
     const { reader, clock, by } = this.#options;
     const { state } = reader;
-    const now = Math.max(Math.floor(clock.now()), state.timeMs);
-    const round: Round = { commits: [], needsHead: false };
+    const now = timeToDecide(clock, state);
+    const round: Round = { now, format: state.level, commits: [], needsHead: false };
     const room = reader.log.maxRecordBytes - RECORD_ENVELOPE_BYTES;
     let bytes = 0;
     for (const call of this.#calls) {
@@ -214,7 +229,7 @@ export class Writer {
           else call.resolve({ result, changes: [], position: state.position });
           continue;
         }
-        if (this.#courtesy.holds(commit, clock.now())) continue;
+        if (this.#courtesy.holds(commit, clock.monotonic())) continue;
         const json = encodeCommit(commit);
         const size = Buffer.byteLength(json) + 1;
         if (size > room)
@@ -227,25 +242,30 @@ export class Writer {
         call.reject(error);
       }
     }
+    round.format = levelOfRecord(state);
     return round;
   }
 
-  async #send({ commits }: Round): Promise<void> {
+  async #send({ now, format, commits }: Round): Promise<void> {
     const { reader, clock, logger } = this.#options;
     const id = `${this.#instance}.r${(++this.#lastId).toString(36)}`;
+    const { logId, level } = reader.state;
+    const envelope = { format, log: logId, id, now, skewMs: this.#clocks.streamSkewMs };
     const data = encodeRecord(
-      reader.state.logId,
-      id,
+      envelope,
       commits.map(({ json }) => json),
     );
     for (const { call } of commits) call.sent = true;
-    const [askedThrough, sentMs] = [this.#lastSerial, clock.now()];
-    const record = await deliver(id, data, { reader, clock, logger, signal: this.#stopping.signal });
+    const withdrawal = () =>
+      commits.some(({ call }) => this.#calls.has(call)) ? undefined : encodeRecord({ ...envelope, format: level }, []);
+    const askedThrough = this.#lastSerial;
+    const sentMs = clock.monotonic();
+    const record = await deliver(id, data, { reader, clock, logger, withdrawal, signal: this.#stopping.signal });
     if (record) {
       this.#caughtUpThrough = askedThrough;
       this.#gathering.answered(commits.length);
-      // Only a reason to look: the log's time never goes back, so it may be ahead of the log's clock.
-      if (!this.#near(record.timeMs, sentMs)) this.#clockAgrees = undefined;
+      const isOff = Math.abs(this.#clocks.distanceOf(record.timeMs, sentMs)) > MAX_CLOCK_SKEW_MS;
+      if (record.expired || isOff) this.#clocks.doubt();
     }
     for (const [index, { call, result }] of commits.entries()) {
       const folded = record?.commits[index];
@@ -261,23 +281,32 @@ export class Writer {
   }
 
   async #catchUp(): Promise<void> {
-    const { reader, clock, logger } = this.#options;
-    const [askedThrough, askedMs] = [this.#lastSerial, clock.now()];
+    const { reader, clock } = this.#options;
+    const askedThrough = this.#lastSerial;
+    const askedMs = clock.monotonic();
     const head = await reader.catchUp().catch(() => undefined);
     if (head) {
       this.#caughtUpThrough = askedThrough;
-      const agrees = this.#near(head.nowMs, askedMs);
-      if (!agrees && this.#clockAgrees !== false) {
-        logger.error({ skewMs: clock.now() - head.nowMs }, "the clock is far from the log's; deciding nothing");
-      }
-      this.#clockAgrees = agrees;
+      this.#clocks.measure(head.nowMs, askedMs);
+      this.#reportClocks(clock.now() - head.nowMs);
     }
-    if (!head || !this.#clockAgrees) await sleep(clock, RETRY_MS, this.#stopping.signal);
+    if (!head || this.#clockObstacle) await sleep(clock, RETRY_MS, this.#stopping.signal);
   }
 
-  /** Whether a stamp that the log made between `sinceMs` and now fits the local clock. */
-  #near(stampMs: number, sinceMs: number): boolean {
-    return stampMs >= sinceMs - MAX_CLOCK_SKEW_MS && stampMs <= this.#options.clock.now() + MAX_CLOCK_SKEW_MS;
+  #reportClocks(skewMs: number): void {
+    const { reader, clock, logger } = this.#options;
+    const { state } = reader;
+    this.#clockObstacle = this.#clocks.obstacle(state.level);
+    let complaint: string | undefined;
+    if (this.#clockObstacle) {
+      complaint = `deciding nothing: ${this.#clockObstacle}`;
+    } else if (this.#clocks.streamSkewMs !== 0) {
+      complaint = "the clock of NATS has jumped; deciding by this machine's";
+    } else if (state.level < EXPIRY_LEVEL && isLogTimeAhead(clock, state)) {
+      complaint = `a wrong stamp put the log's time ahead. ${needsLevel("Setting it back", EXPIRY_LEVEL)}`;
+    }
+    if (complaint && complaint !== this.#clockComplaint) logger.error({ skewMs }, complaint);
+    this.#clockComplaint = complaint;
   }
 
   /** Waits until something happens that could change the next round, or for `delayMs` at most. */

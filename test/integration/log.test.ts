@@ -213,7 +213,9 @@ describe.each([
     await writer.commit(givenEvents, [...server, { type: "GameServerDeleted", entity }]);
     await writer.commit(givenEvents, [{ type: "HorizonMoved", entity: "log/horizon", position: 2 }]);
     expect(reader.state.versionOf(entity)).toBeNull();
-    await reader.reach(await log.append("late", encodeRecord(reader.state.logId, "late", [paused])));
+    await reader.reach(
+      await log.append("late", encodeRecord({ format: 1, log: reader.state.logId, id: "late" }, [paused])),
+    );
     expect(reader.state.server(entity)).toBeUndefined();
   });
 
@@ -285,7 +287,7 @@ describe("when NATS goes wrong", () => {
     );
   });
 
-  test("a gap, an unknown format and a replaced stream each stop a reader for good", async () => {
+  test("a gap, a malformed record and a replaced stream each stop a reader for good", async () => {
     const damaged = async (harm) => {
       const log = await natsLog(await startNats());
       const first = await join(log);
@@ -311,7 +313,7 @@ describe("when NATS goes wrong", () => {
     ]);
     expect(messages).toEqual([
       expect.stringMatching(/^the log has a gap: position 3 follows 1.*matchyard recover/),
-      expect.stringContaining("position 4 is not in format 1"),
+      expect.stringContaining("position 4 is malformed"),
       expect.stringContaining("the log was replaced"),
     ]);
   });

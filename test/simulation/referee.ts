@@ -2,8 +2,8 @@
 import { holdsMatch, isLeaving } from "../../shared/domain/game-server.ts";
 import { State } from "../../shared/domain/state.ts";
 import { changesOf, foldRecord } from "../../shared/log/fold.ts";
+import { MAX_CLOCK_SKEW_MS } from "../../shared/log/log-time.ts";
 import { decodeRecord } from "../../shared/log/record.ts";
-import { MAX_CLOCK_SKEW_MS } from "../../shared/log/writer.ts";
 
 export class Referee {
   state;

@@ -68,7 +68,9 @@ export class World {
 
   /** Appends a commit, through JSON and the schema, and says whether it counted. */
   land(commit) {
-    const json = JSON.parse(JSON.stringify({ format: 1, log: "world", id: `r${++this.#ids}`, commits: [commit] }));
+    const json = JSON.parse(
+      JSON.stringify({ format: this.state.level, log: "world", id: `r${++this.#ids}`, commits: [commit] }),
+    );
     const record = checkRecord(json, this.state.position + 1, this.now);
     this.records.push(record);
     return foldRecord(this.state, record).commits[0].counted;

@@ -15,6 +15,7 @@ import { onEarlierGatewayPort } from "../up/gateway-port.ts";
 import { lockFolder } from "../up/lock.ts";
 import { stackLogger } from "../up/logger.ts";
 import { runOwnNats, stopOrphanedNats } from "../up/own-nats.ts";
+import { raiseAtStart } from "../up/raise-at-start.ts";
 import { stackSettings } from "../up/settings.ts";
 import { startServices } from "../up/start-services.ts";
 import { welcome } from "../up/welcome.ts";
@@ -80,6 +81,8 @@ export async function up(options: UpOptions): Promise<void> {
     ownsPods = !keepsPods;
     if (!keepsPods) await stopPods();
     const served = await startServices(host, settings, data, signal);
+    // Only now, so that a start that fails leaves a log on which the previous release still runs.
+    await host.start("up", raiseAtStart, settings);
     const obstacle = () => host.obstacle;
     const own = new ProcessMetrics({ name: "up", obstacle, reader: () => host.reader });
     const metrics = async () => (await own.text()) + (await host.metrics());

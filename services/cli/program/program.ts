@@ -5,6 +5,7 @@ import { harmlessLines } from "../../../shared/support/terminal.ts";
 import { DEFAULT_DATA } from "../endpoints.ts";
 import { addDrillCommands } from "./drills.ts";
 import { addExplainCommand } from "./explain.ts";
+import { addFormatCommands } from "./format.ts";
 import { addHistoryCommands } from "./history.ts";
 import { addRecoveryCommands } from "./recovery.ts";
 import { addReplayCommands } from "./replay.ts";
@@ -32,6 +33,7 @@ export function buildProgram(): Command {
   addReplayCommands(program);
   addReportCommand(program);
   addDrillCommands(program);
+  addFormatCommands(program);
   addRecoveryCommands(program);
   return program;
 }

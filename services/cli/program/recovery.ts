@@ -7,6 +7,7 @@ export function addRecoveryCommands(program: Command): void {
     withSettings(program.command(name))
       .option("--dry-run", "say what would be done, and change nothing")
       .option("--force", "replace a log in which no damage is found")
+      .option("--discard-newer", "treat records that only a newer release can read as damage")
       .option("--save <file>", "where the old log's records go (default: beside the witness)");
   const run = async (options: object) =>
     (await import("../commands/recover.ts")).recover({ ...options, data: dataFolder(program.opts()) });

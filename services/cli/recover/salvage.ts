@@ -2,7 +2,7 @@
 import { State } from "../../../shared/domain/state.ts";
 import { fileLines } from "../../../shared/log/archive-file.ts";
 import { readArchive } from "../../../shared/log/archive-reader.ts";
-import { LogDamagedError } from "../../../shared/log/errors.ts";
+import { LogDamagedError, NewerFormatError } from "../../../shared/log/errors.ts";
 import { foldRecord } from "../../../shared/log/fold.ts";
 import { readBatch } from "../../../shared/log/history.ts";
 import type { Log, StoredRecord } from "../../../shared/log/log.ts";
@@ -48,6 +48,18 @@ async function newestSnapshot({ snapshots, stream }: Remains): Promise<State | u
   return undefined;
 }
 
+/** Throws `NewerFormatError` if a newer release wrote any of the records, also behind the first damage. */
+export async function refuseNewerRecords({ log, stream }: Remains): Promise<void> {
+  if (!stream) return;
+  for await (const stored of heldRecords(log, stream)) {
+    try {
+      decodeRecord(stored);
+    } catch (error) {
+      if (!(error instanceof LogDamagedError)) throw error;
+    }
+  }
+}
+
 /** The newest good snapshot, and the records after it up to the first damage. */
 export async function salvage(remains: Remains): Promise<{ state: State; damage?: string }> {
   const { log, stream, witness } = remains;
@@ -65,7 +77,7 @@ export async function salvage(remains: Remains): Promise<{ state: State; damage?
       if (record.position > state.position) foldRecord(state, record);
     }
   } catch (error) {
-    if (error instanceof LogDamagedError) return { state, damage: error.message };
+    if (error instanceof LogDamagedError || error instanceof NewerFormatError) return { state, damage: error.message };
     throw error;
   }
   if (state.position === stream.position) return { state };

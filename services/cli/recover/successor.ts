@@ -27,7 +27,8 @@ function withoutDeadlines({ suspicion: _suspicion, claimWithinMs: _claim, ...ser
 
 /** `position` is the furthest that the old log is known to have come, so that no position is used twice. */
 export function successorOf(trusted: State, logId: string, position: number): State {
-  const state = Object.assign(new State(logId), { position, timeMs: trusted.timeMs, horizon: trusted.horizon });
+  const { level: format, timeMs, horizon } = trusted;
+  const state = Object.assign(new State(logId), { format, position, timeMs, horizon });
   for (const entity of trusted.entities()) {
     if (isForgotten(trusted, entity)) continue;
     state.put(entity.key, isServer(entity) ? withoutDeadlines(entity) : entity);

@@ -1,0 +1,18 @@
+import { z } from "zod";
+import { definePolicy } from "./policy.ts";
+import { nothing, type Rule } from "./rule.ts";
+import type { StateView } from "./state.ts";
+
+const formatPolicy = definePolicy("format", z.object({ level: z.int() }));
+
+/** The caller must have made sure that no older service is connected. */
+export const raiseFormat: Rule<number> = {
+  name: "raise-format",
+  version: 1,
+  logsInput: true,
+  decide: (state, level, circumstances) =>
+    level > state.level ? formatPolicy.rule.decide(state, { level }, circumstances) : nothing,
+};
+
+/** Of a record whose commits have been applied to `state`. The one that raises the level is the first of that level. */
+export const levelOfRecord = (state: StateView): number => Math.max(state.level, formatPolicy.of(state)?.level ?? 1);

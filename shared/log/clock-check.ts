@@ -1,0 +1,89 @@
+import { EXPIRY_LEVEL, needsLevel } from "../domain/format.ts";
+import type { Clock } from "../support/clock.ts";
+import { MAX_CLOCK_SKEW_MS } from "./log-time.ts";
+
+/** A smaller change of one clock against another is taken for an error of measurement. */
+const SMALLEST_STEP_MS = 1_000;
+/** Twice what NTP may slew a clock by. */
+const FASTEST_DRIFT = 1e-3;
+
+interface Measurement {
+  /** How far the stream's clock was ahead of the wall clock. */
+  skewMs: number;
+  monotonicMs: number;
+  wallOffsetMs: number;
+}
+
+/**
+ * Whether a writer may decide by its wall clock. It may while that agrees with the stream's clock. When the two part,
+ * the monotonic clock tells which of them jumped, and if the stream's did, the writer goes on.
+ */
+export class ClockCheck {
+  /** How far the stream's clock is ahead because it jumped. Records carry it, so that readers can correct their stamps. */
+  streamSkewMs = 0;
+  readonly #clock: Clock;
+  #last: Measurement | undefined;
+  #lastAgreement: Measurement | undefined;
+  #isInDoubt = false;
+  #isWrong = false;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** It changes only when the wall clock steps. */
+  get #wallOffsetMs(): number {
+    return this.#clock.now() - this.#clock.monotonic();
+  }
+
+  #hasSteppedSince(measurement: Measurement | undefined): boolean {
+    return !measurement || Math.abs(this.#wallOffsetMs - measurement.wallOffsetMs) > SMALLEST_STEP_MS;
+  }
+
+  /** The stream must be asked for its time before the next decision. */
+  get isDue(): boolean {
+    return this.#isInDoubt || this.#hasSteppedSince(this.#last);
+  }
+
+  doubt(): void {
+    this.#isInDoubt = true;
+  }
+
+  /** Why nothing may be decided on a log of this format level. */
+  obstacle(level: number): string | undefined {
+    if (this.#isWrong) return "this machine's clock is far from the log's";
+    if (this.streamSkewMs === 0 || level >= EXPIRY_LEVEL) return undefined;
+    return `the clock of NATS has jumped; repair it. ${needsLevel("Working through such a jump", EXPIRY_LEVEL)}`;
+  }
+
+  /** How far a stamp lies outside the time since `sinceMs`, a monotonic time. */
+  distanceOf(stampMs: number, sinceMs: number): number {
+    const wallOffsetMs = this.#wallOffsetMs;
+    const closestMs = Math.min(Math.max(stampMs, sinceMs + wallOffsetMs), this.#clock.now());
+    return Math.round(stampMs - closestMs);
+  }
+
+  /** The stream gave `streamMs` as its time, in answer to a request made at the monotonic time `askedMs`. */
+  measure(streamMs: number, askedMs: number): void {
+    const skewMs = this.distanceOf(streamMs, askedMs);
+    const measurement = { skewMs, monotonicMs: this.#clock.monotonic(), wallOffsetMs: this.#wallOffsetMs };
+    if (Math.abs(skewMs) <= MAX_CLOCK_SKEW_MS) {
+      this.#lastAgreement = measurement;
+      this.streamSkewMs = 0;
+    } else if (this.#hasStreamJumped(measurement)) {
+      this.streamSkewMs = skewMs;
+    }
+    const isExplained = Math.abs(skewMs - this.streamSkewMs) <= MAX_CLOCK_SKEW_MS;
+    this.#isWrong = !isExplained || this.#hasSteppedSince(this.#lastAgreement);
+    this.#last = measurement;
+    this.#isInDoubt = false;
+  }
+
+  /** Clocks that drift apart are no jump: nothing says which of them is right. */
+  #hasStreamJumped({ skewMs, monotonicMs }: Measurement): boolean {
+    const last = this.#last;
+    if (!last || this.#hasSteppedSince(this.#lastAgreement)) return false;
+    const driftMs = (monotonicMs - last.monotonicMs) * FASTEST_DRIFT;
+    return Math.abs(skewMs - last.skewMs) > SMALLEST_STEP_MS + driftMs;
+  }
+}

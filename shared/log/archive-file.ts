@@ -11,6 +11,10 @@ import { damaged, truncated } from "./archive-reader.ts";
 
 /** Far above the largest record that NATS can be set to take. */
 const MAX_LINE_MIB = 128;
+const MAX_HEADER_KIB = 64;
+/** What an editor may add: white space around each line, its end included, and this much more in the whole file. */
+const SPACE_PER_LINE = 8;
+const SPARE_SPACE_KIB = 64;
 /** Small, because each may grow a thousandfold. */
 const READ_BYTES = 16 * 1024;
 const WRITE_LENGTH = 64 * 1024;
@@ -54,15 +58,39 @@ async function* decompressed(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buff
   }
 }
 
-// Not `readline`, which reads ahead, and on newer Node also splits at U+2028, which JSON leaves unescaped.
+/**
+ * Without blank lines. A real archive can compress as well as a hostile one, so the limits are on what `export` never
+ * writes. Not `readline`, which reads ahead, and on newer Node also splits at U+2028, which JSON leaves unescaped.
+ */
 async function* splitLines(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   const decoder = new TextDecoder();
+  let count = 0;
+  let spaces = 0;
+  const dropSpace = (text: string, trimmed: string): string => {
+    spaces += text.length - trimmed.length;
+    if (spaces <= SPARE_SPACE_KIB * 1024 + count * SPACE_PER_LINE) return trimmed;
+    throw damaged(`it holds over ${SPARE_SPACE_KIB} KiB of blank lines or white space`);
+  };
   let partial = "";
   for await (const chunk of chunks) {
-    const lines = decoder.decode(chunk, { stream: true }).split("\n");
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? "";
-    yield* lines;
+    const pieces = decoder.decode(chunk, { stream: true }).split("\n");
+    for (const [index, piece] of pieces.entries()) {
+      if (index > 0) {
+        const line = dropSpace(partial, partial.trimEnd());
+        partial = "";
+        spaces += 1;
+        if (line) {
+          count += 1;
+          yield line;
+        }
+      }
+      partial += partial ? piece : dropSpace(piece, piece.trimStart());
+    }
+    if (count === 0 && partial.length > MAX_HEADER_KIB * 1024) {
+      // The reader can tell from this much whether the file is an archive at all.
+      yield partial;
+      throw damaged(`its first line is longer than ${MAX_HEADER_KIB} KiB`);
+    }
     if (partial.length > MAX_LINE_MIB * 2 ** 20) throw damaged(`a line is longer than ${MAX_LINE_MIB} MiB`);
   }
   if (partial) yield partial;

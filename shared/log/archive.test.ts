@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { gunzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { temporaryFolder } from "../../test/support/folders.ts";
 import { readyServer, World } from "../../test/support/world.ts";
@@ -33,7 +33,8 @@ async function folded(path, content) {
 test("an archive is private, and gives the state back, also when gunzipped or saved on Windows", async () => {
   const { world, path, bytes, text } = await written();
   expect(statSync(path).mode & 0o777).toBe(0o600);
-  for (const content of [bytes, text, `\ufeff${text.replaceAll("\n", "\r\n")}`]) {
+  const spaced = `\n\n${text.replaceAll("\n", " \r\n\r\n")}${"\n".repeat(1_000)}`;
+  for (const content of [bytes, text, text.trimEnd(), `\ufeff${text.replaceAll("\n", "\r\n")}`, spaced]) {
     expect(await folded(path, content)).toEqual([...world.state.entities()]);
   }
 });
@@ -62,6 +63,37 @@ test.each([
 ])("fault %# is named", async (alter, message) => {
   const { path, text } = await written();
   await expect(folded(path, alter(text))).rejects.toThrow(message);
+});
+
+/** 2 GiB of `unit` in 2 MB. The end is broken, so a reader that came that far would name another fault. */
+function bomb(start, unit) {
+  const member = gzipSync(Buffer.alloc(2 ** 20, unit));
+  return Buffer.concat([gzipSync(start), ...Array(2048).fill(member), member.subarray(0, 20)]);
+}
+
+test.each([
+  ["blank lines", () => "", "\n", "over 64 KiB of blank lines"],
+  ["white space", () => "", " \t", "over 64 KiB of blank lines or white space"],
+  ["lines of white space after the header", (text) => text.split("\n")[0], "\n   \r", "over 64 KiB of blank lines"],
+  ["blank lines after the trailer", (text) => text, "\r\n", "at its end, position 4: it holds over 64 KiB"],
+  ["one line", () => "", "x", "is not an archive"],
+  ["one header", (text) => text.slice(0, 40), "x", "first line is longer than 64 KiB"],
+  ["one record", (text) => text.slice(0, text.indexOf("uid-c")), "x", "a line is longer than 128 MiB"],
+])("a small file that unpacks to gigabytes of %s is refused", async (_what, start, unit, message) => {
+  const { path, text } = await written();
+  await expect(folded(path, bomb(start(text), unit))).rejects.toThrow(message);
+});
+
+test("a real archive is read however well it compresses, and however many lines end in CRLF", async () => {
+  const world = new World().given(readyServer("a", { annotations: { note: " ".repeat(20 * 2 ** 20) } }));
+  const { path } = await written();
+  const archive = { base: world.state, position: 1, endMs: world.now, redacted: false, records: [] };
+  expect(await writeLines(path, archiveLines(archive))).toBeLessThan(30_000);
+  expect(await folded(path, readFileSync(path))).toHaveLength(1);
+  writeFileSync(path, "{}\r\n\r\n".repeat(50_000));
+  let lines = 0;
+  for await (const _line of fileLines(path)) lines += 1;
+  expect(lines).toBe(50_000);
 });
 
 test("a failed export leaves the earlier file, and nothing else", async () => {

@@ -10,6 +10,20 @@ export interface Tokens {
   read: string;
 }
 
+export type TokenKind = keyof Tokens;
+
+declare module "fastify" {
+  interface FastifyRequest {
+    /** Which token came with it. `guard` sets it on every route that needs one. */
+    tokenKind: TokenKind;
+  }
+}
+
+/** Whatever is scarce exists once for each token, so that holders of the read-only one take nothing from an operator. */
+export type PerToken<Value> = Record<TokenKind, Value>;
+
+export const perToken = <Value>(make: () => Value): PerToken<Value> => ({ full: make(), read: make() });
+
 export function tokensIn(settings: Settings): Tokens {
   const tokenAt = (key: "api.token" | "api.readToken"): string => {
     const token = settings[key].trim();
@@ -32,7 +46,8 @@ export function guard(tokens: Tokens): (request: FastifyRequest, reply: FastifyR
     const access = request.is404 ? "read" : request.routeOptions.config.operation?.access;
     if (access === "public") return;
     const given = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
-    if (timingSafeEqual(digest(given), full)) return;
+    request.tokenKind = timingSafeEqual(digest(given), full) ? "full" : "read";
+    if (request.tokenKind === "full") return;
     const mayRead = given !== "" && timingSafeEqual(digest(given), read);
     if (mayRead && access === "read") return;
     reply.header("www-authenticate", mayRead ? 'Bearer error="insufficient_scope"' : "Bearer");

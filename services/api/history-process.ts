@@ -29,7 +29,7 @@ export class HistoryProcess {
 
   async ask(asked: Asked): Promise<Reply<Topic>> {
     const { clock, settings } = this.#context;
-    if (this.#refusal && clock.now() < this.#refusal.untilMs) throw this.#refusal.error;
+    if (this.#refusal && clock.monotonic() < this.#refusal.untilMs) throw this.#refusal.error;
     if (this.#waiting.size >= MAX_QUESTIONS) throw new OverloadedError(`${MAX_QUESTIONS} questions are waiting`);
     this.#cancelIdle();
     const id = ++this.#ids;
@@ -77,7 +77,10 @@ export class HistoryProcess {
       void this.#stop();
       logger.error({ cause, megabytes }, "the console's history process ended");
       const advice = `if it needs more than ${megabytes} MB, choose a shorter period or raise api.historyMegabytes`;
-      this.#refuse(new UnavailableError(`the process that reads history ended; ${advice}`), clock.now() + REST_MS);
+      this.#refuse(
+        new UnavailableError(`the process that reads history ended; ${advice}`),
+        clock.monotonic() + REST_MS,
+      );
     };
     child.on("message", (report: Report) => this.#waiting.get(report.id)?.(report));
     child.on("error", (error) => lost(error.message)).on("exit", (code, signal) => lost(signal ?? code));

@@ -1,4 +1,5 @@
 import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
+import { type PerToken, perToken } from "./access.ts";
 
 export const MAX_WAITING_READS = 1_000;
 export const MAX_RELAYED_ALLOCATIONS = 2_000;
@@ -25,8 +26,8 @@ export class Limit {
   }
 }
 
-export const limitOnReads = (): Limit =>
-  new Limit(MAX_WAITING_READS, () => new OverloadedError(`${MAX_WAITING_READS} reads are waiting`));
+export const limitOnReads = (): PerToken<Limit> =>
+  perToken(() => new Limit(MAX_WAITING_READS, () => new OverloadedError(`${MAX_WAITING_READS} reads are waiting`)));
 
 /** Not `Overloaded`: to a caller of the allocator, 429 means that there is no capacity. */
 export const limitOnAllocations = (): Limit =>

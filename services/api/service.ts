@@ -1,6 +1,6 @@
 import { listen } from "../../shared/service/listen.ts";
 import type { StartService } from "../../shared/service/service.ts";
-import { tokensIn } from "./access.ts";
+import { perToken, tokensIn } from "./access.ts";
 import { HistoryProcess } from "./history-process.ts";
 import { limitOnReads } from "./limit.ts";
 import { republish } from "./republish.ts";
@@ -17,27 +17,29 @@ import { sidecarTokenRoutes } from "./routes/sidecar-tokens.ts";
 import { createServer } from "./server.ts";
 import { refuseChangesInShadow } from "./shadow.ts";
 import { relaySidecars } from "./sidecar-relay.ts";
-import { Streams } from "./streams.ts";
+import { MAX_DOWNLOADS, MAX_FOLLOWERS, Streams } from "./streams.ts";
 
 /** How long calls under way get to finish once the api is told to stop. */
 const DRAIN_MS = 2_000;
 
 export const start: StartService = async (context) => {
   const { settings, logger, clock } = context;
-  const server = createServer(tokensIn(settings), logger);
+  const server = createServer(tokensIn(settings), logger, clock);
   server.addHook("onRequest", refuseChangesInShadow(context));
   openApiRoutes(server);
-  const streams = new Streams(logger, clock);
+  // Followers stay for days, so they must not take the places that `explain` and `export` need.
+  const followers = perToken(() => new Streams("followers", MAX_FOLLOWERS, context));
+  const downloads = perToken(() => new Streams("reads of history", MAX_DOWNLOADS, context));
   const reads = limitOnReads();
-  applyRoutes(server, context, reads);
+  applyRoutes(server, context, reads.full);
   resourceRoutes(server, context, reads);
-  drillRoutes(server, context, reads);
-  historyRoutes(server, context, reads, streams);
-  archiveRoutes(server, context, reads, streams);
+  drillRoutes(server, context, reads.full);
+  historyRoutes(server, context, followers, downloads);
+  archiveRoutes(server, context, downloads);
   allocationRoutes(server, context);
   formatRoutes(server, context);
-  sidecarTokenRoutes(server, context, reads);
-  const history = new HistoryProcess(context);
+  sidecarTokenRoutes(server, context, reads.full);
+  const history = perToken(() => new HistoryProcess(context));
   consoleRoutes(server, history);
   const cutSidecars = relaySidecars(server.server, context);
   await server.ready();
@@ -48,8 +50,8 @@ export const start: StartService = async (context) => {
     endpoints: { api: `http://${address}` },
     async stop() {
       stopRepublishing();
-      streams.close();
-      await history.close();
+      for (const streams of [followers, downloads].flatMap(Object.values<Streams>)) streams.close();
+      await Promise.all(Object.values(history).map((process) => process.close()));
       cutSidecars();
       const cancel = clock.after(DRAIN_MS, () => {
         server.server.closeAllConnections();

@@ -3,12 +3,15 @@ import type { ServerResponse } from "node:http";
 import type { FastifyReply } from "fastify";
 import type { Logger } from "pino";
 import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
+import type { Head } from "../../shared/log/log.ts";
 import type { Clock } from "../../shared/support/clock.ts";
 import { failureOf } from "./errors.ts";
 import { type Framing, jsonLines } from "./framing.ts";
 
-/** Each may hold a fold of its own. */
-export const MAX_STREAMS = 32;
+// Both are for each token. Each stream may hold a fold of its own.
+export const MAX_FOLLOWERS = 32;
+/** Streams that end by themselves: archives, and lists of past events. */
+export const MAX_DOWNLOADS = 16;
 const HEARTBEAT_MS = 5_000;
 /** A client that has taken nothing for this long gives up its place to one that finds no other. */
 export const YIELD_AFTER_MS = 10_000;
@@ -19,38 +22,47 @@ const UNBUFFERED = { "cache-control": "no-store, no-transform", "x-accel-bufferi
 
 type Lines = AsyncIterable<object | string>;
 
-/** The streamed answers that are open. */
+export interface Opened {
+  /** Where the log ended when the stream began. */
+  head: Head;
+  lines: Lines;
+  framing?: Framing;
+}
+
+/** The open streams of one kind and one token. */
 export class Streams {
   readonly #open = new Set<AbortController>();
   /** The one that has been stalled longest comes first. */
   readonly #stalled = new Set<AbortController>();
+  readonly #kind: string;
+  readonly #places: number;
   readonly #logger: Logger;
   readonly #clock: Clock;
   #closed = false;
 
-  constructor(logger: Logger, clock: Clock) {
+  constructor(kind: string, places: number, { logger, clock }: { logger: Logger; clock: Clock }) {
+    this.#kind = kind;
+    this.#places = places;
     this.#logger = logger;
     this.#clock = clock;
   }
 
   /**
    * Sends no faster than the client reads. If `open` rejects, nothing has been sent and so does this. A failure on
-   * the way becomes the last item.
+   * the way becomes the last item. `open` runs only once the stream has a place, which bounds its wait for the log.
    */
-  async send(
-    reply: FastifyReply,
-    headers: Record<string, string>,
-    open: (signal: AbortSignal) => Lines | Promise<Lines>,
-    framing: Framing = jsonLines,
-  ): Promise<void> {
+  async send(reply: FastifyReply, open: (signal: AbortSignal) => Promise<Opened>): Promise<void> {
     const { raw } = reply;
-    // The client may have left while the api caught up, and then no `close` is to come.
+    // The client may have left already, and then no `close` is to come.
     if (raw.destroyed) return void reply.hijack();
     const stream = this.#admit();
     raw.once("close", () => stream.abort());
     try {
-      const lines = await open(stream.signal);
+      const { head, lines, framing = jsonLines } = await open(stream.signal);
       reply.hijack();
+      // It left while the api caught up, so nothing need be read for it.
+      if (raw.destroyed) return;
+      const headers = { "matchyard-log": head.logId, "matchyard-position": String(head.position) };
       raw.writeHead(200, { ...headers, ...UNBUFFERED, "content-type": framing.type }).flushHeaders();
       await this.#pour(lines, raw, stream, framing);
     } finally {
@@ -60,9 +72,9 @@ export class Streams {
 
   #admit(): AbortController {
     if (this.#closed) throw new UnavailableError("the api is stopping");
-    if (this.#open.size >= MAX_STREAMS) {
+    if (this.#open.size >= this.#places) {
       const [stalled] = this.#stalled;
-      if (!stalled) throw new OverloadedError(`the api serves ${MAX_STREAMS} streams at most`);
+      if (!stalled) throw new OverloadedError(`the api serves at most ${this.#places} ${this.#kind} for each token`);
       this.#cut(stalled);
     }
     const stream = new AbortController();

@@ -14,12 +14,15 @@ import { API_TOKEN } from "./chaos-stack.ts";
 
 const BATCH = 250;
 
+const READ_TOKEN = "read-only";
+
+/** Gives a function that calls it. */
 async function apiOn(log) {
-  const { api } = (await log.start("api", startApi, { "api.token": API_TOKEN })).endpoints;
+  const { api } = (await log.start("api", startApi, { "api.token": API_TOKEN, "api.readToken": READ_TOKEN })).endpoints;
   const agent = new Agent();
   onTestFinished(() => agent.destroy());
-  const headers = { authorization: `Bearer ${API_TOKEN}`, "content-type": "application/json" };
-  return async (method, path, body) => {
+  return async (method, path, body, token = API_TOKEN) => {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const response = await new Promise((resolve, reject) => {
       request(
         `${api}/v1/${path}`,
@@ -54,16 +57,18 @@ test("reads and relayed allocations that get no answer are bounded, each on thei
   // Held here, since a paused NATS would let the first time out before a slow machine had sent the last.
   const [head, answering] = [await log.reader.log.head(), deferred()];
   const asked = vi.spyOn(log.reader.log, "head").mockImplementation(() => answering.promise.then(() => head));
-  const reads = await fill(
-    MAX_WAITING_READS,
-    () => call("GET", "fleets"),
-    () => asked.mock.calls.length,
-  );
+  const reads = [];
+  // Those of the read-only token leave all of the operator's places free.
+  for (const token of [READ_TOKEN, API_TOKEN]) {
+    const read = () => call("GET", "fleets", undefined, token);
+    reads.push(...(await fill(MAX_WAITING_READS, read, () => asked.mock.calls.length - reads.length)));
+    expect(await read()).toMatchObject({ status: 429, reason: "Overloaded", ...refused });
+  }
+  const waiting = asked.mock.calls.length;
+  const history = call("GET", "events?since=1m%20ago&until=1h%20ago");
+  await expect.poll(() => asked.mock.calls.length, { message: "history has places of its own" }).toBe(waiting + 1);
   for (const read of [
-    ["GET", "fleets"],
     ["GET", "fleets/a"],
-    ["GET", "events"],
-    ["GET", "archive"],
     ["POST", "gs/a/sidecar-token"],
     ["POST", "nodes/a/replace"],
     ["POST", "apply?dryRun=true", fleetManifest()],
@@ -74,6 +79,7 @@ test("reads and relayed allocations that get no answer are bounded, each on thei
   expect(await allocate()).toMatchObject({ message: "no allocator is running" });
   answering.resolve();
   expect(await statuses(reads)).toEqual(new Set([200]));
+  expect(await history).toMatchObject({ message: "since is later than until" });
   asked.mockRestore();
 
   const allocating = deferred();

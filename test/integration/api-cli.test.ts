@@ -9,7 +9,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { start as allocator } from "../../services/allocator/service.ts";
 import { start as api } from "../../services/api/service.ts";
-import { MAX_STREAMS } from "../../services/api/streams.ts";
+import { MAX_FOLLOWERS } from "../../services/api/streams.ts";
 import { start as fleet } from "../../services/fleet/service.ts";
 import { start as lifecycle } from "../../services/lifecycle/service.ts";
 import { MAX_DOCUMENT_BYTES } from "../../shared/support/documents.ts";
@@ -201,10 +201,10 @@ test("the api guards its door, states its limits, and says when to try again", a
   await log.given(serverApplied("a.b"));
   await expect.poll(() => heard).toEqual([["matchyard.events.GameServerApplied.gs.default.a%2Eb", "gs/default/a.b"]]);
 
-  const feeds = await Promise.all(Array.from({ length: MAX_STREAMS }, () => call("events?follow=true&from=99")));
-  expect((await call("events")).status).toBe(429);
+  const feeds = await Promise.all(Array.from({ length: MAX_FOLLOWERS }, () => call("events?follow=true&from=99")));
+  expect((await call("events?follow=true")).status).toBe(429);
   await Promise.all(feeds.map(({ body }) => body.cancel()));
-  await expect.poll(async () => (await call("events?from=99")).status).toBe(200);
+  await expect.poll(async () => (await call("events?follow=true&from=99")).status).toBe(200);
 
   await nats.stop();
   expect(await (await call("gameservers")).json()).toMatchObject({ code: 503, retryable: true });

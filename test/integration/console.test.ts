@@ -31,6 +31,8 @@ test("history is read in a process that runs only while the console asks, and wh
   await expect
     .poll(askAfterCrash)
     .toMatchObject({ code: 503, retryable: true, message: expect.stringContaining("api.historyMegabytes") });
+  const asOperator = await get("/v1/console/overview", stack.endpoints.token);
+  expect(asOperator.status, "the full token has a process of its own").toBe(200);
   expect((await stack.json("get", "nodes")).items).toHaveLength(2);
 });
 

@@ -4,7 +4,7 @@ import { get } from "node:http";
 import { EventSource } from "eventsource";
 import { expect, onTestFinished, test } from "vitest";
 import { RESUME_AFTER_MS } from "../../services/api/follower.ts";
-import { CUT_AFTER_MS, MAX_STREAMS, YIELD_AFTER_MS } from "../../services/api/streams.ts";
+import { CUT_AFTER_MS, MAX_FOLLOWERS, YIELD_AFTER_MS } from "../../services/api/streams.ts";
 import { Snapshots } from "../../shared/log/snapshots.ts";
 import { fastClock, startApi, TOKENS } from "../support/api.ts";
 import { startNats } from "../support/nats.ts";
@@ -154,12 +154,12 @@ test("a reader that stalls gives up its place when needed, is cut off in the end
   const stalled = [];
   for (let count = 0; count < 3; count++) stalled.push(await open(`${url}/v1/events?after=1`));
   const quiet = `/v1/events?after=1&type=Allocated`;
-  await Promise.all(Array.from({ length: MAX_STREAMS - stalled.length }, () => open(url + quiet)));
+  await Promise.all(Array.from({ length: MAX_FOLLOWERS - stalled.length }, () => open(url + quiet)));
   // More than sockets and a follower's backlog hold together.
   const turns = 34;
   for (let turn = 0; turn < turns; turn++) await log.given(annotated(`${turn}`.padEnd(600_000)));
   await expect.poll(() => due(YIELD_AFTER_MS)).toHaveLength(3);
-  expect((await call(quiet)).status).toBe(429);
+  expect((await call(quiet, { headers: { authorization } })).status).toBe(429);
 
   fire(due(YIELD_AFTER_MS)[0]);
   expect((await open(url + quiet)).statusCode).toBe(200);

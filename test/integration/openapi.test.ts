@@ -4,6 +4,7 @@ import { Validator } from "@seriousme/openapi-schema-validator";
 import { expect, test } from "vitest";
 import { openApiRoutes } from "../../services/api/routes/openapi.ts";
 import { createServer } from "../../services/api/server.ts";
+import { systemClock } from "../../shared/support/clock.ts";
 import { judgeOf, startApi, TOKENS } from "../support/api.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog, silentLogger } from "../support/services.ts";
@@ -15,7 +16,7 @@ const operationsOf = ({ paths }) =>
   );
 
 test("a route cannot be added undescribed, and would need the full token", async () => {
-  const server = createServer({ full: "full", read: "read" }, silentLogger);
+  const server = createServer({ full: "full", read: "read" }, silentLogger, systemClock);
   server.get("/early", async () => ({}));
   openApiRoutes(server);
   expect(() => server.get("/v1/new", async () => ({}))).toThrow("GET /v1/new is not described");

@@ -6,9 +6,9 @@ import { LogDamagedError, UnavailableError } from "../../../shared/log/errors.ts
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { parseMoment } from "../../../shared/support/time.ts";
+import type { PerToken } from "../access.ts";
 import { failureLine } from "../answers.ts";
 import { JSON_LINES } from "../framing.ts";
-import type { Limit } from "../limit.ts";
 import { route } from "../route.ts";
 import type { Streams } from "../streams.ts";
 
@@ -16,7 +16,7 @@ const bound = z.string().optional().describe("A time or a position, which is inc
 const sealed = z.looseObject({ sum: z.string() }).describe("A part of the base state, a record, or the end.");
 const archiveLine = z.union([archiveHeaderSchema.extend(sealed.shape), sealed, failureLine]);
 
-export function archiveRoutes(server: FastifyInstance, context: ServiceContext, reads: Limit, streams: Streams): void {
+export function archiveRoutes(server: FastifyInstance, context: ServiceContext, downloads: PerToken<Streams>): void {
   // Past the reader, so that what lies before a damaged record can still be replayed.
   const { log } = context.reader;
   const askHead = () =>
@@ -35,22 +35,23 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
       query: z.strictObject({ since: bound, until: bound }),
       produces: { [JSON_LINES]: archiveLine },
     },
-    async ({ query, reply }) => {
-      const head = await reads.run(askHead);
-      const boundOf = (name: "since" | "until") => {
-        const text = query[name];
-        return text === undefined ? {} : parseMoment(text, head.nowMs, name);
-      };
-      const [since, until] = [boundOf("since"), boundOf("until")];
-      checkRange(since, until, head);
-      // The records at the bound belong to the range, so the base must lie before them.
-      const before =
-        since.position === undefined ? { timeMs: (since.timeMs ?? 0) - 1 } : { position: since.position - 1 };
-      const headers = { "matchyard-log": head.logId, "matchyard-position": String(head.position) };
-      await streams.send(reply, headers, async function* (signal) {
-        const base = await context.snapshots.baseFor(head, query.since === undefined ? undefined : before);
-        yield* archiveLines(await cutArchive(log, { head, base, since, until }, signal));
-      });
-    },
+    ({ query, request, reply }) =>
+      downloads[request.tokenKind].send(reply, async (signal) => {
+        const head = await askHead();
+        const boundOf = (name: "since" | "until") => {
+          const text = query[name];
+          return text === undefined ? {} : parseMoment(text, head.nowMs, name);
+        };
+        const [since, until] = [boundOf("since"), boundOf("until")];
+        checkRange(since, until, head);
+        // The records at the bound belong to the range, so the base must lie before them.
+        const before =
+          since.position === undefined ? { timeMs: (since.timeMs ?? 0) - 1 } : { position: since.position - 1 };
+        async function* lines() {
+          const base = await context.snapshots.baseFor(head, query.since === undefined ? undefined : before);
+          yield* archiveLines(await cutArchive(log, { head, base, since, until }, signal));
+        }
+        return { head, lines: lines() };
+      }),
   );
 }

@@ -2,6 +2,7 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { ANSWERS, type Asked, QUESTIONS, type Topic } from "../../../shared/console/contract.ts";
 import { consolePage } from "../../../shared/console/html.ts";
+import type { PerToken } from "../access.ts";
 import type { HistoryProcess } from "../history-process.ts";
 import { route } from "../route.ts";
 
@@ -16,7 +17,7 @@ const TOPICS: Record<Topic, { id: string; summary: string }> = {
 
 const progress = z.object({ progress: z.number().describe("From 0 to 1. Ask again.") });
 
-export function consoleRoutes(server: FastifyInstance, history: HistoryProcess): void {
+export function consoleRoutes(server: FastifyInstance, history: PerToken<HistoryProcess>): void {
   route(
     server,
     {
@@ -50,9 +51,9 @@ export function consoleRoutes(server: FastifyInstance, history: HistoryProcess):
         query: QUESTIONS[topic],
         answer: z.union([z.object({ answer: ANSWERS[topic] }), progress]),
       },
-      ({ query, reply }) => {
+      ({ query, request, reply }) => {
         reply.header("cache-control", "no-store");
-        return history.ask({ topic, question: query } as Asked);
+        return history[request.tokenKind].ask({ topic, question: query } as Asked);
       },
     );
   }

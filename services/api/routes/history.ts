@@ -7,13 +7,13 @@ import { UnavailableError } from "../../../shared/log/errors.ts";
 import type { Head } from "../../../shared/log/log.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { parseTime } from "../../../shared/support/time.ts";
+import type { PerToken } from "../access.ts";
 import { eventAnswer, eventLine } from "../answers.ts";
 import { type Cursor, checkLog, checkSeen, cursorSchema } from "../cursor.ts";
 import { failureOf, Refusal } from "../errors.ts";
 import { Follower } from "../follower.ts";
 import { EVENT_STREAM, JSON_LINES, jsonLines, serverSentEvents } from "../framing.ts";
 import { checked, flag, namespace, position } from "../input.ts";
-import type { Limit } from "../limit.ts";
 import { route } from "../route.ts";
 import type { Streams } from "../streams.ts";
 
@@ -77,40 +77,44 @@ function cursorIn({ after, from, index, log }: Query, resumed: Cursor | undefine
 }
 
 const OLDEST: Cursor = { from: 0, index: 0 };
-const headersOf = (head: Head) => ({ "matchyard-log": head.logId, "matchyard-position": String(head.position) });
 
-export function historyRoutes(server: FastifyInstance, context: ServiceContext, reads: Limit, streams: Streams): void {
-  const catchUp = () => reads.run(() => context.reader.catchUp());
-
+export function historyRoutes(
+  server: FastifyInstance,
+  context: ServiceContext,
+  followers: PerToken<Streams>,
+  downloads: PerToken<Streams>,
+): void {
   async function sendLines(query: Query, resumed: Cursor | undefined, reply: FastifyReply): Promise<void> {
     const filter = filterIn(query);
-    const head = await catchUp();
-    const cursor = cursorIn(query, resumed, head) ?? OLDEST;
-    const follower = new Follower(context, head, { cursor, filter, ...periodIn(query, head), framing: jsonLines });
-    const open = async (signal: AbortSignal) => {
+    const streams = query.follow ? followers : downloads;
+    await streams[reply.request.tokenKind].send(reply, async (signal) => {
+      const head = await context.reader.catchUp();
+      const cursor = cursorIn(query, resumed, head) ?? OLDEST;
+      const follower = new Follower(context, head, { cursor, filter, ...periodIn(query, head), framing: jsonLines });
       await follower.prepare();
-      return query.follow ? follower.follow(signal) : follower.past(signal);
-    };
-    const framing = query.cursors ? { ...jsonLines, heartbeat: () => follower.heartbeat() } : jsonLines;
-    await streams.send(reply, headersOf(head), open, framing);
+      const framing = query.cursors ? { ...jsonLines, heartbeat: () => follower.heartbeat() } : jsonLines;
+      return { head, lines: query.follow ? follower.follow(signal) : follower.past(signal), framing };
+    });
   }
 
   async function sendEvents(query: Query, resumed: Cursor | undefined, reply: FastifyReply): Promise<void> {
     checkEndless(query);
     const filter = filterIn(query);
-    const head = await catchUp();
-    const given = cursorIn(query, resumed, head) ?? (query.since === undefined ? undefined : OLDEST);
-    const cursor = given ?? { from: head.position + 1, index: 0 };
-    const framing = serverSentEvents;
-    const follower = new Follower(context, head, { cursor, filter, ...periodIn(query, head), framing });
-    async function* frames(signal: AbortSignal) {
-      yield RETRY;
-      // Without an id, a client that began at the present would reconnect at a later present.
-      if (!given) yield framing.cursor(head.position, head.logId);
-      yield* follower.persist(signal);
-    }
-    const open = (signal: AbortSignal) => follower.prepare().then(() => frames(signal));
-    await streams.send(reply, headersOf(head), open, { ...framing, heartbeat: () => follower.heartbeat() });
+    await followers[reply.request.tokenKind].send(reply, async (signal) => {
+      const head = await context.reader.catchUp();
+      const given = cursorIn(query, resumed, head) ?? (query.since === undefined ? undefined : OLDEST);
+      const cursor = given ?? { from: head.position + 1, index: 0 };
+      const framing = serverSentEvents;
+      const follower = new Follower(context, head, { cursor, filter, ...periodIn(query, head), framing });
+      async function* frames() {
+        yield RETRY;
+        // Without an id, a client that began at the present would reconnect at a later present.
+        if (!given) yield framing.cursor(head.position, head.logId);
+        yield* follower.persist(signal);
+      }
+      await follower.prepare();
+      return { head, lines: frames(), framing: { ...framing, heartbeat: () => follower.heartbeat() } };
+    });
   }
 
   route(

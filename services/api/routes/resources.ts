@@ -6,6 +6,7 @@ import { listViews, viewOf } from "../../../shared/agones/views.ts";
 import { keyOfTarget, listOf, notFoundMessage } from "../../../shared/agones/views-kinds.ts";
 import { deleteResource, scaleResource } from "../../../shared/domain/apply-edits.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
+import type { PerToken } from "../access.ts";
 import { listAnswer, objectAnswer } from "../answers.ts";
 import { Refusal } from "../errors.ts";
 import { aboutObject, kindParams, namespace } from "../input.ts";
@@ -18,7 +19,11 @@ const listQuery = z.strictObject({
 });
 const scaleBody = z.strictObject({ replicas: z.number() });
 
-export function resourceRoutes(server: FastifyInstance, { reader, writer }: ServiceContext, reads: Limit): void {
+export function resourceRoutes(
+  server: FastifyInstance,
+  { reader, writer }: ServiceContext,
+  reads: PerToken<Limit>,
+): void {
   route(
     server,
     {
@@ -31,9 +36,9 @@ export function resourceRoutes(server: FastifyInstance, { reader, writer }: Serv
       query: listQuery,
       answer: listAnswer,
     },
-    async ({ params: { kind }, query: { namespace, labelSelector } }) => {
+    async ({ params: { kind }, query: { namespace, labelSelector }, request }) => {
       const selector = parseSelector(labelSelector);
-      await reads.run(() => reader.catchUp());
+      await reads[request.tokenKind].run(() => reader.catchUp());
       return listOf(listViews(reader.state, kind, { namespace, labels: (labels) => matchesLabels(selector, labels) }));
     },
   );
@@ -49,9 +54,9 @@ export function resourceRoutes(server: FastifyInstance, { reader, writer }: Serv
       ...aboutObject,
       answer: objectAnswer,
     },
-    async ({ params, query }) => {
+    async ({ params, query, request }) => {
       const target = { ...params, ...query };
-      await reads.run(() => reader.catchUp());
+      await reads[request.tokenKind].run(() => reader.catchUp());
       const view = viewOf(reader.state, target.kind, keyOfTarget(target));
       if (!view) throw new Refusal("NotFound", notFoundMessage(target));
       return view;

@@ -1,3 +1,4 @@
+import { NEWEST_LEVEL } from "../domain/format.ts";
 import type { State } from "../domain/state.ts";
 import type { Head } from "../log/log.ts";
 import type { Reader } from "../log/reader.ts";
@@ -13,14 +14,16 @@ interface Sighting {
 }
 
 async function lookAtHead(reader: Reader): Promise<Sighting | undefined> {
-  const askedMs = clock.now();
+  const askedMs = clock.monotonic();
   let cancel = () => {};
   const tooLate = new Promise<undefined>((resolve) => {
     cancel = clock.after(HEAD_TIMEOUT_MS, () => resolve(undefined));
   });
   const head = await Promise.race([reader.log.head().catch(() => undefined), tooLate]).finally(cancel);
   // The log read its clock at some time during the request, so only what lies outside that span is skew.
-  return head && { head, skewMs: Math.min(Math.max(head.nowMs, askedMs), clock.now()) - head.nowMs };
+  const latestMs = clock.now();
+  const earliestMs = latestMs - (clock.monotonic() - askedMs);
+  return head && { head, skewMs: Math.min(Math.max(head.nowMs, earliestMs), latestMs) - head.nowMs };
 }
 
 /** Undefined until the reader has met the log. */
@@ -73,10 +76,14 @@ export class ProcessMetrics {
     const set = (name: string, help: string, value: number | boolean) => families.gauge(name, help).set(Number(value));
     set("matchyard_reader_current", "1 while connected to the log and caught up with it.", reader?.current ?? false);
     set("matchyard_log_damaged", "1 once this process has found the log damaged.", reader?.damage !== undefined);
+    set("matchyard_log_too_new", "1 once it has stopped at a newer release's record.", reader?.newer !== undefined);
+    set("matchyard_readable_format_level", "The highest format level that this process reads.", NEWEST_LEVEL);
     const state = stateOf(reader);
     if (!state) return;
     const { position, logId } = state;
     set("matchyard_reader_position", "The last record that this process has read.", position);
+    // Until it has caught up, the level may be that of the past.
+    if (reader?.current) set("matchyard_log_format_level", "The log's format level.", state.level);
     if (seen?.head.logId !== logId) return;
     set("matchyard_reader_lag_records", "Records not yet read.", Math.max(0, seen.head.position - position));
     set("matchyard_clock_skew_seconds", "How far this machine's clock is ahead of the log's.", seen.skewMs / 1000);

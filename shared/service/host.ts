@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { LogDamagedError } from "../log/errors.ts";
+import { LogDamagedError, NewerFormatError } from "../log/errors.ts";
 import type { NatsLog } from "../log/nats-log.ts";
 import { Reader } from "../log/reader.ts";
 import { RoomWatch } from "../log/room-watch.ts";
@@ -14,6 +14,7 @@ import { systemClock as clock, sleep } from "../support/clock.ts";
 import { openLog } from "./connect.ts";
 import { FailingWork } from "./failing-work.ts";
 import type { RunningService, StartService } from "./service.ts";
+import { aborted } from "./signals.ts";
 
 interface Hosted {
   name: string;
@@ -74,8 +75,8 @@ export class Host {
   }
 
   /**
-   * Resolves once the log is read, which for a damaged one is after its recovery. Aborting `signal` ends the wait, and
-   * that of any service that is starting.
+   * Resolves once the log is read, which for a damaged one is after its recovery, and for one of a newer release is
+   * never. Aborting `signal` ends the wait, and that of any service that is starting.
    */
   static async open(
     settings: Settings,
@@ -136,6 +137,8 @@ export class Host {
       try {
         return await this.#read();
       } catch (error) {
+        // A restart would not help, and a process that stays can say which release it needs.
+        if (error instanceof NewerFormatError) await aborted(this.#signal);
         if (!(error instanceof LogDamagedError && (await this.#recovered()))) throw error;
       }
     }
@@ -193,7 +196,7 @@ export class Host {
 
   /** Why some service cannot work now, if one cannot. */
   get obstacle(): string | undefined {
-    if (this.#restarting) return "starting again on the recovered log";
+    if (this.#restarting) return this.#reader?.newer?.message ?? "starting again on the recovered log";
     return this.#hosted.map(({ service, writer }) => writer.obstacle ?? service.obstacle?.()).find(Boolean);
   }
 

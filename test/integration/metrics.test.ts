@@ -3,16 +3,19 @@ import { connect } from "nats";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { Backlog } from "../../services/kube-resources/backlog.ts";
+import { NEWEST_LEVEL } from "../../shared/domain/format.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import { AllocationMetrics } from "../../shared/metrics/allocation.ts";
 import { ProcessMetrics } from "../../shared/metrics/process.ts";
+import { Host } from "../../shared/service/host.ts";
+import { DEFAULT_SETTINGS } from "../../shared/settings/settings.ts";
 import { systemClock } from "../../shared/support/clock.ts";
 import { restAllocator } from "../support/allocation.ts";
 import { exampleFleet, startFleets } from "../support/fleets.ts";
 import { autoscalerManifest } from "../support/manifests.ts";
 import { seriesOf } from "../support/metrics.ts";
 import { startNats } from "../support/nats.ts";
-import { joinLog, serve } from "../support/services.ts";
+import { joinLog, serve, silentLogger } from "../support/services.ts";
 import { readyServer } from "../support/world.ts";
 
 const read = (file) => readFileSync(new URL(`../../${file}`, import.meta.url), "utf8");
@@ -136,6 +139,29 @@ test("a process that starts on a damaged log says so", async () => {
   const { health } = (await serve("lifecycle", nats, {}, "starting")).endpoints;
   await expect.poll(async () => (await fetch(`${health}/ready`)).text()).toContain("the log is damaged");
   expect(seriesOf(await scrape(`${health}/metrics`))).toMatchObject({ matchyard_log_damaged: 1 });
+});
+
+test("a process that meets a newer log, at work or at its start, stays up and names the release it needs", async () => {
+  const nats = await startNats();
+  const log = await joinLog(nats);
+  await log.given(readyServer("a"));
+  const running = await serve("fleet", nats);
+  const series = async ({ endpoints }) => seriesOf(await scrape(`${endpoints.health}/metrics`));
+  expect(await series(running)).toMatchObject({
+    matchyard_log_too_new: 0,
+    matchyard_log_format_level: log.state.level,
+    matchyard_readable_format_level: NEWEST_LEVEL,
+  });
+  const record = { format: NEWEST_LEVEL + 1, needs: "9.0.0", log: log.state.logId, id: "r", commits: [] };
+  await log.reader.log.append("r", Buffer.from(JSON.stringify(record)));
+  const starting = await serve("fleet", nats, {}, "starting");
+  for (const service of [running, starting]) {
+    await expect.poll(() => scrape(`${service.endpoints.health}/ready`)).toContain("upgrade it to 9.0.0 or later");
+    expect(await series(service)).toMatchObject({ matchyard_log_too_new: 1, matchyard_log_damaged: 0 });
+    expect(await service.stop()).toBe(0);
+  }
+  const settings = { ...DEFAULT_SETTINGS, ...nats.settings };
+  await expect(Host.open(settings, silentLogger, new AbortController().signal, "throw")).rejects.toThrow("9.0.0");
 });
 
 test("a process shows that it is starting, and how far its reader is behind", async () => {

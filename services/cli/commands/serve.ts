@@ -60,7 +60,8 @@ export async function serve(name: string, options: SettingOptions): Promise<void
   const logger = createLogger(settings["log.level"]);
   let service: Launched | undefined;
   let reader: Reader | undefined;
-  const whileStarting = () => (reader?.damage ? `the log is damaged: ${reader.damage.message}` : "starting");
+  const whileStarting = () =>
+    reader?.damage ? `the log is damaged: ${reader.damage.message}` : (reader?.newer?.message ?? "starting");
   const obstacle = () => (service ? service.obstacle?.() : whileStarting());
   const own = new ProcessMetrics({ name, obstacle, reader: () => reader });
   const metrics = async () => (await own.text()) + ((await service?.metrics?.()) ?? "");

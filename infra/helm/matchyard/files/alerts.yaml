@@ -7,8 +7,19 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} has found the log damaged, and decides nothing."
+      - alert: MatchyardLogTooNew
+        expr: matchyard_log_too_new == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} needs a newer release to read the log, and decides nothing."
+      - alert: MatchyardFormatNotRaised
+        expr: max(matchyard_log_format_level) < min(matchyard_readable_format_level)
+        for: 7d
+        labels: { severity: warning }
+        annotations:
+          summary: "A week after an upgrade, the log is still at format level {{ $value }}."
       - alert: MatchyardLogOutOfReach
-        expr: matchyard_reader_current == 0 unless matchyard_log_damaged == 1
+        expr: matchyard_reader_current == 0 unless matchyard_log_damaged == 1 unless matchyard_log_too_new == 1
         for: 2m
         labels: { severity: critical }
         annotations:
@@ -42,7 +53,7 @@ groups:
         for: 2m
         labels: { severity: warning }
         annotations:
-          summary: "The clock of {{ $labels.instance }} is {{ $value }} s from the log's. At 5 s it stops deciding."
+          summary: "The clock of {{ $labels.instance }} is {{ $value }} s from that of NATS."
       - alert: MatchyardCommitsVoid
         expr: |
           sum by (writer) (rate(matchyard_void_commits_total[5m])) > 1

@@ -240,7 +240,7 @@ test.each([
   [requests, "GameServerApplied", { uid: "chosen" }],
   [requests, "MetadataChanged", { labels: { "agones.dev/fleet": "other" } }],
   [requests, "GameServerSetScaled", { from: 1 }],
-  [observations, "NodeAddressChanged", { version: "1" }],
+  [observations, "NodeAddressChanged", { addresses: node("1", "203.0.113.1").addresses }],
   [observations, "PodScheduled", { podUid: "another" }],
   [observations, "ObjectDeleted", { uid: "another" }],
 ])("%o: %s altered by %j is caught", async (story, type, change) => {

@@ -6,6 +6,7 @@ import { migrationPolicy } from "../../../shared/domain/migration.ts";
 import { observeNodeRead } from "../../../shared/domain/node-reads.ts";
 import { observeNode, observeNodeGone, observePod, observePodRefused } from "../../../shared/domain/observe.ts";
 import { definePolicy } from "../../../shared/domain/policy.ts";
+import { raiseFormat } from "../../../shared/domain/raise-format.ts";
 import type { Rule } from "../../../shared/domain/rule.ts";
 import { allocate } from "../../allocator/rules/allocate.ts";
 import { allocateOnce, pinKey, recordRemoteReply, releaseKey } from "../../allocator/rules/keyed.ts";
@@ -67,6 +68,7 @@ const LOG_THEIR_INPUT: Rule<never, unknown>[] = [
   moveHorizon,
   deleteResource,
   scaleResource,
+  raiseFormat,
 ];
 
 const RULES: Recomputable[] = [

@@ -1,4 +1,5 @@
-// What a runtime saw of a node or a pod.
+// What a runtime saw of a node or a pod. The events do not say whether it was a live read, so each is taken for one:
+// that alone may carry a lower version than the logged one, as it does after a restore of etcd.
 import { isNodeEvent, isPodEvent } from "../../../../shared/domain/events.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
 import type { NodeObservation, PodObservation } from "../../../../shared/domain/observe.ts";
@@ -11,7 +12,8 @@ export const nodeSeen: Rebuild<NodeObservation> = (commit, state) => {
   if (!known) throw new Error(`there is no node ${name}`);
   const latest: NodeObservation = Object.assign({ name }, known, ...commit.events.filter(isNodeEvent));
   const { uid, version, addresses, ready, unschedulable, deleting } = latest;
-  return { name, uid, version, addresses, ready, unschedulable, deleting };
+  const live = { after: state.versionOf(subjectOf(commit)) };
+  return { name, uid, version, addresses, ready, unschedulable, deleting, ...live };
 };
 
 /** A read that left no time in the log was not yet due. */
@@ -22,7 +24,8 @@ export const nodeRead: Rebuild<{ seen: NodeObservation; readMs: number }> = (com
 
 export const podSeen: Rebuild<PodObservation> = (commit, state) => {
   const logged = requireServer(state, subjectOf(commit)).pod;
-  const pod: PodObservation = { uid: "", version: logged?.version ?? "0" };
+  const live = { afterVersion: logged?.version };
+  const pod: PodObservation = { uid: "", version: logged?.version ?? "0", ...live };
   for (const event of commit.events.filter(isPodEvent)) {
     if ("podUid" in event) pod.uid = event.podUid;
     if ("version" in event) pod.version = event.version;

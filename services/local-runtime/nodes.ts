@@ -50,6 +50,7 @@ export class Nodes {
   read(name: string): NodeObservation {
     const logged = this.#context.reader.state.nodeNamed(name);
     let node = readJson(this.#fileOf(name), storedSchema);
+    // Unlike Kubernetes's, these versions count on from one UID to the next, so a lower one means an old file.
     if (!node || (logged && BigInt(logged.version) > BigInt(node.version))) {
       node = this.#store(name, logged ?? newNode(name));
     }

@@ -1,11 +1,12 @@
 import { type EntityKey, nameOf } from "../../shared/domain/keys.ts";
+import { isOlder, nodeFacts } from "../../shared/domain/observe.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
 import type { Mirror } from "../../shared/kube/mirror.ts";
 import { type KubeNode, nodeObservation } from "../../shared/kube/node-facts.ts";
 import { NODES, pathOf } from "../../shared/kube/objects.ts";
 import type { RunningService } from "../../shared/service/service.ts";
 import { follow } from "./follow.ts";
-import { nextLookMs, recordNode, recordNodeRead } from "./rules/nodes.ts";
+import { nextLookMs, READ_EVERY_MS, recordNode, recordNodeRead } from "./rules/nodes.ts";
 
 /** After a read that was not logged. */
 const REREAD_MS = 1_000;
@@ -17,11 +18,31 @@ export function recordNodes(
 ): RunningService {
   const { client, reader, clock, signal } = context;
 
-  async function readIfAwaited(key: EntityKey) {
-    const [dueMs, readMs] = [nextLookMs(reader.state.get("node", key)), clock.now()];
-    if (dueMs === undefined || readMs < dueMs) return dueMs;
+  async function readLive(key: EntityKey) {
+    const after = reader.state.versionOf(key);
     const node = await client.find<KubeNode>(pathOf(NODES, undefined, nameOf(key)), signal);
-    if (node) await report(context, recordNodeRead, { seen: nodeObservation(node), readMs });
+    return node && { ...nodeObservation(node), after };
+  }
+
+  /** A lower version means that another recorder is ahead, unless a live read has it too: then etcd was restored. */
+  async function readIfOlder(key: EntityKey): Promise<void> {
+    const logged = reader.state.get("node", key);
+    const copy = mirror.get(undefined, nameOf(key));
+    const watched = copy && nodeObservation(copy);
+    if (!logged || !watched || !isOlder(watched, logged) || nodeFacts(logged, watched).length === 0) return;
+    const live = await readLive(key);
+    if (live?.uid !== logged.uid || !isOlder(live, logged)) return;
+    await report(context, recordNode, { key, object: live, after: live.after });
+  }
+
+  async function readIfAwaited(key: EntityKey) {
+    const dueMs = nextLookMs(reader.state.get("node", key));
+    if (dueMs === undefined) return undefined;
+    const readMs = clock.now();
+    // A longer wait would come of a wall clock that is wrong just now.
+    if (readMs < dueMs) return Math.min(dueMs, readMs + READ_EVERY_MS);
+    const seen = await readLive(key);
+    if (seen) await report(context, recordNodeRead, { seen, readMs });
     return clock.now() + REREAD_MS;
   }
 
@@ -36,6 +57,9 @@ export function recordNodes(
       await report(context, recordNode, { ...sighting, object: nodeObservation(sighting.object) });
       return undefined;
     },
-    afterwards: readIfAwaited,
+    async afterwards(key) {
+      await readIfOlder(key);
+      return readIfAwaited(key);
+    },
   });
 }

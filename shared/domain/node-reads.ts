@@ -3,7 +3,7 @@ import type { Node, Suspicion } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { nodeKey } from "./keys.ts";
 import { migrationPolicy, mismatches, readableFromMs, suspectsByNode } from "./migration.ts";
-import { isOlder, type NodeObservation, nodeFacts } from "./observe.ts";
+import { isOutdated, type NodeObservation, nodeFacts } from "./observe.ts";
 import { emit, nothing, type Rule } from "./rule.ts";
 import type { StateView } from "./state.ts";
 
@@ -38,10 +38,11 @@ export function nextReadMs(state: StateView, nodeName: string): number | undefin
 /** `readMs` is taken before the read is made, so that a slow answer cannot pass for a late one. */
 export const observeNodeRead: Rule<{ seen: NodeObservation; readMs: number }> = {
   name: "observe-node-read",
-  version: 1,
-  decide(state, { seen, readMs }) {
+  version: 2,
+  decide(state, { seen, readMs }, { now }) {
     const node = state.nodeNamed(seen.name);
-    if (!node || isOlder(seen, node)) return nothing;
+    // A read that is dated after now was timed by a clock that has since been set back.
+    if (!node || isOutdated(state, seen) || readMs > now) return nothing;
     const facts = nodeFacts(node, seen).map((fact) =>
       fact.type === "NodeAddressChanged" ? { ...fact, readMs } : fact,
     );

@@ -5,23 +5,36 @@ import type { Event } from "./events.ts";
 import { needsPod } from "./game-server.ts";
 import { type EntityKey, nodeKey } from "./keys.ts";
 import { emit, nothing, type Rule } from "./rule.ts";
+import type { StateView } from "./state.ts";
 
 export interface NodeObservation {
   name: string;
   uid: string;
-  /** Decimal digits. It grows with each change, also from one node of this name to the next. */
+  /** Decimal digits. It orders only the states of one UID, and goes back when etcd is restored. */
   version: string;
   addresses: Address[];
   ready: boolean;
   unschedulable: boolean;
   deleting: boolean;
+  /** For a live read: the node's last commit from before the read began. */
+  after?: string | null;
 }
 
 export const isOlder = (seen: { version: string }, logged: { version: string }): boolean =>
   BigInt(seen.version) < BigInt(logged.version);
 
+/**
+ * Whether the log may know better. A live read is newer than all that was logged before it began, whatever its UID
+ * and version. Any other report is compared by version, so one of another UID must come from the only reporter.
+ */
+export function isOutdated(state: StateView, seen: NodeObservation): boolean {
+  if (seen.after !== undefined) return state.versionOf(nodeKey(seen.name)) !== seen.after;
+  const node = state.nodeNamed(seen.name);
+  return node?.uid === seen.uid && isOlder(seen, node);
+}
+
+/** How the observation differs from the logged node. */
 export function nodeFacts(node: Node | undefined, seen: NodeObservation): Event[] {
-  if (node && isOlder(seen, node)) return [];
   const { name, uid, version, addresses, ready, unschedulable, deleting } = seen;
   const fact = { entity: nodeKey(name), uid, version };
   const condition = { ready, unschedulable, deleting };
@@ -36,8 +49,8 @@ export function nodeFacts(node: Node | undefined, seen: NodeObservation): Event[
 
 export const observeNode: Rule<NodeObservation> = {
   name: "observe-node",
-  version: 1,
-  decide: (state, seen) => emit(...nodeFacts(state.nodeNamed(seen.name), seen)),
+  version: 2,
+  decide: (state, seen) => (isOutdated(state, seen) ? nothing : emit(...nodeFacts(state.nodeNamed(seen.name), seen))),
 };
 
 export const observeNodeGone: Rule<{ name: string; uid: string }> = {
@@ -54,13 +67,37 @@ export interface ServerReference {
 }
 
 /** All that is known of a pod now. `gone` means that it was seen deleted, or is absent from a live read. */
-export type PodObservation = Omit<Pod, "ips"> & { ips?: string[]; agonesSidecar?: true };
+export interface PodObservation extends Omit<Pod, "ips"> {
+  ips?: string[];
+  agonesSidecar?: true;
+  /** For a live read: the pod's logged version from before the read began. */
+  afterVersion?: string;
+}
 
-function podFacts(entity: EntityKey, logged: Pod | undefined, seen: PodObservation): Event[] {
-  if (logged && (logged.uid !== seen.uid || logged.gone)) return [];
-  const fact = { entity, podUid: seen.uid, version: seen.version };
-  const gone: Event[] = seen.gone ? [{ type: "PodDeleted", entity, podUid: seen.uid }] : [];
-  if (logged && isOlder(seen, logged)) return gone;
+/**
+ * After a restore of etcd, a pod shows its state from the backup until its kubelet reports again. So only what a pod
+ * cannot take back is believed: its node, its first address, a later start, and its end.
+ */
+function lastingPart(seen: PodObservation, logged: Pod): PodObservation {
+  const { ips, startedMs = 0, exit, failure, unschedulable: _, ...lasting } = seen;
+  const loggedStartMs = logged.startedMs ?? 0;
+  const isOfEarlierRun = startedMs > 0 && startedMs < loggedStartMs;
+  return {
+    ...lasting,
+    ...(logged.ips.length === 0 && { ips }),
+    ...(startedMs > loggedStartMs && { startedMs }),
+    ...(!isOfEarlierRun && !logged.exit && !logged.failure && { exit, failure }),
+  };
+}
+
+export function podFacts(entity: EntityKey, logged: Pod | undefined, reported: PodObservation): Event[] {
+  if (logged && (logged.uid !== reported.uid || logged.gone)) return [];
+  const fact = { entity, podUid: reported.uid, version: reported.version };
+  const gone: Event[] = reported.gone ? [{ type: "PodDeleted", entity, podUid: reported.uid }] : [];
+  const isLower = logged && isOlder(reported, logged);
+  // A lower version is a lagging replica's, unless a live read found it after the logged one.
+  if (isLower && reported.afterVersion !== logged.version) return gone;
+  const seen = isLower ? lastingPart(reported, logged) : reported;
   const { nodeName, unschedulable, startedMs, exit, failure } = seen;
   const ips = (seen.ips ?? []).filter((ip) => !logged?.ips.includes(ip));
   const events: Event[] = logged
@@ -86,7 +123,7 @@ function podFacts(entity: EntityKey, logged: Pod | undefined, seen: PodObservati
 /** The result says whether this pod is the server's own: of two made for one server, the first logged is. */
 export const observePod: Rule<{ server: ServerReference; pod: PodObservation }, boolean> = {
   name: "observe-pod",
-  version: 1,
+  version: 2,
   decide(state, { server: { key, uid }, pod }) {
     const server = state.server(key);
     if (server?.uid !== uid) return { events: [], result: false };

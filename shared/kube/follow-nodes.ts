@@ -1,5 +1,5 @@
 import { type EntityKey, kindOf, nameOf, nodeKey } from "../domain/keys.ts";
-import { observeNode, observeNodeGone } from "../domain/observe.ts";
+import { nodeFacts, observeNode, observeNodeGone } from "../domain/observe.ts";
 import { readSuspectedNodes } from "../service/read-suspected-nodes.ts";
 import { reconcile } from "../service/reconcile.ts";
 import type { RunningService } from "../service/service.ts";
@@ -26,9 +26,12 @@ export function followNodes(context: RuntimeContext): RunningService {
     const name = nameOf(key);
     const [logged, copy] = [reader.state.nodeNamed(name), mirror.get(undefined, name)];
     if (signal.aborted || (!logged && !copy)) return;
-    // Only a live read removes a node or brings one in, since this copy may be behind another replica's.
-    const seen = copy && copy.metadata.uid === logged?.uid ? nodeObservation(copy) : await readLive(name);
-    if (seen) await report(context, observeNode, seen);
+    if (copy && nodeFacts(logged, nodeObservation(copy)).length === 0) return;
+    // Only a live read is logged. The copy may be behind another replica's, or from before a restore of etcd, and its
+    // version cannot tell which.
+    const after = reader.state.versionOf(key);
+    const seen = await readLive(name);
+    if (seen) await report(context, observeNode, { ...seen, after });
     else if (logged) await report(context, observeNodeGone, { name, uid: logged.uid });
   }
 

@@ -62,6 +62,8 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
   #version: string | undefined;
   #fault: string | undefined = "not listed yet";
   #behindUntilMs = 0;
+  /** Whether the last watch brought anything, if only a bookmark. */
+  #wasHeard = false;
   #running: Promise<void> | undefined;
 
   constructor(options: MirrorOptions<Item>) {
@@ -75,7 +77,7 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
 
   /** Whether a change that arrives now may have been made long ago. */
   get isBehind(): boolean {
-    return this.#fault !== undefined || this.#options.clock.now() < this.#behindUntilMs;
+    return this.#fault !== undefined || this.#options.clock.monotonic() < this.#behindUntilMs;
   }
 
   get(namespace: string | undefined, name: string): Item | undefined {
@@ -100,36 +102,46 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
   /** Takes in the answer to one's own write or live read, so that the next look is not at an older copy. */
   note(item: Item): void {
     // What the watch has passed it has delivered, perhaps along with the object's deletion.
-    if (this.#version !== undefined && isNewer(item.metadata.resourceVersion, this.#version)) this.#put(item);
+    if (this.#isAhead(item)) this.#put(item);
   }
 
   async #run(): Promise<void> {
     const { clock, logger, type } = this.#options;
     const { signal } = this.#stopping;
     for (let failures = 0; !signal.aborted; ) {
-      const startedMs = clock.now();
+      const startedMs = clock.monotonic();
       let pauseMs = 0;
       try {
-        if (this.#version === undefined) await this.#list();
+        if (this.#version === undefined || (await this.#wasRestored(this.#version))) await this.#list();
         await this.#watch();
         failures = 0;
       } catch (error) {
         if (signal.aborted) return;
         // The second is a version from the future, which is what a restored etcd makes of ours.
         if (hasStatus(error, 410) || /too large resource version/i.test(messageOf(error))) this.#version = undefined;
-        if (clock.now() - startedMs > LONGEST_RETRY_MS) failures = 0;
+        if (clock.monotonic() - startedMs > LONGEST_RETRY_MS) failures = 0;
         if (failures === 0) logger.warn({ resource: type.plural, cause: messageOf(error) }, "watch broke; retrying");
         this.#fault = messageOf(error);
         const backOffMs = Math.min(FIRST_RETRY_MS * 2 ** failures++, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2);
         pauseMs = Math.max(backOffMs, error instanceof KubeError ? error.retryAfterMs : 0);
       }
       // A server that ends each watch at once must not make this spin.
-      await sleep(clock, Math.max(pauseMs, startedMs + FIRST_RETRY_MS - clock.now()), signal);
+      await sleep(clock, Math.max(pauseMs, startedMs + FIRST_RETRY_MS - clock.monotonic()), signal);
     }
+  }
+
+  /** A watch from a version that a restored etcd has yet to reach is accepted, and then stays silent. */
+  async #wasRestored(version: string): Promise<boolean> {
+    if (this.#wasHeard && this.#fault === undefined) return false;
+    const { client, type, namespace } = this.#options;
+    const request = { query: { limit: "1" }, signal: this.#stopping.signal };
+    const { metadata } = await client.request<Page<Item>>(pathOf(type, namespace), request);
+    return isNewer(version, metadata.resourceVersion);
   }
 
   async #list(): Promise<void> {
     const { client, type, namespace, labelSelector, fieldSelector, pageSize = 500 } = this.#options;
+    this.#version = undefined;
     const unseen = new Map(this.#items);
     let page: Page<Item> | undefined;
     do {
@@ -141,7 +153,7 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
       });
       for (const item of page.items) {
         unseen.delete(idOf(item.metadata.namespace, item.metadata.name));
-        this.#put(item, true);
+        this.#put(item);
       }
     } while (page.metadata.continue);
     for (const item of unseen.values()) this.#remove(item);
@@ -163,8 +175,9 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
     };
     const timeoutMs = seconds * 1000 * DEADLINE_SLACK;
     const response = await client.open(pathOf(type, namespace), { query, signal: this.#stopping.signal, timeoutMs });
-    if (this.#fault) this.#behindUntilMs = this.#options.clock.now() + CATCH_UP_MS;
+    if (this.#fault) this.#behindUntilMs = this.#options.clock.monotonic() + CATCH_UP_MS;
     this.#fault = undefined;
+    this.#wasHeard = false;
     try {
       for await (const line of createInterface({ input: response })) {
         const event = parseObject(line) as WatchEvent<Item>;
@@ -172,18 +185,24 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
         if (event.type === "DELETED") this.#remove(event.object);
         else if (event.type !== "BOOKMARK") this.#put(event.object);
         this.#version = event.object.metadata.resourceVersion;
+        this.#wasHeard = true;
       }
     } finally {
       response.destroy();
     }
   }
 
-  /** A list is the truth whatever its versions. Anything else may be older than what `note` has put here. */
-  #put(whole: Item, isListed = false): void {
+  /** Whether the watch has yet to reach this version. Never while a list is being read. */
+  #isAhead({ metadata }: Item): boolean {
+    return this.#version !== undefined && isNewer(metadata.resourceVersion, this.#version);
+  }
+
+  /** The list and the watch are the truth whatever their versions, except where `note` is ahead of them. */
+  #put(whole: Item): void {
     const { namespace, name, uid, resourceVersion } = whole.metadata;
     const known = this.get(namespace, name);
-    if (known?.metadata.resourceVersion === resourceVersion) return;
-    if (known && !isListed && isNewer(known.metadata.resourceVersion, resourceVersion)) return;
+    if (known?.metadata.uid === uid && known.metadata.resourceVersion === resourceVersion) return;
+    if (known && this.#isAhead(known) && isNewer(known.metadata.resourceVersion, resourceVersion)) return;
     if (known && known.metadata.uid !== uid) this.#remove(known);
     // Large, and an update that leaves it out keeps it.
     delete whole.metadata.managedFields;

@@ -46,7 +46,7 @@ export const ALLOCATION_POLICIES = { root: "/apis/multicluster.agones.dev/v1", p
 export const pathOf = ({ root, plural }: ResourceType, namespace?: string, name?: string): string =>
   `${root}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${plural}${name ? `/${encodeURIComponent(name)}` : ""}`;
 
-/** Versions of one resource type are numbers that only grow. */
+/** Versions of one resource type are numbers that grow, until etcd is restored from a backup. */
 export const isNewer = (version: string, than: string): boolean => BigInt(version) > BigInt(than);
 
 /** A game pod's token is made out to this, so the API server itself does not accept it. */

@@ -1,6 +1,6 @@
 import type { GameServer } from "../domain/entities.ts";
 import type { EntityKey } from "../domain/keys.ts";
-import { observePod } from "../domain/observe.ts";
+import { isOlder, observePod, podFacts } from "../domain/observe.ts";
 import type { WakeAtMs } from "../domain/rule.ts";
 import { type RuntimeContext, report } from "./context.ts";
 import { isPodOf, type KubePod } from "./kube-pod.ts";
@@ -14,11 +14,23 @@ const UNWATCHED_POLL_MS = 5_000;
 export const readPod = ({ client, signal }: RuntimeContext, { namespace, name }: GameServer) =>
   client.find<KubePod>(pathOf(PODS, namespace, name), signal);
 
-/** Logs what is new about the pod, if it is this server's own. */
-export async function reportPod(context: RuntimeContext, { key, uid }: GameServer, pod: KubePod): Promise<void> {
+/** Logs what is new about the pod, if it is this server's own. `afterVersion` is as in `PodObservation`. */
+export async function reportPod(
+  context: RuntimeContext,
+  { key, uid }: GameServer,
+  pod: KubePod,
+  afterVersion?: string,
+): Promise<void> {
   const server = context.reader.state.server(key);
   if (server?.uid !== uid || !isPodOf(server, pod)) return;
-  await report(context, observePod, { server: { key, uid }, pod: podObservation(server, pod) });
+  await report(context, observePod, { server: { key, uid }, pod: { ...podObservation(server, pod), afterVersion } });
+}
+
+/** Whether the copy has news under a lower version than the logged one, as after a restore of etcd. */
+function mayBeRestored(server: GameServer, copy: KubePod): boolean {
+  const { key, pod } = server;
+  if (!pod || !isOlder({ version: copy.metadata.resourceVersion }, pod)) return false;
+  return podFacts(key, pod, { ...podObservation(server, copy), afterVersion: pod.version }).length > 0;
 }
 
 /** Keeps the log in step with the pods. */
@@ -45,13 +57,13 @@ export class PodReports {
     this.#noteTrouble(key, watched && startTrouble(watched));
     if (!server || server.pod?.gone) return undefined;
     if (watched) await reportPod(context, server, watched);
-    if (watched || !server.pod) return undefined;
+    if (!server.pod || (watched && !mayBeRestored(server, watched))) return undefined;
     // The UID was logged before this read began, so its absence cannot mean "not yet".
     const { uid, version } = server.pod;
     const live = await readPod(context, server);
     if (live?.metadata.uid === uid) {
-      await reportPod(context, server, live);
-      return context.clock.now() + UNWATCHED_POLL_MS;
+      await reportPod(context, server, live, version);
+      return watched ? undefined : context.clock.now() + UNWATCHED_POLL_MS;
     }
     await report(context, observePod, { server: { key, uid: server.uid }, pod: { uid, version, gone: true } });
     return undefined;

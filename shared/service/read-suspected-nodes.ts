@@ -6,8 +6,10 @@ import type { StateView } from "../domain/state.ts";
 import { reconcile } from "./reconcile.ts";
 import type { RunningService, ServiceContext } from "./service.ts";
 
-/** After a read that was not logged, such as one answered by a lagging replica. */
+/** After a read that was not logged, as when another replica's came first. */
 const REREAD_MS = 1_000;
+/** A wait is worked out from the wall clock, which may be wrong just then. */
+const LONGEST_WAIT_MS = 10_000;
 
 const suspectedNodes = (state: StateView): EntityKey[] => Array.from(state.index(suspectsByNode).names(), nodeKey);
 
@@ -30,10 +32,14 @@ export function readSuspectedNodes(
     },
     async work(key) {
       const name = nameOf(key);
-      const [dueMs, node, readMs] = [nextReadMs(reader.state, name), reader.state.nodeNamed(name), clock.now()];
-      if (dueMs === undefined || !node || readMs < dueMs) return dueMs;
+      const dueMs = nextReadMs(reader.state, name);
+      const node = reader.state.nodeNamed(name);
+      if (dueMs === undefined || !node) return undefined;
+      const readMs = clock.now();
+      if (readMs < dueMs) return Math.min(dueMs, readMs + LONGEST_WAIT_MS);
+      const after = reader.state.versionOf(key);
       const seen = await read(name);
-      if (seen) await writer.commit(observeNodeRead, { seen, readMs });
+      if (seen) await writer.commit(observeNodeRead, { seen: { ...seen, after }, readMs });
       else await writer.commit(observeNodeGone, { name, uid: node.uid });
       return clock.now() + REREAD_MS;
     },

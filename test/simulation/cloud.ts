@@ -76,10 +76,17 @@ export class Cloud {
       concurrency: 16,
       subjects: (state) => [...[...this.nodes.keys()].map(nodeKey), ...Array.from(state.all("gs"), ({ key }) => key)],
       affectedBy: (_state, { event, after }) =>
-        kindOf(event.entity) === "gs" && after && (needsPod(after) || podMustGo(after)) ? [event.entity] : [],
+        kindOf(event.entity) === "node" ||
+        (kindOf(event.entity) === "gs" && after && (needsPod(after) || podMustGo(after)))
+          ? [event.entity]
+          : [],
       work: async (key) => {
         if (kindOf(key) === "gs") await this.#tendPod(context, key);
-        else await context.writer.commit(observeNode, this.nodes.get(nameOf(key)));
+        else
+          await context.writer.commit(observeNode, {
+            ...this.nodes.get(nameOf(key)),
+            after: context.reader.state.versionOf(key),
+          });
       },
     });
     this.#changed.add((key) => queue.mark(key));

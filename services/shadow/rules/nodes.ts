@@ -3,7 +3,7 @@ import { ADVERTISED_TYPES } from "../../../shared/domain/addresses.ts";
 import type { Node } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { migrationPolicy } from "../../../shared/domain/migration.ts";
-import { isOlder, type NodeObservation, nodeFacts } from "../../../shared/domain/observe.ts";
+import { isOutdated, type NodeObservation, nodeFacts } from "../../../shared/domain/observe.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { Sighting } from "./sighting.ts";
@@ -43,9 +43,10 @@ function factsOf(state: StateView, seen: NodeObservation, marks: { readMs?: numb
 
 export const recordNode: Rule<Sighting<NodeObservation>> = {
   name: "record-node",
-  version: 1,
+  version: 2,
   decide(state, { key, object: seen, seenMs = -Infinity, after }, { now }) {
-    if (!state.nodeNamed(seen.name) && state.versionOf(key) !== after) return nothing;
+    const isAnotherNode = state.nodeNamed(seen.name)?.uid !== seen.uid;
+    if (isAnotherNode ? state.versionOf(key) !== after : isOutdated(state, seen)) return nothing;
     return emit(...factsOf(state, seen, now - seenMs > LATE_AFTER_MS ? { late: true } : {}, now));
   },
 };
@@ -53,11 +54,12 @@ export const recordNode: Rule<Sighting<NodeObservation>> = {
 /** `readMs` is taken before the read is made. */
 export const recordNodeRead: Rule<{ seen: NodeObservation; readMs: number }> = {
   name: "record-node-read",
-  version: 1,
+  version: 2,
   decide(state, { seen, readMs }, { now }) {
     const node = state.nodeNamed(seen.name);
-    // A read that is not due is another recorder's.
-    if (node?.uid !== seen.uid || isOlder(seen, node) || readMs < (nextLookMs(node) ?? Infinity)) return nothing;
+    if (node?.uid !== seen.uid || isOutdated(state, seen)) return nothing;
+    // A read that is not due is another recorder's. One dated after now was timed by a wrong clock.
+    if (readMs < (nextLookMs(node) ?? Infinity) || readMs > now) return nothing;
     const isLate = now - node.observedMs > READ_EVERY_MS + LATE_AFTER_MS;
     const facts = factsOf(state, seen, { readMs, ...(isLate && { late: true }) }, now);
     if (facts.some(({ type }) => type === "NodeAddressChanged")) return emit(...facts);

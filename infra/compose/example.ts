@@ -11,7 +11,7 @@ const API_STARTS_WITHIN_MS = 120_000;
 const RETRY_MS = 250;
 
 const applied = join(dataFolder({}), "example-applied");
-const deadline = Date.now() + API_STARTS_WITHIN_MS;
+const deadline = performance.now() + API_STARTS_WITHIN_MS;
 // A container's first process ignores a signal that it has no handler for.
 process.on("SIGTERM", () => process.exit(1));
 
@@ -20,7 +20,7 @@ while (!existsSync(applied)) {
     await applyFiles(await findStack({}), [FLEET]);
     writeFileSync(applied, "", { flush: true });
   } catch (error) {
-    if (!(error instanceof ConnectionError) || Date.now() > deadline) throw error;
+    if (!(error instanceof ConnectionError) || performance.now() > deadline) throw error;
     await delay(RETRY_MS);
   }
 }

@@ -4,6 +4,7 @@ import type { Autoscaler } from "../../shared/domain/entities.ts";
 import { earliest, type WakeAtMs } from "../../shared/domain/rule.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { Random } from "../../shared/support/random.ts";
+import { wallTimeOf } from "../../shared/support/wall-time.ts";
 import { Asker } from "./outside/asker.ts";
 import { reviewOf } from "./outside/wire.ts";
 import { type AutoscaleResult, autoscale } from "./rules/autoscale.ts";
@@ -27,6 +28,7 @@ export class Driver {
   /** Those of the last sync that finished. */
   #answers: Answers = {};
   #sync: { answers: Answers; isAsking: boolean; answeredMs?: number } | undefined;
+  /** This, `#lookAtMs` and `answeredMs` are on the monotonic clock. */
   #syncAtMs = 0;
   #lookAtMs = 0;
   #failures = 0;
@@ -52,30 +54,33 @@ export class Driver {
     if (standing !== this.#standing && !this.#sync?.isAsking) {
       [this.#standing, this.#sync, this.#answers, this.#syncAtMs, this.#failures] = [standing, undefined, {}, 0, 0];
     }
-    if (!this.#sync?.isAsking && clock.now() - (this.#sync?.answeredMs ?? Infinity) > ANSWER_LASTS_MS)
+    if (!this.#sync?.isAsking && clock.monotonic() - (this.#sync?.answeredMs ?? Infinity) > ANSWER_LASTS_MS)
       this.#sync = undefined;
-    if (clock.now() >= this.#syncAtMs) this.#sync ??= { answers: {}, isAsking: false };
+    if (clock.monotonic() >= this.#syncAtMs) this.#sync ??= { answers: {}, isAsking: false };
     const sync = this.#sync;
     if (sync && !sync.isAsking) {
       const { question, wakeAtMs } = await this.#decide(true, sync.answers);
       if (!question) {
-        [this.#answers, this.#sync, this.#syncAtMs] = [sync.answers, undefined, clock.now() + this.#pauseMs()];
-        return earliest([wakeAtMs, this.#syncAtMs]);
+        this.#answers = sync.answers;
+        this.#sync = undefined;
+        this.#syncAtMs = clock.monotonic() + this.#pauseMs();
+        return earliest([wakeAtMs, wallTimeOf(clock, this.#syncAtMs)]);
       }
       // The fleet came after this step began, and has marked the autoscaler again.
       if (!fleet) return undefined;
       sync.isAsking = true;
       void this.#asker.ask(question, reviewOf(reader.state, fleet, randomUUID())).then((answer) => {
         sync.answers[question.entry] = answer;
-        [sync.isAsking, sync.answeredMs] = [false, clock.now()];
+        sync.isAsking = false;
+        sync.answeredMs = clock.monotonic();
         this.#wake();
       });
     }
-    if (clock.now() < this.#lookAtMs) return this.#lookAtMs;
-    this.#lookAtMs = clock.now() + LOOK_EVERY_MS;
+    if (clock.monotonic() < this.#lookAtMs) return wallTimeOf(clock, this.#lookAtMs);
+    this.#lookAtMs = clock.monotonic() + LOOK_EVERY_MS;
     // A question here waits for the next sync, so that allocations cause no calls.
     const { wakeAtMs } = await this.#decide(false, this.#answers);
-    return earliest([wakeAtMs, sync ? undefined : this.#syncAtMs]);
+    return earliest([wakeAtMs, sync ? undefined : wallTimeOf(clock, this.#syncAtMs)]);
   }
 
   close(): void {

@@ -29,11 +29,11 @@ export class Backlog {
 
   get lagMs(): number {
     const [oldest] = this.#entries.values();
-    return oldest ? this.#clock.now() - oldest.sinceMs : 0;
+    return oldest ? this.#clock.monotonic() - oldest.sinceMs : 0;
   }
 
   add(key: EntityKey): void {
-    const entry = this.#entries.get(key) ?? { sinceMs: this.#clock.now(), changes: 0 };
+    const entry = this.#entries.get(key) ?? { sinceMs: this.#clock.monotonic(), changes: 0 };
     entry.changes += 1;
     this.#entries.set(key, entry);
   }

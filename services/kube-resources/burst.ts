@@ -26,7 +26,7 @@ export class Burst {
   /** If true, the key is released later. `waiting` is the number of objects that are queued already. */
   holds(key: EntityKey, waiting: number): boolean {
     if (this.#held.size === 0 && waiting < BURST_FROM) return false;
-    this.#latestMs = this.#clock.now();
+    this.#latestMs = this.#clock.monotonic();
     if (this.#held.size === 0) {
       this.#sinceMs = this.#latestMs;
       this.#lookAfter(QUIET_MS);
@@ -41,9 +41,8 @@ export class Burst {
 
   #lookAfter(delayMs: number): void {
     this.#cancel = this.#clock.after(delayMs, () => {
-      const leftMs = Math.min(this.#latestMs + QUIET_MS, this.#sinceMs + LONGEST_HOLD_MS) - this.#clock.now();
-      // More than that is left only if the clock was set back.
-      if (leftMs > 0 && leftMs <= QUIET_MS) return this.#lookAfter(leftMs);
+      const leftMs = Math.min(this.#latestMs + QUIET_MS, this.#sinceMs + LONGEST_HOLD_MS) - this.#clock.monotonic();
+      if (leftMs > 0) return this.#lookAfter(leftMs);
       for (const key of this.#held) this.#release(key);
       this.#held.clear();
     });

@@ -22,6 +22,8 @@ interface Waiting extends Notice {
   /** The same for every replica, so that an Event is made once. */
   id: string;
   timeMs: number;
+  /** On the monotonic clock. */
+  giveUpAtMs: number;
 }
 
 /** Writes Kubernetes Events for what happens from now on. */
@@ -68,21 +70,23 @@ export function recordEvents({ reader, clock, logger }: ServiceContext, client: 
     while (queue.size > 0 && !signal.aborted) {
       for (const waiting of queue) {
         if (signal.aborted) return;
-        if ((await write(waiting)) || clock.now() - waiting.timeMs > GIVE_UP_AFTER_MS) queue.delete(waiting);
+        if ((await write(waiting)) || clock.monotonic() > waiting.giveUpAtMs) queue.delete(waiting);
       }
       await sleep(clock, RETRY_MS, signal);
     }
   }
 
   const unlisten = reader.onRecord.add((record) => {
+    const leftMs = record.timeMs + GIVE_UP_AFTER_MS - clock.now();
     // What an adoption logs happened long ago, and Agones has told of it.
-    if (clock.now() - record.timeMs > GIVE_UP_AFTER_MS || isAdopting(reader.state)) return;
+    if (leftMs < 0 || isAdopting(reader.state)) return;
+    const giveUpAtMs = clock.monotonic() + Math.min(leftMs, GIVE_UP_AFTER_MS);
     for (const [index, change] of changesOf(record).entries()) {
       const notice = noticeOf(change);
       if (!notice) continue;
       const queue = notice.type === "Warning" || notice.reason.startsWith("Migration") ? urgent : routine;
       const id = Buffer.from(digest(`${record.id} ${index}`)).toString("hex");
-      if (queue.size < MAX_WAITING) queue.add({ ...notice, id, timeMs: record.timeMs });
+      if (queue.size < MAX_WAITING) queue.add({ ...notice, id, timeMs: record.timeMs, giveUpAtMs });
       if (!writing.has(queue))
         writing.set(
           queue,

@@ -10,10 +10,10 @@ const STOPPED = { reason: "Stopped", message: "its processes were ended because 
 
 async function survivorsOf(groups: ProcessGroup[], signal: NodeJS.Signals, waitMs: number): Promise<ProcessGroup[]> {
   for (const group of groups) group.signal(signal);
-  const deadline = systemClock.now() + waitMs;
+  const deadline = systemClock.monotonic() + waitMs;
   for (;;) {
     const alive = groups.filter((group) => group.alive);
-    if (alive.length === 0 || systemClock.now() >= deadline) return alive;
+    if (alive.length === 0 || systemClock.monotonic() >= deadline) return alive;
     await sleep(systemClock, LOOK_EVERY_MS);
   }
 }

@@ -15,8 +15,12 @@ const VANISHED = { reason: "Vanished", message: "its processes are gone, and lef
 export class Pod {
   readonly folder: PodFolder;
   readonly containers: Partial<Record<Role, Container>> = {};
-  /** Of this runtime's starts of the sidecar, for backing off. */
-  sidecarStarts = { count: 0, lastMs: 0 };
+  /** Of this runtime's starts of the sidecar, for backing off. This time and the next two are on the monotonic clock. */
+  sidecarStarts: { count: number; lastMs?: number } = { count: 0 };
+  /** When this runtime started the game, if it did. */
+  gameStartedMs: number | undefined;
+  /** When this runtime began to wait for each process to end. */
+  readonly stoppingSinceMs: Partial<Record<Role, number>> = {};
   unschedulable: string | undefined;
   readonly #onChange: () => void;
   #record: PodRecord;

@@ -10,13 +10,14 @@ import { noCommandMessage, omissions } from "../../shared/local/images.ts";
 import type { CallOptions } from "../../shared/log/writer.ts";
 import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
 import { Random } from "../../shared/support/random.ts";
+import { wallTimeOf } from "../../shared/support/wall-time.ts";
 import { commandOf, gameContainerOf } from "./launch.ts";
 import type { Pod } from "./pod.ts";
 import { PodStore } from "./pod-store.ts";
 import { adoptServer } from "./rules/adopt.ts";
 import { schedule } from "./rules/scheduler.ts";
 import { StartSlots } from "./start-slots.ts";
-import { keepSidecarStep, type StepContext, startStep, stopStep } from "./steps.ts";
+import { type DueMs, keepSidecarStep, type StepContext, startStep, stopStep } from "./steps.ts";
 
 const PODS_AT_ONCE = 200;
 /** For processes that are not this runtime's children. Where there is no /proc, each look costs a run of `ps`. */
@@ -26,7 +27,7 @@ const LONGEST_START_MS = 2_000;
 const affectedBy = (_state: unknown, { event }: Change): EntityKey[] =>
   kindOf(event.entity) === "gs" && !isPlay(event) ? [event.entity] : [];
 
-function earliest(...times: WakeAtMs[]): WakeAtMs {
+function earliest(...times: DueMs[]): DueMs {
   const given = times.filter((time) => time !== undefined);
   return given.length > 0 ? Math.min(...given) : undefined;
 }
@@ -101,10 +102,11 @@ export class Pods {
     // The log may have moved on meanwhile, and effects must follow what it says now.
     const server = reader.state.server(key);
     const pod = server?.pod && this.#store.of(server);
-    const wakeAtMs = server && pod ? await this.#advance(server, pod) : undefined;
+    const dueMs = server && pod ? await this.#advance(server, pod) : undefined;
     const slotEndsAtMs = this.#reviewSlot(key, server, pod);
     const isUnsupervised = (pod && this.#needsPolling(pod)) || this.#store.strays(key).length > 0;
-    return earliest(wakeAtMs, slotEndsAtMs, isUnsupervised ? clock.now() + POLL_MS : undefined);
+    const nextMs = earliest(dueMs, slotEndsAtMs, isUnsupervised ? clock.monotonic() + POLL_MS : undefined);
+    return nextMs === undefined ? undefined : wallTimeOf(clock, nextMs);
   }
 
   async #create(server: GameServer): Promise<void> {
@@ -133,35 +135,35 @@ export class Pods {
     }
   }
 
-  async #advance(server: GameServer, pod: Pod): Promise<WakeAtMs> {
+  async #advance(server: GameServer, pod: Pod): Promise<DueMs> {
     const context = this.#context;
     const mustGo = podMustGo(server);
-    let wakeAtMs: WakeAtMs;
+    let dueMs: DueMs;
     if (mustGo) {
-      wakeAtMs = stopStep(context, pod, server);
+      dueMs = stopStep(context, pod, server);
     } else if (pod.hasEnded) {
       pod.signal("game", "SIGKILL");
     } else if (pod.record.startedMs !== undefined) {
-      wakeAtMs = await keepSidecarStep(context, pod, server);
+      dueMs = await keepSidecarStep(context, pod, server);
     } else if (isLive(server)) {
       if (!pod.record.nodeName) this.#schedule(server, pod);
-      if (pod.record.nodeName && this.#slots.take(server.key)) wakeAtMs = await startStep(context, pod, server);
+      if (pod.record.nodeName && this.#slots.take(server.key)) dueMs = await startStep(context, pod, server);
     }
-    const isGone = mustGo && wakeAtMs === undefined;
+    const isGone = mustGo && dueMs === undefined;
     if (isGone) pod.inspect(server.pod?.startedMs);
     await this.#report(server, { ...pod.observation, ...(isGone && { gone: true }) });
     if (isGone) this.#retire(pod);
     else if (pod.hasEnded) this.#reschedule();
-    return wakeAtMs;
+    return dueMs;
   }
 
   /** Gives up the pod's start slot if it is done with it, or else says when it will be. */
-  #reviewSlot(key: EntityKey, server: GameServer | undefined, pod: Pod | undefined): WakeAtMs {
+  #reviewSlot(key: EntityKey, server: GameServer | undefined, pod: Pod | undefined): DueMs {
     if (server && pod && isLive(server) && !pod.hasEnded) {
-      const { startedMs } = pod.record;
-      if (startedMs === undefined) return undefined;
-      const endsAtMs = startedMs + LONGEST_START_MS;
-      if (this.#slots.holds(key) && isBeforeReady(server) && this.#context.clock.now() < endsAtMs) return endsAtMs;
+      if (pod.record.startedMs === undefined) return undefined;
+      const endsAtMs = (pod.gameStartedMs ?? -Infinity) + LONGEST_START_MS;
+      if (this.#slots.holds(key) && isBeforeReady(server) && this.#context.clock.monotonic() < endsAtMs)
+        return endsAtMs;
     }
     this.#slots.leave(key);
     return undefined;

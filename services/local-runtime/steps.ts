@@ -1,7 +1,6 @@
 // Each step does what one pod needs now, without waiting for any process, and says when to look again.
 import { statSync } from "node:fs";
 import type { GameServer } from "../../shared/domain/entities.ts";
-import type { WakeAtMs } from "../../shared/domain/rule.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { readTail, unlessMissing } from "./files.ts";
@@ -14,6 +13,9 @@ import { announcedPorts, prepareSidecar } from "./sidecar.ts";
 export interface StepContext extends ServiceContext {
   images: Images;
 }
+
+/** When to look again, if at all, on the monotonic clock. */
+export type DueMs = number | undefined;
 
 const SOON_MS = 50;
 const SIDECAR_FIRST_STARTS = 3;
@@ -29,7 +31,7 @@ function fail(pod: Pod, reason: string, cause: string): undefined {
 }
 
 async function startSidecar({ settings, clock }: StepContext, pod: Pod, server: GameServer): Promise<void> {
-  pod.sidecarStarts = { count: pod.sidecarStarts.count + 1, lastMs: clock.now() };
+  pod.sidecarStarts = { count: pod.sidecarStarts.count + 1, lastMs: clock.monotonic() };
   await pod.start("sidecar", prepareSidecar(settings, server, pod.folder, pod.record.sidecarPorts));
 }
 
@@ -47,19 +49,20 @@ async function startGame(context: StepContext, pod: Pod, server: GameServer): Pr
       return fail(pod, "StartError", `workingDir ${JSON.stringify(workingDir)} is not a folder on this machine`);
     }
     await pod.start("game", launch, { startedMs: context.clock.now() });
+    pod.gameStartedMs = context.clock.monotonic();
   } catch (error) {
     return fail(pod, "StartError", `cannot start the game: ${messageOf(error)}`);
   }
 }
 
 /** The sidecar comes first, because the game is told its ports. */
-export async function startStep(context: StepContext, pod: Pod, server: GameServer): Promise<WakeAtMs> {
-  const now = context.clock.now();
+export async function startStep(context: StepContext, pod: Pod, server: GameServer): Promise<DueMs> {
+  const now = context.clock.monotonic();
   if (!pod.record.sidecarPorts) {
     const runs = pod.runs("sidecar");
     const sidecarPorts = runs ? announcedPorts(pod.folder) : undefined;
     if (!sidecarPorts) {
-      pod.sidecarStarts.lastMs ||= now;
+      pod.sidecarStarts.lastMs ??= now;
       const { count, lastMs } = pod.sidecarStarts;
       if (runs ? now - lastMs > SIDECAR_LISTENS_WITHIN_MS : count >= SIDECAR_FIRST_STARTS) {
         const output = lastLines(readTail(pod.folder.file("sidecar.log")));
@@ -75,12 +78,12 @@ export async function startStep(context: StepContext, pod: Pod, server: GameServ
 }
 
 /** Starts a sidecar that has crashed again, on the ports that the game knows. */
-export async function keepSidecarStep(context: StepContext, pod: Pod, server: GameServer): Promise<WakeAtMs> {
+export async function keepSidecarStep(context: StepContext, pod: Pod, server: GameServer): Promise<DueMs> {
   if (!pod.record.sidecarPorts || pod.runs("sidecar")) return undefined;
-  const now = context.clock.now();
-  if (now - pod.sidecarStarts.lastMs > SIDECAR_SETTLED_MS) pod.sidecarStarts.count = 0;
-  const { count, lastMs } = pod.sidecarStarts;
-  const dueMs = lastMs + Math.min(SIDECAR_FIRST_RETRY_MS * 2 ** count, SIDECAR_LONGEST_RETRY_MS);
+  const now = context.clock.monotonic();
+  const { lastMs = -Infinity } = pod.sidecarStarts;
+  if (now - lastMs > SIDECAR_SETTLED_MS) pod.sidecarStarts.count = 0;
+  const dueMs = lastMs + Math.min(SIDECAR_FIRST_RETRY_MS * 2 ** pod.sidecarStarts.count, SIDECAR_LONGEST_RETRY_MS);
   if (now < dueMs) return dueMs;
   context.logger.warn({ key: server.key, output: pod.folder.file("sidecar.log") }, "the sidecar ended; restarting it");
   await startSidecar(context, pod, server);
@@ -93,17 +96,19 @@ function graceMsOf({ spec }: GameServer): number {
 }
 
 /** The sidecar goes last, so that the game can use the SDK while it winds down. Undefined once nothing runs. */
-export function stopStep({ clock }: StepContext, pod: Pod, server: GameServer): WakeAtMs {
-  const now = clock.now();
+export function stopStep({ clock }: StepContext, pod: Pod, server: GameServer): DueMs {
+  const now = clock.monotonic();
   for (const role of ["game", "sidecar"] as const) {
     const field = role === "game" ? "terminatingMs" : "sidecarTerminatingMs";
     if (!pod.runs(role)) continue;
     if (pod.record[field] === undefined) {
       // Recorded first: many programs take a second SIGTERM as an order to quit at once.
-      pod.update({ [field]: now });
+      pod.update({ [field]: clock.now() });
       pod.signal(role, "SIGTERM");
     }
-    const sinceMs = pod.record[field] ?? now;
+    // After a restart of the runtime the grace begins again: the wall clock cannot say how much of it has passed.
+    const sinceMs = pod.stoppingSinceMs[role] ?? now;
+    pod.stoppingSinceMs[role] = sinceMs;
     const killAtMs = sinceMs + (role === "game" ? graceMsOf(server) : SIDECAR_GRACE_MS);
     if (now >= killAtMs) {
       pod.signal(role, "SIGKILL");

@@ -20,7 +20,7 @@ export function pingServer(settings: Settings, clock: Clock): Server {
         })
         .end(text);
     if (request.url?.split("?")[0] === "/live") return answer(200, "ok");
-    if (limiter.admits(request.socket.remoteAddress ?? "", clock.now())) {
+    if (limiter.admits(request.socket.remoteAddress ?? "", clock.monotonic())) {
       return answer(200, settings["ping.httpResponse"]);
     }
     return answer(429, "too many requests from this address", { "retry-after": 1, connection: "close" });

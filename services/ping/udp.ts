@@ -16,7 +16,7 @@ export async function openEcho({ settings, logger, clock }: PingContext, host: s
   const socket = createSocket(isIPv6(host) ? "udp6" : "udp4", (datagram, { address, port }) => {
     // Port 0 means that no answer is wanted, and sending to it throws.
     if (port === 0 || socket.getSendQueueCount() >= MAX_QUEUED_ECHOES) return;
-    if (!limiter.admits(`${address} ${port}`, clock.now())) return;
+    if (!limiter.admits(`${address} ${port}`, clock.monotonic())) return;
     socket.send(datagram.subarray(0, MAX_ECHO_BYTES), port, address, (error) => {
       if (error) logger.debug({ address, cause: error.message }, "an echo was not sent");
     });

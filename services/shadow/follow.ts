@@ -5,6 +5,7 @@ import type { Mirror } from "../../shared/kube/mirror.ts";
 import { type KubeObject, pathOf, type ResourceType } from "../../shared/kube/objects.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
 import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
+import { wallTimeOf } from "../../shared/support/wall-time.ts";
 import { type RecordedKind, recordGone } from "./rules/gone.ts";
 import type { Sighting } from "./rules/sighting.ts";
 
@@ -24,7 +25,7 @@ export interface Subject<Item extends KubeObject<unknown, unknown>, Scene> {
   gist(item: Item): string;
   /** What else is to be noted the moment that a version arrives. */
   scene(item: Item): Scene;
-  /** Resolves with a time if the version must wait. */
+  /** Resolves with a time if the version must wait. `arrivedMs` is on the monotonic clock. */
   record(sighting: Sighting<Item> & Scene, arrivedMs: number): Promise<WakeAtMs>;
   beforeGone?(key: EntityKey, uid: string): Promise<void>;
   /** Runs whenever the object's versions are all recorded. */
@@ -88,7 +89,8 @@ export function follow<Item extends KubeObject<unknown, unknown>, Scene>(
       if (earlier !== undefined) await gone(key, earlier);
       if (earlier !== undefined || reader.state.versionOf(key) !== after) return clock.now();
     }
-    const sighting = { key, object: item, after: reader.state.versionOf(key), ...(!late && { seenMs: arrivedMs }) };
+    const timing = late ? {} : { seenMs: wallTimeOf(clock, arrivedMs) };
+    const sighting = { key, object: item, after: reader.state.versionOf(key), ...timing };
     const wakeAtMs = await subject.record({ ...sighting, ...scene }, arrivedMs);
     if (wakeAtMs === undefined && deleted) await gone(key, uid);
     return wakeAtMs;
@@ -125,7 +127,14 @@ export function follow<Item extends KubeObject<unknown, unknown>, Scene>(
     const key = keyOf(kind, item.metadata);
     const versions = backlog.get(key) ?? [];
     const gist = `${item.metadata.uid} ${deleted} ${subject.gist(item)}`;
-    const version = { item, deleted, gist, scene: subject.scene(item), arrivedMs: clock.now(), late: mirror.isBehind };
+    const version = {
+      item,
+      deleted,
+      gist,
+      scene: subject.scene(item),
+      arrivedMs: clock.monotonic(),
+      late: mirror.isBehind,
+    };
     // The first may be in the middle of being recorded.
     const last = versions.length > 1 ? versions.at(-1) : undefined;
     if (last?.gist === gist) last.item = item;

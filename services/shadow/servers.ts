@@ -9,6 +9,7 @@ import type { KubeNode } from "../../shared/kube/node-facts.ts";
 import { GAME_SERVERS, type KubeObject, PODS } from "../../shared/kube/objects.ts";
 import { PodReports, reportPod } from "../../shared/kube/pod-reports.ts";
 import type { RunningService } from "../../shared/service/service.ts";
+import { wallTimeOf } from "../../shared/support/wall-time.ts";
 import { Causes } from "./causes.ts";
 import { follow, keyOf, reportObject } from "./follow.ts";
 import { isMigration } from "./rules/cause.ts";
@@ -61,7 +62,7 @@ export function recordServers(
     if (lacksNode || setIsComing) return clock.now() + LOOK_AGAIN_MS;
     const lacksCause = status.state === "Unhealthy" && (!logged || isLive(logged)) && !causes.of(object.metadata.uid);
     const untilMs = arrivedMs + STRAGGLERS_MS;
-    return (lacksSet || lacksCause) && clock.now() < untilMs ? untilMs : undefined;
+    return (lacksSet || lacksCause) && clock.monotonic() < untilMs ? wallTimeOf(clock, untilMs) : undefined;
   }
 
   async function record(sighting: Sighting & Scene, arrivedMs: number): Promise<WakeAtMs> {
@@ -78,7 +79,7 @@ export function recordServers(
 
   async function afterwards(key: EntityKey): Promise<WakeAtMs> {
     const [server, heldUntilMs] = [reader.state.server(key), (podEndedMs.get(key) ?? -Infinity) + STRAGGLERS_MS];
-    if (server && isLive(server) && clock.now() < heldUntilMs) return heldUntilMs;
+    if (server && isLive(server) && clock.monotonic() < heldUntilMs) return wallTimeOf(clock, heldUntilMs);
     podEndedMs.delete(key);
     await causes.explain(key);
     return podReports.work(key);
@@ -103,7 +104,7 @@ export function recordServers(
   causes.onNews.add((key) => following.queue.mark(key));
   pods.onChange.add(({ item, deleted }) => {
     const key = keyOf("gs", item.metadata);
-    if ((deleted || hasEnded(item)) && !podEndedMs.has(key)) podEndedMs.set(key, clock.now());
+    if ((deleted || hasEnded(item)) && !podEndedMs.has(key)) podEndedMs.set(key, clock.monotonic());
     following.queue.mark(key);
   });
   return {

@@ -7,11 +7,12 @@ import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { Greeting } from "../../shared/sdk/protocol.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { Forecast } from "./forecast.ts";
+import { HealthCheck } from "./health-check.ts";
 import { Link } from "./link.ts";
 import { type Deliver, Mirror } from "./mirror.ts";
 import type { Options } from "./options.ts";
 import { Outbox } from "./outbox.ts";
-import { beginVigil, LOOK_MS, look, pinged, type Vigil, verdict } from "./rules/health.ts";
+import { LOOK_MS } from "./rules/health.ts";
 import type { Sdk } from "./sdk.ts";
 import type { Store } from "./store.ts";
 
@@ -27,11 +28,7 @@ export class Sidecar implements Sdk {
   readonly #link: Link;
   readonly #outbox: Outbox;
   readonly #logger: Logger;
-  /** The calls that the game is waiting for, the oldest first. */
-  readonly #awaited = new Set<{ sinceMs: number }>();
-  /** Whether the gateway has slowed a call since the last look. */
-  #slowed = false;
-  #vigil: Vigil;
+  readonly #health: HealthCheck;
   #looking: NodeJS.Timeout | undefined;
 
   constructor(options: Options, store: Store, logger: Logger) {
@@ -43,12 +40,12 @@ export class Sidecar implements Sdk {
     this.#logger = logger;
     this.#link = new Link(options, logger, greeting);
     this.#outbox = new Outbox({ link: this.#link, store, forecast: this.#forecast, clock, logger });
-    this.#vigil = beginVigil(store.restarted, clock.now());
+    this.#health = new HealthCheck(clock, store.restarted);
     const stored = store.loadCopy();
     if (stored) mirror.accept(stored);
     this.#link.onMessage.add((message) => {
       this.#forecast.reset();
-      if (message.type === "answer" && message.slowed) this.#slowed = true;
+      if (message.type === "answer" && message.slowed) this.#health.noteSlowed();
       if (message.type === "gone") {
         logger.info("the GameServer no longer exists");
         mirror.markGone();
@@ -79,11 +76,11 @@ export class Sidecar implements Sdk {
   }
 
   ping(): void {
-    this.#vigil = pinged(this.#vigil, clock.now());
+    this.#health.ping();
   }
 
   read(): Promise<GameServer> {
-    return this.#keepWaiting(this.#mirror.read());
+    return this.#health.keepWaiting(this.#mirror.read());
   }
 
   watch(deliver: Deliver): () => void {
@@ -106,25 +103,13 @@ export class Sidecar implements Sdk {
   }
 
   #submit(request: Call["request"], signal?: AbortSignal): Promise<Answer> {
-    return this.#keepWaiting(this.#outbox.submit(request, this.#mirror.copy?.allocations ?? 0, signal));
-  }
-
-  #keepWaiting<T>(answer: Promise<T>): Promise<T> {
-    const call = { sinceMs: clock.now() };
-    this.#awaited.add(call);
-    return answer.finally(() => this.#awaited.delete(call));
+    return this.#health.keepWaiting(this.#outbox.submit(request, this.#mirror.copy?.allocations ?? 0, signal));
   }
 
   #look(): void {
     const { copy } = this.#mirror;
     if (!copy?.live) return;
-    const { health } = copy.gameServer.spec;
-    const [oldest] = this.#awaited;
-    // Many short waits in a row keep a game from pinging just as one long wait does.
-    const waitingSinceMs = this.#slowed ? this.#vigil.lookedMs : oldest?.sinceMs;
-    this.#slowed = false;
-    this.#vigil = look(this.#vigil, { health, startedMs: copy.startedMs, waitingSinceMs }, clock.now());
-    const message = verdict(this.#vigil, health);
+    const message = this.#health.look(copy);
     if (!message) return;
     clearInterval(this.#looking);
     this.#logger.warn({ evidence: message }, "the game failed its health check");

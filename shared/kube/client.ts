@@ -133,9 +133,9 @@ export class KubeClient {
   }
 
   async #send(path: string, { method = "GET", query = {}, body, signal, timeoutMs = REQUEST_TIMEOUT_MS }: KubeRequest) {
-    if (!this.#access || Date.now() >= this.#accessUntilMs) {
+    if (!this.#access || performance.now() >= this.#accessUntilMs) {
       this.#access = this.#loadAccess();
-      this.#accessUntilMs = Date.now() + CREDENTIALS_LAST_MS;
+      this.#accessUntilMs = performance.now() + CREDENTIALS_LAST_MS;
     }
     const { server, options } = await this.#access.catch((error: unknown) => {
       this.#accessUntilMs = 0;

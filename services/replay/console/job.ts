@@ -19,7 +19,7 @@ export class Job<Result> {
 
   constructor(clock: Clock, work: (job: Job<Result>) => Promise<Result>) {
     this.#clock = clock;
-    this.#askedMs = clock.now();
+    this.#askedMs = clock.monotonic();
     this.#result = work(this).finally(() => {
       this.settled = true;
     });
@@ -31,7 +31,7 @@ export class Job<Result> {
   }
 
   get isWanted(): boolean {
-    return !this.settled && this.#clock.now() - this.#askedMs < ABANDONED_AFTER_MS;
+    return !this.settled && this.#clock.monotonic() - this.#askedMs < ABANDONED_AFTER_MS;
   }
 
   cancel(): void {
@@ -40,7 +40,7 @@ export class Job<Result> {
 
   /** Nothing, if it is not done soon. */
   async wait(): Promise<Result | undefined> {
-    this.#askedMs = this.#clock.now();
+    this.#askedMs = this.#clock.monotonic();
     let stopWaiting = () => {};
     const impatience = new Promise<undefined>((resolve) => {
       stopWaiting = this.#clock.after(PATIENCE_MS, () => resolve(undefined));
@@ -50,14 +50,14 @@ export class Job<Result> {
 
   /** Notes the progress, and lets other questions be answered between records. */
   async *paced(records: AsyncIterable<LogRecord> | Iterable<LogRecord>, from: number, through: number) {
-    let breathedMs = this.#clock.now();
+    let breathedMs = this.#clock.monotonic();
     for await (const record of records) {
       yield record;
       this.progress = (record.position - from) / (through - from);
-      if (this.#clock.now() - breathedMs < BREATHE_EVERY_MS) continue;
+      if (this.#clock.monotonic() - breathedMs < BREATHE_EVERY_MS) continue;
       await breathe();
       this.signal.throwIfAborted();
-      breathedMs = this.#clock.now();
+      breathedMs = this.#clock.monotonic();
     }
   }
 }

@@ -31,8 +31,3 @@ test.each([
 ])("a game that %s", (_name, script, second) => {
   expect(judged(script)).toBe(second);
 });
-
-test("a clock that is set back is no evidence", () => {
-  const vigil = { ...beginVigil(false, 90_000), watchedMs: 1_000 };
-  expect(look(vigil, { health, startedMs: 0 }, 30_000)).toEqual({ ...vigil, lookedMs: 30_000 });
-});

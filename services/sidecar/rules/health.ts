@@ -1,3 +1,4 @@
+// Times are on the monotonic clock, except that of the last ping.
 import type { Health } from "../../../shared/domain/specs.ts";
 
 /** How often the sidecar looks. */
@@ -13,6 +14,7 @@ export interface Vigil {
   watchedMs: number;
   pingedThisPeriod: boolean;
   silentPeriods: number;
+  /** On the wall clock, since it is only shown. */
   lastPingMs?: number;
 }
 
@@ -24,17 +26,17 @@ export const beginVigil = (restarted: boolean, now: number): Vigil => ({
   silentPeriods: 0,
 });
 
-export const pinged = (vigil: Vigil, now: number): Vigil => ({
+export const pinged = (vigil: Vigil, wallMs: number): Vigil => ({
   ...vigil,
   armed: true,
   pingedThisPeriod: true,
   silentPeriods: 0,
-  lastPingMs: now,
+  lastPingMs: wallMs,
 });
 
 export interface Game {
   health: Health;
-  /** When its container started, if it has. */
+  /** When the sidecar learned that its container had started, if it has. */
   startedMs?: number;
   /** When it made its oldest call that the sidecar has not answered. */
   waitingSinceMs?: number;
@@ -44,7 +46,7 @@ export interface Game {
 export function look(vigil: Vigil, { health, startedMs, waitingSinceMs }: Game, now: number): Vigil {
   const gapMs = now - vigil.lookedMs;
   const next = { ...vigil, lookedMs: now };
-  if (!vigil.armed || health.disabled || startedMs === undefined || gapMs < 0 || gapMs > STALL_MS) return next;
+  if (!vigil.armed || health.disabled || startedMs === undefined || gapMs > STALL_MS) return next;
   // A game with one thread cannot ping while we hold its call, as we do when the gateway is away.
   if (waitingSinceMs !== undefined && waitingSinceMs <= vigil.lookedMs) return next;
   const dueSinceMs = startedMs + health.initialDelaySeconds * 1_000;

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rulingAutoscaler, targetOf } from "../../shared/domain/autoscalers.ts";
 import type { Autoscaler } from "../../shared/domain/entities.ts";
 import { earliest, type WakeAtMs } from "../../shared/domain/rule.ts";
+import { timeToDecide } from "../../shared/log/log-time.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { Random } from "../../shared/support/random.ts";
 import { wallTimeOf } from "../../shared/support/wall-time.ts";
@@ -101,7 +102,7 @@ export class Driver {
     const outside = Object.keys(answers).length > 0 && { outside: { uid, generation, answers: { ...answers } } };
     const input = { key, isSync, ...outside };
     // Most changes call for nothing, and finding that out here spares them the writer's queue.
-    const now = Math.max(clock.now(), reader.state.timeMs);
+    const now = timeToDecide(clock, reader.state);
     const trial = autoscale.decide(reader.state, input, { now, attempt: 0, random: new Random(key) });
     if (trial.events.length === 0) return trial.result;
     return (await writer.commit(autoscale, input, { catchUp: false, signal: this.#closing.signal })).result;

@@ -6,7 +6,7 @@ import { type KubeNode, nodeObservation } from "../../shared/kube/node-facts.ts"
 import { NODES, pathOf } from "../../shared/kube/objects.ts";
 import type { RunningService } from "../../shared/service/service.ts";
 import { follow } from "./follow.ts";
-import { nextLookMs, READ_EVERY_MS, recordNode, recordNodeRead } from "./rules/nodes.ts";
+import { nextLookMs, recordNode, recordNodeRead } from "./rules/nodes.ts";
 
 /** After a read that was not logged. */
 const REREAD_MS = 1_000;
@@ -39,8 +39,7 @@ export function recordNodes(
     const dueMs = nextLookMs(reader.state.get("node", key));
     if (dueMs === undefined) return undefined;
     const readMs = clock.now();
-    // A longer wait would come of a wall clock that is wrong just now.
-    if (readMs < dueMs) return Math.min(dueMs, readMs + READ_EVERY_MS);
+    if (readMs < dueMs) return dueMs;
     const seen = await readLive(key);
     if (seen) await report(context, recordNodeRead, { seen, readMs });
     return clock.now() + REREAD_MS;

@@ -8,8 +8,6 @@ import type { RunningService, ServiceContext } from "./service.ts";
 
 /** After a read that was not logged, as when another replica's came first. */
 const REREAD_MS = 1_000;
-/** A wait is worked out from the wall clock, which may be wrong just then. */
-const LONGEST_WAIT_MS = 10_000;
 
 const suspectedNodes = (state: StateView): EntityKey[] => Array.from(state.index(suspectsByNode).names(), nodeKey);
 
@@ -36,7 +34,7 @@ export function readSuspectedNodes(
       const node = reader.state.nodeNamed(name);
       if (dueMs === undefined || !node) return undefined;
       const readMs = clock.now();
-      if (readMs < dueMs) return Math.min(dueMs, readMs + LONGEST_WAIT_MS);
+      if (readMs < dueMs) return dueMs;
       const after = reader.state.versionOf(key);
       const seen = await read(name);
       if (seen) await writer.commit(observeNodeRead, { seen: { ...seen, after }, readMs });

@@ -169,7 +169,8 @@ test("on three NATS servers, an interrupted recovery is run again, and its log o
   const first = await joinLog(nats);
   await first.given(readyServer("a"));
   const saved = join(temporaryFolder(), "old.gz");
-  const env = { ...process.env, ...environmentFor(nats.settings) };
+  // The number of copies must come from what is stored, since whoever recovers may not have set it.
+  const env = { ...process.env, ...environmentFor({ ...nats.settings, "nats.replicas": 1 }) };
   const recover = async (...flags) => {
     const command = [MAIN, "--data", temporaryFolder(), "recover", "--save", saved, ...flags];
     const { stdout, stderr } = await runProgram(process.execPath, command, { env });
@@ -180,8 +181,10 @@ test("on three NATS servers, an interrupted recovery is run again, and its log o
   const [, record] = String(gunzipSync(readFileSync(saved))).split("\n");
   expect(atob(JSON.parse(record).base64)).toContain("gs/default/a");
   // As if it had been interrupted between removing one stream and making the next.
-  await (await first.reader.log.connection.jetstreamManager()).streams.delete(STREAM);
+  const { streams } = await first.reader.log.connection.jetstreamManager();
+  await streams.delete(STREAM);
   expect(await recover()).toMatch(/does not exist.*Began log/s);
+  expect((await streams.info(STREAM)).config.num_replicas).toBe(3);
   expect(await recover("--force")).toMatch(/no damage.*Began log/s);
   await nats.kill();
   await nats.start();

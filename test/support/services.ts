@@ -24,10 +24,10 @@ const FREE_PORTS = {
 };
 
 /** The test's own view of the log. `events` holds the counted events from now on. */
-export async function joinLog(nats) {
+export async function joinLog(nats, onFinished = onTestFinished) {
   const base = { ...DEFAULT_SETTINGS, ...FREE_PORTS, ...nats.settings };
   const host = await Host.open(base, silentLogger, new AbortController().signal);
-  onTestFinished(() => host.stop());
+  onFinished(() => host.stop());
   let writer;
   const keepWriter = async (context) => {
     writer = context.writer;

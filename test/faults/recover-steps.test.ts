@@ -1,0 +1,78 @@
+// `matchyard recover`, when NATS fails it part of the way through.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { recover } from "../../services/cli/commands/recover.ts";
+import { STREAM, SUBJECT } from "../../shared/log/nats-log.ts";
+import { openLog } from "../../shared/service/connect.ts";
+import { temporaryFolder } from "../support/folders.ts";
+import { startNats } from "../support/nats.ts";
+import { joinLog, silentLogger } from "../support/services.ts";
+import { readyServer } from "../support/world.ts";
+
+vi.mock("../../services/cli/output.ts", () => ({ say() {} }));
+
+const CHANGES_NATS = /^(\$JS\.API\.STREAM\.(CREATE|UPDATE|DELETE|PURGE)\.|\$O\.|matchyard\.)/;
+
+/** A log of two servers, which has lost the record of a third. */
+async function damagedLog(nats) {
+  let stop;
+  const log = await joinLog(nats, (undo) => (stop = undo));
+  for (const name of ["a", "b", "lost", "after"]) await log.given(readyServer(name));
+  await stop();
+  const { connection } = await openLog({ "nats.replicas": 1, ...nats.settings }, silentLogger);
+  onTestFinished(() => connection.close());
+  const { streams } = await connection.jetstreamManager();
+  await streams.deleteMessage(STREAM, 3);
+  const folder = temporaryFolder();
+  const set = ["nats.url", "nats.token"].map((key) => `${key}=${nats.settings[key]}`);
+  return { connection, streams, folder, run: () => recover({ data: folder, save: join(folder, "old.gz"), set }) };
+}
+
+async function expectRecovered(nats, { streams, folder }) {
+  const { state } = await joinLog(nats);
+  expect([...state.all("gs")].map(({ name, state }) => `${name} ${state}`).sort()).toEqual([
+    "a Allocated",
+    "b Allocated",
+  ]);
+  expect(state.level).toBe(2);
+  expect((await streams.names().next()).sort()).toEqual([STREAM, "OBJ_matchyard-snapshots"]);
+  const lines = readdirSync(folder).flatMap((file) =>
+    String(gunzipSync(readFileSync(join(folder, file)))).match(/.+/g),
+  );
+  expect(lines.map((line) => atob(JSON.parse(line).base64 ?? "")).join()).toContain("gs/default/after");
+}
+
+test("it can be run again after a failure at any step, and closes the log only once NATS has done each kind", async () => {
+  const steps = [];
+  for (let allowed = 0; steps.length === allowed; allowed++) {
+    const nats = await startNats();
+    const damaged = await damagedLog(nats);
+    const client = Object.getPrototypeOf(damaged.connection);
+    const { request } = client;
+    const changes = [];
+    const failing = vi.spyOn(client, "request").mockImplementation(function (subject, ...rest) {
+      if (CHANGES_NATS.test(subject) && changes.push(subject) > allowed) return Promise.reject(new Error("cut off"));
+      return request.call(this, subject, ...rest);
+    });
+    const failure = await damaged.run().catch((error) => error);
+    failing.mockRestore();
+    if (failure) {
+      steps.push(changes[allowed]);
+      expect(failure.message).toMatch(/run (it|this) again/);
+      if (failure.message.includes("unchanged")) {
+        expect((await damaged.streams.info(STREAM)).config.subjects).toEqual([SUBJECT]);
+      }
+      await damaged.run();
+    }
+    await expectRecovered(nats, damaged);
+  }
+  const closing = steps.indexOf(`$JS.API.STREAM.UPDATE.${STREAM}`);
+  expect(steps.slice(closing).map((subject) => subject.replace("$JS.API.STREAM.", ""))).toEqual([
+    ...["UPDATE", "DELETE", "CREATE", "PURGE"].map((verb) => `${verb}.${STREAM}`),
+    "matchyard.recovery",
+    `UPDATE.${STREAM}`,
+  ]);
+  expect(steps.slice(0, closing).join()).toMatch(/CREATE.*PURGE.*matchyard\.trial.*DELETE.*\$O\./);
+});

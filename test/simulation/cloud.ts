@@ -1,9 +1,6 @@
 // What is really there: nodes, pods and games. The runtime reports it, and may be late or away.
 import { needsPod, podMustGo } from "../../shared/domain/game-server.ts";
 import { kindOf, nameOf, nodeKey } from "../../shared/domain/keys.ts";
-import { observeNode, observePod } from "../../shared/domain/observe.ts";
-import { readSuspectedNodes } from "../../shared/service/read-suspected-nodes.ts";
-import { reconcile } from "../../shared/service/reconcile.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
 import { Game } from "./game.ts";
@@ -56,7 +53,7 @@ export class Cloud {
     this.#changed.emit(game.server.key);
   }
 
-  async #tendPod({ reader, writer }, key) {
+  async #tendPod({ reader, writer }, { observePod }, key) {
     const server = reader.state.server(key);
     if (!server) return;
     let game = this.games.get(server.uid);
@@ -71,7 +68,8 @@ export class Cloud {
   }
 
   /** A runtime service. */
-  startRuntime = (context) => {
+  startRuntime = (context, release) => {
+    const { reconcile, readSuspectedNodes, observeNode } = release;
     const { queue } = reconcile(context, {
       concurrency: 16,
       subjects: (state) => [...[...this.nodes.keys()].map(nodeKey), ...Array.from(state.all("gs"), ({ key }) => key)],
@@ -81,7 +79,7 @@ export class Cloud {
           ? [event.entity]
           : [],
       work: async (key) => {
-        if (kindOf(key) === "gs") await this.#tendPod(context, key);
+        if (kindOf(key) === "gs") await this.#tendPod(context, release, key);
         else
           await context.writer.commit(observeNode, {
             ...this.nodes.get(nameOf(key)),

@@ -1,4 +1,5 @@
 // Each takes the simulation, does its harm, and arranges its own end.
+import { current, previous } from "./releases.ts";
 
 const briefly = (set, most) => (simulation) => {
   const process = simulation.pick(simulation.processes);
@@ -40,6 +41,27 @@ export const FAULTS = {
     setting("skewMs", ({ pick, below }) => pick([1, -1]) * pick([below(4_000), 3_600_000])),
     20_000,
   ),
+  /** The clock of NATS is wrong for a record or two, or for long. */
+  jump(simulation) {
+    const { pick, below, clock, processes } = simulation;
+    // The previous release ends reservations early when it meets one.
+    if (processes.some(({ release }) => release !== current)) return;
+    simulation.count("jump of the stream's clock");
+    simulation.hasJumped = true;
+    simulation.streamSkewMs = pick([1, -1]) * pick([below(4_000), 600_000, 7_200_000]);
+    clock.after(below(pick([1_000, 20_000])), () => {
+      simulation.streamSkewMs = 0;
+    });
+  },
+  ...(previous && {
+    /** One step of a rolling upgrade, or of a rollback. */
+    swap(simulation) {
+      const process = simulation.pick(simulation.processes);
+      const release = process.release === current ? previous : current;
+      if (release === current || simulation.mayRollBack) simulation.replace(process, release);
+    },
+    upgrade: (simulation) => simulation.finishUpgrade(),
+  }),
   blip(simulation) {
     const { cloud, clock, below, chance, policy } = simulation;
     const { name } = anyNode(simulation);

@@ -1,5 +1,4 @@
 // A game and its sidecar. What it believes is what the promises are checked against.
-import { applyCall } from "../../services/sdk-gateway/rules/apply-call.ts";
 import { sleep } from "../../shared/support/clock.ts";
 
 export class Game {
@@ -20,6 +19,7 @@ export class Game {
     this.server = { key, uid };
     simulation.clock.after(200 + simulation.below(2_000), () => {
       if (labels.build === "bad") simulation.cloud.editPod(this, { exit: { exitCode: 1 } });
+      else if (simulation.chance(0.15)) this.call({ kind: "reserve", seconds: String(1 + simulation.below(60)) });
       else this.call({ kind: "ready" });
     });
   }
@@ -32,7 +32,7 @@ export class Game {
   call(request) {
     const call = { session: "s", number: ++this.#calls, allocations: this.allocations, request };
     this.#queue = this.#queue.then(async () => {
-      while (this.running && !(await this.#simulation.ask("sdk-gateway", applyCall, { server: this.server, call }))) {
+      while (this.running && !(await this.#simulation.ask("sdk-gateway", "applyCall", { server: this.server, call }))) {
         await sleep(this.#simulation.clock, 500);
       }
     });

@@ -1,6 +1,4 @@
 // One service's process: the real reader and writer, behind a link and a clock that can go wrong.
-import { Reader } from "../../shared/log/reader.ts";
-import { Writer } from "../../shared/log/writer.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { silentLogger as logger } from "../support/services.ts";
 
@@ -15,9 +13,11 @@ export class Process {
   loss = 0;
   #simulation;
 
-  constructor(simulation, name, instance, start) {
+  constructor(simulation, { name, release, instance }, start) {
+    const { Reader, Writer } = release;
     this.#simulation = simulation;
     this.name = name;
+    this.release = release;
     const clock = {
       now: () => simulation.clock.now() + this.skewMs,
       monotonic: simulation.clock.monotonic,
@@ -33,7 +33,7 @@ export class Process {
     this.context = { reader, writer: new Writer({ reader, by: name, clock, logger, instance }), clock, logger };
     reader
       .start()
-      .then(() => start(this.context))
+      .then(() => start(this.context, release))
       .then(() => {
         this.started = true;
       });
@@ -64,11 +64,11 @@ export class Process {
   };
 
   #append = async (id, data) => {
-    const { log, chance, count } = this.#simulation;
+    const { append, chance, count } = this.#simulation;
     await this.#travel();
     const [isLost, isUnacknowledged] = [chance(this.loss), chance(this.loss)];
     // Under a new id it is a resend that has outlived the duplicate window, and is stored again.
-    const position = isLost ? undefined : await log.append(this.loss > 0 ? `${id} ${count("resendable")}` : id, data);
+    const position = isLost ? undefined : await append(this.loss > 0 ? `${id} ${count("resendable")}` : id, data);
     await this.#arrive();
     if (!isLost && !isUnacknowledged) return position;
     count(isLost ? "lost record" : "lost acknowledgement");
@@ -77,7 +77,7 @@ export class Process {
 
   async *#follow(from, signal) {
     for await (const record of this.#simulation.log.follow(from, signal)) {
-      const dueMs = record.timeMs + this.lagMs + this.#latencyMs();
+      const dueMs = this.#simulation.storedMs[record.position] + this.lagMs + this.#latencyMs();
       const { now } = this.#simulation.clock;
       if (dueMs > now() || this.pausedUntilMs > now() || !this.alive) await sleep(this.context.clock, dueMs - now());
       yield record;

@@ -1,9 +1,9 @@
 // Checks the promises against what clients were told and what was really there.
-import { holdsMatch, isLeaving } from "../../shared/domain/game-server.ts";
-import { State } from "../../shared/domain/state.ts";
-import { changesOf, foldRecord } from "../../shared/log/fold.ts";
-import { MAX_CLOCK_SKEW_MS } from "../../shared/log/log-time.ts";
-import { decodeRecord } from "../../shared/log/record.ts";
+import { current } from "./releases.ts";
+
+const { changesOf, decodeRecord, foldRecord, holdsMatch, isLeaving, MAX_CLOCK_SKEW_MS, State } = current;
+/** What docs/architecture.md promises of an unknown outcome. */
+const COUNTS_WITHIN_MS = 20_000;
 
 export class Referee {
   state;
@@ -24,13 +24,27 @@ export class Referee {
       const record = decodeRecord(stored);
       this.records.push(record);
       const folded = foldRecord(this.state, record);
+      if (record.expired) count("expired record");
       for (const { counted } of folded.commits) if (!counted) count("void commit");
+      if (record.format > 1 && folded.commits.some(({ counted }) => counted)) this.#checkTime(record);
       for (const change of changesOf(folded)) this.#judge(change);
     }
   }
 
+  #checkTime({ position, commits }) {
+    const nowMs = this.#simulation.clock.now();
+    if (nowMs - commits[0].now > COUNTS_WITHIN_MS)
+      this.faults.push(`record ${position} counted long after its decision`);
+    if (Math.abs(this.state.timeMs - nowMs) > 60_000) this.faults.push(`record ${position} left the log's time wrong`);
+  }
+
   #judge({ event, before, after }) {
     this.#simulation.count(event.type);
+    if (event.type === "ReservationExpired") {
+      const earlyMs = before.reservedUntilMs - this.#simulation.clock.now();
+      if (earlyMs > 2 * MAX_CLOCK_SKEW_MS) this.faults.push(`the reservation of ${event.entity} ended early`);
+      return;
+    }
     if (event.call) {
       const call = `${after.uid} ${event.call.number} ${event.type}`;
       if (this.#calls.has(call)) this.faults.push(`a call of ${event.entity} was applied twice`);

@@ -1,7 +1,7 @@
 // `SEEDS=FIRST-LAST` runs other seeds than the quick set, and `SEEDS=N` one.
 import { expect, onTestFinished, test, vi } from "vitest";
-import { State } from "../../shared/domain/state.ts";
 import { FAULTS } from "./faults.ts";
+import { current, previous } from "./releases.ts";
 import { simulate } from "./simulation.ts";
 
 const [first, last = first] = (process.env.SEEDS ?? "1-21").split("-").map(Number);
@@ -33,6 +33,10 @@ test.runIf(last - first >= 20)("those seeds met every fault, and what it should 
     "MigrationConfirmed",
     "GameServerSetBackedOff",
     "FleetScaled",
+    "ReservationExpired",
+    "jump of the stream's clock",
+    "expired record",
+    ...(previous ? ["upgraded service", "service rolled back", "raised level"] : []),
   ];
   expect([...Object.keys(FAULTS), ...effects].filter((what) => !totals[what])).toEqual([]);
 });
@@ -42,7 +46,7 @@ test("a seed always gives the same log", async () => {
 });
 
 test("with the expect check switched off, it finds a double allocation", async () => {
-  const blind = vi.spyOn(State.prototype, "versionOf").mockReturnValue(null);
+  const blind = vi.spyOn(current.State.prototype, "versionOf").mockReturnValue(null);
   onTestFinished(() => blind.mockRestore());
   const failures = [];
   for (let seed = 1; seed <= 30 && !failures.some((message) => message.includes("handed out twice")); seed++) {

@@ -1,18 +1,4 @@
 // The real rules and commit protocol, on the in-memory log and a virtual clock. A seed decides everything.
-import { allocate } from "../../services/allocator/rules/allocate.ts";
-import { start as startAutoscaler } from "../../services/autoscaler/service.ts";
-import { fleetController } from "../../services/fleet/rules/fleet.ts";
-import { setController } from "../../services/fleet/rules/set.ts";
-import { lifecycle } from "../../services/lifecycle/rules/lifecycle.ts";
-import { lifecyclePolicy } from "../../services/lifecycle/rules/policy.ts";
-import { migrationControllers } from "../../services/migration/rules/migration.ts";
-import { verifyRecording } from "../../services/replay/verify/verify.ts";
-import { fleetConditions } from "../../shared/domain/fleet-conditions.ts";
-import { migrationPolicy } from "../../shared/domain/migration.ts";
-import { State } from "../../shared/domain/state.ts";
-import { MemoryLog } from "../../shared/log/memory-log.ts";
-import { logPolicy } from "../../shared/service/log-policy.ts";
-import { runControllers } from "../../shared/service/reconcile.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { Random } from "../../shared/support/random.ts";
 import { sameValue } from "../../shared/support/records.ts";
@@ -21,7 +7,10 @@ import { Cloud } from "./cloud.ts";
 import { FAULTS } from "./faults.ts";
 import { Process } from "./process.ts";
 import { Referee } from "./referee.ts";
+import { current, previous } from "./releases.ts";
 import { VirtualClock } from "./virtual-clock.ts";
+
+const { fleetConditions, MemoryLog, NEWEST_LEVEL, State, verifyRecording } = current;
 
 const STORM_MS = 60_000;
 /** Long enough for the longest pause after a bad build. */
@@ -37,16 +26,23 @@ const byKey = (state) => Object.fromEntries(Array.from(state.entities(), (entity
 
 export class Simulation {
   clock = new VirtualClock(START_MS);
-  log = new MemoryLog(this.clock);
+  streamSkewMs = 0;
+  hasJumped = false;
+  log = new MemoryLog({ now: () => this.clock.now() + this.streamSkewMs });
+  /** When each record was really stored, by position. */
+  storedMs = [];
   policy = { graceSeconds: 30, allocatedGraceSeconds: 45, confirmations: 3, brakePercent: 100 };
   processes = [];
   /** How often each fault and each type of event came up. */
   counts = {};
   #random;
   #storming = true;
+  #isUpgraded;
 
   constructor(seed) {
     this.#random = new Random(String(seed));
+    // Half of the logs are begun by the previous release.
+    this.#isUpgraded = this.chance(0.5) || !previous;
     this.cloud = new Cloud(this, 3);
     this.referee = new Referee(this);
   }
@@ -59,22 +55,35 @@ export class Simulation {
     return this.counts[what];
   };
 
+  append = (id, data) => {
+    const appended = this.log.append(id, data);
+    return appended.then((position) => {
+      this.storedMs[position] ??= this.clock.now();
+      return position;
+    });
+  };
+
   #services = {
-    lifecycle: (context) =>
+    lifecycle: (context, { logPolicy, lifecyclePolicy, runControllers, lifecycle }) =>
       logPolicy(context, lifecyclePolicy, { portRanges: { default: [7000, 7100] } }).then(() =>
         runControllers(context, [lifecycle]),
       ),
-    migration: (context) =>
+    migration: (context, { logPolicy, migrationPolicy, runControllers, migrationControllers }) =>
       logPolicy(context, migrationPolicy, this.policy).then(() => runControllers(context, migrationControllers)),
-    fleet: (context) => runControllers(context, [fleetController, setController]),
-    autoscaler: startAutoscaler,
-    runtime: (context) => this.cloud.startRuntime(context),
+    fleet: (context, { runControllers, fleetController, setController }) =>
+      runControllers(context, [fleetController, setController]),
+    autoscaler: (context, { startAutoscaler }) => startAutoscaler(context),
+    runtime: (context, release) => this.cloud.startRuntime(context, release),
     allocator() {},
     "sdk-gateway"() {},
   };
 
-  spawn(name) {
-    const process = new Process(this, name, `p${this.count("process")}`, this.#services[name]);
+  get mayRollBack() {
+    return !this.#isUpgraded && !this.hasJumped;
+  }
+
+  spawn(name, release = this.mayRollBack ? this.pick([current, previous]) : current) {
+    const process = new Process(this, { name, release, instance: `p${this.count("process")}` }, this.#services[name]);
     this.processes.push(process);
     return process;
   }
@@ -84,16 +93,36 @@ export class Simulation {
     this.processes = this.processes.filter(({ alive }) => alive);
   }
 
+  replace(process, release) {
+    this.count(release === current ? "upgraded service" : "service rolled back");
+    this.kill(process);
+    this.spawn(process.name, release);
+  }
+
+  /** Replaces the older services, and raises the format level a while later. */
+  async finishUpgrade() {
+    if (this.#isUpgraded) return;
+    this.#isUpgraded = true;
+    for (const process of this.processes) if (process.release !== current) this.replace(process, current);
+    await sleep(this.clock, this.below(20_000));
+    await this.#commitAsUser(current.raiseFormat, NEWEST_LEVEL);
+    this.count("raised level");
+  }
+
   /** A client's call to any process of a service. Resolves with nothing if it fails or no answer comes. */
-  ask(name, rule, input) {
+  ask(name, ruleName, input) {
     const process = this.pick(this.processes.filter((each) => each.name === name && each.started));
-    const answer = process?.context.writer.commit(rule, input).catch(() => undefined);
+    const answer = process?.context.writer.commit(process.release[ruleName], input).catch(() => undefined);
     return Promise.race([answer, sleep(this.clock, 12_000)]);
+  }
+
+  #commitAsUser(rule, input) {
+    return this.#user.context.writer.commit(rule, input, { timeoutMs: CALM_MS });
   }
 
   async #matchmake() {
     const match = this.count("request");
-    const outcome = await this.ask("allocator", allocate, { ...ANY_READY, labels: { match: String(match) } });
+    const outcome = await this.ask("allocator", "allocate", { ...ANY_READY, labels: { match: String(match) } });
     if (outcome?.result.is !== "allocated") return;
     const { uid, allocations } = outcome.changes[0].after;
     const game = this.cloud.games.get(uid);
@@ -106,9 +135,7 @@ export class Simulation {
     const strategy = { type: "RollingUpdate", rollingUpdate: { maxSurge: 2, maxUnavailable: 1 } };
     const spec = fleetSpec(3 + this.below(6), { template, strategy });
     const metadata = { labels: {}, annotations: {} };
-    return this.#user.context.writer.commit(givenEvents, [
-      { type: "FleetApplied", entity: FLEET, uid: "arena", metadata, spec },
-    ]);
+    return this.#commitAsUser(givenEvents, [{ type: "FleetApplied", entity: FLEET, uid: "arena", metadata, spec }]);
   }
 
   #autoscale() {
@@ -118,7 +145,7 @@ export class Simulation {
       policy: { type: "Buffer", buffer: { bufferSize: 2, minReplicas: 2, maxReplicas: 8 } },
     };
     const metadata = { labels: {}, annotations: {} };
-    return this.#user.context.writer.commit(givenEvents, [
+    return this.#commitAsUser(givenEvents, [
       { type: "AutoscalerApplied", entity: "fas/default/arena", uid: "buffer", metadata, spec },
     ]);
   }
@@ -136,9 +163,11 @@ export class Simulation {
 
   async run() {
     const check = () => this.referee.check();
-    for (const name of [...Object.keys(this.#services), "allocator"]) this.spawn(name);
-    this.#user = new Process(this, "api", "user", () => this.#apply("1"));
-    await this.clock.runFor(3_000, check);
+    const first = this.#isUpgraded ? current : previous;
+    for (const name of [...Object.keys(this.#services), "allocator"]) this.spawn(name, first);
+    await this.clock.runFor(500, check);
+    this.#user = new Process(this, { name: "api", release: current, instance: "user" }, () => this.#apply("1"));
+    await this.clock.runFor(2_500, check);
     if (this.chance(0.5)) void this.#autoscale();
     void this.#repeat(4_000, () => Promise.all(Array.from({ length: 1 + this.below(3) }, () => this.#matchmake())));
     void this.#repeat(25_000, () => this.#apply(this.pick(["1", "2", "3", "bad"])));
@@ -159,7 +188,8 @@ export class Simulation {
     const { state, records } = this.referee;
     const [ready] = fleetConditions(state, state.fleet(FLEET));
     const doubtful = [...state.all("gs")].find(
-      (server) => server.suspicion || server.deletionMs !== undefined || !this.cloud.games.get(server.uid)?.running,
+      ({ uid, state, suspicion, deletionMs }) =>
+        suspicion || deletionMs !== undefined || state === "Reserved" || !this.cloud.games.get(uid)?.running,
     );
     const astray = this.processes.find(({ context }) => !sameValue(byKey(context.reader.state), byKey(state)));
     const { differences } = await verifyRecording({
@@ -173,7 +203,7 @@ export class Simulation {
       doubtful && `${doubtful.key} was left ${doubtful.state}`,
       astray && `${astray.name} holds another state than the log gives`,
       differences[0] && `a decision cannot be recomputed: ${differences[0].message}`,
-      state.timeMs > this.clock.now() - 30_000 && "the log still grows",
+      this.storedMs.at(-1) > this.clock.now() - 30_000 && "the log still grows",
     ];
     const fault = faults.find(Boolean);
     if (fault) throw new Error(fault);

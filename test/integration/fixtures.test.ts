@@ -51,8 +51,9 @@ test("with a verdict altered, it fails to verify", async () => {
   expect(stdout).toContain("Checked 66 of 66 commits. Not checked: 0.");
 });
 
-test("a log, a snapshot and an archive of format 1 give the state that their stack had", async () => {
-  const stored = (name) => fileURLToPath(new URL(`../fixtures/format-1/${name}`, import.meta.url));
+/** Checks that the three agree. `positions` are the ends of the log, the snapshot and the archive's base. */
+async function openFixtures(format) {
+  const stored = (name) => fileURLToPath(new URL(`../fixtures/format-${format}/${name}`, import.meta.url));
   // Each line is a message of the stream, with its body as NATS held it.
   const messages = String(gunzipSync(readFileSync(stored("log.jsonl.gz"))))
     .split("\n")
@@ -65,9 +66,16 @@ test("a log, a snapshot and an archive of format 1 give the state that their sta
   const entities = await entitiesAfter(new State(log[0].log), log);
   const snapshot = await unpackState([readFileSync(stored("snapshot.gz"))]);
   const archive = await openRecording(stored("archive.gz"), {});
-  expect([log.length, snapshot.position, archive.base.position]).toEqual([34, 33, 19]);
+  const positions = [log.length, snapshot.position, archive.base.position];
+  expect([snapshot.level, archive.format]).toEqual([format, format]);
   expect(await entitiesAfter(snapshot, log)).toEqual(entities);
   expect(await entitiesAfter(archive.base, archive.records)).toEqual(entities);
+  return { entities, positions, timeMs: snapshot.timeMs };
+}
+
+test("a log, a snapshot and an archive of format 1 give the state that their stack had", async () => {
+  const { entities, positions } = await openFixtures(1);
+  expect(positions).toEqual([34, 33, 19]);
   expect(Object.keys(entities)).toHaveLength(15);
   expect(entities).toMatchObject({
     "gs/default/arena-mfj86-47t4d": { state: "Allocated", counters: { gold: { capacity: "9223372036854775807" } } },
@@ -79,4 +87,16 @@ test("a log, a snapshot and an archive of format 1 give the state that their sta
     "gsap/default/east": { spec: { weight: "100" } },
     "key/default/match-1": { position: 18 },
   });
+});
+
+// The log of format 1, raised. Then the stream's clock jumps an hour, one record comes late, and one is withdrawn.
+test("a log, a snapshot and an archive of format 2 give the state that their writer had", async () => {
+  const { entities, positions, timeMs } = await openFixtures(2);
+  const { labels } = entities["gs/default/arena-mfj86-47t4d"];
+  expect(positions).toEqual([40, 36, 32]);
+  expect(["plain", "corrected", "late", "withdrawn"].filter((key) => labels[`agones.dev/sdk-${key}`])).toEqual([
+    "plain",
+    "corrected",
+  ]);
+  expect(timeMs - entities["gs/default/arena-mfj86-47t4d"].createdMs).toBeLessThan(600_000);
 });

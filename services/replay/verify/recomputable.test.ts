@@ -128,6 +128,8 @@ function observations() {
   world.node("node-1", { ExternalIP: "203.0.113.2" }, { ready: false });
   commit(observeNodeRead, { seen: node("90", "203.0.113.3"), readMs: world.now });
   commit(observeNodeRead, { seen: node("91", "203.0.113.3", { deleting: true }), readMs: world.now });
+  // As after a restore of etcd.
+  world.node("node-1", { ExternalIP: "203.0.113.4" }, { version: "1", after: world.state.versionOf("node/node-1") });
   commit(observeNodeGone, { name: "node-1", uid: "uid-node-1" });
   const server = { key: "gs/default/a", uid: "uid-a" };
   commit(observePodRefused, { server, message: "no quota" });
@@ -137,9 +139,10 @@ function observations() {
     { nodeName: "node-1", ips: ["10.0.0.1"] },
     { ips: ["10.0.0.1", "::1"], startedMs: 5 },
     { exit: { exitCode: 1, message: "oops" }, failure: { reason: "Evicted", message: "gone" }, terminating: true },
+    { version: "1", afterVersion: "4", startedMs: 9 },
     { gone: true },
   ].entries()) {
-    pod = { ...pod, ...news, version: String(version + 1) };
+    pod = { ...pod, version: String(version + 1), ...news };
     commit(observePod, { server, pod });
   }
   world.given({ type: "ObjectObserved", entity: "gs/default/b", uid: "o", version: "1", generation: 1 });

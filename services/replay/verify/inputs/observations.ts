@@ -12,8 +12,7 @@ export const nodeSeen: Rebuild<NodeObservation> = (commit, state) => {
   if (!known) throw new Error(`there is no node ${name}`);
   const latest: NodeObservation = Object.assign({ name }, known, ...commit.events.filter(isNodeEvent));
   const { uid, version, addresses, ready, unschedulable, deleting } = latest;
-  const live = { after: state.versionOf(subjectOf(commit)) };
-  return { name, uid, version, addresses, ready, unschedulable, deleting, ...live };
+  return { name, uid, version, addresses, ready, unschedulable, deleting, after: state.versionOf(subjectOf(commit)) };
 };
 
 /** A read that left no time in the log was not yet due. */
@@ -24,8 +23,7 @@ export const nodeRead: Rebuild<{ seen: NodeObservation; readMs: number }> = (com
 
 export const podSeen: Rebuild<PodObservation> = (commit, state) => {
   const logged = requireServer(state, subjectOf(commit)).pod;
-  const live = { afterVersion: logged?.version };
-  const pod: PodObservation = { uid: "", version: logged?.version ?? "0", ...live };
+  const pod: PodObservation = { uid: "", version: logged?.version ?? "0", afterVersion: logged?.version };
   for (const event of commit.events.filter(isPodEvent)) {
     if ("podUid" in event) pod.uid = event.podUid;
     if ("version" in event) pod.version = event.version;

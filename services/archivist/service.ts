@@ -1,15 +1,17 @@
 import { isShadow } from "../../shared/domain/shadow.ts";
 import { ClusterMetrics } from "../../shared/metrics/cluster.ts";
+import { storeMetrics } from "../../shared/metrics/store.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { Archivist } from "./archivist.ts";
+import { safePauseMs } from "./rules/budget.ts";
 
 const SHORTEST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 5_000;
 
 export const start: StartService = async (context) => {
-  const { settings, logger, clock, failing } = context;
+  const { settings, logger, clock, reader, failing } = context;
   const retentionMs = settings["archivist.retentionSeconds"] * 1000;
   // The log is trimmed only at a snapshot, so a short retention needs them more often.
   const snapshotMs = Math.min(settings["archivist.snapshotSeconds"] * 1000, retentionMs / 2);
@@ -19,9 +21,20 @@ export const start: StartService = async (context) => {
   const stopping = new AbortController();
   const { signal } = stopping;
 
+  /** Cut short while the log grows beyond `position`, if a whole pause could let it overrun a small budget. */
+  const pause = async (position: number) => {
+    const stepMs = Math.min(Math.max(safePauseMs(archivist.figures.budgetBytes), SHORTEST_PAUSE_MS), pauseMs);
+    for (let leftMs = pauseMs; leftMs > 0 && !signal.aborted; leftMs -= stepMs) {
+      await sleep(clock, Math.min(stepMs, leftMs), signal);
+      if (reader.state.position !== position) return;
+    }
+  };
+
   const attempts = failing.attemptsAt("archiving");
   const run = async () => {
-    for (let complaint = ""; !signal.aborted; await sleep(clock, pauseMs, signal)) {
+    let complaint = "";
+    while (!signal.aborted) {
+      const { position } = reader.state;
       try {
         await attempts.watch(archivist.pass(signal));
         complaint = "";
@@ -30,16 +43,20 @@ export const start: StartService = async (context) => {
         if (cause !== complaint && !signal.aborted) logger.warn({ cause }, "cannot archive; retrying");
         complaint = cause;
       }
+      await pause(position);
     }
   };
   const running = run();
   // Served here because there is one archivist, and it folds the log anyway.
-  const metrics = new ClusterMetrics(context.reader);
+  const metrics = new ClusterMetrics(reader);
 
   return {
     obstacle: attempts.complaint,
-    // Agones serves series of the same names, and a sum over both would count each server twice.
-    metrics: async () => (isShadow(context.reader.state) ? "" : metrics.text()),
+    async metrics() {
+      // Agones serves series of the same names, and a sum over both would count each server twice.
+      const cluster = isShadow(reader.state) ? "" : await metrics.text();
+      return cluster + (await storeMetrics(archivist.figures));
+    },
     async stop() {
       metrics.stop();
       stopping.abort();

@@ -4,6 +4,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { DiscardPolicy, type JetStreamManager, type NatsConnection, NatsError, type StoredMsg } from "nats";
 import { z } from "zod";
+import { systemClock } from "../support/clock.ts";
 import { messageOf } from "../support/errors.ts";
 import { UnavailableError } from "./errors.ts";
 import { STREAM as LOG_STREAM, STREAM_NOT_FOUND } from "./nats-log.ts";
@@ -42,6 +43,8 @@ function entryIn(message: StoredMsg): Entry | undefined {
 export class Bucket {
   readonly #connection: NatsConnection;
   readonly #replicas: number | undefined;
+  /** When a sweep first saw each upload without an entry, by the sequence number of its last chunk. */
+  #strays = new Map<number, number>();
 
   /** `replicas` is for when there may be no log to take the number from. */
   constructor(connection: NatsConnection, replicas?: number) {
@@ -113,12 +116,18 @@ export class Bucket {
     const chunkBytes = Math.min(CHUNK_BYTES, this.#connection.info?.max_payload ?? CHUNK_BYTES);
     const [nuid, hash] = [randomUUID(), createHash("sha256")];
     let [size, chunks] = [0, 0];
-    for await (const piece of bytes) {
-      hash.update(piece);
-      size += piece.length;
-      for (let start = 0; start < piece.length; start += chunkBytes, chunks++) {
-        await this.#publish(CHUNKS + nuid, piece.subarray(start, start + chunkBytes));
+    try {
+      for await (const piece of bytes) {
+        hash.update(piece);
+        size += piece.length;
+        for (let start = 0; start < piece.length; start += chunkBytes, chunks++) {
+          await this.#publish(CHUNKS + nuid, piece.subarray(start, start + chunkBytes));
+        }
       }
+    } catch (error) {
+      // Retries must not fill a store with their remains. What cannot be purged now is left to `sweep`.
+      await this.#purge(CHUNKS + nuid).catch(() => {});
+      throw error;
     }
     return { name: `${prefix}-${nuid}`, nuid, size, chunks, digest: `SHA-256=${base64(hash.digest())}`, metadata };
   }
@@ -147,13 +156,26 @@ export class Bucket {
     await this.#purge(CHUNKS + entry.nuid);
   }
 
-  /** Drops the chunks of uploads and removals that were cut short, if they were last written before `beforeMs`. */
-  async sweep(beforeMs: number): Promise<void> {
+  /** What it takes on one server. */
+  async bytes(): Promise<number> {
+    return (await this.#ask(({ streams }) => streams.info(STREAM), STREAM_NOT_FOUND))?.state.bytes ?? 0;
+  }
+
+  /**
+   * Drops the chunks of uploads and removals that were cut short, once these sweeps have seen them unchanged for
+   * `silentMs`. Their stamps are no guide: after a jump of NATS's clock, an upload under way would look old.
+   */
+  async sweep(silentMs: number): Promise<void> {
     const subjects = await this.#subjects(CHUNKS);
     const owned = new Set((await this.list()).map(({ nuid }) => CHUNKS + nuid));
+    const strays = new Map<number, number>();
     for (const subject of subjects.filter((candidate) => !owned.has(candidate))) {
       const last = await this.#message({ last_by_subj: subject });
-      if (last && last.time.getTime() < beforeMs) await this.#purge(subject);
+      if (!last) continue;
+      const seenMs = this.#strays.get(last.seq) ?? systemClock.monotonic();
+      if (systemClock.monotonic() - seenMs >= silentMs) await this.#purge(subject);
+      else strays.set(last.seq, seenMs);
     }
+    this.#strays = strays;
   }
 }

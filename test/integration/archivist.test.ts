@@ -140,7 +140,7 @@ test("the archivist replaces a corrupt snapshot, and finishes what a killed one 
 
   const chunks = async () => (await streams.info(`OBJ_${BUCKET}`, { subjects_filter: ">" })).state.subjects;
   expect(await chunks()).toHaveProperty([`$O.${BUCKET}.C.${nuid}`]);
-  await snapshots.sweep(Infinity);
+  await snapshots.sweep(0);
   expect(await chunks()).not.toHaveProperty([`$O.${BUCKET}.C.${nuid}`]);
 });
 

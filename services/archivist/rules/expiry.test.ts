@@ -13,8 +13,11 @@ test.each([
   let marks = [];
   const moves = [];
   for (let timeMs = 0; timeMs < 7_200_000; timeMs += 5_000) {
-    marks = withMark(marks, { position: state.position, timeMs });
-    const position = horizonForKeys(state, marks, timeMs);
+    // The wall clock is a day ahead for four minutes, which must expire nothing.
+    const jumpMs = timeMs >= 600_000 && timeMs < 840_000 ? 86_400_000 : 0;
+    const now = { position: state.position, timeMs: timeMs + jumpMs, monotonicMs: timeMs };
+    marks = withMark(marks, now);
+    const position = horizonForKeys(state, marks, now);
     if (position === 0) continue;
     moves.push([timeMs, position]);
     evolve(state, { type: "HorizonMoved", entity: "log/horizon", position }, { position: ++state.position, timeMs });

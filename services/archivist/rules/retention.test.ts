@@ -6,11 +6,12 @@ import { KEPT_NEWEST, PERIODS, snapshotIsDue, surplus, trimPoint } from "./reten
 
 const policy = { retentionMs: 1_400, snapshotMs: 50, snapshotRecords: 3 };
 const at = (position, timeMs) => ({ position, timeMs, storedMs: timeMs });
+const aged = (stored, now) => stored.map((snapshot) => Object.assign(snapshot, { ageMs: now - snapshot.timeMs }));
 
 test("a snapshot is due by time or by records, and never for the horizon alone", () => {
   const world = new World().given(readyServer("a")).given(readyServer("b")).given(readyServer("c"));
   const due = (stored, now, trimmed = false) =>
-    snapshotIsDue(world.state, stored, policy, { now, startedMs: 0, trimmed });
+    snapshotIsDue(world.state, aged(stored, now), policy, { runningMs: now, trimmed });
   expect([due([], 0), due([at(1, 0)], 49), due([at(1, 0)], 50)]).toEqual([true, false, true]);
   expect(world.run(moveHorizon, 1).events).toEqual([]);
   expect(world.run(moveHorizon, 2).events).toEqual([{ type: "HorizonMoved", entity: "log/horizon", position: 2 }]);
@@ -26,7 +27,7 @@ test("the retention is kept, a fallback remains, and the snapshots stay few", ()
     for (const [position, gap] of steps.entries()) {
       now += gap;
       stored.push(at(position, now));
-      const base = trimPoint(stored, policy, now);
+      const base = trimPoint(aged(stored, now), policy);
       if (base) {
         trims++;
         expect(now - base.timeMs).toBeGreaterThanOrEqual(policy.retentionMs);
@@ -35,10 +36,20 @@ test("the retention is kept, a fallback remains, and the snapshots stay few", ()
       const dropped = surplus(stored, policy);
       stored = stored.filter((snapshot) => !dropped.includes(snapshot));
       if (base) expect([stored[0], stored.length >= 2]).toEqual([base, true]);
-      expect(stored.length).toBeLessThanOrEqual(PERIODS + 2 + KEPT_NEWEST);
+      expect(stored.length).toBeLessThanOrEqual(2 * (PERIODS + 2) + KEPT_NEWEST);
     }
     expect(trims).toBeGreaterThan(0);
   };
   fc.assert(fc.property(gaps, holds), { seed: 3, numRuns: 20 });
-  expect(trimPoint([at(5, 0)], policy, 1e9)).toBeUndefined();
+  expect(trimPoint(aged([at(5, 0)], 1e9), policy)).toBeUndefined();
+});
+
+test("snapshots stay spread over a log that is written within one period", () => {
+  let stored = [];
+  for (let position = 1; position <= 1_000; position++) {
+    stored.push(at(position, 0));
+    const dropped = surplus(stored, policy);
+    stored = stored.filter((snapshot) => !dropped.includes(snapshot));
+  }
+  expect(stored.map(({ position }) => position)).toEqual([1, 128, 256, 384, 512, 640, 768, 896, 998, 999, 1_000]);
 });

@@ -11,7 +11,11 @@ export interface Policy {
 export interface Stored {
   position: number;
   timeMs: number;
-  storedMs: number;
+}
+
+export interface Aged extends Stored {
+  /** Since it was stored. */
+  ageMs: number;
 }
 
 export const KEPT_NEWEST = 3;
@@ -26,26 +30,37 @@ function changedSince({ versions }: State, position: number): boolean {
 
 export function snapshotIsDue(
   state: State,
-  stored: Stored[],
+  stored: Aged[],
   policy: Policy,
-  { now, startedMs, trimmed }: { now: number; startedMs: number; trimmed: boolean },
+  { runningMs, trimmed }: { runningMs: number; trimmed: boolean },
 ): boolean {
   // An untrimmed log is its own fallback.
   if (trimmed && stored.length < 2) return true;
-  const { position, storedMs } = stored.at(-1) ?? { position: 0, storedMs: startedMs };
-  const enough = state.position - position >= policy.snapshotRecords || now - storedMs >= policy.snapshotMs;
+  const { position, ageMs } = stored.at(-1) ?? { position: 0, ageMs: runningMs };
+  const enough = state.position - position >= policy.snapshotRecords || ageMs >= policy.snapshotMs;
   return enough && state.position > position && changedSince(state, position);
 }
 
-/** The first of each period. Periods are fixed in time, so that two archivists keep the same ones. */
+/**
+ * The first of each period of time, and the first of each stretch of records: a log that fills its byte budget within
+ * one period must be trimmed in small steps too. Both have fixed bounds, so that two archivists keep the same ones.
+ */
 function milestones<S extends Stored>(stored: S[], { retentionMs }: Policy): S[] {
   const periods = stored.map(({ timeMs }) => Math.floor((timeMs * PERIODS) / retentionMs));
-  return stored.filter((_, index) => periods[index] !== periods[index - 1]);
+  const records = (stored.at(-1)?.position ?? 0) - (stored[0]?.position ?? 0);
+  // A power of two, so that the bounds of longer stretches are among those of shorter ones.
+  const stretchRecords = 2 ** Math.ceil(Math.log2(Math.max(1, records / PERIODS)));
+  const stretches = stored.map(({ position }) => Math.floor(position / stretchRecords));
+  return stored.filter(
+    (_, index) => periods[index] !== periods[index - 1] || stretches[index] !== stretches[index - 1],
+  );
 }
 
 /** Where the log may start. Never the newest snapshot, so that each of the two can stand in for the other. */
-export function trimPoint<S extends Stored>(stored: S[], policy: Policy, now: number): S | undefined {
-  return milestones(stored.slice(0, -1), policy).findLast(({ timeMs }) => timeMs <= now - policy.retentionMs);
+export function trimPoint<S extends Aged>(stored: S[], policy: Policy): S | undefined {
+  return milestones(stored, policy).findLast(
+    (snapshot) => snapshot !== stored.at(-1) && snapshot.ageMs >= policy.retentionMs,
+  );
 }
 
 export function surplus<S extends Stored>(stored: S[], policy: Policy): S[] {

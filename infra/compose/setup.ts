@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { dataFolder, type Endpoints, endpointsFile } from "../../services/cli/endpoints.ts";
 import { keptSecrets, writePrivately } from "../../services/cli/up/folder.ts";
+import { storeBytesIn } from "../nats/room.ts";
 import { natsConfiguration } from "../nats/server.ts";
 
 const data = dataFolder({});
@@ -11,7 +12,10 @@ const { "api.token": token, "api.readToken": readToken, "nats.token": natsToken 
 if (!token || !readToken || !natsToken) throw new Error("a secret was not made");
 const write = (name: string, text: string) => writeFileSync(join(data, name), text, { mode: 0o600, flush: true });
 
-const nats = natsConfiguration({ host: "0.0.0.0", port: 4222, directory: "/var/lib/matchyard/nats", token: natsToken });
+const directory = "/var/lib/matchyard/nats";
+// The archivist finds this limit and keeps within it. Unlike a full disk, reaching it calls for no restart of NATS.
+const storeBytes = storeBytesIn(directory);
+const nats = natsConfiguration({ host: "0.0.0.0", port: 4222, directory, token: natsToken, storeBytes });
 write("nats.conf", `${nats}http: 127.0.0.1:8222\n`);
 write("token", token);
 write("read-token", readToken);

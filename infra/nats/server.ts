@@ -3,13 +3,14 @@ import { closeSync, mkdirSync, openSync, readFileSync, rmSync, statSync, writeFi
 import { join, resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { UserError } from "../../shared/support/errors.ts";
+import { watchForFullDisk } from "./full-disk.ts";
 import { requireRoom } from "./room.ts";
 
 const POLL_MS = 20;
 const STOP_GRACE_MS = 10_000;
 /**
- * More than any disk, since a lone server outlives a full one. Left to itself, NATS keeps to a share of the room that
- * it found at its start, however much is made later.
+ * More than any disk. Left to itself, NATS keeps to a share of the room that it found at its start, however much is
+ * made later.
  */
 const MAX_FILE_STORE = "1000TB";
 
@@ -31,6 +32,8 @@ export interface NatsServer {
   url: string;
   /** Resolves with the exit code or signal. */
   ended: Promise<string>;
+  /** Whether it has logged a write that failed for lack of room. It then stores nothing until it is restarted. */
+  hasMetFullDisk(): Promise<boolean>;
   stop(signal?: NodeJS.Signals): Promise<void>;
 }
 
@@ -38,14 +41,23 @@ export interface NatsServer {
 const quoted = (text: string): string =>
   `"${text.replace(/[^\w/.-]/gu, (character) => Buffer.from(character).toString("hex").replace(/../g, "\\x$&"))}"`;
 
+interface Configuration {
+  host: string;
+  port: number;
+  directory: string;
+  token: string;
+  /** Its `max_file_store`. */
+  storeBytes?: number;
+}
+
 /** The text of a nats.conf that asks for a token and fsyncs each write. */
-export const natsConfiguration = (options: { host: string; port: number; directory: string; token: string }): string =>
+export const natsConfiguration = ({ host, port, directory, token, storeBytes }: Configuration): string =>
   [
-    `host: ${options.host}`,
-    `port: ${options.port}`,
+    `host: ${host}`,
+    `port: ${port}`,
     "max_payload: 8MB",
-    `authorization { token: ${quoted(options.token)} }`,
-    `jetstream { store_dir: ${quoted(options.directory)}, sync_interval: always, max_file_store: ${MAX_FILE_STORE} }`,
+    `authorization { token: ${quoted(token)} }`,
+    `jetstream { store_dir: ${quoted(directory)}, sync_interval: always, max_file_store: ${storeBytes ?? MAX_FILE_STORE} }`,
     "",
   ].join("\n");
 
@@ -93,7 +105,10 @@ export async function startNatsServer(options: NatsOptions): Promise<NatsServer>
         throw new UserError(`nats-server did not start (${outcome}): ${lastWords}; see ${logPath}`);
       }
       const port = Number(/client connections on \S+:(\d+)\n/.exec(output)?.[1]);
-      if (port && output.includes("Server is ready")) return { port, url: `nats://127.0.0.1:${port}`, ended, stop };
+      if (port && output.includes("Server is ready")) {
+        const hasMetFullDisk = watchForFullDisk(logPath, earlierBytes);
+        return { port, url: `nats://127.0.0.1:${port}`, ended, hasMetFullDisk, stop };
+      }
       await delay(POLL_MS, undefined, { signal });
     }
   } catch (error) {

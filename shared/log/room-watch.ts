@@ -5,25 +5,28 @@ import { LogDamagedError } from "./errors.ts";
 import type { Log } from "./log.ts";
 import type { NatsLog } from "./nats-log.ts";
 
-/** A server that switches JetStream off may forget the cluster's streams, and two that have can outvote the third. */
-const RESTART = "restart a NATS server that has switched JetStream off, and no other until work resumes";
+/** A server that has met a full disk stores nothing more until it is restarted, however much room is made. */
+const RESTART = "restart each NATS server that ran out of room, one at a time";
 const REFUSALS = [
   {
     says: /no space left|disk quota|maximum (bytes|messages) exceeded/i,
-    // A lone server goes on by itself. One of a cluster switches JetStream off for good.
     advice: `enlarge its disk or raise its limit, and delete none of its files; if that is not enough, ${RESTART}`,
   },
   {
     says: /insufficient (storage )?resources|resource limits exceeded/i,
-    // Without that setting, NATS takes its limit from the room that it finds at its start.
+    // A cluster at its limit has no leader, so it cannot be trimmed, and elects none until a majority has room.
     advice:
-      "enlarge its disk, set a higher max_file_store and restart NATS, one server at a time; delete none of its files",
+      "set a higher max_file_store, on a larger disk if need be, and restart NATS, one server at a time; " +
+      "a cluster resumes only once most of its servers have restarted. Delete none of its files",
   },
 ];
-/** All that a client learns of a cluster whose disks are full. */
 const SILENT =
-  "NATS is connected, but JetStream does not answer; unless it is electing a leader, look for a full disk: " +
-  `make room, delete none of its files, and ${RESTART}`;
+  "NATS is connected, but JetStream does not answer; look for NATS servers that are down or cut off from the others. " +
+  "If there are none, read their logs: one that has run out of room must be given more, and restarted";
+/** All that a client learns of a lone server whose disk is full. */
+const STORES_NOTHING =
+  "NATS answers, but stores nothing; its disk may be full. Make room, delete none of its files, and restart it, " +
+  "which `matchyard up` does by itself";
 /** Less than a call waits, so that the call's error carries the advice. */
 const SILENCE_MUST_LAST_MS = 5_000;
 /** Whatever fails is tried again sooner than this, so a lull means that it got through after all. */
@@ -35,6 +38,8 @@ interface Streak {
   sinceMs: number;
   /** A log that takes no record may still tell its head. */
   ofAppends: boolean;
+  /** A lone server has told its head since its last append failed. */
+  answersReads: boolean;
   isFull: boolean;
   lull: NodeJS.Timeout;
 }
@@ -66,7 +71,8 @@ export class RoomWatch implements Log {
     const askedMs = performance.now();
     try {
       const head = await this.#log.head();
-      if (!this.#streak?.ofAppends) this.#clear();
+      if (this.#streak?.ofAppends) this.#streak.answersReads = !this.connection.info?.cluster;
+      else this.#clear();
       return head;
     } catch (error) {
       if (!(error instanceof LogDamagedError)) this.#failed(error, askedMs);
@@ -83,6 +89,8 @@ export class RoomWatch implements Log {
       return position;
     } catch (error) {
       this.#failed(error, askedMs).ofAppends = true;
+      // Its answer tells a lone server that stores nothing from one that is out of reach.
+      if (!this.connection.info?.cluster) this.head().catch(() => {});
       throw error;
     }
   }
@@ -91,6 +99,7 @@ export class RoomWatch implements Log {
     this.#streak ??= {
       sinceMs: askedMs,
       ofAppends: false,
+      answersReads: false,
       isFull: false,
       lull: setTimeout(() => this.#clear(), LULL_MS).unref(),
     };
@@ -102,10 +111,12 @@ export class RoomWatch implements Log {
       if (!streak.isFull) this.#logger.error({ cause }, `the storage of NATS is full; ${advice}`);
       streak.isFull = true;
       this.obstacle = `the storage of NATS is full (${cause}); ${advice}`;
-    } else if (this.#connected && !this.obstacle && performance.now() - streak.sinceMs >= SILENCE_MUST_LAST_MS) {
-      this.#logger.warn({ cause }, SILENT);
-      this.obstacle = SILENT;
+    } else if (this.#connected && !streak.isFull && performance.now() - streak.sinceMs >= SILENCE_MUST_LAST_MS) {
+      const obstacle = streak.answersReads ? STORES_NOTHING : SILENT;
+      if (obstacle !== this.obstacle) this.#logger.warn({ cause }, obstacle);
+      this.obstacle = obstacle;
     }
+    streak.answersReads = false;
     return streak;
   }
 
@@ -121,7 +132,7 @@ export class RoomWatch implements Log {
       if (type !== Events.Disconnect && type !== Events.Reconnect) continue;
       this.#connected = type === Events.Reconnect;
       if (this.#streak) this.#streak.sinceMs = performance.now();
-      if (this.obstacle === SILENT) this.obstacle = undefined;
+      if (!this.#streak?.isFull) this.obstacle = undefined;
     }
   }
 }

@@ -1,5 +1,5 @@
-import { appendFileSync, closeSync, openSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, closeSync, openSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { processTable } from "../../services/local-runtime/process-table.ts";
@@ -7,7 +7,9 @@ import { STREAM } from "../../shared/log/nats-log.ts";
 import { linesTo } from "../../shared/service/logger.ts";
 import { fromFleet, NO_CAPACITY, restAllocator } from "../support/allocation.ts";
 import { exampleFleet } from "../support/fleets.ts";
+import { temporaryFolder } from "../support/folders.ts";
 import { say } from "../support/game.ts";
+import { seriesOf } from "../support/metrics.ts";
 import { startNatsCluster } from "../support/nats-cluster.ts";
 import { joinLog } from "../support/services.ts";
 import { smallDisk } from "../support/small-disk.ts";
@@ -68,44 +70,67 @@ test("`up` outlives a full disk under NATS, its logs and its sidecars, and goes 
     data: join(disk.path, "data"),
   });
   onTestFinished(disk.makeRoom);
+  const { matchyard_store_budget_bytes: budgetBytes } = seriesOf(await (await fetch(stack.endpoints.metrics)).text());
+  expect(budgetBytes / 2 ** 20).toBeCloseTo(16 * 0.75 * 0.5, 0);
   // So that the sidecar's next line needs a page of its own.
   const sidecarLog = join(pod, "sidecar.log");
   appendFileSync(sidecarLog, "\n".repeat(4096 - (statSync(sidecarLog).size % 4096)));
   disk.fill();
 
-  const advice = /storage of NATS is full.*enlarge its disk/;
+  const advice = /stores nothing; its disk may be full. Make room/;
   const refusal = allocate("refused");
   const unstored = tell(`ANNOTATION notes ${MORE_THAN_A_PAGE}`);
   await expect.poll(() => readiness(stack)).toMatch(advice);
   await expect.poll(() => stack.output.stderr).toMatch(advice);
+  expect(await refusal).toMatchObject({ message: expect.stringMatching(advice) });
   expect(await tell("hello")).toBe("ACK: hello");
+  // The allocation gave up long after the sidecar would have answered, had it been able to store the call.
+  expect(await Promise.race([unstored, "waiting"])).toBe("waiting");
+  disk.makeRoom();
+  expect(await unstored).toMatch(/^ACK/);
+  await expect.poll(() => readiness(stack)).toBe("ok\n");
+  expect(stack.output.stderr).toContain("the disk was full and has room again");
 
+  // This time NATS dies, and has no room to start.
+  disk.fill();
   process.kill(stack.nats.pid(), "SIGKILL");
   const noRoom = /the disk of \S+ is full; make room/;
   await expect.poll(() => stack.output.stderr).toMatch(noRoom);
   await expect(startStack({ data: stack.data })).rejects.toThrow(noRoom);
   const during = label("during");
-  // The allocation gives up long after the sidecar would have answered, had it been able to store the calls.
-  expect(await Promise.race([refusal, unstored, during])).toMatchObject({ message: expect.stringMatching(advice) });
   expect(await tell("hello")).toBe("ACK: hello");
 
   disk.makeRoom();
-  expect(await unstored).toMatch(/^ACK/);
   await during;
   await expectNothingLost();
   const { annotations } = (await stack.json("get", "gs", name)).metadata;
   expect(annotations["agones.dev/sdk-notes"]).toBe(MORE_THAN_A_PAGE);
 });
 
+/** Each server is back before the next goes. No work resumes after the first, as the advice says. */
+async function restartInTurn(servers) {
+  for (const server of servers) {
+    await server.kill();
+    server.start();
+    await expect.poll(server.said).toContain("Server is ready");
+  }
+}
+
+async function expectAllCurrent({ reader }) {
+  const { streams } = await reader.log.connection.jetstreamManager({ checkAPI: false, timeout: 2_000 });
+  const followers = async () => (await streams.info(STREAM)).cluster.replicas.map(({ current }) => current);
+  await expect.poll(followers, { interval: 250 }).toEqual([true, true]);
+}
+
 test("three NATS servers on a full disk switch JetStream off, and lose nothing if restarted as advised", async () => {
   const disk = await smallDisk(32);
   const nats = await startNatsCluster(undefined, { storeIn: disk.path });
   const { stack, allocate, label, expectNothingLost } = await startMatch({ set: nats.settings });
-  const { connection } = (await joinLog(nats)).reader.log;
+  const log = await joinLog(nats);
   disk.fill();
 
   // Which of the two messages it is depends on whether a server has time to name the cause.
-  const advice = /(storage of NATS is full|look for a full disk).*restart a NATS server that has switched/;
+  const advice = /restart each NATS server that ran out of room|out of room must be given more, and restarted/;
   const refusal = expect.poll(async () => (await allocate("refused")).message).toMatch(advice);
   await Promise.all([refusal, label("during")]);
   await expect.poll(() => readiness(stack)).toMatch(advice);
@@ -114,15 +139,35 @@ test("three NATS servers on a full disk switch JetStream off, and lose nothing i
   disk.makeRoom();
   const switchedOff = Object.values(nats.servers).filter((server) => server.said().includes("will be DISABLED"));
   expect(switchedOff).not.toEqual([]);
-  for (const server of switchedOff) {
-    await server.kill();
-    server.start();
-    await expect.poll(() => readiness(stack)).toBe("ok\n");
-  }
-  // Until then, NATS may put a feed on a server that is not back yet.
-  const { streams } = await connection.jetstreamManager({ checkAPI: false, timeout: 2_000 });
-  const followers = async () => (await streams.info(STREAM)).cluster.replicas.map(({ current }) => current);
-  await expect.poll(followers, { interval: 250 }).toEqual([true, true]);
+  await restartInTurn(switchedOff);
+  await expectAllCurrent(log);
+  await expectNothingLost();
+});
+
+test("three NATS servers at max_file_store cannot be trimmed, and lose nothing if given more as advised", async () => {
+  const limit = join(temporaryFolder(), "limit.conf");
+  writeFileSync(limit, "LIMIT: 2MB\n");
+  // NATS takes the path of an include from its configuration's folder, which lies beside this one.
+  const include = `include "../${basename(dirname(limit))}/limit.conf"\n`;
+  const edit = (text) => include + text.replace(/max_file_store: \w+/, "max_file_store: $LIMIT");
+  const nats = await startNatsCluster(undefined, { edit });
+  // The archivist is told of more room than there is, so it does not step in.
+  const set = { ...nats.settings, "nats.storeBytes": 2 ** 30 };
+  const { stack, label, expectNothingLost } = await startMatch({ set });
+  const log = await joinLog(nats);
+  const ballast = Buffer.from(
+    JSON.stringify({ format: 1, log: log.state.logId, id: "b", commits: [] }).padEnd(2 ** 21),
+  );
+  await log.reader.log.append("b", ballast);
+  await label("during");
+
+  await expect.poll(() => readiness(stack)).toMatch(/set a higher max_file_store.*one server at a time|out of room/);
+  await expect.poll(() => log.reader.log.head().catch(({ message }) => message)).toContain("has no leader");
+  await expect(log.reader.log.trim(2)).rejects.toThrow();
+
+  writeFileSync(limit, "LIMIT: 20MB\n");
+  await restartInTurn(Object.values(nats.servers));
+  await expectAllCurrent(log);
   await expectNothingLost();
 });
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { findNatsServer } from "../../../infra/nats/find.ts";
+import { hasRoom } from "../../../infra/nats/room.ts";
 import { startNatsServer } from "../../../infra/nats/server.ts";
 import { aborted } from "../../../shared/service/signals.ts";
 import { sleep, systemClock } from "../../../shared/support/clock.ts";
@@ -14,6 +15,9 @@ const RESTART_AFTER_MS = 500;
 const LONGEST_RESTART_WAIT_MS = 2_000;
 const ORPHAN_GRACE_MS = 10_000;
 const POLL_MS = 25;
+const FULL_DISK_POLL_MS = 1_000;
+/** Enough for a few large records, so that a restart is not followed by the next at once. */
+const ROOM_TO_RESUME_BYTES = 2 * 2 ** 20;
 
 const processFile = (directory: string): string => join(directory, "process.json");
 
@@ -53,7 +57,7 @@ export interface OwnNatsOptions {
   signal: AbortSignal;
 }
 
-/** Runs nats-server until `stop`, starting it again on the same port whenever it dies. */
+/** Runs nats-server until `stop`, starting it again on the same port whenever it dies, and after a full disk. */
 export async function runOwnNats(options: OwnNatsOptions): Promise<{ url: string; stop(): Promise<void> }> {
   const { directory, token, logger } = options;
   const onFetch = (source: string) => console.error(`Fetching nats-server from ${source}`);
@@ -87,12 +91,24 @@ export async function runOwnNats(options: OwnNatsOptions): Promise<{ url: string
       await restart();
     }
   })();
+  const watchingDisk = (async () => {
+    for (; !signal.aborted; await sleep(systemClock, FULL_DISK_POLL_MS, signal)) {
+      const watched = server;
+      try {
+        if (!(await watched.hasMetFullDisk()) || !hasRoom(directory, ROOM_TO_RESUME_BYTES)) continue;
+        logger.warn("the disk was full and has room again; stopping nats-server, which stores nothing until restarted");
+        await watched.stop();
+      } catch (error) {
+        logger.debug({ cause: messageOf(error) }, "cannot tell whether nats-server has met a full disk");
+      }
+    }
+  })();
 
   return {
     url: server.url,
     async stop() {
       stopping.abort();
-      await supervising;
+      await Promise.all([supervising, watchingDisk]);
       await server.stop();
       rmSync(processFile(directory), { force: true });
     },

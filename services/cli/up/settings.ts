@@ -1,3 +1,4 @@
+import { storeBytesIn } from "../../../infra/nats/room.ts";
 import { agonesPingSettings } from "../../../shared/settings/sections/ping.ts";
 import { DEFAULT_SETTINGS, SETTINGS, type Settings } from "../../../shared/settings/settings.ts";
 import { keptSecrets, layoutOf } from "./folder.ts";
@@ -24,6 +25,7 @@ export function stackSettings(given: Partial<Settings>, data: string, anyPorts: 
     ...(anyPorts && FREE_PORTS),
     "local.directory": layoutOf(data).runtime,
     "witness.file": layoutOf(data).witness,
+    "nats.storeBytes": given["nats.url"] ? 0 : storeBytesIn(layoutOf(data).nats),
     ...given,
     ...keptSecrets(data, missing),
   };

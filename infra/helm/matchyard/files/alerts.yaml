@@ -42,6 +42,23 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The archivist is not being scraped, so most other alerts cannot fire."
+      - alert: MatchyardHistoryShortened
+        expr: sum(increase(matchyard_budget_trims_total[1d])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "The log does not fit its byte budget, so history is shorter than the retention."
+      - alert: MatchyardStoreOverBudget
+        expr: sum without (part) (matchyard_store_bytes) / (matchyard_store_budget_bytes > 0) > 1.1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "The log and its snapshots take {{ $value }} times their budget, and may fill NATS."
+      - alert: MatchyardStoreLimitUnknown
+        expr: max(matchyard_store_budget_bytes) == 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "The log has no byte budget, and may fill NATS. Set nats.storeBytes."
       - alert: MatchyardReaderLagging
         expr: matchyard_reader_lag_records > 100
         for: 2m

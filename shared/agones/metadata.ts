@@ -28,6 +28,8 @@ const MAX_PREFIX_LENGTH = 253;
 /** Matchyard writes these itself, so they take nothing from the room that users have. */
 export const STAMP_ANNOTATIONS = [SDK_VERSION_ANNOTATION, LAST_ALLOCATED_ANNOTATION, ERRORED_AT_ANNOTATION];
 const LONGEST_STAMP = 64;
+export const isStamp = (key: string, value: string): boolean =>
+  value.length <= LONGEST_STAMP && STAMP_ANNOTATIONS.includes(key);
 
 const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 const LABEL_TEXT = /^[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$/;
@@ -90,7 +92,7 @@ export const checkLabels = (labels: StringMap = {}, path = "metadata.labels"): C
 export function checkAnnotationSize(annotations: StringMap, path = "metadata.annotations"): Cause[] {
   let bytes = 0;
   for (const [key, value] of Object.entries(annotations)) {
-    if (value.length <= LONGEST_STAMP && STAMP_ANNOTATIONS.includes(key)) continue;
+    if (isStamp(key, value)) continue;
     bytes += Buffer.byteLength(key) + Buffer.byteLength(value);
   }
   if (bytes <= MAX_ANNOTATION_BYTES) return [];

@@ -27,5 +27,5 @@ export const SIDECAR_NAME = "agones-gameserver-sidecar";
 export const ROLE_LABEL = "agones.dev/role";
 export const ROLE = "gameserver";
 
-/** `replicas` is an int32. */
-export const MAX_REPLICAS = 2 ** 31 - 1;
+/** Of one fleet or set. Every service holds every server in memory. */
+export const MAX_REPLICAS = 100_000;

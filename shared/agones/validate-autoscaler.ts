@@ -7,6 +7,7 @@ import { own } from "../support/records.ts";
 import { type Cause, checkDnsLabel, checkName, invalid, required } from "./metadata.ts";
 import { SCALE_DOWN_DELAY_ANNOTATION } from "./names.ts";
 import { durationMs, nextFiringMs } from "./schedule.ts";
+import { checkServerCount } from "./validate.ts";
 import { checkCaBundle } from "./validate-policy.ts";
 
 export const MAX_CHAIN_ENTRIES = 64;
@@ -84,6 +85,8 @@ function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Cause> {
   switch (policy.type) {
     case "Buffer": {
       const { bufferSize, minReplicas, maxReplicas } = policy.buffer;
+      yield* checkServerCount(bufferSize, `${path}.bufferSize`);
+      yield* checkServerCount(minReplicas, `${path}.minReplicas`);
       return yield* checkBuffer(path, bufferSize, [minReplicas, maxReplicas].map(BigInt), "Replicas");
     }
     case "Counter":

@@ -1,13 +1,14 @@
 // Agones's rules across fields. They see specs whose structure is sound and whose defaults are applied.
 
 import { isIP } from "node:net";
-import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata, Port } from "../domain/specs.ts";
+import { sizeRefusal } from "../domain/server-size.ts";
+import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata, Port, TemplateSpec } from "../domain/specs.ts";
 import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import { withDefaults } from "./defaults.ts";
 import { checkDevSwitches } from "./dev-switches.ts";
 import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
-import { DEV_ADDRESS_ANNOTATION } from "./names.ts";
+import { DEV_ADDRESS_ANNOTATION, MAX_REPLICAS } from "./names.ts";
 import { MAX_LIST_CAPACITY } from "./schemas.ts";
 import { formatPath } from "./structure.ts";
 import { checkPodTemplate } from "./validate-pod.ts";
@@ -16,6 +17,21 @@ const MAX_KEYS = 1000;
 
 function* checkAtMost(size: number, limit: number, path: string): Generator<Cause> {
   if (size > limit) yield { path, type: "FieldValueTooMany", message: `has ${size} entries; the limit is ${limit}` };
+}
+
+/** A percentage passes: it is a share of a number that has been checked. */
+export function* checkServerCount(count: number | string | undefined, path: string): Generator<Cause> {
+  if (typeof count !== "number" || count <= MAX_REPLICAS) return;
+  yield invalid(path, `must be at most ${MAX_REPLICAS}, the most servers that a fleet may have`);
+}
+
+function* checkSize(
+  { labels, annotations }: Metadata,
+  { counters, lists }: TemplateSpec,
+  path: string,
+): Generator<Cause> {
+  const message = sizeRefusal({}, { labels, annotations, counters, lists });
+  if (message) yield { path, type: "FieldValueTooLong", message };
 }
 
 function* checkCountersAndLists({ counters = {}, lists = {} }: GameServerSpec, path: string): Generator<Cause> {
@@ -83,10 +99,12 @@ function* checkDevServer(address: string, spec: GameServerSpec): Generator<Cause
   yield* checkMetadata(spec.template.metadata, "spec.template.metadata");
 }
 
-export function* checkGameServer({ annotations }: Metadata, spec: GameServerSpec): Generator<Cause> {
+export function* checkGameServer(metadata: Metadata, spec: GameServerSpec): Generator<Cause> {
+  const { annotations } = metadata;
   const address = own(annotations, DEV_ADDRESS_ANNOTATION);
   yield* checkDevSwitches(annotations, "metadata");
   yield* address === undefined ? checkServerSpec(spec, "spec") : checkDevServer(address, spec);
+  yield* checkSize(metadata, spec, "spec");
 }
 
 export function* checkSet({ template, allocationOverflow }: GameServerSetSpec): Generator<Cause> {
@@ -94,6 +112,7 @@ export function* checkSet({ template, allocationOverflow }: GameServerSetSpec): 
   yield* checkMetadata(template.metadata, "spec.template.metadata");
   yield* checkDevSwitches(template.metadata.annotations, "spec.template.metadata");
   yield* checkServerSpec(withDefaults(template.spec), "spec.template.spec");
+  yield* checkSize(template.metadata, template.spec, "spec.template");
 }
 
 export function* checkFleet(spec: FleetSpec): Generator<Cause> {
@@ -103,5 +122,6 @@ export function* checkFleet(spec: FleetSpec): Generator<Cause> {
     const message = `must be a number from 1, or a percentage from 1% to 99%, not ${shown}`;
     yield invalid(`spec.strategy.rollingUpdate.${field}`, message);
   }
+  yield* checkServerCount(spec.strategy.rollingUpdate?.maxSurge, "spec.strategy.rollingUpdate.maxSurge");
   yield* checkSet(spec);
 }

@@ -62,7 +62,7 @@ export const scaleResource: Rule<
   { refusal?: Refusal; warning?: string }
 > = {
   name: "scale",
-  version: 1,
+  version: 2,
   logsInput: true,
   decide(state, { replicas: to, ...reference }) {
     if (!Number.isInteger(to) || to < 0 || to > MAX_REPLICAS) {

@@ -7,6 +7,7 @@ import { isDevServer } from "./dev-server.ts";
 import type { GameServer } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { devAddress } from "./game-server.ts";
+import { sizeRefusal } from "./server-size.ts";
 import type { GameServerSpec, Metadata, Port, StringMap } from "./specs.ts";
 
 /** What one manifest comes to. */
@@ -70,6 +71,8 @@ export function reapplyServer(server: GameServer, metadata: Metadata, spec: Game
   const annotations = patchOf(server, server.annotations, metadata.annotations);
   const [tooLarge] = annotations.patch ? checkAnnotationSize(annotations.after) : [];
   if (tooLarge) return { refused: { path: tooLarge.path, message: `with those it has, ${tooLarge.message}` } };
+  const message = sizeRefusal(server, { ...server, labels: labels.after, annotations: annotations.after });
+  if (message) return { refused: { path: "metadata", message } };
   const warnings = [
     ...labels.kept.map((key) => `label "${key}"`),
     ...annotations.kept.map((key) => `annotation "${key}"`),

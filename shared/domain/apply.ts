@@ -172,7 +172,7 @@ function refusalOf(subject: Subject, { source }: Manifest, cause: { path: string
 /** One commit for them all, so that a file is applied whole or not at all. */
 export const applyManifests: Rule<Manifest[], ApplyResult> = {
   name: "apply",
-  version: 1,
+  version: 2,
   decide(state, manifests, { random }) {
     const seen = new Map<EntityKey, Manifest>();
     const events: Event[] = [];

@@ -4,17 +4,14 @@ import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import type { Players } from "./entities.ts";
 import type { Answer, CountRequest } from "./sdk-call.ts";
+import { type Contents, sizeRefusal } from "./server-size.ts";
 import type { Counter, List } from "./specs.ts";
 
 export const LARGEST_LIST_CAPACITY = 1_000n;
 /** Of all the values of one list, or all the ids of the players. Each change sends them whole to the sidecar. */
 export const MAX_VALUES_BYTES = 512 * 1024;
 
-export interface Counts {
-  counters?: Record<string, Counter>;
-  lists?: Record<string, List>;
-  players?: Players | null;
-}
+export type Counts = Pick<Contents, "counters" | "lists" | "players">;
 
 /** After a refusal, `counts` is what it was. */
 export interface Counted {
@@ -93,9 +90,13 @@ function changePlayers(
   return outgrows(ids, joined) ?? { capacity, ids: joined };
 }
 
-/** All of a request applies, or none of it. */
-export function changeCounts(counts: Counts, request: CountRequest): Counted {
+/** All of a request applies, or none of it. Labels and annotations that come with `counts` count towards its size. */
+export function changeCounts(counts: Contents, request: CountRequest): Counted {
   const refuse = (refusal: Refusal): Counted => ({ counts, answer: { refusal } });
+  const ifItFits = (after: Contents, answer: Answer): Counted => {
+    const tooLarge = sizeRefusal(counts, after);
+    return tooLarge ? refuse(`out of range: ${tooLarge}`) : { counts: after, answer };
+  };
   switch (request.kind) {
     case "counter": {
       const counter = changeCounter(own(counts.counters, request.name), request);
@@ -110,13 +111,13 @@ export function changeCounts(counts: Counts, request: CountRequest): Counted {
       if (typeof list === "string") return refuse(list);
       const tooLarge = outgrows(before?.values ?? [], list.values);
       if (tooLarge) return refuse(tooLarge);
-      return { counts: { ...counts, lists: { ...counts.lists, [request.name]: list } }, answer: { list } };
+      return ifItFits({ ...counts, lists: { ...counts.lists, [request.name]: list } }, { list });
     }
     default: {
       const before = playersOf(counts);
       const players = changePlayers(before, request);
       if (typeof players === "string") return refuse(players);
-      return { counts: { ...counts, players }, answer: { changed: players.ids.length !== before.ids.length } };
+      return ifItFits({ ...counts, players }, { changed: players.ids.length !== before.ids.length });
     }
   }
 }

@@ -1,6 +1,7 @@
 import { sizeOwnership } from "./autoscalers.ts";
 import { censusOf } from "./census.ts";
 import type { Fleet } from "./entities.ts";
+import { cappedReplicas } from "./replicas.ts";
 import type { StateView } from "./state.ts";
 
 export interface Condition {
@@ -20,10 +21,12 @@ const condition = (type: string, holds: boolean, reason: string, message: string
 /** `Ready` says done. While it is false, `Progressing` tells working from stuck. */
 export function fleetConditions(state: StateView, fleet: Fleet): Condition[] {
   const { active, held, fresh, stale, cordoned } = censusOf(state, fleet);
-  const wanted = Math.max(0, fleet.desiredReplicas - held);
+  const desired = cappedReplicas(fleet.desiredReplicas);
+  const wanted = Math.max(0, desired - held);
   const remaining = stale.ready + stale.notReady;
   const isDone = active !== undefined && remaining + fresh.notReady === 0 && fresh.ready === wanted;
-  const counts = `${fresh.ready} of ${wanted} wanted servers are Ready, with ${remaining} to replace and ${held} in matches`;
+  const limit = desired < fleet.desiredReplicas ? `; its size is limited to ${desired}` : "";
+  const counts = `${fresh.ready} of ${wanted} wanted servers are Ready, with ${remaining} to replace and ${held} in matches${limit}`;
   const working = remaining > cordoned.length ? "RollingOut" : remaining > 0 ? "LeavingCordonedNodes" : "Scaling";
   const [stuck, why] = active?.backOff
     ? ["CreationBackOff", active.backOff.message]

@@ -221,3 +221,14 @@ describe("between syncs", () => {
     expect(world.sync({ 0: old }, false).events).toEqual([]);
   });
 });
+
+test("a maximum that means no limit is taken, and whatever asks for over 100,000 servers gets so many", () => {
+  const unlimited = 2 ** 31 - 1;
+  expect(outcome(new Scaled([1], buffer(5, 0, unlimited)))).toEqual([6, false]);
+  expect(outcome(new Scaled([1], buffer(100_000, 0, unlimited)))).toEqual([100_000, true]);
+  const counter = { key: "rooms", bufferSize: unlimited, maxCapacity: 2n ** 63n - 1n };
+  expect(outcome(new Scaled([1], { type: "Counter", counter }))).toEqual([100_000, true]);
+  const asked = new Scaled([1], hook);
+  asked.sync({ 0: { replicas: 2_000_000_000 } });
+  expect([asked.size(), asked.status().scalingLimited]).toEqual([100_000, true]);
+});

@@ -121,7 +121,7 @@ function decideFor(
 
 export const autoscale: Rule<AutoscaleInput, AutoscaleResult> = {
   name: "autoscale",
-  version: 1,
+  version: 2,
   logsInput: true,
   decide(state, input, { now }) {
     const autoscaler = state.get("fas", input.key);

@@ -1,6 +1,7 @@
 import { isActive } from "../../../shared/agones/schedule.ts";
 import type { OutsidePolicy, PlainPolicy, ScalingPolicy } from "../../../shared/domain/autoscaler-spec.ts";
 import type { Fleet } from "../../../shared/domain/entities.ts";
+import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { bufferSize, capacitySize, type Size, type Sizing } from "./sizing.ts";
 
@@ -54,6 +55,12 @@ function sizingOf(facts: Facts, policy: PlainPolicy, entry: number): Sizing | Qu
   }
 }
 
+/** A huge maximum is how users of Agones say "no limit", so it is taken, and bounds nothing beyond our own. */
+function capped(size: Size): Size {
+  const replicas = cappedReplicas(size.replicas);
+  return replicas < size.replicas ? { ...size, replicas, limited: true } : size;
+}
+
 /** The first entry that gives a size wins. A policy that is no chain is a chain of one. */
 export function evaluate(facts: Facts, policy: ScalingPolicy): Evaluation {
   const errors: string[] = [];
@@ -62,7 +69,7 @@ export function evaluate(facts: Facts, policy: ScalingPolicy): Evaluation {
     const name = "id" in entry ? `Chain:${entry.id}:${entry.type}` : entry.type;
     const sizing = sizingOf(facts, entry.type === "Schedule" ? entry.schedule.policy : entry, index);
     if ("entry" in sizing) return { is: "question", question: sizing };
-    if ("replicas" in sizing) return { is: "size", size: sizing, policy: name, passedOver: errors };
+    if ("replicas" in sizing) return { is: "size", size: capped(sizing), policy: name, passedOver: errors };
     errors.push(`${name}: ${sizing.error}`);
   }
   return errors.length > 0 ? { is: "error", message: errors.join("; ") } : { is: "inactive" };

@@ -1,5 +1,4 @@
 // The sizes that the Buffer, Counter and List policies ask for.
-import { MAX_REPLICAS } from "../../../shared/agones/names.ts";
 import type { BufferPolicy, CapacityPolicy } from "../../../shared/domain/autoscaler-spec.ts";
 import { isIdle } from "../../../shared/domain/census.ts";
 import type { Fleet, GameServer } from "../../../shared/domain/entities.ts";
@@ -139,7 +138,7 @@ export function capacitySize(
   if (typeof outcome === "string") return { error: `${what}: ${outcome}` };
   // Servers beyond the size, in a surge or before a scale-down has taken them, are no reason to grow.
   const isShort = outcome[0] > status.replicas;
-  const most = mayShrink || isShort ? MAX_REPLICAS : fleet.desiredReplicas;
+  const most = mayShrink || isShort ? Number.MAX_SAFE_INTEGER : fleet.desiredReplicas;
   const inputs = {
     key,
     servers: status.replicas,

@@ -5,6 +5,7 @@ import type { Fleet, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { setsOf, tallyOf } from "../../../shared/domain/fleet-status.ts";
 import { kindOf, setKey } from "../../../shared/domain/keys.ts";
+import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import { hasObject } from "../../../shared/domain/resource.ts";
 import {
   type Circumstances,
@@ -63,7 +64,7 @@ function arrange(state: StateView, fleet: Fleet, circumstances: Circumstances): 
   const census = censusOf(state, fleet);
   const { active, old } = census;
   const inOld = (field: "held" | "replicas") => old.reduce((sum, set) => sum + tallyOf(state, set)[field], 0);
-  const share = Math.max(0, fleet.desiredReplicas - inOld("held"));
+  const share = Math.max(0, cappedReplicas(fleet.desiredReplicas) - inOld("held"));
   if (!active)
     return emit(...createSet(state, fleet, inOld("replicas") > inOld("held") ? 0 : share, circumstances.random));
   // The order of removals follows these, so they come first.
@@ -101,7 +102,7 @@ const allFleets = (state: StateView) => Array.from(state.all("fleet"), (fleet) =
 export const fleetController: Controller = afterAdoption({
   rule: {
     name: "fleet",
-    version: 2,
+    version: 3,
     logsInput: true,
     decide(state, key, circumstances) {
       const fleet = state.fleet(key);

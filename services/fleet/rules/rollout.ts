@@ -2,6 +2,7 @@
 import type { Census } from "../../../shared/domain/census.ts";
 import type { Fleet, GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
+import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import type { Circumstances } from "../../../shared/domain/rule.ts";
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
@@ -71,8 +72,9 @@ export function rollOut(
 ): Step {
   const { active, held, fresh, stale, cordoned } = rollout;
   const limit = passLimit(attempt);
+  const desired = cappedReplicas(fleet.desiredReplicas);
   const planned = plan({
-    desired: fleet.desiredReplicas,
+    desired,
     held,
     fresh,
     stale,
@@ -96,7 +98,7 @@ export function rollOut(
     else remove(server, "RolledOut", `its fleet has moved on to set ${active.name}`);
   }
   for (const server of freshToRemove(state, rollout, planned.removeFresh)) {
-    remove(server, "ScaledDown", `its fleet was scaled to ${fleet.desiredReplicas}`);
+    remove(server, "ScaledDown", `its fleet was scaled to ${desired}`);
   }
   add(active.uid, grow(state, active, planned.create, random), 1);
   const fallback = fleet.spec.strategy.type === "Recreate" ? undefined : fallbackOf(rollout);

@@ -4,6 +4,7 @@ import { tallyOf } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving, isLive } from "../../../shared/domain/game-server.ts";
 import { groupedBy, serversBySet, setsByFleet } from "../../../shared/domain/indexes.ts";
 import { kindOf } from "../../../shared/domain/keys.ts";
+import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import { hasObject } from "../../../shared/domain/resource.ts";
 import {
   type Circumstances,
@@ -48,17 +49,13 @@ function keepSize(state: StateView, set: GameServerSet, { now, random, attempt }
   // A fleet plans for all its sets at once.
   if (set.owner && state.fleet(set.owner.key)?.uid === set.owner.uid) return [];
   const { replicas, held } = tallyOf(state, set);
-  const surplus = Math.min(replicas - set.spec.replicas, replicas - held, passLimit(attempt));
+  const desired = cappedReplicas(set.spec.replicas);
+  const surplus = Math.min(replicas - desired, replicas - held, passLimit(attempt));
   if (surplus <= 0)
-    return grow(
-      state,
-      set,
-      Math.min(set.spec.replicas - replicas, mayCreate(state, set, now), passLimit(attempt)),
-      random,
-    );
+    return grow(state, set, Math.min(desired - replicas, mayCreate(state, set, now), passLimit(attempt)), random);
   return inScaleDownOrder(state, idleIn(state, set), set.spec)
     .slice(0, surplus)
-    .map((server) => shutDown(server, "ScaledDown", `its set ${set.name} was scaled to ${set.spec.replicas}`));
+    .map((server) => shutDown(server, "ScaledDown", `its set ${set.name} was scaled to ${desired}`));
 }
 
 function tend(state: StateView, set: GameServerSet, circumstances: Circumstances): Decision<WakeAtMs> {
@@ -77,7 +74,7 @@ function tend(state: StateView, set: GameServerSet, circumstances: Circumstances
 export const setController: Controller = afterAdoption({
   rule: {
     name: "set",
-    version: 2,
+    version: 3,
     logsInput: true,
     decide(state, key, circumstances) {
       const set = state.set(key);

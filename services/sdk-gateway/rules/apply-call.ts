@@ -13,6 +13,7 @@ import {
   isCountRequest,
   type ServerIdentity,
 } from "../../../shared/domain/sdk-call.ts";
+import { sizeRefusal } from "../../../shared/domain/server-size.ts";
 import { own } from "../../../shared/support/records.ts";
 import { countEvents } from "./count-events.ts";
 
@@ -71,6 +72,8 @@ function decideCall(
       if (refusal) return { events: [], result: { refusal } };
       const key = SDK_KEY_PREFIX + request.key;
       if (own(server[field], key) === request.value) return unchanged;
+      const tooLarge = sizeRefusal(server, { ...server, [field]: { ...server[field], [key]: request.value } });
+      if (tooLarge) return { events: [], result: { refusal: `invalid ${request.kind}: ${tooLarge}` } };
       return change({ type: "MetadataChanged", ...cause, [field]: { [key]: request.value } });
     }
   }
@@ -79,7 +82,7 @@ function decideCall(
 /** Applies a sidecar's call to its own server, once however often it is sent. */
 export const applyCall: Rule<{ server: ServerIdentity; call: Call }, Answer> = {
   name: "sdk-call",
-  version: 2,
+  version: 3,
   logsInput: true,
   decide(state, { server: { key, uid }, call }, { now }) {
     const server = state.server(key);

@@ -96,7 +96,7 @@ spec:
                 replicas:
                   type: integer
                   minimum: 0
-                  maximum: 2147483647
+                  maximum: 100000
                 template:
                   type: object
                   required:

@@ -28,7 +28,7 @@ export class ClaimWatch {
 
   constructor(parts: ClaimWatchParts) {
     this.#parts = parts;
-    this.#graceEndsMs = parts.clock.now() + RECONNECT_GRACE_MS;
+    this.#graceEndsMs = parts.clock.monotonic() + RECONNECT_GRACE_MS;
   }
 
   follow(claim: Claim | undefined): void {
@@ -44,13 +44,13 @@ export class ClaimWatch {
     const { clock, isIdle, expire } = this.#parts;
     let watchedMs = 0;
     while (!signal.aborted) {
-      const beganMs = clock.now();
+      const beganMs = clock.monotonic();
       await sleep(clock, ROUND_MS, signal);
       if (signal.aborted || !(await isIdle(signal))) continue;
-      const roundMs = clock.now() - beganMs;
-      if (roundMs < 0 || roundMs > STALL_MS) continue;
+      const roundMs = clock.monotonic() - beganMs;
+      if (roundMs > STALL_MS) continue;
       watchedMs += Math.floor(roundMs);
-      if (watchedMs >= withinMs && clock.now() >= this.#graceEndsMs) await expire(allocations, watchedMs, signal);
+      if (watchedMs >= withinMs && clock.monotonic() >= this.#graceEndsMs) await expire(allocations, watchedMs, signal);
     }
   }
 }

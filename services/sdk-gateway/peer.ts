@@ -5,25 +5,29 @@ import { isLive } from "../../shared/domain/game-server.ts";
 import type { Answer, Call, ServerIdentity } from "../../shared/domain/sdk-call.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
 import { keepAlive } from "../../shared/sdk/heartbeat.ts";
-import type { Copy, GatewayMessage } from "../../shared/sdk/protocol.ts";
+import type { Copy } from "../../shared/sdk/protocol.ts";
 import { viewOf } from "../../shared/sdk/view.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
+import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import type { Pacer } from "../../shared/support/pacer.ts";
+import { Random } from "../../shared/support/random.ts";
 import { sameValue } from "../../shared/support/records.ts";
+import { type Budget, bytesInLog } from "./budgets.ts";
 import { parseCall } from "./call-schema.ts";
 import { ClaimWatch } from "./claim-watch.ts";
+import { Outlet } from "./outlet.ts";
 import { applyCall } from "./rules/apply-call.ts";
 import { expireClaim, openClaim } from "./rules/claim.ts";
 
-/** A sidecar that falls this far behind is cut off. It gets the newest copy when it returns. */
-export const MAX_UNSENT_BYTES = 8 * 1024 * 1024;
+/** Well within the time after which a sidecar takes a gateway for silent. */
+const WAITING_NOTICE_MS = 1_000;
 const POLICY_VIOLATION = 1008;
 
 /** One connected sidecar. */
 export class Peer {
   /** Shared by the connections of one server. */
-  readonly pacer: Pacer;
+  readonly #budget: Budget;
+  readonly #outlet: Outlet;
   readonly #claims: ClaimWatch;
   readonly #socket: WebSocket;
   readonly #server: ServerIdentity;
@@ -34,8 +38,9 @@ export class Peer {
   #callsHeard = 0;
   #probes = 0;
 
-  constructor(socket: WebSocket, server: ServerIdentity, pacer: Pacer, context: ServiceContext) {
-    this.pacer = pacer;
+  constructor(socket: WebSocket, server: ServerIdentity, budget: Budget, context: ServiceContext) {
+    this.#budget = budget;
+    this.#outlet = new Outlet(socket);
     this.#claims = new ClaimWatch({
       clock: context.clock,
       isIdle: (signal) => this.#isIdle(signal).catch(() => false),
@@ -46,8 +51,7 @@ export class Peer {
     this.#context = context;
     keepAlive(socket);
     socket.on("message", (data) => this.#receive(String(data)));
-    // Pongs pile up like anything else.
-    socket.on("ping", () => this.#dropIfSlow());
+    socket.on("ping", () => this.#dropIfFlooded());
     socket.on("error", (error) => this.#warn("a sidecar's connection failed", error));
     socket.once("close", () => {
       this.#closed.abort();
@@ -59,7 +63,7 @@ export class Peer {
   show(server: GameServer | undefined): void {
     this.#claims.follow(server?.uid === this.#server.uid ? openClaim(server) : undefined);
     if (server?.uid !== this.#server.uid) {
-      if (this.#shown !== "gone") this.#send({ type: "gone" });
+      if (this.#shown !== "gone") this.#outlet.send({ type: "gone" });
       this.#shown = "gone";
       return;
     }
@@ -67,7 +71,7 @@ export class Peer {
     const shown = { gameServer: viewOf(server), allocations, live: isLive(server), startedMs: pod?.startedMs };
     if (sameValue(shown, this.#shown)) return;
     this.#shown = shown;
-    this.#send({ type: "copy", copy: { log: this.#context.reader.state.logId, position, lastCall, ...shown } });
+    this.#outlet.send({ type: "copy", copy: { log: this.#context.reader.state.logId, position, lastCall, ...shown } });
   }
 
   disconnect(): void {
@@ -76,25 +80,48 @@ export class Peer {
 
   async #receive(text: string): Promise<void> {
     if (this.#socket.readyState !== this.#socket.OPEN) return;
-    const call = this.#busy ? undefined : parseCall(text);
+    const isEarly = this.#busy || this.#outlet.holdsAnswer;
+    const call = isEarly ? undefined : parseCall(text);
     if (!call) {
-      const fault = this.#busy ? "send one call at a time" : "the message is not a valid call";
+      const fault = isEarly ? "send one call at a time" : "the message is not a valid call";
       this.#warn("a sidecar broke the protocol", fault);
       return this.#socket.close(POLICY_VIOLATION, fault);
     }
     this.#busy = true;
     this.#callsHeard += 1;
     try {
-      const slowed = await this.pacer.turn(this.#closed.signal);
+      const slowed = await this.#turn(call);
       // The writer answers after the reader has announced the record, so the push is already on its way.
       const answer = await this.#commit(call);
       this.#busy = false;
-      this.#send({ type: "answer", number: call.number, answer, ...(slowed && { slowed }) });
+      this.#outlet.send({ type: "answer", number: call.number, answer, ...(slowed && { slowed }) });
     } catch (error) {
       // Whether or not it landed, the sidecar will send it again, perhaps to a gateway that is better off.
       if (!this.#closed.signal.aborted) this.#warn("a call could not be committed", error);
       this.disconnect();
     }
+  }
+
+  /** Resolves with whether the call had to wait. */
+  async #turn(call: Call): Promise<boolean> {
+    const { signal } = this.#closed;
+    let slowed = await this.#budget.calls.turn(signal);
+    while (!signal.aborted) {
+      const waitMs = this.#budget.waitMs(() => this.#expectedBytes(call));
+      if (waitMs === 0) break;
+      slowed = true;
+      if (waitMs >= WAITING_NOTICE_MS) this.#outlet.send({ type: "waiting" });
+      await sleep(this.#context.clock, Math.min(Math.ceil(waitMs), WAITING_NOTICE_MS), signal);
+    }
+    return slowed;
+  }
+
+  /** 0 for a call that would be refused, or change nothing. */
+  #expectedBytes(call: Call): number {
+    const { reader, clock } = this.#context;
+    const input = { server: this.#server, call };
+    const { events } = applyCall.decide(reader.state, input, { now: clock.now(), attempt: 0, random: new Random("") });
+    return events.length === 0 ? 0 : bytesInLog({ input, events });
   }
 
   async #commit(call: Call): Promise<Answer> {
@@ -110,7 +137,7 @@ export class Peer {
 
   /** Frames keep their order, so a call that was waiting in the sidecar arrives before the pong. */
   async #isIdle(signal: AbortSignal): Promise<boolean> {
-    if (this.#busy) return false;
+    if (this.#busy || this.#outlet.isHolding) return false;
     const [heard, probe] = [this.#callsHeard, String(++this.#probes)];
     const pongs = on(this.#socket, "pong", { signal });
     this.#socket.ping(probe);
@@ -126,14 +153,9 @@ export class Peer {
     }
   }
 
-  #send(message: GatewayMessage): void {
-    this.#dropIfSlow();
-    if (this.#socket.readyState === this.#socket.OPEN) this.#socket.send(JSON.stringify(message));
-  }
-
-  #dropIfSlow(): void {
-    if (this.#socket.readyState !== this.#socket.OPEN || this.#socket.bufferedAmount <= MAX_UNSENT_BYTES) return;
-    this.#warn("a sidecar is too slow", `more than ${MAX_UNSENT_BYTES} bytes are unsent`);
+  #dropIfFlooded(): void {
+    if (this.#socket.readyState !== this.#socket.OPEN || !this.#outlet.isFlooded) return;
+    this.#warn("a sidecar broke the protocol", "it pings, and does not read");
     this.disconnect();
   }
 

@@ -32,4 +32,8 @@ export interface Copy {
 
 /** A connection begins with `copy` or `gone`. The copy that a call produced comes before that call's answer. */
 export type GatewayMessage =
-  { type: "copy"; copy: Copy } | { type: "gone" } | { type: "answer"; number: number; answer: Answer; slowed?: true };
+  | { type: "copy"; copy: Copy }
+  | { type: "gone" }
+  /** Sent each second while a call waits for its server's rate of bytes. A sidecar passes over a type that it lacks. */
+  | { type: "waiting" }
+  | { type: "answer"; number: number; answer: Answer; slowed?: true };

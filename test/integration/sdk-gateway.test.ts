@@ -5,6 +5,7 @@ import { MAX_CONNECTIONS_PER_SERVER } from "../../services/sdk-gateway/peers.ts"
 import { start } from "../../services/sdk-gateway/service.ts";
 import { MAX_CALL_BYTES, SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
 import { signServerToken } from "../../shared/sdk/token.ts";
+import { serverWithLists } from "../support/large-servers.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog } from "../support/services.ts";
 import { GATEWAY_SECRET, tokenFor } from "../support/sidecar.ts";
@@ -13,13 +14,13 @@ import { readyServer } from "../support/world.ts";
 const entity = "gs/default/game";
 const call = (request, number = 1) => JSON.stringify({ session: "s", number, allocations: 0, request });
 
-async function stack() {
+async function stack(settings = {}) {
   const log = await joinLog(await startNats());
   await log.given(readyServer("game"));
   log.events.length = 0;
-  const { endpoints } = await log.start("sdk-gateway", start, { "gateway.secret": GATEWAY_SECRET });
-  const connect = async (token = tokenFor("game"), greeting = {}) => {
-    const url = `${endpoints.gateway}${SIDECAR_PATH}?${new URLSearchParams({ server: entity, ...greeting })}`;
+  const { endpoints } = await log.start("sdk-gateway", start, { "gateway.secret": GATEWAY_SECRET, ...settings });
+  const connect = async (token = tokenFor("game"), greeting = {}, gateway = endpoints.gateway) => {
+    const url = `${gateway}${SIDECAR_PATH}?${new URLSearchParams({ server: entity, ...greeting })}`;
     const socket = new WebSocket(url, { headers: { authorization: `Bearer ${token}` } });
     const seen = [];
     const closed = new Promise((resolve) => socket.once("close", resolve));
@@ -68,19 +69,46 @@ test("a sidecar that breaks the protocol or its limits is cut off", async () => 
   expect(log.events).toEqual([]);
 
   const oldest = await connect();
-  let newest;
-  for (let count = 0; count < MAX_CONNECTIONS_PER_SERVER; count++) newest = await connect();
+  for (let count = 0; count < MAX_CONNECTIONS_PER_SERVER; count++) await connect();
   expect(await oldest.closed).toBe(1006);
+});
 
-  // Each of these pushes carries the whole annotation, to a peer that has stopped reading.
-  newest.socket.pause();
+test("a sidecar that falls behind a large server skips copies, gets the newest before its answer, and stays", async () => {
+  const { log, connect } = await stack();
+  for (const events of serverWithLists("game", 24)) await log.given(events);
+  const { socket, seen } = await connect();
+  // Each of these pushes carries 12 MB, to a peer that has stopped reading.
+  socket.pause();
   await log.given(
-    { type: "MetadataChanged", entity, annotations: { large: "x".repeat(250 * 1024) } },
-    Array.from({ length: 120 }, (_, round) => ({ type: "MetadataChanged", entity, labels: { round: `${round}` } })),
+    Array.from({ length: 30 }, (_, round) => ({ type: "MetadataChanged", entity, labels: { round: `${round}` } })),
   );
-  newest.socket.resume();
-  expect(await newest.closed).toBe(1006);
-  expect(newest.seen.length).toBeLessThan(120);
-  const returned = await connect();
-  await expect.poll(() => returned.seen[0]?.copy.gameServer.objectMeta.labels).toEqual({ round: "119" });
+  socket.send(call({ kind: "shutdown" }));
+  await expect.poll(() => log.state.server(entity).state).toBe("Shutdown");
+  socket.resume();
+  await expect.poll(() => seen.at(-1)?.type).toBe("answer");
+  const { objectMeta, status } = seen.at(-2).copy.gameServer;
+  expect([objectMeta.labels, status.state]).toEqual([{ round: "29" }, "Shutdown"]);
+  expect(seen.length).toBeLessThan(6);
+  expect(socket.readyState).toBe(WebSocket.OPEN);
+});
+
+test("a large change waits for the one before it, on whichever connection and gateway it comes", async () => {
+  const slow = { "gateway.bytesPerSecond": 10_000 };
+  const { log, connect } = await stack(slow);
+  const other = await log.start("sdk-gateway", start, { "gateway.secret": GATEWAY_SECRET, ...slow });
+  const large = (letter, number) => call({ kind: "annotation", key: "a", value: letter.repeat(250_000) }, number);
+  const replyTo = async (message, gateway) => {
+    const { socket, seen, closed } = await connect(tokenFor("game"), {}, gateway);
+    socket.send(message);
+    const reply = () => seen.find(({ type }) => type !== "copy");
+    await expect.poll(reply).toBeDefined();
+    socket.close();
+    await closed;
+    return reply();
+  };
+  expect(await replyTo(large("a", 1))).toEqual({ type: "answer", number: 1, answer: {} });
+  expect(await replyTo(large("b", 2))).toEqual({ type: "waiting" });
+  expect(await replyTo(large("b", 2), other.endpoints.gateway)).toEqual({ type: "waiting" });
+  expect(await replyTo(call({ kind: "shutdown" }, 3))).toEqual({ type: "answer", number: 3, answer: {} });
+  expect(log.events.map(({ type }) => type)).toEqual(["MetadataChanged", "ShutdownRequested"]);
 });

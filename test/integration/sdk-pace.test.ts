@@ -1,9 +1,12 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { start } from "../../services/sdk-gateway/service.ts";
 import { startNats } from "../support/nats.ts";
+import { RELEASED_ROOT } from "../support/released.ts";
 import { joinLog } from "../support/services.ts";
-import { GATEWAY_SECRET, startRelay, startSidecar } from "../support/sidecar.ts";
+import { GATEWAY_SECRET, SIDECAR_MAIN, startRelay, startSidecar } from "../support/sidecar.ts";
 import { readyServer } from "../support/world.ts";
 
 const NO_HEALTH = { spec: { health: { disabled: true } } };
@@ -64,6 +67,34 @@ test("a flood is slowed, not refused or queued; it costs no health and holds up 
   expect(landed("burst")).toBe(25);
   expect(Date.now() - beganMs).toBeGreaterThanOrEqual(3_900);
   expect(await inTurn).toBe("Ready");
+});
+
+const RELEASED_SIDECAR = join(RELEASED_ROOT, "dist/services/sidecar/main.js");
+const SIDECARS = { "this release": SIDECAR_MAIN, "the previous release": RELEASED_SIDECAR };
+
+test.for(Object.keys(SIDECARS))("large changes wait, and cost a sidecar of %s no match", async (release, { skip }) => {
+  const main = SIDECARS[release];
+  skip(!existsSync(main), "the previous release has not been built");
+  const health = { periodSeconds: 1, failureThreshold: 2, initialDelaySeconds: 1 };
+  const { log, url, stateOf } = await stack([readyServer("game", { spec: { health } })]);
+  const sidecar = await startSidecar("game", url, { main });
+  const annotate = (letter) => sidecar.rest("PUT", "/metadata/annotation", { key: "a", value: letter.repeat(250_000) });
+  await sidecar.rest("POST", "/health", {});
+
+  const beganMs = performance.now();
+  expect((await annotate("a")).status).toBe(200);
+  // A game with one thread, which gets neither to its ping nor to its claim for longer than each allows.
+  await sidecar.rest("POST", "/health", {});
+  const waiting = annotate("b");
+  await log.given({ type: "Allocated", entity: keyOf("game"), via: "allocator", claimWithinMs: 1_500 });
+  expect((await waiting).status).toBe(200);
+  expect((await sidecar.rest("POST", "/allocate")).status).toBe(200);
+  expect(performance.now() - beganMs).toBeGreaterThan(4_000);
+  expect(stateOf("game")).toBe("Allocated");
+  await sidecar.rest("POST", "/shutdown");
+  await expect.poll(() => log.state.server(keyOf("game")).ending?.reason).toBe("SdkShutdown");
+  expect(log.events.filter(({ type }) => type === "MetadataChanged")).toHaveLength(2);
+  expect(sidecar.logs.filter(({ msg }) => msg === "connected to the gateway")).toHaveLength(1);
 });
 
 test("a claim ends a server only if its game could have been heard", async () => {

@@ -51,7 +51,7 @@ export async function startRelay() {
 }
 
 /** Resolves once it listens. `restart` kills it, and starts another on the same directory and ports. */
-export async function startSidecar(name, gatewayUrl, { token = tokenFor(name) } = {}) {
+export async function startSidecar(name, gatewayUrl, { token = tokenFor(name), main = SIDECAR_MAIN } = {}) {
   const directory = mkdtempSync(join(tmpdir(), "matchyard-sidecar-"));
   const tokenFile = join(directory, "token");
   writeFileSync(tokenFile, `${token}\n`);
@@ -70,7 +70,7 @@ export async function startSidecar(name, gatewayUrl, { token = tokenFor(name) } 
     tokenFile,
     logs: [],
     async start() {
-      const child = spawn(process.execPath, [SIDECAR_MAIN, ...flags], { env, stdio: ["ignore", "ignore", "pipe"] });
+      const child = spawn(process.execPath, [main, ...flags], { env, stdio: ["ignore", "ignore", "pipe"] });
       exited = once(child, "close");
       sidecar.child = child;
       sidecar.endpoints = await new Promise((resolve, reject) => {

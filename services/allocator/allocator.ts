@@ -4,6 +4,7 @@ import type { AllocationRequest } from "../../shared/protos/generated/allocation
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import { type AllocationCall, withOptions } from "./call.ts";
+import { Intake } from "./intake.ts";
 import { keyUseFor } from "./keys.ts";
 import { LocalAllocator } from "./local.ts";
 import type { MultiCluster } from "./multi-cluster/index.ts";
@@ -17,6 +18,8 @@ const ANSWER_MARGIN_MS = 500;
 /** Answers requests, whichever protocol brought them. */
 export class Allocator {
   readonly metrics: AllocationMetrics;
+  /** Every front passes a body through this before it decodes it. */
+  readonly intake: Intake;
   readonly #context: ServiceContext;
   readonly #local: LocalAllocator;
   #multiCluster: Promise<MultiCluster> | undefined;
@@ -24,6 +27,7 @@ export class Allocator {
   constructor(context: ServiceContext) {
     this.#context = context;
     this.metrics = new AllocationMetrics(context.reader);
+    this.intake = new Intake(context.clock);
     this.#local = new LocalAllocator(context);
   }
 
@@ -64,7 +68,7 @@ export class Allocator {
     const { request, options, signal, policyExpressions, timeoutMs = Infinity } = call;
     const { clock, settings } = this.#context;
     const { waitMs = 0, allOrNothing, claimWithinMs } = options;
-    const waitUntilMs = clock.now() + Math.min(waitMs, timeoutMs - ANSWER_MARGIN_MS);
+    const waitUntilMs = clock.monotonic() + Math.min(waitMs, timeoutMs - ANSWER_MARGIN_MS);
     const use = keyUseFor(call, settings);
     const inputOf = (asked: AllocationRequest) =>
       Object.assign(inputFor(asked), allOrNothing && { allOrNothing }, claimWithinMs && { claimWithinMs });
@@ -74,11 +78,11 @@ export class Allocator {
 
     this.#multiCluster ??= import("./multi-cluster/index.ts").then((it) => new it.MultiCluster(this.#context));
     const clusters = await this.#multiCluster;
-    const waitFor = (ms = 0) => Math.max(0, Math.min(ms, waitUntilMs - clock.now()));
+    const waitFor = (ms = 0) => Math.max(0, Math.min(ms, waitUntilMs - clock.monotonic()));
     return clusters.allocate(
       { request, options: { ...options, waitMs: waitFor(waitMs) }, use, signal, policyExpressions },
       (asked, { waitMs: ms }) =>
-        this.#local.take({ input: inputOf(asked), use, signal, waitUntilMs: clock.now() + waitFor(ms) }),
+        this.#local.take({ input: inputOf(asked), use, signal, waitUntilMs: clock.monotonic() + waitFor(ms) }),
     );
   }
 }

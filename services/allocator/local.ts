@@ -1,66 +1,68 @@
 // Takes a server of this cluster, in its turn.
 import { MAX_ANNOTATION_BYTES } from "../../shared/agones/metadata.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
-import type { Decision, Rule } from "../../shared/domain/rule.ts";
-import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
-import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import { MAX_SERVER_BYTES, MAX_SERVER_LABELS } from "../../shared/domain/server-size.ts";
+import { OverloadedError } from "../../shared/log/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
-import type { CancelSignal } from "../../shared/support/cancellation.ts";
-import { Contention } from "./contention.ts";
 import { replyOfKey } from "./keys.ts";
 import { noCapacity } from "./no-capacity.ts";
 import { type Place, Queue } from "./queue.ts";
 import { type Reply, replyFor } from "./reply.ts";
 import { InvalidRequestError } from "./request.ts";
-import { type AllocationInput, type AllocationResult, allocate, SPREAD_PER_CALL } from "./rules/allocate.ts";
-import { allocateOnce, type KeyUse, type PinnedElsewhere, type Settled } from "./rules/keyed.ts";
 import { offers } from "./rules/offers.ts";
-import { explainNoCapacity } from "./rules/why-none.ts";
+import { MAX_SURVEY_STEPS } from "./rules/survey.ts";
+import { stopping, Taker, type Wish } from "./taker.ts";
 
-export interface Order {
-  input: AllocationInput;
-  use: KeyUse | undefined;
-  /** No waiting if it has passed. */
+export interface Order extends Wish {
+  /** On the monotonic clock. No waiting if it has passed. */
   waitUntilMs: number;
-  signal: CancelSignal;
 }
 
-type Result = AllocationResult | Settled | PinnedElsewhere | { is: "behind"; ahead: Place };
+/** A waiter rests for about four times as long as its last survey took, so it cannot keep the allocator busy. */
+const SURVEY_STEPS_PER_MS_OF_REST = 2_500;
 
-const annotationsTooLarge = () =>
-  new InvalidRequestError([
-    {
-      path: "metadata.annotations",
-      type: "FieldValueTooLong",
-      message: `together with those of any matching server they exceed ${MAX_ANNOTATION_BYTES} bytes`,
-    },
-  ]);
+const REFUSALS = {
+  annotationsTooLarge: {
+    path: "metadata.annotations",
+    type: "FieldValueTooLong",
+    message: `together with those of any matching server they exceed ${MAX_ANNOTATION_BYTES} bytes`,
+  },
+  serverTooLarge: {
+    path: "metadata",
+    type: "FieldValueTooLong",
+    message: `with this and the list values, any matching server would exceed ${MAX_SERVER_BYTES} bytes or ${MAX_SERVER_LABELS} labels`,
+  },
+  tooMuchWork: {
+    path: "gameServerSelectors",
+    type: "FieldValueTooMany",
+    message: `the search takes over ${MAX_SURVEY_STEPS} steps; use fewer selectors, or narrow them with matchLabels`,
+  },
+} as const;
 
 export class LocalAllocator {
   readonly #context: ServiceContext;
-  readonly #contention = new Contention();
   readonly #queue = new Queue();
+  readonly #taker: Taker;
   readonly #unlisten: (() => void)[];
-  #committing = 0;
-  #isStopping = false;
 
   constructor(context: ServiceContext) {
     this.#context = context;
+    this.#taker = new Taker(context, this.#queue);
     const { reader, clock } = context;
     // Built now, so that the first request does not pay for it.
     reader.state.index(offers);
     this.#unlisten = [
       reader.onRecord.add((record) => {
-        this.#contention.observe(reader.state, record, clock.now());
+        this.#taker.contention.observe(reader.state, record, clock.monotonic());
         this.#queue.observe(record);
       }),
       reader.onCurrent.add((current) => current && this.#queue.wakeHeads()),
     ];
   }
 
-  /** Sends the waiters away, so that they can try another replica. Other calls finish. */
+  /** Sends the waiters and the long searches away, so that they can try another replica. Other calls finish. */
   stop(): void {
-    this.#isStopping = true;
+    this.#taker.isStopping = true;
     this.#queue.wakeAll();
     for (const unlisten of this.#unlisten) unlisten();
   }
@@ -70,30 +72,37 @@ export class LocalAllocator {
     const { input, use, signal, waitUntilMs } = order;
     const place = this.#queue.arrive(input, use?.key);
     const wake = () => place.wake();
-    let waits = waitUntilMs > clock.now();
+    const waitMs = waitUntilMs - clock.monotonic();
+    let waits = waitMs > 0;
     const endWait = () => {
       waits = false;
       wake();
     };
-    const clearTimer = waits ? clock.after(waitUntilMs - clock.now(), endWait) : undefined;
+    const clearTimer = waits ? clock.after(waitMs, endWait) : undefined;
+    const mustGoOn = () => !waits || signal.aborted || this.#taker.isStopping;
     signal.addEventListener("abort", wake);
     try {
       for (;;) {
-        const { result, changes, position } = await this.#try(order, place);
-        if (result.is === "allocated") {
-          // As read back, not from the state, which later commits of the same record may have changed already.
-          return replyFor(changes.findLast(({ event }) => event.entity === result.server)?.after as GameServer);
-        }
-        if (result.is === "annotationsTooLarge") throw annotationsTooLarge();
-        if (result.is === "behind") {
-          if (this.#queue.has(result.ahead)) result.ahead.followers.add(place);
-          else wake();
-          result.ahead.wake();
-        } else if (result.is === "noCapacity") {
-          if (!waits) throw noCapacity(explainNoCapacity(reader.state, input));
-          place.releaseFollowers();
-        } else {
-          return replyOfKey(result);
+        const { result, changes, position, surveySteps } = await this.#taker.try(order, place);
+        switch (result.is) {
+          case "allocated":
+            // As read back, not from the state, which later commits of the same record may have changed already.
+            return replyFor(changes.findLast(({ event }) => event.entity === result.server)?.after as GameServer);
+          case "annotationsTooLarge":
+          case "serverTooLarge":
+          case "tooMuchWork":
+            throw new InvalidRequestError([REFUSALS[result.is]]);
+          case "behind":
+            if (this.#queue.has(result.ahead)) result.ahead.followers.add(place);
+            else wake();
+            result.ahead.wake();
+            break;
+          case "noCapacity":
+            if (!waits) throw noCapacity(await this.#taker.explain(input));
+            place.releaseFollowers();
+            break;
+          default:
+            return replyOfKey(result);
         }
         if (waits && !this.#queue.has(place)) {
           const limit = settings["allocator.maxWaiting"];
@@ -102,8 +111,9 @@ export class LocalAllocator {
           this.#queue.join(place);
           if (position !== reader.state.position) wake();
         }
-        if (!this.#isStopping) await place.sleep();
-        if (this.#isStopping) throw new UnavailableError("the allocator is stopping; no server was taken");
+        if (surveySteps > 0) await this.#rest(place, surveySteps / SURVEY_STEPS_PER_MS_OF_REST, mustGoOn);
+        if (!this.#taker.isStopping) await place.sleep();
+        if (this.#taker.isStopping) throw stopping();
       }
     } finally {
       clearTimer?.();
@@ -112,41 +122,14 @@ export class LocalAllocator {
     }
   }
 
-  /** The turn is judged as the writer decides, since a server may come free while a newcomer's call is in its hands. */
-  async #try({ input, use, signal }: Order, place: Place) {
-    const { writer, clock } = this.#context;
-    let losses = 0;
-    const inTurn = <Input>(rule: Rule<Input, Result>): Rule<Input, Result> => ({
-      ...rule,
-      decide: (state, given, circumstances): Decision<Result> => {
-        losses = circumstances.attempt;
-        place.servedAt = undefined;
-        const decision = rule.decide(state, given, circumstances);
-        if (decision.result.is !== "allocated") return decision;
-        const server = state.server(decision.result.server) as GameServer;
-        const ahead = this.#queue.aheadOf(place, server, state, circumstances);
-        if (ahead) return { events: [], result: { is: "behind", ahead } };
-        place.servedAt = state.position;
-        return decision;
-      },
+  /** A reason to try again that comes meanwhile is kept for afterwards. */
+  async #rest(place: Place, restMs: number, mustGoOn: () => boolean): Promise<void> {
+    let isOver = false;
+    const clearTimer = this.#context.clock.after(restMs, () => {
+      isOver = true;
+      place.stir();
     });
-    this.#committing += 1;
-    const isContended = this.#contention.isRecent(clock.now());
-    const spread = isContended ? { ...input, spread: this.#committing * SPREAD_PER_CALL } : input;
-    try {
-      return await (use
-        ? writer.commit(inTurn(allocateOnce), { ...spread, use }, { signal })
-        : writer.commit(inTurn(allocate), spread, { signal }));
-    } catch (error) {
-      if (!(error instanceof UnavailableError)) throw error;
-      if (signal.aborted) throw new RpcError(Code.DeadlineExceeded, "the caller left; no server was taken");
-      if (losses === 0 || writer.obstacle || this.#isStopping) throw error;
-      throw new RpcError(
-        Code.Aborted,
-        `too many concurrent requests: lost ${losses} races for a server, and took none`,
-      );
-    } finally {
-      this.#committing -= 1;
-    }
+    while (!isOver && !mustGoOn()) await place.nextStir();
+    clearTimer();
   }
 }

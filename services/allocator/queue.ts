@@ -1,14 +1,16 @@
 // Requests that wait for capacity at this replica, first come first served.
-import { matchesLabels } from "../../shared/agones/selectors.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import { type EntityKey, kindOf } from "../../shared/domain/keys.ts";
-import type { Circumstances } from "../../shared/domain/rule.ts";
 import type { StateView } from "../../shared/domain/state.ts";
 import { changesOf, type FoldedRecord } from "../../shared/log/fold.ts";
-import { type AllocationInput, allocate } from "./rules/allocate.ts";
+import { suits } from "./rules/filters.ts";
+import type { AllocationInput } from "./rules/input.ts";
+import { unlessExhausted, Work } from "./rules/work.ts";
 
 /** Each that leaves wakes this many, so a line drains in growing batches and stops soon after capacity ends. */
 const WOKEN_BY_LEAVER = 2;
+/** To find the waiters that a record concerns. Those that are not reached are woken, and look for themselves. */
+const STEPS_PER_RECORD = 50_000;
 
 /** A request's place. Every request has one; only those that wait join a line. */
 export class Place {
@@ -19,6 +21,8 @@ export class Place {
   readonly followers = new Set<Place>();
   /** The position at which it was given a server, in a commit that has yet to land. */
   servedAt: number | undefined;
+  /** Its last search was too long to make in one go. */
+  isSurveyed = false;
   #isWoken = false;
   #resume: (() => void) | undefined;
 
@@ -35,16 +39,23 @@ export class Place {
   /** Not lost if it comes during a try: the next sleep then ends at once. */
   wake(): void {
     this.#isWoken = true;
+    this.stir();
+  }
+
+  /** Ends the wait for `nextStir`, but gives no reason to try again. */
+  stir(): void {
     this.#resume?.();
     this.#resume = undefined;
   }
 
+  nextStir(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#resume = resolve;
+    });
+  }
+
   async sleep(): Promise<void> {
-    if (!this.#isWoken) {
-      await new Promise<void>((resolve) => {
-        this.#resume = resolve;
-      });
-    }
+    if (!this.#isWoken) await this.nextStir();
     this.#isWoken = false;
   }
 
@@ -57,11 +68,6 @@ export class Place {
 /** Requests that the same servers would satisfy share a line, so only its head need look at a change. */
 const lineName = ({ labels: _, annotations: __, ...input }: AllocationInput): string =>
   JSON.stringify(input.allOrNothing ? input : [input.namespace, input.selectors]);
-
-/** Cheap, and wrong only by saying yes. */
-const mayUse = ({ namespace, selectors }: AllocationInput, server: GameServer): boolean =>
-  server.namespace === namespace &&
-  selectors.some((selector) => selector.state === server.state && matchesLabels(selector, server.labels));
 
 export class Queue {
   /** Each in order of arrival, and never empty. */
@@ -100,29 +106,33 @@ export class Queue {
     for (const next of line.filter(({ isAsleep }) => isAsleep).slice(0, WOKEN_BY_LEAVER)) next.wake();
   }
 
-  /** An earlier waiter that may want `server`, and can be served now. */
-  aheadOf(place: Place, server: GameServer, state: StateView, circumstances: Circumstances): Place | undefined {
-    for (const line of this.#lines.values()) {
-      const first = line.find(({ servedAt }) => servedAt !== state.position);
-      if (!first || first.serial >= place.serial || !mayUse(first.input, server)) continue;
-      if (allocate.decide(state, first.input, circumstances).result.is === "allocated") return first;
-    }
-    return undefined;
+  /** An earlier waiter that could have `server`. Those that `work` does not reach, or that are slow, lose their turn. */
+  aheadOf(place: Place, server: GameServer, state: StateView, work: Work): Place | undefined {
+    return unlessExhausted(() => {
+      for (const line of this.#lines.values()) {
+        const first = line.find(({ servedAt }) => servedAt !== state.position);
+        if (first && first.serial < place.serial && !first.isSurveyed && suits(server, first.input, work)) return first;
+      }
+      return undefined;
+    }, undefined);
   }
 
   observe(record: FoldedRecord): void {
     if (this.size === 0) return;
     const servers: GameServer[] = [];
     const keys = new Set<EntityKey | undefined>();
+    let concernsAll = false;
     for (const { event, after } of changesOf(record)) {
       const kind = kindOf(event.entity);
       if (kind === "gs" && after) servers.push(after as GameServer);
       if (kind === "key") keys.add(event.entity);
-      // A node's address decides whether its servers are handed out.
-      if (kind === "node") this.wakeHeads();
+      // A node's address decides whether its servers are handed out, and a take-over's policy whether any are.
+      concernsAll ||= kind === "node" || kind === "policy";
     }
+    const work = new Work(STEPS_PER_RECORD);
     for (const [head] of this.#lines.values()) {
-      if (head && servers.some((server) => mayUse(head.input, server))) head.wake();
+      const isConcerned = () => servers.some((server) => head && suits(server, head.input, work));
+      if (concernsAll || unlessExhausted(isConcerned, true)) head?.wake();
     }
     // A twin with the same key has been answered, perhaps by another replica.
     if (keys.size > 0) for (const place of this.#lineNames.keys()) if (keys.has(place.key)) place.wake();

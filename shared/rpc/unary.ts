@@ -22,6 +22,8 @@ export interface UnaryMethod<Input extends DescMessage, Output extends DescMessa
   input: Input;
   output: Output;
   maxRequestBytes: number;
+  /** The request is decoded once this resolves. */
+  admit(bytes: Uint8Array): Promise<void>;
   /** `signal` aborts if the caller leaves or its deadline passes. */
   answer(
     message: MessageShape<Input>,
@@ -103,7 +105,9 @@ export function serveUnary<Input extends DescMessage, Output extends DescMessage
   stream.on("end", async () => {
     if (isAnswered || stream.aborted) return;
     try {
-      reply(await method.answer(messageIn(method.input, Buffer.concat(chunks)), headers, cancel, timeoutMs));
+      const body = Buffer.concat(chunks);
+      await method.admit(body.subarray(PREFIX_BYTES));
+      reply(await method.answer(messageIn(method.input, body), headers, cancel, timeoutMs));
     } catch (error) {
       refuse(error);
     }

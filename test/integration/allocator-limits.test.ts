@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { MAX_REQUEST_BYTES } from "../../services/allocator/call.ts";
 import { start } from "../../services/allocator/service.ts";
+import { systemClock } from "../../shared/support/clock.ts";
 import { fromFleet, grpcAllocator, NO_CAPACITY, restAllocator } from "../support/allocation.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog } from "../support/services.ts";
@@ -9,12 +10,12 @@ import { readyServer } from "../support/world.ts";
 const member = (fleet, n) => readyServer(`${fleet}-${n}`, { labels: { "agones.dev/fleet": fleet } });
 const waiting = (seconds) => ({ headers: { "matchyard-wait-seconds": String(seconds) } });
 
-async function inProcess(settings) {
+async function inProcess(settings, replaced = {}) {
   const log = await joinLog(await startNats());
   let commit;
   const spied = (context) => {
     commit = vi.spyOn(context.writer, "commit");
-    return start(context);
+    return start({ ...context, ...replaced });
   };
   const service = await log.start("allocator", spied, settings);
   /** Resolves once the request has been tried, and so has its place. */
@@ -74,7 +75,7 @@ test("racing newcomers pass no waiter, and a wait ends with its deadline or the 
 });
 
 test("bad options and an oversize request are refused with the cause", async () => {
-  const { grpc } = await inProcess();
+  const { grpc, rest, service } = await inProcess();
   for (const [name, value] of [
     ["idempotency-key", "k".repeat(256)],
     ["matchyard-wait-seconds", "241"],
@@ -91,4 +92,59 @@ test("bad options and an oversize request are refused with the cause", async () 
     code: 3,
     message: `the request is larger than ${MAX_REQUEST_BYTES} bytes`,
   });
+  const manyValues = { gameServerSelectors: Array(256).fill({ matchExpressions: Array(181).fill({ key: "k" }) }) };
+  const compressed = grpcAllocator(service.endpoints, undefined, { "grpc.default_compression_algorithm": 2 });
+  for (const client of [grpc, compressed, rest]) {
+    expect(await client(manyValues)).toMatchObject({ code: 3, message: expect.stringContaining("than 30000 values") });
+  }
+});
+
+test("long searches are answered rightly, also with a key or after a wait, and an ordinary request passes them", async () => {
+  const { log, rest, grpc, commit } = await inProcess();
+  const values = Array.from({ length: 200 }, (_, n) => `p${n}`);
+  const holding = (name, player) =>
+    readyServer(name, { spec: { lists: { players: { capacity: "999", values: [...values, player] } } } });
+  await log.given(...Array.from({ length: 200 }, (_, n) => holding(`s${n}`, `own${n}`)), member("a", 0));
+  const seeking = (player) => ({
+    gameServerSelectors: [...Array(255).fill("nobody"), player].map((containsValue) => ({
+      lists: { players: { containsValue } },
+    })),
+  });
+  const keyed = { headers: { "idempotency-key": "k" } };
+  let answered = 0;
+  const long = Promise.all(
+    [
+      rest(seeking("own7")),
+      grpc(seeking("own8"), keyed),
+      grpc(seeking("own8"), keyed),
+      grpc(seeking("p0")),
+      rest(seeking("nobody")),
+    ].map((answer) => answer.finally(() => answered++)),
+  );
+  const waiter = rest(seeking("late"), waiting(60));
+  const results = () => commit.mock.settledResults.map(({ value }) => value?.result.is);
+  await expect.poll(results, { interval: 2 }).toContain("tooLong");
+  expect((await rest(fromFleet("a"))).reply.gameServerName).toBe("a-0");
+  expect(answered).toBe(0);
+  expect((await long).map(({ reply, code }) => reply?.gameServerName ?? code)).toEqual([
+    "s7",
+    "s8",
+    "s8",
+    "s0",
+    NO_CAPACITY,
+  ]);
+  await log.given(holding("new", "late"));
+  expect((await waiter).reply.gameServerName).toBe("new");
+});
+
+test.each([3_600_000, -3_600_000])("a wait keeps its length under a wall clock that steps by %i ms", async (stepMs) => {
+  let offsetMs = 0;
+  const now = () => {
+    offsetMs += stepMs;
+    return Date.now() + offsetMs;
+  };
+  const { rest } = await inProcess({}, { clock: { ...systemClock, now } });
+  const beganMs = performance.now();
+  expect((await rest(fromFleet("a"), waiting(0.3))).code).toBe(NO_CAPACITY);
+  expect(performance.now() - beganMs).toBeGreaterThan(290);
 });

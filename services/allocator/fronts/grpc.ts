@@ -1,7 +1,8 @@
 // Served by Connect, since grpc-js cannot share a listener with REST. A plain Allocate takes a shorter way.
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http2";
 import { ConnectError } from "@connectrpc/connect";
-import { connectNodeAdapter } from "@connectrpc/connect-node";
+import type { Compression } from "@connectrpc/connect/protocol";
+import { compressionBrotli, compressionGzip, connectNodeAdapter } from "@connectrpc/connect-node";
 import {
   AllocationRequestSchema,
   AllocationResponseSchema,
@@ -58,6 +59,16 @@ const withMendedTrailers =
     handle(request, response);
   };
 
+/** Only here does Connect show a message before it decodes it. */
+const throughIntake = (compression: Compression, { intake }: Allocator): Compression => ({
+  ...compression,
+  async decompress(bytes, readMaxBytes) {
+    const message = await compression.decompress(bytes, readMaxBytes);
+    await intake.admit(message, "protobuf").catch(refuse);
+    return message;
+  },
+});
+
 export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceContext, stopping: AbortSignal): Handler {
   function statusOf(service: string): Status {
     if (!SERVICES.includes(service)) return Status.SERVICE_UNKNOWN;
@@ -69,6 +80,7 @@ export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceCont
     readMaxBytes: MAX_REQUEST_BYTES,
     // Compressing a reply of ordinary size costs more than it saves.
     compressMinBytes: 64 * 1024,
+    acceptCompression: [compressionGzip, compressionBrotli].map((each) => throughIntake(each, allocator)),
     binaryOptions: { readUnknownFields: false },
     routes(router) {
       router.service(AllocationService, {
@@ -102,6 +114,7 @@ export function allocateShortcut(allocator: Allocator): Shortcut {
     input: AllocationRequestSchema,
     output: AllocationResponseSchema,
     maxRequestBytes: MAX_REQUEST_BYTES,
+    admit: (bytes) => allocator.intake.admit(bytes, "protobuf"),
     answer: (request, headers, signal, timeoutMs) =>
       allocator.allocateForClient({ request, headers: headersOf({ headers }), signal, timeoutMs }),
   };

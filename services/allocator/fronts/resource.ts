@@ -47,16 +47,18 @@ interface Answer {
 const mediaTypes = (header = ""): string[] =>
   header.split(",").map((entry) => entry.split(";", 1)[0]?.trim().toLowerCase() ?? "");
 
-async function objectIn(request: HttpRequest): Promise<Record<string, unknown>> {
+async function objectIn(request: HttpRequest, { intake }: Allocator): Promise<Record<string, unknown>> {
   const [type] = mediaTypes(request.headers["content-type"]);
   if (type !== JSON_TYPE && type !== YAML_TYPE) throw new UserError(`send ${JSON_TYPE} or ${YAML_TYPE}`);
-  const [first, ...more] = parseDocuments(await readBytes(request, MAX_REQUEST_BYTES), "the body");
+  const body = await readBytes(request, MAX_REQUEST_BYTES);
+  await intake.admit(body, type === JSON_TYPE ? "json" : "yaml");
+  const [first, ...more] = parseDocuments(body, "the body");
   if (!isRecord(first?.value) || more.length > 0) throw new UserError("the body must hold one GameServerAllocation");
   return first.value;
 }
 
 async function create(allocator: Allocator, clock: Clock, namespace: string, http: HttpRequest, signal: AbortSignal) {
-  const posted = readPosted(await objectIn(http), namespace);
+  const posted = readPosted(await objectIn(http, allocator), namespace);
   if (!posted.ok) return { status: 422, body: invalidStatus(posted.causes) };
   const { allocation, deprecated, warnings } = posted;
   const asked = readOptions(

@@ -11,7 +11,7 @@ import {
   type HttpResponse,
   messageIn,
   pathOf,
-  readMessage,
+  readBytes,
   sendError,
   sendMessage,
   tooLarge,
@@ -30,7 +30,9 @@ async function answer(allocator: Allocator, http: HttpRequest, response: HttpRes
   }
   if (pathOf(http) !== "/gameserverallocation") throw unknownPath();
   if (http.method !== "POST") throw wrongVerb();
-  const request = await readMessage(http, AllocationRequestSchema, MAX_REQUEST_BYTES);
+  const body = await readBytes(http, MAX_REQUEST_BYTES);
+  await allocator.intake.admit(body, "json");
+  const request = messageIn(body, AllocationRequestSchema);
   const reply = await allocator.allocateForClient({ request, headers: headersOf(http), signal });
   sendMessage(response, AllocationResponseSchema, reply);
 }
@@ -50,6 +52,7 @@ export const answerTheApi = (allocator: Allocator, { nats, logger }: ServiceCont
     async (body, headers, signal) => {
       try {
         if (body.length > MAX_REQUEST_BYTES) throw tooLarge(MAX_REQUEST_BYTES);
+        await allocator.intake.admit(body, "json");
         const reply = await allocator.allocate({ request: messageIn(body, AllocationRequestSchema), headers, signal });
         return relayed(200, messageToJson(AllocationResponseSchema, reply));
       } catch (error) {

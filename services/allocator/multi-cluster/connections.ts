@@ -43,14 +43,14 @@ export class Connections {
     let connection = this.#byId.get(id);
     if (!connection || connection.session.closed || connection.session.destroyed) {
       connection = this.#connect(id, endpoint, credentials);
-    } else if (!connection.proof && this.#clock.now() - connection.provedMs > TRUSTED_MS) {
+    } else if (!connection.proof && this.#clock.monotonic() - connection.provedMs > TRUSTED_MS) {
       const { session } = connection;
       const pong = new Promise((resolve, reject) => session.ping((error) => (error ? reject(error) : resolve(true))));
       connection.proof = this.#prove(session, pong);
     }
     if (connection.proof) {
       await connection.proof;
-      Object.assign(connection, { proof: undefined, provedMs: this.#clock.now() });
+      Object.assign(connection, { proof: undefined, provedMs: this.#clock.monotonic() });
     }
     if (connection.session.closed || connection.session.destroyed) throw new Error("the connection was closed");
     return connection.session;

@@ -111,7 +111,7 @@ export class MultiCluster {
   async #tryInOrder(order: AllocationPolicy[], journey: Journey): Promise<Reply> {
     const { clock } = this.#context;
     const { waitMs = 0, ...options } = journey.options;
-    const untilMs = clock.now() + waitMs;
+    const untilMs = clock.monotonic() + waitMs;
     const misses: Miss[] = [];
     // Waiting comes last: a full cluster must not hold a request that the next could serve at once.
     for (const policy of order) {
@@ -120,7 +120,7 @@ export class MultiCluster {
       misses.push(outcome);
     }
     const full = misses.find(({ error }) => error.code === Code.ResourceExhausted);
-    const leftMs = Math.ceil(untilMs - clock.now());
+    const leftMs = Math.ceil(untilMs - clock.monotonic());
     if (full && waitMs > 0 && leftMs > 0) {
       const outcome = await this.#try(full.policy, { ...journey, options: { ...options, waitMs: leftMs } });
       if ("reply" in outcome) return outcome.reply;

@@ -20,7 +20,10 @@ test("a Secret is read from Kubernetes on demand, and again once its time is up"
   const contexts = [{ name: "test", context: { cluster: "test" } }];
   writeFileSync(file, JSON.stringify({ clusters: [{ name: "test", cluster }], contexts, "current-context": "test" }));
   let now = 0;
-  const secrets = new Secrets({ settings: { ...DEFAULT_SETTINGS, "kube.config": file }, clock: { now: () => now } });
+  const secrets = new Secrets({
+    settings: { ...DEFAULT_SETTINGS, "kube.config": file },
+    clock: { monotonic: () => now },
+  });
   onTestFinished(() => {
     secrets.stop();
     api.close();

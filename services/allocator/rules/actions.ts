@@ -7,6 +7,7 @@ import { compareText, own } from "../../../shared/support/records.ts";
 import type { AllocationInput, CounterAction, ListAction } from "./input.ts";
 
 const MAX_QUOTED_LENGTH = 64;
+const STEPS_PER_ACTION = 20;
 
 export interface Effect {
   events: Event[];
@@ -84,6 +85,16 @@ function onList(server: GameServer, name: string, wanted: ListAction): Effect {
 }
 
 const asksSomething = ([, action]: [string, object]): boolean => Object.keys(action).length > 0;
+
+/** What `effectOn` takes, which sorts the actions and makes sets of each list. */
+export function stepsOfActions(server: GameServer, { counters = {}, lists = {} }: AllocationInput): number {
+  let steps = STEPS_PER_ACTION * (1 + Object.keys(counters).length);
+  for (const [name, { addValues = [], deleteValues = [] }] of Object.entries(lists)) {
+    const held = own(server.lists, name)?.values.length ?? 0;
+    steps += STEPS_PER_ACTION + 3 * (held + addValues.length) + deleteValues.length;
+  }
+  return steps;
+}
 
 export function effectOn(server: GameServer, { counters, lists }: AllocationInput): Effect {
   const effects = [

@@ -1,28 +1,32 @@
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import { type Load, nodeLoads } from "../../../shared/domain/indexes.ts";
+import { nodeLoads } from "../../../shared/domain/indexes.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import type { Circumstances, Decision, Rule } from "../../../shared/domain/rule.ts";
+import type { StateView } from "../../../shared/domain/state.ts";
 import { isAdopting } from "../../../shared/domain/takeover.ts";
-import { effectOn } from "./actions.ts";
-import { actionFilters, hasRoomForAnnotations, selectorFilters } from "./filters.ts";
+import { effectOn, stepsOfActions } from "./actions.ts";
+import { Acceptance } from "./filters.ts";
 import type { AllocationInput } from "./input.ts";
-import { offers } from "./offers.ts";
-import { anyAtRandom, anyNearFirst, firstInOrder, type Search } from "./order.ts";
+import { offers, offersAmong } from "./offers.ts";
+import { anyAtRandom, anyNearFirst, firstInOrder, NO_LOAD, type Search } from "./order.ts";
+import type { Lack } from "./room.ts";
 import { STANDINGS, shelfStandings, standingDependsOn } from "./standing.ts";
+import { Work } from "./work.ts";
 
 export type { AllocationInput, ServerSelector } from "./input.ts";
 
 export type AllocationResult =
   | { is: "allocated"; server: EntityKey }
   | { is: "noCapacity" }
-  /** Servers matched, but none has room for the annotations. */
-  | { is: "annotationsTooLarge" };
+  /** Servers matched, but none has room for what the request would put on it. */
+  | { is: Lack };
 
 /** With this many servers to choose from for each waiting call, few picks of two allocators meet. */
 export const SPREAD_PER_CALL = 8;
 /** One loss may be to the game's own update, which is no reason to leave Agones's order. */
 const LOSSES_BEFORE_SPREADING = 2;
-const NO_LOAD: Load = { ready: 0, allocated: 0 };
+/** Among a few servers, reading their labels is quicker than looking up each term of a selector. */
+const ANY_LABELS = { matchLabels: {}, matchExpressions: [] };
 
 function pick(search: Search, { scheduling, spread, selectors }: AllocationInput, { attempt }: Circumstances) {
   if (scheduling === "Distributed" && search.priorities.length === 0) return anyAtRandom(search);
@@ -50,37 +54,40 @@ function take(server: GameServer, input: AllocationInput): Decision<AllocationRe
   };
 }
 
+/** The rule's decision. `work` can cut it short, but never changes it. */
+export function decideAllocation(
+  state: StateView,
+  input: AllocationInput,
+  circumstances: Circumstances,
+  work: Work,
+): Decision<AllocationResult> {
+  if (isAdopting(state)) return { events: [], result: { is: "noCapacity" } };
+  const { namespace, scheduling, priorities = [], among } = input;
+  const loads = state.index(nodeLoads);
+  const loadOf = (nodeName: string) => (scheduling === "Packed" ? loads.of(nodeName) : NO_LOAD);
+  const standings = state.index(shelfStandings);
+  const index = among ? offersAmong(state, among, work) : state.index(offers);
+  const acceptance = new Acceptance(input, work);
+  for (const selector of input.selectors) {
+    const all = index.shelvesFor(namespace, selector.state, among ? ANY_LABELS : selector, work);
+    if (all.length === 0) continue;
+    const { bounds, accepts } = acceptance.of(selector);
+    for (const standing of STANDINGS) {
+      const shelves = all.filter((shelf) => standings.of(state, shelf) === standing);
+      if (shelves.length === 0) continue;
+      const search = { shelves, bounds, accepts, priorities, loadOf, random: circumstances.random, work };
+      const server = pick(search, input, circumstances);
+      if (!server) continue;
+      work.spend(stepsOfActions(server, input));
+      return take(server, input);
+    }
+  }
+  return { events: [], result: { is: acceptance.lack ?? "noCapacity" } };
+}
+
 export const allocate: Rule<AllocationInput, AllocationResult> = {
   name: "allocate",
-  version: 2,
+  version: 3,
   logsInput: true,
-  decide(state, input, circumstances) {
-    if (isAdopting(state)) return { events: [], result: { is: "noCapacity" } };
-    const { namespace, scheduling, priorities = [] } = input;
-    const loads = state.index(nodeLoads);
-    const loadOf = (nodeName: string) => (scheduling === "Packed" ? loads.of(nodeName) : NO_LOAD);
-    const standings = state.index(shelfStandings);
-    const ofActions = actionFilters(input);
-    let lackedRoom = false;
-    for (const selector of input.selectors) {
-      const filters = [...selectorFilters(selector), ...ofActions];
-      const bounds = filters.flatMap((filter) => filter.bounds);
-      const accepts = (server: GameServer): boolean => {
-        if (!filters.every(({ passes }) => passes(server))) return false;
-        // Passed over, not refused: one full server at the head of the order must not fail every request.
-        const fits = hasRoomForAnnotations(server, input);
-        lackedRoom ||= !fits;
-        return fits;
-      };
-      const all = state.index(offers).shelvesFor(namespace, selector.state, selector);
-      for (const standing of STANDINGS) {
-        const shelves = all.filter((shelf) => standings.of(state, shelf) === standing);
-        if (shelves.length === 0) continue;
-        const search = { shelves, bounds, accepts, priorities, loadOf, random: circumstances.random };
-        const server = pick(search, input, circumstances);
-        if (server) return take(server, input);
-      }
-    }
-    return { events: [], result: { is: lackedRoom ? "annotationsTooLarge" : "noCapacity" } };
-  },
+  decide: (state, input, circumstances) => decideAllocation(state, input, circumstances, new Work()),
 };

@@ -1,13 +1,18 @@
 // What a request asks of each single server. Selection and the explanation of a refusal both read it from here.
-import { checkAnnotationSize } from "../../../shared/agones/metadata.ts";
-import { matchesLabels } from "../../../shared/agones/selectors.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Priority } from "../../../shared/domain/specs.ts";
 import type { Int64 } from "../../../shared/support/int64.ts";
 import { own } from "../../../shared/support/records.ts";
-import { effectOn, inNameOrder, quoted } from "./actions.ts";
+import { effectOn, inNameOrder, quoted, stepsOfActions } from "./actions.ts";
 import type { AllocationInput, CounterFilter, ServerSelector } from "./input.ts";
+import { labelMatcher } from "./labels.ts";
 import { type Bound, isWithin } from "./measures.ts";
+import { type Lack, roomCheck } from "./room.ts";
+import { GAUGE_STEPS, type Work } from "./work.ts";
+
+const STEPS_TO_MAKE_FILTER = 20;
+/** Of a list that is searched. */
+const VALUES_PER_STEP = 4;
 
 export interface Filter {
   /** Shown to the caller. */
@@ -29,24 +34,34 @@ function boundsOf(type: Priority["type"], key: string, filter: CounterFilter): B
   return [room, { type, key, of: "count", ...between(minCount, maxCount) }];
 }
 
-function gaugeFilter(type: Priority["type"], key: string, filter: CounterFilter, value?: string): Filter {
+function gaugeFilter(type: Priority["type"], key: string, filter: CounterFilter, work: Work, value?: string): Filter {
+  work.spend(STEPS_TO_MAKE_FILTER);
   const bounds = boundsOf(type, key, filter);
   return {
     name: `${type.toLowerCase()} ${quoted(key)}`,
     bounds,
-    passes: (server) =>
-      bounds.every((bound) => isWithin(server, bound)) &&
-      (value === undefined || own(server.lists, key)?.values.includes(value) === true),
+    passes(server) {
+      work.spend(GAUGE_STEPS * bounds.length);
+      if (!bounds.every((bound) => isWithin(server, bound))) return false;
+      if (value === undefined) return true;
+      const values = own(server.lists, key)?.values ?? [];
+      work.spend(Math.ceil(values.length / VALUES_PER_STEP));
+      return values.includes(value);
+    },
   };
 }
 
 export const LABELS = "labels";
 
-export const selectorFilters = (selector: ServerSelector): Filter[] => [
-  { name: LABELS, bounds: [], passes: (server) => matchesLabels(selector, server.labels) },
-  ...inNameOrder(selector.counters).map(([key, filter]) => gaugeFilter("Counter", key, filter)),
-  ...inNameOrder(selector.lists).map(([key, filter]) => gaugeFilter("List", key, filter, filter.containsValue)),
-];
+export function selectorFilters(selector: ServerSelector, work: Work): Filter[] {
+  work.spend(STEPS_TO_MAKE_FILTER);
+  const matches = labelMatcher(selector, work);
+  return [
+    { name: LABELS, bounds: [], passes: (server) => matches(server.labels) },
+    ...inNameOrder(selector.counters).map(([key, filter]) => gaugeFilter("Counter", key, filter, work)),
+    ...inNameOrder(selector.lists).map(([key, filter]) => gaugeFilter("List", key, filter, work, filter.containsValue)),
+  ];
+}
 
 /** Lists give no bound: a full one takes a value that it holds already. */
 const boundsOfActions = ({ counters }: AllocationInput): Bound[] =>
@@ -55,14 +70,53 @@ const boundsOfActions = ({ counters }: AllocationInput): Bound[] =>
     return [{ type: "Counter", key, of: action === "Decrement" ? "count" : "room", min: BigInt(amount ?? 0) }];
   });
 
-export function actionFilters(input: AllocationInput): Filter[] {
+export function actionFilters(input: AllocationInput, work: Work): Filter[] {
   if (!input.allOrNothing) return [];
   const passes = (server: GameServer): boolean => {
+    work.spend(stepsOfActions(server, input));
     const { clipped, skipped } = effectOn(server, input);
     return !clipped && skipped.length === 0;
   };
   return [{ name: "all-or-nothing", bounds: boundsOfActions(input), passes }];
 }
 
-export const hasRoomForAnnotations = (server: GameServer, { annotations }: AllocationInput): boolean =>
-  !annotations || checkAnnotationSize({ ...server.annotations, ...annotations }).length === 0;
+/** Judges servers for one request. Their state and standing are for the caller to check. */
+export class Acceptance {
+  /** What the last server that failed on room alone had no room for. */
+  lack: Lack | undefined;
+  readonly #work: Work;
+  readonly #ofActions: Filter[];
+  readonly #lackOf: (server: GameServer) => Lack | undefined;
+
+  constructor(input: AllocationInput, work: Work) {
+    this.#work = work;
+    this.#ofActions = actionFilters(input, work);
+    this.#lackOf = roomCheck(input, work);
+  }
+
+  of(selector: ServerSelector): { bounds: Bound[]; accepts(server: GameServer): boolean } {
+    const filters = [...selectorFilters(selector, this.#work), ...this.#ofActions];
+    const accepts = (server: GameServer): boolean => {
+      for (const { passes } of filters) if (!passes(server)) return false;
+      // Passed over, not refused: one full server at the head of the order must not fail every request.
+      const lack = this.#lackOf(server);
+      this.lack = lack ?? this.lack;
+      return lack === undefined;
+    };
+    return { bounds: filters.flatMap((filter) => filter.bounds), accepts };
+  }
+}
+
+/** Whether a request would take the server, leaving aside its standing and its room. */
+export function suits(server: GameServer, input: AllocationInput, work: Work): boolean {
+  const passes = (filter: Filter) => filter.passes(server);
+  const isSelected = (selector: ServerSelector): boolean =>
+    selector.state === server.state &&
+    // Most fail here, before any filter is made.
+    labelMatcher(selector, work)(server.labels) &&
+    selectorFilters(selector, work).every(passes);
+  work.spend(input.selectors.length);
+  return (
+    server.namespace === input.namespace && input.selectors.some(isSelected) && actionFilters(input, work).every(passes)
+  );
+}

@@ -1,5 +1,6 @@
 // Logged with each allocation, so a field may be added as optional, never changed or removed.
 import type { LabelSelector } from "../../../shared/agones/selectors.ts";
+import type { EntityKey } from "../../../shared/domain/keys.ts";
 import type { Priority, Scheduling, StringMap } from "../../../shared/domain/specs.ts";
 import type { Int64 } from "../../../shared/support/int64.ts";
 
@@ -52,4 +53,6 @@ export interface AllocationInput {
   claimWithinMs?: number;
   /** Set while allocators are colliding: the pick may then be at random among about this many of the first choices. */
   spread?: number;
+  /** The choice is among these alone. A survey named them, because a search of all servers was too long. */
+  among?: EntityKey[];
 }

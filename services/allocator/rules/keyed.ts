@@ -1,9 +1,10 @@
 // Idempotency keys. Every commit here changes the key, so of two that race for one, the second is void.
 import type { AllocationKey, Handout } from "../../../shared/domain/entities.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
-import { nothing, type Rule } from "../../../shared/domain/rule.ts";
+import { type Circumstances, type Decision, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { type AllocationInput, type AllocationResult, allocate } from "./allocate.ts";
+import { type AllocationInput, type AllocationResult, allocate, decideAllocation } from "./allocate.ts";
+import { Work } from "./work.ts";
 
 export interface KeyUse {
   key: EntityKey;
@@ -44,22 +45,31 @@ export const lookUpKey: Rule<KeyUse, Settled | PinnedElsewhere | undefined> = {
   decide: (state, use, { now }) => ({ events: [], result: earlierUse(state, use, now) }),
 };
 
-export const allocateOnce: Rule<AllocationInput & { use: KeyUse }, AllocationResult | Settled | PinnedElsewhere> = {
+type OnceResult = AllocationResult | Settled | PinnedElsewhere;
+
+export function decideOnce(
+  state: StateView,
+  { use, ...input }: AllocationInput & { use: KeyUse },
+  circumstances: Circumstances,
+  work: Work,
+): Decision<OnceResult> {
+  const earlier = earlierUse(state, use, circumstances.now);
+  if (earlier) return { events: [], result: earlier };
+  const decision = decideAllocation(state, input, circumstances, work);
+  if (decision.result.is !== "allocated") return decision;
+  const { server } = decision.result;
+  return {
+    ...decision,
+    events: [...decision.events, { type: "AllocationKeyAnswered", ...stamp(use, circumstances.now), server }],
+  };
+}
+
+export const allocateOnce: Rule<AllocationInput & { use: KeyUse }, OnceResult> = {
   name: "allocate.once",
   // Its events change whenever those of `allocate` do.
   version: allocate.version,
   logsInput: true,
-  decide(state, { use, ...input }, circumstances) {
-    const earlier = earlierUse(state, use, circumstances.now);
-    if (earlier) return { events: [], result: earlier };
-    const decision = allocate.decide(state, input, circumstances);
-    if (decision.result.is !== "allocated") return decision;
-    const { server } = decision.result;
-    return {
-      ...decision,
-      events: [...decision.events, { type: "AllocationKeyAnswered", ...stamp(use, circumstances.now), server }],
-    };
-  },
+  decide: (state, input, circumstances) => decideOnce(state, input, circumstances, new Work()),
 };
 
 /** `ticket` is for `releaseKey`. Only the first forward gets one: a later one cannot know what the first took. */

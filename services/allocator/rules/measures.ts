@@ -3,6 +3,7 @@ import type { GameServer } from "../../../shared/domain/entities.ts";
 import { compareByPriorities, freeCapacity } from "../../../shared/domain/priorities.ts";
 import type { Priority } from "../../../shared/domain/specs.ts";
 import { compareText, own } from "../../../shared/support/records.ts";
+import { GAUGE_STEPS } from "./work.ts";
 
 /** The room left in a counter or list, or a counter's count. */
 export interface Measure extends Pick<Priority, "type" | "key"> {
@@ -34,11 +35,17 @@ export const isWithin = (server: GameServer, bound: Bound): boolean => sideOf(se
 /** A total order of the servers of one namespace. Equal orders have equal ids. */
 export interface Order {
   id: string;
+  /** The most that a comparison takes. */
+  steps: number;
   compare(a: GameServer, b: GameServer): number;
 }
 
+/** A name may be as long as a request, and it is part of the id. */
+const stepsToCompare = (key: string): number => GAUGE_STEPS + (key.length >> 6);
+
 export const byPriorities = (priorities: readonly Priority[]): Order => ({
   id: JSON.stringify(priorities.map(({ type, key, order }) => [type, key, order])),
+  steps: priorities.reduce((sum, { key }) => sum + stepsToCompare(key), 1),
   compare: (a, b) => compareByPriorities(a, b, priorities) || compareText(a.key, b.key),
 });
 
@@ -49,6 +56,7 @@ export function byMeasure(what: Measure): Order {
   if (what.of === "room") return byPriorities([{ type: what.type, key: what.key, order: "Ascending" }]);
   return {
     id: `count ${what.key}`,
+    steps: stepsToCompare(what.key),
     compare(a, b) {
       const [left, right] = [measure(a, what), measure(b, what)];
       if (left === right) return compareText(a.key, b.key);

@@ -2,9 +2,10 @@ import type { LabelSelector } from "../../../shared/agones/selectors.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { isLeaving } from "../../../shared/domain/game-server.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
-import type { Index, IndexDefinition } from "../../../shared/domain/state.ts";
+import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
 import { firstPlace, type Offer, Shelf } from "./shelf.ts";
 import { siteOf } from "./standing.ts";
+import type { Work } from "./work.ts";
 
 type Offered = "Ready" | "Allocated";
 
@@ -48,6 +49,13 @@ interface Shelved extends Offer {
 
 /** Bounds what a request has to shelve before it can be answered. */
 const MAX_UNSHELVED = 256;
+/** For one selector. An expression that would go beyond it is left to be checked server by server. */
+const MAX_VALUES_LOOKED_UP = 5_000;
+const STEPS_PER_POOL = 6;
+const STEPS_TO_SHELVE_LABEL = 30;
+
+const NO_RACK = new Rack();
+const sizeOf = (racks: Rack[]): number => racks.reduce((sum, { size }) => sum + size, 0);
 
 /** No label holds a space. A request's namespace may, so it is quoted. */
 const scopeName = (namespace: string): string => JSON.stringify(namespace);
@@ -143,20 +151,50 @@ export class Offers implements Index<GameServer> {
   }
 
   /** Shelves that hold every match once, and as few other servers as any one part of the selector allows. */
-  shelvesFor(namespace: string, state: Offered, { matchLabels, matchExpressions }: LabelSelector): readonly Shelf[] {
+  shelvesFor(namespace: string, state: Offered, selector: LabelSelector, work: Work): readonly Shelf[] {
     this.#shelveAll();
+    if (this.populationOf(namespace) === 0) return [];
     const all = scopeName(namespace);
-    const choices = [[all], ...Object.entries(matchLabels).map(([key, value]) => [poolName(all, key, value)])];
-    for (const { key, operator, values } of matchExpressions) {
-      if (operator === "In") choices.push([...new Set(values)].map((value) => poolName(all, key, value)));
-      if (operator === "Exists") choices.push([poolName(all, key)]);
+    const racksOf = (names: string[]): Rack[] => {
+      work.spend(STEPS_PER_POOL * names.length);
+      return names.map((name) => this.#pools.get(name)?.[state] ?? NO_RACK);
+    };
+    let narrowest = racksOf([all]);
+    const everything = sizeOf(narrowest);
+    let least = everything;
+    const consider = (racks: Rack[]) => {
+      if (sizeOf(racks) >= least) return;
+      narrowest = racks;
+      least = sizeOf(racks);
+    };
+    for (const [key, value] of Object.entries(selector.matchLabels)) consider(racksOf([poolName(all, key, value)]));
+    let valuesLeft = MAX_VALUES_LOOKED_UP;
+    for (const { key, operator, values } of selector.matchExpressions) {
+      if (least === 0) break;
+      if (values.length > valuesLeft) continue;
+      valuesLeft -= values.length;
+      const takesValues = operator === "In" || operator === "NotIn";
+      const names = takesValues ? [...new Set(values)].map((value) => poolName(all, key, value)) : [poolName(all, key)];
+      const racks = racksOf(names);
+      if (operator === "In" || operator === "Exists") consider(racks);
+      else if (sizeOf(racks) === everything) return [];
     }
-    const sizeOf = (names: string[]) =>
-      names.reduce((sum, name) => sum + (this.#pools.get(name)?.[state].size ?? 0), 0);
-    const narrowest = choices.reduce((best, names) => (sizeOf(names) < sizeOf(best) ? names : best));
-    const lists = narrowest.map((name) => this.#pools.get(name)?.[state].shelves ?? []);
+    const lists = narrowest.map(({ shelves }) => shelves);
+    work.spend(lists.reduce((sum, { length }) => sum + length, 0));
     return lists.length === 1 ? (lists[0] as Shelf[]) : lists.flat();
   }
 }
 
 export const offers: IndexDefinition<"gs", Offers> = { kind: "gs", create: () => new Offers() };
+
+/** An index of these servers alone. */
+export function offersAmong(state: StateView, keys: readonly EntityKey[], work: Work): Offers {
+  const index = new Offers();
+  for (const key of new Set(keys)) {
+    const server = state.server(key);
+    if (!server) continue;
+    work.spend(STEPS_TO_SHELVE_LABEL * (1 + Object.keys(server.labels).length));
+    index.update(undefined, server);
+  }
+  return index;
+}

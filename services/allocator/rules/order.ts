@@ -5,8 +5,9 @@ import { compareByPriorities, freeCapacity } from "../../../shared/domain/priori
 import type { Priority } from "../../../shared/domain/specs.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { type Bound, byPriorities } from "./measures.ts";
-import type { Shelf } from "./shelf.ts";
+import { halvings, type Shelf } from "./shelf.ts";
 import { narrowing, type Span, serverAt, serversOf } from "./spans.ts";
+import { DRAW_STEPS, type Work } from "./work.ts";
 
 export interface Search {
   shelves: Shelf[];
@@ -17,24 +18,29 @@ export interface Search {
   /** The same for every node if load plays no part. */
   loadOf(nodeName: string): Load;
   random: Random;
+  work: Work;
 }
 
 /** After this many draws that miss, matches are rare, and listing them is quicker. */
 const DRAWS = 16;
 
-const fullestFirst = (a: Load, b: Load): number => b.allocated - a.allocated || b.ready - a.ready;
+export const NO_LOAD: Load = { ready: 0, allocated: 0 };
+
+export const fullestFirst = (a: Load, b: Load): number => b.allocated - a.allocated || b.ready - a.ready;
 
 /** Most searches end within this many tiers, which are found without sorting the rest. */
 const TIERS_BEFORE_SORTING = 4;
 
 /** The shelves of equally loaded nodes, the fullest first. */
-function* tiersByLoad({ shelves, loadOf }: Search): Generator<Shelf[]> {
+function* tiersByLoad({ shelves, loadOf, work }: Search): Generator<Shelf[]> {
+  work.spend(shelves.length);
   let rest = shelves.map((shelf) => ({ shelf, load: loadOf(shelf.nodeName) }));
   for (let tier = 0; tier < TIERS_BEFORE_SORTING && rest.length > 0; tier++) {
     const { load: fullest } = rest.reduce((best, next) => (fullestFirst(next.load, best.load) < 0 ? next : best));
     yield rest.filter(({ load }) => fullestFirst(load, fullest) === 0).map(({ shelf }) => shelf);
     rest = rest.filter(({ load }) => fullestFirst(load, fullest) !== 0);
   }
+  work.spend(rest.length * halvings(rest.length));
   rest.sort((a, b) => fullestFirst(a.load, b.load));
   let tier: Shelf[] = [];
   for (const [index, { shelf, load }] of rest.entries()) {
@@ -48,12 +54,15 @@ function* tiersByLoad({ shelves, loadOf }: Search): Generator<Shelf[]> {
 
 /** Agones's order: the node with most Allocated servers, then with most Ready ones, then priorities, then name. */
 export function firstInOrder(search: Search): GameServer | undefined {
-  const [spanOf, { compare }] = [narrowing(search.bounds, search.priorities), byPriorities(search.priorities)];
+  const { bounds, priorities, work } = search;
+  const spanOf = narrowing(bounds, work, priorities);
+  const { compare, steps } = byPriorities(priorities);
   let best: GameServer | undefined;
   for (const tier of tiersByLoad(search)) {
     for (const span of tier.map(spanOf)) {
       for (let place = 0; place < span.size; place++) {
         const server = serverAt(span, place);
+        if (best) work.spend(steps);
         if (best && compare(server, best) > 0) {
           if (span.inOrder) break;
         } else if (search.accepts(server)) best = server;
@@ -73,9 +82,11 @@ function serverAmong(spans: Span[], place: number): GameServer | undefined {
   return undefined;
 }
 
-function drawFrom(spans: Span[], { accepts, random }: Search): GameServer | undefined {
+function drawFrom(spans: Span[], { accepts, random, work }: Search): GameServer | undefined {
+  work.spend(spans.length);
   const size = spans.reduce((sum, span) => sum + span.size, 0);
   for (let draw = 0; draw < Math.min(DRAWS, size); draw++) {
+    work.spend(DRAW_STEPS);
     const server = serverAmong(spans, random.below(size));
     if (server && accepts(server)) return server;
   }
@@ -85,11 +96,12 @@ function drawFrom(spans: Span[], { accepts, random }: Search): GameServer | unde
 
 /** Each acceptable server is as likely as any other. */
 export const anyAtRandom = (search: Search): GameServer | undefined =>
-  drawFrom(search.shelves.map(narrowing(search.bounds)), search);
+  drawFrom(search.shelves.map(narrowing(search.bounds, search.work)), search);
 
 /** The search for the servers that the priorities do not tell from `model`. */
 function forEquals(search: Search, model: GameServer): Search {
-  const { priorities, bounds, accepts } = search;
+  const { priorities, bounds, accepts, work } = search;
+  const { steps } = byPriorities(priorities);
   const same = priorities.slice(0, 1).flatMap(({ type, key }): Bound[] => {
     const room = freeCapacity(model, { type, key });
     return room === undefined ? [] : [{ type, key, of: "room", min: room, max: room }];
@@ -97,7 +109,10 @@ function forEquals(search: Search, model: GameServer): Search {
   return {
     ...search,
     bounds: [...same, ...bounds],
-    accepts: (server) => compareByPriorities(server, model, priorities) === 0 && accepts(server),
+    accepts(server) {
+      work.spend(steps);
+      return compareByPriorities(server, model, priorities) === 0 && accepts(server);
+    },
   };
 }
 
@@ -106,7 +121,7 @@ export function anyNearFirst(wide: Search, spread: number): GameServer | undefin
   const first = firstInOrder(wide);
   if (!first) return undefined;
   const search = forEquals(wide, first);
-  const spanOf = narrowing(search.bounds, search.priorities);
+  const spanOf = narrowing(search.bounds, search.work, search.priorities);
   let [spans, size]: [Span[], number] = [[], 0];
   for (const tier of tiersByLoad(search)) {
     for (const shelf of tier) {

@@ -3,9 +3,12 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { State } from "../../../shared/domain/state.ts";
 import { decide } from "../../../shared/log/decide.ts";
+import { Random } from "../../../shared/support/random.ts";
 import { readyServer, World } from "../../../test/support/world.ts";
 import { allocate } from "./allocate.ts";
+import { survey } from "./survey.ts";
 import { explainNoCapacity } from "./why-none.ts";
+import { Work } from "./work.ts";
 
 const why = { reason: "Test", message: "test" };
 const FATES = {
@@ -190,7 +193,7 @@ const step = record({
   befalls: seldom(fc.tuple(fc.nat(), among(...Object.keys(FATES))), undefined),
 });
 
-test("picks, actions and explanations agree with a plain reference, whatever order the index was built in", () => {
+test("picks, surveys, actions and explanations agree with a plain reference, whatever order the index was built in", () => {
   const tally = { allocated: 0, noCapacity: 0 };
   const agrees = (servers, steps) => {
     const world = new World();
@@ -205,6 +208,10 @@ test("picks, actions and explanations agree with a plain reference, whatever ord
       const expected = reference(world.state, input);
       const { commit, result } = world.decide(allocate, input);
       tally[result.is] += 1;
+      const { among = [] } = survey(world.state, input, new Random("seed"), new Work()).next().value;
+      const allowed = expected.length > 0 ? expected.map(({ key }) => key) : [undefined];
+      expect(allowed).toContain(among[0]);
+      expect(allowed).toContain(world.decide(allocate, { ...input, among }).result.server);
       if (expected.length === 0) {
         expect(result).toEqual({ is: "noCapacity" });
         expectExplained(world.state, input);

@@ -1,6 +1,7 @@
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import { BY_NAME, type Order } from "./measures.ts";
+import { GAUGE_STEPS, type Work } from "./work.ts";
 
 /** Shared by all the shelves that a server is on, so that most changes to it touch none of them. */
 export interface Offer {
@@ -9,8 +10,14 @@ export interface Offer {
   server: GameServer;
 }
 
-/** Requests choose the orders, so only the latest are kept up. A dropped one is sorted again when it is next needed. */
-const MAX_ORDERS = 12;
+/**
+ * Requests choose the orders, and every later change to a server pays for them. So only the latest are kept up, worth
+ * 12 of one priority each. A dropped one is sorted again when it is next needed.
+ */
+const MAX_STEPS_OF_KEPT_ORDERS = 12 * (1 + GAUGE_STEPS);
+
+/** The looks that it takes to find a place among so many. */
+export const halvings = (size: number): number => 32 - Math.clz32(size);
 
 /** The first place at which `reached` holds, given that it holds from there on. */
 export function firstPlace<T>(items: readonly T[], reached: (item: T) => boolean): number {
@@ -66,15 +73,24 @@ export class Shelf {
     return this.#others ? [this.#byName, ...this.#others.values()] : [this.#byName];
   }
 
-  sorted(order: Order): readonly Offer[] {
+  sorted(order: Order, work: Work): readonly Offer[] {
+    work.spend(order.steps);
     if (order.id === BY_NAME.id || this.size === 1) return this.#byName.offers;
+    const kept = this.#others?.get(order.id);
+    if (kept) return kept.offers;
+    work.spend(this.size * halvings(this.size) * order.steps);
+    const offers = [...this.#byName.offers].sort((a, b) => order.compare(a.server, b.server));
+    if (order.steps <= MAX_STEPS_OF_KEPT_ORDERS) this.#keep({ order, offers });
+    return offers;
+  }
+
+  #keep(row: Row): void {
     this.#others ??= new Map();
-    let row = this.#others.get(order.id);
-    if (!row) {
-      if (this.#others.size === MAX_ORDERS) this.#others.delete(this.#others.keys().next().value as string);
-      row = { order, offers: [...this.#byName.offers].sort((a, b) => order.compare(a.server, b.server)) };
-      this.#others.set(order.id, row);
+    this.#others.set(row.order.id, row);
+    let steps = 0;
+    for (const { order } of [...this.#others.values()].reverse()) {
+      steps += order.steps;
+      if (steps > MAX_STEPS_OF_KEPT_ORDERS) this.#others.delete(order.id);
     }
-    return row.offers;
   }
 }

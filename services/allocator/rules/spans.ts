@@ -2,7 +2,8 @@
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Priority } from "../../../shared/domain/specs.ts";
 import { type Bound, byMeasure, byPriorities, type Order, sideOf } from "./measures.ts";
-import { firstPlace, type Offer, type Shelf } from "./shelf.ts";
+import { firstPlace, halvings, type Offer, type Shelf } from "./shelf.ts";
+import { GAUGE_STEPS, type Work } from "./work.ts";
 
 /** Neighbours in one order of a shelf. */
 export interface Span {
@@ -24,8 +25,9 @@ export const serversOf = ({ offers, from, size }: Span): GameServer[] =>
   offers.slice(from, from + size).map(({ server }) => server);
 
 /** Makes the function that gives a shelf's span, which holds all its servers that are within every bound. */
-export function narrowing(bounds: Bound[], priorities: readonly Priority[] = []): (shelf: Shelf) => Span {
+export function narrowing(bounds: Bound[], work: Work, priorities: readonly Priority[] = []): (shelf: Shelf) => Span {
   const [wanted, first] = [byPriorities(priorities), priorities[0]];
+  work.spend(wanted.steps + bounds.length);
   const ways = bounds.slice(0, INDEXED_BOUNDS).map((bound): [Bound, Order, Priority["order"]] => {
     const leads = bound.of === "room" && bound.type === first?.type && bound.key === first.key;
     return leads ? [bound, wanted, first.order] : [bound, byMeasure(bound), "Ascending"];
@@ -33,9 +35,10 @@ export function narrowing(bounds: Bound[], priorities: readonly Priority[] = [])
   // A span that is out of order must be read to its end, so it has to be much shorter to be worth it.
   const cost = ({ size, inOrder }: Span): number => (inOrder ? size : size * 2);
   return (shelf) => {
-    let best: Span = { offers: shelf.sorted(wanted), from: 0, size: shelf.size, inOrder: true };
+    let best: Span = { offers: shelf.sorted(wanted, work), from: 0, size: shelf.size, inOrder: true };
     for (const [bound, order, direction] of ways) {
-      const offers = shelf.sorted(order);
+      const offers = shelf.sorted(order, work);
+      work.spend(GAUGE_STEPS * halvings(shelf.size));
       const from = firstPlace(offers, ({ server }) => sideOf(server, bound, direction) >= 0);
       const to = firstPlace(offers, ({ server }) => sideOf(server, bound, direction) > 0);
       const span = { offers, from, size: to - from, inOrder: order === wanted, bound };

@@ -1,0 +1,112 @@
+// Work is counted here by what a search really reads, so a loop that forgets to spend steps shows.
+import { expect, test } from "vitest";
+import { State } from "../../../shared/domain/state.ts";
+import { Random } from "../../../shared/support/random.ts";
+import { readyServer, World } from "../../../test/support/world.ts";
+import { STEPS_PER_SEARCH } from "../allowance.ts";
+import { decideAllocation } from "./allocate.ts";
+import { offers } from "./offers.ts";
+import { STEPS_PER_SLICE, survey } from "./survey.ts";
+import { explainNoCapacity } from "./why-none.ts";
+import { unlessExhausted, Work } from "./work.ts";
+
+const times = (length, make) => Array.from({ length }, (_, n) => make(n));
+const named = (length, value) => Object.fromEntries(times(length, (n) => [`c${n}`, value]));
+const selector = (fields) => ({ state: "Ready", matchLabels: {}, matchExpressions: [], ...fields });
+const circumstances = () => ({ now: 0, attempt: 0, random: new Random("seed") });
+
+const SERVERS = 3_000;
+const state = new State("large");
+let reads = 0;
+const counted = {
+  get(server, field) {
+    reads += 1;
+    return server[field];
+  },
+};
+const model = new World().given(readyServer("model")).server("model");
+for (let n = 0; n < SERVERS; n++) {
+  const server = {
+    ...model,
+    key: `gs/default/s${String(n).padStart(5, "0")}`,
+    placement: { ...model.placement, nodeName: `node-${n % 30}` },
+    labels: { [n % 2 ? "odd" : "even"]: String(n) },
+    counters: named(8, { count: "0", capacity: String(1 + (n % 7)) }),
+    lists: { players: { capacity: "20", values: times(10, (player) => `${n}-${player}`) } },
+  };
+  state.put(server.key, new Proxy(server, counted));
+}
+state.index(offers).countIn("default", "Ready");
+
+const absent = (key) => ({ key, operator: "DoesNotExist", values: [] });
+const excludingAll = () =>
+  selector({ matchExpressions: [...times(179, (n) => absent(`k${n}`)), ...["odd", "even"].map(absent)] });
+const holding = (containsValue) => selector({ lists: { players: { containsValue } } });
+const counting = () => selector({ counters: { ...named(8, {}), missing: {} } });
+
+const HEAVY = {
+  expressions: { selectors: [...times(255, excludingAll), selector({ matchLabels: { odd: "7" } })] },
+  "list filters": { selectors: times(40, (n) => holding(n < 39 ? "nobody" : "7-3")) },
+  "counter filters": { selectors: [...times(4, counting), holding("7-3")] },
+  priorities: {
+    selectors: [selector({})],
+    priorities: times(256, (n) => ({ type: "Counter", key: `c${255 - n}`, order: "Descending" })),
+  },
+  "all or nothing": {
+    selectors: [selector({})],
+    allOrNothing: true,
+    lists: { players: { addValues: times(11, (n) => (n === 0 ? "7-0" : `new-${n}`)) } },
+  },
+};
+
+test.each(Object.keys(HEAVY))("a request that is heavy in %s is answered in short steps", (kind) => {
+  const input = { namespace: "default", scheduling: "Packed", ...HEAVY[kind] };
+  if (kind === "priorities") input.scheduling = "Distributed";
+  let mostReads = 0;
+  const inOneGo = (step) => {
+    reads = 0;
+    const result = step();
+    mostReads = Math.max(mostReads, reads);
+    return result;
+  };
+  const decide = (asked, work) =>
+    inOneGo(() => unlessExhausted(() => decideAllocation(state, asked, circumstances(), work), "cut"));
+  expect(decide(input, new Work(STEPS_PER_SEARCH))).toBe("cut");
+  inOneGo(() => explainNoCapacity(state, input, new Work(STEPS_PER_SEARCH)));
+
+  const work = new Work();
+  const slices = survey(state, input, new Random("seed"), work);
+  let slice;
+  do {
+    const before = work.spent;
+    slice = inOneGo(() => slices.next());
+    expect(work.spent - before).toBeLessThan(STEPS_PER_SLICE * 1.5);
+  } while (!slice.done);
+  const { result } = decide({ ...input, among: slice.value.among.slice(0, 1) }, new Work());
+  expect(result.server).toBe(kind === "priorities" ? "gs/default/s00006" : "gs/default/s00007");
+  expect(mostReads).toBeLessThan(STEPS_PER_SEARCH);
+  expect(work.spent).toBeLessThan(SERVERS * 2_000);
+});
+
+test("an expression that rules out every server costs no look at any", () => {
+  const world = new World().given(readyServer("a", { labels: { fleet: "f" } }));
+  for (const expression of [absent("fleet"), { key: "fleet", operator: "NotIn", values: ["f", "g"] }]) {
+    const excluding = selector({ matchExpressions: [expression] });
+    expect(world.state.index(offers).shelvesFor("default", "Ready", excluding, new Work())).toEqual([]);
+  }
+});
+
+test("a survey gives up when its request has used 50 million steps", () => {
+  const work = new Work();
+  work.spend(49_900_000);
+  const slices = survey(
+    state,
+    { namespace: "default", scheduling: "Packed", ...HEAVY["list filters"] },
+    new Random(""),
+    work,
+  );
+  let slice = slices.next();
+  while (!slice.done) slice = slices.next();
+  expect(slice.value).toEqual({ is: "tooMuchWork" });
+  expect(work.spent).toBeLessThan(50_100_000);
+});

@@ -14,7 +14,6 @@ import {
   nanos,
 } from "nats";
 import { sleep, systemClock } from "../support/clock.ts";
-import { deferred } from "../support/deferred.ts";
 import { FeedBrokeError } from "./errors.ts";
 import type { StoredRecord } from "./log.ts";
 import { readerName } from "./reader-names.ts";
@@ -24,7 +23,10 @@ const HEARTBEAT_MS = 1_000;
 const ABANDONED_AFTER_MS = 30_000;
 const PULL_AGAIN_AFTER_MS = 20;
 const FIRST_PULL_WITHIN_MS = 2_000;
-const ASK_AGAIN_AFTER_MS = 200;
+/** Longer than an election, which takes 4 to 9 s. */
+const CONSUMER_WITHIN_MS = 15_000;
+const FIRST_WAIT_MS = 150;
+const LONGEST_WAIT_MS = 750;
 const DELETE_WITHIN_MS = 500;
 
 export interface FeedOptions {
@@ -37,17 +39,23 @@ export interface FeedOptions {
   /** Ends the feed. */
   signal: AbortSignal;
   /** Breaks it. */
-  disconnected: AbortSignal;
+  broken: AbortSignal;
 }
 
+/** Silence, or a cluster's word that it cannot serve just now. */
+const isPassing = (error: unknown): boolean =>
+  error instanceof NatsError &&
+  (error.code === ErrorCode.Timeout || error.code === ErrorCode.NoResponders || error.api_error?.code === 503);
+
 /**
- * A cluster puts a consumer on a server of its own choice, and for minutes may choose one that is dead. Then nothing
- * answers. So while the first request is open, more are made, and the first consumer to answer is kept.
+ * A cluster puts a consumer on a server of its own choice, and may choose one that is dead: 2.10 does for minutes. Then
+ * nothing answers, as during an election. So more are asked for meanwhile, and the first to answer is kept.
  */
 async function addConsumer(options: FeedOptions, stopped: AbortSignal): Promise<ConsumerInfo> {
   const { manager, stream, from, clustered } = options;
-  const outcome = deferred<ConsumerInfo>();
   const settled = new AbortController();
+  let kept: ConsumerInfo | undefined;
+  let failure: unknown = new Error("NATS made no consumer in time");
 
   async function ask(): Promise<void> {
     const name = readerName();
@@ -61,23 +69,30 @@ async function addConsumer(options: FeedOptions, stopped: AbortSignal): Promise<
         mem_storage: true,
         num_replicas: 1,
       });
-      const isFirst = !settled.signal.aborted;
-      outcome.resolve(info);
-      if (isFirst) return;
+      if (!settled.signal.aborted) {
+        kept = info;
+        return settled.abort();
+      }
     } catch (error) {
-      outcome.reject(error);
-    } finally {
-      settled.abort();
+      failure = error;
+      if (!(clustered && isPassing(error))) return settled.abort();
     }
-    // One that waits for a dead server would stay on the cluster's books until that returns.
+    // Nobody will use it, and one that waits for a dead server would stay on the cluster's books until that returns.
     await manager.consumers.delete(stream, name).catch(() => {});
   }
 
-  do {
+  const settle = () => settled.abort();
+  stopped.addEventListener("abort", settle);
+  const cancelTimer = systemClock.after(CONSUMER_WITHIN_MS, settle);
+  // Ever more slowly, so as not to burden a cluster that is only busy.
+  for (let asked = 1; !settled.signal.aborted; asked++) {
     void ask();
-    await Promise.race([outcome.promise, sleep(systemClock, ASK_AGAIN_AFTER_MS, settled.signal)]);
-  } while (clustered && !settled.signal.aborted && !stopped.aborted);
-  return outcome.promise;
+    const waitMs = clustered ? Math.min(asked * FIRST_WAIT_MS, LONGEST_WAIT_MS) : Infinity;
+    await sleep(systemClock, waitMs, settled.signal);
+  }
+  cancelTimer();
+  if (!kept) throw failure;
+  return kept;
 }
 
 async function stopWhenSilent(messages: ConsumerMessages): Promise<void> {
@@ -124,19 +139,21 @@ async function* pull(consumer: Consumer, options: FeedOptions, stopped: AbortSig
 }
 
 export async function* natsFeed(options: FeedOptions): AsyncIterable<StoredRecord> {
-  const { manager, signal, disconnected } = options;
+  const { manager, signal, broken } = options;
   const stopping = new AbortController();
   const stop = () => stopping.abort();
   // Not `AbortSignal.any`, of which Node 20 keeps a trace for as long as its sources live.
-  for (const cause of [signal, disconnected]) cause.addEventListener("abort", stop);
+  for (const cause of [signal, broken]) cause.addEventListener("abort", stop);
   let consumer: Consumer | undefined;
   try {
     if (signal.aborted) return;
     consumer = manager.jetstream().consumers.getPullConsumerFor(await addConsumer(options, stopping.signal));
     yield* pull(consumer, options, stopping.signal);
-    if (!signal.aborted) throw new FeedBrokeError("the feed from NATS broke");
+    throw new FeedBrokeError("the feed from NATS broke");
+  } catch (error) {
+    if (!signal.aborted) throw error;
   } finally {
-    for (const cause of [signal, disconnected]) cause.removeEventListener("abort", stop);
+    for (const cause of [signal, broken]) cause.removeEventListener("abort", stop);
     // Best effort: NATS drops it by itself once it is abandoned.
     const deleted = consumer?.delete().catch(() => {});
     // Whoever stops a feed may close the connection next.

@@ -11,6 +11,7 @@ import {
   type StreamInfo,
 } from "nats";
 import { LogDamagedError } from "./errors.ts";
+import { LEADER_TRUSTED_MS, majorityHeardAgoMs } from "./leader.ts";
 import type { Head, Log, StoredRecord } from "./log.ts";
 import { natsFeed } from "./nats-feed.ts";
 
@@ -24,7 +25,7 @@ const REQUEST_TIMEOUT_MS = 2_000;
 /** NATS counts a message's headers towards its payload limit. */
 const HEADER_ALLOWANCE_BYTES = 1024;
 
-const apiCode = (error: unknown): number | undefined =>
+export const apiCode = (error: unknown): number | undefined =>
   error instanceof NatsError ? error.api_error?.err_code : undefined;
 
 /** The log on one JetStream stream with one subject. */
@@ -33,8 +34,8 @@ export class NatsLog implements Log {
   readonly maxRecordBytes: number;
   readonly #client: JetStreamClient;
   readonly #manager: JetStreamManager;
-  /** Aborted, and replaced, each time the connection is lost. */
-  #attachment = newAttachment();
+  /** Aborted, and replaced, to break the feeds that are open. */
+  #feeds = feedBreaker();
 
   private constructor(connection: NatsConnection, manager: JetStreamManager) {
     this.connection = connection;
@@ -81,6 +82,10 @@ export class NatsLog implements Log {
     if (!info) throw new LogDamagedError(`the stream ${STREAM} does not exist`);
     // Without a leader any replica answers, however far behind it is.
     if (info.cluster && !info.cluster.leader) throw new Error(`the stream ${STREAM} has no leader`);
+    // So does a leader that is cut off, long after the others have elected another.
+    if (majorityHeardAgoMs(info) > LEADER_TRUSTED_MS) {
+      throw new Error(`the leader of the stream ${STREAM} is cut off from the other NATS servers`);
+    }
     const logId = info.config.metadata?.[LOG_ID_KEY];
     if (!logId) throw new LogDamagedError(`the stream ${STREAM} has no log id: Matchyard did not make it`);
     const { first_seq: first, last_seq: position } = info.state;
@@ -100,7 +105,7 @@ export class NatsLog implements Log {
       pullBytes: this.maxRecordBytes * 3,
       clustered: this.connection.info?.cluster !== undefined,
       signal,
-      disconnected: this.#attachment.signal,
+      broken: this.#feeds.signal,
     });
   }
 
@@ -109,18 +114,21 @@ export class NatsLog implements Log {
     if (position > 1) await this.#manager.streams.purge(STREAM, { seq: position });
   }
 
+  breakFeeds(): void {
+    this.#feeds.abort();
+    this.#feeds = feedBreaker();
+  }
+
   async #breakFeedsOnDisconnect(): Promise<void> {
     for await (const { type } of this.connection.status()) {
-      if (type !== Events.Disconnect) continue;
-      this.#attachment.abort();
-      this.#attachment = newAttachment();
+      if (type === Events.Disconnect) this.breakFeeds();
     }
   }
 }
 
-function newAttachment(): AbortController {
-  const attachment = new AbortController();
+function feedBreaker(): AbortController {
+  const breaker = new AbortController();
   // Each open feed listens.
-  setMaxListeners(0, attachment.signal);
-  return attachment;
+  setMaxListeners(0, breaker.signal);
+  return breaker;
 }

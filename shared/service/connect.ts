@@ -1,6 +1,8 @@
 import { type ConnectionOptions, connect, ErrorCode, type NatsConnection, NatsError } from "nats";
 import type { Logger } from "pino";
+import { stayWithMajority } from "../log/majority.ts";
 import { NatsLog } from "../log/nats-log.ts";
+import { SOCKET_OPTIONS, watchNatsSockets } from "../log/nats-sockets.ts";
 import { StreamAdmin } from "../log/stream-admin.ts";
 import { readWitness } from "../log/witness.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -31,13 +33,11 @@ function connectionOptions(settings: NatsSettings): ConnectionOptions {
     ...(pass ? { user, pass } : token && { token }),
     ...(urls[0]?.protocol === "tls:" && { tls: {} }),
     name: "matchyard",
-    timeout: 2_000,
+    ...SOCKET_OPTIONS,
     maxReconnectAttempts: -1,
     reconnectTimeWait: RETRY_MS,
     // A credential that is refused for a while, during a rotation say, must not end the reconnecting.
     ignoreAuthErrorAbort: true,
-    pingInterval: 2_000,
-    maxPingOut: 2,
     noAsyncTraces: true,
   };
 }
@@ -65,12 +65,14 @@ export async function reachLog(
   prepare?: (log: NatsLog) => Promise<void>,
 ): Promise<NatsLog> {
   const options = connectionOptions(settings);
+  watchNatsSockets();
   for (let complained = false; ; complained = true) {
     let connection: NatsConnection | undefined;
     try {
       connection = await connect(options);
       checkServer(connection);
       const log = await NatsLog.on(connection);
+      void stayWithMajority(log, options, logger);
       await prepare?.(log);
       return log;
     } catch (error) {

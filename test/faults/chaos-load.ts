@@ -17,14 +17,16 @@ const spareServer = (name) =>
 
 /** Each entry's `askedMs` is when its request was made. */
 export function startLoad(stack) {
-  const told = { applied: [], allocations: [], labels: [], matches: [], complaints: [] };
+  const told = { applied: [], allocations: [], unknown: [], labels: [], matches: [], complaints: [] };
   const { repeat, nextNumber, stop } = clientLoops(told.complaints);
 
   async function allocate(name, selector, ticket, askedMs) {
     const request = { ...selector, metadata: { labels: { ticket: String(ticket) } } };
     // A broken connection promises nothing.
-    const { reply } = await restAllocator(stack.services[name].endpoints)(request).catch(() => ({}));
+    const { reply, message } = await restAllocator(stack.services[name].endpoints)(request).catch(() => ({}));
     if (reply) told.allocations.push({ name: reply.gameServerName, ticket: String(ticket), by: name, askedMs });
+    if (message?.includes("may still take effect"))
+      told.unknown.push({ ticket: String(ticket), answeredMs: Date.now() });
     return reply;
   }
 

@@ -4,7 +4,6 @@ import { onTestFinished } from "vitest";
 import { LOCAL_SERVICES } from "../../services/cli/services.ts";
 import { stopAllPods } from "../../services/local-runtime/leftovers.ts";
 import { temporaryFolder } from "../support/folders.ts";
-import { startNatsCluster } from "../support/nats-cluster.ts";
 import { lastingPort } from "../support/ports.ts";
 import { joinLog, MAIN, serve } from "../support/services.ts";
 import { gamePorts, runProgram } from "../support/stack.ts";
@@ -20,10 +19,10 @@ export const callApi = (url, method, path, body, signal) =>
     signal,
   });
 
-export async function startChaosStack() {
+/** `settingsOf(name)` gives the settings in which one service differs. */
+export async function startChaosStack(nats, settingsOf = () => ({})) {
   const directory = join(temporaryFolder(), "runtime");
   onTestFinished(() => stopAllPods(directory));
-  const nats = await startNatsCluster();
   const log = await joinLog(nats);
   const gatewayPort = await lastingPort();
   const settings = {
@@ -44,7 +43,7 @@ export async function startChaosStack() {
   const processes = [];
   async function start(name, service = name, own = {}) {
     const port = await lastingPort();
-    const running = await serve(service, nats, { ...settings, "health.port": port, ...own });
+    const running = await serve(service, nats, { ...settings, "health.port": port, ...settingsOf(name), ...own });
     services[name] = { ...running, name, readyUrl: `http://127.0.0.1:${port}/ready` };
     processes.push(services[name]);
   }

@@ -10,28 +10,35 @@ import { natsConfiguration } from "../../infra/nats/server.ts";
 import { temporaryFolder } from "./folders.ts";
 import { lastingPort } from "./ports.ts";
 
-const HOST = "127.0.0.1";
 /** Servers that start in the same instant can split the vote for a long time. */
 const STAGGER_MS = 400;
+
+const onLoopback = async () => ({
+  address: "127.0.0.1",
+  port: await lastingPort(),
+  route: await lastingPort(),
+  enter: [],
+});
 
 /**
  * Resolves once the servers are spawned: whoever joins the log waits for them. `servers` holds them by name. `storeIn`
  * is the folder of their stores, `edit` changes the text of their configuration, and `program` is another nats-server.
+ * `hosts` gives each its `address`, `port`, `route` port and the command to `enter` its network, if not on loopback.
  */
 export async function startNatsCluster(
   names = ["n1", "n2", "n3"],
-  { storeIn = undefined, edit = String, program = undefined } = {},
+  { storeIn = undefined, edit = String, program = undefined, hosts = undefined } = {},
 ) {
   program ??= await findNatsServer();
   const folder = temporaryFolder("matchyard-nats-");
   const token = "nats-test-token";
-  const ports = await Promise.all(names.map(async () => ({ port: await lastingPort(), route: await lastingPort() })));
-  const routes = ports.map(({ route }) => `"nats://${HOST}:${route}"`).join(", ");
+  const places = await Promise.all(names.map((name) => hosts?.[name] ?? onLoopback()));
+  const routes = places.map(({ address, route }) => `"nats://${address}:${route}"`).join(", ");
 
-  function describe(name, { port, route }) {
+  function describe(name, { address, port, route, enter }) {
     const path = join(folder, `${name}.conf`);
-    const cluster = `cluster { name: test, listen: "${HOST}:${route}", routes: [${routes}] }`;
-    const common = edit(natsConfiguration({ host: HOST, port, directory: join(storeIn ?? folder, name), token }));
+    const cluster = `cluster { name: test, listen: "${address}:${route}", no_advertise: true, routes: [${routes}] }`;
+    const common = edit(natsConfiguration({ host: address, port, directory: join(storeIn ?? folder, name), token }));
     writeFileSync(path, `${common}server_name: ${name}\n${names.length > 1 ? cluster : ""}\n`);
     let child;
     let exited;
@@ -39,7 +46,8 @@ export async function startNatsCluster(
     return {
       start() {
         said = "";
-        child = spawn(program, ["--config", path], { stdio: ["ignore", "ignore", "pipe"] });
+        const [command, ...args] = [...enter, program, "--config", path];
+        child = spawn(command, args, { stdio: ["ignore", "ignore", "pipe"] });
         child.stderr.on("data", (text) => {
           said += text;
           if (process.env.TEST_LOG_LEVEL) process.stderr.write(text);
@@ -57,7 +65,7 @@ export async function startNatsCluster(
     };
   }
 
-  const servers = Object.fromEntries(names.map((name, index) => [name, describe(name, ports[index])]));
+  const servers = Object.fromEntries(names.map((name, index) => [name, describe(name, places[index])]));
   const kill = async () => void (await Promise.all(Object.values(servers).map((server) => server.kill())));
   async function start() {
     for (const server of Object.values(servers)) {
@@ -67,6 +75,6 @@ export async function startNatsCluster(
   }
   onTestFinished(kill);
   await start();
-  const url = ports.map(({ port }) => `nats://${HOST}:${port}`).join(",");
+  const url = places.map(({ address, port }) => `nats://${address}:${port}`).join(",");
   return { servers, start, kill, settings: { "nats.url": url, "nats.token": token, "nats.replicas": names.length } };
 }

@@ -4,6 +4,7 @@ import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { authority, mountPair, mountSecret } from "../../test/support/certificates.ts";
 import { temporaryFolder } from "../../test/support/folders.ts";
+import { FailingWork } from "./failing-work.ts";
 import { watchTls } from "./tls.ts";
 
 const ca = await authority();
@@ -13,7 +14,8 @@ async function serve(directory, caDirectory = undefined) {
   const lines = [];
   const logger = pino({}, { write: (line) => lines.push(JSON.parse(line)) });
   const clientCas = caDirectory && { directory: caDirectory, setting: "x.cas" };
-  const tls = await watchTls({ directory, setting: "x.tls", clientCas, logger, intervalMs: 10 });
+  const failing = new FailingWork({ monotonic: () => failing.failures * 10_000 });
+  const tls = await watchTls({ directory, setting: "x.tls", clientCas, logger, failing, intervalMs: 10 });
   const server = createServer({ ...tls.options, requestCert: true, rejectUnauthorized: false }, (socket) =>
     socket.end(String(socket.authorized)),
   );
@@ -29,13 +31,13 @@ async function serve(directory, caDirectory = undefined) {
     const name = socket.getPeerCertificate().subject.CN;
     return { name, trusted: (await socket.toArray()).join("") === "true" };
   }
-  return { visit, warnings: () => lines.filter(({ level }) => level === 40) };
+  return { visit, failing, warnings: () => lines.filter(({ level }) => level === 40) };
 }
 
 test("a replaced pair is served, and a broken one leaves the old in use", async () => {
   const [first, second, third] = await Promise.all(["first", "second", "third"].map((name) => ca.issue(name)));
   const directory = mountPair(temporaryFolder(), first);
-  const { visit, warnings } = await serve(directory);
+  const { visit, failing, warnings } = await serve(directory);
   expect(await visit()).toMatchObject({ name: "first" });
   mountPair(directory, second);
   await eventually(visit).toMatchObject({ name: "second" });
@@ -45,8 +47,10 @@ test("a replaced pair is served, and a broken one leaves the old in use", async 
     expect.objectContaining({ cause: "tls.key is empty" }),
   );
   expect(await visit()).toMatchObject({ name: "second" });
+  await eventually(() => failing.complaints.join()).toMatch(/^reloading the certificates of x.tls .*tls.key is empty$/);
   mountPair(directory, third);
   await eventually(visit).toMatchObject({ name: "third" });
+  expect(failing.complaints).toEqual([]);
 });
 
 test("client CAs come and go, and a broken file is skipped", async () => {

@@ -6,6 +6,7 @@ import { createSecureContext } from "node:tls";
 import type { Logger } from "pino";
 import { messageOf, UserError } from "../support/errors.ts";
 import { sameValue } from "../support/records.ts";
+import type { FailingWork } from "./failing-work.ts";
 
 /** A folder, and the setting that names it. */
 export interface TlsFolder {
@@ -17,6 +18,8 @@ export interface TlsSource extends TlsFolder {
   /** Every .crt or .pem file in it is trusted. With no such file, nobody is. */
   clientCas?: TlsFolder;
   logger: Logger;
+  /** Told of reloads that fail, since the old certificates will expire. */
+  failing?: FailingWork;
   intervalMs?: number;
 }
 
@@ -75,13 +78,16 @@ async function readAuthorities(directory: string, skip: (file: string, error: un
  * Reads `tls.crt` and `tls.key`, and throws a UserError if they are unusable. It then polls: Kubernetes replaces a
  * Secret's files by swapping a symbolic link, which a watch on the files would miss.
  */
-export async function watchTls({ logger, clientCas, intervalMs = 2_000, ...pairFolder }: TlsSource): Promise<LiveTls> {
+export async function watchTls(source: TlsSource): Promise<LiveTls> {
+  const { logger, failing, clientCas, intervalMs = 2_000, ...pairFolder } = source;
+  const attempts = failing?.attemptsAt(`reloading the certificates of ${pairFolder.setting}`);
   const servers: Parameters<LiveTls["attach"]>[0][] = [];
   let reported = new Set<string>();
 
   /** With `last`, what cannot be read stays as it was. A fault is logged once for as long as it lasts. */
   async function load(last?: TlsOptions): Promise<TlsOptions> {
     const faults = new Set<string>();
+    let hasFailed = false;
     const warn = (message: string, path: string, error: unknown) => {
       const cause = messageOf(error);
       faults.add(path + cause);
@@ -90,6 +96,8 @@ export async function watchTls({ logger, clientCas, intervalMs = 2_000, ...pairF
     const keepLast = (what: string, { directory, setting }: TlsFolder, error: unknown): TlsOptions => {
       if (!last) throw new UserError(`cannot use ${what} in ${directory} (${messageOf(error)}); check ${setting}`);
       warn("certificates cannot be reloaded; the old ones stay in use", directory, error);
+      attempts?.failed(error);
+      hasFailed = true;
       return last;
     };
     const { cert, key } = await readPair(pairFolder.directory)
@@ -105,6 +113,7 @@ export async function watchTls({ logger, clientCas, intervalMs = 2_000, ...pairF
       ).catch((error: unknown) => keepLast("the client CAs", clientCas, error).ca));
     if (clientCas && ca?.length === 0) warn("no client is trusted", clientCas.directory, "no usable .crt or .pem file");
     reported = faults;
+    if (!hasFailed) attempts?.clear();
     return { cert, key, ...(ca && { ca }) };
   }
 

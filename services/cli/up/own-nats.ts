@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { findNatsServer } from "../../../infra/nats/find.ts";
 import { hasRoom } from "../../../infra/nats/room.ts";
-import { startNatsServer } from "../../../infra/nats/server.ts";
+import { type NatsServer, startNatsServer } from "../../../infra/nats/server.ts";
 import { aborted } from "../../../shared/service/signals.ts";
 import { sleep, systemClock } from "../../../shared/support/clock.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
@@ -92,11 +92,13 @@ export async function runOwnNats(options: OwnNatsOptions): Promise<{ url: string
     }
   })();
   const watchingDisk = (async () => {
-    for (; !signal.aborted; await sleep(systemClock, FULL_DISK_POLL_MS, signal)) {
+    for (let replaced: NatsServer | undefined; !signal.aborted; await sleep(systemClock, FULL_DISK_POLL_MS, signal)) {
       const watched = server;
+      if (watched === replaced) continue;
       try {
         if (!(await watched.hasMetFullDisk()) || !hasRoom(directory, ROOM_TO_RESUME_BYTES)) continue;
         logger.warn("the disk was full and has room again; stopping nats-server, which stores nothing until restarted");
+        replaced = watched;
         await watched.stop();
       } catch (error) {
         logger.debug({ cause: messageOf(error) }, "cannot tell whether nats-server has met a full disk");

@@ -9,6 +9,11 @@ interface Task {
   advance(): boolean;
 }
 
+/** Tasks that have had this much go in order of arrival. Sharing evenly, all of them would finish last. */
+export const STEPS_OF_LONG_TASK = 1_000_000;
+
+const rankOf = ({ work }: Task): number => Math.min(work.spent, STEPS_OF_LONG_TASK);
+
 /** The task that has had the least goes first, so a short one never waits for long ones. */
 export class Background {
   readonly #clock: Clock;
@@ -43,7 +48,7 @@ export class Background {
 
   #takeTurn(): void {
     let steps = 0;
-    for (const task of [...this.#tasks].sort((a, b) => a.work.spent - b.work.spent)) {
+    for (const task of [...this.#tasks].sort((a, b) => rankOf(a) - rankOf(b))) {
       const before = task.work.spent;
       if (task.advance()) this.#tasks.delete(task);
       steps += task.work.spent - before;

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { AllocationRequestSchema } from "../../shared/protos/generated/allocation_pb.ts";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
 import { Allowance, STEPS_PER_TURN } from "./allowance.ts";
-import { Background } from "./background.ts";
+import { Background, STEPS_OF_LONG_TASK } from "./background.ts";
 import { Intake } from "./intake.ts";
 import { STEPS_PER_SLICE } from "./rules/survey.ts";
 import { Work } from "./rules/work.ts";
@@ -59,6 +59,12 @@ test("a short task in the background passes the long ones, which get one slice i
   while (turns.length > 0) turns.shift()();
   expect(done.join("")).toBe("ababcab");
   expect(await Promise.all(tasks)).toEqual(["a", "b", "c", "its caller left"]);
+
+  done.length = 0;
+  const shared = STEPS_OF_LONG_TASK / STEPS_PER_SLICE;
+  for (const name of "ab") start(name, shared + 3);
+  while (turns.length > 0) turns.shift()();
+  expect(done.join("")).toBe(`${"ab".repeat(shared)}aaabbb`);
 });
 
 const ENCODINGS = {

@@ -26,7 +26,7 @@ import { explainNoCapacity } from "./rules/why-none.ts";
 import { Work } from "./rules/work.ts";
 
 export const MAX_SURVEYS = 1_000;
-const SURVEY_TIMEOUT_MS = 10_000;
+const SURVEY_TIMEOUT_MS = 30_000;
 /** To find out whether a waiter comes first. */
 const STEPS_FOR_WAITERS = 30_000;
 /** A shortlist that is still too long is cut by this factor. */

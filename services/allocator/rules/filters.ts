@@ -41,12 +41,14 @@ function gaugeFilter(type: Priority["type"], key: string, filter: CounterFilter,
     name: `${type.toLowerCase()} ${quoted(key)}`,
     bounds,
     passes(server) {
+      // First, because few servers hold the value, and the indexes have narrowed the bounds already.
+      if (value !== undefined) {
+        const values = own(server.lists, key)?.values ?? [];
+        work.spend(GAUGE_STEPS + Math.ceil(values.length / VALUES_PER_STEP));
+        if (!values.includes(value)) return false;
+      }
       work.spend(GAUGE_STEPS * bounds.length);
-      if (!bounds.every((bound) => isWithin(server, bound))) return false;
-      if (value === undefined) return true;
-      const values = own(server.lists, key)?.values ?? [];
-      work.spend(Math.ceil(values.length / VALUES_PER_STEP));
-      return values.includes(value);
+      return bounds.every((bound) => isWithin(server, bound));
     },
   };
 }

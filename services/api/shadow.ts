@@ -7,7 +7,9 @@ import { Refusal } from "./errors.ts";
 export const refuseChangesInShadow =
   ({ settings, reader }: ServiceContext) =>
   async ({ routeOptions }: FastifyRequest): Promise<void> => {
-    if (routeOptions.config.operation?.access !== "write") return;
+    const { operation } = routeOptions.config;
+    // A shadow's log is upgraded like any other.
+    if (operation?.access !== "write" || operation.id === "raiseFormat") return;
     if (!settings["api.shadow"] && !isShadow(reader.state)) return;
     throw new Refusal("Forbidden", "this Matchyard is a shadow, which only records; make changes through Agones");
   };

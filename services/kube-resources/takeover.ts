@@ -96,7 +96,7 @@ export class Takeover {
       // The take-over was done before, and these objects may lack that log's last allocations. They are a recovery's.
       if (recoveryOf(reader.state)) await writer.commit(finishTakeover, { leftAlone: 0, heldPorts: [] }, { signal });
       else reader.condemn(BLANK_BESIDE_PODS);
-      return reader.damage?.message;
+      return reader.failure?.message;
     }
     await writer.commit(beginTakeover, undefined, { signal });
     const left = await this.#takeIn();

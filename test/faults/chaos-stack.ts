@@ -19,8 +19,8 @@ export const callApi = (url, method, path, body, signal) =>
     signal,
   });
 
-/** `settingsOf(name)` gives the settings in which one service differs. */
-export async function startChaosStack(nats, settingsOf = () => ({})) {
+/** `settingsOf(name)` gives the settings in which one service differs, and `mainOf(name)` the build that it runs. */
+export async function startChaosStack(nats, settingsOf = () => ({}), mainOf = () => MAIN) {
   const directory = join(temporaryFolder(), "runtime");
   onTestFinished(() => stopAllPods(directory));
   const log = await joinLog(nats);
@@ -43,7 +43,13 @@ export async function startChaosStack(nats, settingsOf = () => ({})) {
   const processes = [];
   async function start(name, service = name, own = {}) {
     const port = await lastingPort();
-    const running = await serve(service, nats, { ...settings, "health.port": port, ...settingsOf(name), ...own });
+    const running = await serve(
+      service,
+      nats,
+      { ...settings, "health.port": port, ...settingsOf(name), ...own },
+      "ready",
+      mainOf(name),
+    );
     services[name] = { ...running, name, readyUrl: `http://127.0.0.1:${port}/ready` };
     processes.push(services[name]);
   }
@@ -55,6 +61,7 @@ export async function startChaosStack(nats, settingsOf = () => ({})) {
   return {
     nats,
     log,
+    directory,
     services,
     processes,
     start,

@@ -126,5 +126,7 @@ test("the document is valid OpenAPI 3.1, and a running stack answers as it says"
   await ask("deleteObject", "gs/dev");
   await ask("listEvents", "events");
   await ask("exportArchive", "archive");
+  await ask("getFormat", "format");
+  await ask("raiseFormat", "format/raise");
   await ask("getOpenApi", "openapi.json");
 });

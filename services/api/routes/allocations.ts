@@ -29,7 +29,7 @@ export function allocationRoutes(server: FastifyInstance, { nats, reader }: Serv
       foreignError: allocatorError,
     },
     async ({ request, reply }) => {
-      if (!reader.current) throw reader.damage ?? new UnavailableError("the log is out of reach");
+      if (!reader.current) throw reader.failure ?? new UnavailableError("the log is out of reach");
       const caller = new AbortController();
       // The allocator takes no server for a caller that has left.
       reply.raw.once("close", () => caller.abort());

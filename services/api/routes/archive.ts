@@ -49,7 +49,8 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
           since.position === undefined ? { timeMs: (since.timeMs ?? 0) - 1 } : { position: since.position - 1 };
         async function* lines() {
           const base = await context.snapshots.baseFor(head, query.since === undefined ? undefined : before);
-          yield* archiveLines(await cutArchive(log, { head, base, since, until }, signal));
+          const archive = await cutArchive(log, { head, base, since, until }, signal);
+          yield* archiveLines({ ...archive, format: Math.max(base.format, context.reader.state.level) });
         }
         return { head, lines: lines() };
       }),

@@ -114,8 +114,6 @@ function play(rule = applyCall) {
   return world;
 }
 
-const playWithoutInput = () => play({ ...applyCall, logsInput: false });
-
 const node = (version, address, more = {}) => ({
   ...{ name: "node-1", uid: "uid-node-1", version, addresses: [{ type: "ExternalIP", address }] },
   ...{ ready: true, unschedulable: false, deleting: false, ...more },
@@ -194,7 +192,7 @@ function shadowing() {
   return world;
 }
 
-const STORIES = [requests, play, playWithoutInput, observations, adoptions, shadowing];
+const STORIES = [requests, play, observations, adoptions, shadowing];
 
 test.each([
   ["as they were logged", (recording) => recording],
@@ -236,10 +234,6 @@ test.each([
   [play, "ListChanged", { added: ["other"] }],
   [play, "PlayersChanged", { added: ["other"] }],
   [play, "ShutdownRequested", { entity: "gs/default/a" }],
-  [playWithoutInput, "Allocated", { call: { session: "s", number: 1 } }],
-  [playWithoutInput, "MetadataChanged", { labels: { "agones.dev/fleet": "other" } }],
-  [playWithoutInput, "CounterChanged", { count: "10" }],
-  [playWithoutInput, "ListChanged", { added: ["a"] }],
   [requests, "GameServerApplied", { uid: "chosen" }],
   [requests, "MetadataChanged", { labels: { "agones.dev/fleet": "other" } }],
   [requests, "GameServerSetScaled", { from: 1 }],

@@ -34,7 +34,6 @@ import { manifests } from "./inputs/manifests.ts";
 import { nodeRead, nodeSeen, podSeen } from "./inputs/observations.ts";
 import { type Rebuild, requireEvent, serverReference, subjectOf } from "./inputs/rebuild.ts";
 import { foundServer, readoptedSet, recovery, takeoverEnd } from "./inputs/recovery.ts";
-import { sdkCall } from "./inputs/sdk-call.ts";
 import { goneObject, lateCause, missedEnding, nodeSighting, recordingPolicy } from "./inputs/shadow.ts";
 
 export interface Recomputable {
@@ -63,6 +62,7 @@ const LOG_THEIR_INPUT: Rule<never, unknown>[] = [
   allocateOnce,
   pinKey,
   releaseKey,
+  applyCall,
   expireClaim,
   autoscale,
   moveHorizon,
@@ -73,7 +73,6 @@ const LOG_THEIR_INPUT: Rule<never, unknown>[] = [
 
 const RULES: Recomputable[] = [
   ...LOG_THEIR_INPUT.map((rule) => ({ rule })),
-  rebuilt(applyCall, sdkCall),
   rebuilt(applyManifests, manifests),
   rebuilt(anyPolicy, (commit) => requireEvent(commit, "PolicySet")),
   rebuilt(recordRemoteReply, (commit) => {

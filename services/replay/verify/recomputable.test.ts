@@ -97,7 +97,7 @@ const CALLS = [
   { kind: "unhealthy", message: "silent" },
 ];
 
-function play(rule = applyCall) {
+function play() {
   const spec = {
     counters: { rooms: { count: "0", capacity: "9" } },
     lists: { guests: { capacity: "9", values: ["a", "a", "b"] } },

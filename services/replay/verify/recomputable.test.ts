@@ -105,7 +105,7 @@ function play() {
   };
   const world = new World().given(readyServer("a", { spec }), readyServer("b"));
   const call = (name, number, request) =>
-    committer(world)(rule, {
+    committer(world)(applyCall, {
       server: { key: `gs/default/${name}`, uid: `uid-${name}` },
       call: { session: "s", number, allocations: 0, request },
     });

@@ -150,3 +150,26 @@ data:
 {{- end }}
 {{- mulf $number (get $units $unit) (.usable | empty | ternary 0.75 1.0) | int64 }}
 {{- end }}
+
+{{/* nats.conf, given `nats`. */}}
+{{- define "matchyard.natsConf" -}}
+server_name: $POD_NAME
+port: 4222
+http_port: 8222
+max_payload: 8MB
+authorization { token: $TOKEN }
+jetstream { store_dir: /data, sync_interval: always, max_file_store: {{ include "matchyard.natsStoreBytes" .storage }} }
+{{- if gt (int .replicas) 1 }}
+cluster {
+  name: matchyard
+  port: 6222
+  no_advertise: true
+  authorization { user: route, password: $ROUTE_PASSWORD }
+  routes: [
+    {{- range until (int .replicas) }}
+    $ROUTE_{{ . }}
+    {{- end }}
+  ]
+}
+{{- end }}
+{{- end }}

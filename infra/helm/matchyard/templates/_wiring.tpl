@@ -38,6 +38,7 @@ api:
     MATCHYARD_GATEWAY_SECRET: {{ toJson $gatewaySecret }}
     {{- end }}
     MATCHYARD_API_TOKEN: { name: {{ $apiSecret }}, key: token }
+    MATCHYARD_TOKEN: { name: {{ $apiSecret }}, key: token } # for the command line under `kubectl exec`
     MATCHYARD_API_READ_TOKEN: { name: {{ $apiSecret }}, key: readToken, optional: true }
 allocator:
   ports:
@@ -118,6 +119,9 @@ settings:
   witness.configMap: {{ .Release.Namespace }}/matchyard-witness
   {{- end }}
   nats.replicas: {{ $nats.replicas }}
+  {{- if $own }}
+  nats.storeBytes: {{ include "matchyard.natsStoreBytes" $nats.storage | quote }}
+  {{- end }}
   {{- if not $nats.external.urlFromSecret }}
   nats.url: {{ $nats.external.url | default (printf "nats://matchyard-nats.%s.svc:4222" .Release.Namespace) | quote }}
   {{- end }}

@@ -3,6 +3,7 @@
 {{- $id := list . "nats" }}
 {{- $replicas := int $nats.replicas }}
 {{- $routes := gt $replicas 1 | ternary (until $replicas) list }}
+{{- $conf := include "matchyard.natsConf" $nats }}
 {{- $secret := $nats.existingSecret | default "matchyard-nats" | quote }}
 {{- $installed := dig "data" "replicas" (toString $replicas) (lookup "v1" "ConfigMap" .Release.Namespace "matchyard-nats") }}
 {{- if ne $installed (toString $replicas) }}
@@ -18,26 +19,7 @@ kind: ConfigMap
 metadata: {{- include "matchyard.metadata" $id | nindent 2 }}
 data:
   replicas: {{ quote $replicas }}
-  nats.conf: |
-    server_name: $POD_NAME
-    port: 4222
-    http_port: 8222
-    max_payload: 8MB
-    authorization { token: $TOKEN }
-    jetstream { store_dir: /data, sync_interval: always, max_file_store: {{ include "matchyard.natsStoreBytes" $nats.storage }} }
-    {{- if $routes }}
-    cluster {
-      name: matchyard
-      port: 6222
-      no_advertise: true
-      authorization { user: route, password: $ROUTE_PASSWORD }
-      routes: [
-        {{- range $routes }}
-        $ROUTE_{{ . }}
-        {{- end }}
-      ]
-    }
-    {{- end }}
+  nats.conf: | {{- $conf | nindent 4 }}
 ---
 apiVersion: v1
 kind: Service
@@ -68,7 +50,8 @@ spec:
   template:
     metadata:
       labels: {{- include "matchyard.selector" $id | nindent 8 }}
-      annotations: {{ toJson $nats.annotations }}
+      {{- /* A server reads its file only when it starts, so a new one must replace the pods. */}}
+      annotations: {{ merge (dict "checksum/config" (sha256sum $conf)) $nats.annotations | toJson }}
     spec:
       {{- include "matchyard.podSpec" (list . "nats" $nats) | nindent 6 }}
       containers:
@@ -108,8 +91,9 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 10
             failureThreshold: 6
+          # A server that is cut off from the others gets no new clients. A lone one, and NATS 2.10, do the full check.
           readinessProbe:
-            httpGet: { path: "/healthz?js-server-only=true", port: monitor }
+            httpGet: { path: "/healthz?js-meta-only=true", port: monitor }
             periodSeconds: 2
             timeoutSeconds: 5
           resources: {{ toJson $nats.resources }}

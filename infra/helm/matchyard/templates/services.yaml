@@ -29,7 +29,7 @@ spec:
             - serve
             - {{ $name }}
             {{- $health := dict "health.host" "0.0.0.0" "health.port" 8080 }}
-            {{- $layers := list $log.settings $.Values.settings ($service.settings | default dict) $health }}
+            {{- $layers := list (omit $log.settings "nats.storeBytes") $.Values.settings ($service.settings | default dict) $health }}
             {{- include "matchyard.settingArguments" $layers | trim | nindent 12 }}
           env:
             {{- range $variable, $reference := $service.secretEnv }}
@@ -44,6 +44,14 @@ spec:
             {{- with get $log.settings $key }}
             - { name: MATCHYARD_{{ $variable }}, value: {{ quote . }} }
             {{- end }}
+            {{- end }}
+            {{- with get $log.settings "nats.storeBytes" }}
+            {{- /* Not an argument, which the image of 0.1.0 would refuse. */}}
+            - { name: MATCHYARD_NATS_STORE_BYTES, value: {{ quote . }} }
+            {{- end }}
+            {{- if eq $name "api" }}
+            # For its other commands, which talk to the api.
+            - { name: MATCHYARD_SERVER, value: "127.0.0.1:{{ $service.ports.http.targetPort | default $service.ports.http.port }}" }
             {{- end }}
             {{- range $service.env }}
             - {{ toJson . }}

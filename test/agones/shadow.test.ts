@@ -15,8 +15,9 @@ import {
   list,
   RELEASE,
   SYSTEM,
-  scale,
   secret,
+  startServices,
+  stopServices,
 } from "../cluster/support.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { clearCluster, installAgones, serverObject } from "./stand-in.ts";
@@ -169,11 +170,11 @@ test("the report tells kept from ended too and unknown, through lost Events and 
   });
   await eventually(report).toEqual({ blip: "event kept", moved: "event unknown" });
 
-  await scale(0, "shadow");
+  await stopServices("shadow");
   await setAddresses(ADDRESSES.moved, ADDRESSES.unseen);
   await agones.checkNodes();
   await agones.settle();
-  await scale(1, "shadow");
+  await startServices("shadow");
   await eventually(report).toMatchObject({ unseen: "event unknown" });
   await setAddresses(ADDRESSES.moved);
 

@@ -61,7 +61,6 @@ function writeValues() {
   if (process.env.CLUSTER_NATS_IMAGE) values.nats.image = image(process.env.CLUSTER_NATS_IMAGE);
   // So few ports that a new server would soon be given one that is taken.
   values.gameservers = { namespaces: [GAMES], minPort: 7000, maxPort: 7009 };
-  values.services = { "kube-resources": { replicas: 2 }, archivist: { enabled: false }, api: { enabled: false } };
   writeFileSync(`${folder}/matchyard-values.yaml`, stringify(values));
   symlinkSync(`${ROOT}/infra`, `${folder}/infra`);
 }

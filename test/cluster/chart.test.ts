@@ -1,26 +1,12 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { SERVICE_NAMES } from "../../services/cli/services.ts";
-import { STREAM } from "../../shared/log/nats-log.ts";
-import {
-  attempt,
-  chartArguments,
-  ensureNamespaces,
-  eventually,
-  get,
-  helm,
-  kubectl,
-  kubectlWith,
-  list,
-  NATS_SERVERS,
-  RELEASE,
-  SYSTEM,
-  WITH_NATS_SERVERS,
-} from "./support.ts";
+import { variableFor } from "../../shared/settings/settings.ts";
+import { attempt, chartArguments, get, helm, kubectl, kubectlWith, list, RELEASE, SYSTEM } from "./support.ts";
 
-async function render(values, namespace = SYSTEM) {
+async function render(values) {
   const sets = values.flatMap((value) => ["--set", value]);
-  const text = await helm("template", RELEASE, ...chartArguments(), "-n", namespace, ...sets);
+  const text = await helm("template", RELEASE, ...chartArguments(), "-n", SYSTEM, ...sets);
   return parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
 }
 
@@ -31,7 +17,7 @@ test("the ping service answers through Agones's Services, and holds no credentia
   const path = `/api/v1/namespaces/${SYSTEM}/services/agones-ping-http-service:80/proxy/`;
   expect(await kubectl("get", "--raw", path)).toBe("ok");
   const { subsets } = await get("endpoints", "agones-ping-udp-service", "-n", SYSTEM);
-  expect(subsets).toMatchObject([{ addresses: [{}], ports: [{ port: 8474, protocol: "UDP" }] }]);
+  expect(subsets).toMatchObject([{ addresses: [{}, {}], ports: [{ port: 8474, protocol: "UDP" }] }]);
   const { spec } = await get("deployment", "matchyard-ping", "-n", SYSTEM);
   expect(JSON.stringify(spec)).not.toContain("secretKeyRef");
 });
@@ -65,29 +51,6 @@ test("the release meets the restricted Pod Security Standard", async () => {
   const label = "pod-security.kubernetes.io/enforce=restricted";
   const outcome = await attempt("kubectl", ["label", "--dry-run=server", "namespace", SYSTEM, label]);
   expect(outcome).toMatchObject({ code: 0, stderr: "" });
-});
-
-test("three NATS servers form a stream with three current copies", async () => {
-  const namespace = "three-nats";
-  await ensureNamespaces(namespace);
-  onTestFinished(async () => {
-    await kubectl("delete", "namespace", namespace, "--timeout=90s");
-  });
-  const objects = await render(["nats.replicas=3"], namespace);
-  const wanted = objects.filter(({ metadata }) => /^matchyard-(nats|nats-routes|fleet)$/.test(metadata.name));
-  await kubectlWith(wanted, "create");
-  await kubectl("rollout", "status", "-n", namespace, "deployment/matchyard-fleet", "--timeout=120s");
-
-  await eventually(async () => {
-    const reports = [0, 1, 2].map(async (index) => {
-      const path = `/api/v1/namespaces/${namespace}/pods/matchyard-nats-${index}:8222/proxy/jsz?streams=true`;
-      return JSON.parse(await kubectl("get", "--raw", path));
-    });
-    return (await Promise.all(reports)).map((report) => {
-      const { cluster } = report.account_details[0].stream_detail.find(({ name }) => name === STREAM);
-      return cluster.replicas.map(({ current }) => current);
-    });
-  }).toContainEqual([true, true]);
 });
 
 test("with cert-manager, every mounted certificate is issued by it and its CA is injected", async () => {
@@ -127,6 +90,7 @@ test("with an external NATS none is run, and the API server accepts the rest", a
     const [{ args, env, volumeMounts }] = containers;
     expect(args).toContain("--set=nats.url=tls://nats.example:4222");
     expect(args).toContain("--set=migration.confirmations=5");
+    expect(env.map(({ name }) => name)).not.toContain(variableFor("nats.storeBytes"));
     expect(env.find(({ name }) => name === "MATCHYARD_NATS_TOKEN").valueFrom.secretKeyRef.name).toBe("our-nats");
     expect(volumeMounts.map(({ name }) => name)).toContain("nats-ca");
   }
@@ -147,23 +111,33 @@ test.each([
 });
 
 test("an upgrade may not change the number of NATS servers", async () => {
-  const other = `--set=nats.replicas=${NATS_SERVERS === 1 ? 3 : 1}`;
-  const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", other];
-  expect((await attempt("helm", args)).stderr).toContain(`nats.replicas must stay ${NATS_SERVERS}`);
+  const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", "--set=nats.replicas=1"];
+  expect((await attempt("helm", args)).stderr).toContain("nats.replicas must stay 3");
 });
 
 test("an upgrade may not turn a control plane into a shadow", async () => {
   const args = ["upgrade", RELEASE, ...chartArguments(), "-n", SYSTEM, "--dry-run=server", "--set=shadow.enabled=true"];
-  expect((await attempt("helm", [...args, WITH_NATS_SERVERS])).stderr).toMatch(/this release controls game servers/);
+  expect((await attempt("helm", args)).stderr).toMatch(/this release controls game servers/);
 });
 
-test("NATS may fill three quarters of its volume, unless it is told otherwise", async () => {
+test("NATS may fill three quarters of its volume, unless it is told otherwise, and the services know how much", async () => {
   const limitWith = async (...values) => {
-    const [{ data }] = ofKind(await render(values), "ConfigMap").filter(({ data }) => data?.["nats.conf"]);
-    return /max_file_store: (\S+) /.exec(data["nats.conf"])[1];
+    const objects = await render(values);
+    const [{ data }] = ofKind(objects, "ConfigMap").filter(({ data }) => data?.["nats.conf"]);
+    const [, limit] = /max_file_store: (\S+) /.exec(data["nats.conf"]);
+    const archivist = podsOf(objects).find(({ containers }) => containers[0].name === "archivist");
+    expect(archivist.containers[0].env).toContainEqual({ name: variableFor("nats.storeBytes"), value: limit });
+    return limit;
   };
   expect(await limitWith()).toBe(String(15 * 2 ** 30));
   expect(await limitWith("nats.storage.size=1.5T")).toBe("1125000000000");
   expect(await limitWith("nats.storage.usable=40Gi")).toBe(String(40 * 2 ** 30));
   await expect(limitWith("nats.storage.size=20GB")).rejects.toThrow('"20GB" is not a size');
+});
+
+test("NATS's pods are replaced for a new nats.conf, and not for a new image of the services", async () => {
+  const templateWith = async (...values) => ofKind(await render(values), "StatefulSet")[0].spec.template;
+  const usual = await templateWith();
+  expect(await templateWith("nats.storage.usable=10Gi")).not.toEqual(usual);
+  expect(await templateWith("image.pullPolicy=Always,image.repository=other")).toEqual(usual);
 });

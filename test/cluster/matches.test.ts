@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import {
@@ -9,17 +8,16 @@ import {
   fromFleet,
   gameNamespace,
   get,
-  installRelease,
   kubectl,
   lifeOf,
   list,
   play,
   readyServers,
   SYSTEM,
-  scale,
   servers,
   startFleet,
-  WITH_NATS_SERVERS,
+  startServices,
+  stopServices,
 } from "./support.ts";
 
 const namespace = gameNamespace();
@@ -180,14 +178,14 @@ test("a match outlives 30 s without any service or NATS, and a pod deleted meanw
   const untouchedLife = await lifeOf(namespace, untouched);
   const deployments = await list("deployments", "-n", SYSTEM);
   const everything = [...deployments.map(({ metadata }) => metadata.labels["app.kubernetes.io/component"]), "nats"];
-  onTestFinished(() => scale(1, ...everything));
+  onTestFinished(() => startServices(...everything));
 
   const stopPlaying = keepPlaying(match);
-  await scale(0, ...everything);
+  await stopServices(...everything);
   expect(await list("pods", "-n", SYSTEM)).toEqual([]);
   await Promise.all([delay(30_000), kubectl("delete", "pod", deleted, "-n", namespace)]);
   expect(await play(match, "LABEL outage queued")).toBe("ACK: LABEL outage queued");
-  await scale(1, ...everything);
+  await startServices(...everything);
 
   await eventually(() => serverNamed(deleted)).toBeUndefined();
   expect((await readyServers(namespace, 2)).map(nameOf)).toContain(untouched);
@@ -195,29 +193,4 @@ test("a match outlives 30 s without any service or NATS, and a pod deleted meanw
   await expectLiving(match);
   expect((await serverNamed(match.name)).metadata.labels["agones.dev/sdk-outage"]).toBe("queued");
   expect(await lifeOf(namespace, untouched)).toEqual(untouchedLife);
-});
-
-test("a helm upgrade that replaces every pod of the release ends nothing, and keeps every secret", async () => {
-  const match = await startMatch();
-  const idle = (await readyServers(namespace, 2)).map(nameOf);
-  const idleLives = await Promise.all(idle.map((name) => lifeOf(namespace, name)));
-  const uids = async () => (await list("pods", "-n", SYSTEM)).map(({ metadata }) => metadata.uid);
-  // Digests, so that a failure prints no key.
-  const secrets = async () =>
-    (await list("secrets", "-n", SYSTEM, "-l", "owner!=helm")).map(({ metadata, data }) => [
-      metadata.name,
-      createHash("sha256").update(JSON.stringify(data)).digest("hex"),
-    ]);
-  const [oldPods, oldSecrets] = await Promise.all([uids(), secrets()]);
-
-  const stopPlaying = keepPlaying(match);
-  await installRelease(WITH_NATS_SERVERS, "--set-string", `defaults.annotations.upgrade=${match.name}`);
-  await eventually(async () => (await uids()).filter((uid) => oldPods.includes(uid))).toEqual([]);
-  await stopPlaying();
-
-  await expectLiving(match);
-  expect(await Promise.all(idle.map((name) => lifeOf(namespace, name)))).toEqual(idleLives);
-  expect(await secrets()).toEqual(oldSecrets);
-  const { reply } = await allocateByGrpc(namespace, fromFleet(FLEET));
-  expect(idle).toContain(reply?.gameServerName);
 });

@@ -1,7 +1,9 @@
 // kubectl, helm and the release under test. Nothing here needs a running test, so the global set-up can use it.
 import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { parse } from "yaml";
 import { parseJson, stringifyJson } from "../../shared/support/json.ts";
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
@@ -11,9 +13,6 @@ export const RELEASE = "matchyard";
 export const SYSTEM = "matchyard-system";
 export const CHART = path("../../infra/helm/matchyard");
 export const VALUES = path("values.yaml");
-/** Three only on request, because of a fault of the rig's NATS that docs/faults.md describes. */
-export const NATS_SERVERS = Number(process.env.CLUSTER_NATS_SERVERS ?? 1);
-export const WITH_NATS_SERVERS = `--set=nats.replicas=${NATS_SERVERS}`;
 export const IMAGE = process.env.CLUSTER_IMAGE || "localhost/matchyard:test";
 
 // These tests edit Nodes and delete things: they must never find their way to a cluster by accident.
@@ -72,7 +71,11 @@ export const ensureNamespaces = (...names) =>
     "apply",
   );
 
-function imageValues(key, image) {
+/** The release's own namespace, and the game namespaces of its values. */
+export const ensureReleaseNamespaces = () =>
+  ensureNamespaces(SYSTEM, ...parse(readFileSync(VALUES, "utf8")).gameservers.namespaces);
+
+export function imageValues(key, image) {
   const [, repository, tag] = /^(.+):([^:/]+)$/.exec(image) ?? [];
   if (!tag) throw new Error(`${image} is not NAME:TAG`);
   return ["--set-string", `${key}.repository=${repository},${key}.tag=${tag},${key}.pullPolicy=IfNotPresent`];

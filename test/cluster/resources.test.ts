@@ -15,11 +15,14 @@ import {
   list,
   NO_CAPACITY,
   play,
+  podsOf,
   readyServers,
   runningPod,
-  scale,
+  SYSTEM,
   servers,
   startFleet,
+  startServices,
+  stopServices,
 } from "./support.ts";
 
 const namespace = gameNamespace();
@@ -65,11 +68,11 @@ test("edits reach the game and selectors, and none undoes an allocation, racing 
     status: { state: "Allocated" },
   });
 
-  await scale(0, "kube-resources");
+  await stopServices("kube-resources");
   expect((await allocateByGrpc(namespace, fromFleet("arena"))).reply.gameServerName).toBe(c);
   await here("label", "gs", c, "late=yes");
   expect((await objectOf(c)).status.state).toBe("Ready");
-  await scale(1, "kube-resources");
+  await startServices("kube-resources");
   await eventually(() => objectOf(c)).toMatchObject({
     metadata: { labels: { late: "yes" } },
     status: { state: "Allocated" },
@@ -124,20 +127,15 @@ test("kubectl scale sets a fleet's size, and nothing is written once all is in s
   await eventually(async () =>
     (await list("gss", "-n", namespace)).map(({ spec, status }) => [spec.replicas, status.readyReplicas]),
   ).toEqual([[4, 1]]);
-  const [pod] = await list("pods", "-n", "matchyard-system", "-l", "app.kubernetes.io/component=kube-resources");
-  const { port } = pod.spec.containers[0].readinessProbe.httpGet;
-  const number = pod.spec.containers[0].ports.find(({ name }) => name === port)?.containerPort ?? port;
-  const metrics = () =>
-    kubectl(
-      "get",
-      "--raw",
-      `/api/v1/namespaces/${pod.metadata.namespace}/pods/${pod.metadata.name}:${number}/proxy/metrics`,
-    );
-  await eventually(metrics).toMatch(/^matchyard_status_lag_seconds 0\n.*^matchyard_status_backlog 0$/ms);
+  for (const { metadata } of await podsOf("kube-resources")) {
+    const metrics = () =>
+      kubectl("get", "--raw", `/api/v1/namespaces/${SYSTEM}/pods/${metadata.name}:8080/proxy/metrics`);
+    await eventually(metrics).toMatch(/^matchyard_status_lag_seconds 0\n.*^matchyard_status_backlog 0$/ms);
+  }
   const versions = async () => (await list("gs", "-n", namespace)).map(({ metadata }) => metadata.resourceVersion);
   const before = await versions();
-  await scale(0, "kube-resources");
-  await scale(1, "kube-resources");
+  await stopServices("kube-resources");
+  await startServices("kube-resources");
   // An edit that has gone round shows that the new process has looked at everything.
   await here("annotate", "fleet", "arena", "looked=yes");
   await eventually(async () => (await logged("get", "fleet", "arena")).metadata.annotations.looked).toBe("yes");

@@ -19,7 +19,6 @@ import {
   kubectl,
   kubectlWith,
   list,
-  NATS_SERVERS,
   RELEASE,
   run,
   SYSTEM,
@@ -36,6 +35,10 @@ export const eventually = (read, timeout = 90_000) => expect.poll(read, { timeou
 /** Tries until `check` does not throw. Unlike `eventually`, it also works in hooks. */
 const until = (check, timeout = 90_000) => vi.waitFor(check, { timeout, interval: 400 });
 
+/** The objects of the release, as Helm made them. */
+const manifests = async () =>
+  parseAllDocuments(await helm("get", "manifest", RELEASE, "-n", SYSTEM)).flatMap((item) => item.toJS() ?? []);
+
 async function resetNamespace(namespace) {
   const found = await get("namespace", namespace, "--ignore-not-found");
   if (found && !found.metadata.deletionTimestamp) {
@@ -48,8 +51,7 @@ async function resetNamespace(namespace) {
   }
   await until(async () => expect(await get("namespace", namespace, "--ignore-not-found")).toBeUndefined());
   await ensureNamespaces(namespace);
-  const objects = parseAllDocuments(await helm("get", "manifest", RELEASE, "-n", SYSTEM)).map((item) => item.toJS());
-  const own = objects.filter((object) => object?.metadata.namespace === namespace);
+  const own = (await manifests()).filter(({ metadata }) => metadata.namespace === namespace);
   for (const { metadata } of own) {
     metadata.labels = { ...metadata.labels, "app.kubernetes.io/managed-by": "Helm" };
     const owner = { "meta.helm.sh/release-name": RELEASE, "meta.helm.sh/release-namespace": SYSTEM };
@@ -158,9 +160,9 @@ export function forward(service, port) {
 }
 
 /** A gRPC client with the chart's client certificate. Answers are as in test/support/allocation.ts. */
-export async function grpcMatchmaker(namespace) {
+export async function grpcMatchmaker(namespace, address = forward("allocator", 443)) {
   const [allocatorGrpc, client, ca] = await Promise.all([
-    forward("allocator", 443),
+    address,
     secret(namespace, "allocator-client.default"),
     secret(SYSTEM, "allocator-tls-ca"),
   ]);
@@ -186,19 +188,33 @@ export async function cli(...args) {
   return attempt(process.execPath, [CLI, ...args], { env: { MATCHYARD_SERVER: server, MATCHYARD_TOKEN: `${token}` } });
 }
 
-/** Scales services and waits until exactly that many pods of each exist, all ready. "nats" has all its servers or none. */
-export async function scale(replicas, ...services) {
-  const deployments = services.flatMap((name) => (name === "nats" ? [] : `deployment/${RELEASE}-${name}`));
-  const natsServers = services.includes("nats") && replicas > 0 ? NATS_SERVERS : 0;
-  const resize = (count, ...workloads) => kubectl("scale", "-n", SYSTEM, `--replicas=${count}`, ...workloads);
-  if (services.includes("nats")) await resize(natsServers, `statefulset/${RELEASE}-nats`);
-  if (deployments.length > 0) await resize(replicas, ...deployments);
+export const podsOf = (...services) =>
+  list("pods", "-n", SYSTEM, "-l", `app.kubernetes.io/component in (${services.join(",")})`);
+
+/** Scales services, or "nats", and waits until exactly that many pods exist, all ready. */
+async function scale(services, replicasOf) {
+  const names = services.map((name) => `${RELEASE}-${name}`);
+  const workloads = (await manifests()).filter(
+    ({ kind, metadata }) => ["Deployment", "StatefulSet"].includes(kind) && names.includes(metadata.name),
+  );
+  for (const count of new Set(workloads.map(replicasOf))) {
+    const targets = workloads.filter((workload) => replicasOf(workload) === count);
+    const paths = targets.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+    await kubectl("scale", "-n", SYSTEM, `--replicas=${count}`, ...paths);
+  }
+  const allReady = workloads.flatMap((workload) => Array(replicasOf(workload)).fill("True"));
   await until(async () => {
-    const pods = await list("pods", "-n", SYSTEM, "-l", `app.kubernetes.io/component in (${services.join(",")})`);
-    const readiness = pods.map(({ status }) => status.conditions?.find(({ type }) => type === "Ready")?.status);
-    expect(readiness).toEqual(Array(replicas * deployments.length + natsServers).fill("True"));
+    const pods = await podsOf(...services);
+    expect(pods.map(({ status }) => status.conditions?.find(({ type }) => type === "Ready")?.status)).toEqual(allReady);
   }, 150_000);
-  if (replicas > 0 && services.includes("kube-resources")) await admitting();
+}
+
+export const stopServices = (...services) => scale(services, () => 0);
+
+/** With as many replicas as the release gives each. */
+export async function startServices(...services) {
+  await scale(services, ({ spec }) => spec.replicas);
+  if (services.includes("kube-resources")) await admitting();
 }
 
 /** Resolves once the API server answers again. */

@@ -1,8 +1,10 @@
-# The release under test: small enough for one node of two cores, with a short grace.
-gameservers:
-  namespaces: [default, games-1, games-2, games-3]
+# The release under test has the chart's own shape: three NATS servers, and its default replicas of each service.
+
+# What one node with two cores and no load balancers forces.
 defaults:
-  replicas: 1
+  resources:
+    requests: { cpu: 10m, memory: 64Mi }
+nats:
   resources:
     requests: { cpu: 10m, memory: 64Mi }
 agones:
@@ -13,10 +15,11 @@ agones:
   ping:
     http: { serviceType: ClusterIP }
     udp: { serviceType: ClusterIP }
-nats:
-  replicas: 1
-  resources:
-    requests: { cpu: 10m, memory: 64Mi }
+
+# What the tests ask for: namespaces to play in, and waits of seconds where the defaults are minutes.
+gameservers:
+  namespaces: [default, games-1, games-2, games-3]
 settings:
   migration.graceSeconds: 20
   migration.allocatedGraceSeconds: 60
+  archivist.snapshotSeconds: 20

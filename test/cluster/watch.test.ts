@@ -62,7 +62,8 @@ async function watch({ names = ["a"], token = undefined, direct = false, meddle 
   onTestFinished(() => mirror.stop().then(() => client.close()));
   await mirror.start();
   if (!direct) await expect.poll(() => proxy.requests.some((sent) => sent.isWatch && sent.status === 200)).toBe(true);
-  const lists = () => proxy.requests.filter(({ isWatch }) => !isWatch);
+  // Without the selector, it only asks for the newest version, to notice a restored etcd.
+  const lists = () => proxy.requests.filter(({ isWatch, query }) => !isWatch && query.has("labelSelector"));
   return { mirror, client, proxy, changes, create, remove, lists, tokenFile };
 }
 

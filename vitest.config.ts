@@ -67,6 +67,7 @@ export default defineConfig({
         },
       },
       { test: { name: "agones", include: ["test/agones/**/*.test.ts"], ...deployed } },
+      { test: { name: "upgrade", include: ["test/upgrade/**/*.test.ts"], ...deployed } },
       { test: { name: "compose", include: ["test/compose/**/*.test.ts"], ...deployed } },
     ],
     globalSetup: "test/support/global-setup.ts",

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # image.sh OUTDIR builds infra/Dockerfile on an engine of its own (docker.sh), with no registry. It leaves
 # OUTDIR/matchyard.tar (localhost/matchyard:test) and OUTDIR/nats.tar (localhost/nats:test).
+# With WITH_RELEASED=1 it also leaves OUTDIR/released.tar: the previous release, built from git, and the NATS that it
+# ran on (localhost/matchyard:released, localhost/nats:released).
 #
 # Two things differ from a user's build: the base image is busybox with this machine's node, and the `install`
 # stage is run out here, where there is a network.
@@ -15,32 +17,52 @@ trap 'engine down; rm -rf "$scratch"' EXIT
 trap 'exit 130' INT TERM
 node infra/setup/prepare.mjs
 
-production=$(realpath -m "${RIG_TOOLS:-${TMPDIR:-/tmp}/rig-tools}")/packages/$(sha256sum <package-lock.json | cut -c1-16)
-if [[ ! -d $production ]]; then
-  mkdir -p "${production%/*}"
-  draft=$(mktemp -d "$production.XXXX")
-  cp package.json package-lock.json "$draft"
-  npm ci --prefix "$draft" --omit=dev --ignore-scripts --no-audit --no-fund --prefer-offline --loglevel=error
-  # Another build may have been quicker.
-  mv -T "$draft" "$production" 2>/dev/null || rm -rf "$draft"
-fi
+# Imports the packages of the source in the folder $1, as the image that it names in `packages`.
+import_packages() {
+  local id production draft
+  # Without the project's own entry, so that releases with the same packages share them.
+  id=$(node -p 'JSON.stringify({ ...require(process.argv[1]).packages, "": 0 })' "$1/package-lock.json" | sha256sum | cut -c1-16)
+  packages=localhost/packages:$id
+  [[ -z $(engine exec docker images -q "$packages") ]] || return 0
 
+  production=$(realpath -m "${RIG_TOOLS:-${TMPDIR:-/tmp}/rig-tools}")/packages/$id
+  if [[ ! -d $production ]]; then
+    mkdir -p "${production%/*}"
+    draft=$(mktemp -d "$production.XXXX")
+    cp "$1"/{package.json,package-lock.json} "$draft"
+    npm ci --prefix "$draft" --omit=dev --ignore-scripts --no-audit --no-fund --prefer-offline --loglevel=error
+    # Another build may have been quicker.
+    mv -T "$draft" "$production" 2>/dev/null || rm -rf "$draft"
+  fi
+
+  # The base image's files, and both sets of packages without the large programs that the build never runs.
+  engine exec docker export -o "$scratch/packages.tar" "$(engine exec docker create localhost/node:test)"
+  add() { tar -rf "$scratch/packages.tar" -C "$2" --transform "s,^,$1/,S" "${@:3}" node_modules; }
+  add production "$production"
+  add development "$1" --exclude '@biomejs/cli-*' --exclude '@rolldown/binding-*'
+  engine exec docker import -c 'ENV PATH=/usr/local/bin:/bin' "$scratch/packages.tar" "$packages"
+}
+
+build() { # FOLDER TAG
+  import_packages "$1"
+  # BuildKit, because it leaves out the stage that nothing uses.
+  DOCKER_BUILDKIT=1 engine exec docker build --progress plain -f "$1/infra/Dockerfile" -t "localhost/matchyard:$2" \
+    --build-arg BASE_IMAGE=localhost/node:test --build-arg PACKAGES="$packages" "$1" &>"$scratch/build.log" ||
+    { cat "$scratch/build.log" >&2; exit 1; }
+}
+
+mkdir -p "$out"
 engine up
 engine import-node localhost/node:test
 engine import-nats localhost/nats:test
-
-# The base image's files, and both sets of packages without the large programs that the build never runs.
-engine exec docker export -o "$scratch/packages.tar" "$(engine exec docker create localhost/node:test)"
-add() { tar -rf "$scratch/packages.tar" -C "$2" --transform "s,^,$1/,S" "${@:3}" node_modules; }
-add production "$production"
-add development . --exclude '@biomejs/cli-*' --exclude '@rolldown/binding-*'
-engine exec docker import -c 'ENV PATH=/usr/local/bin:/bin' "$scratch/packages.tar" localhost/packages:test
-
-# BuildKit, because it leaves out the stage that nothing uses.
-DOCKER_BUILDKIT=1 engine exec docker build --progress plain -f infra/Dockerfile -t localhost/matchyard:test \
-  --build-arg BASE_IMAGE=localhost/node:test --build-arg PACKAGES=localhost/packages:test . &>"$scratch/build.log" ||
-  { cat "$scratch/build.log" >&2; exit 1; }
-
-mkdir -p "$out"
+build "$PWD" test
 for name in nats matchyard; do engine exec docker save -o "$out/$name.tar" "localhost/$name:test"; done
+
+if [[ ${WITH_RELEASED:-} ]]; then
+  paths=$(node infra/rig/released.mjs)
+  { read -r source && read -r nats; } <<<"$paths"
+  PATH=${nats%/*}:$PATH engine import-nats localhost/nats:released
+  build "$source" released
+  engine exec docker save -o "$out/released.tar" localhost/{matchyard,nats}:released
+fi
 echo "images are in $out"

@@ -3,7 +3,7 @@
 #
 # By default it builds the images, starts a private cluster (cluster.sh) and takes that down at the end.
 #   CLUSTER_PROJECT=agones  run test/agones instead, which needs a cluster without a release
-#   CLUSTER_NATS_SERVERS=3  give the release of test/cluster three NATS servers instead of one
+#   CLUSTER_PROJECT=upgrade run test/upgrade instead, which needs that too, git's history, and the private cluster
 #   CLUSTER_DIR=DIR      the private cluster's folder
 #   KEEP_CLUSTER=1       leave cluster and release up, and use them if they are up; a changed image is rolled out.
 #                        End with `infra/rig/cluster.sh down`.
@@ -42,15 +42,20 @@ trap finish EXIT
 trap 'exit 130' INT TERM
 
 images=${IMAGES_DIR:-$scratch/images}
-[[ -s $images/matchyard.tar && -s $images/nats.tar ]] || bash "$rig/image.sh" "$images"
+archives=("$images"/{matchyard,nats}.tar)
+if [[ ${CLUSTER_PROJECT:-} == upgrade ]]; then
+  archives+=("$images/released.tar")
+  export WITH_RELEASED=1
+fi
+for archive in "${archives[@]}"; do [[ -s $archive ]] || bash "$rig/image.sh" "$images"; done
 if ! bash "$rig/cluster.sh" running; then
   bash "$rig/cluster.sh" down
   bash "$rig/cluster.sh" up
 fi
 
-CLUSTER_IMAGE_ID=$(cat "$images"/{matchyard,nats}.tar | cksum | tr ' ' -)
+CLUSTER_IMAGE_ID=$(cat "${archives[@]}" | cksum | tr ' ' -)
 if [[ ! -e $CLUSTER_DIR/images || $(<"$CLUSTER_DIR/images") != "$CLUSTER_IMAGE_ID" ]]; then
-  for image in matchyard nats; do bash "$rig/cluster.sh" import "$images/$image.tar"; done
+  for archive in "${archives[@]}"; do bash "$rig/cluster.sh" import "$archive"; done
   echo "$CLUSTER_IMAGE_ID" >"$CLUSTER_DIR/images"
 fi
 

@@ -57,6 +57,14 @@ test("the page's commands work as written", async () => {
   const printed = await run("sh", ["-ec", fromInput + onHost.replace("127.0.0.1:8470", API)]);
   expect(printed).toMatch(/example unchanged\n.*example +Packed/s);
   expect(await compose("exec", "-T", "api", "matchyard", "get", "gs")).toContain(match.gameServerName);
+  expect(await compose("exec", "-T", "api", "matchyard", "format", "raise")).toContain("is at format level 2");
+});
+
+test("the NATS that the file names runs, and stores a snapshot", async () => {
+  onTestFailed(showLogs);
+  const { version } = JSON.parse(await compose("exec", "-T", "nats", "wget", "-qO-", "http://127.0.0.1:8222/varz"));
+  expect(readFileSync(join(ROOT, "docker-compose.yml"), "utf8")).toContain(`nats:${version}-alpine`);
+  await expect.poll(() => compose("logs", "archivist")).toContain("stored a snapshot");
 });
 
 test("each service has a confined container, ports are on loopback, and no credential shows", async () => {
@@ -96,6 +104,7 @@ test("a second `up` changes nothing, and a match outlives new containers of all 
   await up();
 
   expect(await started()).toBe(before);
+  expect(await compose("logs", "fleet")).toContain("loaded a snapshot");
   expect(await tell(match, "LABEL round two")).toBe("ACK: LABEL round two");
   await expect
     .poll(() => json("get", "gs", match.gameServerName))

@@ -15,7 +15,7 @@ export const ALLOCATOR_HTTP = `http://127.0.0.1:${firstPort + 2}`;
 export const env = {
   ...process.env,
   COMPOSE_PROJECT_NAME: PROJECT,
-  COMPOSE_FILE: `${ROOT}docker-compose.yml`,
+  COMPOSE_FILE: `${ROOT}docker-compose.yml:${ROOT}test/compose/override.yml`,
   MATCHYARD_API_PORT: firstPort,
   MATCHYARD_ALLOCATOR_GRPC_PORT: firstPort + 1,
   MATCHYARD_ALLOCATOR_HTTP_PORT: firstPort + 2,

@@ -12,9 +12,9 @@ import { type OnStop, STOP_GRACE_MS } from "./stopping.ts";
 
 /** Does not wait for the API server: its absence must not hold up allocations by gRPC and REST. */
 export async function serveExtension(allocator: Allocator, context: ServiceContext, onStop: OnStop) {
-  const { settings, logger, clock } = context;
+  const { settings, logger, clock, failing } = context;
   const setting = "allocator.extensionTlsDirectory";
-  const pair = await watchTls({ directory: settings[setting], setting, logger });
+  const pair = await watchTls({ directory: settings[setting], setting, logger, failing });
   onStop(() => pair.stop());
   const proxy = new FrontProxy(context);
   onStop(() => proxy.stop());

@@ -15,7 +15,7 @@ import { allocateShortcut, grpcHandler, isGrpc } from "./fronts/grpc.ts";
 import { answerTheApi, restHandler } from "./fronts/rest.ts";
 import { type OnStop, STOP_GRACE_MS } from "./stopping.ts";
 
-async function certificates({ settings, logger }: ServiceContext): Promise<LiveTls | undefined> {
+async function certificates({ settings, logger, failing }: ServiceContext): Promise<LiveTls | undefined> {
   const exposure = exposureOf(settings);
   if (exposure === "plaintext") return undefined;
   const folder = (setting: "allocator.tlsDirectory" | "allocator.clientCaDirectory") => ({
@@ -23,7 +23,7 @@ async function certificates({ settings, logger }: ServiceContext): Promise<LiveT
     setting,
   });
   const clientCas = exposure === "mtls" ? folder("allocator.clientCaDirectory") : undefined;
-  return watchTls({ ...folder("allocator.tlsDirectory"), clientCas, logger });
+  return watchTls({ ...folder("allocator.tlsDirectory"), clientCas, logger, failing });
 }
 
 async function serveClients(allocator: Allocator, context: ServiceContext, onStop: OnStop) {

@@ -27,9 +27,10 @@ interface Waiting extends Notice {
 }
 
 /** Writes Kubernetes Events for what happens from now on. */
-export function recordEvents({ reader, clock, logger }: ServiceContext, client: KubeClient): RunningService {
+export function recordEvents({ reader, clock, logger, failing }: ServiceContext, client: KubeClient): RunningService {
   const stopping = new AbortController();
   const { signal } = stopping;
+  const attempts = failing.attemptsAt("writing Events");
   const pacer = new Pacer(clock, EVENTS_PER_SECOND);
   // Two queues, so that a fleet's routine start-up cannot crowd out an incident.
   const [urgent, routine] = [new Set<Waiting>(), new Set<Waiting>()];
@@ -61,8 +62,12 @@ export function recordEvents({ reader, clock, logger }: ServiceContext, client: 
       await client.request(pathOf(EVENTS, namespace), { method: "POST", body, signal });
     } catch (error) {
       if (!hasStatus(error, 409)) logger.debug({ key, cause: messageOf(error) }, "cannot write an Event");
-      return hasStatus(error, 403, 404, 409, 422);
+      if (!hasStatus(error, 403, 404, 409, 422)) {
+        attempts.failed(error);
+        return false;
+      }
     }
+    attempts.clear();
     return true;
   }
 

@@ -12,8 +12,10 @@ export function keepWitnessInCluster(context: ServiceContext, client: KubeClient
   if (!target) return async () => {};
   const [namespace, name] = target.split("/");
   if (!namespace || !name) throw new UserError("witness.configMap must look like NAMESPACE/NAME");
+  const attempts = context.failing.attemptsAt("storing the witness");
   return keepWitness(context, async (witness) => {
     const body = { data: { "witness.json": JSON.stringify(witness) } };
-    await client.request(pathOf(CONFIG_MAPS, namespace, name), { method: "PATCH", body, timeoutMs: WRITE_WITHIN_MS });
+    const path = pathOf(CONFIG_MAPS, namespace, name);
+    await attempts.watch(client.request(path, { method: "PATCH", body, timeoutMs: WRITE_WITHIN_MS }));
   });
 }

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { GATEWAY_AUDIENCE } from "../../shared/kube/objects.ts";
+import { FailingWork } from "../../shared/service/failing-work.ts";
 import { DEFAULT_SETTINGS } from "../../shared/settings/settings.ts";
 import { systemClock } from "../../shared/support/clock.ts";
 import { deferred } from "../../shared/support/deferred.ts";
@@ -26,7 +27,13 @@ function reviewer() {
     return api.answer();
   };
   const clock = { ...systemClock, now: () => api.nowMs };
-  return { api, tokens: new PodTokens({ settings: DEFAULT_SETTINGS, clock, logger: silentLogger }, { request }) };
+  return {
+    api,
+    tokens: new PodTokens(
+      { settings: DEFAULT_SETTINGS, clock, logger: silentLogger, failing: new FailingWork(clock) },
+      { request },
+    ),
+  };
 }
 
 test("a review counts only for our audience, a service account and a pod", () => {

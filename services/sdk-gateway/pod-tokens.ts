@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { GATEWAY_AUDIENCE } from "../../shared/kube/objects.ts";
+import type { Attempts } from "../../shared/service/failing-work.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
 import { Pacer } from "../../shared/support/pacer.ts";
@@ -26,7 +27,7 @@ function claimedExpiryMs(token: string): number | undefined {
   }
 }
 
-type Context = Pick<ServiceContext, "settings" | "clock" | "logger">;
+type Context = Pick<ServiceContext, "settings" | "clock" | "logger" | "failing">;
 type Client = Pick<KubeClient, "request" | "close">;
 
 /**
@@ -41,10 +42,12 @@ export class PodTokens {
   readonly #remembered = new Map<string, PodIdentity>();
   readonly #underWay = new Map<string, number>();
   #total = 0;
+  readonly #attempts: Attempts;
   #failing = false;
 
   constructor(context: Context, client: Client) {
     this.#context = context;
+    this.#attempts = context.failing.attemptsAt("checking the tokens of pods");
     this.#client = client;
     this.#pacer = new Pacer(context.clock, context.settings["kube.writesPerSecond"]);
   }
@@ -91,7 +94,9 @@ export class PodTokens {
     const body = { apiVersion: "authentication.k8s.io/v1", kind: "TokenReview", spec };
     try {
       const request = { method: "POST", body, timeoutMs: REVIEW_TIMEOUT_MS } as const;
-      const { status = {} } = await this.#client.request<{ status?: ReviewStatus }>(REVIEWS, request);
+      const { status = {} } = await this.#attempts.watch(
+        this.#client.request<{ status?: ReviewStatus }>(REVIEWS, request),
+      );
       this.#failing = false;
       return reviewedPod(status);
     } catch (error) {

@@ -111,8 +111,8 @@ export class Snapshots {
     return this.#bucket.remove(entry);
   }
 
-  sweep(beforeMs: number): Promise<void> {
-    return this.#bucket.sweep(beforeMs);
+  sweep(silentMs: number): Promise<void> {
+    return this.#bucket.sweep(silentMs);
   }
 
   async #firstGood(candidates: Snapshot[]): Promise<State | undefined> {

@@ -86,7 +86,7 @@ export async function up(options: UpOptions): Promise<void> {
     const obstacle = () => host.obstacle;
     const own = new ProcessMetrics({ name: "up", obstacle, reader: () => host.reader });
     const metrics = async () => (await own.text()) + (await host.metrics());
-    const health = await serveHealth(settings, obstacle, metrics);
+    const health = await serveHealth(settings, obstacle, metrics, () => host.complaints);
     undo.push(health.stop);
     const endpoints = { ...served, metrics: `${health.url}/metrics` };
     if (file.includes("-")) undo.push(() => void process.stdin.destroy());

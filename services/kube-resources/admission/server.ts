@@ -55,10 +55,11 @@ export async function serveAdmission({
   settings,
   logger,
   reader,
-}: Pick<ServiceContext, "settings" | "logger" | "reader">): Promise<RunningService | undefined> {
+  failing,
+}: Pick<ServiceContext, "settings" | "logger" | "reader" | "failing">): Promise<RunningService | undefined> {
   const { "admission.host": host, "admission.port": port, "admission.tlsDirectory": directory } = settings;
   if (!directory) return undefined;
-  const tls = await watchTls({ directory, setting: "admission.tlsDirectory", logger });
+  const tls = await watchTls({ directory, setting: "admission.tlsDirectory", logger, failing });
   const server = fastify({ https: tls.options, bodyLimit: MAX_REVIEW_BYTES, requestTimeout: REQUEST_WITHIN_MS });
   tls.attach(server.server);
   // As text, because the built-in parser would round an int64.

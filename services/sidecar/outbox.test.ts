@@ -57,6 +57,18 @@ test("a silent gateway holds a call for a while, then it is safe on disk; Alloca
   expect(readdirSync(directory)).toEqual(["session.json"]);
 });
 
+test("a gateway that says that a call is waiting is not silent", async () => {
+  const { outbox, link } = run("up");
+  const labelling = outbox.submit(label("a"), 0);
+  for (let second = 0; second < 15; second++) {
+    await vi.advanceTimersByTimeAsync(1_000);
+    link.onMessage.emit({ type: "waiting" });
+  }
+  expect(await settled(labelling)).toBe(false);
+  await vi.advanceTimersByTimeAsync(PATIENCE_MS);
+  expect(await settled(labelling)).toBe(true);
+});
+
 test("numbers grow across restarts within one session, and a damaged file blocks nothing", async () => {
   const values = Array.from({ length: 24 }, (_, index) => String(index));
   for (const batch of [values.slice(0, 12), values.slice(12)]) {

@@ -51,7 +51,10 @@ export class Outbox {
     this.#parts = parts;
     this.#nextNumber = store.firstNumber;
     for (const call of store.queued.splice(0)) this.#add({ call, bytes: sizeOf(call), stored: true, sent: true });
-    link.onMessage.add((message) => message.type === "answer" && this.#answered(message.number, message.answer));
+    link.onMessage.add((message) => {
+      if (message.type === "answer") this.#answered(message.number, message.answer);
+      if (message.type === "waiting") this.#renewPatience();
+    });
     link.onState.add((state) => {
       this.#inFlight = undefined;
       if (state === "up") this.#sendNext();
@@ -123,9 +126,13 @@ export class Outbox {
     this.#remove(entry);
     if (entry.caller) entry.caller.resolve(answer);
     else if (answer.refusal) this.#parts.logger.error({ number, cause: answer.refusal }, "a queued call was refused");
+    this.#renewPatience();
+    this.#sendNext();
+  }
+
+  #renewPatience(): void {
     this.#endPatience();
     if (this.#entries.size > 0) this.#bePatient();
-    this.#sendNext();
   }
 
   #bePatient(): void {

@@ -107,7 +107,8 @@ test("readers that stall are skipped ahead, cut off or held back, and hold nobod
   const log = await joinLog(nats);
   await log.given(readyServer("a", { spec: { health: { disabled: true } } }));
   const { api } = (await log.start("api", startApi, { "api.token": API_TOKEN })).endpoints;
-  const { gateway } = (await log.start("sdk-gateway", startGateway, { "gateway.secret": GATEWAY_SECRET })).endpoints;
+  const unslowed = { "gateway.secret": GATEWAY_SECRET, "gateway.bytesPerSecond": 1e9 };
+  const { gateway } = (await log.start("sdk-gateway", startGateway, unslowed)).endpoints;
   const sidecar = await startSidecar("a", gateway);
   await sidecar.gameServer();
   const watcher = await stall(`${sidecar.endpoints.http}/watch/gameserver`);

@@ -21,6 +21,7 @@ import { type Edit, editsOf } from "./edits.ts";
 import { respelling } from "./encoded-template.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { isServer, KINDS, ownerOf, resourceAt, type Synced, syncedKind } from "./kinds.ts";
+import { withinSize } from "./within-size.ts";
 
 export interface Sighting {
   key: EntityKey;
@@ -89,7 +90,7 @@ function serverEdits(server: GameServer, sighting: Sighting, now: number): Event
   if (edits.some((edit) => typeof edit !== "string" && edit.type === "Allocated")) fingerprint.allocations += 1;
   return withFact(
     { ...observed(sighting), edit: { stamp: stampOf(object), fingerprint }, ...(sidecarTimerMs && { sidecarTimerMs }) },
-    edits,
+    withinSize(server, edits),
   );
 }
 
@@ -106,7 +107,7 @@ function specEdits(state: StateView, resource: Synced, sighting: Sighting, rando
 /** Takes in a resource's own object: links the two, or imports what has been changed on it since. */
 export const importObject: Rule<Sighting> = {
   name: "import-object",
-  version: 1,
+  version: 2,
   decide(state, sighting, { random, now }) {
     const { metadata } = sighting.object;
     const resource = resourceAt(state, sighting.key);

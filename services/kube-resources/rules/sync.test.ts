@@ -70,6 +70,20 @@ describe("a GameServer object", () => {
     expect(pair.object.status.state).toBe("Scheduled");
   });
 
+  test("cannot take its server over the limit of its size, and the rest of such an edit counts", () => {
+    const pair = linked();
+    const added = ["x".repeat(2_000_000)];
+    pair.world.given({ type: "ListChanged", entity: key, name: "large", capacity: "1", removed: [], added });
+    pair.edit((object) => {
+      object.metadata.annotations.note = "x".repeat(200_000);
+      object.status.state = "Allocated";
+    });
+    expect(pair.import()).toMatchObject([
+      { type: "ObjectObserved", ignored: [expect.stringContaining("the limit is 2097152")] },
+      { type: "Allocated" },
+    ]);
+  });
+
   test("labelled while it still shows Ready is not un-allocated", () => {
     const pair = linked();
     pair.world.given({ ...allocated, labels: { mode: "team" } });

@@ -33,6 +33,8 @@ export class Simulation {
   storedMs = [];
   policy = { graceSeconds: 30, allocatedGraceSeconds: 45, confirmations: 3, brakePercent: 100 };
   processes = [];
+  /** The instances that have run the previous release. */
+  olderWriters = new Set();
   /** How often each fault and each type of event came up. */
   counts = {};
   #random;
@@ -83,7 +85,9 @@ export class Simulation {
   }
 
   spawn(name, release = this.mayRollBack ? this.pick([current, previous]) : current) {
-    const process = new Process(this, { name, release, instance: `p${this.count("process")}` }, this.#services[name]);
+    const instance = `p${this.count("process")}`;
+    const process = new Process(this, { name, release, instance }, this.#services[name]);
+    if (release !== current) this.olderWriters.add(instance);
     this.processes.push(process);
     return process;
   }

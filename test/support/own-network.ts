@@ -32,9 +32,10 @@ async function runInside({ name, file }) {
   const child = spawn("unshare", [...NAMESPACES, "sh", "-c", PREPARE_AND_RUN, "sh", ...vitest], { env });
   onTestFinished(() => void child.kill("SIGKILL"));
   let output = "";
-  for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.on("data", (text) => (output += text)).pipe(process.stdout, { end: false });
+  }
   const [code] = await once(child, "close");
-  console.log(output);
   expect(code, "see above; this test needs Linux with user namespaces, nftables and iproute2").toBe(0);
   expect(output).toMatch(/Tests +1 passed/);
 }

@@ -20,13 +20,13 @@ async function readHistory(stack, match) {
     const { code, stderr } = await stack.cli(...command);
     expect(code, stderr).toBe(0);
   }
-  async function askConsole() {
-    const response = await stack.api("GET", "console/frame");
-    const body = await response.json();
-    expect(response.status, body.message).toBe(200);
-    if (!body.answer) await delay(100).then(askConsole);
-  }
-  await askConsole();
+}
+
+async function askConsole(stack) {
+  const response = await stack.api("GET", "console/frame");
+  const body = await response.json();
+  expect(response.status, body.message).toBe(200);
+  if (!body.answer) await delay(100).then(() => askConsole(stack));
 }
 
 test("no promise is broken while each service and NATS are killed and paused under load", async () => {
@@ -51,11 +51,16 @@ test("no promise is broken while each service and NATS are killed and paused und
 
   await anotherMatch();
   const killed = nats.servers[await settledLeader()];
-  await recover("kill -9 the stream's leader, which stays away", killed.kill);
+  await killed.kill();
+  await Promise.all([
+    recover("kill -9 the stream's leader, which stays away", () => {}),
+    readHistory(stack, told.matches[0].name),
+  ]);
   killed.start();
   const paused = nats.servers[await settledLeader()];
   await recover("SIGSTOP the stream's leader, which stays away", paused.pause);
   await readHistory(stack, told.matches[0].name);
+  await askConsole(stack);
   await recover("SIGCONT that old leader", paused.resume);
   await settledLeader();
   await nats.kill();

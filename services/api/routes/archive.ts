@@ -2,6 +2,7 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { archiveHeaderSchema, archiveLines } from "../../../shared/log/archive.ts";
 import { checkRange, cutArchive } from "../../../shared/log/archive-range.ts";
+import { throughElection } from "../../../shared/log/election.ts";
 import { LogDamagedError, UnavailableError } from "../../../shared/log/errors.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
@@ -24,6 +25,10 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
       if (error instanceof LogDamagedError) throw error;
       throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
     });
+  // A lone server that is away has no successor to wait for.
+  const isCluster = context.nats.info?.cluster !== undefined;
+  const patiently = <T>(signal: AbortSignal, read: () => Promise<T>) =>
+    isCluster ? throughElection(context.clock, signal, read) : read();
   route(
     server,
     {
@@ -37,7 +42,7 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
     },
     ({ query, request, reply }) =>
       downloads[request.tokenKind].send(reply, async (signal) => {
-        const head = await askHead();
+        const head = await patiently(signal, askHead);
         const boundOf = (name: "since" | "until") => {
           const text = query[name];
           return text === undefined ? {} : parseMoment(text, head.nowMs, name);
@@ -48,7 +53,9 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
         const before =
           since.position === undefined ? { timeMs: (since.timeMs ?? 0) - 1 } : { position: since.position - 1 };
         async function* lines() {
-          const base = await context.snapshots.baseFor(head, query.since === undefined ? undefined : before);
+          const base = await patiently(signal, () =>
+            context.snapshots.baseFor(head, query.since === undefined ? undefined : before),
+          );
           const archive = await cutArchive(log, { head, base, since, until }, signal);
           yield* archiveLines({ ...archive, format: Math.max(base.format, context.reader.state.level) });
         }

@@ -244,5 +244,6 @@ test("a call that times out on a full store names that cause", async () => {
   await streams.update(STREAM, { max_bytes: -1 });
   await expect.poll(() => writer.obstacle).toBeUndefined();
   await given(readyServer("later"));
-  expect([...state.all("gs")].map(({ name }) => name)).toEqual(["a", "sent", "later"]);
+  // The record that nobody waited for any longer was withdrawn.
+  expect([...state.all("gs")].map(({ name }) => name)).toEqual(["a", "later"]);
 });

@@ -1,6 +1,8 @@
 // Each takes the simulation, does its harm, and arranges its own end.
 import { current, previous } from "./releases.ts";
 
+const HOUR_MS = 3_600_000;
+
 const briefly = (set, most) => (simulation) => {
   const process = simulation.pick(simulation.processes);
   const undo = set(process, simulation);
@@ -8,7 +10,7 @@ const briefly = (set, most) => (simulation) => {
 };
 
 const setting = (field, choose) => (process, simulation) => {
-  process[field] = choose(simulation);
+  process[field] = choose(simulation, process);
   return () => {
     process[field] = 0;
   };
@@ -38,7 +40,12 @@ export const FAULTS = {
     15_000,
   ),
   skew: briefly(
-    setting("skewMs", ({ pick, below }) => pick([1, -1]) * pick([below(4_000), 3_600_000])),
+    setting("skewMs", (simulation, { release }) => {
+      const { pick, below } = simulation;
+      const skewMs = pick([1, -1]) * pick([below(4_000), HOUR_MS]);
+      if (release !== current && Math.abs(skewMs) === HOUR_MS) simulation.olderClockJumped = true;
+      return skewMs;
+    }),
     20_000,
   ),
   /** The clock of NATS is wrong for a record or two, or for long. */

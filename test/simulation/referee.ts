@@ -1,7 +1,7 @@
 // Checks the promises against what clients were told and what was really there.
 import { current } from "./releases.ts";
 
-const { decodeRecord, foldRecord, holdsMatch, isLeaving, MAX_CLOCK_SKEW_MS, State } = current;
+const { changesOf, decodeRecord, foldRecord, holdsMatch, isLeaving, MAX_CLOCK_SKEW_MS, State } = current;
 /** What docs/architecture.md promises of an unknown outcome. */
 const COUNTS_WITHIN_MS = 20_000;
 
@@ -27,7 +27,7 @@ export class Referee {
       if (record.expired) count("expired record");
       for (const { counted } of folded.commits) if (!counted) count("void commit");
       if (record.format > 1 && folded.commits.some(({ counted }) => counted)) this.#checkTime(record);
-      for (const { commit, changes } of folded.commits) for (const change of changes) this.#judge(change, commit);
+      for (const change of changesOf(folded)) this.#judge(change);
     }
   }
 
@@ -38,13 +38,11 @@ export class Referee {
     if (Math.abs(this.state.timeMs - nowMs) > 60_000) this.faults.push(`record ${position} left the log's time wrong`);
   }
 
-  #judge({ event, before, after }, commit) {
+  #judge({ event, before, after }) {
     this.#simulation.count(event.type);
     if (event.type === "ReservationExpired") {
       const earlyMs = before.reservedUntilMs - this.#simulation.clock.now();
-      // The previous release makes one more decision after its own clock has jumped.
-      const isOlder = this.#simulation.olderWriters.has(commit.id.split(".")[0]);
-      if (earlyMs > 2 * MAX_CLOCK_SKEW_MS && !isOlder)
+      if (earlyMs > 2 * MAX_CLOCK_SKEW_MS && !this.#simulation.olderClockJumped)
         this.faults.push(`the reservation of ${event.entity} ended early`);
       return;
     }

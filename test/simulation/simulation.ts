@@ -33,8 +33,8 @@ export class Simulation {
   storedMs = [];
   policy = { graceSeconds: 30, allocatedGraceSeconds: 45, confirmations: 3, brakePercent: 100 };
   processes = [];
-  /** The instances that have run the previous release. */
-  olderWriters = new Set();
+  /** The previous release ends a reservation early or late when its own clock jumps, so those are not judged then. */
+  olderClockJumped = false;
   /** How often each fault and each type of event came up. */
   counts = {};
   #random;
@@ -87,7 +87,6 @@ export class Simulation {
   spawn(name, release = this.mayRollBack ? this.pick([current, previous]) : current) {
     const instance = `p${this.count("process")}`;
     const process = new Process(this, { name, release, instance }, this.#services[name]);
-    if (release !== current) this.olderWriters.add(instance);
     this.processes.push(process);
     return process;
   }
@@ -193,7 +192,10 @@ export class Simulation {
     const [ready] = fleetConditions(state, state.fleet(FLEET));
     const doubtful = [...state.all("gs")].find(
       ({ uid, state, suspicion, deletionMs }) =>
-        suspicion || deletionMs !== undefined || state === "Reserved" || !this.cloud.games.get(uid)?.running,
+        suspicion ||
+        deletionMs !== undefined ||
+        (state === "Reserved" && !this.olderClockJumped) ||
+        !this.cloud.games.get(uid)?.running,
     );
     const astray = this.processes.find(({ context }) => !sameValue(byKey(context.reader.state), byKey(state)));
     const { differences } = await verifyRecording({

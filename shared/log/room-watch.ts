@@ -38,7 +38,7 @@ interface Streak {
   sinceMs: number;
   /** A log that takes no record may still tell its head. */
   ofAppends: boolean;
-  /** A lone server has told its head since its last append failed. */
+  /** It is a lone server, and told its head when last asked. */
   answersReads: boolean;
   isFull: boolean;
   lull: NodeJS.Timeout;
@@ -75,6 +75,7 @@ export class RoomWatch implements Log {
       else this.#clear();
       return head;
     } catch (error) {
+      if (this.#streak) this.#streak.answersReads = false;
       if (!(error instanceof LogDamagedError)) this.#failed(error, askedMs);
       throw error;
     }
@@ -116,7 +117,6 @@ export class RoomWatch implements Log {
       if (obstacle !== this.obstacle) this.#logger.warn({ cause }, obstacle);
       this.obstacle = obstacle;
     }
-    streak.answersReads = false;
     return streak;
   }
 

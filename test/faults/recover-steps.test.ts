@@ -53,8 +53,10 @@ test("it can be run again after a failure at any step, and closes the log only o
     const { request } = client;
     const changes = [];
     const failing = vi.spyOn(client, "request").mockImplementation(function (subject, ...rest) {
-      if (CHANGES_NATS.test(subject) && changes.push(subject) > allowed) return Promise.reject(new Error("cut off"));
-      return request.call(this, subject, ...rest);
+      if (!CHANGES_NATS.test(subject)) return request.call(this, subject, ...rest);
+      // A snapshot's chunks are one step, since their number differs from run to run.
+      if (subject !== changes.at(-1)) changes.push(subject);
+      return changes.length > allowed ? Promise.reject(new Error("cut off")) : request.call(this, subject, ...rest);
     });
     const failure = await damaged.run().catch((error) => error);
     failing.mockRestore();

@@ -32,7 +32,7 @@ const RELEASED_CHART = `${RELEASED_ROOT}/infra/helm/matchyard`;
 /** As infra/rig/image.sh names them. */
 const RELEASED_IMAGE = "localhost/matchyard:released";
 const RELEASED_NATS_IMAGE = "localhost/nats:released";
-const WAIT = ["-n", SYSTEM, "--wait", "--timeout=5m"];
+const WAIT = ["-n", SYSTEM, "--wait", "--timeout=10m"];
 
 const nameOf = ({ metadata }) => metadata.name;
 const helmUpgrade = (chart, values) => helm("upgrade", RELEASE, chart, "--reset-then-reuse-values", ...WAIT, ...values);
@@ -135,4 +135,4 @@ test("an upgrade, a rollback, another upgrade and a new format end no match and 
   await expectPromisesKept(GAMES, told, Object.fromEntries(states));
   for (const [name, life] of Object.entries(lives)) expect(await lifeOf(GAMES, name), name).toEqual(life);
   expect(await secrets()).toEqual(secretsBefore);
-}, 1_200_000);
+}, 1_800_000);

@@ -1,6 +1,6 @@
 // How many bytes one NATS server can hold for us.
 import { type JetStreamManager, NatsError, type StreamInfo } from "nats";
-import { STREAM, STREAM_NOT_FOUND } from "../../shared/log/nats-log.ts";
+import { apiCode, STREAM, STREAM_NOT_FOUND } from "../../shared/log/nats-log.ts";
 
 export const PROBE_STREAM = "MATCHYARD_PROBE";
 /** A server that takes this much has been given no real limit. */
@@ -22,7 +22,7 @@ export async function statedLimit(manager: JetStreamManager): Promise<number> {
 
 async function removeProbe({ streams }: JetStreamManager): Promise<void> {
   await streams.delete(PROBE_STREAM).catch((error: unknown) => {
-    if (!(error instanceof NatsError && error.api_error?.err_code === STREAM_NOT_FOUND)) throw error;
+    if (apiCode(error) !== STREAM_NOT_FOUND) throw error;
   });
 }
 

@@ -2,12 +2,12 @@
 // client's own `get` and `list` wait for ever for a chunk that is lost, and its `put` cannot check an object before
 // it becomes visible. Here each step is one request to the stream's leader, which answers or times out.
 import { createHash, randomUUID } from "node:crypto";
-import { DiscardPolicy, type JetStreamManager, type NatsConnection, NatsError, type StoredMsg } from "nats";
+import { DiscardPolicy, type JetStreamManager, type NatsConnection, type StoredMsg } from "nats";
 import { z } from "zod";
 import { systemClock } from "../support/clock.ts";
 import { messageOf } from "../support/errors.ts";
 import { UnavailableError } from "./errors.ts";
-import { STREAM as LOG_STREAM, STREAM_NOT_FOUND } from "./nats-log.ts";
+import { apiCode, STREAM as LOG_STREAM, STREAM_NOT_FOUND } from "./nats-log.ts";
 
 export const BUCKET = "matchyard-snapshots";
 const STREAM = `OBJ_${BUCKET}`;
@@ -56,7 +56,7 @@ export class Bucket {
     try {
       return await request(await this.#connection.jetstreamManager({ timeout: REQUEST_TIMEOUT_MS, checkAPI: false }));
     } catch (error) {
-      if (absentCode && error instanceof NatsError && error.api_error?.err_code === absentCode) return undefined;
+      if (absentCode && apiCode(error) === absentCode) return undefined;
       throw new UnavailableError(`the snapshot store did not answer: ${messageOf(error)}`);
     }
   }

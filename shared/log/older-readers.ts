@@ -1,10 +1,10 @@
 // Finds the services that follow the log and could not read a higher format level.
-import { type NatsConnection, NatsError } from "nats";
+import type { NatsConnection } from "nats";
 import { z } from "zod";
 import { type Clock, sleep } from "../support/clock.ts";
 import { messageOf } from "../support/errors.ts";
 import { UnavailableError } from "./errors.ts";
-import { STREAM } from "./nats-log.ts";
+import { apiCode, STREAM } from "./nats-log.ts";
 import { levelOfReader } from "./reader-names.ts";
 
 const REQUEST_TIMEOUT_MS = 2_000;
@@ -33,7 +33,7 @@ async function isInUse(nats: NatsConnection, name: string, delivered: Map<string
     return info.num_waiting > 0 || info.delivered.consumer_seq > earlier;
   } catch (error) {
     // Without an answer, nothing shows that its service is gone.
-    return !(error instanceof NatsError && error.api_error?.err_code === CONSUMER_NOT_FOUND);
+    return apiCode(error) !== CONSUMER_NOT_FOUND;
   }
 }
 

@@ -1,7 +1,7 @@
 // The stream as a whole: what is wrong with it, and the steps that put another in its place.
-import { DiscardPolicy, type JetStreamManager, type NatsConnection, NatsError, StorageType } from "nats";
+import { DiscardPolicy, type JetStreamManager, type NatsConnection, StorageType } from "nats";
 import { BUCKET } from "./bucket.ts";
-import { STREAM, STREAM_NOT_FOUND, SUBJECT } from "./nats-log.ts";
+import { apiCode, STREAM, STREAM_NOT_FOUND, SUBJECT } from "./nats-log.ts";
 import type { Witness } from "./witness.ts";
 
 const LOG_ID_KEY = "matchyard.logId";
@@ -64,7 +64,7 @@ export class StreamAdmin {
     try {
       return await (await this.#manager()).streams.info(name);
     } catch (error) {
-      if (error instanceof NatsError && error.api_error?.err_code === STREAM_NOT_FOUND) return undefined;
+      if (apiCode(error) === STREAM_NOT_FOUND) return undefined;
       throw error;
     }
   }
@@ -130,8 +130,7 @@ export class StreamAdmin {
       await this.#begin(TRIAL_STREAM, TRIAL_SUBJECT, log);
     } catch (error) {
       // The old stream will give up its place.
-      if (error instanceof NatsError && error.api_error?.err_code === TOO_MANY_STREAMS && (await this.#info(STREAM)))
-        return;
+      if (apiCode(error) === TOO_MANY_STREAMS && (await this.#info(STREAM))) return;
       await this.#remove(TRIAL_STREAM).catch(() => {});
       throw error;
     }

@@ -1,5 +1,5 @@
 import { EXPIRY_LEVEL, needsLevel } from "../domain/format.ts";
-import type { Clock } from "../support/clock.ts";
+import { type Clock, wallOffsetOf } from "../support/clock.ts";
 import { MAX_CLOCK_SKEW_MS } from "./log-time.ts";
 
 /** A smaller change of one clock against another is taken for an error of measurement. */
@@ -31,13 +31,8 @@ export class ClockCheck {
     this.#clock = clock;
   }
 
-  /** It changes only when the wall clock steps. */
-  get #wallOffsetMs(): number {
-    return this.#clock.now() - this.#clock.monotonic();
-  }
-
   #hasSteppedSince(measurement: Measurement | undefined): boolean {
-    return !measurement || Math.abs(this.#wallOffsetMs - measurement.wallOffsetMs) > SMALLEST_STEP_MS;
+    return !measurement || Math.abs(wallOffsetOf(this.#clock) - measurement.wallOffsetMs) > SMALLEST_STEP_MS;
   }
 
   /** The stream must be asked for its time before the next decision. */
@@ -58,7 +53,7 @@ export class ClockCheck {
 
   /** How far a stamp lies outside the time since `sinceMs`, a monotonic time. */
   distanceOf(stampMs: number, sinceMs: number): number {
-    const wallOffsetMs = this.#wallOffsetMs;
+    const wallOffsetMs = wallOffsetOf(this.#clock);
     const closestMs = Math.min(Math.max(stampMs, sinceMs + wallOffsetMs), this.#clock.now());
     return Math.round(stampMs - closestMs);
   }
@@ -66,7 +61,7 @@ export class ClockCheck {
   /** The stream gave `streamMs` as its time, in answer to a request made at the monotonic time `askedMs`. */
   measure(streamMs: number, askedMs: number): void {
     const skewMs = this.distanceOf(streamMs, askedMs);
-    const measurement = { skewMs, monotonicMs: this.#clock.monotonic(), wallOffsetMs: this.#wallOffsetMs };
+    const measurement = { skewMs, monotonicMs: this.#clock.monotonic(), wallOffsetMs: wallOffsetOf(this.#clock) };
     if (Math.abs(skewMs) <= MAX_CLOCK_SKEW_MS) {
       this.#lastAgreement = measurement;
       this.streamSkewMs = 0;

@@ -3,7 +3,7 @@ import type { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
 import { FeedBrokeError, LogDamagedError, TrimmedError, UnavailableError, withAdvice } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
-import type { Log, StoredRecord } from "./log.ts";
+import type { Head, Log, StoredRecord } from "./log.ts";
 import { decodeRecord, type LogRecord } from "./record.ts";
 
 const BATCH_BYTES = 8 * 1024 * 1024;
@@ -46,13 +46,16 @@ export async function readBatch(
   return batch;
 }
 
+/** The head, with any failure but damage given as unavailability. */
+export const askHead = (log: Log): Promise<Head> =>
+  log.head().catch((error: unknown) => {
+    if (error instanceof LogDamagedError) throw error;
+    throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
+  });
+
 /** Tells retention from damage, when the record at `position` did not come. */
 export async function refuseIfTrimmed(log: Log, position: number): Promise<void> {
-  const { first } = await log.head().catch((error: unknown) => {
-    throw error instanceof LogDamagedError
-      ? error
-      : new UnavailableError(`the log did not answer: ${messageOf(error)}`);
-  });
+  const { first } = await askHead(log);
   if (position < first) throw new TrimmedError(`position ${position} was trimmed: the log now starts at ${first}`);
 }
 

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { EntityKey } from "../domain/keys.ts";
 import type { WakeAtMs } from "../domain/rule.ts";
-import type { Clock } from "../support/clock.ts";
+import { type Clock, wallOffsetOf } from "../support/clock.ts";
 import { messageOf, UserError } from "../support/errors.ts";
 import type { Attempts, FailingWork } from "./failing-work.ts";
 
@@ -85,7 +85,7 @@ export class WorkQueue {
     const { clock, work } = this.#options;
     this.#timers.get(key)?.();
     this.#timers.delete(key);
-    const offsetMs = this.#wallOffsetMs();
+    const offsetMs = wallOffsetOf(clock);
     let wakeAtMs: WakeAtMs;
     try {
       wakeAtMs = await work(key);
@@ -97,7 +97,7 @@ export class WorkQueue {
     this.#failures.delete(key);
     if (wakeAtMs === undefined || this.#stopped) return;
     // The time may have been worked out on either side of a step.
-    if (Math.abs(this.#wallOffsetMs() - offsetMs) > STEP_MS) return this.mark(key);
+    if (Math.abs(wallOffsetOf(clock) - offsetMs) > STEP_MS) return this.mark(key);
     const delayMs = Math.max(1, wakeAtMs - clock.now());
     this.#markAfter(key, delayMs);
     if (delayMs > STEP_CHECK_MS) this.#watchForStep(offsetMs);
@@ -123,20 +123,15 @@ export class WorkQueue {
     );
   }
 
-  /** It changes only when the wall clock steps. */
-  #wallOffsetMs(): number {
-    const { clock } = this.#options;
-    return clock.now() - clock.monotonic();
-  }
-
   /** Timers run on the monotonic clock, so they would be late for their deadlines after a step forwards. */
   #watchForStep(offsetMs: number): void {
+    const { clock } = this.#options;
     this.#leastOffsetMs = Math.min(this.#leastOffsetMs, offsetMs);
-    this.#cancelStepCheck ??= this.#options.clock.after(STEP_CHECK_MS, () => {
+    this.#cancelStepCheck ??= clock.after(STEP_CHECK_MS, () => {
       const leastOffsetMs = this.#leastOffsetMs;
       this.#leastOffsetMs = Infinity;
       this.#cancelStepCheck = undefined;
-      if (this.#wallOffsetMs() - leastOffsetMs > STEP_MS) for (const key of this.#timers.keys()) this.mark(key);
+      if (wallOffsetOf(clock) - leastOffsetMs > STEP_MS) for (const key of this.#timers.keys()) this.mark(key);
       else if (this.#timers.size > 0) this.#watchForStep(leastOffsetMs);
     });
   }

@@ -26,6 +26,9 @@ export const systemClock: Clock = {
   },
 };
 
+/** The wall clock's lead over the monotonic one. It changes only when the wall clock steps. */
+export const wallOffsetOf = (clock: Clock): number => clock.now() - clock.monotonic();
+
 /** Resolves after the delay, or as soon as `signal` aborts. */
 export function sleep(clock: Clock, delayMs: number, signal?: CancelSignal): Promise<void> {
   return new Promise((resolve) => {

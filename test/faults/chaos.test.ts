@@ -16,8 +16,9 @@ const PAUSE_MS = Number(process.env.PAUSE_SECONDS ?? 1) * 1000;
 /** While a server is silent, NATS puts a third of these reads' feeds on it. */
 async function readHistory(stack, match) {
   const archive = join(temporaryFolder(), "all.gz");
-  for (const command of [["explain", `gs/${match}`], ["export", archive], ["replay"]]) {
-    const { code, stderr } = await stack.cli(...command);
+  const commands = [["explain", `gs/${match}`], ["export", archive], ["replay"], ["events"]];
+  // Together, so that each meets the election if there is one.
+  for (const { code, stderr } of await Promise.all(commands.map((command) => stack.cli(...command)))) {
     expect(code, stderr).toBe(0);
   }
 }

@@ -2,13 +2,12 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { archiveHeaderSchema, archiveLines } from "../../../shared/log/archive.ts";
 import { checkRange, cutArchive } from "../../../shared/log/archive-range.ts";
-import { throughElection } from "../../../shared/log/election.ts";
-import { LogDamagedError, UnavailableError } from "../../../shared/log/errors.ts";
+import { askHead } from "../../../shared/log/history.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
-import { messageOf } from "../../../shared/support/errors.ts";
 import { parseMoment } from "../../../shared/support/time.ts";
 import type { PerToken } from "../access.ts";
 import { failureLine } from "../answers.ts";
+import { waitingForElections } from "../elections.ts";
 import { JSON_LINES } from "../framing.ts";
 import { route } from "../route.ts";
 import type { Streams } from "../streams.ts";
@@ -20,15 +19,7 @@ const archiveLine = z.union([archiveHeaderSchema.extend(sealed.shape), sealed, f
 export function archiveRoutes(server: FastifyInstance, context: ServiceContext, downloads: PerToken<Streams>): void {
   // Past the reader, so that what lies before a damaged record can still be replayed.
   const { log } = context.reader;
-  const askHead = () =>
-    log.head().catch((error: unknown) => {
-      if (error instanceof LogDamagedError) throw error;
-      throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
-    });
-  // A lone server that is away has no successor to wait for.
-  const isCluster = context.nats.info?.cluster !== undefined;
-  const patiently = <T>(signal: AbortSignal, read: () => Promise<T>) =>
-    isCluster ? throughElection(context.clock, signal, read) : read();
+  const patiently = waitingForElections(context);
   route(
     server,
     {
@@ -42,7 +33,7 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
     },
     ({ query, request, reply }) =>
       downloads[request.tokenKind].send(reply, async (signal) => {
-        const head = await patiently(signal, askHead);
+        const head = await patiently(signal, () => askHead(log));
         const boundOf = (name: "since" | "until") => {
           const text = query[name];
           return text === undefined ? {} : parseMoment(text, head.nowMs, name);

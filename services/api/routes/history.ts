@@ -10,6 +10,7 @@ import { parseTime } from "../../../shared/support/time.ts";
 import type { PerToken } from "../access.ts";
 import { eventAnswer, eventLine } from "../answers.ts";
 import { type Cursor, checkLog, checkSeen, cursorSchema } from "../cursor.ts";
+import { waitingForElections } from "../elections.ts";
 import { failureOf, Refusal } from "../errors.ts";
 import { Follower } from "../follower.ts";
 import { EVENT_STREAM, JSON_LINES, jsonLines, serverSentEvents } from "../framing.ts";
@@ -84,14 +85,16 @@ export function historyRoutes(
   followers: PerToken<Streams>,
   downloads: PerToken<Streams>,
 ): void {
+  const patiently = waitingForElections(context);
+
   async function sendLines(query: Query, resumed: Cursor | undefined, reply: FastifyReply): Promise<void> {
     const filter = filterIn(query);
     const streams = query.follow ? followers : downloads;
     await streams[reply.request.tokenKind].send(reply, async (signal) => {
-      const head = await context.reader.catchUp();
+      const head = await patiently(signal, () => context.reader.catchUp());
       const cursor = cursorIn(query, resumed, head) ?? OLDEST;
       const follower = new Follower(context, head, { cursor, filter, ...periodIn(query, head), framing: jsonLines });
-      await follower.prepare();
+      await patiently(signal, () => follower.prepare());
       const framing = query.cursors ? { ...jsonLines, heartbeat: () => follower.heartbeat() } : jsonLines;
       return { head, lines: query.follow ? follower.follow(signal) : follower.past(signal), framing };
     });

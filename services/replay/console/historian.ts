@@ -1,9 +1,8 @@
 import { answer } from "../../../shared/console/answer.ts";
 import { DEFAULT_SPAN_SECONDS, wantedFromMs } from "../../../shared/console/chronicle.ts";
 import type { Asked, Question, Reply, Topic } from "../../../shared/console/contract.ts";
-import { LogDamagedError, UnavailableError } from "../../../shared/log/errors.ts";
+import { askHead } from "../../../shared/log/history.ts";
 import type { Head } from "../../../shared/log/log.ts";
-import { messageOf } from "../../../shared/support/errors.ts";
 import { Reading, type Source } from "./reading.ts";
 import { WhatIfs } from "./what-ifs.ts";
 
@@ -20,10 +19,7 @@ export class Historian {
   }
 
   async ask({ topic, question }: Asked): Promise<Reply<Topic>> {
-    const head = await this.#source.log.head().catch((error: unknown) => {
-      if (error instanceof LogDamagedError) throw error;
-      throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
-    });
+    const head = await askHead(this.#source.log);
     if (topic === "what-if") return this.#whatIfs.ask(head, question);
     const reading = this.#readingFor(head, question);
     const chronicle = await reading?.upTo(head).catch((error: unknown) => {

@@ -1,3 +1,8 @@
+// Not `fetch`: loading it takes more CPU than all the rest of a command.
+import { once } from "node:events";
+import { request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpsRequest } from "node:https";
+import { text as readText } from "node:stream/consumers";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
 import { parseJson } from "../../shared/support/json.ts";
 import type { Stack } from "./endpoints.ts";
@@ -21,10 +26,17 @@ export interface Call {
   method?: "GET" | "POST" | "PUT" | "DELETE";
   query?: Record<string, string | number | boolean | undefined>;
   body?: string | Uint8Array;
-  signal?: AbortSignal;
   headers?: Record<string, string>;
   /** How much longer than usual the answer may take. */
   extraMs?: number;
+}
+
+/** An answer whose body is still to be read. */
+export interface Answer {
+  origin: string;
+  status: number;
+  ok: boolean;
+  response: IncomingMessage;
 }
 
 const causeOf = (error: unknown): unknown => (error instanceof Error && error.cause ? error.cause : error);
@@ -41,8 +53,8 @@ function connectionError(url: URL, method: string, error: unknown): ConnectionEr
 }
 
 /** Resolves when the headers come, whatever the status. */
-export async function send(base: string, path: string, call: Call, token?: string): Promise<Response> {
-  const { method = "GET", query = {}, body, signal, extraMs = 0 } = call;
+export async function send(base: string, path: string, call: Call, token?: string): Promise<Answer> {
+  const { method = "GET", query = {}, body, extraMs = 0 } = call;
   const url = URL.parse(`${base.replace(/\/+$/, "")}${path}`);
   if (!url) throw new UserError(`${base} is not a URL`);
   if (token !== undefined && !/^[\x20-\x7e]+$/.test(token)) throw new UserError("the token must be printable ASCII");
@@ -56,8 +68,13 @@ export async function send(base: string, path: string, call: Call, token?: strin
   const withinMs = ANSWER_WITHIN_MS + extraMs;
   const timer = setTimeout(() => late.abort(new Error(`waited ${withinMs / 1000} s`)), withinMs);
   try {
-    const either = signal ? AbortSignal.any([signal, late.signal]) : late.signal;
-    return await fetch(url, { method, headers, body, signal: either, redirect: "manual" });
+    const options = { method, headers, signal: late.signal };
+    const outgoing = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, options);
+    // A fault after the headers also ends the response, and is reported from there.
+    outgoing.on("error", () => {}).end(body);
+    const [response] = (await once(outgoing, "response")) as [IncomingMessage];
+    const status = response.statusCode ?? 0;
+    return { origin: url.origin, status, ok: status >= 200 && status < 300, response };
   } catch (error) {
     throw connectionError(url, method, error);
   } finally {
@@ -66,28 +83,29 @@ export async function send(base: string, path: string, call: Call, token?: strin
 }
 
 export const brokeOff = (error: unknown): ConnectionError =>
-  new ConnectionError(`the answer broke off: ${messageOf(causeOf(error))}`);
+  new ConnectionError(`the answer broke off: ${messageOf(error)}`);
 
-export const textOf = (response: Response): Promise<string> =>
-  response.text().catch((error: unknown) => {
+export const textOf = ({ response }: Answer): Promise<string> =>
+  readText(response).catch((error: unknown) => {
     throw brokeOff(error);
   });
 
-export async function refusalOf(response: Response): Promise<ApiError> {
-  const text = await textOf(response);
+export async function refusalOf(answer: Answer): Promise<ApiError> {
+  const { origin, status } = answer;
+  const text = await textOf(answer);
   try {
     const { message } = JSON.parse(text);
-    if (typeof message === "string") return new ApiError(response.status, message);
+    if (typeof message === "string") return new ApiError(status, message);
   } catch {
     // A proxy, or another program on that port.
   }
-  return new ApiError(response.status, `${new URL(response.url).origin} answered with HTTP ${response.status}`);
+  return new ApiError(status, `${origin} answered with HTTP ${status}`);
 }
 
-export async function request(stack: Stack, path: string, call: Call = {}): Promise<Response> {
-  const response = await send(stack.api, `/v1/${path}`, call, stack.token);
-  if (!response.ok) throw await refusalOf(response);
-  return response;
+export async function request(stack: Stack, path: string, call: Call = {}): Promise<Answer> {
+  const answer = await send(stack.api, `/v1/${path}`, call, stack.token);
+  if (!answer.ok) throw await refusalOf(answer);
+  return answer;
 }
 
 /** Trusts the api for the shape. An integer beyond 2^53 comes as a bigint. */

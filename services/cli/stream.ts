@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import { UserError } from "../../shared/support/errors.ts";
 import { ApiError, brokeOff, type Call, request } from "./client.ts";
 import type { Stack } from "./endpoints.ts";
@@ -13,15 +14,14 @@ export interface Stream<Line = Record<string, unknown>> {
 }
 
 // Not `readline`, which reads ahead, and on newer Node also splits at U+2028, which JSON leaves unescaped.
-async function* textLines(response: Response, connection: AbortController): AsyncGenerator<string> {
-  const watch = () => setTimeout(() => connection.abort(new Error("the api fell silent")), SILENT_FOR_MS);
-  const decoder = new TextDecoder();
+async function* textLines(response: IncomingMessage): AsyncGenerator<string> {
+  const watch = () => setTimeout(() => response.destroy(new Error("the api fell silent")), SILENT_FOR_MS);
   let timer = watch();
   let partial = "";
   try {
-    for await (const chunk of response.body ?? []) {
+    for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) {
       clearTimeout(timer);
-      const lines = decoder.decode(chunk, { stream: true }).split("\n");
+      const lines = chunk.split("\n");
       lines[0] = partial + lines[0];
       partial = lines.pop() ?? "";
       yield* lines;
@@ -32,7 +32,7 @@ async function* textLines(response: Response, connection: AbortController): Asyn
     throw brokeOff(error);
   } finally {
     clearTimeout(timer);
-    connection.abort();
+    response.destroy();
   }
 }
 
@@ -52,15 +52,14 @@ async function* parsed(lines: AsyncIterable<string>): AsyncGenerator<Record<stri
 
 /** One of the api's answers in JSON Lines. Reading `lines` throws if it does not end as the api meant it to. */
 export async function openLines(stack: Stack, path: string, query?: Call["query"]): Promise<Stream<string>> {
-  const connection = new AbortController();
-  const response = await request(stack, path, { query, signal: connection.signal });
-  const logId = response.headers.get("matchyard-log");
-  if (!logId) {
-    connection.abort();
+  const { response } = await request(stack, path, { query });
+  const logId = response.headers["matchyard-log"];
+  if (typeof logId !== "string") {
+    response.destroy();
     throw new UserError(`${stack.api} did not answer as Matchyard's api does`);
   }
-  const position = Number(response.headers.get("matchyard-position"));
-  return { logId, position, lines: untilFailure(textLines(response, connection)) };
+  const position = Number(response.headers["matchyard-position"]);
+  return { logId, position, lines: untilFailure(textLines(response)) };
 }
 
 export async function openStream(stack: Stack, path: string, query?: Call["query"]): Promise<Stream> {

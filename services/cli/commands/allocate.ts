@@ -25,7 +25,7 @@ import { parseDocuments } from "../../../shared/support/documents.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { isRecord, parseJson, stringifyJson } from "../../../shared/support/json.ts";
 import { quote } from "../../../shared/support/quote.ts";
-import { refusalOf, send, textOf } from "../client.ts";
+import { type Answer, refusalOf, send, textOf } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
 import { readUserFile } from "../files.ts";
 import { print, printData, table } from "../output.ts";
@@ -105,12 +105,12 @@ function optionsFor(flags: AllocateOptions, { metadata, spec }: GameServerAlloca
 }
 
 /** No capacity may come under any status, even 200, by the allocator's setting. */
-async function outcomeOf(response: Response): Promise<Outcome> {
-  if (response.ok) {
-    const reply = parseJson(await textOf(response));
+async function outcomeOf(answer: Answer): Promise<Outcome> {
+  if (answer.ok) {
+    const reply = parseJson(await textOf(answer));
     return isRecord(reply) && reply.gameServerName === "" ? { state: "UnAllocated", why: NO_CAPACITY } : { reply };
   }
-  const refusal = await refusalOf(response);
+  const refusal = await refusalOf(answer);
   if (refusal.status !== TOO_MANY_REQUESTS && !refusal.message.startsWith(NO_CAPACITY)) throw refusal;
   return { state: "UnAllocated", why: refusal.message };
 }

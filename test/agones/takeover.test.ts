@@ -17,7 +17,7 @@ import {
   GAME_SERVERS,
   PODS,
 } from "../../shared/kube/objects.ts";
-import { attempt, get, IMAGE, kubectl, list, run, VALUES } from "../cluster/release.ts";
+import { attempt, CHART, get, helm, IMAGE, kubectl, list, RELEASE, run, VALUES } from "../cluster/release.ts";
 import { allocateByKubectl, fromFleet, secret } from "../cluster/support.ts";
 import { grpcAllocator } from "../support/allocation.ts";
 import { AGONES_SYSTEM, clearCluster, fleetObject, gameSpec, installAgones, serverObject, tell } from "./stand-in.ts";
@@ -146,22 +146,16 @@ test("an interrupted adoption keeps everything as it was, with what sidecars wro
   await expect.poll(() => stateOf(cast.classic)).toBe("Allocated");
   const before = await agones.servers();
   // Without the runtime's word on the pods, the adoption cannot become whole. Both its runs are killed there.
-  const runtime = (replicas) =>
-    kubectl("scale", "-n", AGONES_SYSTEM, "deployment/matchyard-kube-runtime", `--replicas=${replicas}`);
-  await runtime(0);
+  // It is stopped through Helm, since the page's `helm upgrade` would undo a `kubectl scale`.
+  const inSystem = (...args) => kubectl("-n", AGONES_SYSTEM, ...args);
+  const withoutRuntime = ["--reuse-values", "--set=services.kube-runtime.replicas=0"];
+  await helm("upgrade", RELEASE, CHART, "-n", AGONES_SYSTEM, ...withoutRuntime);
+  await expect.poll(() => inSystem("get", "pods", "-l", "app.kubernetes.io/component=kube-runtime")).toBe("");
   const adopted = follow(ADOPT);
   await expect.poll(progress).toMatchObject({ phase: "adopting", waitingFor: expect.stringContaining("every pod") });
   await expect.poll(async () => (await allocateByKubectl(GAMES, { selectors: [{}] })).status.state).toBe("UnAllocated");
-  await kubectl(
-    "delete",
-    "pods",
-    "-n",
-    AGONES_SYSTEM,
-    "-l",
-    "app.kubernetes.io/component=kube-resources",
-    "--grace-period=1",
-  );
-  await runtime(1);
+  await inSystem("delete", "pods", "-l", "app.kubernetes.io/component=kube-resources", "--grace-period=1");
+  await inSystem("scale", "deployment/matchyard-kube-runtime", "--replicas=1");
   await adopted;
   expect(await follow(REDIRECT)).toMatch(/NotAdopted +gameserver\/odd .*auto-ready/);
   await expect.poll(progress).toEqual({ stage: "active", phase: "done", leftAlone: "1" });

@@ -8,6 +8,9 @@ const deployed = {
   expect: { poll: { timeout: 90_000, interval: 250 } },
 };
 
+/** Unit tests share their modules, so those that replace one run with the integration tests, which do not. */
+const MOCKS_MODULES = "services/**/*.mocked.test.ts";
+
 export default defineConfig({
   test: {
     projects: [
@@ -15,13 +18,16 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["{shared,services,infra}/**/*.test.ts", "test/{scenarios,simulation}/**/*.test.ts"],
+          exclude: [MOCKS_MODULES],
           testTimeout: 60_000,
+          // A new process for each file would cost more than most files do.
+          isolate: false,
         },
       },
       {
         test: {
           name: "integration",
-          include: ["test/integration/**/*.test.ts"],
+          include: ["test/integration/**/*.test.ts", MOCKS_MODULES],
           // Generous, because tests wait on conditions: a limit is reached only by a test that is failing anyway.
           testTimeout: 180_000,
           hookTimeout: 180_000,

@@ -39,7 +39,7 @@ beforeAll(async () => {
   await run("node", "address", node, "ExternalIP=127.0.0.2");
   const standing = ({ status }) => `${status.state} ${status.address}`;
   const replaced = ["Ready 127.0.0.2", "Ready 127.0.0.2"];
-  await until(async () => expect((await stack.json("get", "gs")).items.map(standing)).toEqual(replaced));
+  await until(async () => expect((await stack.get("gs")).items.map(standing)).toEqual(replaced));
 });
 
 afterAll(async () => {

@@ -40,12 +40,11 @@ async function startFleet() {
   return stack;
 }
 
-const servers = async (stack) => (await stack.json("get", "gs")).items;
+const servers = async (stack) => (await stack.get("gs")).items;
 const states = (stack) => servers(stack).then((all) => all.map(({ status }) => status.state), String);
 const places = async (stack) =>
   (await servers(stack)).map(({ metadata, status }) => [metadata.name, metadata.uid, status.address, status.ports]);
-const phaseOf = async (stack, { name }) =>
-  (await stack.json("get", "gs", name)).metadata.labels["agones.dev/sdk-phase"];
+const phaseOf = async (stack, { name }) => (await stack.get(`gs/${name}`)).metadata.labels["agones.dev/sdk-phase"];
 const witnessed = ({ data }) => JSON.parse(readFileSync(join(data, "witness.json"), "utf8")).position;
 
 async function startMatch(stack) {
@@ -96,7 +95,7 @@ test("a tail that is lost while everything is down, and then a record from the m
   expect((await second.cli("explain", `gs/${match.name}`)).stdout).toContain("the log was recovered");
 
   const streams = await streamsOf(second.nats);
-  await second.cli("scale", "fleet", (await second.json("get", "fleets")).items[0].metadata.name, "--replicas", "0");
+  await second.cli("scale", "fleet", (await second.get("fleets")).items[0].metadata.name, "--replicas", "0");
   const { state } = await streams.info(STREAM);
   expect(state.messages).toBeGreaterThan(2);
   await streams.deleteMessage(STREAM, state.first_seq + 1);
@@ -160,7 +159,7 @@ test("an empty log beside running games ends none, and an export restores into a
   expect(await restore(whole)).toMatchObject({ code: 0, stdout: expect.stringContaining("fleets: 1, servers: 2") });
   const second = await startStack({ data, set: nats.settings });
   await expectRecovered(second, match, before);
-  expect((await second.json("get", "fleets")).items).toMatchObject([{ status: { allocatedReplicas: 2 } }]);
+  expect((await second.get("fleets")).items).toMatchObject([{ status: { allocatedReplicas: 2 } }]);
   expect(await restore(whole)).toMatchObject({ code: 1, stderr: expect.stringContaining("--force") });
 });
 

@@ -50,9 +50,9 @@ async function startMatch(options) {
     // The refused allocation may have taken the third server.
     await allocate("spare");
     expect(await allocate("none")).toMatchObject({ code: NO_CAPACITY });
-    const labelsOf = async (server) => (await stack.json("get", "gs", server)).metadata.labels;
+    const labelsOf = async (server) => (await stack.get(`gs/${server}`)).metadata.labels;
     await expect.poll(() => labelsOf(name)).toMatchObject(told.labels);
-    const { items } = await stack.json("get", "gs");
+    const { items } = await stack.get("gs");
     expect(items.map(({ status }) => status.state)).toEqual(Array(3).fill("Allocated"));
     const tickets = items.map(({ metadata }) => [metadata.name, metadata.labels.ticket]);
     expect(tickets).toEqual(expect.arrayContaining(told.tickets));
@@ -103,7 +103,7 @@ test("`up` outlives a full disk under NATS, its logs and its sidecars, and goes 
   disk.makeRoom();
   await during;
   await expectNothingLost();
-  const { annotations } = (await stack.json("get", "gs", name)).metadata;
+  const { annotations } = (await stack.get(`gs/${name}`)).metadata;
   expect(annotations["agones.dev/sdk-notes"]).toBe(MORE_THAN_A_PAGE);
 });
 

@@ -31,7 +31,7 @@ test("on it, a stack allocates, trims its log, explains, and is recovered", asyn
   const env = { ...process.env, ...environmentFor(nats.settings) };
   const recovered = await runProgram(process.execPath, [MAIN, "--data", stack.data, "recover", "--force"], { env });
   expect(recovered.stdout, recovered.stderr).toContain("Began log");
-  await expect.poll(async () => (await stack.json("get", "gs", gameServerName)).status.state).toBe("Allocated");
+  await expect.poll(async () => (await stack.get(`gs/${gameServerName}`)).status.state).toBe("Allocated");
 });
 
 test("a data folder of release 0.1 opens whole on the NATS that we ship, and `up` raises its level", async () => {

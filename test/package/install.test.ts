@@ -3,7 +3,7 @@ import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { temporaryFolder } from "../support/folders.ts";
-import { gamePorts, launch, processesOf, runProgram, setFlags } from "../support/stack.ts";
+import { launch, processesOf, runProgram, setFlags } from "../support/stack.ts";
 
 /** A user's shell has nothing of the npm that runs these tests. */
 const env = {
@@ -16,6 +16,9 @@ const env = {
   npm_config_prefer_offline: "true",
   npm_config_audit: "false",
 };
+
+/** Above those of `gamePorts`, so that this suite can run beside the others. */
+const GAME_PORTS = { "gameservers.minPort": 32_000, "gameservers.maxPort": 32_199 };
 
 async function shell(cwd, command, variables = {}) {
   const { code, stdout, stderr } = await runProgram("sh", ["-c", command], { cwd, env: { ...env, ...variables } });
@@ -33,7 +36,7 @@ async function freshClone() {
 
 /** Starts a stack, types what it prints, and presses Ctrl-C. */
 async function followTheWelcome(cwd, [program, ...args], { data = join(cwd, ".matchyard"), variables = {} } = {}) {
-  const flags = ["--any-ports", ...setFlags(gamePorts())];
+  const flags = ["--any-ports", ...setFlags(GAME_PORTS)];
   const up = launch(program, [...args, ...flags], { cwd, data, env: { ...env, ...variables } });
   const { api, readToken } = await up.ready;
   const get = async (path) => (await fetch(api + path, { headers: { authorization: `Bearer ${readToken}` } })).text();

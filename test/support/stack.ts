@@ -105,7 +105,14 @@ export async function startStack({ files = [], set = {}, data, onFinished = onTe
     if (code !== 0) throw new Error(`matchyard ${args.join(" ")} ended with ${code}: ${stderr}`);
     return JSON.parse(stdout);
   };
-  return { ...up, data, endpoints, cli, json, nats: set["nats.url"] ? undefined : ownNats(data) };
+  /** Reads `/v1/PATH` from the api. For polling, where starting a command each time would keep a core busy. */
+  const get = async (path) => {
+    const headers = { authorization: `Bearer ${endpoints.token}` };
+    const response = await fetch(`${endpoints.api}/v1/${path}`, { headers });
+    if (!response.ok) throw new Error(`GET ${path} gave ${response.status}: ${await response.text()}`);
+    return response.json();
+  };
+  return { ...up, data, endpoints, cli, json, get, nats: set["nats.url"] ? undefined : ownNats(data) };
 }
 
 /** The stack's own NATS, in the shape that `joinLog` and `serve` take. */
@@ -119,6 +126,6 @@ function ownNats(data) {
 
 /** The names of a stack's Ready game servers, sorted. */
 export const readyServers = async (stack) =>
-  (await stack.json("get", "gs")).items
+  (await stack.get("gs")).items
     .flatMap(({ metadata, status }) => (status.state === "Ready" ? metadata.name : []))
     .sort();

@@ -4,7 +4,13 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { checkManifest } from "../../shared/agones/check-manifest.ts";
 import { withoutAssignedValues } from "../../shared/agones/exported.ts";
-import { AGONES_VERSION, BASELINE_ANNOTATION, FINALIZER, SDK_VERSION_ANNOTATION } from "../../shared/agones/names.ts";
+import {
+  AGONES_VERSION,
+  BASELINE_ANNOTATION,
+  FINALIZER,
+  MAX_REPLICAS,
+  SDK_VERSION_ANNOTATION,
+} from "../../shared/agones/names.ts";
 import { parseDocuments } from "../../shared/support/documents.ts";
 import { parseJson, stringifyJson } from "../../shared/support/json.ts";
 import {
@@ -110,6 +116,14 @@ test("a set's template cannot change, and its scheduling can", async () => {
   await apply(namespace, set);
   await apply(namespace, { ...set, spec: { ...set.spec, scheduling: "Distributed" } });
   await expect(apply(namespace, gameSet("fixed", 0, { ports: [] }))).rejects.toThrow("spec.template: cannot change");
+});
+
+test.each([gameFleet("sized", 0), gameSet("sized", 0)])("kubectl scale holds a $kind to the limit", async (object) => {
+  await apply(namespace, object);
+  const scale = (replicas) =>
+    kubectl("scale", object.kind, "sized", "-n", namespace, `--replicas=${replicas}`, "--dry-run=server");
+  await scale(MAX_REPLICAS);
+  await expect(scale(MAX_REPLICAS + 1)).rejects.toThrow(`less than or equal to ${MAX_REPLICAS}`);
 });
 
 test("columns, short names, field selectors and copies", async () => {

@@ -82,11 +82,9 @@ test("no promise is broken while kube-runtime and kube-resources are killed and 
       await signal("KILL", containers);
       await load.useUp("brief");
     });
+    // Not by `lastState`, which the kubelet reports only for as long as it has kept the dead container.
     await eventually(() => containersOf(service)).toMatchObject(
-      idsOf(containers).map((containerID) => ({
-        ready: true,
-        lastState: { terminated: { containerID, exitCode: 137 } },
-      })),
+      containers.map(({ restartCount }) => ({ ready: true, restartCount: restartCount + 1 })),
     );
   }
 

@@ -98,7 +98,6 @@ test("a match outlives its sidecar's death and the loss of its pod's label, but 
   await eventually(async () => (await pod("match")).status.initContainerStatuses[0]).toMatchObject({
     started: true,
     restartCount: 1,
-    lastState: { terminated: { exitCode: 137 } },
   });
   await eventually(() => play(match, "LABEL after crash")).toBe("ACK: LABEL after crash");
   await eventually(async () => (await server("match")).metadata.labels?.["agones.dev/sdk-after"]).toBe("crash");

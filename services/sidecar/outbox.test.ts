@@ -7,7 +7,7 @@ import { MAX_LABELS } from "../../shared/agones/sdk-metadata.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
 import { Forecast } from "./forecast.ts";
-import { MAX_QUEUED_BYTES, Outbox, PATIENCE_MS } from "./outbox.ts";
+import { GIVE_UP_MS, MAX_QUEUED_BYTES, Outbox, PATIENCE_MS } from "./outbox.ts";
 import { Store } from "./store.ts";
 
 const logger = pino({ level: "silent" });
@@ -55,6 +55,36 @@ test("a silent gateway holds a call for a while, then it is safe on disk; Alloca
   expect([await settled(labelling), await settled(allocating)]).toEqual([true, false]);
   expect(run("away").deliverAll()).toMatchObject([{ request: label("a") }]);
   expect(readdirSync(directory)).toEqual(["session.json"]);
+});
+
+test.each([
+  ["away", 14],
+  ["up", 4],
+])(
+  "Allocate fails in bounded time if a gateway that is %s never answers, and is not sent later",
+  async (state, code) => {
+    const { outbox, deliverAll } = run(state);
+    const failure = outbox.submit({ kind: "allocate" }, 0).catch((error) => error);
+    outbox.submit(label("a"), 0);
+    await vi.advanceTimersByTimeAsync(GIVE_UP_MS - 10);
+    expect(await settled(failure)).toBe(false);
+    await vi.advanceTimersByTimeAsync(PATIENCE_MS + 10);
+    expect(await failure).toMatchObject({ code });
+    expect(deliverAll()).toMatchObject([{ request: label("a") }]);
+  },
+);
+
+test("a late answer to a call that was given up lets the next one go out", async () => {
+  const { outbox, link } = run("up");
+  const numbers = [];
+  link.send = ({ number }) => numbers.push(number);
+  const failure = outbox.submit({ kind: "reserve", seconds: 5 }, 0).catch((error) => error);
+  await vi.advanceTimersByTimeAsync(PATIENCE_MS + GIVE_UP_MS);
+  expect(await failure).toMatchObject({ code: 4 });
+  outbox.submit(label("a"), 0);
+  expect(numbers).toHaveLength(1);
+  link.onMessage.emit({ type: "answer", number: numbers[0], answer: {} });
+  expect(numbers).toHaveLength(2);
 });
 
 test("a gateway that says that a call is waiting is not silent", async () => {

@@ -11,6 +11,8 @@ export const MAX_QUEUED_CALLS = 10_000;
 export const MAX_QUEUED_BYTES = 8 * 1024 * 1024;
 /** How long a connected gateway may be silent before calls are queued on disk. One that only slows us is not silent. */
 export const PATIENCE_MS = 3_000;
+/** How long a call that cannot be queued waits after that. No gateway may ever come, and a game may be frozen meanwhile. */
+export const GIVE_UP_MS = 30_000;
 
 type Request = Call["request"];
 
@@ -40,6 +42,8 @@ export interface OutboxParts {
 export class Outbox {
   readonly #parts: OutboxParts;
   readonly #entries = new Set<Entry>();
+  /** The calls that wait for a gateway, each with the function that stops its time limit. */
+  readonly #limits = new Map<Entry, () => void>();
   #bytes = 0;
   #nextNumber: number;
   #inFlight: Entry | undefined;
@@ -105,7 +109,9 @@ export class Outbox {
   }
 
   #remove(entry: Entry): void {
-    this.#entries.delete(entry);
+    // A call that was given up may still be answered.
+    if (!this.#entries.delete(entry)) return;
+    this.#endLimit(entry);
     this.#bytes -= entry.bytes;
     if (entry.stored) this.#parts.store.removeCall(entry.call);
     if (this.#entries.size === 0) this.#onEmpty();
@@ -132,6 +138,7 @@ export class Outbox {
 
   #renewPatience(): void {
     this.#endPatience();
+    for (const entry of this.#limits.keys()) this.#endLimit(entry);
     if (this.#entries.size > 0) this.#bePatient();
   }
 
@@ -149,8 +156,37 @@ export class Outbox {
     for (const entry of this.#entries) this.#release(entry);
   }
 
-  /** Lets the caller go on without an answer. If the disk fails, it goes on waiting: nothing is promised lightly. */
+  /** For when the gateway is away or silent. */
   #release(entry: Entry): void {
+    this.#promise(entry);
+    if (!entry.caller || !this.#entries.has(entry)) this.#endLimit(entry);
+    else if (!this.#limits.has(entry)) {
+      this.#limits.set(
+        entry,
+        this.#parts.clock.after(GIVE_UP_MS, () => this.#giveUp(entry)),
+      );
+    }
+  }
+
+  #endLimit(entry: Entry): void {
+    this.#limits.get(entry)?.();
+    this.#limits.delete(entry);
+  }
+
+  /** It is never sent again, so that it cannot surprise the game later. */
+  #giveUp(entry: Entry): void {
+    this.#remove(entry);
+    const away = `no gateway has answered for ${GIVE_UP_MS / 1000} s`;
+    entry.caller?.reject(
+      entry.sent
+        ? new RpcError(Code.DeadlineExceeded, `${away}; the call may or may not have been applied`)
+        : new RpcError(Code.Unavailable, `${away}; the call was not applied`),
+    );
+    delete entry.caller;
+  }
+
+  /** Lets the caller go on without an answer. If the disk fails, it goes on waiting: nothing is promised lightly. */
+  #promise(entry: Entry): void {
     if (!entry.caller || mustWait(entry.call.request) || !this.#entries.has(entry)) return;
     const { forecast, store } = this.#parts;
     const answer = forecast.answer(entry.call);

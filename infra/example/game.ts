@@ -10,12 +10,15 @@ const RETRY_MS = 1_000;
 const LAST_ANSWERS_MS = 5_000;
 const MAX_REPLY_BYTES = 65_000;
 
+const apiServer = process.env.KUBERNETES_SERVICE_HOST;
+const everyAddress = apiServer?.includes(":") ? "::" : "0.0.0.0";
+
 const { values: options } = parseArgs({
   options: {
     // Anyone who reaches the port can stop the server, so outside a cluster only this machine may.
     host: {
       type: "string",
-      default: process.env.GAME_HOST || (process.env.KUBERNETES_SERVICE_HOST ? "0.0.0.0" : "127.0.0.1"),
+      default: process.env.GAME_HOST || (apiServer ? everyAddress : "127.0.0.1"),
     },
     port: { type: "string", default: process.env.PORT || "7654" },
     "no-ready": { type: "boolean", default: false },

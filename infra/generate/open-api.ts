@@ -20,6 +20,8 @@ const SPECIAL = new Map<unknown, OpenApi>([
 /** By the end of a path, where `*` is any key or item. These apply on updates too, and inside a fleet's template. */
 const DEFAULTS = Object.entries({
   "spec.immutableReplicas": 1,
+  // Go's types lack it, so their updates would drop it.
+  "status.immutableReplicas": 1,
   "spec.counters.*": {},
   "spec.counters.*.count": 0,
   "spec.counters.*.capacity": DEFAULT_CAPACITY,
@@ -51,5 +53,10 @@ function structureOf(schema: z.core.$ZodType, path: string): OpenApi {
 }
 
 export function openApiOf(schema: z.core.$ZodType, path: string): OpenApi {
-  return { ...structureOf(schema, path), default: DEFAULTS.find(([end]) => path.endsWith(end))?.[1] };
+  return {
+    ...structureOf(schema, path),
+    // As in Agones, so that server-side apply merges the values of several writers. Every other list is replaced whole.
+    ...(path.endsWith(".lists.*.values") && { "x-kubernetes-list-type": "set" }),
+    default: DEFAULTS.find(([end]) => path.endsWith(end))?.[1],
+  };
 }

@@ -1,3 +1,5 @@
+import { serverKey } from "../../shared/domain/keys.ts";
+import { objectWritten } from "../../shared/kube/object-writes.ts";
 import { OutcomeUnknownError } from "../../shared/log/errors.ts";
 import { AllocationMetrics } from "../../shared/metrics/allocation.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
@@ -6,7 +8,7 @@ import { UserError } from "../../shared/support/errors.ts";
 import { type AllocationCall, withOptions } from "./call.ts";
 import { Intake } from "./intake.ts";
 import { keyUseFor } from "./keys.ts";
-import { LocalAllocator } from "./local.ts";
+import { LocalAllocator, type Order } from "./local.ts";
 import type { MultiCluster } from "./multi-cluster/index.ts";
 import { unallocatedAs } from "./no-capacity.ts";
 import { type Reply, shaped } from "./reply.ts";
@@ -51,7 +53,8 @@ export class Allocator {
     const { namespace } = call.request;
     try {
       const asked = withOptions(call);
-      const reply = await this.metrics.measure(call.request, () => this.#take(asked));
+      const waitsForObject = call.waitsForObject ?? settings["allocator.waitForObject"];
+      const reply = await this.metrics.measure(call.request, () => this.#take(asked, waitsForObject));
       logger.debug({ namespace, gameServer: reply.gameServerName }, "allocated");
       return shaped(reply, asked.options, settings["allocator.clusterName"]);
     } catch (error) {
@@ -64,17 +67,19 @@ export class Allocator {
     }
   }
 
-  async #take(call: ReturnType<typeof withOptions>): Promise<Reply> {
+  async #take(call: ReturnType<typeof withOptions>, waitsForObject: boolean): Promise<Reply> {
     const { request, options, signal, policyExpressions, timeoutMs = Infinity } = call;
     const { clock, settings } = this.#context;
     const { waitMs = 0, allOrNothing, claimWithinMs } = options;
-    const waitUntilMs = clock.monotonic() + Math.min(waitMs, timeoutMs - ANSWER_MARGIN_MS);
+    const answerByMs = clock.monotonic() + timeoutMs - ANSWER_MARGIN_MS;
+    const waitUntilMs = Math.min(clock.monotonic() + waitMs, answerByMs);
+    const take = (order: Order) => (waitsForObject ? this.#takeAndShow(order, answerByMs) : this.#local.take(order));
     const use = keyUseFor(call, settings);
     const inputOf = (asked: AllocationRequest) =>
       Object.assign(inputFor(asked), allOrNothing && { allOrNothing }, claimWithinMs && { claimWithinMs });
     // Also what refuses an invalid request before it is forwarded.
     const input = inputOf(request);
-    if (!request.multiClusterSetting?.enabled) return this.#local.take({ input, use, signal, waitUntilMs });
+    if (!request.multiClusterSetting?.enabled) return take({ input, use, signal, waitUntilMs });
 
     this.#multiCluster ??= import("./multi-cluster/index.ts").then((it) => new it.MultiCluster(this.#context));
     const clusters = await this.#multiCluster;
@@ -82,7 +87,15 @@ export class Allocator {
     return clusters.allocate(
       { request, options: { ...options, waitMs: waitFor(waitMs) }, use, signal, policyExpressions },
       (asked, { waitMs: ms }) =>
-        this.#local.take({ input: inputOf(asked), use, signal, waitUntilMs: clock.monotonic() + waitFor(ms) }),
+        take({ input: inputOf(asked), use, signal, waitUntilMs: clock.monotonic() + waitFor(ms) }),
     );
+  }
+
+  async #takeAndShow(order: Order, answerByMs: number): Promise<Reply> {
+    const { reader, nats, clock } = this.#context;
+    const reply = await this.#local.take(order);
+    const server = reader.state.server(serverKey(order.input.namespace, reply.gameServerName ?? ""));
+    if (server?.object) await objectWritten(nats, server.key, reader.state.position, answerByMs - clock.monotonic());
+    return reply;
   }
 }

@@ -19,6 +19,8 @@ export interface AllocationCall {
   timeoutMs?: number;
   /** The resource's `policySelector.matchExpressions`, for which the wire's request has no field. */
   policyExpressions?: LabelExpression[];
+  /** Its caller reads Kubernetes's objects, so the answer waits until the server's shows the allocation. */
+  waitsForObject?: boolean;
 }
 
 export const headersOf = ({ headers }: Pick<HttpRequest, "headers">): AllocationCall["headers"] => ({

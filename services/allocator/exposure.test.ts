@@ -25,5 +25,4 @@ test.each([
   [{ host: "::", disableMtls: true }, "allocator.tlsDirectory"],
   [{ clientCaDirectory: "b" }, "allocator.tlsDirectory"],
   [{ tlsDirectory: "a" }, /allocator.clientCaDirectory.*allocator.disableMtls/],
-  [{ grpcPort: 8443, httpPort: 8443 }, "must differ"],
 ])("%j is refused", (set, message) => expect(() => exposure(set)).toThrow(message));

@@ -19,10 +19,7 @@ export const sharesPort = (settings: Settings): boolean =>
 export function exposureOf(settings: Settings): Exposure {
   const [pair, clientCas] = [settings["allocator.tlsDirectory"], settings["allocator.clientCaDirectory"]];
   const host = settings["allocator.host"];
-  if (settings["allocator.disableTls"] || (isLoopback(host) && !pair && !clientCas)) {
-    if (!sharesPort(settings)) return "plaintext";
-    throw new UserError("without TLS, allocator.grpcPort and allocator.httpPort must differ");
-  }
+  if (settings["allocator.disableTls"] || (isLoopback(host) && !pair && !clientCas)) return "plaintext";
   if (!pair) {
     throw new UserError(
       `the allocator on ${JSON.stringify(host)} has no certificate: set allocator.tlsDirectory and ` +

@@ -1,7 +1,9 @@
 // Between a request's idempotency key and the rules of rules/keyed.ts.
+
 import { createHash } from "node:crypto";
 import type { JsonValue } from "@bufbuild/protobuf";
 import type { AllocationOptions } from "../../shared/agones/allocation-options.ts";
+import { MATCH_ENDED_ANNOTATION } from "../../shared/agones/names.ts";
 import { allocationKey } from "../../shared/domain/keys.ts";
 import { AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
@@ -54,8 +56,12 @@ export function keyUseFor(
 /** The first answer again, or a refusal. */
 export function replyOfKey(earlier: Settled | PinnedElsewhere): Reply {
   switch (earlier.is) {
-    case "answered":
-      return replyFor(earlier.handout);
+    case "answered": {
+      const { handout, ended } = earlier;
+      return replyFor(
+        ended ? { ...handout, annotations: { ...handout.annotations, [MATCH_ENDED_ANNOTATION]: ended } } : handout,
+      );
+    }
     case "answeredRemotely":
       return messageFromJson(AllocationResponseSchema, earlier.reply as JsonValue);
     case "keyMismatch":

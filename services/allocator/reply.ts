@@ -1,6 +1,6 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { AllocationOptions } from "../../shared/agones/allocation-options.ts";
-import { CLUSTER_ANNOTATION } from "../../shared/agones/names.ts";
+import { CLUSTER_ANNOTATION, MATCH_ENDED_ANNOTATION } from "../../shared/agones/names.ts";
 import type { Handout } from "../../shared/domain/entities.ts";
 import { publicAddress, statusAddresses, statusPorts } from "../../shared/domain/game-server.ts";
 import type { AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
@@ -27,7 +27,8 @@ export const replyFor = (server: Handout): Reply => ({
 
 /** With the metadata that was asked for, and the name of the cluster. Another cluster's reply has its name already. */
 export function shaped(reply: Reply, { metadataPrefixes }: AllocationOptions, clusterName: string): Reply {
-  const isWanted = (key: string) => metadataPrefixes?.some((prefix) => key.startsWith(prefix));
+  const isWanted = (key: string) =>
+    key === MATCH_ENDED_ANNOTATION || metadataPrefixes?.some((prefix) => key.startsWith(prefix));
   const wanted = (all: Record<string, string> = {}) =>
     metadataPrefixes ? Object.fromEntries(Object.entries(all).filter(([key]) => isWanted(key))) : all;
   const { labels, annotations } = reply.metadata ?? {};

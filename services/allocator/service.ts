@@ -45,6 +45,10 @@ async function serveClients(allocator: Allocator, context: ServiceContext, onSto
   }
   const either: Handler = (request, response) => (isGrpc(request) ? grpc : rest)(request, response);
   const isShared = sharesPort(settings);
+  if (isShared && !tls) {
+    context.logger.warn("without TLS, one port serves REST alone; for gRPC, give allocator.grpcPort another number");
+    return { allocatorHttp: `http://${await open("allocator.httpPort", rest, plainHttp1Port)}`, allocatorGrpc: "" };
+  }
   const allocatorGrpc = await open("allocator.grpcPort", isShared ? either : grpc, plainHttp2Port);
   const http = isShared ? allocatorGrpc : await open("allocator.httpPort", rest, plainHttp1Port);
   return { allocatorHttp: `${tls ? "https" : "http"}://${http}`, allocatorGrpc };

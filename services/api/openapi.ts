@@ -12,6 +12,8 @@ const ITEMS: Record<string, string> = {
 };
 const SECURITY = { public: [], read: [{ token: [] }, { readToken: [] }], write: [{ token: [] }] };
 
+const NULL = { type: "null" } as const;
+
 const bearer = (description: string) => ({ type: "http", scheme: "bearer", description });
 
 /** Node serves it as an upgrade, before any route is looked for. */
@@ -27,12 +29,19 @@ class Components {
   readonly schemas: Record<string, unknown> = {};
   #conversions = 0;
 
-  convert(schema: z.ZodType): z.core.JSONSchema.JSONSchema {
+  /** In a request, null stands for a field that is left out. */
+  convert(schema: z.ZodType, isRequest = false): z.core.JSONSchema.JSONSchema {
     const converted = z.toJSONSchema(schema, {
       io: "input",
       unrepresentable: "any",
       override({ zodSchema, jsonSchema }) {
         if (zodSchema._zod.def.type === "bigint") Object.assign(jsonSchema, { type: "integer", format: "int64" });
+        if (!isRequest) return;
+        const { properties = {}, required = [] } = jsonSchema;
+        for (const [name, property] of Object.entries(properties)) {
+          if (typeof property !== "object" || required.includes(name) || property.anyOf?.includes(NULL)) continue;
+          properties[name] = { anyOf: [property, NULL] };
+        }
       },
     });
     // Zod names recursive schemas by counting, from 0 each time.
@@ -54,9 +63,9 @@ function parametersOf(components: Components, place: "path" | "query", schema: z
   });
 }
 
-function contentOf(components: Components, content: Content) {
+function contentOf(components: Components, content: Content, isRequest = false) {
   const entries = Object.entries(content).map(([type, given]) => {
-    const schema = components.convert(given);
+    const schema = components.convert(given, isRequest);
     const description = ITEMS[type];
     // OpenAPI 3.1 has no word for the items of a stream.
     return [type, description ? { schema: { type: "string", description }, "x-itemSchema": schema } : { schema }];
@@ -83,7 +92,7 @@ function describe(components: Components, operation: Operation) {
         schema: { type: "string" },
       })),
     ],
-    requestBody: consumes && { required: true, content: contentOf(components, consumes) },
+    requestBody: consumes && { required: true, content: contentOf(components, consumes, true) },
     responses: {
       200: { description: "Done.", content: contentOf(components, produces) },
       default: { description: "Refused or failed.", content: contentOf(components, { [JSON_TYPE]: failure }) },

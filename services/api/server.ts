@@ -1,5 +1,6 @@
 import { type FastifyInstance, type FastifyReply, fastify } from "fastify";
 import type { Logger } from "pino";
+import { withoutOutputInJson } from "../../shared/domain/game-output.ts";
 import type { Clock } from "../../shared/support/clock.ts";
 import { MAX_DOCUMENT_BYTES } from "../../shared/support/documents.ts";
 import { stringifyJson } from "../../shared/support/json.ts";
@@ -37,6 +38,10 @@ export function createServer(tokens: Tokens, logger: Logger, clock: Clock): Fast
   server.removeAllContentTypeParsers();
   server.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
   server.setReplySerializer((payload) => stringifyJson(payload));
+  // Streams go round this hook, and see to it themselves.
+  server.addHook("onSend", async ({ tokenKind }, _reply, payload) =>
+    tokenKind === "read" && typeof payload === "string" ? withoutOutputInJson(payload) : payload,
+  );
   server.setErrorHandler((error, _request, reply) => fail(error, reply));
   server.setNotFoundHandler(({ method, url }) => {
     throw new Refusal("NotFound", `the api has no ${method} ${url.split("?")[0]}`);

@@ -20,6 +20,7 @@ export const start: StartService = async (context) => {
   }
 
   const reconciling: Reconciling = reconcile(context, {
+    name: "autoscale",
     // After a reload, a driver's autoscaler may be gone.
     subjects: (state) => [...drivers.keys(), ...[...state.all("fas")].map(({ key }) => key)],
     affectedBy,

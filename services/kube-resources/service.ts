@@ -7,9 +7,12 @@ import { keepWitnessInCluster } from "./witness.ts";
 
 export const start: StartService = async (context) => {
   const client = new KubeClient(context.settings);
-  const admission = await serveAdmission(context);
   const stopWitness = keepWitnessInCluster(context, client);
   const syncing = startSyncing(context, client);
+  const admission = await serveAdmission(context, syncing).catch(async (error: unknown) => {
+    await Promise.all([syncing.stop(), stopWitness()]);
+    throw error;
+  });
   const events = recordEvents(context, client);
   return {
     ...syncing,

@@ -14,7 +14,7 @@ import { newObject, nextUpdate, withoutOurFinalizers } from "./rules/export.ts";
 import { adoptObject, importObject, observeObjectGone } from "./rules/import.ts";
 import { isServer, KINDS, keyOfObject, resourceAt, type Synced, type SyncedKind, syncedKind } from "./rules/kinds.ts";
 import { isStrayOf, needsTakeover, takeOverObject } from "./rules/take-over.ts";
-import { nodeOf } from "./takeover.ts";
+import { nodeOf, podPortsOf } from "./takeover.ts";
 
 export type Mirrors = Record<SyncedKind, Mirror<KubeObject>>;
 
@@ -149,8 +149,8 @@ export class Sync {
     const { reader, writer, logger, signal } = this.#options;
     let cause: string | undefined = "Agones made it, and the Helm value takeover was not set";
     if (takeoverPolicy.of(reader.state)) {
-      const node = await nodeOf(this.#options, object);
-      cause = (await writer.commit(takeOverObject, { key, object, version, node }, { signal })).result;
+      const [node, podPorts] = await Promise.all([nodeOf(this.#options, object), podPortsOf(this.#options, object)]);
+      cause = (await writer.commit(takeOverObject, { key, object, version, node, podPorts }, { signal })).result;
     }
     if (cause) logger.error({ key, cause }, "cannot adopt an object from Agones; leaving it alone");
     return cause ? "done" : "again";

@@ -3,6 +3,7 @@ import { isPlay } from "../../shared/domain/events.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
+import { OBJECT_WITHIN_MS, reportObjectWrites } from "../../shared/kube/object-writes.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
@@ -16,13 +17,19 @@ import { KINDS, keyOfObject, SYNCED_KINDS } from "./rules/kinds.ts";
 import { controllerOf } from "./rules/take-over.ts";
 import { type Mirrors, Sync } from "./sync.ts";
 import { Takeover } from "./takeover.ts";
+import { Waiters } from "./waiters.ts";
 
 const OBJECTS_AT_ONCE = 16;
 /** A fleet's totals change with each of its servers. They are written this often at most. */
 const TOTALS_EVERY_MS = 250;
 
+export interface Syncing extends RunningService {
+  /** Brings one resource and its object in step now. Resolves when they are, or else after `withinMs`. */
+  settle(key: EntityKey, withinMs: number): Promise<void>;
+}
+
 /** Keeps Fleets, GameServerSets and GameServers in step with the log, in both directions. */
-export function startSyncing(context: ServiceContext, client: KubeClient): RunningService {
+export function startSyncing(context: ServiceContext, client: KubeClient): Syncing {
   const { reader, clock, logger, settings } = context;
   const stopping = new AbortController();
   const { signal } = stopping;
@@ -36,6 +43,7 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
     pacer: new Pacer(clock, settings["kube.writesPerSecond"]),
   });
   const backlog = new Backlog(clock);
+  const waiters = new Waiters(clock);
   const burst = new Burst(clock, (key) => queue.mark(key));
   const takeover = new Takeover({ ...context, client, signal }, mirrors);
   const listed = (async () => {
@@ -59,6 +67,7 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
   }
 
   const { queue, stop } = reconcile(context, {
+    name: "objects",
     concurrency: OBJECTS_AT_ONCE,
     subjects: (state) =>
       SYNCED_KINDS.flatMap((kind) => [
@@ -75,9 +84,12 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
       await listed;
       if (signal.aborted || !reader.current) return undefined;
       const caughtUp = backlog.begin(key);
+      const release = waiters.begin(key);
       const step = await sync.step(key);
       if (step === "again") queue.mark(key);
-      else if (step !== "conflict") caughtUp();
+      if (step !== "done") return undefined;
+      caughtUp();
+      release();
       return undefined;
     },
   });
@@ -92,10 +104,21 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Runni
     });
   }
 
+  function settle(key: EntityKey, withinMs: number): Promise<void> {
+    queue.mark(key);
+    return waiters.add(key, withinMs);
+  }
+  const stopReporting = reportObjectWrites(context.nats, async (key, position) => {
+    await reader.reach(position);
+    await settle(key, OBJECT_WITHIN_MS);
+  });
+
   return {
+    settle,
     obstacle: () => (takeover.isWaiting ? undefined : SYNCED_KINDS.map((kind) => mirrors[kind].obstacle).find(Boolean)),
     metrics: () => backlog.registry.metrics(),
     async stop() {
+      stopReporting();
       cancelTotals?.();
       burst.stop();
       const stopped = stop();

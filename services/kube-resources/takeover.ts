@@ -3,7 +3,7 @@ import { BLANK_BESIDE_PODS, recoveryOf } from "../../shared/domain/recovery.ts";
 import { isAdopting, takeoverPolicy } from "../../shared/domain/takeover.ts";
 import type { RuntimeContext } from "../../shared/kube/context.ts";
 import { type KubeNode, nodeObservation } from "../../shared/kube/node-facts.ts";
-import { CONFIG_MAPS, EVENTS, type KubeObject, NODES, pathOf } from "../../shared/kube/objects.ts";
+import { CONFIG_MAPS, EVENTS, type KubeObject, NODES, PODS, pathOf } from "../../shared/kube/objects.ts";
 import { oneLine } from "../../shared/kube/pod-facts.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
 import { sleep } from "../../shared/support/clock.ts";
@@ -12,7 +12,8 @@ import { awaitedFromAgones, TAKEOVER_CONFIG_MAP, watchForAgones } from "./agones
 import { baselineOf } from "./rules/baseline.ts";
 import { importObject, type Sighting } from "./rules/import.ts";
 import { keyOfObject, resourceAt, SYNCED_KINDS, type SyncedKind } from "./rules/kinds.ts";
-import { beginTakeover, type Found, finishTakeover, hasEnded, hostPortsOf, takeOverObject } from "./rules/take-over.ts";
+import { arePortsInDoubt, hostPortsOf, type PodPort } from "./rules/running-ports.ts";
+import { beginTakeover, type Found, finishTakeover, hasEnded, takeOverObject } from "./rules/take-over.ts";
 import type { Mirrors } from "./sync.ts";
 
 const AT_ONCE = 500;
@@ -26,6 +27,19 @@ export async function nodeOf({ client, signal }: Context, { status }: KubeObject
   if (typeof status?.nodeName !== "string" || status.nodeName === "") return undefined;
   const node = await client.find<KubeNode>(pathOf(NODES, undefined, status.nodeName), signal);
   return node && nodeObservation(node);
+}
+
+type PodWithPorts = KubeObject<
+  Partial<Record<"containers" | "initContainers", { name: string; ports?: Omit<PodPort, "container">[] }[]>>
+>;
+
+export async function podPortsOf({ client, signal }: Context, object: KubeObject): Promise<Found["podPorts"]> {
+  if (object.kind !== "GameServer" || !arePortsInDoubt(object)) return undefined;
+  const pod = await client.find<PodWithPorts>(pathOf(PODS, object.metadata.namespace, object.metadata.name), signal);
+  const { containers = [], initContainers = [] } = pod?.spec ?? {};
+  return [...containers, ...initContainers].flatMap(({ name: container, ports = [] }) =>
+    ports.map(({ containerPort, hostPort, protocol }) => ({ container, containerPort, hostPort, protocol })),
+  );
 }
 
 /** Adopts what Agones left. It may be interrupted, repeated or raced: the rules wait until one run has seen it whole. */
@@ -130,7 +144,8 @@ export class Takeover {
       if (resourceAt(reader.state, key) || baselineOf(object)) return;
       const nodeName = object.status?.nodeName;
       if (!nodes.has(nodeName)) nodes.set(nodeName, nodeOf(this.#context, object));
-      const found = { key, object, version: null, node: await nodes.get(nodeName) };
+      const [node, podPorts] = await Promise.all([nodes.get(nodeName), podPortsOf(this.#context, object)]);
+      const found = { key, object, version: null, node, podPorts };
       const cause = await writer.commit(takeOverObject, found, { signal }).then(
         ({ result }) => result,
         (error: unknown) => (error instanceof CommitTooLargeError ? error.message : Promise.reject(error)),

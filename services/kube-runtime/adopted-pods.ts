@@ -1,3 +1,4 @@
+import { asLogged } from "../../shared/domain/game-output.ts";
 import { awaitsAdoptedPod } from "../../shared/domain/game-server.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import { observePod } from "../../shared/domain/observe.ts";
@@ -22,6 +23,7 @@ export async function findAdoptedPod(
   const reference = { key, uid: server.uid };
   // A pod that has lost its owner reference may still hold the match.
   if (pod && (isPodOf(server, pod) || pod.spec?.nodeName === server.placement?.nodeName)) {
-    await report(context, observePod, { server: reference, pod: podObservation(server, pod) });
+    const seen = asLogged(podObservation(server, pod), context.settings["gameservers.logOutput"]);
+    await report(context, observePod, { server: reference, pod: seen });
   } else await report(context, observePodMissing, reference);
 }

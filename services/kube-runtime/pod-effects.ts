@@ -14,7 +14,7 @@ import { oneLine } from "../../shared/kube/pod-facts.ts";
 import { readPod, reportPod } from "../../shared/kube/pod-reports.ts";
 import { Pacer } from "../../shared/support/pacer.ts";
 import { buildPod } from "./rules/build-pod.ts";
-import { isRefusal } from "./rules/refusal.ts";
+import { adviceFor, isRefusal } from "./rules/refusal.ts";
 
 const SECOND_OPINION_MS = 500;
 /** While another pod holds the name. The watch usually tells of its end sooner. */
@@ -85,7 +85,7 @@ export class PodEffects {
       this.#refused.set(key, uid);
       return clock.now() + SECOND_OPINION_MS;
     }
-    const message = oneLine(error.message);
+    const message = oneLine(error.message) + adviceFor(error.message);
     logger.warn({ key, cause: message }, "the pod was refused");
     await report(context, observePodRefused, { server: { key, uid }, message });
     return undefined;

@@ -31,6 +31,7 @@ export function followPods(context: RuntimeContext): RunningService {
   const facts = { work: (key: EntityKey) => findAdoptedPod(context, mirror, key).then(() => reports.work(key)) };
   const running = [facts, new PodEffects(context, mirror)].map((worker) =>
     reconcile(context, {
+      name: "pods",
       concurrency: PODS_AT_ONCE,
       subjects,
       affectedBy,

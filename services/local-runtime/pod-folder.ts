@@ -28,6 +28,8 @@ const recordSchema = z.object({
   /** When the game was sent SIGTERM. */
   terminatingMs: z.int().optional(),
   sidecarTerminatingMs: z.int().optional(),
+  /** Its server was allocated at some time. */
+  hadMatch: z.boolean().optional(),
   /** When its last process was gone. Only its output is of use from then on. */
   retiredMs: z.int().optional(),
 });

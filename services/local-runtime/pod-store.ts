@@ -5,6 +5,7 @@ import type { ServiceContext } from "../../shared/service/service.ts";
 import { Pod } from "./pod.ts";
 import { PodFolder, type PodRecord } from "./pod-folder.ts";
 import { markOf, ProcessGroup } from "./process-group.ts";
+import { nextToForget } from "./rules/retention.ts";
 import { hostPortsOf, type Tenant } from "./rules/scheduler.ts";
 
 const belongsTo = ({ record }: Pod, server: GameServer | undefined): boolean =>
@@ -17,7 +18,7 @@ export class PodStore {
   /** By their server's key. A name has several if the log has forgotten a pod that still runs. */
   readonly #pods = new Map<EntityKey, Pod[]>();
   /** Oldest first. */
-  readonly #retired: PodFolder[] = [];
+  readonly #retired: { folder: PodFolder; hadMatch: boolean }[] = [];
 
   constructor(context: ServiceContext, onChange: (key: EntityKey) => void) {
     this.#context = context;
@@ -25,7 +26,7 @@ export class PodStore {
     const stored = PodFolder.all(context.settings["local.directory"]);
     for (const { folder, record } of stored.sort((a, b) => (a.record.retiredMs ?? 0) - (b.record.retiredMs ?? 0))) {
       if (record.retiredMs === undefined) this.#add(folder, record);
-      else this.#retired.push(folder);
+      else this.#retired.push({ folder, hadMatch: record.hadMatch === true });
     }
   }
 
@@ -69,8 +70,12 @@ export class PodStore {
     const others = (this.#pods.get(key) ?? []).filter((other) => other !== pod);
     if (others.length > 0) this.#pods.set(key, others);
     else this.#pods.delete(key);
-    this.#retired.push(pod.folder);
-    while (this.#retired.length > this.#context.settings["local.keptPods"]) this.#retired.shift()?.remove();
+    this.#retired.push({ folder: pod.folder, hadMatch: pod.record.hadMatch === true });
+    while (this.#retired.length > this.#context.settings["local.keptPods"]) this.#forget(nextToForget(this.#retired));
+  }
+
+  #forget(index: number): void {
+    this.#retired.splice(index, 1)[0]?.folder.remove();
   }
 
   release(): void {
@@ -80,8 +85,8 @@ export class PodStore {
   #make(server: GameServer, known: Omit<PodRecord, "server" | "hostPorts">): Pod {
     const folder = PodFolder.of(this.#context.settings["local.directory"], server);
     // A log restored from a backup can bring back a server whose pod was retired.
-    const retired = this.#retired.findIndex(({ path }) => path === folder.path);
-    if (retired >= 0) this.#retired.splice(retired, 1)[0]?.remove();
+    const retired = this.#retired.findIndex((one) => one.folder.path === folder.path);
+    if (retired >= 0) this.#forget(retired);
     const hostPorts = hostPortsOf(server.ports ?? []);
     const record = { ...known, server: { key: server.key, uid: server.uid }, hostPorts };
     folder.write(record);

@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import { isPlay } from "../../shared/domain/events.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
+import { asLogged, withoutOutput } from "../../shared/domain/game-output.ts";
 import { isBeforeReady, isLive, needsPod, podMustGo } from "../../shared/domain/game-server.ts";
 import { type EntityKey, kindOf } from "../../shared/domain/keys.ts";
 import { observePod, observePodRefused, type PodObservation } from "../../shared/domain/observe.ts";
@@ -62,6 +63,7 @@ export class Pods {
       }
     }
     this.#reconciling = reconcile(this.#context, {
+      name: "pods",
       concurrency: PODS_AT_ONCE,
       subjects: (state) => [...this.#store.keys(), ...[...state.all("gs")].map(({ key }) => key)],
       affectedBy,
@@ -138,6 +140,7 @@ export class Pods {
   async #advance(server: GameServer, pod: Pod): Promise<DueMs> {
     const context = this.#context;
     const mustGo = podMustGo(server);
+    if (mustGo && server.allocations > 0 && !pod.record.hadMatch) pod.update({ hadMatch: true });
     let dueMs: DueMs;
     if (mustGo) {
       dueMs = stopStep(context, pod, server);
@@ -187,16 +190,16 @@ export class Pods {
   }
 
   async #report({ key, uid }: GameServer, seen: Omit<PodObservation, "version">): Promise<void> {
-    const { reader, writer, clock, logger } = this.#context;
+    const { reader, writer, clock, logger, settings } = this.#context;
     // One runtime reports a pod, one report at a time, so each is simply newer than the last.
     const version = String(BigInt(reader.state.server(key)?.pod?.version ?? 0) + 1n);
-    const input = { server: { key, uid }, pod: { ...seen, version } };
+    const input = { server: { key, uid }, pod: asLogged({ ...seen, version }, settings["gameservers.logOutput"]) };
     const trial = observePod.decide(reader.state, input, { now: clock.now(), attempt: 0, random: new Random(key) });
     if (trial.events.length === 0) return;
     for (const { event } of (await writer.commit(observePod, input, this.#calls)).changes) {
       if (event.type === "PodFailed") logger.warn({ key, cause: event.message }, "the pod failed");
       if (event.type === "ContainerExited" && event.exitCode !== 0 && !seen.terminating) {
-        logger.warn({ key, exitCode: event.exitCode, cause: event.message }, "the game crashed");
+        logger.warn({ key, exitCode: event.exitCode, cause: withoutOutput(event).message }, "the game crashed");
       }
     }
   }

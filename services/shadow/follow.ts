@@ -117,6 +117,7 @@ export function follow<Item extends KubeObject<unknown, unknown>, Scene>(
   }
 
   const reconciling = reconcile(context, {
+    name: "shadow",
     concurrency: OBJECTS_AT_ONCE,
     subjects: (state) => [...Array.from(state.all(kind), ({ key }) => key), ...backlog.keys()],
     // Only its own watch moves a recorder on: it must not take for gone what another has merely seen first.

@@ -16,12 +16,14 @@ import {
   RemoveListValueRequestSchema,
 } from "../../shared/protos/generated/beta_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
-import { parseJson } from "../../shared/rpc/json.ts";
 import {
   callerSignal,
+  jsonIn,
   messageIn,
-  pathOf,
+  methodsOf,
+  queryOf,
   readBytes,
+  routeOf,
   sendMessage,
   unknownPath,
   wrongVerb,
@@ -34,7 +36,7 @@ interface Asked {
   /** What the path names. It overrides a name in the body. */
   name: string;
   body: Buffer;
-  url: string;
+  query: URLSearchParams;
   signal: AbortSignal;
 }
 
@@ -64,15 +66,14 @@ function decoded(segment: string): string {
 }
 
 /** The mask is the query's, or else the keys of the body. */
-function listUpdate({ name, body, url }: Asked) {
+function listUpdate({ name, body, query }: Asked) {
   const list = { ...messageIn(body, ListSchema), name };
-  const text = body.toString().trim();
-  const keys = text ? Object.keys(parseJson(text) ?? {}) : [];
+  const json = jsonIn(body);
+  const keys = Object.keys(json ?? {});
   const unknown = keys.find((key) => !LIST_FIELDS.includes(key));
   if (unknown !== undefined) throw new RpcError(Code.InvalidArgument, `a list has no field ${quote(unknown)}`);
-  const query = new URL(url, "http://sidecar").searchParams;
   const given = query.get("update_mask") ?? query.get("updateMask");
-  if (given === null && text && keys.length === 0) {
+  if (given === null && json !== undefined && keys.length === 0) {
     throw countError("invalid argument: the update mask is empty; give capacity or values");
   }
   return { list, updateMask: { paths: given?.split(",") ?? keys } };
@@ -115,13 +116,13 @@ function routesOf(sdk: Sdk): Route[] {
 export function countsHandler(sdk: Sdk): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
   const routes = routesOf(sdk);
   return async (request, response) => {
-    const path = pathOf(request);
+    const path = routeOf(request);
     const matching = routes.filter((candidate) => candidate.path.test(path));
-    const found = matching.find(({ verb }) => verb === request.method);
+    const found = matching.find(({ verb }) => methodsOf(request).includes(verb));
     if (!found) throw matching.length > 0 ? wrongVerb() : unknownPath();
     const signal = callerSignal(response);
     const body = await readBytes(request, MAX_REQUEST_BYTES);
     const name = decoded(found.path.exec(path)?.[1] ?? "");
-    await found.serve({ name, body, url: request.url ?? "", signal }, response);
+    await found.serve({ name, body, query: queryOf(request), signal }, response);
   };
 }

@@ -1,4 +1,4 @@
-import { createServer, IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
 import { type WebSocket, WebSocketServer } from "ws";
 import type { Request } from "../../shared/domain/sdk-call.ts";
@@ -13,15 +13,17 @@ import { messageToJson } from "../../shared/rpc/json.ts";
 import {
   callerSignal,
   errorBody,
-  pathOf,
-  readBody,
+  methodsOf,
+  readBytes,
   readMessage,
+  routeOf,
   sendError,
   sendJson,
   sendMessage,
   wrongVerb,
 } from "../../shared/rpc/rest.ts";
 import { own } from "../../shared/support/records.ts";
+import { lenientServer, mendHandshake } from "./lenient-http.ts";
 import { countsHandler } from "./rest-counts.ts";
 import { readPings } from "./rest-health.ts";
 import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
@@ -49,12 +51,12 @@ const health: Handler = async (sdk, request, response) => {
 };
 
 const getGameServer: Handler = async (sdk, request, response) => {
-  await readBody(request, MAX_REQUEST_BYTES);
+  await readBytes(request, MAX_REQUEST_BYTES);
   sendMessage(response, GameServerSchema, await sdk.read());
 };
 
 const watchLines: Handler = async (sdk, request, response) => {
-  await readBody(request, MAX_REQUEST_BYTES);
+  await readBytes(request, MAX_REQUEST_BYTES);
   response.setHeader("content-type", "application/json");
   const stop = sdk.watch(
     (gameServer) => new Promise((resolve) => response.write(`${envelope(gameServer)}\n`, resolve)),
@@ -89,9 +91,11 @@ const ROUTES: Record<string, Record<string, Handler>> = {
 function router(sdk: Sdk): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
   const serveCounts = countsHandler(sdk);
   return async (request, response) => {
-    const verbs = own(ROUTES, pathOf(request));
+    const verbs = own(ROUTES, routeOf(request));
     if (!verbs) return serveCounts(request, response);
-    const handler = own(verbs, request.method ?? "");
+    const handler = methodsOf(request)
+      .map((method) => own(verbs, method))
+      .find(Boolean);
     if (!handler) throw wrongVerb();
     await handler(sdk, request, response);
   };
@@ -104,7 +108,7 @@ function router(sdk: Sdk): (request: IncomingMessage, response: ServerResponse) 
 class SdkRequest extends IncomingMessage {
   get upgrade(): boolean {
     const { connection = "", upgrade = "" } = this.headers;
-    return /\bupgrade\b/i.test(connection) && upgrade.toLowerCase() === "websocket" && pathOf(this) === WATCH_PATH;
+    return /\bupgrade\b/i.test(connection) && /\bwebsocket\b/i.test(upgrade) && routeOf(this) === WATCH_PATH;
   }
 
   set upgrade(_offered: boolean) {}
@@ -112,12 +116,16 @@ class SdkRequest extends IncomingMessage {
 
 export function restServer(sdk: Sdk): Server {
   const route = router(sdk);
-  const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_WATCHER_FRAME_BYTES });
-  // Node would close an idle connection after 5 s, just as a game sends its next ping on it.
-  const options = { IncomingMessage: SdkRequest, keepAliveTimeout: 0, requestTimeout: 0, headersTimeout: 60_000 };
-  return createServer(options, (request, response) => {
+  const sockets = new WebSocketServer({
+    noServer: true,
+    clientTracking: false,
+    maxPayload: MAX_WATCHER_FRAME_BYTES,
+    skipUTF8Validation: true,
+  });
+  return lenientServer({ IncomingMessage: SdkRequest }, (request, response) => {
     route(request, response).catch((error: unknown) => sendError(response, error));
   }).on("upgrade", (request, socket, head) => {
+    mendHandshake(request);
     sockets.handleUpgrade(request, socket, head, (opened) => watchFrames(sdk, opened));
   });
 }

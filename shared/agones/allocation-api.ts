@@ -1,8 +1,7 @@
 // What the GameServerAllocation resource reads and writes as a Kubernetes API.
-import { isRecord } from "../support/json.ts";
 import { checkAllocation, type GameServerAllocation } from "./allocation.ts";
 import { allocationSchema } from "./allocation-spec.ts";
-import { type Cause, describeCause } from "./metadata.ts";
+import { type Cause, describeCause, invalidObject } from "./metadata.ts";
 import { checkStructure, MAX_CAUSES } from "./structure.ts";
 
 const GROUP = "allocation.agones.dev";
@@ -35,24 +34,10 @@ export const failure = (code: number, reason: string, message: string) => ({
   code,
 });
 
-export const invalidStatus = (causes: Cause[]) => ({
-  ...failure(422, "Invalid", `${KIND} is invalid: ${causes.map(describeCause).join("; ")}`),
-  details: {
-    group: GROUP,
-    kind: KIND,
-    causes: causes.map(({ path, type, message }) => ({ reason: type, message, field: path })),
-  },
+export const invalidStatus = (causes: Cause[], name = "") => ({
+  ...failure(422, "Invalid", ""),
+  ...invalidObject({ group: GROUP, kind: KIND, name }, causes),
 });
-
-const without = (value: unknown, blank: string): unknown =>
-  isRecord(value) && value[blank] === "" ? { ...value, [blank]: null } : value;
-
-/** Go clients write an unset word as empty text. */
-function withoutBlanks(written: unknown): unknown {
-  const spec = without(written, "scheduling");
-  if (!isRecord(spec) || !Array.isArray(spec.priorities)) return spec;
-  return { ...spec, priorities: spec.priorities.map((priority) => without(priority, "order")) };
-}
 
 export type Posted =
   | { ok: false; causes: Cause[] }
@@ -65,7 +50,6 @@ export function readPosted(object: Record<string, unknown>, namespace: string): 
     ...object,
     apiVersion: object.apiVersion || API_VERSION,
     kind: object.kind || KIND,
-    spec: withoutBlanks(object.spec),
   });
   const faults = causes.filter(({ type }) => type !== "UnknownField");
   if (faults.length > 0) return { ok: false, causes: faults };

@@ -35,12 +35,21 @@ export function checkAllocation(
 
 /** The body to POST to `ALLOCATION_PATH`. It may hold bigints, so write it with `stringifyJson`. */
 export function allocationRequest({ metadata, spec }: GameServerAllocation): Record<string, unknown> {
-  const { selectors, ...sameOnTheWire } = spec;
+  const { selectors, multiClusterSetting, ...sameOnTheWire } = spec;
   const gameServerSelectors = selectors.map((selector) => ({
     ...selector,
     gameServerState: selector.gameServerState.toUpperCase(),
   }));
-  return { namespace: metadata.namespace, gameServerSelectors, ...sameOnTheWire };
+  // On the wire, a policy selector has no expressions.
+  const policySelector = multiClusterSetting?.policySelector && {
+    matchLabels: multiClusterSetting.policySelector.matchLabels,
+  };
+  return {
+    namespace: metadata.namespace,
+    gameServerSelectors,
+    ...sameOnTheWire,
+    ...(multiClusterSetting && { multiClusterSetting: { ...multiClusterSetting, policySelector } }),
+  };
 }
 
 const integer = z

@@ -2,11 +2,13 @@ import type { AutoscalerSpec } from "../domain/autoscaler-spec.ts";
 import type { AllocationPolicySpec, FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "../domain/specs.ts";
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
+import { closest } from "../support/suggest.ts";
 import { storedAutoscalerSpec } from "./autoscaler-schema.ts";
 import { withDefaults } from "./defaults.ts";
 import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
 import { DEFAULT_NAMESPACE } from "./names.ts";
 import {
+  MAX_LIST_CAPACITY,
   type ManifestKind,
   objectMeta,
   RESOURCE_SCHEMAS,
@@ -15,8 +17,7 @@ import {
 } from "./schemas.ts";
 import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec } from "./stored.ts";
 import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
-import { closest } from "./suggest.ts";
-import { checkFleet, checkGameServer, checkSet } from "./validate.ts";
+import { checkFleet, checkGameServer, checkListSizes, checkSet } from "./validate.ts";
 import { checkAutoscaler } from "./validate-autoscaler.ts";
 import { checkAllocationPolicy } from "./validate-policy.ts";
 
@@ -104,15 +105,27 @@ function manifestOf(resource: WrittenResource, fallbackNamespace: string): Manif
   };
 }
 
-function checkBody(manifest: Manifest): Iterable<Cause> {
-  if (manifest.kind === "GameServer") return checkGameServer(manifest.metadata, manifest.spec);
-  if (manifest.kind === "GameServerAllocationPolicy") return checkAllocationPolicy(manifest.spec);
-  if (manifest.kind === "FleetAutoscaler") return checkAutoscaler(manifest.metadata, manifest.spec);
-  return manifest.kind === "Fleet" ? checkFleet(manifest.spec) : checkSet(manifest.spec);
+function* checkBody(manifest: Manifest, maxListItems: number): Generator<Cause> {
+  switch (manifest.kind) {
+    case "GameServerAllocationPolicy":
+      return yield* checkAllocationPolicy(manifest.spec);
+    case "FleetAutoscaler":
+      return yield* checkAutoscaler(manifest.metadata, manifest.spec);
+    case "GameServer":
+      yield* checkListSizes(manifest.spec, maxListItems, "spec");
+      return yield* checkGameServer(manifest.metadata, manifest.spec);
+    default:
+      yield* checkListSizes(manifest.spec.template.spec, maxListItems, "spec.template.spec");
+      yield* manifest.kind === "Fleet" ? checkFleet(manifest.spec) : checkSet(manifest.spec);
+  }
 }
 
 /** Checks one object as Agones does on creation. `namespace` is for an object that names none. */
-export function checkManifest(value: unknown, namespace = DEFAULT_NAMESPACE): Checked {
+export function checkManifest(
+  value: unknown,
+  namespace = DEFAULT_NAMESPACE,
+  maxListItems = MAX_LIST_CAPACITY,
+): Checked {
   if (!isRecord(value)) {
     return {
       causes: [invalid("", `expected a map with apiVersion, kind, metadata and spec, not ${describeValue(value)}`)],
@@ -129,7 +142,7 @@ export function checkManifest(value: unknown, namespace = DEFAULT_NAMESPACE): Ch
   const reported = new Set(causes.map(({ path }) => path));
   const follows = ({ path }: Cause) =>
     reported.has(path) || reported.has(path.replace(/\.(hostPort|containerPort)$/, ".portPolicy"));
-  for (const further of [metadata ? checkIdentity(metadata) : [], manifest ? checkBody(manifest) : []]) {
+  for (const further of [metadata ? checkIdentity(metadata) : [], manifest ? checkBody(manifest, maxListItems) : []]) {
     for (const cause of further) {
       if (causes.length >= MAX_CAUSES) break;
       if (!follows(cause)) causes.push(cause);

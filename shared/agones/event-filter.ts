@@ -6,7 +6,7 @@ import { fleetOf } from "../domain/game-server.ts";
 import { type EntityKey, kindOf, namespaceOf, nodeKey } from "../domain/keys.ts";
 import { UserError } from "../support/errors.ts";
 import { quote } from "../support/quote.ts";
-import { closest } from "./suggest.ts";
+import { closest } from "../support/suggest.ts";
 
 /** An event must meet all that are given. */
 export interface EventFilter {

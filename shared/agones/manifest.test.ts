@@ -8,9 +8,11 @@ import { authority } from "../../test/support/certificates.ts";
 import { fleetManifest, readObjects, serverManifest, setManifest } from "../../test/support/manifests.ts";
 import { fleetSpecSchema, gameServerSpecSchema } from "../domain/specs.ts";
 import { parseDocuments } from "../support/documents.ts";
+import { readPosted } from "./allocation-api.ts";
 import { checkManifest, ManifestError, readManifests } from "./manifest.ts";
 import { MAX_ANNOTATION_BYTES } from "./metadata.ts";
 import { POD_FIELDS } from "./pod-fields.ts";
+import { warningsAbout } from "./warnings.ts";
 
 const faults = (value) =>
   checkManifest(value).causes.map(({ path, type }) => `${path} ${type.replace("FieldValue", "")}`);
@@ -69,8 +71,6 @@ test.each([
   ["metadata.labels.a TypeInvalid", serverManifest({}, { labels: { a: 1 } })],
   ["metadata.annotations TooLong", serverManifest({}, { annotations: { a: "é".repeat(MAX_ANNOTATION_BYTES / 2) } })],
   ["apiVersion NotSupported", { ...serverManifest(), apiVersion: "v1" }],
-  ["spec.container Required", serverManifest(two)],
-  ["spec.container Invalid", serverManifest({ ...two, container: "x" })],
   ["spec.ports[0].containerPort Required", port({ portPolicy: "Static" })],
   ["spec.ports[0].containerPort Required", port({ portPolicy: "Passthrough", containerPort: 1 })],
   ["spec.ports[0].containerPort Invalid", port({ containerPort: 65536 })],
@@ -87,10 +87,10 @@ test.each([
   ["spec.template Required", serverManifest({ template: undefined })],
   ["spec.template.spec.containers Required", serverManifest(pod({ containers: [] }))],
   [`${GAME}.env[0].value TypeInvalid`, serverManifest(game({ env: [{ name: "A", value: 1 }] }))],
-  [`${GAME}.resources.limits.cpu Invalid`, serverManifest(game({ resources: { limits: { cpu: "-1" } } }))],
+  [`${GAME}.resources.limits[cpu] Invalid`, serverManifest(game({ resources: { limits: { cpu: "-1" } } }))],
   [`${GAME}.resources.limits.memory Invalid`, serverManifest(game({ resources: { limits: { memory: "1GB" } } }))],
   [
-    `${GAME}.resources.requests.memory Invalid`,
+    `${GAME}.resources.requests Invalid`,
     serverManifest(game({ resources: { requests: { memory: "1Gi" }, limits: { memory: "1G" } } })),
   ],
   ['metadata.annotations["agones.dev/dev-address"] Invalid', serverManifest({ ports: [] }, dev("localhost"))],
@@ -101,8 +101,54 @@ test.each([
   ["spec.strategy.rollingUpdate.maxSurge Invalid", rolling({ maxSurge: 0 })],
   ["spec.strategy.rollingUpdate.maxUnavailable Invalid", rolling({ maxUnavailable: "100%" })],
   ["spec.allocationOverflow.labels Invalid", fleetManifest({ allocationOverflow: { labels: { "": "" } } })],
-  ["spec.template.spec.container Required", fleetManifest({ template: { spec: two } })],
 ])("refuses: %s (%#)", (fault, value) => expect(faults(value)).toEqual([fault]));
+
+test.each([
+  [["spec.container Required", "spec.container Invalid"], serverManifest(two)],
+  [["spec.container Invalid", "spec.ports[0].container Invalid"], serverManifest({ ...two, container: "x" })],
+  [
+    ["spec.template.spec.container Required", "spec.template.spec.container Invalid"],
+    fleetManifest({ template: { spec: two } }),
+  ],
+])("a container that names neither of two gives Agones's causes: %j", (causes, value) => {
+  expect(faults(value)).toEqual(causes);
+});
+
+test.each([
+  ["Fleet", { scheduling: "", strategy: {}, priorities: null, allocationOverflow: null }],
+  ["Fleet", { strategy: { type: "", rollingUpdate: null } }],
+  ["GameServerSet", { scheduling: "" }],
+  ["GameServer", { scheduling: "", health: {}, sdkServer: { logLevel: "", grpcPort: 0, httpPort: 0 } }],
+  ["GameServer", { container: "", eviction: { safe: "" }, players: null, counters: null, lists: null }],
+  ["GameServer", { ports: [{ name: "default", containerPort: 7654, portPolicy: "", protocol: "", hostPort: 0 }] }],
+])("Go's spelling of an unset field is taken as unset, in a %s: %j", (kind, unset) => {
+  const manifest = { Fleet: fleetManifest, GameServerSet: setManifest, GameServer: serverManifest }[kind];
+  expect(readObjects([manifest(unset)])).toEqual(readObjects([manifest()]));
+});
+
+test("the installation can allow longer lists", () => {
+  const long = serverManifest({ lists: { a: { capacity: 5_000 } } });
+  expect([5_000, 4_999].map((most) => checkManifest(long, "default", most).causes.length)).toEqual([0, 1]);
+});
+
+test("a container name that Kubernetes would refuse is taken with a warning, as Agones takes it", () => {
+  const [manifest] = readObjects([serverManifest(pod({ initContainers: [{ name: "game" }, { name: "Set_Up" }] }))]);
+  expect(warningsAbout(manifest).map(({ path }) => path)).toEqual([
+    "spec.template.spec.initContainers[1].name",
+    `${GAME}.name`,
+  ]);
+});
+
+test("objects of other API groups can be skipped, but not ours with a misspelt kind or group", () => {
+  const skipped = [];
+  const read = (...objects) =>
+    readManifests(Buffer.from(JSON.stringify(objects)), { fileName: "f", onSkipped: (one) => skipped.push(one) });
+  const configMap = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "maps" } };
+  expect(read(configMap, fleetManifest()).map(({ kind }) => kind)).toEqual(["Fleet"]);
+  expect(() => read({ ...fleetManifest(), kind: "Flet" })).toThrow("Flet");
+  expect(() => read({ ...fleetManifest(), apiVersion: "agones.io/v1" })).toThrow("apiVersion");
+  expect(skipped).toEqual([{ kind: "ConfigMap", name: "maps" }]);
+});
 
 test.each([
   serverManifest({}, { annotations: { a: "x".repeat(MAX_ANNOTATION_BYTES - 1), "agones.dev/sdk-version": "1.60.0" } }),
@@ -238,5 +284,16 @@ test("every GameServer, Fleet and FleetAutoscaler among Agones's samples passes"
     }
     const ours = parseDocuments(bytes, fileName).filter(({ value }) => SAMPLED.includes(value.kind));
     for (const { value } of ours) expect(checkManifest(value).causes, fileName).toEqual([]);
+  }
+});
+
+test("every sample of what Agones's Go client sends passes", ({ skip }) => {
+  const fileName = join(SAMPLES, "../go-client.jsonl");
+  skip(!existsSync(fileName), `${fileName} is absent`);
+  const objects = parseDocuments(readFileSync(fileName), fileName).map(({ value }) => value);
+  expect(objects.map(({ kind }) => kind)).toEqual(expect.arrayContaining([...SAMPLED, "GameServerAllocation"]));
+  for (const object of objects) {
+    if (object.kind === "GameServerAllocation") expect(readPosted(object, "default")).toMatchObject({ warnings: [] });
+    else expect(readObjects([object])).toHaveLength(1);
   }
 });

@@ -5,7 +5,7 @@ import { quote, spellInvisible } from "../support/quote.ts";
 import { type Checked, checkManifest, type Manifest } from "./check-manifest.ts";
 import { withoutAssignedValues } from "./exported.ts";
 import { type Cause, checkNamespace, describeCause, describeSource, invalid } from "./metadata.ts";
-import { API_VERSION } from "./schemas.ts";
+import { API_VERSION, RESOURCE_SCHEMAS } from "./schemas.ts";
 import { MAX_CAUSES } from "./structure.ts";
 
 export { checkManifest, type Manifest } from "./check-manifest.ts";
@@ -47,20 +47,39 @@ function* objectsOf(value: unknown, prefix = ""): Generator<{ value: unknown; pr
 
 const joined = (prefix: string, path: string): string => (prefix && path ? `${prefix}.${path}` : prefix + path);
 
-function checkObject(value: unknown, namespace: string | undefined): Checked {
+function checkObject(value: unknown, namespace: string | undefined, maxListItems: number | undefined): Checked {
   if (isRecord(value) && value.kind === "List") return { causes: [invalid("items", "a List needs a list of items")] };
-  const checked = checkManifest(withoutAssignedValues(value), namespace);
+  const checked = checkManifest(withoutAssignedValues(value), namespace, maxListItems);
   const written = isRecord(value) && isRecord(value.metadata) ? value.metadata.namespace : undefined;
   if (!namespace || typeof written !== "string" || !written || written === namespace) return checked;
   const message = `${quote(written)} differs from the namespace asked for, ${quote(namespace)}`;
   return { causes: [invalid("metadata.namespace", message), ...checked.causes] };
 }
 
+/** An object of another API group, such as a Namespace or a ConfigMap. */
+export interface Skipped {
+  kind: string;
+  name: string;
+}
+
+/** A misspelt apiVersion on one of our kinds is a fault, and so is a misspelt kind in one of our groups. */
+function foreignObject(value: unknown): Skipped | undefined {
+  if (!isRecord(value)) return undefined;
+  const { apiVersion, kind, metadata } = value;
+  if (typeof apiVersion !== "string" || typeof kind !== "string" || kind === "List") return undefined;
+  if (/(^|\.)agones\.dev\//.test(apiVersion) || Object.hasOwn(RESOURCE_SCHEMAS, kind)) return undefined;
+  return { kind, name: isRecord(metadata) && typeof metadata.name === "string" ? metadata.name : "" };
+}
+
 /**
  * Every object of a file, or a ManifestError with the faults of them all; a file that cannot be parsed gives a plain
  * UserError. `namespace` acts as kubectl's `-n`: it fills in a missing namespace and contradicts a different one.
+ * With `onSkipped`, objects that are not Agones's are passed to it. Without, they are faults.
  */
-export function readManifests(bytes: Uint8Array, options: { fileName: string; namespace?: string }): Manifest[] {
+export function readManifests(
+  bytes: Uint8Array,
+  options: { fileName: string; namespace?: string; maxListItems?: number; onSkipped?(object: Skipped): void },
+): Manifest[] {
   const [file, namespace] = [options.fileName, options.namespace || undefined];
   const [badNamespace] = namespace ? checkNamespace(namespace, "namespace") : [];
   if (badNamespace) throw new UserError(describeCause(badNamespace));
@@ -68,12 +87,18 @@ export function readManifests(bytes: Uint8Array, options: { fileName: string; na
   if (documents.length === 0) throw new UserError(`${spellInvisible(file)}: there are no objects in the file`);
   const manifests: Manifest[] = [];
   const problems: Problem[] = [];
+  let objects = 0;
   for (const { number: document, value: root } of documents) {
     for (const { value, prefix } of objectsOf(root)) {
-      if (manifests.length === MAX_MANIFESTS) {
+      if (++objects > MAX_MANIFESTS) {
         throw new UserError(`${spellInvisible(file)}: more than ${MAX_MANIFESTS} objects; split the file`);
       }
-      const { manifest, causes } = checkObject(value, namespace);
+      const foreign = options.onSkipped && foreignObject(value);
+      if (foreign) {
+        options.onSkipped?.(foreign);
+        continue;
+      }
+      const { manifest, causes } = checkObject(value, namespace, options.maxListItems);
       if (manifest) manifests.push({ ...manifest, source: { file, document } });
       for (const cause of causes) problems.push({ file, document, ...cause, path: joined(prefix, cause.path) });
       if (problems.length >= MAX_CAUSES) throw new ManifestError(problems.slice(0, MAX_CAUSES));

@@ -40,6 +40,12 @@ export const required = (path: string, message: string): Cause => ({ path, type:
 
 export const describeCause = ({ path, message }: Cause): string => (path ? `${path}: ${message}` : message);
 
+/** The message and details with which Kubernetes refuses an object. */
+export const invalidObject = (object: { group: string; kind: string; name: string }, causes: Cause[]) => ({
+  message: `${object.kind}.${object.group} ${JSON.stringify(object.name)} is invalid: ${causes.map(describeCause).join("; ")}`,
+  details: { ...object, causes: causes.map(({ path, type, message }) => ({ reason: type, message, field: path })) },
+});
+
 export const describeSource = ({ file, document }: { file: string; document: number }): string =>
   `${spellInvisible(file)}: document ${document}`;
 

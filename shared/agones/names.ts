@@ -16,6 +16,8 @@ export const SCALE_DOWN_DELAY_ANNOTATION = "matchyard.dev/scale-down-delay";
 export const AUTO_READY_ANNOTATION = "agones.dev/auto-ready";
 export const RECYCLE_ANNOTATION = "agones.dev/recycle-gs";
 export const CLUSTER_ANNOTATION = "matchyard.dev/cluster";
+/** In the reply to a repeated allocation key, if the match that it was given is over. */
+export const MATCH_ENDED_ANNOTATION = "matchyard.dev/match-ended";
 /** Only pods with Matchyard's sidecar have this volume. */
 export const TOKEN_VOLUME = "matchyard-token";
 /** What Matchyard last wrote on a Kubernetes object. */

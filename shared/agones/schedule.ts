@@ -1,45 +1,72 @@
-// Durations and cron expressions as Agones reads them, and when a schedule is active.
-import { Cron } from "croner";
+// When a schedule is active.
+import { Cron as ExtendedCron } from "croner";
 import type { Schedule } from "../domain/autoscaler-spec.ts";
+import { nextFiringMs, parseCron } from "./cron.ts";
+import { durationMs, LONGEST_DURATION_MS } from "./duration.ts";
+import { checkZone, ianaName } from "./time-zones.ts";
 
-const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1_000, m: 60_000, h: 3_600_000 };
-const TERM = /(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)/g;
 /** So that servers are Ready when the period begins. */
 const OPENS_EARLY_MS = 90_000;
-/** A century: the end of a longer one might not fit in a date. */
-const LONGEST_MS = 100 * 365 * 24 * 3_600_000;
 
-/** Go's form, such as `2h45m`. Nothing if the text is not one, or is negative. */
-export function durationMs(text: string): number | undefined {
-  if (text === "0") return 0;
-  if (text === "" || text.length > 100 || text.replace(TERM, "") !== "") return undefined;
-  const total = [...text.matchAll(TERM)].reduce(
-    (sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0),
-    0,
-  );
-  return Math.min(Math.round(total), LONGEST_MS);
+interface Firings {
+  /** The first after a time, if there is one. */
+  next(zone: string, afterMs: number): number | undefined;
+  warning?: string;
 }
 
-/** The first firing after a time, if there is one. Throws if the expression or the zone is wrong. */
-export function nextFiringMs(expression: string, timezone: string, afterMs: number): number | undefined {
-  const text = expression.trim().replace(/^@midnight$/, "@daily");
-  if (text.startsWith("@every ")) {
-    const everyMs = durationMs(text.slice("@every ".length).trim());
-    if (everyMs === undefined) throw new Error("@every needs a duration, such as 1h30m");
-    return afterMs + Math.max(everyMs, 1_000);
+function every(text: string): Firings {
+  const everyMs = durationMs(text);
+  if (everyMs === undefined) throw new Error("@every needs a duration, such as 1h30m");
+  const wholeSeconds = (ms: number) => Math.floor(ms / 1000) * 1000;
+  return { next: (_zone, afterMs) => wholeSeconds(afterMs) + wholeSeconds(Math.max(everyMs, 1_000)) };
+}
+
+/** Release 0.1.0 took more than Agones does, such as `L` and 7 for Sunday, and such schedules must go on working. */
+function extended(text: string): Firings | undefined {
+  if (!text.startsWith("@") && (text.split(/\s+/).length !== 5 || text.includes(":"))) return undefined;
+  const next = (zone: string, afterMs: number) =>
+    new ExtendedCron(text.replaceAll("?", "*"), { timezone: ianaName(zone) }).nextRun(new Date(afterMs))?.getTime();
+  try {
+    next("UTC", 0);
+    return { next, warning: "is beyond the standard grammar, so Agones would refuse it" };
+  } catch {
+    return undefined;
   }
-  if (!text.startsWith("@") && (text.split(/\s+/).length !== 5 || text.includes(":"))) {
-    throw new Error("it needs five fields: minute, hour, day of month, month, weekday");
+}
+
+function firingsWithoutZone(text: string): Firings {
+  if (text.startsWith("@every ")) return every(text.slice("@every ".length).trim());
+  try {
+    const cron = parseCron(text);
+    return { next: (zone, afterMs) => nextFiringMs(cron, zone, afterMs) };
+  } catch (error) {
+    const firings = extended(text);
+    if (!firings) throw error;
+    return firings;
   }
-  return new Cron(text.replaceAll("?", "*"), { timezone }).nextRun(new Date(afterMs))?.getTime();
+}
+
+/** Throws if the expression is wrong. */
+function firingsOf(expression: string): Firings {
+  const [, ownZone, text = ""] = /^(?:(?:CRON_)?TZ=(\S*)\s+)?(.*)$/s.exec(expression.trim()) ?? [];
+  const firings = firingsWithoutZone(text);
+  // There, Local leaves the choice to the schedule's timezone.
+  if (ownZone === undefined || ownZone === "Local") return firings;
+  return { next: (_zone, afterMs) => firings.next(ownZone, afterMs), warning: checkZone(ownZone) ?? firings.warning };
+}
+
+/** Throws if the expression is wrong, and returns a warning if it has one. */
+export function checkStartCron(expression: string): string | undefined {
+  const { next, warning } = firingsOf(expression);
+  return warning ?? (next("UTC", 0) === undefined ? "never fires" : undefined);
 }
 
 export function isActive({ between = {}, activePeriod = {} }: Omit<Schedule, "policy">, now: number): boolean {
   if (between.start && now < Date.parse(between.start)) return false;
   if (between.end && now > Date.parse(between.end)) return false;
-  const { startCron, timezone, duration = "" } = activePeriod;
-  const lengthMs = durationMs(duration);
-  if (!startCron || lengthMs === undefined) return true;
-  const firingMs = nextFiringMs(startCron, timezone || "UTC", now - lengthMs);
+  const { startCron, timezone = "", duration = "" } = activePeriod;
+  if (!startCron) return true;
+  const lengthMs = durationMs(duration) ?? LONGEST_DURATION_MS;
+  const firingMs = firingsOf(startCron).next(timezone, now - lengthMs);
   return firingMs !== undefined && firingMs - OPENS_EARLY_MS < now && now < firingMs + lengthMs;
 }

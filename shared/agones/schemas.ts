@@ -54,10 +54,7 @@ const gameServerSpec = optionalFields({
   eviction: eviction.partial(),
   players: optionalFields({ initialCapacity: count }),
   counters: z.record(z.string(), optionalFields({ count, capacity: count })),
-  lists: z.record(
-    z.string(),
-    optionalFields({ capacity: z.int().min(0).max(MAX_LIST_CAPACITY), values: z.array(z.string()) }),
-  ),
+  lists: z.record(z.string(), optionalFields({ capacity: int32.min(0), values: z.array(z.string()) })),
   immutableReplicas: z.int().min(1).max(1),
 }).extend({ template: podTemplate });
 

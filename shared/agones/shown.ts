@@ -49,9 +49,11 @@ export function shownOn({ metadata, status }: Pick<KubeObject, "status"> & { met
   };
 }
 
-export function playersOn({ status }: KubeObject): Players | undefined {
+export function playersOn({ spec, status }: KubeObject): Players | undefined {
   const { players } = (status ?? {}) as Status;
-  return players ? { capacity: int64(players.capacity, 0), ids: players.ids ?? [] } : undefined;
+  // All zeros is what a server without `spec.players` shows.
+  const isTracked = players && (spec?.players || Number(players.capacity) > 0 || players.ids);
+  return isTracked ? { capacity: int64(players.capacity, 0), ids: players.ids ?? [] } : undefined;
 }
 
 export const reservedUntilOn = ({ status }: KubeObject): number | undefined =>

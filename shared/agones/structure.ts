@@ -3,8 +3,8 @@ import { z } from "zod";
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
 import { mapValues, own } from "../support/records.ts";
+import { closest } from "../support/suggest.ts";
 import { type Cause, invalid, required } from "./metadata.ts";
-import { closest } from "./suggest.ts";
 
 type Path = readonly PropertyKey[];
 
@@ -30,15 +30,22 @@ function childOf(schema: unknown, key: PropertyKey): unknown {
   return schema instanceof z.ZodRecord ? unwrapped(schema.valueType) : undefined;
 }
 
-/** A copy in which a null field is absent, and a bare key such as a counter's `rooms:` has all its defaults. */
-function withoutNulls(schema: unknown, value: unknown): unknown {
+/** Go writes an unset field as its type's zero. Where that is no valid value, it can mean nothing else. */
+function isUnset(schema: unknown, value: unknown): boolean {
+  if (value === "") return schema instanceof z.ZodEnum;
+  if (value === 0) return schema instanceof z.ZodNumber && !schema.safeParse(0).success;
+  return value === null && schema !== undefined;
+}
+
+/** A copy in which an unset field is absent, and a bare key such as a counter's `rooms:` has all its defaults. */
+export function withoutUnset(schema: unknown, value: unknown): unknown {
   if (Array.isArray(value) && schema instanceof z.ZodArray) {
-    return value.map((item) => withoutNulls(childOf(schema, 0), item));
+    return value.map((item) => withoutUnset(childOf(schema, 0), item));
   }
   if (!isRecord(value) || !(schema instanceof z.ZodObject || schema instanceof z.ZodRecord)) return value;
   const bare = schema instanceof z.ZodRecord && childOf(schema, "") instanceof z.ZodObject ? {} : null;
-  const fields = mapValues(value, (item, key) => withoutNulls(childOf(schema, key), item ?? bare));
-  return Object.fromEntries(Object.entries(fields).filter(([key, item]) => item !== null || !childOf(schema, key)));
+  const fields = mapValues(value, (item, key) => withoutUnset(childOf(schema, key), item ?? bare));
+  return Object.fromEntries(Object.entries(fields).filter(([key, item]) => !isUnset(childOf(schema, key), item)));
 }
 
 const valueAt = (root: unknown, path: Path): unknown =>
@@ -118,7 +125,7 @@ export interface Structured<Value> {
 }
 
 export function checkStructure<Value>(schema: z.ZodType<Value>, written: unknown): Structured<Value> {
-  const value = withoutNulls(unwrapped(schema), written);
+  const value = withoutUnset(unwrapped(schema), written);
   const { data, error } = schema.safeParse(value);
   if (!error) return { causes: [], value: data };
   const causes = error.issues.slice(0, MAX_CAUSES).flatMap((issue) => causesOf(issue, schema, value));

@@ -4,9 +4,11 @@ import type { Metadata } from "../domain/specs.ts";
 import { messageOf } from "../support/errors.ts";
 import { quote, spellInvisible } from "../support/quote.ts";
 import { own } from "../support/records.ts";
+import { durationMs } from "./duration.ts";
 import { type Cause, checkDnsLabel, checkName, invalid, required } from "./metadata.ts";
 import { SCALE_DOWN_DELAY_ANNOTATION } from "./names.ts";
-import { durationMs, nextFiringMs } from "./schedule.ts";
+import { checkStartCron } from "./schedule.ts";
+import { checkZone } from "./time-zones.ts";
 import { checkServerCount } from "./validate.ts";
 import { checkCaBundle } from "./validate-policy.ts";
 
@@ -14,19 +16,29 @@ export const MAX_CHAIN_ENTRIES = 64;
 
 const time = z.iso.datetime({ offset: true });
 
-function* checkBuffer(path: string, size: number | string, [min, max]: bigint[], unit: string): Generator<Cause> {
+/** `mild`: the policy gives a sound size all the same. `warning`: it is taken. */
+type Finding = Cause & { mild?: true; warning?: true };
+const warning = (cause: Cause): Finding => ({ ...cause, warning: true });
+const mild = (cause: Cause): Finding => ({ ...cause, mild: true });
+
+function* checkBuffer(path: string, size: number | string, [min, max]: bigint[], unit: string): Generator<Finding> {
   if (min === undefined || max === undefined) return;
   const [minPath, maxPath] = [`${path}.min${unit}`, `${path}.max${unit}`];
-  if (min > max) yield invalid(minPath, `must not be more than max${unit}`);
+  if (min > max) yield mild(invalid(minPath, `must not be more than max${unit}`));
   if (typeof size === "string") {
-    if (!/^0?[1-9]%$|^[1-9]\d%$/.test(size))
-      yield invalid(`${path}.bufferSize`, `${quote(size)} must be a whole number, or from 1% to 99%`);
-    if (min < 1n) yield invalid(minPath, "must be at least 1 with a percentage, or the fleet could never leave 0");
+    if (!/^0?[1-9]%$|^[1-9]\d%$/.test(size)) {
+      const cause = invalid(`${path}.bufferSize`, `${quote(size)} must be a whole number, or from 1% to 99%`);
+      yield size === "0%" ? mild(cause) : cause;
+    }
+    if (min < 1n) {
+      yield mild(invalid(minPath, "must be at least 1 with a percentage, or the fleet could never leave 0"));
+    }
   } else if (size < 1) {
-    yield invalid(`${path}.bufferSize`, "must be at least 1");
+    const cause = invalid(`${path}.bufferSize`, "must be at least 1");
+    yield size === 0 ? mild(cause) : cause;
   } else {
-    if (max < size) yield invalid(maxPath, "must be at least bufferSize");
-    if (min !== 0n && min < size) yield invalid(minPath, "must be 0, or at least bufferSize");
+    if (max < size) yield mild(invalid(maxPath, "must be at least bufferSize"));
+    if (min !== 0n && min < size) yield mild(invalid(minPath, "must be 0, or at least bufferSize"));
   }
 }
 
@@ -47,7 +59,17 @@ function* checkDuration(text: string | undefined, path: string): Generator<Cause
     yield invalid(path, `${quote(text)} is not a duration, such as 90s or 2h45m`);
 }
 
-function* checkSchedule({ between = {}, activePeriod = {}, policy }: Schedule, path: string): Generator<Cause> {
+/** `read` throws if the text is wrong, and returns a warning if it has one. */
+function* checkByReading(path: string, read: () => string | undefined): Generator<Finding> {
+  try {
+    const message = read();
+    if (message) yield warning(invalid(path, message));
+  } catch (error) {
+    yield invalid(path, spellInvisible(messageOf(error).slice(0, 200)));
+  }
+}
+
+function* checkSchedule({ between = {}, activePeriod = {}, policy }: Schedule, path: string): Generator<Finding> {
   for (const [field, text] of Object.entries(between)) {
     if (text && !time.safeParse(text).success)
       yield invalid(`${path}.between.${field}`, `${quote(text)} is not a time, such as 2026-03-01T18:30:00Z`);
@@ -56,28 +78,16 @@ function* checkSchedule({ between = {}, activePeriod = {}, policy }: Schedule, p
     yield invalid(`${path}.between.end`, "is before start");
   const { timezone, startCron, duration } = activePeriod;
   yield* checkDuration(duration, `${path}.activePeriod.duration`);
-  const trials = {
-    timezone: timezone && (() => new Intl.DateTimeFormat("en", { timeZone: timezone })),
-    startCron: startCron && (() => nextFiringMs(startCron, "UTC", 0)),
-  };
-  for (const [field, trial] of Object.entries(trials)) {
-    try {
-      if (trial) trial();
-    } catch (error) {
-      yield invalid(
-        `${path}.activePeriod.${field}`,
-        spellInvisible(
-          messageOf(error)
-            .replace(/^CronPattern: /, "")
-            .slice(0, 200),
-        ),
-      );
-    }
+  if (duration && (durationMs(duration) ?? 0) < 0) {
+    yield warning(invalid(`${path}.activePeriod.duration`, "is negative"));
   }
-  yield* checkPolicy(policy, `${path}.policy`);
+  if (timezone) yield* checkByReading(`${path}.activePeriod.timezone`, () => checkZone(timezone));
+  if (startCron) yield* checkByReading(`${path}.activePeriod.startCron`, () => checkStartCron(startCron));
+  // Agones compares no fields of a schedule's own policy.
+  for (const finding of checkPolicy(policy, `${path}.policy`)) yield finding.mild ? warning(finding) : finding;
 }
 
-function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Cause> {
+function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Finding> {
   const block = policy.type.toLowerCase();
   const path = `${parent}.${block}`;
   if (own<unknown>(policy, block) === undefined)
@@ -104,8 +114,10 @@ function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Cause> {
     case "Schedule":
       return yield* checkSchedule(policy.schedule, path);
     case "Chain":
-      if (policy.chain.length === 0 || policy.chain.length > MAX_CHAIN_ENTRIES)
-        return yield invalid(path, `needs 1 to ${MAX_CHAIN_ENTRIES} entries`);
+      if (policy.chain.length === 0) yield warning(invalid(path, "is empty, so the fleet is never scaled"));
+      if (policy.chain.length > MAX_CHAIN_ENTRIES) {
+        return yield invalid(path, `may have ${MAX_CHAIN_ENTRIES} entries at most`);
+      }
       for (const [index, entry] of policy.chain.entries()) {
         if (policy.chain.findIndex(({ id }) => id === entry.id) < index)
           yield invalid(`${path}[${index}].id`, `${quote(entry.id)} is used twice`);
@@ -114,11 +126,18 @@ function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Cause> {
   }
 }
 
+const causesIn = (policy: ScalingPolicy, warnings: boolean): Cause[] =>
+  [...checkPolicy(policy, "spec.policy")]
+    .filter(({ warning = false }) => warning === warnings)
+    .map(({ path, type, message }) => ({ path, type, message }));
+
 export function* checkAutoscaler({ annotations }: Metadata, { fleetName, policy }: AutoscalerSpec): Generator<Cause> {
   yield* checkName(fleetName, "spec.fleetName");
-  yield* checkDuration(
-    own(annotations, SCALE_DOWN_DELAY_ANNOTATION),
-    `metadata.annotations["${SCALE_DOWN_DELAY_ANNOTATION}"]`,
-  );
-  yield* checkPolicy(policy, "spec.policy");
+  const delay = own(annotations, SCALE_DOWN_DELAY_ANNOTATION);
+  const delayPath = `metadata.annotations["${SCALE_DOWN_DELAY_ANNOTATION}"]`;
+  yield* checkDuration(delay, delayPath);
+  if (delay?.startsWith("-")) yield invalid(delayPath, "must not be negative");
+  yield* causesIn(policy, false);
 }
+
+export const autoscalerWarnings = ({ policy }: AutoscalerSpec): Cause[] => causesIn(policy, true);

@@ -17,7 +17,7 @@ export function* checkAllocationPolicy({ connectionInfo }: AllocationPolicySpec)
   if (!connectionInfo) return;
   const { allocationEndpoints, namespace, secretName, serverCa } = connectionInfo;
   const path = "spec.connectionInfo";
-  yield* checkNamespace(namespace, `${path}.namespace`);
+  if (namespace) yield* checkNamespace(namespace, `${path}.namespace`);
   if (allocationEndpoints?.length === 0)
     yield invalid(`${path}.allocationEndpoints`, "needs an endpoint; leave it out to mean this cluster");
   for (const [index, endpoint] of (allocationEndpoints ?? []).entries()) {

@@ -9,7 +9,6 @@ import { withDefaults } from "./defaults.ts";
 import { checkDevSwitches } from "./dev-switches.ts";
 import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
 import { DEV_ADDRESS_ANNOTATION, MAX_REPLICAS } from "./names.ts";
-import { MAX_LIST_CAPACITY } from "./schemas.ts";
 import { formatPath } from "./structure.ts";
 import { checkPodTemplate } from "./validate-pod.ts";
 
@@ -39,7 +38,6 @@ function* checkCountersAndLists({ counters = {}, lists = {} }: GameServerSpec, p
   yield* checkAtMost(Object.keys(lists).length, MAX_KEYS, `${path}.lists`);
   for (const [name, { values }] of Object.entries(lists)) {
     const at = `${path}.${formatPath(["lists", name, "values"])}`;
-    yield* checkAtMost(values.length, MAX_LIST_CAPACITY, at);
     const seen = new Set<string>();
     for (const [index, value] of values.entries()) {
       if (seen.has(value)) {
@@ -47,6 +45,15 @@ function* checkCountersAndLists({ counters = {}, lists = {} }: GameServerSpec, p
       }
       seen.add(value);
     }
+  }
+}
+
+/** The limit is the installation's, so it is checked where an object comes in, and never of one that is stored. */
+export function* checkListSizes({ lists = {} }: TemplateSpec, maxItems: number, path: string): Generator<Cause> {
+  for (const [name, { capacity, values }] of Object.entries(lists)) {
+    const at = `${path}.${formatPath(["lists", name])}`;
+    if (Number(capacity) > maxItems) yield invalid(`${at}.capacity`, `must be at most ${maxItems}, not ${capacity}`);
+    yield* checkAtMost(values.length, maxItems, `${at}.values`);
   }
 }
 
@@ -68,12 +75,12 @@ function* checkServerSpec(spec: GameServerSpec, path: string): Generator<Cause> 
   const names = containers.map(({ name }) => name);
   if (spec.container === "" && names.length > 1) {
     yield required(`${path}.container`, "is required with several containers, to say which one is the game");
-  } else if (spec.container !== "" && !names.includes(spec.container)) {
+  }
+  if (names.length > 0 && !names.includes(spec.container)) {
     yield invalid(`${path}.container`, `the template has no container ${quote(spec.container)}`);
   }
   const sidecars = initContainers.filter(({ restartPolicy }) => restartPolicy === "Always").map(({ name }) => name);
-  // A port that merely inherits a wrong game container is no second fault.
-  const holders = new Set([...names, ...sidecars, spec.container]);
+  const holders = new Set([...names, ...sidecars]);
   for (const [index, port] of spec.ports.entries()) {
     yield* checkPortNumbers(port, `${path}.ports[${index}]`);
     if (port.container && !holders.has(port.container)) {

@@ -69,6 +69,9 @@ const templateView = ({ metadata, spec }: GameServerTemplate) => ({
   spec: specView(spec),
 });
 
+/** As Agones gives it with player tracking on. */
+export const NO_PLAYERS = { count: 0, capacity: 0n, ids: null };
+
 function serverStatusView(server: GameServer) {
   const { placement, players, reservedUntilMs, spec } = server;
   const ports = statusPorts(server).map(({ name, port }) => ({ name: name || undefined, port }));
@@ -82,7 +85,7 @@ function serverStatusView(server: GameServer) {
     ports: placement ? ports : null,
     nodeName: placement?.nodeName ?? "",
     reservedUntil: reservedUntilMs === undefined ? null : timestamp(reservedUntilMs),
-    players: players ? { count: players.ids.length, capacity: BigInt(players.capacity), ids: players.ids } : null,
+    players: players ? { count: players.ids.length, capacity: BigInt(players.capacity), ids: players.ids } : NO_PLAYERS,
     ...countsView(server),
     eviction: alwaysSafe ? { safe: "Always" } : spec.eviction,
     immutableReplicas: 1,

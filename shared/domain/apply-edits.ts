@@ -1,9 +1,11 @@
 import { checkName, checkNamespace, describeCause } from "../agones/metadata.ts";
 import { MAX_REPLICAS } from "../agones/names.ts";
-import { sizeOwnership } from "./autoscalers.ts";
+import { keepSizeLeft, sizeLeftByAutoscaler, sizeOwnership } from "./autoscalers.ts";
 import type { Event } from "./events.ts";
+import { fleetStatus, setStatus } from "./fleet-status.ts";
 import { allocationPolicyKey, autoscalerKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
 import type { Decision, Rule } from "./rule.ts";
+import type { StateView } from "./state.ts";
 
 export interface ResourceReference<Kind = keyof typeof KINDS> {
   kind: Kind;
@@ -40,8 +42,14 @@ function notFound({ kind, namespace, name }: ResourceReference): Decision<{ refu
   return refuse("NotFound", `${word} "${name}" not found in namespace "${namespace}"`);
 }
 
+function matchesOf(state: StateView, key: EntityKey): number {
+  const [fleet, set, server] = [state.fleet(key), state.set(key), state.server(key)];
+  if (fleet) return fleetStatus(state, fleet).allocatedReplicas;
+  return set ? setStatus(state, set).allocatedReplicas : Number(server?.state === "Allocated");
+}
+
 /** Only asks: the fleet and lifecycle services take away what the resource owns, and then the resource. */
-export const deleteResource: Rule<ResourceReference, { refusal?: Refusal }> = {
+export const deleteResource: Rule<ResourceReference, { refusal?: Refusal; matches?: number }> = {
   name: "delete",
   version: 1,
   logsInput: true,
@@ -53,7 +61,11 @@ export const deleteResource: Rule<ResourceReference, { refusal?: Refusal }> = {
     const type = `${KINDS[reference.kind].word}DeletionRequested` as const;
     // A member that leaves opens a gap in its owner, which a decision made from the older state must not miss.
     const alsoChanges = "owner" in resource && resource.owner ? [resource.owner.key] : [];
-    return { events: [{ type, entity, reason: "Deleted", message: "A user deleted it" }], alsoChanges, result: {} };
+    return {
+      events: [{ type, entity, reason: "Deleted", message: "A user deleted it" }],
+      alsoChanges,
+      result: { matches: matchesOf(state, entity) },
+    };
   },
 };
 
@@ -62,7 +74,7 @@ export const scaleResource: Rule<
   { refusal?: Refusal; warning?: string }
 > = {
   name: "scale",
-  version: 2,
+  version: 3,
   logsInput: true,
   decide(state, { replicas: to, ...reference }) {
     if (!Number.isInteger(to) || to < 0 || to > MAX_REPLICAS) {
@@ -74,12 +86,13 @@ export const scaleResource: Rule<
     if (resource.deletionMs !== undefined) {
       return refuse("Conflict", `${KINDS[reference.kind].word} "${reference.name}" is being deleted`);
     }
-    const from = resource.spec.replicas;
-    const owner = "desiredReplicas" in resource ? sizeOwnership(state, resource) : undefined;
+    const isFleet = "desiredReplicas" in resource;
+    const from = (isFleet ? sizeLeftByAutoscaler(state, resource) : undefined) ?? resource.spec.replicas;
+    const owner = isFleet ? sizeOwnership(state, resource) : undefined;
     if (from === to) return { events: [], result: { warning: owner } };
     if (resource.object) return refuse("Conflict", `${KINDS[reference.kind].word} "${reference.name}": ${USE_KUBECTL}`);
     const type = reference.kind === "fleet" ? "FleetReplicasSet" : "GameServerSetScaled";
-    const events: Event[] = [{ type, entity, from, to }];
+    const events: Event[] = [...(isFleet ? keepSizeLeft(state, resource) : []), { type, entity, from, to }];
     const fleet = "owner" in resource && resource.owner && nameOf(resource.owner.key);
     const warning = `the fleet ${fleet} owns this set, and will put back its own size; scale the fleet instead`;
     return { events, result: { warning: fleet ? warning : owner } };

@@ -44,7 +44,7 @@ function patchOf(server: GameServer, current: StringMap, wanted: StringMap) {
   const kept: string[] = [];
   for (const [key, value] of Object.entries(wanted)) {
     const present = own(current, key);
-    if (present === value || key === SDK_VERSION_ANNOTATION) continue;
+    if (present === value || key === SDK_VERSION_ANNOTATION || key === DEV_ADDRESS_ANNOTATION) continue;
     if (isManaged(key) || (mayBeFromAllocation(key) && present !== undefined)) kept.push(key);
     else changes.push([key, value]);
   }
@@ -59,24 +59,31 @@ function patchOf(server: GameServer, current: StringMap, wanted: StringMap) {
   };
 }
 
-export function reapplyServer(server: GameServer, metadata: Metadata, spec: GameServerSpec): Outcome {
-  const fixed = "cannot change on an existing GameServer; delete the server and apply again, or use a Fleet";
+const FIXED = "cannot change on an existing GameServer; delete the server and apply again, or use a Fleet";
+
+/** Agones stores such a change, which never reaches the Pod. */
+function fixedChanges(server: GameServer, { annotations }: Metadata, spec: GameServerSpec): string[] {
   const [before, after] = [comparable(server.spec), comparable(spec)];
-  const changed = Object.keys({ ...before, ...after }).find((field) => !sameValue(before[field], after[field]));
-  if (changed) return { refused: { path: `spec.${changed}`, message: fixed } };
-  if (own(metadata.annotations, DEV_ADDRESS_ANNOTATION) !== devAddress(server)) {
-    return { refused: { path: `metadata.annotations["${DEV_ADDRESS_ANNOTATION}"]`, message: fixed } };
+  const changed = Object.keys({ ...before, ...after }).filter((field) => !sameValue(before[field], after[field]));
+  const paths = changed.map((field) => `spec.${field}`);
+  if (own(annotations, DEV_ADDRESS_ANNOTATION) !== devAddress(server)) {
+    paths.push(`metadata.annotations["${DEV_ADDRESS_ANNOTATION}"]`);
   }
+  return paths.map((path) => `${path} was left as it is: it ${FIXED}`);
+}
+
+export function reapplyServer(server: GameServer, metadata: Metadata, spec: GameServerSpec): Outcome {
   const labels = patchOf(server, server.labels, metadata.labels);
   const annotations = patchOf(server, server.annotations, metadata.annotations);
   const [tooLarge] = annotations.patch ? checkAnnotationSize(annotations.after) : [];
   if (tooLarge) return { refused: { path: tooLarge.path, message: `with those it has, ${tooLarge.message}` } };
   const message = sizeRefusal(server, { ...server, labels: labels.after, annotations: annotations.after });
   if (message) return { refused: { path: "metadata", message } };
-  const warnings = [
+  const kept = [
     ...labels.kept.map((key) => `label "${key}"`),
     ...annotations.kept.map((key) => `annotation "${key}"`),
   ].map((what) => `${what} was left as it is, because the game, an allocation or Matchyard may have set it`);
+  const warnings = [...fixedChanges(server, metadata, spec), ...kept];
   if (!labels.patch && !annotations.patch) return { events: [], warnings };
   const patches = {
     ...(labels.patch && { labels: labels.patch }),

@@ -48,26 +48,35 @@ test("generateName makes a new server each time", () => {
   expect(world.state.count("gs")).toBe(3);
 });
 
-test.each([
-  ["GameServer arena: spec.health: cannot change", serverManifest({ health: { disabled: true } })],
-  [
-    "GameServerSet arena: spec.template: cannot change",
-    setManifest({ template: { spec: templateSpec({ ports: [] }) } }),
-  ],
-  ["Fleet arena: metadata.name: it is being deleted", fleetManifest()],
-  ["Fleet other: metadata.name: it is also given in document 1", fleetManifest({ replicas: 9 }, { name: "other" })],
-])("one refusal stops the whole file: %s", (message, refused) => {
-  const world = worldWith(serverManifest(), setManifest(), fleetManifest());
-  world.run(deleteResource, arena("fleet"));
-  const { events, result } = apply(world, fleetManifest({}, { name: "other" }), refused);
+test("one refusal stops the whole file", () => {
+  const world = worldWith(setManifest());
+  const changed = setManifest({ template: { spec: templateSpec({ ports: [] }) } });
+  const { events, result } = apply(world, fleetManifest(), changed);
   expect([events, result.applied]).toEqual([[], []]);
   expect(result.refusals.map((refusal) => refusal.message)).toEqual([
-    expect.stringContaining(`f.yaml: document 2: ${message}`),
+    expect.stringContaining("f.yaml: document 2: GameServerSet arena: spec.template: cannot change"),
   ]);
 });
 
+test.each([
+  ["spec.health was left as it is", serverManifest({ health: { disabled: true } })],
+  ["it is being deleted", fleetManifest({ replicas: 9 })],
+])("a change that Agones would store to no effect is left out with a warning: %s", (warning, manifest) => {
+  const world = worldWith(serverManifest(), fleetManifest());
+  world.run(deleteResource, arena("fleet"));
+  const { events, result } = apply(world, fleetManifest({}, { name: "other" }), manifest);
+  expect(events).toMatchObject([{ entity: "fleet/default/other" }]);
+  expect(result.applied[1]).toMatchObject({ action: "unchanged", warnings: [expect.stringContaining(warning)] });
+});
+
+test("of two differing copies in a file the last counts, with a warning", () => {
+  const { events, result } = apply(new World(), fleetManifest(), fleetManifest({ replicas: 9 }));
+  expect(events).toMatchObject([{ spec: { replicas: 9 } }]);
+  expect(result.applied[0].warnings).toEqual(["it is given again in document 2, which wins"]);
+});
+
 test("the same object twice is applied once", () => {
-  expect(actions(apply(new World(), fleetManifest(), fleetManifest()))).toEqual(["created", "unchanged"]);
+  expect(actions(apply(new World(), fleetManifest(), fleetManifest())).sort()).toEqual(["created", "unchanged"]);
 });
 
 test("before any allocation, a server's labels follow the manifest, but for the SDK's", () => {

@@ -120,7 +120,7 @@ function applyAutoscaler(
 
 export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, random: Random): Outcome {
   if (state.get(KINDS[manifest.kind].table, key)?.deletionMs !== undefined) {
-    return { refused: { path: "metadata.name", message: "it is being deleted; apply again once it is gone" } };
+    return { events: [], warnings: ["it is being deleted, and was not changed; apply again once it is gone"] };
   }
   switch (manifest.kind) {
     case "GameServer":
@@ -149,11 +149,17 @@ function applyDirectly(state: StateView, key: EntityKey, manifest: Manifest, ran
     : outcome;
 }
 
-/** Which of two differing copies was meant would be a guess. */
-function applyAgain({ source, ...first }: Manifest, { source: _source, ...second }: Manifest): Outcome {
-  if (sameValue(first, second)) return { events: [] };
-  const message = `it is also given${source ? ` in document ${source.document}` : ""}, with other content`;
-  return { refused: { path: "metadata.name", message } };
+/** As with kubectl, the last copy of an object counts. */
+function applyEarlierCopy({ source: _source, ...earlier }: Manifest, { source, ...last }: Manifest): Outcome {
+  if (sameValue(earlier, last)) return { events: [] };
+  return { events: [], warnings: [`it is given again${source ? ` in document ${source.document}` : ""}, which wins`] };
+}
+
+function lastCopies(manifests: Manifest[]): Map<EntityKey, Manifest> {
+  const named = manifests.flatMap((manifest): [EntityKey, Manifest][] =>
+    manifest.name ? [[KINDS[manifest.kind].keyOf(manifest.namespace, manifest.name), manifest]] : [],
+  );
+  return new Map(named);
 }
 
 function generatedName(manifest: Manifest, random: Random, isTaken: (key: EntityKey) => boolean): string {
@@ -172,20 +178,21 @@ function refusalOf(subject: Subject, { source }: Manifest, cause: { path: string
 /** One commit for them all, so that a file is applied whole or not at all. */
 export const applyManifests: Rule<Manifest[], ApplyResult> = {
   name: "apply",
-  version: 2,
+  version: 3,
   decide(state, manifests, { random }) {
-    const seen = new Map<EntityKey, Manifest>();
+    const counting = lastCopies(manifests);
     const events: Event[] = [];
     const applied: Applied[] = [];
     const refusals: ApplyRefusal[] = [];
     for (const manifest of manifests) {
       const { kind, namespace } = manifest;
       const exists = (key: EntityKey) => state.get(KINDS[kind].table, key) !== undefined;
-      const name = manifest.name ?? generatedName(manifest, random, (key) => exists(key) || seen.has(key));
+      const name = manifest.name ?? generatedName(manifest, random, (key) => exists(key) || counting.has(key));
       const key = KINDS[kind].keyOf(namespace, name);
-      const earlier = seen.get(key);
-      if (!earlier) seen.set(key, manifest);
-      const outcome = earlier ? applyAgain(earlier, manifest) : applyDirectly(state, key, manifest, random);
+      const last = counting.get(key) ?? manifest;
+      counting.set(key, last);
+      const outcome =
+        last === manifest ? applyDirectly(state, key, manifest, random) : applyEarlierCopy(manifest, last);
       if ("refused" in outcome) {
         refusals.push(refusalOf({ kind, namespace, name }, manifest, outcome.refused));
         continue;

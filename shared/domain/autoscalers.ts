@@ -1,6 +1,7 @@
 import { compareText } from "../support/records.ts";
 import type { AutoscalerStatus } from "./autoscaler-spec.ts";
 import type { Autoscaler, Fleet } from "./entities.ts";
+import type { Event } from "./events.ts";
 import { groupedBy } from "./indexes.ts";
 import { type EntityKey, fleetKey } from "./keys.ts";
 import type { StateView } from "./state.ts";
@@ -33,4 +34,19 @@ export function sizeOwnership(state: StateView, fleet: Fleet): string | undefine
     autoscaler &&
     `FleetAutoscaler ${autoscaler.name} owns this fleet's size, now ${fleet.desiredReplicas}; spec.replicas is only its initial size`
   );
+}
+
+/**
+ * The size that a fleet's last autoscaler left it with, until `spec.replicas` holds that too, as it would in Agones.
+ * Only then is every other number a change, which `kubectl scale` needs to write anything.
+ */
+export const sizeLeftByAutoscaler = (state: StateView, fleet: Fleet): number | undefined =>
+  fleet.spec.replicas === fleet.desiredReplicas || rulingAutoscaler(state, fleet.key)
+    ? undefined
+    : fleet.desiredReplicas;
+
+/** What goes before a scaling. For a fleet with a Kubernetes object, the change is made there and imported. */
+export function keepSizeLeft(state: StateView, fleet: Fleet): Event[] {
+  const to = fleet.object ? undefined : sizeLeftByAutoscaler(state, fleet);
+  return to === undefined ? [] : [{ type: "FleetReplicasSet", entity: fleet.key, from: fleet.spec.replicas, to }];
 }

@@ -6,6 +6,7 @@ import { KubeConfig } from "@kubernetes/client-node";
 import type { Settings } from "../settings/settings.ts";
 import { messageOf, UserError } from "../support/errors.ts";
 import { isRecord, parseJson, stringifyJson } from "../support/json.ts";
+import { requestTally } from "../support/tallies.ts";
 
 const REQUEST_TIMEOUT_MS = 15_000;
 /** Tokens and certificates rotate on disk, and reading them for every request would be wasteful. */
@@ -157,10 +158,22 @@ export class KubeClient {
     const deadline = setTimeout(() => outgoing.destroy(new Error(`nothing within ${timeoutMs} ms`)), timeoutMs);
     // A fault after the headers also ends the response, and is reported from there.
     outgoing.on("error", () => {}).on("close", () => clearTimeout(deadline));
-    const [response] = (await once(outgoing.end(payload), "response").catch(unanswered)) as [IncomingMessage];
+    const sentMs = performance.now();
+    const [response] = (await once(outgoing.end(payload), "response").catch((error: unknown) => {
+      count(method, path, 0, sentMs);
+      return unanswered(error);
+    })) as [IncomingMessage];
+    count(method, path, response.statusCode ?? 0, sentMs);
     if ((response.statusCode ?? 0) >= 300) throw await refusalOf(response).catch(unanswered);
     return response;
   }
+}
+
+function count(method: string, path: string, status: number, sentMs: number): void {
+  const [, resource = "other"] = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/[^/]+)?\/([^/?]+)/.exec(path) ?? [];
+  const tally = requestTally.of(`${method} ${resource} ${status}`);
+  tally.count += 1;
+  tally.tookMs += performance.now() - sentMs;
 }
 
 function unanswered(error: unknown): never {

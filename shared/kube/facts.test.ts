@@ -27,7 +27,7 @@ test("a game that has exited for good is reported, whatever the pod's phase", ()
   expect(seen(starting, { game: { state: ended(0) } }).exit).toEqual({ exitCode: 0 });
   const killed = ended(137, 20, { reason: "OOMKilled", message: "two\nlines\u001b" });
   expect(seen(ready, { phase: "Failed", game: { state: killed } })).toMatchObject({
-    exit: { exitCode: 137, message: "OOMKilled: two lines" },
+    exit: { exitCode: 137, message: "OOMKilled; last output: two lines" },
     failure: undefined,
   });
 });
@@ -99,6 +99,17 @@ test("a slimmed node tells all that the whole one does", () => {
   const node = { metadata, spec: { unschedulable: true }, status: { addresses, conditions, images: [{}] } };
   const expected = { name: "n", uid: "u", version: "7", addresses, ready: false, unschedulable: true, deleting: true };
   expect([nodeObservation(node), nodeObservation(slimNode(node))]).toEqual([expected, expected]);
+});
+
+test.each([
+  ["karpenter.sh/disrupted", true],
+  ["karpenter.sh/disruption", true],
+  ["ToBeDeletedByClusterAutoscaler", true],
+  ["DeletionCandidateOfClusterAutoscaler", false],
+  ["agones.dev/agones-system", false],
+])("the taint %s counts as a cordon: %s", (key, isCordon) => {
+  const node = slimNode({ metadata: { name: "n", uid: "u", resourceVersion: "7" }, spec: { taints: [{ key }] } });
+  expect(nodeObservation(node).unschedulable).toBe(isCordon);
 });
 
 test.each([

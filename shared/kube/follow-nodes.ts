@@ -36,6 +36,7 @@ export function followNodes(context: RuntimeContext): RunningService {
   }
 
   const { queue, stop } = reconcile(context, {
+    name: "nodes",
     concurrency: NODES_AT_ONCE,
     subjects: (state) => [
       ...Array.from(state.all("node"), ({ key }) => key),

@@ -4,6 +4,7 @@ import { type Clock, sleep } from "../support/clock.ts";
 import { deferred } from "../support/deferred.ts";
 import { messageOf } from "../support/errors.ts";
 import { Listeners } from "../support/listeners.ts";
+import { mirrorTally } from "../support/tallies.ts";
 import { hasStatus, type KubeClient, KubeError, parseObject } from "./client.ts";
 import { isNewer, type KubeObject, pathOf, type ResourceType } from "./objects.ts";
 
@@ -44,6 +45,7 @@ const LONGEST_RETRY_MS = 5_000;
 const DEADLINE_SLACK = 1.2;
 /** A resumed watch begins with what it missed. */
 const CATCH_UP_MS = 1_000;
+const SHORT_WATCH_MS = 1_000;
 
 const idOf = (namespace: string | undefined, name: string): string => `${namespace ?? ""}/${name}`;
 
@@ -55,6 +57,7 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
   /** Listeners should only enqueue. */
   readonly onChange = new Listeners<MirrorChange<Item>>();
   readonly #options: MirrorOptions<Item>;
+  readonly #tally: ReturnType<typeof mirrorTally.of>;
   readonly #items = new Map<string, Item>();
   readonly #stopping = new AbortController();
   readonly #listed = deferred();
@@ -68,6 +71,7 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
 
   constructor(options: MirrorOptions<Item>) {
     this.#options = options;
+    this.#tally = mirrorTally.of(options.type.plural);
   }
 
   /** Why the copy is stale, if it is known to be. */
@@ -142,6 +146,7 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
   async #list(): Promise<void> {
     const { client, type, namespace, labelSelector, fieldSelector, pageSize = 500 } = this.#options;
     this.#version = undefined;
+    const beganMs = this.#options.clock.monotonic();
     const unseen = new Map(this.#items);
     let page: Page<Item> | undefined;
     do {
@@ -158,6 +163,10 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
     } while (page.metadata.continue);
     for (const item of unseen.values()) this.#remove(item);
     this.#version = page.metadata.resourceVersion;
+    this.#tally.lists += 1;
+    this.#tally.listed += this.#items.size;
+    this.#tally.listMs += this.#options.clock.monotonic() - beganMs;
+    this.#tally.version = Number(this.#version);
     this.#fault = undefined;
     this.#listed.resolve();
   }
@@ -178,6 +187,7 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
     if (this.#fault) this.#behindUntilMs = this.#options.clock.monotonic() + CATCH_UP_MS;
     this.#fault = undefined;
     this.#wasHeard = false;
+    const beganMs = this.#options.clock.monotonic();
     try {
       for await (const line of createInterface({ input: response })) {
         const event = parseObject(line) as WatchEvent<Item>;
@@ -186,8 +196,14 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
         else if (event.type !== "BOOKMARK") this.#put(event.object);
         this.#version = event.object.metadata.resourceVersion;
         this.#wasHeard = true;
+        this.#tally.events += 1;
+        this.#tally.version = Number(this.#version);
       }
     } finally {
+      const tookMs = this.#options.clock.monotonic() - beganMs;
+      this.#tally.watches += 1;
+      this.#tally.watchMs += tookMs;
+      if (tookMs < SHORT_WATCH_MS && !this.#wasHeard) this.#tally.short += 1;
       response.destroy();
     }
   }

@@ -2,6 +2,7 @@
 
 import { SIDECAR_NAME } from "../agones/names.ts";
 import type { GameServer, Pod } from "../domain/entities.ts";
+import { OUTPUT_MARK } from "../domain/game-output.ts";
 import { isBeforeReady } from "../domain/game-server.ts";
 import type { PodObservation } from "../domain/observe.ts";
 import { type ContainerStatus, hasAgonesSidecar, type KubePod, type Termination } from "./kube-pod.ts";
@@ -46,7 +47,7 @@ function exitOf(server: GameServer, pod: KubePod, { name, state, lastState }: Co
   const isFinal = state?.terminated && !willRestart(pod, name, run);
   if (!isFinal && !endedInService(server, run)) return undefined;
   const reason = ORDINARY_ENDS.includes(run.reason ?? "") ? undefined : run.reason;
-  const message = oneLine([reason, run.message].filter(Boolean).join(": "));
+  const message = oneLine([reason, run.message && OUTPUT_MARK + run.message].filter(Boolean).join("; "));
   return { exitCode: run.exitCode, ...(message && { message }) };
 }
 

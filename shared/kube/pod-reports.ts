@@ -1,4 +1,5 @@
 import type { GameServer } from "../domain/entities.ts";
+import { asLogged } from "../domain/game-output.ts";
 import type { EntityKey } from "../domain/keys.ts";
 import { isOlder, observePod, podFacts } from "../domain/observe.ts";
 import type { WakeAtMs } from "../domain/rule.ts";
@@ -23,7 +24,8 @@ export async function reportPod(
 ): Promise<void> {
   const server = context.reader.state.server(key);
   if (server?.uid !== uid || !isPodOf(server, pod)) return;
-  await report(context, observePod, { server: { key, uid }, pod: { ...podObservation(server, pod), afterVersion } });
+  const seen = asLogged(podObservation(server, pod), context.settings["gameservers.logOutput"]);
+  await report(context, observePod, { server: { key, uid }, pod: { ...seen, afterVersion } });
 }
 
 /** Whether the copy has news under a lower version than the logged one, as after a restore of etcd. */

@@ -29,10 +29,14 @@ export function parseJson(text: string): JsonValue {
   }
 }
 
-/** Unknown keys and unknown enum names are dropped. */
-export function messageFromJson<Schema extends DescMessage>(schema: Schema, json: JsonValue): MessageShape<Schema> {
+/** Unknown keys and unknown enum names are dropped, unless `unknown` says otherwise. */
+export function messageFromJson<Schema extends DescMessage>(
+  schema: Schema,
+  json: JsonValue,
+  unknown: "drop" | "refuse" = "drop",
+): MessageShape<Schema> {
   try {
-    return fromJson(schema, json, { ignoreUnknownFields: true });
+    return fromJson(schema, json, { ignoreUnknownFields: unknown === "drop" });
   } catch (error) {
     throw new RpcError(Code.InvalidArgument, messageOf(error));
   }

@@ -1,9 +1,12 @@
 // The REST side of a gRPC service, on plain node:http so that the sidecar stays small.
+
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import type { JsonValue } from "@bufbuild/protobuf";
 import { create, type DescMessage, type MessageInitShape, type MessageShape } from "@bufbuild/protobuf";
 import { Code, RpcError, toRpcError } from "./errors.ts";
 import { messageFromJson, messageToJson, parseJson } from "./json.ts";
+import { endOfObject } from "./json-objects.ts";
 
 /** Closing on a caller who is still sending would reset the connection before it has read why it was refused. */
 const LINGER_MS = 2_000;
@@ -51,13 +54,21 @@ function textOf(bytes: Uint8Array): string {
   }
 }
 
-export const readBody = async (request: HttpRequest, maxBytes: number): Promise<string> =>
-  textOf(await readBytes(request, maxBytes));
+/** The first JSON object of a body, since engines send a NUL or a line's end after it. Nothing if it is blank. */
+export function jsonIn(body: Uint8Array): JsonValue | undefined {
+  const text = textOf(body.subarray(0, endOfObject(body)));
+  return /^[\s\0]*$/.test(text) ? undefined : parseJson(text);
+}
 
 /** No body means an empty message. */
 export function messageIn<Schema extends DescMessage>(body: Uint8Array, schema: Schema): MessageShape<Schema> {
-  const text = textOf(body);
-  return text.trim() === "" ? create(schema) : messageFromJson(schema, parseJson(text));
+  const json = jsonIn(body);
+  return json === undefined ? create(schema) : messageFromJson(schema, json);
+}
+
+/** For routes that are not Agones's: nothing of the body is passed over. */
+export function wholeMessageIn<Schema extends DescMessage>(body: Uint8Array, schema: Schema): MessageShape<Schema> {
+  return messageFromJson(schema, parseJson(textOf(body).trim() || "{}"), "refuse");
 }
 
 /** The Content-Type is not checked. */
@@ -100,8 +111,26 @@ export function sendError(response: HttpResponse, error: unknown): void {
 export const unknownPath = (): RpcError => new RpcError(Code.NotFound, "Not Found");
 export const wrongVerb = (): RpcError => new RpcError(Code.Unimplemented, "Method Not Allowed");
 
-/** The path without its query, not decoded. */
-export const pathOf = (request: HttpRequest): string => request.url?.split("?", 1)[0] ?? "";
+/** The path without its query, not decoded. A client that expects a proxy puts the whole URL on the request line. */
+export const pathOf = (request: HttpRequest): string =>
+  /^(?:https?:\/\/[^/?]*)?([^?]*)/i.exec(request.url ?? "")?.[1] ?? "";
+
+export const queryOf = (request: HttpRequest): URLSearchParams =>
+  new URLSearchParams(/\?.*/s.exec(request.url ?? "")?.[0]);
+
+/** The path as routes are matched against it: escapes of letters and punctuation are undone, but for `/` and `%`. */
+export const routeOf = (request: HttpRequest): string =>
+  pathOf(request)
+    .replace(/%(?!2f|25)([2-7][\da-f])/gi, (_escape, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)))
+    // Node reads UTF-8 that was sent unescaped as Latin-1.
+    .replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
+
+/** The methods that a request may mean. For grpc-gateway, a POST of a form can name another, or stand for a GET. */
+export function methodsOf({ method = "", headers }: HttpRequest): string[] {
+  if (method !== "POST" || headers["content-type"] !== "application/x-www-form-urlencoded") return [method];
+  const override = headers["x-http-method-override"];
+  return override ? [String(override).toUpperCase()] : ["POST", "GET"];
+}
 
 /** Aborts if the caller disconnects before it has been answered. */
 export function callerSignal(response: HttpResponse): AbortSignal {

@@ -21,6 +21,7 @@ export function readSuspectedNodes(
 ): RunningService {
   const { reader, writer, clock } = context;
   return reconcile(context, {
+    name: "suspected-nodes",
     concurrency: 16,
     subjects: suspectedNodes,
     affectedBy(state, { event, after }) {

@@ -9,7 +9,8 @@ import { WorkQueue, type WorkQueueOptions } from "./work-queue.ts";
 
 type Context = Pick<ServiceContext, "reader" | "writer" | "clock" | "logger"> & Pick<WorkQueueOptions, "failing">;
 
-export type Reconciler = Pick<Controller, "subjects" | "affectedBy"> & Pick<WorkQueueOptions, "concurrency" | "work">;
+export type Reconciler = Pick<Controller, "subjects" | "affectedBy"> &
+  Pick<WorkQueueOptions, "name" | "concurrency" | "work">;
 
 export interface Reconciling extends RunningService {
   queue: WorkQueue;
@@ -19,7 +20,14 @@ export interface Reconciling extends RunningService {
 export function reconcile(context: Omit<Context, "writer">, reconciler: Reconciler): Reconciling {
   const { reader, clock, logger, failing } = context;
   const work = (key: EntityKey) => (reader.current ? reconciler.work(key) : undefined);
-  const queue = new WorkQueue({ clock, logger, failing, concurrency: reconciler.concurrency, work });
+  const queue = new WorkQueue({
+    clock,
+    logger,
+    failing,
+    name: reconciler.name,
+    concurrency: reconciler.concurrency,
+    work,
+  });
   const markAll = () => {
     if (reader.current) for (const key of reconciler.subjects(reader.state)) queue.mark(key);
   };
@@ -59,7 +67,13 @@ export function runControllers(context: Context, controllers: readonly Controlle
       if (changes.length > 0) reconciling.queue.mark(key);
       return result;
     };
-    const reconciling: Reconciling = reconcile(context, { subjects, affectedBy, work, concurrency: DECISIONS_AT_ONCE });
+    const reconciling: Reconciling = reconcile(context, {
+      name: rule.name,
+      subjects,
+      affectedBy,
+      work,
+      concurrency: DECISIONS_AT_ONCE,
+    });
     return reconciling;
   });
   return {

@@ -3,9 +3,12 @@ import type { EntityKey } from "../domain/keys.ts";
 import type { WakeAtMs } from "../domain/rule.ts";
 import { type Clock, wallOffsetOf } from "../support/clock.ts";
 import { messageOf, UserError } from "../support/errors.ts";
+import { queueTally } from "../support/tallies.ts";
 import type { Attempts, FailingWork } from "./failing-work.ts";
 
 export interface WorkQueueOptions {
+  /** For its metrics. */
+  name?: string;
   clock: Clock;
   logger: Logger;
   /** Told of each failure, so that those that last are shown. */
@@ -25,7 +28,9 @@ export const STEP_CHECK_MS = 5_000;
 /** Runs `work` for each key that was marked, never twice at once for one key. Marks that pile up count as one. */
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
-  readonly #marked = new Set<EntityKey>();
+  readonly #tally: ReturnType<typeof queueTally.of>;
+  /** Each with when it was marked. */
+  readonly #marked = new Map<EntityKey, number>();
   readonly #active = new Map<EntityKey, Promise<void>>();
   readonly #timers = new Map<EntityKey, () => void>();
   readonly #failures = new Map<EntityKey, { count: number; attempts: Attempts | undefined }>();
@@ -37,6 +42,7 @@ export class WorkQueue {
 
   constructor(options: WorkQueueOptions) {
     this.#options = options;
+    this.#tally = queueTally.of(options.name ?? "other");
   }
 
   /** Keys that are waiting or being worked on. */
@@ -46,7 +52,11 @@ export class WorkQueue {
 
   mark(key: EntityKey): void {
     if (this.#stopped) return;
-    this.#marked.add(key);
+    if (!this.#marked.has(key)) {
+      this.#marked.set(key, this.#options.clock.monotonic());
+      this.#tally.added += 1;
+      this.#tally.depth += 1;
+    }
     this.#scheduleDrain();
   }
 
@@ -55,6 +65,7 @@ export class WorkQueue {
     this.#stopped = true;
     this.#cancelDrain?.();
     this.#cancelStepCheck?.();
+    this.#tally.depth -= this.#marked.size;
     this.#marked.clear();
     for (const { attempts } of this.#failures.values()) attempts?.clear();
     for (const cancel of this.#timers.values()) cancel();
@@ -64,19 +75,25 @@ export class WorkQueue {
   #scheduleDrain(): void {
     this.#cancelDrain ??= this.#options.clock.after(0, () => {
       this.#cancelDrain = undefined;
-      for (const key of this.#marked) {
+      const nowMs = this.#options.clock.monotonic();
+      for (const [key, markedMs] of this.#marked) {
         if (this.#active.size >= this.#options.concurrency) break;
         if (this.#active.has(key)) continue;
         this.#marked.delete(key);
+        this.#tally.depth -= 1;
+        this.#tally.begun += 1;
+        this.#tally.waitedMs += Math.max(0, nowMs - markedMs);
         this.#active.set(
           key,
-          this.#run(key).finally(() => this.#finish(key)),
+          this.#run(key).finally(() => this.#finish(key, nowMs)),
         );
       }
     });
   }
 
-  #finish(key: EntityKey): void {
+  #finish(key: EntityKey, beganMs: number): void {
+    this.#tally.ended += 1;
+    this.#tally.workedMs += this.#options.clock.monotonic() - beganMs;
     this.#active.delete(key);
     if (this.#marked.size > 0) this.#scheduleDrain();
   }
@@ -110,6 +127,7 @@ export class WorkQueue {
       attempts: failing?.attemptsAt(`work on ${key}`),
     };
     this.#failures.set(key, { count: count + 1, attempts });
+    this.#tally.retried += 1;
     attempts?.failed(error);
     if (error instanceof UserError) logger.warn({ key, cause: messageOf(error) }, "work failed; retrying");
     else logger.error({ key, err: error }, "work failed; retrying");

@@ -25,7 +25,8 @@ test("a map is set whole or by entry", () => {
 });
 
 test.each([
-  [{ assignments: ["api.prot=1"] }, "--set: unknown setting api.prot"],
+  [{ assignments: ["api.prot=1"] }, "--set: unknown setting api.prot; did you mean api.port?"],
+  [{ assignments: ["minPort=1"] }, "did you mean gameservers.minPort?"],
   [{ assignments: ["constructor=1"] }, "--set: unknown setting constructor"],
   [{ assignments: ["api.port"] }, "--set takes KEY=VALUE"],
   [{ environment: { MATCHYARD_API_PORT: "70000" } }, "MATCHYARD_API_PORT: api.port: Too big"],

@@ -2,6 +2,7 @@ import { parse } from "yaml";
 import { messageOf, UserError } from "../support/errors.ts";
 import { spellInvisible } from "../support/quote.ts";
 import { own } from "../support/records.ts";
+import { closest } from "../support/suggest.ts";
 import type { Setting } from "./define.ts";
 import { DEFAULT_SETTINGS, SETTINGS, type Settings, variableFor } from "./settings.ts";
 
@@ -25,13 +26,24 @@ function fromText(setting: Setting<unknown>, text: string, where: string): unkno
   }
 }
 
+/** A key may be misspelt, or lack its section, or have the wrong one. */
+export function guessAt(key: string, known: string[]): string | undefined {
+  const lastPart = (name: string) => name.slice(name.lastIndexOf(".") + 1);
+  const part = closest(lastPart(key), known.map(lastPart));
+  const whole = closest(key, known);
+  const guesses = whole ? [whole] : known.filter((name) => lastPart(name) === part);
+  return guesses.length > 0 ? `did you mean ${guesses.join(" or ")}?` : undefined;
+}
+
 function assign(given: Given, key: string, value: unknown, where: string, isText: boolean): void {
   const mapKey = Object.keys(SETTINGS).find((name) => SETTINGS[name]?.form === "map" && key.startsWith(`${name}.`));
   const setting = own(SETTINGS, mapKey ?? key);
   if (!setting) {
     const isSection = key === "" || Object.keys(SETTINGS).some((name) => name.startsWith(`${key}.`));
-    if (!isSection || isText || !(isMap(value) || value === null))
-      throw new UserError(`${where}: unknown setting ${spellInvisible(key)}`);
+    if (!isSection || isText || !(isMap(value) || value === null)) {
+      const hint = guessAt(key, Object.keys(SETTINGS)) ?? "`matchyard settings` lists them all";
+      throw new UserError(`${where}: unknown setting ${spellInvisible(key)}; ${hint}`);
+    }
     for (const [name, inner] of Object.entries(value ?? {}))
       assign(given, key ? `${key}.${name}` : name, inner, where, false);
     return;

@@ -63,3 +63,18 @@ test("an autoscaler owns the size without writing spec.replicas, and kubectl wai
     gameServerName,
   ]);
 });
+
+test("a fleet keeps the size that its autoscaler left, and then obeys a scale to the number in its spec", async () => {
+  const [match] = names((await servers(namespace)).filter(({ status }) => status.state === "Allocated"));
+  await here("delete", "fas", "scaler");
+  await eventually(fleet).toMatchObject({ spec: { replicas: 2 }, status: { desiredReplicas: 2, readyReplicas: 1 } });
+
+  await here("scale", "fleet", "arena", "--replicas=1");
+  await apply(namespace, scaler(2));
+  await eventually(fleet).toMatchObject({ spec: { replicas: 1 }, status: { desiredReplicas: 2 } });
+  // At once, before the size has been written back.
+  await here("delete", "fas", "scaler");
+  await here("scale", "fleet", "arena", "--replicas=1");
+  await eventually(fleet).toMatchObject({ spec: { replicas: 1 }, status: { desiredReplicas: 1 } });
+  await eventually(async () => names(await servers(namespace))).toEqual([match]);
+});

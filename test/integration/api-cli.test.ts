@@ -6,17 +6,18 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test } from "vitest";
-import { parse } from "yaml";
+import { parse, stringify } from "yaml";
 import { start as allocator } from "../../services/allocator/service.ts";
 import { start as api } from "../../services/api/service.ts";
 import { MAX_FOLLOWERS } from "../../services/api/streams.ts";
 import { start as fleet } from "../../services/fleet/service.ts";
 import { start as lifecycle } from "../../services/lifecycle/service.ts";
 import { MAX_DOCUMENT_BYTES } from "../../shared/support/documents.ts";
+import { autoscalerManifest } from "../support/manifests.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog, MAIN, serve } from "../support/services.ts";
 import { startStack } from "../support/stack.ts";
-import { readyServer, serverApplied } from "../support/world.ts";
+import { becomesReady, readyServer, serverApplied } from "../support/world.ts";
 
 const token = "api-test-token";
 const MAX = "9223372036854775807";
@@ -263,4 +264,31 @@ test("a drill is in the log when its command returns, and a wrong one names the 
   const { items } = await json("get", "nodes");
   expect(items[0].status.addresses).toEqual([{ type: "ExternalIP", address: "203.0.113.9" }]);
   expect(items[1].metadata.uid).not.toBe(before.metadata.uid);
+});
+
+test("what people type by habit works, and a slip is named rather than widened", async () => {
+  const { log, cli, call } = await stack();
+  await log.start("fleet", fleet);
+  const others = "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: maps}\n---\n";
+  const policy = { type: "Buffer", buffer: { bufferSize: 1, maxReplicas: 1 } };
+  const scaler = stringify(autoscalerManifest(policy, {}, { fleetName: "arenna" }));
+  const applied = await cli("apply -f -", fleetManifest("arena") + others + scaler);
+  expect(applied).toMatchObject({ code: 0, out: expect.stringContaining("fleet.agones.dev/arena created") });
+  expect(applied.err).toMatch(/no fleet "arenna".*did you mean "arena".*Skipped ConfigMap "maps"/s);
+
+  await expect.poll(() => log.state.count("gs")).toBe(1);
+  await log.given(becomesReady([...log.state.all("gs")][0].key));
+  const body = JSON.stringify({ namespace: "default", gameServerSelectors: [{ matchLabel: { mode: "none" } }] });
+  const misspelt = await call("gameserverallocation", { method: "POST", body });
+  expect([misspelt.status, await misspelt.text()]).toEqual([400, expect.stringContaining("matchLabel")]);
+  expect(await cli("allocate --fleet arenna")).toMatchObject({ code: 1, err: expect.stringContaining('mean "arena"') });
+  expect((await cli("allocate --fleet arena")).code).toBe(0);
+  expect(await cli("explain fleet arena")).toMatchObject({ code: 0, out: expect.stringContaining("arena") });
+
+  expect(await cli("delete fleet arena --dry-run")).toEqual({
+    code: 0,
+    out: "fleet.agones.dev/arena deleted (dry run)\n",
+    err: "That would end 1 match.\n",
+  });
+  expect((await cli("delete fleet arena --wait=false")).err).toBe("That ends 1 match.\n");
 });

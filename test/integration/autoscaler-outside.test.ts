@@ -52,6 +52,15 @@ test("each call trusts its own caBundle alone", async () => {
   for (const bundle of [btoa(other.cert), undefined]) expect(await hook(url, bundle)).toEqual(failure("UNABLE_TO"));
 });
 
+test("a caBundle may hold an intermediate, or the server's own certificate, without the root", async () => {
+  const intermediate = await authority("intermediate", { ca: await authority() });
+  const leaf = await intermediate.issue();
+  const { url } = await serveRoutes({ "/": scaleTo(2) }, leaf);
+  const { hook } = askerWith();
+  for (const { cert } of [intermediate, leaf]) expect(await hook(url, btoa(cert))).toEqual({ replicas: 2 });
+  expect(await hook(url, btoa((await intermediate.issue("other")).cert))).toEqual(failure("UNABLE_TO"));
+});
+
 test("each entry has its own module, fetched once, which keeps its variables and has no folder", async () => {
   const bytes = await plugin();
   const { url, calls } = await serveRoutes({ "/": bytes });

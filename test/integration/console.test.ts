@@ -42,6 +42,20 @@ test("`replay --html` refuses to write over its archive", async () => {
   const bytes = readFileSync("infra/example/incident.gz");
   writeFileSync(archive, bytes);
   const { code, stderr } = await runProgram(process.execPath, [MAIN, "replay", archive, "--html", archive]);
-  expect([code, stderr]).toEqual([1, expect.stringContaining("would overwrite the archive")]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("is not a page")]);
   expect(readFileSync(archive)).toEqual(bytes);
+});
+
+test("a command replaces a file only if it is of the kind that it writes", async () => {
+  const stack = await startStack();
+  const [archive, page, notes] = ["a.gz", "a.html", "notes.txt"].map((name) => join(stack.data, name));
+  writeFileSync(notes, "mine");
+  const codeOf = async (...args) => (await stack.cli(...args)).code;
+  const write = async (toArchive, toPage) => [
+    await codeOf("export", toArchive),
+    await codeOf("replay", archive, "--html", toPage),
+  ];
+  expect([await write(archive, page), await write(archive, page)].flat()).toEqual([0, 0, 0, 0]);
+  expect([await write(page, notes), await write(notes, archive)].flat()).toEqual([1, 1, 1, 1]);
+  expect(readFileSync(notes, "utf8")).toBe("mine");
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { grpcAllocator, NO_CAPACITY, restAllocator } from "../support/allocation.ts";
 import { startNats } from "../support/nats.ts";
+import { lastingPort } from "../support/ports.ts";
 import { joinLog, MAIN, serve } from "../support/services.ts";
 import { runProgram } from "../support/stack.ts";
 import { readyServer } from "../support/world.ts";
@@ -126,4 +127,31 @@ test("all or nothing passes over a server that would clip, and the refusal says 
   expect(await cli()).toMatchObject({ code: 1, stderr: expect.stringContaining("selector") });
   await log.reader.catchUp();
   expect(log.state.server("gs/default/a").claimWithinMs).toBe(30_000);
+});
+
+test("a repeated key says when its match is over", async () => {
+  const { log, rest } = await allocators(1);
+  await log.given(readyServer("a"));
+  const headers = { "idempotency-key": "k", "matchyard-return-metadata": "none" };
+  const ended = async () => {
+    const { reply } = await rest({}, { headers });
+    expect(reply.gameServerName).toBe("a");
+    return reply.metadata.annotations["matchyard.dev/match-ended"];
+  };
+  expect([await ended(), await ended()]).toEqual([undefined, undefined]);
+  const entity = "gs/default/a";
+  await log.given({ type: "Readied", entity });
+  expect(await ended()).toBe("the server is Ready");
+  await rest({});
+  expect(await ended()).toBe("the server has gone on to another match");
+  await log.given({ type: "MarkedUnhealthy", entity, reason: "Test", message: "" });
+  expect(await ended()).toBe("the server is Unhealthy");
+});
+
+test("one port for both protocols without TLS serves REST, as in Agones", async () => {
+  const port = await lastingPort();
+  const nats = await startNats();
+  await (await joinLog(nats)).given(readyServer("a"));
+  const { endpoints } = await serve("allocator", nats, { "allocator.grpcPort": port, "allocator.httpPort": port });
+  expect((await restAllocator(endpoints)()).reply.gameServerName).toBe("a");
 });

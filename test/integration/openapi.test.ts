@@ -1,4 +1,5 @@
 // The api against its own description, and who may call what.
+
 import { readFileSync } from "node:fs";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { expect, test } from "vitest";
@@ -6,6 +7,7 @@ import { openApiRoutes } from "../../services/api/routes/openapi.ts";
 import { createServer } from "../../services/api/server.ts";
 import { systemClock } from "../../shared/support/clock.ts";
 import { judgeOf, startApi, TOKENS } from "../support/api.ts";
+import { serverManifest } from "../support/manifests.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog, silentLogger } from "../support/services.ts";
 import { startStack } from "../support/stack.ts";
@@ -107,6 +109,7 @@ test("the document is valid OpenAPI 3.1, and a running stack answers as it says"
   const fleet = readFileSync(new URL("../../infra/example/fleet.yaml", import.meta.url), "utf8");
   const [{ name }] = (await ask("apply", "apply", { body: fleet.replace(/replicas: \d+/, "replicas: 1") })).applied;
   await ask("apply", "apply", { body: OTHERS });
+  await ask("apply", "apply?dryRun=true", { body: serverManifest({ ports: null, health: null }) });
   await ask("listObjects", "gs");
   await expect.poll(async () => (await (await call(`/v1/fleet/${name}`)).json()).status.readyReplicas).toBe(1);
   const selectors = [{ matchLabels: { "agones.dev/fleet": name } }];

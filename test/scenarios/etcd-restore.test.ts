@@ -1,4 +1,5 @@
 // Versions order only the states of one UID, and a restore of etcd sets even those back.
+
 import { describe, expect, test } from "vitest";
 import { recordNodes } from "../../services/shadow/nodes.ts";
 import { recordNode } from "../../services/shadow/rules/nodes.ts";
@@ -9,6 +10,7 @@ import { Mirror } from "../../shared/kube/mirror.ts";
 import { NODES } from "../../shared/kube/objects.ts";
 import { PodReports } from "../../shared/kube/pod-reports.ts";
 import { changesOf } from "../../shared/log/fold.ts";
+import { DEFAULT_SETTINGS } from "../../shared/settings/settings.ts";
 import { systemClock } from "../../shared/support/clock.ts";
 import { deferred } from "../../shared/support/deferred.ts";
 import { NodeApi } from "../support/node-api.ts";
@@ -139,7 +141,8 @@ describe("a live read of a pod with a lower version", () => {
       status: { podIPs: [{ ip: "10.244.0.5" }] },
     };
     const writer = { commit: async (rule, input) => world.run(rule, input) };
-    const context = { reader: world, writer, clock: systemClock, client: { find: async () => pod } };
+    const client = { find: async () => pod };
+    const context = { reader: world, writer, clock: systemClock, settings: DEFAULT_SETTINGS, client };
     await new PodReports(context, { get: () => pod }).work(server.key);
     expect(world.server("a").pod).toMatchObject({ version: "5", nodeName: "node-1", ips: ["10.244.0.5"] });
   });

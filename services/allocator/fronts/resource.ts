@@ -12,6 +12,7 @@ import {
   type HttpRequest,
   type HttpResponse,
   pathOf,
+  queryOf,
   readBytes,
   send,
 } from "../../../shared/rpc/rest.ts";
@@ -58,15 +59,17 @@ async function objectIn(request: HttpRequest, { intake }: Allocator): Promise<Re
 }
 
 async function create(allocator: Allocator, clock: Clock, namespace: string, http: HttpRequest, signal: AbortSignal) {
-  const posted = readPosted(await objectIn(http, allocator), namespace);
-  if (!posted.ok) return { status: 422, body: invalidStatus(posted.causes) };
+  const object = await objectIn(http, allocator);
+  const name = isRecord(object.metadata) && typeof object.metadata.name === "string" ? object.metadata.name : "";
+  const posted = readPosted(object, namespace);
+  if (!posted.ok) return { status: 422, body: invalidStatus(posted.causes, name) };
   const { allocation, deprecated, warnings } = posted;
   const asked = readOptions(
     inHeaders(headersOf(http)),
     inAnnotations(allocation.metadata.annotations, "metadata.annotations"),
   );
-  if (asked.causes.length > 0) return { status: 422, body: invalidStatus(asked.causes), warnings };
-  if (new URLSearchParams(http.url?.slice(pathOf(http).length)).has("dryRun")) {
+  if (asked.causes.length > 0) return { status: 422, body: invalidStatus(asked.causes, name), warnings };
+  if (queryOf(http).has("dryRun")) {
     const message = "a GameServerAllocation has no dry run; it is valid, and no server was taken";
     return { status: 400, body: failure(400, "BadRequest", message), warnings };
   }
@@ -83,6 +86,7 @@ async function create(allocator: Allocator, clock: Clock, namespace: string, htt
       signal,
       policyExpressions,
       timeoutMs: API_SERVER_TIMEOUT_MS,
+      waitsForObject: true,
     });
     outcome = { reply: messageToJson(AllocationResponseSchema, reply) };
   } catch (error) {
@@ -91,7 +95,7 @@ async function create(allocator: Allocator, clock: Clock, namespace: string, htt
         ...cause,
         path: `spec.${cause.path.replace(/^gameServerSelectors/, "selectors")}`,
       }));
-      return { status: 422, body: invalidStatus(causes), warnings };
+      return { status: 422, body: invalidStatus(causes, name), warnings };
     }
     if (isNoCapacity(error)) outcome = { state: "UnAllocated", why: error.message };
     else if (error instanceof RpcError && error.code === Code.Aborted)

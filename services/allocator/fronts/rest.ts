@@ -10,12 +10,13 @@ import {
   type HttpRequest,
   type HttpResponse,
   messageIn,
-  pathOf,
   readBytes,
+  routeOf,
   sendError,
   sendMessage,
   tooLarge,
   unknownPath,
+  wholeMessageIn,
   wrongVerb,
 } from "../../../shared/rpc/rest.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
@@ -28,7 +29,7 @@ async function answer(allocator: Allocator, http: HttpRequest, response: HttpRes
   if (http.headers.origin !== undefined) {
     throw new RpcError(Code.PermissionDenied, "requests from web pages are refused; send no Origin header");
   }
-  if (pathOf(http) !== "/gameserverallocation") throw unknownPath();
+  if (routeOf(http) !== "/gameserverallocation") throw unknownPath();
   if (http.method !== "POST") throw wrongVerb();
   const body = await readBytes(http, MAX_REQUEST_BYTES);
   await allocator.intake.admit(body, "json");
@@ -53,7 +54,9 @@ export const answerTheApi = (allocator: Allocator, { nats, logger }: ServiceCont
       try {
         if (body.length > MAX_REQUEST_BYTES) throw tooLarge(MAX_REQUEST_BYTES);
         await allocator.intake.admit(body, "json");
-        const reply = await allocator.allocate({ request: messageIn(body, AllocationRequestSchema), headers, signal });
+        // A selector whose key is misspelt would otherwise match more than was meant.
+        const request = wholeMessageIn(body, AllocationRequestSchema);
+        const reply = await allocator.allocate({ request, headers, signal });
         return relayed(200, messageToJson(AllocationResponseSchema, reply));
       } catch (error) {
         return relayed(toRpcError(error).httpStatus, errorBody(error));

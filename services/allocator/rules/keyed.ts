@@ -1,9 +1,11 @@
 // Idempotency keys. Every commit here changes the key, so of two that race for one, the second is void.
+
 import type { AllocationKey, Handout } from "../../../shared/domain/entities.ts";
-import type { EntityKey } from "../../../shared/domain/keys.ts";
+import { type EntityKey, namespaceOf } from "../../../shared/domain/keys.ts";
 import { type Circumstances, type Decision, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { type AllocationInput, type AllocationResult, allocate, decideAllocation } from "./allocate.ts";
+import { whyMatchEnded } from "./match-ended.ts";
 import { Work } from "./work.ts";
 
 export interface KeyUse {
@@ -16,7 +18,7 @@ export interface KeyUse {
 /** What ends a request before it takes anything. */
 export type Settled =
   | { is: "keyMismatch" }
-  | { is: "answered"; handout: Handout }
+  | { is: "answered"; handout: Handout; ended?: string }
   | { is: "answeredRemotely"; reply: Record<string, unknown> };
 
 /** An earlier forward may have reached `cluster`, so the request may go nowhere else. */
@@ -31,7 +33,10 @@ export function earlierUse(state: StateView, use: KeyUse, now: number): Settled 
   const used = live(state, use, now);
   if (!used) return undefined;
   if (used.request !== use.request) return { is: "keyMismatch" };
-  if (used.handout) return { is: "answered", handout: used.handout };
+  if (used.handout) {
+    const ended = whyMatchEnded(state, namespaceOf(use.key), used.handout);
+    return { is: "answered", handout: used.handout, ...(ended && { ended }) };
+  }
   if (used.reply) return { is: "answeredRemotely", reply: used.reply };
   return { is: "pinnedElsewhere", cluster: used.forwardedTo ?? "" };
 }

@@ -1,6 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { archiveHeaderSchema, archiveLines } from "../../../shared/log/archive.ts";
+import { withoutGameOutput } from "../../../shared/log/archive-output.ts";
 import { checkRange, cutArchive } from "../../../shared/log/archive-range.ts";
 import { askHead } from "../../../shared/log/history.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
@@ -47,7 +48,8 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
           const base = await patiently(signal, () =>
             context.snapshots.baseFor(head, query.since === undefined ? undefined : before),
           );
-          const archive = await cutArchive(log, { head, base, since, until }, signal);
+          const whole = await cutArchive(log, { head, base, since, until }, signal);
+          const archive = request.tokenKind === "full" ? whole : withoutGameOutput(whole);
           yield* archiveLines({ ...archive, format: Math.max(base.format, context.reader.state.level) });
         }
         return { head, lines: lines() };

@@ -2,6 +2,7 @@ import type { FastifyInstance, FastifyReply } from "fastify";
 import { z } from "zod";
 import { type EventFilter, eventTypesIn } from "../../../shared/agones/event-filter.ts";
 import { DEFAULT_NAMESPACE } from "../../../shared/agones/names.ts";
+import { withoutOutput } from "../../../shared/domain/game-output.ts";
 import { fleetKey } from "../../../shared/domain/keys.ts";
 import { UnavailableError } from "../../../shared/log/errors.ts";
 import type { Head } from "../../../shared/log/log.ts";
@@ -13,7 +14,7 @@ import { type Cursor, checkLog, checkSeen, cursorSchema } from "../cursor.ts";
 import { waitingForElections } from "../elections.ts";
 import { failureOf, Refusal } from "../errors.ts";
 import { Follower } from "../follower.ts";
-import { EVENT_STREAM, JSON_LINES, jsonLines, serverSentEvents } from "../framing.ts";
+import { EVENT_STREAM, type EventFraming, JSON_LINES, jsonLines, serverSentEvents } from "../framing.ts";
 import { checked, flag, namespace, position } from "../input.ts";
 import { route } from "../route.ts";
 import type { Streams } from "../streams.ts";
@@ -77,6 +78,11 @@ function cursorIn({ after, from, index, log }: Query, resumed: Cursor | undefine
   return cursor ?? (from === undefined ? undefined : { from, index: index ?? 0 });
 }
 
+const framingFor = ({ request }: FastifyReply, framing: EventFraming): EventFraming =>
+  request.tokenKind === "full"
+    ? framing
+    : { ...framing, events: (views, logId) => framing.events(views.map(withoutOutput), logId) };
+
 const OLDEST: Cursor = { from: 0, index: 0 };
 
 export function historyRoutes(
@@ -93,7 +99,8 @@ export function historyRoutes(
     await streams[reply.request.tokenKind].send(reply, async (signal) => {
       const head = await patiently(signal, () => context.reader.catchUp());
       const cursor = cursorIn(query, resumed, head) ?? OLDEST;
-      const follower = new Follower(context, head, { cursor, filter, ...periodIn(query, head), framing: jsonLines });
+      const wish = { cursor, filter, ...periodIn(query, head), framing: framingFor(reply, jsonLines) };
+      const follower = new Follower(context, head, wish);
       await patiently(signal, () => follower.prepare());
       const framing = query.cursors ? { ...jsonLines, heartbeat: () => follower.heartbeat() } : jsonLines;
       return { head, lines: query.follow ? follower.follow(signal) : follower.past(signal), framing };
@@ -107,7 +114,7 @@ export function historyRoutes(
       const head = await context.reader.catchUp();
       const given = cursorIn(query, resumed, head) ?? (query.since === undefined ? undefined : OLDEST);
       const cursor = given ?? { from: head.position + 1, index: 0 };
-      const framing = serverSentEvents;
+      const framing = framingFor(reply, serverSentEvents);
       const follower = new Follower(context, head, { cursor, filter, ...periodIn(query, head), framing });
       async function* frames() {
         yield RETRY;

@@ -1,15 +1,18 @@
+import { randomUUID } from "node:crypto";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { parseSelector } from "../../../shared/agones/selector-text.ts";
 import { matchesLabels } from "../../../shared/agones/selectors.ts";
 import { listViews, viewOf } from "../../../shared/agones/views.ts";
 import { keyOfTarget, listOf, notFoundMessage } from "../../../shared/agones/views-kinds.ts";
+import type { ResourceReference } from "../../../shared/domain/apply.ts";
 import { deleteResource, scaleResource } from "../../../shared/domain/apply-edits.ts";
+import { decide } from "../../../shared/log/decide.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import type { PerToken } from "../access.ts";
 import { listAnswer, objectAnswer } from "../answers.ts";
 import { Refusal } from "../errors.ts";
-import { aboutObject, kindParams, namespace } from "../input.ts";
+import { aboutObject, flag, kindParams, namespace } from "../input.ts";
 import type { Limit } from "../limit.ts";
 import { route } from "../route.ts";
 
@@ -21,9 +24,20 @@ const scaleBody = z.strictObject({ replicas: z.number() });
 
 export function resourceRoutes(
   server: FastifyInstance,
-  { reader, writer }: ServiceContext,
+  { reader, writer, clock }: ServiceContext,
   reads: PerToken<Limit>,
 ): void {
+  const commitDeletion = (reference: ResourceReference) => writer.commit(deleteResource, reference);
+  async function rehearseDeletion(reference: ResourceReference) {
+    await reads.full.run(() => reader.catchUp());
+    const { result } = decide(reader.state, deleteResource, reference, {
+      id: randomUUID(),
+      by: "api",
+      now: clock.now(),
+    });
+    return { result, changes: [] };
+  }
+
   route(
     server,
     {
@@ -71,17 +85,18 @@ export function resourceRoutes(
       access: "write",
       id: "deleteObject",
       summary: "Ask for an object to be deleted",
-      ...aboutObject,
-      answer: z.strictObject({ uid: z.string() }),
+      params: aboutObject.params,
+      query: aboutObject.query.extend({ dryRun: flag.optional() }),
+      answer: z.strictObject({ uid: z.string(), matches: z.int().describe("How many matches end with it.") }),
     },
-    async ({ params, query }) => {
+    async ({ params, query: { dryRun, ...query } }) => {
       const { kind, ...named } = { ...params, ...query };
       if (kind === "node") throw new Refusal("Invalid", "a node belongs to its runtime, and cannot be deleted here");
-      const { result, changes } = await writer.commit(deleteResource, { kind, ...named });
+      const { result, changes } = await (dryRun ? rehearseDeletion : commitDeletion)({ kind, ...named });
       if (result.refusal) throw new Refusal(result.refusal.reason, result.refusal.message);
       // Nothing is committed if it was being deleted already.
       const resource = changes[0]?.before ?? reader.state.get(kind, keyOfTarget({ kind, ...named }));
-      return { uid: resource && "uid" in resource ? resource.uid : "" };
+      return { uid: resource && "uid" in resource ? resource.uid : "", matches: result.matches ?? 0 };
     },
   );
 

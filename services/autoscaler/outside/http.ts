@@ -20,7 +20,14 @@ export interface Exchange {
 async function send(url: URL, body: string | undefined, ca: Buffer | undefined, signal: AbortSignal) {
   const post = body !== undefined && { method: "POST", headers: { "content-type": "application/json" } };
   // A connection of its own: syncs are far apart, and no entry may inherit another's trust.
-  const request = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, { agent: false, ca, signal, ...post });
+  // As in Go, a bundle may hold an intermediate or the server's own certificate, without the root.
+  const trust = ca && { ca, allowPartialTrustChain: true };
+  const request = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, {
+    agent: false,
+    ...trust,
+    signal,
+    ...post,
+  });
   const [response] = await once(request.on("error", () => {}).end(body), "response", { signal });
   return response as IncomingMessage;
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { isActive } from "../../../shared/agones/schedule.ts";
 import { listViews } from "../../../shared/agones/views.ts";
+import { warningsAbout } from "../../../shared/agones/warnings.ts";
 import { applyManifests, deleteResource, scaleResource } from "../../../shared/domain/apply.ts";
 import { isLeaving } from "../../../shared/domain/game-server.ts";
 import { autoscalerManifest, fleetManifest, readObjects } from "../../../test/support/manifests.ts";
@@ -174,33 +174,43 @@ test("a chain asks outside only when it gets that far, and falls through what fa
 });
 
 test.each([
-  ["2026-01-05T13:58:30Z", { startCron: "0 14 * * *", duration: "1h" }, false],
-  ["2026-01-05T13:58:31Z", { startCron: "0 14 * * *", duration: "1h" }, true],
-  ["2026-01-05T15:00:00Z", { startCron: "0 14 * * *", duration: "1h" }, false],
-  ["2026-07-06T18:30:00Z", { startCron: "0 14 ? * mon", duration: "45m", timezone: "America/New_York" }, true],
-  ["2026-01-05T18:30:00Z", { startCron: "0 14 ? * mon", duration: "45m", timezone: "America/New_York" }, false],
-  ["2026-01-05T00:10:00Z", { startCron: "0 0 1 * 1", duration: "1h" }, true],
-  ["2026-01-05T00:10:00Z", { startCron: "@midnight", duration: "0.25h" }, true],
-  ["2026-01-05T09:00:00Z", { startCron: "0 14 * * *" }, true],
-])("at %s, the schedule %j is active: %s", (time, activePeriod, active) => {
-  expect(isActive({ activePeriod }, Date.parse(time))).toBe(active);
-});
-
-test.each([
   [{ type: "Buffer" }, "spec.policy.buffer: is required"],
   [buffer(5, 2, 9), "minReplicas: must be 0, or at least bufferSize"],
   [buffer("100%", 1, 9), "from 1% to 99%"],
   [buffer("10%", 0, 9), "at least 1 with a percentage"],
   [{ type: "Webhook", webhook: {} }, "give either url or service"],
   [{ type: "Webhook", webhook: { url: "file:///etc/hosts" } }, "http or https"],
-  [{ type: "Chain", chain: [] }, "needs 1 to 64 entries"],
+  [{ type: "Chain", chain: Array(65).fill(hook) }, "64 entries at most"],
   [{ type: "Chain", chain: [hook, { id: "0", ...hook }] }, '"0" is used twice'],
   [{ type: "Schedule", schedule: { activePeriod: { startCron: "* * * * * *" }, policy: hook } }, "five fields"],
   [{ type: "Schedule", schedule: { activePeriod: { timezone: "Mars/Base" }, policy: hook } }, "activePeriod.timezone"],
   [{ type: "Schedule", schedule: { activePeriod: { duration: "1d" }, policy: hook } }, "is not a duration"],
-  [{ type: "Schedule", schedule: { policy: buffer(5, 0, 1) } }, "schedule.policy.buffer.maxReplicas"],
-])("%j is refused", (policy, cause) => {
+  [{ type: "Schedule", schedule: { policy: buffer("100%", 1, 9) } }, "schedule.policy.buffer.bufferSize"],
+])("a policy is refused (%#)", (policy, cause) => {
   expect(() => readObjects([autoscalerManifest(policy)])).toThrow(cause);
+});
+
+test.each([
+  [{ type: "Schedule", schedule: { policy: buffer(4, 3, 9) } }, "schedule.policy.buffer.minReplicas", 5],
+  [{ type: "Schedule", schedule: { policy: buffer(5, 0, 2) } }, "schedule.policy.buffer.maxReplicas", 2],
+  [{ type: "Chain", chain: [] }, "chain", 1],
+])("%j is taken with a warning, as Agones takes it", (policy, path, size) => {
+  expect(warningsAbout(readObjects([autoscalerManifest(policy)])[0])).toMatchObject([{ path: `spec.policy.${path}` }]);
+  const world = new Scaled([1], policy);
+  world.sync();
+  expect(world.size()).toBe(size);
+});
+
+test("a fleet obeys `scale` once its autoscaler is gone, also to the number in its spec", () => {
+  const fleet = { kind: "fleet", namespace: "default", name: "arena" };
+  const world = new Scaled([], buffer(4, 0, 9));
+  world.sync();
+  world.run(deleteResource, { ...fleet, kind: "fas", name: "scaler" });
+  world.settle(fleetController);
+  expect(world.size()).toBe(4);
+  world.run(scaleResource, { ...fleet, replicas: 0 });
+  world.settle(fleetController);
+  expect(world.size()).toBe(0);
 });
 
 describe("between syncs", () => {

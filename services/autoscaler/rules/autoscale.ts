@@ -1,5 +1,5 @@
+import { durationMs } from "../../../shared/agones/duration.ts";
 import { SCALE_DOWN_DELAY_ANNOTATION } from "../../../shared/agones/names.ts";
-import { durationMs } from "../../../shared/agones/schedule.ts";
 import type { AutoscalerStatus } from "../../../shared/domain/autoscaler-spec.ts";
 import { autoscalersByFleet, NOT_EVALUATED, rulingAutoscaler, targetOf } from "../../../shared/domain/autoscalers.ts";
 import type { Autoscaler, Fleet } from "../../../shared/domain/entities.ts";
@@ -121,7 +121,7 @@ function decideFor(
 
 export const autoscale: Rule<AutoscaleInput, AutoscaleResult> = {
   name: "autoscale",
-  version: 2,
+  version: 3,
   logsInput: true,
   decide(state, input, { now }) {
     const autoscaler = state.get("fas", input.key);

@@ -18,17 +18,19 @@ import {
   readOptions,
 } from "../../../shared/agones/allocation-options.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
-import { CLUSTER_ANNOTATION, FLEET_LABEL } from "../../../shared/agones/names.ts";
+import { describeMissingFleet } from "../../../shared/agones/missing-fleet.ts";
+import { CLUSTER_ANNOTATION, FLEET_LABEL, MATCH_ENDED_ANNOTATION } from "../../../shared/agones/names.ts";
 import { parseSelector } from "../../../shared/agones/selector-text.ts";
+import type { FleetView } from "../../../shared/agones/views.ts";
 import { hostPort } from "../../../shared/service/listen.ts";
 import { parseDocuments } from "../../../shared/support/documents.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { isRecord, parseJson, stringifyJson } from "../../../shared/support/json.ts";
 import { quote } from "../../../shared/support/quote.ts";
-import { type Answer, refusalOf, send, textOf } from "../client.ts";
+import { type Answer, refusalOf, requestJson, send, textOf } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
 import { readUserFile } from "../files.ts";
-import { print, printData, table } from "../output.ts";
+import { note, print, printData, table } from "../output.ts";
 import { addressList } from "../tables.ts";
 import { titleOf } from "../targets.ts";
 
@@ -143,15 +145,30 @@ const describe = ({
     ["Addresses", addressList(addresses)],
   ]);
 
+/** A fleet may be another cluster's, and a caller that cannot list fleets still hears of no capacity. */
+async function misnamedFleet(stack: Stack, { metadata, spec }: GameServerAllocation, name: string | undefined) {
+  if (name === undefined || spec.multiClusterSetting?.enabled) return undefined;
+  const list = await requestJson<{ items: FleetView[] }>(stack, "fleets").catch(() => undefined);
+  const fleets = list?.items.map((fleet) => fleet.metadata);
+  if (!fleets || fleets.some((fleet) => fleet.namespace === metadata.namespace && fleet.name === name))
+    return undefined;
+  return describeMissingFleet(fleets, metadata.namespace, name);
+}
+
 export async function allocate(options: AllocateOptions): Promise<void> {
   const { output } = options;
   const allocation = await allocationFor(options);
   const asked = optionsFor(options, allocation);
-  const outcome = await outcomeOf(await post(await findStack(options), allocation, asked));
+  const stack = await findStack(options);
+  const outcome = await outcomeOf(await post(stack, allocation, asked));
   const result = allocationResult(allocation, outcome, Date.now());
   if (output === "json" || output === "yaml") await printData(result, output);
-  if ("why" in outcome)
-    throw new UserError(`no capacity in namespace ${allocation.metadata.namespace}: ${outcome.why}`);
+  if ("why" in outcome) {
+    const noCapacity = `no capacity in namespace ${allocation.metadata.namespace}: ${outcome.why}`;
+    throw new UserError((await misnamedFleet(stack, allocation, options.fleet)) ?? noCapacity);
+  }
+  const ended = result.status.metadata?.annotations[MATCH_ENDED_ANNOTATION];
+  if (ended) note(`Warning: the match that this key was given is over: ${ended}. For a new one, use a new key`);
   if (output === "name") await print(titleOf({ kind: "gs", name: result.status.gameServerName }));
   if (!output) await print(describe(result.status));
 }

@@ -1,5 +1,7 @@
+import type { Skipped } from "../../../shared/agones/manifest.ts";
 import { kindNamed } from "../../../shared/agones/views-kinds.ts";
 import { UserError } from "../../../shared/support/errors.ts";
+import { quote } from "../../../shared/support/quote.ts";
 import type { ApplyReply } from "../../api/routes/apply.ts";
 import { ApiError, requestJson } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
@@ -15,18 +17,22 @@ export interface ApplyOptions {
 const isAboutTheFile = (error: unknown): error is ApiError =>
   error instanceof ApiError && (error.status === 400 || error.status === 413);
 
+export const noteSkipped = ({ kind, name }: Skipped, fileName: string): void =>
+  note(`Skipped ${kind} ${quote(name)} of ${fileName}: it is not one of Agones's kinds`);
+
 export async function applyFile(
   stack: Stack,
   { fileName, bytes }: UserFile,
   { namespace, dryRun }: ApplyOptions,
 ): Promise<void> {
   const call = { method: "POST", query: { fileName, namespace, dryRun }, body: bytes } as const;
-  const { applied } = await requestJson<ApplyReply>(stack, "apply", call);
+  const { applied, skipped = [] } = await requestJson<ApplyReply>(stack, "apply", call);
   for (const { kind, name, action, warnings = [] } of applied) {
     const title = titleOf({ kind: kindNamed(kind), name });
     for (const warning of warnings) note(`Warning: ${title}: ${warning}`);
     say(`${title} ${action}${dryRun ? " (dry run)" : ""}`);
   }
+  for (const object of skipped) noteSkipped(object, fileName);
 }
 
 /** Applies each file whole or not at all, and prints what it did. As with kubectl, a wrong file stops no other. */

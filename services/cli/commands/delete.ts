@@ -9,6 +9,7 @@ import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
 import { readUserFiles } from "../files.ts";
 import { note, say } from "../output.ts";
 import { locate, parseTargets, titleOf } from "../targets.ts";
+import { noteSkipped } from "./apply.ts";
 import { list } from "./get.ts";
 
 export interface DeleteOptions extends GlobalOptions {
@@ -17,6 +18,7 @@ export interface DeleteOptions extends GlobalOptions {
   all?: boolean;
   ignoreNotFound?: boolean;
   wait: boolean;
+  dryRun?: true | string;
 }
 
 const POLL_MS = 100;
@@ -35,7 +37,14 @@ async function targetsOf(stack: Stack, words: string[], options: DeleteOptions):
   if (named.length > 0) return named;
   if (filename) {
     return (await readUserFiles(filename))
-      .flatMap(({ bytes, fileName }) => readManifests(bytes, { fileName, namespace }))
+      .flatMap(({ bytes, fileName }) =>
+        readManifests(bytes, {
+          fileName,
+          namespace,
+          maxListItems: Infinity,
+          onSkipped: (object) => noteSkipped(object, fileName),
+        }),
+      )
       .map(({ kind, namespace, name }) => {
         if (!name) throw new UserError(`a ${kind} with generateName does not say which to delete; give its name`);
         return { kind: kindNamed(kind), namespace, name };
@@ -67,13 +76,18 @@ async function waitUntilGone(stack: Stack, target: Target, uid: string): Promise
 
 export async function remove(words: string[], options: DeleteOptions): Promise<void> {
   const stack = await findStack(options);
+  // Absent rather than false, which the api of 0.1.0 would refuse.
+  const dryRun = (options.dryRun ?? "none") !== "none" || undefined;
   const deleted: [Target, string][] = [];
   const missing: string[] = [];
   for (const target of await targetsOf(stack, words, options)) {
     const { path, query } = locate(target);
     try {
-      deleted.push([target, (await requestJson<{ uid: string }>(stack, path, { method: "DELETE", query })).uid]);
-      say(`${titleOf(target)} deleted`);
+      const call = { method: "DELETE", query: { ...query, dryRun } } as const;
+      const { uid, matches = 0 } = await requestJson<{ uid: string; matches?: number }>(stack, path, call);
+      if (!dryRun) deleted.push([target, uid]);
+      say(`${titleOf(target)} deleted${dryRun ? " (dry run)" : ""}`);
+      if (matches > 0) note(`That ${dryRun ? "would end" : "ends"} ${matches} ${matches === 1 ? "match" : "matches"}.`);
     } catch (error) {
       if (!isNotFound(error)) throw error;
       // What was only listed may well have gone since, with its owner.

@@ -1,12 +1,14 @@
 import { constants } from "node:os";
 import { archiveLines } from "../../../shared/log/archive.ts";
 import { writeLines } from "../../../shared/log/archive-file.ts";
+import { withoutGameOutput } from "../../../shared/log/archive-output.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { parseMoment } from "../../../shared/support/time.ts";
 import { describeRange } from "../../replay/recording.ts";
 import { redact } from "../../replay/redact.ts";
 import type { GlobalOptions } from "../endpoints.ts";
 import { note, say } from "../output.ts";
+import { refuseToReplace } from "../overwriting.ts";
 import { fetchRecording } from "../recordings.ts";
 
 export interface ExportOptions extends GlobalOptions {
@@ -15,6 +17,7 @@ export interface ExportOptions extends GlobalOptions {
   from?: string;
   to?: string;
   redact?: boolean;
+  withOutput?: boolean;
 }
 
 /** Read here, because a time without a zone is in this machine's and not in the api's. */
@@ -26,6 +29,7 @@ function boundOf(text: string | undefined, nowMs: number, flag: string) {
 
 export async function exportArchive(file: string, options: ExportOptions): Promise<void> {
   if (file === "-" || file === "") throw new UserError("export needs the name of a file, such as incident.gz");
+  await refuseToReplace(file, "archive");
   if (options.namespace) note("warning: an archive holds every namespace; -n does not narrow it");
   const nowMs = Date.now();
   const since = boundOf(options.since ?? options.from, nowMs, "--since");
@@ -37,7 +41,8 @@ export async function exportArchive(file: string, options: ExportOptions): Promi
   const recording = await fetchRecording(options, { since: since.text, until: until.text });
   const { base } = recording;
   try {
-    const bytes = await writeLines(file, archiveLines(options.redact ? redact(recording) : recording));
+    const kept = options.withOutput ? recording : withoutGameOutput(recording);
+    const bytes = await writeLines(file, archiveLines(options.redact ? redact(kept) : kept));
     if (
       base.position > 0 &&
       (base.position >= (since.position ?? Infinity) || base.timeMs >= (since.timeMs ?? Infinity))

@@ -1,4 +1,3 @@
-import { stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { consolePage } from "../../../shared/console/html.ts";
@@ -10,13 +9,11 @@ import type { Until } from "../../replay/moment.ts";
 import type { Recording } from "../../replay/recording.ts";
 import { redact } from "../../replay/redact.ts";
 import { note, say } from "../output.ts";
+import { refuseToReplace } from "../overwriting.ts";
 
-async function checkTarget(out: string, file: string | undefined): Promise<void> {
+async function checkTarget(out: string): Promise<void> {
   if (out === "-" || out === "") throw new UserError("--html needs the name of a file, such as incident.html");
-  const [target, source] = await Promise.all([out, file].map((path) => stat(path ?? "").catch(() => undefined)));
-  if (target && target.ino === source?.ino && target.dev === source.dev) {
-    throw new UserError(`--html would overwrite the archive ${out}; name another file`);
-  }
+  await refuseToReplace(out, "page");
 }
 
 export async function writePostMortem(
@@ -27,7 +24,7 @@ export async function writePostMortem(
   { namespace, unredacted }: { namespace?: string; unredacted?: boolean },
 ): Promise<void> {
   try {
-    await checkTarget(out, file);
+    await checkTarget(out);
     const shown = unredacted || recording.redacted ? recording : redact(recording);
     const chronicle = await chronicleOf(shown, until, namespace);
     const title = [basename(file ?? "Post-mortem"), ...(namespace ? [`namespace ${namespace}`] : [])].join(", ");

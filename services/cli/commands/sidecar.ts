@@ -13,7 +13,7 @@ import { applyFile } from "./apply.ts";
 /** Checked before anything is applied, so that a mistake leaves nothing behind. */
 function devServerIn({ fileName, bytes }: UserFile, wanted: Wanted): { name: string; namespace: string } {
   const refuse = (why: string) => new UserError(`${fileName}: ${why}`);
-  const [manifest, ...others] = readManifests(bytes, { fileName, namespace: wanted.namespace });
+  const [manifest, ...others] = readManifests(bytes, { fileName, namespace: wanted.namespace, maxListItems: Infinity });
   if (manifest?.kind !== "GameServer" || others.length > 0) {
     throw refuse("it must hold one GameServer and nothing else; `matchyard apply` takes the rest");
   }

@@ -8,6 +8,7 @@ export function addReplayCommands(program: Command): void {
     .argument("<file>", "where to write it")
     .option("--since <time|position>", "start there instead of at the oldest history")
     .option("--until <time|position>", "end there instead of now")
+    .option("--with-output", "keep the last output of crashed games, which can hold secrets")
     .addOption(new Option("--from <time|position>", "the same as --since").conflicts("since"))
     .addOption(new Option("--to <time|position>", "the same as --until").conflicts("until"))
     .option("--redact", "replace annotation, list and environment values by pseudonyms")

@@ -7,13 +7,16 @@ const FILES = [
 ] as const;
 const SELECTOR = ["-l, --selector <labels>", "a label selector, such as mode=duel,region in (eu,us)"] as const;
 
+const dryRun = (description: string) =>
+  new Option("--dry-run [mode]", description).choices(["client", "server", "none"]);
+
 export function addResourceCommands(program: Command): void {
   program.commandsGroup("Fleets and game servers:");
   program
     .command("apply")
     .description("create or update what manifests describe")
     .requiredOption(...FILES, collect)
-    .addOption(new Option("--dry-run [mode]", "check, and say what would change").choices(["client", "server", "none"]))
+    .addOption(dryRun("check, and say what would change"))
     .addHelpText("after", examples("apply -f fleet.yaml", "apply -f manifests/ -n staging --dry-run"))
     .action(async (_, command) => (await import("../commands/apply.ts")).apply(command.optsWithGlobals()));
   program
@@ -45,6 +48,7 @@ export function addResourceCommands(program: Command): void {
     .option(...SELECTOR)
     .option("--all", "everything of that kind in the namespace")
     .option("--ignore-not-found", "succeed if it is already gone")
+    .addOption(dryRun("say what would be deleted, and how many matches would end"))
     .option("--wait [true|false]", "wait until it is gone", trueOrFalse, true)
     .addHelpText("after", examples("delete fleet arena", "delete -f fleet.yaml --wait=false"))
     .action(async (words, _, command) =>

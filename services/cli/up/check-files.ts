@@ -11,6 +11,7 @@ async function isPipe(path: string): Promise<boolean> {
 export async function checkFiles(paths: readonly string[]): Promise<void> {
   for (const path of paths) {
     if (await isPipe(path)) continue;
-    for (const { fileName, bytes } of await readUserFiles([path])) readManifests(bytes, { fileName });
+    for (const { fileName, bytes } of await readUserFiles([path]))
+      readManifests(bytes, { fileName, maxListItems: Infinity, onSkipped() {} });
   }
 }

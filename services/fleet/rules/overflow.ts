@@ -13,7 +13,9 @@ const holdsAll = (map: StringMap, wanted: StringMap): boolean =>
 
 /** Marks the Allocated servers that a set has beyond its size, so that matchmakers and games can wind them down. */
 export function markOverflow(state: StateView, set: GameServerSet, limit: number): Event[] {
-  const marks = set.spec.allocationOverflow;
+  // A set has the setting of the time when it was made, and its fleet may have been given one since.
+  const fleet = set.owner && state.fleet(set.owner.key);
+  const marks = (fleet?.uid === set.owner?.uid && fleet?.spec.allocationOverflow) || set.spec.allocationOverflow;
   const overflow = tallyOf(state, set).allocated - set.spec.replicas;
   if (!marks || overflow <= 0) return [];
   const isMarked = (server: GameServer) =>

@@ -286,3 +286,11 @@ test("overflow marks the matches beyond a set's size, and all those of an old se
   rollout.apply({ build: 2 }).settle();
   expect(marked()).toBe(5);
 });
+
+test("overflow that is added after a rollout reaches the old set's matches", () => {
+  const rollout = new Rollout(3);
+  rollout.allocate(rollout.ready()).apply({ build: 2 }).settle();
+  rollout.overrides = { allocationOverflow: { labels: { over: "" }, annotations: {} } };
+  rollout.apply({}).settle();
+  expect(rollout.servers((server) => server.labels.over === "")).toHaveLength(3);
+});

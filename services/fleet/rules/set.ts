@@ -74,7 +74,7 @@ function tend(state: StateView, set: GameServerSet, circumstances: Circumstances
 export const setController: Controller = afterAdoption({
   rule: {
     name: "set",
-    version: 3,
+    version: 4,
     logsInput: true,
     decide(state, key, circumstances) {
       const set = state.set(key);
@@ -91,8 +91,8 @@ export const setController: Controller = afterAdoption({
   affectedBy(state, change) {
     const { event, before } = change;
     if (kindOf(event.entity) === "gss") return [event.entity];
-    // Its orphans are on their own from now on.
-    if (event.type === "FleetDeleted" && before && "uid" in before)
+    // Its orphans are on their own from now on, or it may have new marks for the overflow.
+    if ((event.type === "FleetDeleted" || event.type === "FleetApplied") && before && "uid" in before)
       return state.index(setsByFleet).of(before.uid).keys();
     const owner = ownerOfChanged(change);
     return owner ? [owner.key] : [];

@@ -1,8 +1,11 @@
 // The answers to the API server's admission requests. They depend on the request alone, never on the log.
+
 import { type Checked, checkManifest } from "../../../shared/agones/check-manifest.ts";
 import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
-import { type Cause, describeCause, invalid } from "../../../shared/agones/metadata.ts";
-import { API_VERSION } from "../../../shared/agones/schemas.ts";
+import { type Cause, describeCause, invalid, invalidObject } from "../../../shared/agones/metadata.ts";
+import { API_VERSION, RESOURCE_SCHEMAS } from "../../../shared/agones/schemas.ts";
+import { withoutUnset } from "../../../shared/agones/structure.ts";
+import { warningsAbout } from "../../../shared/agones/warnings.ts";
 import { TEMPLATE_IS_FIXED } from "../../../shared/domain/apply.ts";
 import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
@@ -30,16 +33,10 @@ const ALLOWED: Verdict = { allowed: true };
 
 export function refusal({ apiVersion = API_VERSION, kind = "object", metadata }: Submitted, causes: Cause[]): Verdict {
   const name = metadata.name || String(metadata.generateName ?? "");
-  const details = causes.map(({ path, type, message }) => ({ reason: type, field: path, message }));
+  const [group = ""] = String(apiVersion).split("/");
   return {
     allowed: false,
-    status: {
-      status: "Failure",
-      code: 422,
-      reason: "Invalid",
-      message: `${kind} ${JSON.stringify(name)} is invalid: ${causes.map(describeCause).join("; ")}`,
-      details: { group: String(apiVersion).split("/")[0], kind, name, causes: details },
-    },
+    status: { status: "Failure", code: 422, reason: "Invalid", ...invalidObject({ group, kind, name }, causes) },
   };
 }
 
@@ -52,18 +49,23 @@ function subjectOf({ operation, subResource, object, oldObject }: AdmissionReque
 }
 
 /** Only in a printed object are host ports the system's choice. Anywhere else, they are the author's mistake. */
-function check(object: Submitted, namespace: string | undefined, isPrinted = false): Checked {
+function check(object: Submitted, namespace: string | undefined, isPrinted: boolean, maxListItems?: number): Checked {
   const metadata = { ...object.metadata, uid: isPrinted ? "printed" : undefined };
-  return checkManifest(withoutAssignedValues({ ...object, metadata, status: undefined }), namespace);
+  return checkManifest(withoutAssignedValues({ ...object, metadata, status: undefined }), namespace, maxListItems);
 }
 
 function templateOf(set: Submitted): unknown {
-  const { manifest } = check(set, undefined);
+  const { manifest } = check(set, undefined, false, Infinity);
   return manifest?.kind === "GameServerSet" ? manifest.spec.template : set.spec?.template;
 }
 
-function judge(object: Submitted, { oldObject, namespace }: AdmissionRequest, isPrinted = false): Checked {
-  const checked = check(object, namespace, isPrinted);
+function judge(
+  object: Submitted,
+  { oldObject, namespace }: AdmissionRequest,
+  isPrinted: boolean,
+  maxListItems?: number,
+): Checked {
+  const checked = check(object, namespace, isPrinted, maxListItems);
   if (checked.manifest?.kind !== "GameServerSet" || !oldObject) return checked;
   return sameValue(checked.manifest.spec.template, templateOf(oldObject))
     ? checked
@@ -81,21 +83,26 @@ function patchBetween(before: Submitted, after: Submitted) {
 }
 
 /** It refuses too: the CRD's schema is checked next, and would report some faults in its own words and hide the rest. */
-export function mutate(request: AdmissionRequest): Verdict {
+export function mutate(request: AdmissionRequest, maxListItems?: number): Verdict {
   const object = subjectOf(request);
   if (!object) return ALLOWED;
-  const { manifest, causes } = judge(object, request, isCopy(object));
+  const { manifest, causes } = judge(object, request, isCopy(object), maxListItems);
   if (!manifest) return refusal(object, causes);
   const { oldObject } = request;
-  const patch = patchBetween(object, oldObject ? updated(object, oldObject, manifest) : created(object, manifest));
+  // The CRD's schema, which is checked next, would refuse Go's spelling of an unset field.
+  const spec = withoutUnset(RESOURCE_SCHEMAS[manifest.kind].shape.spec, object.spec) as Submitted["spec"];
+  const given = { ...object, spec };
+  const patch = patchBetween(object, oldObject ? updated(given, oldObject, manifest) : created(given, manifest));
   if (patch.length === 0) return ALLOWED;
   return { allowed: true, patchType: "JSONPatch", patch: Buffer.from(stringifyJson(patch)).toString("base64") };
 }
 
 /** Sees the object after every mutating webhook of the cluster. */
-export function validate(request: AdmissionRequest): Verdict {
+export function validate(request: AdmissionRequest, maxListItems?: number): Verdict {
   const object = subjectOf(request);
   if (!object) return ALLOWED;
-  const { manifest, causes } = judge(object, request);
-  return manifest ? ALLOWED : refusal(object, causes);
+  const { manifest, causes } = judge(object, request, false, maxListItems);
+  if (!manifest) return refusal(object, causes);
+  const warnings = warningsAbout(manifest).map(describeCause);
+  return warnings.length > 0 ? { allowed: true, warnings } : ALLOWED;
 }

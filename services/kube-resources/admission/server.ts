@@ -1,12 +1,14 @@
 import { fastify } from "fastify";
 import { z } from "zod";
 import { invalid } from "../../../shared/agones/metadata.ts";
-import { cannotListen } from "../../../shared/service/listen.ts";
+import { listen } from "../../../shared/service/listen.ts";
 import type { RunningService, ServiceContext } from "../../../shared/service/service.ts";
 import { watchTls } from "../../../shared/service/tls.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { parseJson } from "../../../shared/support/json.ts";
+import type { Syncing } from "../syncing.ts";
 import { type AdmissionRequest, mutate, refusal, type Verdict, validate } from "./review.ts";
+import { awaitSizeLeft } from "./size-left.ts";
 import { withWarnings } from "./warnings.ts";
 
 /** The API server takes 3 MiB in a request, and a review holds the old object too. */
@@ -25,7 +27,7 @@ const reviewSchema = z.object({
 });
 
 /** Undefined if the text is no AdmissionReview. */
-function answer(text: string, decide: (request: AdmissionRequest) => Verdict): object | undefined {
+async function answer(text: string, decide: (request: AdmissionRequest) => Verdict | Promise<Verdict>) {
   let review: unknown;
   let fault: string | undefined;
   try {
@@ -38,7 +40,7 @@ function answer(text: string, decide: (request: AdmissionRequest) => Verdict): o
   if (!request) return undefined;
   const verdict = fault
     ? refusal({ metadata: {} }, [invalid("", fault)])
-    : decide((review as { request: AdmissionRequest }).request);
+    : await decide((review as { request: AdmissionRequest }).request);
   return { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: { uid: request.uid, ...verdict } };
 }
 
@@ -51,12 +53,10 @@ function leniently(text: string): unknown {
 }
 
 /** Nothing is started without `admission.tlsDirectory`. */
-export async function serveAdmission({
-  settings,
-  logger,
-  reader,
-  failing,
-}: Pick<ServiceContext, "settings" | "logger" | "reader" | "failing">): Promise<RunningService | undefined> {
+export async function serveAdmission(
+  { settings, logger, reader, failing }: Pick<ServiceContext, "settings" | "logger" | "reader" | "failing">,
+  syncing: Pick<Syncing, "settle">,
+): Promise<RunningService | undefined> {
   const { "admission.host": host, "admission.port": port, "admission.tlsDirectory": directory } = settings;
   if (!directory) return undefined;
   const tls = await watchTls({ directory, setting: "admission.tlsDirectory", logger, failing });
@@ -66,21 +66,28 @@ export async function serveAdmission({
   server.removeAllContentTypeParsers();
   server.addContentTypeParser("application/json", { parseAs: "string" }, (_request, text, done) => done(null, text));
   server.addHook("onError", async (_request, _reply, error) => logger.warn({ err: error }, "a review failed"));
-  const advise = (request: AdmissionRequest) => withWarnings(reader.state, request, validate(request));
-  for (const [path, decide] of Object.entries({ "/mutate": mutate, "/validate": advise })) {
-    server.post(path, ({ body }, reply) => {
-      const review = answer(String(body), decide);
+  const maxListItems = settings["gameservers.maxListItems"];
+  const fill = (request: AdmissionRequest) => mutate(request, maxListItems);
+  const advise = async (request: AdmissionRequest) => {
+    await awaitSizeLeft(reader, syncing, request);
+    return withWarnings(reader.state, request, validate(request, maxListItems));
+  };
+  for (const [path, decide] of Object.entries({ "/mutate": fill, "/validate": advise })) {
+    server.post(path, async ({ body }, reply) => {
+      const review = await answer(String(body), decide);
       return review ? reply.send(review) : reply.code(400).send({ message: "the body is not an AdmissionReview" });
     });
   }
-  const address = await server.listen({ host, port }).catch((error: unknown) => {
+  await server.ready();
+  const address = await listen(server.server, host, port, "admission.port").catch((error: unknown) => {
     tls.stop();
-    throw cannotListen(host, port, "admission.port", error);
+    throw error;
   });
   return {
-    endpoints: { admission: address },
+    endpoints: { admission: `https://${address}` },
     async stop() {
       tls.stop();
+      await new Promise((resolve) => server.server.close(resolve));
       await server.close();
     },
   };

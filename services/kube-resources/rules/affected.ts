@@ -1,3 +1,5 @@
+import { targetOf } from "../../../shared/domain/autoscalers.ts";
+import type { Autoscaler } from "../../../shared/domain/entities.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import { fleetOf } from "../../../shared/domain/game-server.ts";
 import { serversBySet, setsByFleet } from "../../../shared/domain/indexes.ts";
@@ -21,11 +23,17 @@ export function directlyAffected(state: StateView, change: Change): EntityKey[] 
   ];
 }
 
-/** The set and fleet whose status adds the resource up. */
+/** The set and fleet whose status adds the resource up, or whose size an autoscaler may have left. */
 export function totalsAffected(state: StateView, change: Change): EntityKey[] {
   const resource = resourceOf(change);
   if (!resource) return [];
   const owner = ownerOf(resource)?.key;
-  const keys = [owner, owner && state.set(owner)?.owner?.key, isServer(resource) ? fleetOf(resource) : undefined];
+  const target = "fleetName" in resource.spec ? targetOf((change.before ?? resource) as Autoscaler) : undefined;
+  const keys = [
+    target,
+    owner,
+    owner && state.set(owner)?.owner?.key,
+    isServer(resource) ? fleetOf(resource) : undefined,
+  ];
   return keys.filter((key) => key !== undefined);
 }

@@ -1,14 +1,16 @@
 // From the log to Kubernetes's objects.
+
 import { MAX_ANNOTATION_BYTES } from "../../../shared/agones/metadata.ts";
 import { BASELINE_ANNOTATION, FINALIZER } from "../../../shared/agones/names.ts";
 import { isObjectOnly, keeping, shownOn } from "../../../shared/agones/shown.ts";
-import { gameServerView, type NodeView, type View, viewOf } from "../../../shared/agones/views.ts";
+import { gameServerView, NO_PLAYERS, type NodeView, type View, viewOf } from "../../../shared/agones/views.ts";
+import { sizeLeftByAutoscaler } from "../../../shared/domain/autoscalers.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { StringMap } from "../../../shared/domain/specs.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { compareText, mapValues, sameValue } from "../../../shared/support/records.ts";
-import { type Baseline, baselineOf } from "./baseline.ts";
+import { type Baseline, baselineOf, stampOf } from "./baseline.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { isServer, ownerOf, resourceAt, type Synced, syncedKind } from "./kinds.ts";
 
@@ -117,11 +119,16 @@ function serverUpdate(log: Log, server: GameServer, object: KubeObject): Update 
   const holds = !mayGo && (!metadata.deletionTimestamp || metadata.finalizers?.includes(FINALIZER));
   const finalizers = holds ? [...others, FINALIZER] : others;
   const written = baselineOf(object);
+  const { edit } = server.object ?? {};
+  // The log remembers the last edit, so a new baseline would tell nothing, and only fail its author's next write.
+  const fingerprint = edit?.stamp === stampOf(object) ? edit.fingerprint : written?.fingerprint;
+  // Release 0.1.0 writes null, and two releases must not keep undoing each other's writes.
+  const shownStatus = { ...object.status, players: object.status?.players ?? NO_PLAYERS };
   const isCurrent =
-    sameValue({ ...written, position: 0 }, { ...baseline, position: 0 }) &&
+    sameValue({ ...written, fingerprint, position: 0 }, { ...baseline, position: 0 }) &&
     sameValue(shownOn(object), shownOn({ metadata: { labels: server.labels, annotations }, status })) &&
     storesAlike(
-      [object.status, object.spec?.ports, metadata.finalizers?.toSorted()],
+      [shownStatus, object.spec?.ports, metadata.finalizers?.toSorted()],
       [status, spec.ports, finalizers.toSorted()],
     );
   if (isCurrent) return undefined;
@@ -137,6 +144,10 @@ function otherUpdate(log: Log, resource: Synced, object: KubeObject): Update | u
     const { replicas, scheduling, priorities } = view.spec;
     const next = { ...object.spec, replicas, scheduling, priorities };
     if (!storesAlike(object.spec, next)) return { object: { ...object, spec: next } };
+  }
+  const replicas = "desiredReplicas" in resource ? sizeLeftByAutoscaler(log, resource) : undefined;
+  if (replicas !== undefined && resource.deletionMs === undefined && object.spec?.replicas !== replicas) {
+    return { object: { ...object, spec: { ...object.spec, replicas } } };
   }
   return storesAlike(object.status, status)
     ? undefined

@@ -55,7 +55,7 @@ export const deletionOf = ({ key, deletionMs }: Pick<Synced, "key" | "deletionMs
 
 /** The object's spec and metadata, applied as a manifest. */
 export function applied(state: StateView, { key, object }: Sighting, random: Random): Edit[] {
-  const { manifest, causes } = checkManifest(withoutAssignedValues(object));
+  const { manifest, causes } = checkManifest(withoutAssignedValues(object), undefined, Infinity);
   if (!manifest) return causes.map(describeCause);
   // An object without `replicas` asks for none, whatever it had before.
   const outcome = applyOne(

@@ -57,6 +57,21 @@ describe("a GameServer object", () => {
     expect(pair.object.status).toMatchObject({ state: "Allocated", counters: { seats: { count: 4 } } });
   });
 
+  test("is not written after a label that was taken whole, and the label can then be taken off again", () => {
+    const pair = linked();
+    pair.edit(({ metadata }) => Object.assign(metadata.labels, { map: "pier" }));
+    expect([pair.write(), pair.server.labels.map]).toEqual([false, "pier"]);
+    pair.edit(({ metadata }) => delete metadata.labels.map);
+    expect([pair.write(), pair.server.labels]).toEqual([false, { mode: "duel" }]);
+  });
+
+  test("without spec.players shows zeros, and is not written again for the null of an older release", () => {
+    const pair = linked();
+    expect(pair.object.status.players).toEqual({ count: 0, capacity: 0, ids: null });
+    pair.edit(({ status }) => Object.assign(status, { players: null }));
+    expect(pair.write()).toBe(false);
+  });
+
   test("of a dev server keeps a switch that is edited to nonsense, and is reset by an edit to Shutdown", () => {
     const pair = linked({ "agones.dev/dev-address": "192.0.2.7", "agones.dev/recycle-gs": "true" });
     pair.edit((object) => {

@@ -20,7 +20,7 @@ import {
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
 import { mayBeLost } from "../../../shared/domain/recovery.ts";
 import { type Decision, emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
-import { type Metadata, type Port, portSchema, type StringMap } from "../../../shared/domain/specs.ts";
+import type { Metadata, StringMap } from "../../../shared/domain/specs.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { isAdopting, type Takeover, takeoverPolicy } from "../../../shared/domain/takeover.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
@@ -33,20 +33,21 @@ import { fingerprintOf } from "./fingerprint.ts";
 import { applied, deletionOf, observed, type Sighting } from "./import.ts";
 import { resourceAt, syncedKind } from "./kinds.ts";
 import { countEvents } from "./readopt.ts";
+import { type PodPort, runningPorts } from "./running-ports.ts";
 
 export interface Found extends Sighting {
   /** The key's last commit from before the object was read. */
   version: string | null;
   /** A server's node, from a live read, if it is there. */
   node?: { uid: string; addresses: Address[] };
+  /** Its Pod's, from a live read, if its own are in doubt. */
+  podPorts?: PodPort[];
 }
 
 /** For a node that is gone. Should one of its name come back, it is another. */
 const UNKNOWN_NODE = "unknown";
 const ENDED = ["Unhealthy", "Error", "Shutdown"];
 
-/** Older releases stored no range. */
-const portsSchema = z.array(portSchema.extend({ range: z.string().default("default") })).default([]);
 const placeSchema = z.object({
   address: z.string().min(1),
   nodeName: z.string().min(1),
@@ -73,13 +74,6 @@ export const isFromAgones = (object: KubeObject): boolean =>
 /** Without a take-over, a set of Agones's fleet would stand alone, and start a server beside each that it has. */
 export const needsTakeover = (state: StateView, object: KubeObject): boolean =>
   isFromAgones(object) && Boolean(takeoverPolicy.of(state) || object.status?.nodeName || controllerOf(object, "Fleet"));
-
-export const hostPortsOf = ({ spec }: KubeObject): number[] =>
-  z
-    .array(z.object({ hostPort: z.int().optional() }))
-    .catch([])
-    .parse(spec?.ports)
-    .flatMap(({ hostPort }) => hostPort ?? []);
 
 function placementOf({ key: entity, object, node }: Found, isDev: boolean): Event[] {
   const { data: shown } = placeSchema.safeParse(object.status);
@@ -156,22 +150,21 @@ function serverEvents(state: StateView, found: Found, random: Random): Event[] |
   const [shown, set] = [shownOn(object), setOf(state, object)];
   const { data: serverState } = serverStateSchema.safeParse(shown.state || "PortAllocation");
   if (!serverState) return "status.state: it is none of Agones's states";
-  const ports: Port[] | undefined = portsSchema.safeParse(object.spec?.ports ?? undefined).data;
-  if (!ports) return "spec.ports: they cannot be read";
   const creation = set
     ? ({ type: "GameServerCreated", entity, uid: object.metadata.uid, set: set.key } as const)
     : creationOf(state, found, random);
   if (typeof creation === "string") return creation;
   const isDev = own(shown.annotations, DEV_ADDRESS_ANNOTATION) !== undefined;
   const placement = placementOf(found, isDev);
-  const awaitsPorts = serverState === "PortAllocation" || ports.some(({ protocol }) => protocol === "TCPUDP");
+  const ports =
+    serverState === "PortAllocation" && placement.length === 0 ? undefined : runningPorts(object, found.podPorts);
   const spec = creation.type === "GameServerApplied" ? creation.spec : set?.serverSpec;
   const edit = { stamp: stampOf(object), fingerprint: fingerprintOf(shown, Number(serverState === "Allocated")) };
   // A lost log may have handed it out before it wrote to the object.
   const mayBeTaken = serverState.endsWith("Ready") && mayBeLost(state, entity) && !isAdopting(state);
   return [
     creation,
-    ...(awaitsPorts && placement.length === 0 ? [] : [{ type: "PortsAssigned" as const, entity, ports }]),
+    ...(ports ? [{ type: "PortsAssigned" as const, entity, ports }] : []),
     ...placement,
     ...(mayBeTaken
       ? [{ type: "Allocated", entity, via: "recovery" } as const]
@@ -197,7 +190,7 @@ function otherEvents(state: StateView, found: Found, random: Random): Event[] | 
 /** A set must be in before its servers and its fleet. The result is why the object cannot be adopted. */
 export const takeOverObject: Rule<Found, string | undefined> = {
   name: "take-over-object",
-  version: 1,
+  version: 2,
   decide(state, found, { random }): Decision<string | undefined> {
     const { key, object, version } = found;
     if (resourceAt(state, key) || state.versionOf(key) !== version) return nothing;

@@ -1,4 +1,5 @@
 import type { Pod } from "../../../shared/domain/entities.ts";
+import { OUTPUT_MARK } from "../../../shared/domain/game-output.ts";
 
 const LAST_LINES = 5;
 const MAX_OUTPUT_LENGTH = 600;
@@ -21,6 +22,6 @@ export function lastLines(output: string): string {
 export function exitOf(status: number, output: string, signals: Readonly<Record<string, number>>): Pod["exit"] {
   const signal = Object.keys(signals).find((name) => signals[name] === status - 128);
   const lines = status === 0 ? "" : lastLines(output);
-  const message = [NEVER_RAN.get(status), lines && `last output: ${lines}`].filter(Boolean).join("; ");
+  const message = [NEVER_RAN.get(status), lines && OUTPUT_MARK + lines].filter(Boolean).join("; ");
   return { exitCode: status, ...(signal && { signal }), ...(message && { message }) };
 }

@@ -1,5 +1,5 @@
-import { closest } from "../../../shared/agones/suggest.ts";
 import { type EntityKey, kindOf, nameOf, namespaceOf } from "../../../shared/domain/keys.ts";
+import { closest } from "../../../shared/support/suggest.ts";
 
 const MOST = 3;
 

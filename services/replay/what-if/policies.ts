@@ -1,5 +1,5 @@
 import type { MigrationPolicy } from "../../../shared/domain/migration.ts";
-import { givenSettings } from "../../../shared/settings/load.ts";
+import { givenSettings, guessAt } from "../../../shared/settings/load.ts";
 import { migration } from "../../../shared/settings/sections/migration.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { spellInvisible } from "../../../shared/support/quote.ts";
@@ -19,8 +19,9 @@ function valuesOf(assignment: string): [name: string, values: number[]] {
   if (split < 1) throw new UserError(`--set takes KEY=VALUE, not ${spellInvisible(assignment)}`);
   const [key, text] = [assignment.slice(0, split), assignment.slice(split + 1).trim()];
   if (!isMigrationKey(key)) {
-    const known = Object.keys(migration).join(", ");
-    throw new UserError(`--set: unknown setting ${spellInvisible(key)} for a replay, which takes ${known}`);
+    const known = Object.keys(migration);
+    const hint = guessAt(key, known) ?? `it takes ${known.join(", ")}`;
+    throw new UserError(`--set: unknown setting ${spellInvisible(key)} for a replay; ${hint}`);
   }
   const words = (text.startsWith("[") && text.endsWith("]") ? text.slice(1, -1) : text).split(",");
   if (words.length > MOST_POLICIES) throw new UserError(`--set: ${key}: a sweep takes at most ${MOST_POLICIES} values`);

@@ -19,6 +19,10 @@ export const allocator = {
     599,
     "The HTTP status for no capacity. gRPC's code follows.",
   ),
+  "allocator.waitForObject": flag(
+    false,
+    "Answer gRPC and REST only once the server's Kubernetes object shows the allocation, or after 2 s.",
+  ),
   "allocator.extensionPort": port(8444, "The port on which Kubernetes's API server creates GameServerAllocations."),
   "allocator.extensionTlsDirectory": text(
     "",

@@ -166,12 +166,13 @@ spec:
                       capacity:
                         type: integer
                         minimum: 0
-                        maximum: 1000
+                        maximum: 2147483647
                         default: 1000
                       values:
                         type: array
                         items:
                           type: string
+                        x-kubernetes-list-type: set
                         default: []
                     default: {}
                 immutableReplicas:
@@ -267,6 +268,7 @@ spec:
                         items:
                           type: string
                         nullable: true
+                        x-kubernetes-list-type: set
                   nullable: true
                 eviction:
                   type: object
@@ -277,3 +279,4 @@ spec:
                   type: integer
                   minimum: 1
                   maximum: 1
+                  default: 1

@@ -258,12 +258,13 @@ spec:
                               capacity:
                                 type: integer
                                 minimum: 0
-                                maximum: 1000
+                                maximum: 2147483647
                                 default: 1000
                               values:
                                 type: array
                                 items:
                                   type: string
+                                x-kubernetes-list-type: set
                                 default: []
                             default: {}
                         immutableReplicas:

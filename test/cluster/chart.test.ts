@@ -1,12 +1,16 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { SERVICE_NAMES } from "../../services/cli/services.ts";
 import { variableFor } from "../../shared/settings/settings.ts";
+import { authority } from "../support/certificates.ts";
+import { temporaryFolder } from "../support/folders.ts";
 import { attempt, chartArguments, get, helm, kubectl, kubectlWith, list, RELEASE, SYSTEM } from "./support.ts";
 
-async function render(values) {
+async function render(values, ...flags) {
   const sets = values.flatMap((value) => ["--set", value]);
-  const text = await helm("template", RELEASE, ...chartArguments(), "-n", SYSTEM, ...sets);
+  const text = await helm("template", RELEASE, ...chartArguments(), "-n", SYSTEM, ...sets, ...flags);
   return parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
 }
 
@@ -140,4 +144,70 @@ test("NATS's pods are replaced for a new nats.conf, and not for a new image of t
   const usual = await templateWith();
   expect(await templateWith("nats.storage.usable=10Gi")).not.toEqual(usual);
   expect(await templateWith("image.pullPolicy=Always,image.repository=other")).toEqual(usual);
+});
+
+test("the values that Agones's users rely on reach their objects, which the API server accepts", async () => {
+  const { cert, key } = await (await authority()).issue();
+  const exposed = { serviceType: "NodePort", externalTrafficPolicy: "Local", annotations: { team: "live" } };
+  const spread = { topologyKey: "rack", maxSkew: 2, whenUnsatisfiable: "DoNotSchedule" };
+  const file = join(temporaryFolder(), "values.json");
+  const values = {
+    gameservers: { anyNamespace: true, lists: { maxItems: 5000 } },
+    defaults: { labels: { team: "live" }, topologySpreadConstraints: [spread] },
+    services: { "kube-resources": { hostNetwork: true, healthPort: 18080 } },
+    agones: {
+      crds: { install: false },
+      serviceaccount: { sdk: { annotations: { "games-1": { role: "maps" } } } },
+      allocator: { generateTLS: false, tlsCert: cert, tlsKey: key, service: { ...exposed, http: { nodePort: 30443 } } },
+      ping: { udp: { ...exposed, nodePort: 30500 } },
+    },
+  };
+  writeFileSync(file, JSON.stringify(values));
+  const objects = await render([], "-f", file);
+  const named = (kind, name, namespace = SYSTEM) =>
+    ofKind(objects, kind).find(
+      ({ metadata }) => metadata.name === name && (metadata.namespace ?? SYSTEM) === namespace,
+    );
+
+  for (const [name, nodePort] of Object.entries({ "agones-allocator": 30443, "agones-ping-udp-service": 30500 })) {
+    expect(named("Service", name)).toMatchObject({
+      metadata: { annotations: { team: "live" } },
+      spec: { type: "NodePort", externalTrafficPolicy: "Local", ports: [{ nodePort }] },
+    });
+  }
+  expect(named("ServiceAccount", "agones-sdk", "games-1").metadata.annotations).toEqual({ role: "maps" });
+  expect(named("Secret", "allocator-tls").data["tls.crt"]).toBe(btoa(cert));
+  expect(ofKind(objects, "CustomResourceDefinition")).toEqual([]);
+  const everywhere = ofKind(objects, "ClusterRoleBinding").filter(({ roleRef }) => roleRef.name.endsWith("-games"));
+  expect(everywhere).toMatchObject([{ subjects: [{ name: "matchyard-kube-runtime" }] }]);
+  const { metadata, spec } = named("Deployment", "matchyard-kube-resources").spec.template;
+  expect([metadata.labels, spec]).toMatchObject([
+    { team: "live" },
+    { hostNetwork: true, topologySpreadConstraints: [spread] },
+  ]);
+  expect(spec.containers[0].args).toEqual(
+    expect.arrayContaining(["--set=health.port=18080", "--set=gameservers.maxListItems=5000"]),
+  );
+  const checked = objects.filter(({ kind }) => /^(Service|Deployment|StatefulSet|NetworkPolicy)$/.test(kind));
+  await kubectlWith(checked, "apply", "--server-side", "--field-manager=helm", "--force-conflicts", "--dry-run=server");
+});
+
+test("no service binds IPv4 alone, and none keeps the cluster autoscaler from removing a node", async () => {
+  for (const { spec } of await list("deployments", "-n", SYSTEM)) {
+    const { containers, volumes = [] } = spec.template.spec;
+    expect(JSON.stringify(containers)).not.toContain("0.0.0.0");
+    const safe = spec.template.metadata.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"];
+    expect(volumes.flatMap(({ name, emptyDir }) => (emptyDir ? name : []))).toEqual(safe?.split(",") ?? []);
+  }
+});
+
+test.each([
+  ["http", "grpc"],
+  ["grpc", "http"],
+])("with %s turned off, %s has the allocator's port to itself, also without TLS", async (off, on) => {
+  const objects = await render([`agones.allocator.service.${off}.enabled=false`, "agones.allocator.disableTLS=true"]);
+  const service = ofKind(objects, "Service").find(({ metadata }) => metadata.name === "agones-allocator");
+  expect(service.spec.ports).toEqual([{ name: on, port: 443, targetPort: on }]);
+  const { args } = podsOf(objects).find(({ containers }) => containers[0].name === "allocator").containers[0];
+  expect(args).toEqual(expect.arrayContaining([`--set=allocator.${on}Port=8443`, `--set=allocator.${off}Port=8445`]));
 });

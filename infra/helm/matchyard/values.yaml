@@ -11,10 +11,12 @@ shadow:
   enabled: false # only record the Agones that runs this cluster, with read-only rights; see docs/shadow.md
 
 gameservers:
-  namespaces: [default] # they must exist; game pods are made in no other
+  namespaces: [default] # they must exist; each gets the SDK's service account and a client certificate
   minPort: 7000
   maxPort: 8000
   additionalPortRanges: {} # NAME: [MIN, MAX]
+  anyNamespace: false # game pods may also be made in any other namespace that has the SDK's service account
+  lists: { maxItems: 1000 }
 
 # For a cluster that runs Agones: `prepared`, and then `active` for good. Follow docs/takeover.md.
 takeover: ""
@@ -23,6 +25,7 @@ takeover: ""
 settings: {}
 
 agones:
+  crds: { install: true }
   registerWebhooks: true
   registerApiService: true
   createPriorityClass: true
@@ -30,6 +33,7 @@ agones:
   serviceaccount:
     sdk:
       name: agones-sdk
+      annotations: {} # NAMESPACE: { KEY: VALUE }
   image:
     sdk: # the sidecar; 0 leaves a quantity unset
       cpuRequest: 30m
@@ -40,15 +44,21 @@ agones:
   allocator:
     disableTLS: false
     disableMTLS: false
+    generateTLS: true # false: the allocator's certificate is tlsCert and tlsKey, or else your own Secret allocator-tls
+    tlsCert: ""
+    tlsKey: ""
     clientCAs: {} # FILE.crt: PEM text; trusted beside the generated client certificate
     service: # the Service agones-allocator
       serviceType: LoadBalancer
       loadBalancerIP: ""
       loadBalancerSourceRanges: []
       annotations: {}
-      grpc: { port: 443 }
-      http: { port: 443 }
+      externalTrafficPolicy: "" # Cluster or Local
+      ipFamilyPolicy: "" # PreferDualStack for addresses of both families
+      grpc: { enabled: true, port: 443, nodePort: 0 } # 0: Kubernetes chooses
+      http: { enabled: true, port: 443, nodePort: 0 }
   ping: # the Services agones-ping-http-service and agones-ping-udp-service
+    # Each also takes nodePort, and the allocator's keys from loadBalancerIP to ipFamilyPolicy.
     http: { expose: true, port: 80, serviceType: LoadBalancer, response: ok }
     udp: { expose: true, port: 50000, serviceType: LoadBalancer, rateLimit: 20 }
 
@@ -82,7 +92,7 @@ nats:
     className: "" # empty: the cluster's default
   resources:
     requests: { cpu: 250m, memory: 512Mi }
-  # Also nodeSelector, tolerations, affinity and annotations, as in `defaults`.
+  # Also nodeSelector, tolerations, affinity, topologySpreadConstraints, labels and annotations, as in `defaults`.
 
 networkPolicy:
   enabled: true
@@ -109,11 +119,15 @@ defaults:
         - weight: 1
           preference:
             matchExpressions: [{ key: agones.dev/agones-system, operator: Exists }]
+  topologySpreadConstraints: [] # empty: over nodes and zones, where possible. One without labelSelector gets the service's
+  labels: {} # of the pods
   annotations: {} # of the pods
+  hostNetwork: false # for an API server that cannot reach pods; see docs/clouds.md
+  healthPort: 8080
   env: []
 
 # Each entry becomes a Deployment, a ServiceAccount, a disruption budget and a network policy called matchyard-NAME.
-#   settings      its own settings
+#   settings      its own settings. An empty host is every address, of IPv4 and IPv6
 #   ports         of its Service. `from` opens one to `anywhere` or to `games`, the game namespaces
 #   clients       further NetworkPolicy peers that may reach those ports
 #   callsOut      its network policy lets it connect to any address
@@ -133,11 +147,11 @@ services:
   archivist:
     replicas: 1
   api:
-    settings: { api.host: 0.0.0.0, api.port: 8470 }
+    settings: { api.host: "", api.port: 8470 }
     ports:
       http: { port: 8470 }
   allocator:
-    settings: { allocator.host: 0.0.0.0, allocator.extensionPort: 8444 }
+    settings: { allocator.host: "", allocator.extensionPort: 8444 }
     ports:
       # The API server has no address that a policy could name. This port takes only its certificate.
       extension: { port: 8444, from: anywhere }
@@ -147,12 +161,12 @@ services:
       - { apiGroups: [""], resources: [secrets], verbs: [get] }
   ping:
     withoutLog: true
-    settings: { ping.host: 0.0.0.0, ping.httpPort: 8474, ping.udpPort: 8474 }
+    settings: { ping.host: "", ping.httpPort: 8474, ping.udpPort: 8474 }
     ports:
       http: { port: 8474, from: anywhere }
       udp: { port: 8474, protocol: UDP, from: anywhere }
   sdk-gateway:
-    settings: { gateway.host: 0.0.0.0, gateway.port: 8473, gateway.kubernetesTokens: true }
+    settings: { gateway.host: "", gateway.port: 8473, gateway.kubernetesTokens: true }
     ports:
       sidecars: { port: 8473, from: games }
     clusterRules:
@@ -169,7 +183,7 @@ services:
       # Some clusters ask for this before a Pod may block its owner's deletion.
       - { apiGroups: [agones.dev], resources: [gameservers/finalizers], verbs: [update] }
   kube-resources:
-    settings: { admission.host: 0.0.0.0, admission.port: 8443 }
+    settings: { admission.host: "", admission.port: 8443 }
     ports:
       admission: { port: 443, targetPort: 8443, from: anywhere }
     clusterRules:

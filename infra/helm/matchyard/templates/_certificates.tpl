@@ -3,7 +3,7 @@
 {{- $namespace := .Release.Namespace }}
 matchyard-admission-tls: [matchyard-kube-resources.{{ $namespace }}.svc]
 matchyard-extension-tls: [matchyard-allocator.{{ $namespace }}.svc]
-{{- if not .Values.takeover }}
+{{- if and (dig "allocator" "generateTLS" true .Values.agones) (not .Values.takeover) }}
 allocator-tls:
   {{- range $service := list "agones-allocator" "matchyard-allocator" }}
   {{- range list "" ".svc" ".svc.cluster.local" }}

@@ -81,14 +81,32 @@ priorityClassName: {{ quote . }}
 {{ $key }}: {{ toJson . }}
 {{- end }}
 {{- end }}
+{{- if $values.hostNetwork }}
+hostNetwork: true
+dnsPolicy: ClusterFirstWithHostNet
+{{- end }}
+{{- $spread := list }}
+{{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+  {{- $spread = append $spread (dict "topologyKey" . "maxSkew" 1 "whenUnsatisfiable" "ScheduleAnyway") }}
+{{- end }}
+{{- $ownPods := dict "labelSelector" (dict "matchLabels" (include "matchyard.selector" $ | fromYaml)) }}
 topologySpreadConstraints:
-  {{- range $key := list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-  - topologyKey: {{ $key }}
-    maxSkew: 1
-    whenUnsatisfiable: ScheduleAnyway
-    labelSelector:
-      matchLabels: {{- include "matchyard.selector" $ | nindent 8 }}
+  {{- range $values.topologySpreadConstraints | default $spread }}
+  - {{ hasKey . "labelSelector" | ternary . (merge (dict) . $ownPods) | toJson }}
   {{- end }}
+{{- end }}
+
+{{/* What the Services for matchmakers and players share, given their values. */}}
+{{- define "matchyard.exposure" -}}
+type: {{ .serviceType }}
+{{- $keys := list "ipFamilyPolicy" }}
+{{- if ne .serviceType "ClusterIP" }}{{ $keys = append $keys "externalTrafficPolicy" }}{{ end }}
+{{- if eq .serviceType "LoadBalancer" }}{{ $keys = concat $keys (list "loadBalancerIP" "loadBalancerSourceRanges") }}{{ end }}
+{{- range $key := $keys }}
+{{- with get $ $key }}
+{{ $key }}: {{ toJson . }}
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{- define "matchyard.pullSecrets" -}}

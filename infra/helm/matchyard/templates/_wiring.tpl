@@ -7,10 +7,11 @@ The part of each service's entry that follows from other values. Beside the keys
 {{- $allocator := $agones.allocator }}
 {{- $tls := not $allocator.disableTLS }}
 {{- $mtls := and $tls (not $allocator.disableMTLS) }}
-{{- $onePort := eq (int $allocator.service.grpc.port) (int $allocator.service.http.port) }}
-{{- if and $onePort (not $tls) }}
-  {{- fail "without TLS, gRPC needs a port of its own: make agones.allocator.service.grpc.port and http.port differ" }}
-{{- end }}
+{{- $grpc := dig "enabled" true $allocator.service.grpc }}
+{{- $http := dig "enabled" true $allocator.service.http }}
+{{- $onePort := and $grpc $http (eq (int $allocator.service.grpc.port) (int $allocator.service.http.port)) }}
+{{- /* Agones's Service, which a take-over keeps, leads to 8443. */}}
+{{- $httpPort := or $onePort (not $grpc) | ternary 8443 8445 }}
 {{- $gatewayUrl := printf "http://matchyard-sdk-gateway.%s.svc:8473" .Release.Namespace }}
 {{- $apiSecret := .Values.api.existingSecret | default "matchyard-api" | quote }}
 {{- $gatewaySecret := dict "name" (.Values.gateway.existingSecret | default "matchyard-sdk-gateway") "key" "secret" }}
@@ -26,8 +27,12 @@ sdk-gateway:
   clients:
     - podSelector:
         matchLabels: {{- include "matchyard.selector" (list . "api") | nindent 10 }}
+{{- $maxListItems := dig "lists" "maxItems" 1000 .Values.gameservers | int }}
 api:
   settings:
+    {{- if ne $maxListItems 1000 }}
+    gameservers.maxListItems: {{ $maxListItems }}
+    {{- end }}
     {{- if .Values.shadow.enabled }}
     api.shadow: true
     {{- else }}
@@ -41,16 +46,23 @@ api:
     MATCHYARD_TOKEN: { name: {{ $apiSecret }}, key: token } # for the command line under `kubectl exec`
     MATCHYARD_API_READ_TOKEN: { name: {{ $apiSecret }}, key: readToken, optional: true }
 allocator:
+  {{- if or $grpc $http }}
   ports:
+  {{- end }}
+    {{- if $grpc }}
     grpc: { port: {{ $allocator.service.grpc.port }}, targetPort: 8443, from: anywhere }
-    {{- if not $onePort }}
-    http: { port: {{ $allocator.service.http.port }}, targetPort: 8445, from: anywhere }
+    {{- end }}
+    {{- if and $http (not $onePort) }}
+    http: { port: {{ $allocator.service.http.port }}, targetPort: {{ $httpPort }}, from: anywhere }
     {{- end }}
   settings:
-    allocator.grpcPort: 8443
-    allocator.httpPort: {{ $onePort | ternary 8443 8445 }}
+    allocator.grpcPort: {{ $grpc | ternary 8443 8445 }}
+    allocator.httpPort: {{ $httpPort }}
     allocator.disableTls: {{ not $tls }}
     allocator.disableMtls: {{ not $mtls }}
+    {{- if .Values.takeover }}
+    allocator.waitForObject: true # Agones's sidecars learn of an allocation from the object
+    {{- end }}
     {{- if $tls }}
     allocator.tlsDirectory: /etc/matchyard/tls
     {{- end }}
@@ -95,6 +107,9 @@ kube-runtime:
       {{- end }}
 kube-resources:
   settings:
+    {{- if ne $maxListItems 1000 }}
+    gameservers.maxListItems: {{ $maxListItems }}
+    {{- end }}
     admission.tlsDirectory: /etc/matchyard/tls
     {{- if .Values.takeover }}
     kube.takeOverFrom: {{ quote .Release.Namespace }}

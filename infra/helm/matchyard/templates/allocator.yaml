@@ -1,6 +1,6 @@
 {{- with (include "matchyard.services" . | fromYaml).allocator }}
 {{- $service := $.Values.agones.allocator.service }}
-{{- if not $.Values.takeover }}
+{{- if and (omit .ports "extension") (not $.Values.takeover) }}
 # For matchmakers, under the name that they know. It leaves out the port of the aggregated API.
 apiVersion: v1
 kind: Service
@@ -10,16 +10,18 @@ metadata:
   labels: {{- include "matchyard.selector" (list $ "allocator") | nindent 4 }}
   annotations: {{ toJson $service.annotations }}
 spec:
-  type: {{ $service.serviceType }}
-  {{- range $key := eq $service.serviceType "LoadBalancer" | ternary (list "loadBalancerIP" "loadBalancerSourceRanges") list }}
-  {{- with get $service $key }}
-  {{ $key }}: {{ toJson . }}
-  {{- end }}
-  {{- end }}
+  {{- include "matchyard.exposure" $service | nindent 2 }}
   selector: {{- include "matchyard.selector" (list $ "allocator") | nindent 4 }}
   ports:
     {{- range $port, $numbers := omit .ports "extension" }}
-    - { name: {{ $port }}, port: {{ $numbers.port }}, targetPort: {{ $port }} }
+    - name: {{ $port }}
+      port: {{ $numbers.port }}
+      targetPort: {{ $port }}
+      {{- /* Where both protocols share the port, either may name its nodePort. */}}
+      {{- $nodePort := (get $service $port).nodePort | default (and (eq (int $service.grpc.port) (int $service.http.port)) $service.http.nodePort) }}
+      {{- with and (ne $service.serviceType "ClusterIP") $nodePort }}
+      nodePort: {{ . }}
+      {{- end }}
     {{- end }}
 {{- end }}
 {{- if and $.Values.agones.registerApiService (ne $.Values.takeover "prepared") }}

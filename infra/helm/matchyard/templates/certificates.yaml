@@ -1,4 +1,17 @@
 {{- if not .Values.shadow.enabled }}
+{{- $allocator := .Values.agones.allocator }}
+{{- $generates := dig "generateTLS" true $allocator }}
+{{- if or (ne (empty $allocator.tlsCert) (empty $allocator.tlsKey)) (and $generates $allocator.tlsCert) }}
+  {{- fail "agones.allocator.tlsCert and tlsKey go together, and with generateTLS=false" }}
+{{- end }}
+{{- if and $allocator.tlsCert (not .Values.takeover) }}
+---
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/tls
+metadata: { name: allocator-tls, namespace: {{ quote .Release.Namespace }} }
+data: { tls.crt: {{ b64enc $allocator.tlsCert }}, tls.key: {{ b64enc $allocator.tlsKey }} }
+{{- end }}
 {{- $clientCas := dict }}
 {{- range $file, $text := .Values.agones.allocator.clientCAs }}{{ $_ := set $clientCas $file (b64enc $text) }}{{ end }}
 {{- if not .Values.certificates.certManager.enabled }}
@@ -24,12 +37,14 @@ data: {{- include "matchyard.authority" (list $ .) | nindent 2 }}
 ---
 {{ toYaml $client }}
 {{- end }}
+{{- if $generates }}
 ---
 apiVersion: v1
 kind: Secret
 metadata: { name: allocator-tls-ca, namespace: {{ quote .Release.Namespace }} }
 data:
   tls-ca.crt: {{ include "matchyard.caBundle" . }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- if not .Values.takeover }}

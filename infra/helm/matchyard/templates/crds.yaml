@@ -1,5 +1,5 @@
 {{- /* Not in crds/: Helm 4 applies that folder over CRDs that exist, Agones's too, and before any value is looked at. */}}
-{{- if not .Values.shadow.enabled }}
+{{- if and (dig "crds" "install" true .Values.agones) (not .Values.shadow.enabled) }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $found := lookup $crd.apiVersion $crd.kind "" $crd.metadata.name }}

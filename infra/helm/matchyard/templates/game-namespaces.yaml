@@ -13,6 +13,7 @@ kind: ServiceAccount
 metadata:
   name: {{ include "matchyard.sdkAccount" $ | quote }}
   namespace: {{ quote . }}
+  annotations: {{ get ($.Values.agones.serviceaccount.sdk.annotations | default dict) . | default dict | toJson }}
 {{- include "matchyard.pullSecrets" $ }}
 {{- /* Agones's budget covers our pods too, and a pod may have only one. */}}
 {{- $budget := and $.Values.takeover (lookup "policy/v1" "PodDisruptionBudget" . "agones-gameserver-safe-to-evict-false") }}

@@ -27,7 +27,11 @@ spec:
     matchExpressions: [{ key: app.kubernetes.io/component, operator: In, values: {{ keys $services | sortAlpha | toJson }} }]
   podMetricsEndpoints:
     # `namespace` must stay the game server's, and not become the pod's.
-    - { port: health, honorLabels: true }
+    - port: health
+      honorLabels: true
+      {{- if not .Values.shadow.enabled }}
+      relabelings: {{ .Files.Get "files/relabelings.yaml" | fromYamlArray | toJson }}
+      {{- end }}
 {{- end }}
 {{- if .Values.prometheus.rules }}
 ---

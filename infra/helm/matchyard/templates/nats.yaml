@@ -1,5 +1,5 @@
 {{- if include "matchyard.ownNats" . }}
-{{- $nats := mergeOverwrite (pick (deepCopy .Values.defaults) "nodeSelector" "tolerations" "affinity" "annotations") (deepCopy .Values.nats) }}
+{{- $nats := mergeOverwrite (pick (deepCopy .Values.defaults) "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "labels" "annotations") (deepCopy .Values.nats) }}
 {{- $id := list . "nats" }}
 {{- $replicas := int $nats.replicas }}
 {{- $routes := gt $replicas 1 | ternary (until $replicas) list }}
@@ -49,7 +49,7 @@ spec:
     matchLabels: {{- include "matchyard.selector" $id | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "matchyard.selector" $id | nindent 8 }}
+      labels: {{ merge (include "matchyard.selector" $id | fromYaml) ($nats.labels | default dict) | toJson }}
       {{- /* A server reads its file only when it starts, so a new one must replace the pods. */}}
       annotations: {{ merge (dict "checksum/config" (sha256sum $conf)) $nats.annotations | toJson }}
     spec:

@@ -2,8 +2,10 @@
 {{- $ownNats := include "matchyard.ownNats" . }}
 {{- $release := dict "podSelector" (dict "matchLabels" (include "matchyard.selector" (list . "") | fromYaml)) }}
 {{- $inGames := dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" .Values.gameservers.namespaces }}
-{{- $games := dict "namespaceSelector" (dict "matchExpressions" (list $inGames)) }}
+{{- $games := dict "namespaceSelector" (.Values.gameservers.anyNamespace | default false | ternary dict (dict "matchExpressions" (list $inGames))) }}
+{{- $usesHostNetwork := false }}
 {{- range $name, $service := include "matchyard.services" . | fromYaml }}
+{{- $usesHostNetwork = or $usesHostNetwork $service.hostNetwork }}
 {{- /* A policy cannot name the API server or an outside NATS, so only services that need neither are confined. */}}
 {{- $confined := and $ownNats (not (or $service.callsOut $service.clusterRules $service.gameRules $service.systemRoles)) }}
 ---
@@ -24,7 +26,7 @@ spec:
     {{- $rules = append $rules $rule }}
   {{- end }}
   {{- with $.Values.networkPolicy.metricsClients }}
-    {{- $rules = append $rules (dict "ports" (list (dict "port" 8080)) "from" .) }}
+    {{- $rules = append $rules (dict "ports" (list (dict "port" ($service.healthPort | default 8080))) "from" .) }}
   {{- end }}
   {{- with $rules }}
   ingress: {{- toYaml . | nindent 4 }}
@@ -46,7 +48,10 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports: [port: 4222]
+      {{- /* No selector finds a pod on the host's network. NATS still asks for its token. */}}
+      {{- if not $usesHostNetwork }}
       from: [{{ toJson $release }}]
+      {{- end }}
     - ports: [port: 6222]
       from:
         - podSelector:

@@ -10,11 +10,18 @@ metadata:
   name: agones-ping-{{ $port }}-service
   namespace: {{ quote $.Release.Namespace }}
   labels: {{- include "matchyard.selector" (list $ "ping") | nindent 4 }}
+  annotations: {{ $values.annotations | default dict | toJson }}
 spec:
-  type: {{ $values.serviceType }}
+  {{- include "matchyard.exposure" $values | nindent 2 }}
   selector: {{- include "matchyard.selector" (list $ "ping") | nindent 4 }}
   ports:
-    - { name: {{ $port }}, port: {{ $values.port }}, targetPort: {{ $port }}, protocol: {{ $protocol }} }
+    - name: {{ $port }}
+      port: {{ $values.port }}
+      targetPort: {{ $port }}
+      protocol: {{ $protocol }}
+      {{- with and (ne $values.serviceType "ClusterIP") $values.nodePort }}
+      nodePort: {{ . }}
+      {{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

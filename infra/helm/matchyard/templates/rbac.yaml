@@ -20,6 +20,15 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: {{ $account }}-games }
 rules: {{- toYaml . | nindent 2 }}
+{{- /* Not the allocator, which could then read every Secret of the cluster. */}}
+{{- if and $.Values.gameservers.anyNamespace (eq $name "kube-runtime") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: { name: {{ $account }}-games }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $account }}-games }
+subjects: {{ $subjects }}
+{{- end }}
 {{- range $.Values.gameservers.namespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -12,13 +12,19 @@ spec:
   replicas: {{ $service.replicas }}
   strategy:
     # Any service may run twice at once, so the old pod works until the new one has read the log.
-    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+    # On the host's network it would need a further node for that.
+    rollingUpdate: { maxUnavailable: {{ $service.hostNetwork | default false | ternary 1 0 }}, maxSurge: 1 }
   selector:
     matchLabels: {{- include "matchyard.selector" $id | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "matchyard.selector" $id | nindent 8 }}
-      annotations: {{ merge (dict) $service.annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080") | toJson }}
+      labels: {{ merge (include "matchyard.selector" $id | fromYaml) ($service.labels | default dict) | toJson }}
+      {{- $annotations := dict "prometheus.io/scrape" "true" "prometheus.io/port" (toString ($service.healthPort | default 8080)) }}
+      {{- if $service.mounts }}
+      {{- /* The cluster autoscaler removes no node on which a pod has an emptyDir, unless it is told this. */}}
+      {{- $_ := set $annotations "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "recovery" }}
+      {{- end }}
+      annotations: {{ merge (dict) $service.annotations $annotations | toJson }}
     spec:
       {{- include "matchyard.podSpec" (list $ $name $service) | nindent 6 }}
       containers:
@@ -28,7 +34,7 @@ spec:
           args:
             - serve
             - {{ $name }}
-            {{- $health := dict "health.host" "0.0.0.0" "health.port" 8080 }}
+            {{- $health := dict "health.host" "" "health.port" ($service.healthPort | default 8080) }}
             {{- $layers := list (omit $log.settings "nats.storeBytes") $.Values.settings ($service.settings | default dict) $health }}
             {{- include "matchyard.settingArguments" $layers | trim | nindent 12 }}
           env:
@@ -57,7 +63,7 @@ spec:
             - {{ toJson . }}
             {{- end }}
           ports:
-            - { name: health, containerPort: 8080 }
+            - { name: health, containerPort: {{ $service.healthPort | default 8080 }} }
             {{- range $port, $numbers := $service.ports }}
             - { name: {{ $port }}, containerPort: {{ $numbers.targetPort | default $numbers.port }}, protocol: {{ $numbers.protocol | default "TCP" }} }
             {{- end }}

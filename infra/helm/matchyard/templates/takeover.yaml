@@ -34,7 +34,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: matchyard-takeover }
 rules:
-  - { apiGroups: [""], resources: [nodes], verbs: [get] }
+  - { apiGroups: [""], resources: [nodes, pods], verbs: [get] }
   - { apiGroups: [agones.dev], resources: [gameservers], verbs: [list] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,9 +1,11 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { NEWEST_LEVEL } from "../domain/format.ts";
 import type { State } from "../domain/state.ts";
 import type { Head } from "../log/log.ts";
 import type { Reader } from "../log/reader.ts";
 import { systemClock as clock } from "../support/clock.ts";
 import { Families } from "./families.ts";
+import { describeWorkings } from "./workings.ts";
 
 /** A scrape is most needed while NATS is away, so it waits no longer than this for it. */
 const HEAD_TIMEOUT_MS = 1_000;
@@ -35,6 +37,12 @@ function stateOf(reader: Reader | undefined): State | undefined {
   }
 }
 
+function describeLinuxProcess(families: Families): void {
+  const [, kibibytes] = /^VmSize:\s*(\d+)/m.exec(readFileSync("/proc/self/status", "utf8")) ?? [];
+  families.gauge("process_virtual_memory_bytes", "Virtual memory.").set(Number(kibibytes) * 1024);
+  families.gauge("process_open_fds", "Open files and sockets.").set(readdirSync("/proc/self/fd").length);
+}
+
 interface Watched {
   name: string;
   /** What `/ready` says. */
@@ -61,6 +69,8 @@ export class ProcessMetrics {
     families.counter("process_cpu_seconds_total", "User and system CPU time.").inc((user + system) / 1e6);
     families.gauge("process_resident_memory_bytes", "Resident memory.").set(process.memoryUsage.rss());
     families.gauge("process_start_time_seconds", "When it started.").set(Math.round(performance.timeOrigin / 1000));
+    if (process.platform === "linux") describeLinuxProcess(families);
+    describeWorkings(families);
     return families.text();
   }
 

@@ -20,12 +20,18 @@ import { readyServer } from "../support/world.ts";
 
 const read = (file) => readFileSync(new URL(`../../${file}`, import.meta.url), "utf8");
 const alerts = parse(read("infra/prometheus/alerts.yaml")).groups.flatMap(({ rules }) => rules);
-const namesIn = (text) => [...new Set(text.match(/\b(agones|matchyard|process)_[a-z_]+/g))];
+const namesIn = (text) => [...new Set(text.match(/\b(agones(?!_dev_)|matchyard|process)_[a-z\d_]+/g))];
 const scrape = async (url) => (await fetch(url)).text();
 
 test("the runbook has a section for each alert, and for no other", () => {
   const sections = [...read("docs/runbook.md").matchAll(/^### (Matchyard\w+)$/gm)].map(([, name]) => name);
   expect(sections).toEqual(alerts.map(({ alert }) => alert));
+});
+
+test("a Prometheus gets the same labels with the operator and without", () => {
+  const operator = read("infra/helm/matchyard/files/relabelings.yaml").replace(/(source|target)L/g, "$1_l");
+  const [{ relabel_configs: plain }] = parse(read("infra/prometheus/scrape.yaml")).scrape_configs;
+  expect(plain.slice(2)).toEqual(parse(operator));
 });
 
 test("a stack's metrics follow a fleet from its first server to its deletion", async () => {
@@ -65,6 +71,8 @@ test("a stack's metrics follow a fleet from its first server to its deletion", a
     matchyard_reader_lag_records: 0,
   });
 
+  await shows({ "agones_k8s_client_workqueue_depth{queue_name=set}": 0 });
+  expect((await series())["agones_k8s_client_workqueue_items_total{queue_name=set}"]).toBeGreaterThan(0);
   await run("node", "address", reply.nodeName, "InternalIP=127.0.1.1");
   await shows({ "matchyard_suspected_servers{kind=missing}": 2, matchyard_migration_suspicions_total: 2 });
   await run("node", "address", reply.nodeName, "InternalIP=127.0.1.1", "ExternalIP=127.0.0.1");
@@ -85,7 +93,10 @@ test("a stack's metrics follow a fleet from its first server to its deletion", a
   const kubeRuntime = namesIn(read("services/kube-runtime/pods.ts"));
   const served = [...Object.keys(seriesOf(texts.join(""))).map((key) => key.split("{")[0]), ...kubeRuntime];
   expect(served).toEqual(expect.arrayContaining(namesIn(alerts.map(({ expr }) => expr).join(" "))));
-  const families = [...texts.join("").matchAll(/^# TYPE (\S+)/gm)].map(([, name]) => name);
+  expect(served).toEqual(expect.arrayContaining(namesIn(read("infra/prometheus/dashboard.json"))));
+  const families = [...texts.join("").matchAll(/^# TYPE (\S+)/gm)].map(([, name]) =>
+    name.replace(/(?<=^agones_k8s_client_.*)_(sum|count)$/, ""),
+  );
   const documented = namesIn(read("docs/metrics.md").split("## Not served")[0]);
   expect(documented.sort()).toEqual([...new Set([...families, ...kubeRuntime])].sort());
 

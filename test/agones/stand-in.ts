@@ -247,6 +247,7 @@ export async function clearCluster(namespace) {
   await Promise.all([PODS, EVENTS].map(remove));
   agones.client.close();
   if (releases.some(({ name }) => name === "agones")) await helm("uninstall", "agones", "-n", AGONES_SYSTEM);
+  await kubectl("delete", "pods", "-n", AGONES_SYSTEM, "-l", "app=agones", "--grace-period=0", "--force");
   await kubectl("delete", "persistentvolumeclaims", "--all", "-n", AGONES_SYSTEM, "--wait=false");
   await kubectl("delete", "crd", ...crds().map(({ metadata }) => metadata.name), "--ignore-not-found");
 }

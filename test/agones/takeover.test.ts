@@ -20,15 +20,17 @@ import {
 import { attempt, CHART, get, helm, IMAGE, kubectl, list, RELEASE, run, VALUES } from "../cluster/release.ts";
 import { allocateByKubectl, fromFleet, secret } from "../cluster/support.ts";
 import { grpcAllocator } from "../support/allocation.ts";
+import { MAIN } from "../support/services.ts";
 import { AGONES_SYSTEM, clearCluster, fleetObject, gameSpec, installAgones, serverObject, tell } from "./stand-in.ts";
 
 const GAMES = "taken-over";
+const NO_PLAYERS = { count: 0, capacity: 0, ids: null };
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const BLOCKS = Array.from(
   readFileSync(`${ROOT}/docs/takeover.md`, "utf8").matchAll(/```sh\n(.*?)```/gs),
   ([, block]) => block,
 );
-const [PREPARE, STOP_AGONES, ADOPT, REDIRECT, ...WAY_BACK] = BLOCKS;
+const [PREPARE, STOP_AGONES, ADOPT, LOOK, ...WAY_BACK] = BLOCKS;
 
 const folder = mkdtempSync(`${tmpdir()}/takeover-`);
 const follow = (block) => run("bash", ["-euo", "pipefail", "-c", `cd "$0"\n${block}`, folder]);
@@ -129,6 +131,17 @@ const looksLost = () =>
     signal: new AbortController().signal,
   });
 
+test("`takeover check` says beforehand what would be left alone, and changes nothing", async () => {
+  const versions = async () => (await agones.servers()).map(({ metadata }) => metadata.resourceVersion);
+  const before = await versions();
+  const { code, stdout } = await attempt(process.execPath, [MAIN, "takeover", "check"]);
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/would be adopted\.\n +gs\/taken-over\/odd .*auto-ready.*\n\n/);
+  expect(stdout).toMatch(/Helm values that are set: [1-9]/);
+  expect(stdout).toMatch(/status\.desiredReplicas.*\n +fleet\/taken-over\/duel\n/);
+  expect(await versions()).toEqual(before);
+});
+
 test("a prepared Matchyard touches nothing, and Helm no longer finds Agones", async () => {
   expect(await looksLost()).toBe(false);
   await follow(PREPARE);
@@ -141,6 +154,9 @@ test("a prepared Matchyard touches nothing, and Helm no longer finds Agones", as
 
 test("an interrupted adoption keeps everything as it was, with what sidecars wrote while nobody was in charge", async () => {
   const uids = await Promise.all(KINDS.map(uidsOf));
+  // What applying its file again does under Agones.
+  const { ports } = cast.classic.spec;
+  await patch("gs/classic", { spec: { ports: ports.map(({ name, containerPort }) => ({ name, containerPort })) } });
   await follow(STOP_AGONES);
   await tell(cast.classic, "POST /allocate");
   await expect.poll(() => stateOf(cast.classic)).toBe("Allocated");
@@ -157,7 +173,7 @@ test("an interrupted adoption keeps everything as it was, with what sidecars wro
   await inSystem("delete", "pods", "-l", "app.kubernetes.io/component=kube-resources", "--grace-period=1");
   await inSystem("scale", "deployment/matchyard-kube-runtime", "--replicas=1");
   await adopted;
-  expect(await follow(REDIRECT)).toMatch(/NotAdopted +gameserver\/odd .*auto-ready/);
+  expect(await follow(LOOK)).toMatch(/NotAdopted +gameserver\/odd .*auto-ready/);
   await expect.poll(progress).toEqual({ stage: "active", phase: "done", leftAlone: "1" });
 
   const written = async () =>
@@ -166,9 +182,11 @@ test("an interrupted adoption keeps everything as it was, with what sidecars wro
   for (const { metadata, spec, status } of before) {
     const { uid, labels = {}, annotations } = metadata;
     const after = await agones.server(metadata.name);
-    const players = status.players && { ...status.players, ids: status.players.ids ?? [] };
+    const untracked = metadata.name === "odd" ? null : NO_PLAYERS;
+    const players = status.players ? { ...status.players, ids: status.players.ids ?? [] } : untracked;
     expect({ labels: {}, ...after.metadata }).toMatchObject({ uid, labels, annotations });
-    expect([after.spec, after.status]).toEqual([spec, { ...status, players }]);
+    const whole = metadata.name === "classic" ? { ...spec, ports } : spec;
+    expect([after.spec, after.status]).toEqual([whole, { ...status, players }]);
   }
   await expect
     .poll(async () => (await get("fleetautoscaler", "duel", "-n", GAMES)).status)
@@ -269,9 +287,13 @@ test("the way back leaves Agones in charge, and every match has had one unbroken
   const idle = (await agones.servers("duel")).find(
     ({ metadata, status }) => status.state === "Ready" && metadata.uid !== cast.reserved.metadata.uid,
   );
-  const output = [];
-  for (const block of WAY_BACK) output.push(await follow(block));
-  expect(output.join("").match(/^in play: .*/gm)).toEqual([`in play: ${GAMES} ${cast.ours.metadata.name}`]);
+  await agones.create(GAME_SERVERS, serverObject({ name: "timed" }));
+  await expect.poll(async () => (await agones.server("timed")).status.state).toBe("Ready");
+  await tell(await agones.server("timed"), 'POST /reserve {"seconds":45}');
+  for (const block of WAY_BACK) await follow(block);
+  expect(readFileSync(`${folder}/in-play.txt`, "utf8").match(/^\S+ \S+/gm)).toEqual(
+    [cast.ours.metadata.name, "timed"].map((name) => `${GAMES} ${name}`),
+  );
   await agones.admitting();
   await agones.settle();
   expect(
@@ -281,7 +303,7 @@ test("the way back leaves Agones in charge, and every match has had one unbroken
     "multicluster.agones.dev/role": "allocator",
   });
   expect(JSON.stringify(await agones.servers())).not.toContain("matchyard.dev/baseline");
-  expect(await now(idle)).toBeUndefined();
+  expect([await now(idle), await agones.server("timed")]).toEqual([undefined, undefined]);
   expect((await agones.servers("duel")).map(({ status }) => status.state).sort()).toEqual([
     "Allocated",
     "Allocated",

@@ -1,4 +1,5 @@
 // Only names, flags and help are loaded here. Each command imports its work when it runs.
+
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { harmlessLines } from "../../../shared/support/terminal.ts";
@@ -12,6 +13,7 @@ import { addReplayCommands } from "./replay.ts";
 import { addReportCommand } from "./report.ts";
 import { addResourceCommands } from "./resources.ts";
 import { addRunningCommands } from "./running.ts";
+import { addTakeoverCommands } from "./takeover.ts";
 
 export function buildProgram(): Command {
   // The path is that of the built file, under dist/.
@@ -32,6 +34,7 @@ export function buildProgram(): Command {
   addExplainCommand(program);
   addReplayCommands(program);
   addReportCommand(program);
+  addTakeoverCommands(program);
   addDrillCommands(program);
   addFormatCommands(program);
   addRecoveryCommands(program);

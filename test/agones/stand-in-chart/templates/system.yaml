@@ -28,7 +28,8 @@ spec:
     metadata:
       labels: { app: agones, {{ $label }}: {{ $name }} }
     spec:
-      terminationGracePeriodSeconds: 1
+      # Longer than any test waits, so that the take-over must cut it short.
+      terminationGracePeriodSeconds: 600
       containers:
         - name: {{ $name }}
           image: {{ $.Values.image }}

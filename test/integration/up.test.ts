@@ -8,6 +8,7 @@ import { isRunning, processTable } from "../../services/local-runtime/process-ta
 import { listen } from "../../shared/service/listen.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { startNats } from "../support/nats.ts";
+import { lastingPort } from "../support/ports.ts";
 import { MAIN } from "../support/services.ts";
 import { EXAMPLE_FLEET, launch, processesOf, readyServers, runProgram, startStack } from "../support/stack.ts";
 
@@ -69,10 +70,17 @@ test("after kill -9 the next up clears the leftovers and refills the fleet", asy
   const leftovers = processesOf(first.data);
   expect(leftovers.length).toBeGreaterThanOrEqual(5);
 
+  const keptPort = join(first.data, "api.json");
+  expect(`http://127.0.0.1:${JSON.parse(readFileSync(keptPort, "utf8")).port}`).toBe(first.endpoints.api);
+  // The kernel chose that port, and may give it to another test at any moment.
+  const port = await lastingPort();
+  writeFileSync(keptPort, JSON.stringify({ port }));
+
   const next = await startStack({ data: first.data });
   expect(leftovers.filter(isRunning)).toEqual([]);
   expect((await readyServers(next)).filter((name) => dead.includes(name))).toEqual([]);
   expect(next.endpoints.token).toBe(first.endpoints.token);
+  expect(next.endpoints.api, "--any-ports keeps the console's port").toBe(`http://127.0.0.1:${port}`);
   await expect.poll(() => readyServers(next)).toHaveLength(2);
 
   expect(await next.stop("SIGTERM")).toBe(0);

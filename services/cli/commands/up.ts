@@ -11,7 +11,7 @@ import { endpointsFile } from "../endpoints.ts";
 import { type SettingOptions, settingSources } from "../setting-sources.ts";
 import { checkFiles } from "../up/check-files.ts";
 import { layoutOf, makeDataFolder, writePrivately } from "../up/folder.ts";
-import { onEarlierGatewayPort } from "../up/gateway-port.ts";
+import { onEarlierGatewayPort } from "../up/kept-ports.ts";
 import { lockFolder } from "../up/lock.ts";
 import { stackLogger } from "../up/logger.ts";
 import { runOwnNats, stopOrphanedNats } from "../up/own-nats.ts";

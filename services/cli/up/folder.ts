@@ -15,6 +15,7 @@ import { requireRoom } from "../../../infra/nats/room.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 
 export const layoutOf = (data: string) => ({
+  api: resolve(data, "api.json"),
   gateway: resolve(data, "gateway.json"),
   lock: resolve(data, "lock"),
   log: join(data, "matchyard.log"),

@@ -3,7 +3,7 @@ import type { Settings } from "../../../shared/settings/settings.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import type { Endpoints } from "../endpoints.ts";
 import { LOCAL_SERVICES, loadService } from "../services.ts";
-import { keepGatewayPort } from "./gateway-port.ts";
+import { earlierApiPort, keepPort } from "./kept-ports.ts";
 
 /**
  * These start after all others, in this order. The runtime needs the gateway's address, and must have reported the
@@ -26,12 +26,16 @@ export async function startServices(
   for (const name of LOCAL_SERVICES.toSorted((a, b) => LAST.indexOf(a) - LAST.indexOf(b))) {
     const start = await loadService(name);
     signal.throwIfAborted();
+    const picksApiPort = name === "api" && settings["api.port"] === 0;
     const wired: Settings = {
       ...settings,
       ...(found.gateway && { "gateway.url": found.gateway }),
+      // Tried only now, since a service that started earlier may have been given that port.
+      ...(picksApiPort && { "api.port": await earlierApiPort(data, settings["api.host"]) }),
     };
     const { endpoints } = await host.start(name, start, wired).catch(withPortAdvice);
-    if (endpoints?.gateway) keepGatewayPort(data, endpoints.gateway);
+    if (endpoints?.gateway) keepPort(data, "gateway", endpoints.gateway);
+    if (picksApiPort && endpoints?.api) keepPort(data, "api", endpoints.api);
     Object.assign(found, endpoints);
   }
   const { api, allocatorHttp, allocatorGrpc, pingHttp, pingUdp } = found;

@@ -2,7 +2,7 @@
 // post-mortem file carries one.
 import type { Address } from "../domain/entities.ts";
 import type { MigrationPolicy } from "../domain/migration.ts";
-import type { Mark, NodeRow, Paged, Period, Phase, Question, ServerRow } from "./contract.ts";
+import type { FleetPhase, Mark, NodeRow, Paged, Period, Phase, Question, ServerRow } from "./contract.ts";
 
 /** What holds from a time until the next step. Every list of steps or marks is in order of time. */
 export type Step<Rest extends unknown[]> = [timeMs: number, ...Rest];
@@ -23,6 +23,7 @@ export interface Life {
   node?: string;
   steps: Step<[phase: Phase, address: string]>[];
   /** As last seen. */
+  ports?: number[];
   labels: Record<string, string>;
   annotations: Record<string, string>;
   // Most servers have none of these.
@@ -45,6 +46,8 @@ export interface FleetHistory {
   name: string;
   namespace: string;
   steps: Step<[ready: number, allocated: number, desired: number | null]>[];
+  /** Empty if the log has the fleet's servers and not the fleet. */
+  phases: Step<[FleetPhase]>[];
 }
 
 export interface Chronicle {
@@ -120,6 +123,9 @@ export function pageOf<Item, Shown>(
 }
 
 export const phaseAt = (life: Life, timeMs: number): Phase => stepAt(life.steps, timeMs)?.[1] ?? "NotCreated";
+
+export const fleetPhaseAt = ({ phases }: FleetHistory, timeMs: number): FleetPhase =>
+  stepAt(phases, timeMs)?.[1] ?? (phases.length > 0 ? "NotCreated" : "Present");
 
 export function suspicionAt({ graces }: Life, timeMs: number): ServerRow["suspicion"] {
   const grace = graces?.find(({ fromMs, toMs = Infinity }) => fromMs <= timeMs && timeMs < toMs);

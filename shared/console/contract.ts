@@ -51,6 +51,8 @@ const mark = z.object({
   /** What it ended, if anything. */
   ended: z.enum(["match", "server"]).optional(),
   evidence: evidenceSchema.optional(),
+  /** For a verdict that rests on another node or another UID, and not on addresses: where the server had been. */
+  movedFrom: z.object({ nodeName: z.string(), nodeUid: z.string().optional() }).optional(),
   /** For an ending by Agones, which gives no evidence: how things stood. */
   stood: z.object({ advertised: addressSchema, nodeName: z.string(), seen: z.array(addressSchema) }).optional(),
 });
@@ -90,9 +92,11 @@ const node = z.object({
 });
 export type NodeRow = z.infer<typeof node>;
 
-const fleet = z.object({
-  name: z.string(),
-  namespace: z.string(),
+const fleetPhase = z.enum(["NotCreated", "Present", "Deleting", "Deleted"]);
+export type FleetPhase = z.infer<typeof fleetPhase>;
+
+const namedFleet = z.object({ name: z.string(), namespace: z.string(), phase: fleetPhase });
+const fleet = namedFleet.extend({
   ready: z.int(),
   allocated: z.int(),
   /** Null if the log has the fleet's servers and not the fleet. */
@@ -161,7 +165,7 @@ export const ANSWERS = {
   search: z.object({
     period,
     nodes: z.array(node),
-    fleets: z.array(z.object({ name: z.string(), namespace: z.string() })),
+    fleets: z.array(namedFleet),
     forwarded: z.array(z.object({ key: z.string(), timeMs: z.int(), cluster: z.string() })),
     servers: paged(server.extend({ matched: z.array(z.string()) })),
   }),
@@ -171,6 +175,8 @@ export const ANSWERS = {
     server: server.extend({ labels: pairs, annotations: pairs, keys: z.array(z.string()) }).optional(),
     node: node.optional(),
     found: z.boolean(),
+    /** The server is still under suspicion, so its story will go on. */
+    undecided: z.boolean(),
     selected: mark.optional(),
     /** When the node next had the address that the selected verdict missed. */
     backMs: z.int().optional(),
@@ -179,6 +185,8 @@ export const ANSWERS = {
   }),
   "what-if": z.object({
     period,
+    /** Later than the period, if a suspicion was open at its end. */
+    evidenceEndMs: z.int(),
     matchesSaved: z.int(),
     matchesLost: z.int(),
     unknown: z.int(),

@@ -30,7 +30,7 @@ function marksAround({ steps, ending }: Life, marks: Mark[]): Mark[] {
 }
 
 function returnAfter(mark: Mark | undefined, node: NodeHistory | undefined): number | undefined {
-  const wanted = mark?.kind === "verdict" && (mark.evidence ?? mark.stood)?.advertised.address;
+  const wanted = mark?.kind === "verdict" && !mark.movedFrom && (mark.evidence ?? mark.stood)?.advertised.address;
   if (!wanted || !node) return undefined;
   const has = (index: number) => node.steps[index]?.[2].some(({ address }) => address === wanted);
   return node.steps.find(([timeMs], index) => timeMs >= mark.timeMs && has(index) && has(index - 1) === false)?.[0];
@@ -54,6 +54,7 @@ export function detail(chronicle: Chronicle, question: Question<"detail">): Answ
   return {
     period,
     found: Boolean(life ?? node) || open === CLUSTER_LANE,
+    undecided: life?.graces?.some(({ toMs }) => toMs === undefined) ?? false,
     server: life && {
       ...serverAt(life, period.atMs),
       labels: Object.entries(life.labels),

@@ -2,37 +2,36 @@ import { type Chronicle, periodOf, stepAt, wantedFromMs, within } from "./chroni
 import type { Answer, Incident, Period, Question } from "./contract.ts";
 
 /** Trouble on one node with a longer pause in it is two incidents. */
-const APART_MS = 5_000;
+export const INCIDENTS_APART_MS = 5_000;
 const MOST_INCIDENTS = 200;
 
 /** Each suspicion and each verdict, as an incident of its own. */
-function piecesIn({ lives, endMs }: Chronicle, period: Period): Incident[] {
+function piecesOf({ lives, endMs }: Chronicle): Incident[] {
   const pieces: Incident[] = [];
   const none = { open: false, suspected: 0, ended: 0, matchesEnded: 0 };
   for (const { node = "", graces, marks } of lives) {
     let lastMs = -Infinity;
     for (const { fromMs, toMs } of graces ?? []) {
-      if (fromMs > period.toMs || (toMs ?? Infinity) < period.fromMs) continue;
       // A server that flaps is still one server.
-      const suspected = Number(fromMs - lastMs > APART_MS);
+      const suspected = Number(fromMs - lastMs > INCIDENTS_APART_MS);
       lastMs = toMs ?? endMs;
       pieces.push({ ...none, node, fromMs, toMs: lastMs, open: toMs === undefined, suspected });
     }
     for (const { kind, timeMs, ended } of marks ?? []) {
-      if (kind !== "verdict" || !ended || !within(period, timeMs)) continue;
+      if (kind !== "verdict" || !ended) continue;
       pieces.push({ ...none, node, fromMs: timeMs, toMs: timeMs, ended: 1, matchesEnded: Number(ended === "match") });
     }
   }
   return pieces;
 }
 
-/** The latest first. */
+/** Those that touch the period, the latest first. Each is whole, so that a period cannot cut off its verdict. */
 function incidentsIn(chronicle: Chronicle, period: Period): Incident[] {
   const incidents: Incident[] = [];
   const latest = new Map<string, Incident>();
-  for (const piece of piecesIn(chronicle, period).sort((a, b) => a.fromMs - b.fromMs)) {
+  for (const piece of piecesOf(chronicle).sort((a, b) => a.fromMs - b.fromMs)) {
     const incident = latest.get(piece.node);
-    if (!incident || piece.fromMs - incident.toMs > APART_MS) {
+    if (!incident || piece.fromMs - incident.toMs > INCIDENTS_APART_MS) {
       latest.set(piece.node, piece);
       incidents.push(piece);
       continue;
@@ -41,7 +40,10 @@ function incidentsIn(chronicle: Chronicle, period: Period): Incident[] {
     incident.open ||= piece.open;
     for (const count of ["suspected", "ended", "matchesEnded"] as const) incident[count] += piece[count];
   }
-  return incidents.reverse().slice(0, MOST_INCIDENTS);
+  return incidents
+    .filter(({ fromMs, toMs }) => fromMs <= period.toMs && toMs >= period.fromMs)
+    .reverse()
+    .slice(0, MOST_INCIDENTS);
 }
 
 /** The nearest happenings on either side of the moment. */

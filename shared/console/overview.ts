@@ -2,6 +2,7 @@ import {
   byName,
   type Chronicle,
   type FleetHistory,
+  fleetPhaseAt,
   type Life,
   nodeAt,
   pageOf,
@@ -32,12 +33,13 @@ function thinned(steps: FleetStep[], { fromMs, toMs }: Period): FleetStep[] {
   return [...new Set([...columns.values()].flat())];
 }
 
-function fleetRow({ name, namespace, steps }: FleetHistory, period: Period): FleetRow {
+function fleetRow(fleet: FleetHistory, period: Period): FleetRow {
+  const { name, namespace, steps } = fleet;
   const [, ready = 0, allocated = 0, desired = null] = stepAt(steps, period.atMs) ?? [];
   const series = thinned(stepsIn(steps, period), period).map(
     ([timeMs, ...counts]): FleetStep => [Math.max(timeMs, period.fromMs), ...counts],
   );
-  return { name, namespace, ready, allocated, desired, series };
+  return { name, namespace, phase: fleetPhaseAt(fleet, period.atMs), ready, allocated, desired, series };
 }
 
 const noCounts = () => ({ ready: 0, allocated: 0, suspected: 0, servers: 0 });

@@ -47,6 +47,7 @@ export function forgetBefore(chronicle: Chronicle, timeMs: number): void {
   }
   for (const owner of [chronicle, ...chronicle.nodes]) owner.marks = owner.marks.filter(isKept);
   for (const { steps } of [...chronicle.nodes, ...chronicle.fleets]) dropSteps(steps);
+  for (const { phases } of chronicle.fleets) dropSteps(phases);
   chronicle.forwarded.splice(0, indexAt(chronicle.forwarded, timeMs - 1) + 1);
   Object.assign(chronicle, { startMs: timeMs, older: true, cut: true });
 }

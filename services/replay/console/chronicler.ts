@@ -15,8 +15,8 @@ import { foldRecord } from "../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../shared/log/record.ts";
 import { mapValues, sameValue } from "../../../shared/support/records.ts";
 import { BYTES, clipped, forgetBefore, textBytes, weigh } from "./bounds.ts";
-import { noteKey, noteLabels, phaseOf } from "./lives.ts";
-import { kindOfEnding, kindOfMark } from "./marks.ts";
+import { noteKey, noteLabels, notePorts, phaseOf } from "./lives.ts";
+import { kindOfEnding, kindOfMark, moveOf } from "./marks.ts";
 
 const MOST_BYTES = 256 * 2 ** 20;
 
@@ -102,7 +102,7 @@ export class Chronicler {
         const { reason, message } = is?.ending ?? ("reason" in event ? event : { reason: "Deleted", message: "" });
         life.ending = { timeMs: this.state.timeMs, reason, message: clipped(message), match: holdsMatch(was) };
       }
-      if (kind) this.#markServer(life, markOf(kind), ends ? was : undefined);
+      if (kind) this.#markServer(life, { ...markOf(kind), ...moveOf(event, was) }, ends ? was : undefined);
     } else if (kindOf(entity) === "node") {
       const history = this.#followNode(nameOf(entity), after as Node | undefined);
       if (kind && before !== after) history.marks.push(markOf(kind));
@@ -163,6 +163,7 @@ export class Chronicler {
     if (!after) this.#lives.delete(server.key);
     else {
       if (isLive(after)) life.ending &&= undefined;
+      if (before?.ports !== after.ports) notePorts(life, after);
       if (before?.labels !== after.labels) noteLabels(life, after);
       if (before?.annotations !== after.annotations) {
         life.annotations = mapValues(after.annotations, clipped);
@@ -209,7 +210,11 @@ export class Chronicler {
   #fleet(key: EntityKey) {
     let fleet = this.#fleets.get(key);
     if (!fleet) {
-      fleet = { history: { name: nameOf(key), namespace: namespaceOf(key), steps: [] }, ready: 0, allocated: 0 };
+      fleet = {
+        history: { name: nameOf(key), namespace: namespaceOf(key), steps: [], phases: [] },
+        ready: 0,
+        allocated: 0,
+      };
       this.#fleets.set(key, fleet);
       this.chronicle.fleets.push(fleet.history);
     }
@@ -229,7 +234,10 @@ export class Chronicler {
     const { state, chronicle } = this;
     for (const key of this.#changedFleets) {
       const { history, ready, allocated } = this.#fleet(key);
-      this.#step(history.steps, ready, allocated, state.fleet(key)?.desiredReplicas ?? null);
+      const fleet = state.fleet(key);
+      this.#step(history.steps, ready, allocated, fleet?.desiredReplicas ?? null);
+      if (fleet) this.#step(history.phases, fleet.deletionMs === undefined ? "Present" : "Deleting");
+      else if (history.phases.length > 0) this.#step(history.phases, "Deleted");
     }
     this.#changedFleets.clear();
     chronicle.shadow = isShadow(state);

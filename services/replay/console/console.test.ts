@@ -6,7 +6,7 @@ import { State } from "../../../shared/domain/state.ts";
 import { foldRecord } from "../../../shared/log/fold.ts";
 import { Incident } from "../../../test/scenarios/incident.ts";
 import { ADDRESS, MIGRATED, Shadowed } from "../../../test/support/shadow.ts";
-import { readyServer, START_MS, World } from "../../../test/support/world.ts";
+import { fleetSpec, readyServer, START_MS, World } from "../../../test/support/world.ts";
 import { weigh } from "./bounds.ts";
 import { Chronicler } from "./chronicler.ts";
 import { chronicleOf } from "./post-mortem.ts";
@@ -98,6 +98,51 @@ test("incidents are listed, and their lanes come first with the match on top", a
   });
 });
 
+test("an incident keeps its outcome in a period that holds only a part of it", async () => {
+  const ask = await consoleOf(recordingOf(incident()));
+  const [whole] = ask("frame").incidents;
+  expect(whole).toMatchObject({ matchesEnded: 1 });
+  expect(ask("frame", { from: second(25), to: second(40) }).incidents).toEqual([whole]);
+  expect(ask("frame", { from: second(19), to: second(29) }).incidents).toEqual([]);
+});
+
+test.each([
+  ["a replaced node", (run) => run.edit(1, { uid: "new" }), { nodeName: "node-1", nodeUid: "new" }],
+  ["a pod that moved", (run) => run.movePod("match", 2), { nodeName: "node-2", nodeUid: "uid-node-2" }],
+])("the verdict on %s says where the server had been", async (_name, move, evidence) => {
+  const run = new Incident({ nodes: 2, servers: { match: [1, "Allocated"] } });
+  run.runUntil(10);
+  move(run);
+  run.runUntil(20);
+  const ask = await consoleOf(recordingOf(run.world));
+  const open = "gs/default/match";
+  const { id } = ask("detail", { open }).story.find(({ kind }) => kind === "verdict");
+  expect(ask("detail", { open, mark: id }).selected).toMatchObject({
+    movedFrom: { nodeName: "node-1", nodeUid: "uid-node-1" },
+    evidence,
+  });
+});
+
+test("a fleet is marked as it stood at the moment shown", async () => {
+  const world = new World().given(readyServer("bystander"));
+  const applied = { type: "FleetApplied", metadata: { labels: {}, annotations: {} }, spec: fleetSpec(0) };
+  for (const event of [
+    { ...applied, uid: "first" },
+    { type: "FleetDeletionRequested", reason: "Deleted", message: "" },
+    { type: "FleetDeleted" },
+    { ...applied, uid: "second" },
+  ]) {
+    world.now += 1000;
+    world.given({ ...event, entity: "fleet/eu/arena" });
+  }
+  const ask = await consoleOf(recordingOf(world));
+  const moments = [0, 1, 2, 3, 4].map(second);
+  const phases = ["NotCreated", "Present", "Deleting", "Deleted", "Present"];
+  expect(moments.map((at) => ask("overview", { at }).fleets.items[0].phase)).toEqual(phases);
+  expect(moments.map((at) => ask("search", { at, q: "eu/arena" }).fleets[0].phase)).toEqual(phases);
+  expect(ask("search", { q: "default/arena" }).fleets).toEqual([]);
+});
+
 test("the brake is shown for as long as it holds", async () => {
   const run = new Incident({ nodes: 3, servers: { a: [1, "Allocated"], b: [2, "Allocated"], c: [3, "Allocated"] } });
   run.runUntil(10);
@@ -144,7 +189,10 @@ function matches() {
   ];
   world.node("node-1");
   world.node("node-10");
-  world.given(readyServer("one", { labels }), readyServer("two", { node: "node-10", namespace: "other" }));
+  world.given(
+    readyServer("one", { labels }),
+    readyServer("two", { node: "node-10", namespace: "other", address: "2001:db8::a", port: 7001 }),
+  );
   world.now += 1000;
   world.given(allocate("node:a/b c=", "first"), allocate("Ticket(7)", "second"));
   world.now += 1000;
@@ -167,6 +215,21 @@ test.each([
   ['"node:a/b c="', ["one"]],
   ["key:b", ["one"]],
   [".*", []],
+  ["other/two", ["two"]],
+  ["Other/", ["two"]],
+  ["default/two", []],
+  ["gameserver/other/two", ["two"]],
+  ["default/arena", ["one"]],
+  ["fleet:other/arena", []],
+  ["agones.dev/fleet=arena", ["one"]],
+  ["203.0.113.1", ["one"]],
+  ["203.0.113.1:7000", ["one"]],
+  ["203.0.113.1:7001", []],
+  ["2001:DB8::A", ["two"]],
+  ["[2001:db8::a]:7001", ["two"]],
+  ["2001:db8::a:7001", ["two"]],
+  ["Match=FIRST", ["one"]],
+  ["Label:MATCH=Second", ["one"]],
 ])("a search for `%s` finds %j", async (q, names) => {
   const ask = await consoleOf(recordingOf(matches()));
   expect(ask("search", { q }).servers.items.map(({ name }) => name)).toEqual(names);

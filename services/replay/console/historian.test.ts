@@ -61,20 +61,65 @@ test("a period long past is shown as it was, beside the present, which follows t
   expect(await ask("frame", { from: 0 })).toMatchObject({ startMs: second(20_000), older: false });
 });
 
-test("a what-if covers the period up to the moment shown, and takes one policy", async () => {
+test("a period long past that ends in an incident learns its verdict, also one that is yet to come", async () => {
+  const run = new Incident({ servers: { match: [1, "Allocated"] }, policy: { allocatedGraceSeconds: 10_000 } });
+  run.runUntil(10);
+  run.lose(1);
+  run.runUntil(5_000);
+  const ask = historianOf(run.world);
+  const link = { from: second(0), to: second(30) };
+  expect((await ask("frame", link)).incidents).toMatchObject([{ open: true, ended: 0 }]);
+  run.runUntil(20_000);
+  for (const asking of [ask, historianOf(run.world)]) {
+    expect(await asking("frame", link)).toMatchObject({
+      period: { toMs: second(30) },
+      incidents: [{ open: false, matchesEnded: 1, toMs: second(10_010) }],
+    });
+  }
+});
+
+test("a what-if covers what was suspected up to the moment shown, and takes one policy", async () => {
   const ask = historianOf(outage().world);
   const set = "migration.allocatedGraceSeconds=600";
   expect(await ask("what-if", { set })).toMatchObject({
     matchesSaved: 1,
     differences: { items: [{ name: "match", recorded: { state: "Unhealthy" }, replayed: { state: "Allocated" } }] },
   });
-  expect(await ask("what-if", { set, at: second(90) })).toMatchObject({ matchesSaved: 0, unknown: 1 });
+  // Before the verdict, and between it and the address's return.
+  for (const when of [{ to: second(30) }, { to: second(82) }, { at: second(90) }]) {
+    const settled = { matchesSaved: 1, unknown: 0, evidenceEndMs: second(100) };
+    expect(await ask("what-if", { set, ...when })).toMatchObject(settled);
+  }
+  expect((await ask("what-if", { set, to: second(5) })).differences.total).toBe(0);
   expect((await ask("what-if", { set, from: second(105) })).differences.total).toBe(0);
   await expect(ask("what-if", { set: `${set},5` })).rejects.toThrow("one value");
+});
+
+test("a what-if that reads on leaves later incidents out, and is not kept while it is unsettled", async () => {
+  const policy = { allocatedGraceSeconds: 60, brakePercent: 100 };
+  const run = new Incident({ nodes: 2, servers: { first: [1, "Allocated"], later: [2, "Allocated"] }, policy });
+  run.runUntil(10);
+  run.lose(1);
+  run.runUntil(90);
+  run.lose(2);
+  run.runUntil(200);
+  const ask = historianOf(run.world);
+  const question = { set: "migration.allocatedGraceSeconds=600", to: second(82) };
+  const fates = async () => (await ask("what-if", question)).differences.items.map(({ name, match }) => [name, match]);
+  expect(await fates()).toEqual([["first", "unknown"]]);
+  run.restore(1, 2);
+  run.runUntil(300);
+  run.lose(1);
+  run.runUntil(2_000);
+  expect(await fates()).toEqual([["first", "saved"]]);
 });
 
 test("a what-if on a shadow's log saves the match that Agones ended in a blip", async () => {
   const world = new Shadowed().addresses([ADDRESS]).starts("match");
   world.at(10).addresses([]).ends("match").at(18).addresses([ADDRESS]).at(30);
-  expect(await historianOf(world)("what-if", { set: "migration.graceSeconds=60" })).toMatchObject({ matchesSaved: 1 });
+  for (const to of [undefined, second(15)]) {
+    expect(await historianOf(world)("what-if", { set: "migration.graceSeconds=60", to })).toMatchObject({
+      matchesSaved: 1,
+    });
+  }
 });

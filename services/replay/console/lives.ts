@@ -24,6 +24,11 @@ export function noteKey(life: Life, key: string): void {
   life.keys = remember(life.keys, key, MOST_KEYS);
 }
 
+export function notePorts(life: Life, { ports }: GameServer): void {
+  // With the port policy None, players connect to the container's port.
+  if (ports) life.ports = ports.flatMap(({ hostPort, containerPort }) => hostPort || containerPort || []);
+}
+
 export function noteLabels(life: Life, server: GameServer): void {
   for (const [key, value] of Object.entries(life.labels)) {
     if (own(server.labels, key) === value) continue;

@@ -3,6 +3,7 @@ import { readRecords } from "../../../shared/log/history.ts";
 import type { Head, Log } from "../../../shared/log/log.ts";
 import type { Snapshots } from "../../../shared/log/snapshots.ts";
 import type { Clock } from "../../../shared/support/clock.ts";
+import { Aftermath, nodesWithSuspects } from "../aftermath.ts";
 import { Chronicler } from "./chronicler.ts";
 import { Job } from "./job.ts";
 
@@ -15,7 +16,10 @@ export interface Source {
   clock: Clock;
 }
 
-/** One stretch of a log, read into a chronicle. With no end, it follows the log whenever it is asked. */
+/**
+ * One stretch of a log, read into a chronicle. With no end, it follows the log whenever it is asked. With one, it
+ * follows the log until the incidents that were under way then are over.
+ */
 export class Reading {
   readonly logId: string;
   job: Job<Chronicle> | undefined;
@@ -23,6 +27,7 @@ export class Reading {
   readonly #toMs: number;
   #fromMs: number;
   #chronicler: Chronicler | undefined;
+  #aftermath: Aftermath | undefined;
   #finished: Chronicle | undefined;
 
   constructor(source: Source, logId: string, fromMs: number, toMs = Infinity) {
@@ -54,6 +59,7 @@ export class Reading {
     const bound = { timeMs: this.#fromMs, position: head.position - RECORDS_AT_LEAST };
     const base = await this.#source.snapshots.baseFor(head, bound);
     const chronicler = new Chronicler(base);
+    this.#aftermath = undefined;
     // A base that is later than the one asked for is the oldest there is.
     const older = base.position > head.first && base.timeMs <= bound.timeMs && base.position <= bound.position;
     chronicler.chronicle.older = older;
@@ -67,14 +73,20 @@ export class Reading {
       this.#chronicler = await this.#begin(head);
     const chronicler = this.#chronicler;
     const { state, chronicle } = chronicler;
+    const wants = (timeMs: number): boolean => {
+      if (timeMs <= this.#toMs) return true;
+      this.#aftermath ??= new Aftermath(this.#toMs, () => nodesWithSuspects(state));
+      return this.#aftermath.lastsUntil(timeMs);
+    };
     const records = readRecords(this.#source.log, { from: state.position + 1, through: head.position }, job.signal);
     for await (const record of job.paced(records, state.position, head.position)) {
-      if (record.timeMs > this.#toMs && state.position > 0) break;
+      if (state.position > 0 && !wants(record.timeMs)) break;
       chronicler.add(record);
     }
-    chronicler.reach(Math.min(head.nowMs, this.#toMs));
+    const isOver = !wants(head.nowMs);
+    chronicler.reach(isOver ? this.#toMs : head.nowMs);
     // The state is the larger part, and a period that is over has no more use for it.
-    if (this.#toMs < Infinity) [this.#finished, this.#chronicler] = [chronicle, undefined];
+    if (isOver) [this.#finished, this.#chronicler, this.#aftermath] = [chronicle, undefined, undefined];
     return chronicle;
   }
 }

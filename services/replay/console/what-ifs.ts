@@ -23,13 +23,19 @@ function answerOf(result: WhatIf, period: Period, page: number | undefined): Ans
   });
   const sorted = differences.toSorted((a, b) => ORDER.indexOf(a.match) - ORDER.indexOf(b.match));
   const counts = { matchesSaved, matchesLost, unknown };
-  return { period, ...counts, caveats: caveats(result), differences: pageOf(sorted, page, PAGE_SIZE, row) };
+  return {
+    period,
+    evidenceEndMs: result.endMs,
+    ...counts,
+    caveats: caveats(result),
+    differences: pageOf(sorted, page, PAGE_SIZE, row),
+  };
 }
 
 /** Runs one what-if at a time, since each holds copies of every server, and keeps the last few results. */
 export class WhatIfs {
   readonly #source: Source;
-  readonly #jobs = new Map<string, { job: Job<WhatIf>; period: Period }>();
+  readonly #jobs = new Map<string, { job: Job<WhatIf>; period: Period; startedMs: number }>();
 
   constructor(source: Source) {
     this.#source = source;
@@ -47,8 +53,8 @@ export class WhatIfs {
       throw error;
     });
     if (!result) return { progress: run.job.progress };
-    // A period that ends now is another one next time.
-    if ((when.at ?? when.to ?? Infinity) > run.period.atMs) this.#jobs.delete(key);
+    // Evidence that reaches the present is longer next time.
+    if (result.endMs >= run.startedMs) this.#jobs.delete(key);
     return { answer: answerOf(result, run.period, page) };
   }
 
@@ -66,9 +72,10 @@ export class WhatIfs {
       const base = await snapshots.baseFor(head, { timeMs: period.fromMs - 1 });
       const archive = await cutArchive(log, { head, base, since: { timeMs: period.fromMs }, until: {} }, job.signal);
       const records = job.paced(archive.records, base.position, head.position);
-      return replayUnder({ ...archive, records }, [policy], { until: { timeMs: atMs } });
+      return replayUnder({ ...archive, records }, [policy], { until: { timeMs: atMs }, settles: true });
     });
-    this.#jobs.set(key, { job, period });
-    return { job, period };
+    const run = { job, period, startedMs: head.nowMs };
+    this.#jobs.set(key, run);
+    return run;
   }
 }

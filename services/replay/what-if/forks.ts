@@ -18,6 +18,12 @@ export class Forks {
   /** By their set's UID, servers that only the recorded policy has ended and that are not yet replaced. */
   readonly #unreplaced = new Map<string, Fork[]>();
   readonly #replaces = new Map<string, Fork>();
+  #reported: Set<string> | undefined;
+
+  /** Of the forks that are yet to come, only those of these servers will be reported. */
+  limitTo(servers: GameServer[]): void {
+    this.#reported = new Set([...this.#forks.keys(), ...servers.map(({ uid }) => uid)]);
+  }
 
   has(server: GameServer): boolean {
     return this.#forks.has(server.uid);
@@ -81,6 +87,7 @@ export class Forks {
 
   differences(isUnproven: (uid: string) => boolean): Difference[] {
     return [...this.#forks].flatMap(([uid, found]) => {
+      if (this.#reported?.has(uid) === false) return [];
       const fork: Fork = isUnproven(uid)
         ? { ...found, replayed: { server: found.replayed.server }, undecidable: true }
         : found;

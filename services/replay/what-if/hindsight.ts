@@ -67,6 +67,11 @@ export class Hindsight {
     return node;
   }
 
+  /** The nodes whose next observation bears on a trial. */
+  awaitedNodes(): string[] {
+    return [...this.#nodes].flatMap(([name, { open }]) => (open.size > 0 ? [name] : []));
+  }
+
   /** Takes a recorded fact about a node. Returns the ended servers whose incident was over before it. */
   nodeChanged({ event, before }: Change, timeMs: number): GameServer[] {
     const node = this.#node(nameOf(event.entity));

@@ -10,6 +10,7 @@ import { isShadow, SHADOW_KEY } from "../../../shared/domain/shadow.ts";
 import { State } from "../../../shared/domain/state.ts";
 import type { FoldedCommit } from "../../../shared/log/fold.ts";
 import { migrationControllers } from "../../migration/rules/migration.ts";
+import { nodesWithSuspects } from "../aftermath.ts";
 import { Agenda, eventsOf } from "./agenda.ts";
 import type { Difference } from "./fates.ts";
 import { Forks } from "./forks.ts";
@@ -50,6 +51,17 @@ export class Hypothesis {
 
   differences(): Difference[] {
     return this.forks.differences((uid) => this.hindsight?.findingOn(uid).outcome === "unknown");
+  }
+
+  /** From here on, only servers that have parted already, or are suspected on either side, can differ. */
+  takeNoNewCases(): void {
+    const servers = [...this.#state.all("gs"), ...this.#recorded.values()];
+    this.forks.limitTo(servers.filter(({ suspicion }) => suspicion));
+  }
+
+  /** The nodes of which more must be seen before a replayed fate is known. */
+  unsettledNodes(): string[] {
+    return [...nodesWithSuspects(this.#state), ...(this.hindsight?.awaitedNodes() ?? [])];
   }
 
   #apply(event: Event): Change {

@@ -2,6 +2,7 @@ import { isShadow } from "../../../shared/domain/shadow.ts";
 import { changesOf, foldRecord } from "../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../shared/log/record.ts";
 import { UserError } from "../../../shared/support/errors.ts";
+import { Aftermath, nodesWithSuspects } from "../aftermath.ts";
 import type { Until } from "../moment.ts";
 import type { Recording } from "../recording.ts";
 import { Agenda } from "./agenda.ts";
@@ -32,6 +33,8 @@ export interface WhatIf {
 
 export interface Scope {
   until?: Until;
+  /** Reads on past the time of `until`, to settle the suspicions that are open then. Later ones are left out. */
+  settles?: boolean;
   namespace?: string | undefined;
 }
 
@@ -62,7 +65,7 @@ function outcomeOf(hypothesis: Hypothesis, namespace: string | undefined): Outco
  * Reruns the migration rules under each policy, in one pass. The replayed services are no more available than the
  * recorded ones: nothing is decided while the recording owes a decision, and nothing is read while it owes a read.
  */
-export async function rerun(recording: Recording, policies: readonly Overrides[], until: Until = {}) {
+export async function rerun(recording: Recording, policies: readonly Overrides[], until: Until = {}, settles = false) {
   const { base: state } = recording;
   const { position = recording.position, timeMs = Infinity } = until;
   if (position > recording.position) {
@@ -76,6 +79,7 @@ export async function rerun(recording: Recording, policies: readonly Overrides[]
   const recorded = new Agenda(state);
   const away = { runtimeAwayMs: 0, migrationAwayMs: 0 };
   let owedSinceMs: number | undefined;
+  let advancedMs = -Infinity;
 
   function advance(toMs: number): void {
     const now = state.timeMs;
@@ -83,19 +87,35 @@ export async function rerun(recording: Recording, policies: readonly Overrides[]
     const isDeciding = isShadow(state) || !recorded.nextDecision(now);
     const readDueMs = recorded.nextRead()?.dueMs ?? Infinity;
     owedSinceMs = isDeciding ? undefined : (owedSinceMs ?? now);
-    const overdueMs = (dueMs: number) => (toMs - dueMs > OUTAGE_AFTER_MS ? toMs - Math.max(now, dueMs) : 0);
+    const overdueMs = (dueMs: number) => (toMs - dueMs > OUTAGE_AFTER_MS ? toMs - Math.max(now, dueMs, advancedMs) : 0);
     away.runtimeAwayMs += overdueMs(readDueMs);
     away.migrationAwayMs += overdueMs(owedSinceMs ?? Infinity);
+    advancedMs = toMs;
     for (const hypothesis of hypotheses) {
       if (isDeciding) hypothesis.settle();
       hypothesis.assumeReads(Math.min(toMs, readDueMs), isDeciding);
     }
   }
 
+  let aftermath: Aftermath | undefined;
+  function isUnsettledAt(laterMs: number): boolean {
+    if (!settles) return false;
+    // The last instant may have settled it, once the replayed rules have had their say.
+    if (laterMs > state.timeMs) advance(Math.max(timeMs, state.timeMs));
+    if (!aftermath) {
+      for (const hypothesis of hypotheses) hypothesis.takeNoNewCases();
+      aftermath = new Aftermath(timeMs, () => [
+        ...nodesWithSuspects(state),
+        ...hypotheses.flatMap((hypothesis) => hypothesis.unsettledNodes()),
+      ]);
+    }
+    return aftermath.lastsUntil(laterMs);
+  }
+
   let lastKnownMs: number | undefined;
   for await (const record of recording.records) {
     if (record.position > position) break;
-    if (record.timeMs > timeMs) {
+    if (record.timeMs > timeMs && !isUnsettledAt(record.timeMs)) {
       lastKnownMs = timeMs;
       break;
     }
@@ -109,6 +129,9 @@ export async function rerun(recording: Recording, policies: readonly Overrides[]
   if (lastKnownMs === undefined && state.position < position) {
     throw new UserError(`the log broke off at position ${state.position} of ${position}`);
   }
+  if (lastKnownMs === undefined && recording.endMs > timeMs && isUnsettledAt(recording.endMs)) {
+    lastKnownMs = recording.endMs;
+  }
   lastKnownMs ??= until.position === undefined ? Math.min(timeMs, recording.endMs) : state.timeMs;
   const endMs = Math.max(lastKnownMs, state.timeMs);
   advance(endMs);
@@ -118,8 +141,8 @@ export async function rerun(recording: Recording, policies: readonly Overrides[]
 export async function replayUnder(
   recording: Recording,
   policies: readonly Overrides[],
-  { until, namespace }: Scope = {},
+  { until, settles, namespace }: Scope = {},
 ): Promise<WhatIf> {
-  const { hypotheses, ...evidence } = await rerun(recording, policies, until);
+  const { hypotheses, ...evidence } = await rerun(recording, policies, until, settles);
   return { outcomes: hypotheses.map((hypothesis) => outcomeOf(hypothesis, namespace)), ...evidence };
 }

@@ -11,7 +11,27 @@ export const Fact = ({ name, children }: { name: string; children: ComponentChil
   </div>
 );
 
-function Grounds({ evidence, timeMs }: Pick<Mark, "timeMs"> & { evidence: NonNullable<Mark["evidence"]> }) {
+type Logged = { evidence: NonNullable<Mark["evidence"]> };
+
+/** Addresses, counts and deadlines play no part in such a verdict, and would seem to speak against it. */
+const Move = ({ evidence, from }: Logged & { from: NonNullable<Mark["movedFrom"]> }) => (
+  <>
+    <Fact name="Started on">
+      {from.nodeName}, UID <code>{from.nodeUid}</code>
+    </Fact>
+    <Fact name="Found on">
+      {evidence.nodeName}, UID <code>{evidence.nodeUid}</code>
+    </Fact>
+    <Fact name="Rule">
+      {from.nodeName === evidence.nodeName
+        ? "A new UID means that the node was replaced"
+        : "The pod is on another node"}
+      . That is proof by itself, whatever the addresses, so no grace period applies.
+    </Fact>
+  </>
+);
+
+function Grounds({ evidence, timeMs }: Logged & Pick<Mark, "timeMs">) {
   const { seen, nodeUid, nodeReady, count, readMs, deadlineMs, policy } = evidence;
   return (
     <>
@@ -20,9 +40,11 @@ function Grounds({ evidence, timeMs }: Pick<Mark, "timeMs"> & { evidence: NonNul
           {nodeReady ? "Ready" : "NotReady"}, UID <code>{nodeUid}</code>
         </Fact>
       )}
-      <Fact name="Mismatches">
-        {count} in a row; a verdict needs {policy.confirmations}
-      </Fact>
+      {count > 0 && (
+        <Fact name="Mismatches">
+          {count} in a row; a verdict needs {policy.confirmations}
+        </Fact>
+      )}
       <Fact name="Live read">{readMs === undefined ? "None" : shortTime(readMs, timeMs)}</Fact>
       <Fact name="Deadline">{shortTime(deadlineMs, timeMs)}</Fact>
       <Fact name="Policy">
@@ -38,8 +60,8 @@ function Grounds({ evidence, timeMs }: Pick<Mark, "timeMs"> & { evidence: NonNul
 
 /** What was decided, and on what grounds. */
 export function Evidence({ mark, backMs, children }: { mark: Mark; backMs?: number; children: ComponentChildren }) {
-  const { kind, timeMs, text, by, id, ended, evidence } = mark;
-  const addresses = evidence ?? mark.stood;
+  const { kind, timeMs, text, by, id, ended, evidence, movedFrom } = mark;
+  const addresses = !movedFrom && (evidence ?? mark.stood);
   return (
     <section class="evidence" data-kind={kind} aria-label="Evidence">
       <h3>
@@ -68,7 +90,8 @@ export function Evidence({ mark, backMs, children }: { mark: Mark; backMs?: numb
             </Fact>
           </>
         )}
-        {evidence && <Grounds evidence={evidence} timeMs={timeMs} />}
+        {evidence &&
+          (movedFrom ? <Move evidence={evidence} from={movedFrom} /> : <Grounds evidence={evidence} timeMs={timeMs} />)}
         {backMs !== undefined && <Fact name="Afterwards">The address was back {duration(backMs - timeMs)} later</Fact>}
         <Fact name="Logged">
           by {by}, at position {id.split(".")[0]}

@@ -6,7 +6,14 @@ import type { Place } from "./place.ts";
 
 const SHOWN = 8;
 
-function Outcome({ incident: { open, ended, matchesEnded } }: { incident: Incident }) {
+export const placeOf = (incident: Incident, { set }: Place): Place => ({
+  view: "timeline",
+  ...around(incident),
+  node: incident.node || undefined,
+  set,
+});
+
+export function Outcome({ incident: { open, ended, matchesEnded } }: { incident: Incident }) {
   const lost = matchesEnded > 0 ? counted(matchesEnded, "match", "matches") : counted(ended, "idle server");
   return (
     <>
@@ -38,9 +45,7 @@ export function Incidents({ place, frame: { incidents, period } }: { place: Plac
               class={incident.fromMs > period.atMs ? "to-come" : undefined}
             >
               <td>
-                <Link to={{ view: "timeline", ...around(incident), node: incident.node || undefined, set: place.set }}>
-                  {incident.node || "No node"}
-                </Link>
+                <Link to={placeOf(incident, place)}>{incident.node || "No node"}</Link>
               </td>
               <td>{shortTime(incident.fromMs, period.atMs)}</td>
               <td>{duration(incident.toMs - incident.fromMs)}</td>

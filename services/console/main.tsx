@@ -4,8 +4,10 @@ import "./styles/layout.css";
 import "./styles/views.css";
 import "./styles/detail.css";
 import "./styles/timeline.css";
+import "./styles/phone.css";
 import { render } from "preact";
-import { Console, LiveConsole } from "./app.tsx";
+import { Console } from "./app.tsx";
+import { LiveConsole } from "./live-console.tsx";
 import { restoreTheme } from "./session.ts";
 import { fileSource, SourceContext } from "./source.ts";
 

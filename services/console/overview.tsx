@@ -8,6 +8,7 @@ import {
   Card,
   Deadline,
   Empty,
+  FleetBadge,
   Link,
   NodeLink,
   opening,
@@ -88,7 +89,8 @@ function Fleets({ place, answer: { fleets, period } }: Props) {
           <article key={fullName(fleet)}>
             <header>
               <h3>
-                <Link to={inView(place, "search", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>
+                <Link to={inView(place, "search", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>{" "}
+                <FleetBadge phase={fleet.phase} />
               </h3>
               <span class="key" data-tone="Ready">
                 <b>{number(fleet.ready)}</b> Ready

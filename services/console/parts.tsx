@@ -1,8 +1,8 @@
 // Small pieces that every view uses.
 import type { ComponentChildren } from "preact";
-import type { Paged, ServerRow, Topic } from "../../shared/console/contract.ts";
+import type { FleetPhase, Paged, ServerRow, Topic } from "../../shared/console/contract.ts";
 import type { Address } from "../../shared/domain/entities.ts";
-import { dueIn, fullName, number, shortTime } from "./format.ts";
+import { clockOf, dueIn, fullName, number, shortTime } from "./format.ts";
 import { go, hrefOf, inView, type Place } from "./place.ts";
 import type { Answered } from "./use-answer.ts";
 
@@ -18,6 +18,8 @@ export const Badge = ({ phase }: { phase: string }) => (
   </span>
 );
 
+export const FleetBadge = ({ phase }: { phase: FleetPhase }) => (phase === "Present" ? null : <Badge phase={phase} />);
+
 export const Empty = ({ children }: Children) => <p class="empty">{children}</p>;
 
 export const Card = ({ title, aside, children }: { title: string; aside?: ComponentChildren } & Children) => (
@@ -30,10 +32,14 @@ export const Card = ({ title, aside, children }: { title: string; aside?: Compon
   </section>
 );
 
+/** For a narrow screen, where the style sheet puts each heading above its cells. */
+const asVariables = (headings: string[]) =>
+  Object.fromEntries(headings.map((heading, index) => [`--heading-${index + 1}`, `"${heading.replace("#", "")}"`]));
+
 /** A heading that starts with `#` is that of a column of numbers. */
 export const Table = ({ headings, children }: { headings: string[] } & Children) => (
   <div class="scroll">
-    <table>
+    <table style={asVariables(headings)}>
       <thead>
         <tr>
           {headings.map((heading) => (
@@ -111,7 +117,7 @@ export function Waiting({ state, doing = "Reading the history" }: { state: Answe
     return (
       <p class="notice" data-tone={trouble.passing ? "warn" : "bad"} role="alert">
         <strong>{trouble.passing ? "Reconnecting" : "That did not work"}:</strong> {trouble.message}
-        {trouble.passing && answer && ". What you see may be out of date."}
+        {trouble.passing && answer && `. What you see is as of ${clockOf(answer.period.atMs)} UTC.`}
       </p>
     );
   }

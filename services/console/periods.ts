@@ -1,4 +1,4 @@
-import type { Incident, Period } from "../../shared/console/contract.ts";
+import type { Answer, Incident, Period, Topic } from "../../shared/console/contract.ts";
 import type { Place, When } from "./place.ts";
 
 export const SHORTEST_PERIOD_MS = 2_000;
@@ -29,6 +29,12 @@ export function around({ fromMs, toMs, open }: Incident): When {
   const when = between(fromMs - roomMs, toMs + roomMs);
   return open ? { ...when, to: undefined } : when;
 }
+
+/** A period that is over can still learn how its open incidents end. */
+export const mayChange = ({ to = Infinity }: When, answer: Answer<Topic>): boolean =>
+  answer.period.toMs < to ||
+  ("undecided" in answer && answer.undecided) ||
+  ("incidents" in answer && answer.incidents.some(({ open }) => open));
 
 /** Where a time lies in a period, as a CSS length. */
 export const percentOf = ({ fromMs, toMs }: Period, timeMs: number): string =>

@@ -41,6 +41,10 @@ export function hrefOf(place: Place): string {
 
 export const whenOf = ({ from, to, span, at }: Place): When => ({ from, to, span, at });
 
+export const followsPresent = ({ to, at }: When): boolean => to === undefined && at === undefined;
+
+export const inPresent = (place: Place): Place => ({ ...place, from: undefined, to: undefined, at: undefined });
+
 /** Another view of the same period and moment. */
 export const inView = (place: Place, view: View, more: Partial<Place> = {}): Place => ({
   view,

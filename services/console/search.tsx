@@ -1,7 +1,19 @@
 import { useContext } from "preact/hooks";
 import type { Answer } from "../../shared/console/contract.ts";
 import { counted, fleetQuery, fullName, shortTime, timeOf } from "./format.ts";
-import { Badge, Card, Empty, Link, NodeLink, opening, Pager, ServerLink, Table, Waiting } from "./parts.tsx";
+import {
+  Badge,
+  Card,
+  Empty,
+  FleetBadge,
+  Link,
+  NodeLink,
+  opening,
+  Pager,
+  ServerLink,
+  Table,
+  Waiting,
+} from "./parts.tsx";
 import { inView, type Place, whenOf } from "./place.ts";
 import { SourceContext } from "./source.ts";
 import { useAnswer } from "./use-answer.ts";
@@ -12,15 +24,17 @@ function Others({ place, answer: { nodes, fleets, forwarded } }: { place: Place;
   if (nodes.length + fleets.length + forwarded.length === 0) return null;
   return (
     <ul class="chips" aria-label="Other matches">
-      {nodes.map(({ name }) => (
+      {nodes.map(({ name, condition }) => (
         <li key={`node ${name}`}>
-          <span class="quiet">Node</span> <Link to={opening(place, `node/${name}`)}>{name}</Link>
+          <span class="quiet">Node</span> <Link to={opening(place, `node/${name}`)}>{name}</Link>{" "}
+          {condition === undefined && <Badge phase="Not registered" />}
         </li>
       ))}
       {fleets.map((fleet) => (
         <li key={`fleet ${fullName(fleet)}`}>
           <span class="quiet">Fleet</span>{" "}
-          <Link to={inView(place, "timeline", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>
+          <Link to={inView(place, "timeline", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>{" "}
+          <FleetBadge phase={fleet.phase} />
         </li>
       ))}
       {forwarded.map(({ key, cluster, timeMs }) => (

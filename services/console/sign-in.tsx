@@ -1,4 +1,5 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { pastedToken } from "./token.ts";
 
 interface Props {
   refused: boolean;
@@ -8,9 +9,11 @@ interface Props {
 export function SignIn({ refused, onToken }: Props) {
   const [token, remember] = [useRef<HTMLInputElement>(null), useRef<HTMLInputElement>(null)];
   useEffect(() => token.current?.focus(), [token]);
+  const [lacksToken, setLacksToken] = useState(false);
   const submit = (event: Event) => {
     event.preventDefault();
-    const given = token.current?.value.trim();
+    const given = pastedToken(token.current?.value ?? "");
+    setLacksToken(!given);
     if (given) onToken(given, remember.current?.checked ?? false);
   };
   return (
@@ -18,11 +21,12 @@ export function SignIn({ refused, onToken }: Props) {
       <form class="card" onSubmit={submit}>
         <h1 class="brand">Matchyard</h1>
         <p>
-          Sign in with the api's read-only token. <code>matchyard&nbsp;up</code> prints a link that does this for you.
+          Sign in with the api's read-only token. <code>matchyard&nbsp;up</code> prints a link that does this for you,
+          and that you can paste here.
         </p>
-        {refused && (
+        {(refused || lacksToken) && (
           <p class="notice" data-tone="bad" role="alert">
-            The api refused that token.
+            {lacksToken ? "There is no token in that." : "The api refused that token."}
           </p>
         )}
         <label>

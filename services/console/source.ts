@@ -37,29 +37,48 @@ export const fileSource = (postMortem: PostMortem): Source => ({
   },
 });
 
-export const apiSource = (token: string, onRefused: () => void): Source => ({
-  async ask(topic, question) {
+/** Nothing for a body that is not the api's, such as a proxy's own page. */
+function bodyOf<T extends Topic>(text: string): Reply<T> | { message: string } | undefined {
+  try {
+    const body = readable<Reply<T> | { message: string }>(text);
+    return "answer" in body || "progress" in body || typeof body.message === "string" ? body : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export const apiSource = (
+  token: string,
+  { onAccepted, onRefused }: { onAccepted(): void; onRefused(): void },
+): Source => ({
+  async ask<T extends Topic>(topic: T, question: Question<T>) {
     const given = Object.entries(question).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, `${value}`]],
     );
     // A header cannot carry anything else, and the api accepts no such token.
     if (!/^[ -~]+$/.test(token)) onRefused();
+    // The page is at the api's root, to which a proxy may have added a prefix.
+    const root = location.origin + location.pathname.replace(/\/?$/, "/");
     let status: number;
-    let body: string;
+    let text: string;
     try {
-      // Relative, so that it works behind a proxy that adds a prefix.
-      const response = await fetch(`v1/console/${topic}?${new URLSearchParams(given)}`, {
+      const response = await fetch(`${root}v1/console/${topic}?${new URLSearchParams(given)}`, {
         headers: { authorization: `Bearer ${token}` },
         signal: AbortSignal.timeout(ANSWER_WITHIN_MS),
       });
-      [status, body] = [response.status, await response.text()];
+      [status, text] = [response.status, await response.text()];
     } catch {
       throw new Trouble("the api does not answer", true);
     }
-    if (status === 200) return readable(body);
+    const body = bodyOf<T>(text);
+    if (status === 200 && body && !("message" in body)) {
+      onAccepted();
+      return body;
+    }
     if (status === 401) onRefused();
-    const { message } = body.startsWith("{") ? readable<{ message?: string }>(body) : {};
-    throw new Trouble(message ?? `the api answered with status ${status}`, status === 429 || status > 500);
+    const message = body && "message" in body ? body.message : `an answer with status ${status} was not the api's`;
+    // Only a question that is wrong stays wrong. A proxy may give any other status while the api is away.
+    throw new Trouble(message, status !== 400);
   },
 });
 

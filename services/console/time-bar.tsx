@@ -3,7 +3,7 @@ import { DEFAULT_SPAN_SECONDS } from "../../shared/console/chronicle.ts";
 import type { Answer } from "../../shared/console/contract.ts";
 import { clockOf, dayOf, duration, shortTime, timeOf } from "./format.ts";
 import { between, pinned, stretchOf } from "./periods.ts";
-import { adjust, go, type Place } from "./place.ts";
+import { adjust, followsPresent, go, inPresent, type Place } from "./place.ts";
 import { SourceContext } from "./source.ts";
 
 const SPANS = [300, 900, 3_600, 21_600, 86_400];
@@ -31,13 +31,20 @@ function PeriodChoice({ place, lengthMs }: { place: Place; lengthMs: number }) {
   );
 }
 
-export function TimeBar({ place, frame }: { place: Place; frame: Answer<"frame"> }) {
+interface Props {
+  place: Place;
+  frame: Answer<"frame">;
+  /** What is on show is not being kept up to date. */
+  isBehind: boolean;
+}
+
+export function TimeBar({ place, frame, isBehind }: Props) {
   const { postMortem } = useContext(SourceContext);
   const { period, incidents, previousMs, nextMs } = frame;
   const { fromMs, toMs } = period;
   // From the place, so that the slider follows the hand and not the answers.
   const atMs = Math.min(Math.max(place.at ?? period.atMs, fromMs), toMs);
-  const isLive = place.to === undefined && place.at === undefined;
+  const isLive = followsPresent(place);
   const hasMore = fromMs > frame.startMs || (postMortem ? toMs < frame.endMs : frame.older || !isLive);
   const moveTo = (timeMs: number) => adjust(pinned(place, period, Math.min(Math.max(timeMs, fromMs), toMs)));
   const zoom = (factor: number) => {
@@ -57,7 +64,7 @@ export function TimeBar({ place, frame }: { place: Place; frame: Answer<"frame">
       {sign}
     </button>
   );
-  const reset = () => go({ ...place, from: undefined, to: undefined, at: undefined });
+  const reset = () => go(inPresent(place));
   return (
     <section class="time-bar" aria-label="Time">
       <p class="moment">
@@ -102,8 +109,8 @@ export function TimeBar({ place, frame }: { place: Place; frame: Answer<"frame">
       ) : (
         <>
           <PeriodChoice place={place} lengthMs={toMs - fromMs} />
-          <button type="button" class="live" aria-pressed={isLive} onClick={reset}>
-            {isLive ? "Live" : "Go live"}
+          <button type="button" class="live" aria-pressed={isLive && !isBehind} onClick={reset}>
+            {isLive ? (isBehind ? "Not live" : "Live") : "Go live"}
           </button>
         </>
       )}

@@ -1,10 +1,9 @@
-import { useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import type { Answer, FateView } from "../../shared/console/contract.ts";
 import type { MigrationPolicy } from "../../shared/domain/migration.ts";
 import { fullName, number, shortTime, timeOf } from "./format.ts";
 import { Badge, Card, Empty, Link, opening, Pager, Table, Waiting } from "./parts.tsx";
-import { pinned } from "./periods.ts";
-import { go, type Place, whenOf } from "./place.ts";
+import { followsPresent, go, type Place } from "./place.ts";
 import { useAnswer } from "./use-answer.ts";
 
 const MONTH_SECONDS = 30 * 24 * 3600;
@@ -25,13 +24,16 @@ const valuesIn = (set = ""): Values =>
 const setOf = (values: Values): string =>
   FIELDS.flatMap(({ name }) => ((values[name] ?? "") === "" ? [] : `migration.${name}=${values[name]}`)).join(" ");
 
-function PolicyForm({ place, frame: { policy, period, shadow } }: { place: Place; frame: Answer<"frame"> }) {
+type Props = { place: Place; frame: Answer<"frame"> };
+
+function PolicyForm({ place, frame: { policy, shadow }, onReplay }: Props & { onReplay(): void }) {
   const [edits, setEdits] = useState<{ of: string | undefined; values: Values }>();
   const given = { ...policy, ...valuesIn(place.set) };
   const values = edits && edits.of === place.set ? { ...given, ...edits.values } : given;
   const replay = (chosen: Values) => {
     setEdits(undefined);
-    go({ ...pinned(place, period, place.at), set: setOf(chosen) || undefined, page: undefined });
+    onReplay();
+    go({ ...place, set: setOf(chosen) || undefined, page: undefined });
   };
   const submit = (event: Event) => {
     event.preventDefault();
@@ -77,10 +79,18 @@ function Fate({ fate, atMs }: { fate: FateView; atMs: number }) {
 }
 
 function Outcome({ place, set }: { place: Place; set: string }) {
-  const state = useAnswer("what-if", { ...whenOf(place), set, page: place.page }, true);
+  const { from, to, span, at, page } = place;
+  // The other views stay live. This one keeps the end of its first answer, so that its pages are of one replay.
+  const endMs = useRef<number>(undefined);
+  const question = useMemo(
+    () => ({ from, to: to ?? endMs.current, span, at, set, page }),
+    [from, to, span, at, set, page],
+  );
+  const state = useAnswer("what-if", question, true);
   const { answer } = state;
+  if (followsPresent(place)) endMs.current ??= answer?.period.atMs;
   if (!answer || state.trouble || state.progress !== undefined) return <Waiting state={state} doing="Replaying" />;
-  const { differences, caveats, period } = answer;
+  const { differences, caveats, period, evidenceEndMs } = answer;
   const tiles = [
     ["Matches saved", answer.matchesSaved, "good"],
     ["Matches lost", answer.matchesLost, "bad"],
@@ -121,21 +131,29 @@ function Outcome({ place, set }: { place: Place; set: string }) {
         )}
       </Card>
       <p class="quiet">
-        The evidence ends at {timeOf(period.atMs)}, the moment on the slider. {caveats.join(" ")}
+        This covers what was suspected from {timeOf(period.fromMs)} to {shortTime(period.atMs, period.fromMs)}.{" "}
+        {evidenceEndMs > period.atMs &&
+          `To settle it, the log was read on to ${shortTime(evidenceEndMs, period.fromMs)}. `}
+        {caveats.join(" ")}
       </p>
     </div>
   );
 }
 
-export const WhatIf = ({ place, frame }: { place: Place; frame: Answer<"frame"> }) => (
-  <div class="stack">
-    <Card title="What if the migration policy had been different?">
-      <PolicyForm place={place} frame={frame} />
-    </Card>
-    {place.set ? (
-      <Outcome key={place.set} place={place} set={place.set} />
-    ) : (
-      <Empty>Replay this period under other settings to see which matches they save or lose. Nothing is changed.</Empty>
-    )}
-  </div>
-);
+export function WhatIf({ place, frame }: Props) {
+  const [replays, setReplays] = useState(0);
+  return (
+    <div class="stack">
+      <Card title="What if the migration policy had been different?">
+        <PolicyForm place={place} frame={frame} onReplay={() => setReplays(replays + 1)} />
+      </Card>
+      {place.set ? (
+        <Outcome key={`${replays} ${followsPresent(place)} ${place.set}`} place={place} set={place.set} />
+      ) : (
+        <Empty>
+          Replay this period under other settings to see which matches they save or lose. Nothing is changed.
+        </Empty>
+      )}
+    </div>
+  );
+}

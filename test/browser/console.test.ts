@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { temporaryFolder } from "../support/folders.ts";
 import { EXAMPLE_FLEET, readyServers, startStack } from "../support/stack.ts";
 import { launchChromium } from "./chromium.mjs";
-import { details, openPage, region, screenshot, tabTo, textOf, tiles } from "./pages.ts";
+import { copyLink, details, openPage, region, screenshot, signIn, tabTo, textOf, tiles } from "./pages.ts";
 
 const MARKUP = `</script><img src="/stolen" onerror="alert(1)"><!--<script>`;
 const HOSTILE = `${MARKUP}\u2028\u202eevil\u001b[31m`;
@@ -121,22 +121,15 @@ test("a copied link shows the same view to someone else, once they have signed i
   await verdictOn(page).click();
   await page.getByRole("link", { name: "Move the slider to this moment" }).click();
   await textOf(details(page)).not.toContain("State Deleted");
-  await page.getByRole("button", { name: "Copy link" }).click();
-  const copied = () => page.evaluate(() => navigator.clipboard.readText());
-  await expect.poll(copied).not.toBe("");
-  const shared = await copied();
+  const shared = await copyLink(page);
   expect(shared).toMatch(/#\/timeline\?from=.*&to=.*&at=.*&open=gs\/default\/.*&mark=/);
   expect(shared).not.toContain(stack.endpoints.readToken);
 
   const other = await openPage(browser, shared);
-  const signIn = async (token) => {
-    await other.getByLabel("Token").fill(token);
-    await other.keyboard.press("Enter");
-  };
-  await signIn("wrong");
+  await signIn(other, "wrong");
   await textOf(other.getByRole("alert")).toBe("The api refused that token.");
   await screenshot(other, "sign-in");
-  await signIn(stack.endpoints.readToken);
+  await signIn(other, stack.endpoints.readToken);
   const shown = (viewer) => viewer.locator(".body").innerText();
   await region(other, "Evidence").waitFor();
   await until(async () => expect(await shown(other)).toBe(await shown(page)));

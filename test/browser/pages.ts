@@ -44,3 +44,17 @@ export async function tabTo(page, locator) {
   }
   throw new Error(`Tab does not reach ${locator}`);
 }
+
+export async function signIn(page, text) {
+  await page.getByLabel("Token").fill(text);
+  await page.keyboard.press("Enter");
+}
+
+/** The page needs the clipboard's permissions. */
+export async function copyLink(page) {
+  const copied = () => page.evaluate(() => navigator.clipboard.readText());
+  await page.evaluate(() => navigator.clipboard.writeText(""));
+  await page.getByRole("button", { name: "Copy link" }).click();
+  await expect.poll(copied).not.toBe("");
+  return copied();
+}

@@ -1,8 +1,10 @@
 // One stack goes through these in order.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, onTestFailed, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFailed, onTestFinished, test } from "vitest";
 import { LOCAL_SERVICES } from "../../services/cli/services.ts";
+import { launchChromium } from "../browser/chromium.mjs";
+import { openPage, region, signIn, textOf, tiles } from "../browser/pages.ts";
 import { attachSidecar, devManifest } from "../support/dev-server.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { say } from "../support/game.ts";
@@ -50,6 +52,20 @@ test("`up` alone gives the example fleet, which the host allocates from and play
   const other = await answer.json();
   expect(await tell(other, "EXIT")).toBe("ACK: EXIT");
   await expect.poll(() => names("Ready")).toEqual([expect.not.stringMatching(other.gameServerName)]);
+});
+
+test("the console takes the read-only token, finds the match, and replays in the api's container", async () => {
+  onTestFailed(showLogs);
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  const tab = await openPage(browser, `http://${API}/`);
+  await signIn(tab, await compose("exec", "-T", "api", "cat", `${CONFIG}/read-token`));
+  await tiles(tab).toContain("Ready 1 Allocated 1");
+  await tab.getByRole("searchbox", { name: "Search" }).fill(`${match.address}:${match.ports[0].port}`);
+  await textOf(region(tab, "1 server")).toContain(`${match.gameServerName} Allocated`);
+  await tab.getByRole("link", { name: "What-if" }).click();
+  await tab.getByRole("button", { name: "Try Agones's rule" }).click();
+  await tiles(tab).toContain("Matches saved 0 Matches lost 0");
 });
 
 test("the page's commands work as written", async () => {

@@ -1,12 +1,25 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { SERVICE_NAMES } from "../../services/cli/services.ts";
 import { variableFor } from "../../shared/settings/settings.ts";
 import { authority } from "../support/certificates.ts";
 import { temporaryFolder } from "../support/folders.ts";
-import { attempt, chartArguments, get, helm, kubectl, kubectlWith, list, RELEASE, SYSTEM } from "./support.ts";
+import {
+  apply,
+  attempt,
+  chartArguments,
+  eventually,
+  gameServer,
+  get,
+  helm,
+  kubectl,
+  kubectlWith,
+  list,
+  RELEASE,
+  SYSTEM,
+} from "./support.ts";
 
 async function render(values, ...flags) {
   const sets = values.flatMap((value) => ["--set", value]);
@@ -210,4 +223,24 @@ test.each([
   expect(service.spec.ports).toEqual([{ name: on, port: 443, targetPort: on }]);
   const { args } = podsOf(objects).find(({ containers }) => containers[0].name === "allocator").containers[0];
   expect(args).toEqual(expect.arrayContaining([`--set=allocator.${on}Port=8443`, `--set=allocator.${off}Port=8445`]));
+});
+
+test("in a namespace made after the install, the error names the value with which servers start there", async () => {
+  const namespace = "made-later";
+  await kubectl("create", "namespace", namespace);
+  onTestFinished(() => kubectl("delete", "namespace", namespace));
+  await kubectl("create", "serviceaccount", "agones-sdk", "-n", namespace);
+  const statusOf = async (name) => (await get("gs", name, "-n", namespace)).status;
+  await apply(namespace, gameServer("refused"));
+  await eventually(() => statusOf("refused")).toMatchObject({
+    state: "Error",
+    message: expect.stringContaining("gameservers.anyNamespace=true"),
+  });
+
+  const bindings = ofKind(await render(["gameservers.anyNamespace=true"]), "ClusterRoleBinding");
+  const added = bindings.filter(({ roleRef }) => roleRef.name.endsWith("-games"));
+  await kubectlWith(added, "create");
+  onTestFinished(() => kubectlWith(added, "delete"));
+  await apply(namespace, gameServer("taken"));
+  await eventually(() => statusOf("taken")).toMatchObject({ state: "Ready" });
 });

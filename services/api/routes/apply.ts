@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import type { Skipped } from "../../../shared/agones/manifest.ts";
@@ -11,8 +10,8 @@ import { warningsAbout } from "../../../shared/agones/warnings.ts";
 import { applyManifests } from "../../../shared/domain/apply.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { commandWarnings } from "../../../shared/local/images.ts";
-import { decide } from "../../../shared/log/decide.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
+import { rehearse } from "../dry-run.ts";
 import { Refusal } from "../errors.ts";
 import { bytesOf, flag, namespace } from "../input.ts";
 import type { Limit } from "../limit.ts";
@@ -68,11 +67,6 @@ export function applyRoutes(
   { reader, writer, clock, settings }: ServiceContext,
   reads: Limit,
 ): void {
-  async function rehearse(manifests: Manifest[]) {
-    await reads.run(() => reader.catchUp());
-    return decide(reader.state, applyManifests, manifests, { id: randomUUID(), by: "api", now: clock.now() });
-  }
-
   route(
     server,
     {
@@ -92,7 +86,9 @@ export function applyRoutes(
         maxListItems: settings["gameservers.maxListItems"],
         onSkipped: (object) => skipped.push(object),
       });
-      const { result } = await (dryRun ? rehearse(manifests) : writer.commit(applyManifests, manifests));
+      const { result } = await (dryRun
+        ? rehearse({ reader, clock }, reads, applyManifests, manifests)
+        : writer.commit(applyManifests, manifests));
       if (result.refusals.length > 0) {
         throw new Refusal("Invalid", result.refusals.map(({ message }) => message).join("\n"));
       }

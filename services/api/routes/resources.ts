@@ -1,16 +1,14 @@
-import { randomUUID } from "node:crypto";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { parseSelector } from "../../../shared/agones/selector-text.ts";
 import { matchesLabels } from "../../../shared/agones/selectors.ts";
 import { listViews, viewOf } from "../../../shared/agones/views.ts";
 import { keyOfTarget, listOf, notFoundMessage } from "../../../shared/agones/views-kinds.ts";
-import type { ResourceReference } from "../../../shared/domain/apply.ts";
 import { deleteResource, scaleResource } from "../../../shared/domain/apply-edits.ts";
-import { decide } from "../../../shared/log/decide.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import type { PerToken } from "../access.ts";
 import { listAnswer, objectAnswer } from "../answers.ts";
+import { rehearse } from "../dry-run.ts";
 import { Refusal } from "../errors.ts";
 import { aboutObject, flag, kindParams, namespace } from "../input.ts";
 import type { Limit } from "../limit.ts";
@@ -27,17 +25,6 @@ export function resourceRoutes(
   { reader, writer, clock }: ServiceContext,
   reads: PerToken<Limit>,
 ): void {
-  const commitDeletion = (reference: ResourceReference) => writer.commit(deleteResource, reference);
-  async function rehearseDeletion(reference: ResourceReference) {
-    await reads.full.run(() => reader.catchUp());
-    const { result } = decide(reader.state, deleteResource, reference, {
-      id: randomUUID(),
-      by: "api",
-      now: clock.now(),
-    });
-    return { result, changes: [] };
-  }
-
   route(
     server,
     {
@@ -92,7 +79,10 @@ export function resourceRoutes(
     async ({ params, query: { dryRun, ...query } }) => {
       const { kind, ...named } = { ...params, ...query };
       if (kind === "node") throw new Refusal("Invalid", "a node belongs to its runtime, and cannot be deleted here");
-      const { result, changes } = await (dryRun ? rehearseDeletion : commitDeletion)({ kind, ...named });
+      const reference = { kind, ...named };
+      const { result, changes } = await (dryRun
+        ? rehearse({ reader, clock }, reads.full, deleteResource, reference)
+        : writer.commit(deleteResource, reference));
       if (result.refusal) throw new Refusal(result.refusal.reason, result.refusal.message);
       // Nothing is committed if it was being deleted already.
       const resource = changes[0]?.before ?? reader.state.get(kind, keyOfTarget({ kind, ...named }));

@@ -6,6 +6,7 @@ import type { AllocationOptions } from "../../shared/agones/allocation-options.t
 import { MATCH_ENDED_ANNOTATION } from "../../shared/agones/names.ts";
 import { allocationKey } from "../../shared/domain/keys.ts";
 import { AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
+import type { LookUpRequest } from "../../shared/protos/generated/keys_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import { messageFromJson } from "../../shared/rpc/json.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
@@ -15,6 +16,7 @@ import type { AllocationCall } from "./call.ts";
 import { type Reply, replyFor } from "./reply.ts";
 import { inputFor } from "./request.ts";
 import type { KeyUse, PinnedElsewhere, Settled } from "./rules/keyed.ts";
+import { whyMatchEnded } from "./rules/match-ended.ts";
 
 /** Lists whose order means nothing. */
 const SETS = new Set(["matchExpressions", "values", "deleteValues", "metadataPrefixes"]);
@@ -53,15 +55,26 @@ export function keyUseFor(
   };
 }
 
+/** For another cluster that forwarded a request with this key, and has been sent that request again. */
+export async function lookUp({ reader }: ServiceContext, { namespace, key }: LookUpRequest) {
+  await reader.catchUp();
+  const handout = reader.state.get("key", allocationKey(namespace, key))?.handout;
+  if (!handout) throw new RpcError(Code.NotFound, "this idempotency key holds no server here");
+  return { gameServerName: handout.name, matchEnded: whyMatchEnded(reader.state, namespace, handout) };
+}
+
+export function withMatchEnded(reply: Reply, why: string | undefined): Reply {
+  if (!why) return reply;
+  const { labels, annotations } = reply.metadata ?? {};
+  const metadata = { labels, annotations: { ...annotations, [MATCH_ENDED_ANNOTATION]: why } };
+  return { ...reply, $typeName: undefined, metadata };
+}
+
 /** The first answer again, or a refusal. */
 export function replyOfKey(earlier: Settled | PinnedElsewhere): Reply {
   switch (earlier.is) {
-    case "answered": {
-      const { handout, ended } = earlier;
-      return replyFor(
-        ended ? { ...handout, annotations: { ...handout.annotations, [MATCH_ENDED_ANNOTATION]: ended } } : handout,
-      );
-    }
+    case "answered":
+      return withMatchEnded(replyFor(earlier.handout), earlier.ended);
     case "answeredRemotely":
       return messageFromJson(AllocationResponseSchema, earlier.reply as JsonValue);
     case "keyMismatch":

@@ -130,6 +130,11 @@ test("two clusters: a key takes one server, through repeats, races and a time-ou
   expect(clusterOf(first)).toBe("frankfurt");
   expect(await replica(request, keyed("once"))).toEqual(first);
   expect(await replica({ ...request, scheduling: "Distributed" }, keyed("once"))).toMatchObject({ code: 3 });
+  await far.given({ type: "MarkedUnhealthy", entity: `gs/games/${first.gameServerName}`, reason: "Test", message: "" });
+  expect(await replica(request, keyed("once"))).toMatchObject({
+    gameServerName: first.gameServerName,
+    metadata: { annotations: { "matchyard.dev/match-ended": "the server is Unhealthy" } },
+  });
 
   const raced = await Promise.all([allocate, replica, allocate, replica].map((call) => call(request, keyed("race"))));
   expect(raced).toEqual(Array(4).fill({ ...raced[0], gameServerName: expect.stringMatching(/^far-/) }));
@@ -234,6 +239,9 @@ test("a remote that is Agones", async () => {
   const reply = await allocate({ ...via("a"), gameServerSelectors: [preferred, required], metadata: patch }, options);
   expect(reply.source).toBe(agones.endpoint);
   expect(reply.metadata.annotations).toEqual({ "game/map": "dunes", "matchyard.dev/cluster": "old" });
+  expect(await allocate({ ...via("a"), gameServerSelectors: [preferred, required], metadata: patch }, options)).toEqual(
+    reply,
+  );
   await allocate({
     ...via("a"),
     preferredGameServerSelectors: [preferred],

@@ -9,6 +9,7 @@ import {
   AllocationService,
 } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Health, HealthCheckResponse_ServingStatus as Status } from "../../../shared/protos/generated/health_pb.ts";
+import { IdempotencyKeys } from "../../../shared/protos/generated/keys_pb.ts";
 import { Code, toRpcError } from "../../../shared/rpc/errors.ts";
 import type { Handler, Shortcut } from "../../../shared/rpc/ports.ts";
 import type { HttpRequest } from "../../../shared/rpc/rest.ts";
@@ -17,6 +18,7 @@ import type { ServiceContext } from "../../../shared/service/service.ts";
 import { sleep } from "../../../shared/support/clock.ts";
 import type { Allocator } from "../allocator.ts";
 import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
+import { lookUp } from "../keys.ts";
 
 const SERVICES: readonly string[] = ["", AllocationService.typeName, Health.typeName];
 const WATCH_INTERVAL_MS = 250;
@@ -69,7 +71,8 @@ const throughIntake = (compression: Compression, { intake }: Allocator): Compres
   },
 });
 
-export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceContext, stopping: AbortSignal): Handler {
+export function grpcHandler(allocator: Allocator, context: ServiceContext, stopping: AbortSignal): Handler {
+  const { writer, clock } = context;
   function statusOf(service: string): Status {
     if (!SERVICES.includes(service)) return Status.SERVICE_UNKNOWN;
     return stopping.aborted || writer.obstacle ? Status.NOT_SERVING : Status.SERVING;
@@ -89,6 +92,7 @@ export function grpcHandler(allocator: Allocator, { writer, clock }: ServiceCont
             .allocateForClient({ request, headers: requestHeader, signal, timeoutMs: timeoutMs() })
             .catch(refuse),
       });
+      router.service(IdempotencyKeys, { lookUp: (request) => lookUp(context, request).catch(refuse) });
       router.service(Health, {
         check({ service }) {
           const status = statusOf(service);

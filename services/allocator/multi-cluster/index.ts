@@ -17,11 +17,11 @@ import type { CancelSignal } from "../../../shared/support/cancellation.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 import { quote } from "../../../shared/support/quote.ts";
 import { Random } from "../../../shared/support/random.ts";
-import { replyOfKey } from "../keys.ts";
+import { replyOfKey, withMatchEnded } from "../keys.ts";
 import type { Reply } from "../reply.ts";
 import { InvalidRequestError } from "../request.ts";
 import { type KeyUse, lookUpKey, pinKey, recordRemoteReply, releaseKey } from "../rules/keyed.ts";
-import { requestFor } from "./messages.ts";
+import { requestFor, withPort } from "./messages.ts";
 import { clusterOf, orderClusters, policiesFor } from "./order.ts";
 import { type Failure, Remotes } from "./remote.ts";
 
@@ -84,11 +84,12 @@ export class MultiCluster {
     if (causes.length > 0) throw new InvalidRequestError(causes);
 
     const earlier = use && (await writer.commit(lookUpKey, use, { signal })).result;
-    if (earlier && earlier.is !== "pinnedElsewhere") return replyOfKey(earlier);
     // Looking a key up has caught up already.
     const whyBehind = use ? undefined : await this.#catchUp(signal);
-
     const policies = policiesFor(reader.state, request.namespace, selector);
+    if (earlier?.is === "answeredRemotely") return this.#sayIfEnded(replyOfKey(earlier), call.options, policies);
+    if (earlier && earlier.is !== "pinnedElsewhere") return replyOfKey(earlier);
+
     const order = orderClusters(policies, new Random(randomUUID()));
     const journey = { ...call, local, policies: [...order, ...policies] };
     if (use && earlier) return this.#repeat(earlier.cluster, use, journey);
@@ -99,6 +100,17 @@ export class MultiCluster {
       Code.FailedPrecondition,
       policies.length > 0 ? `every matching ${where} has weight 0` : `no ${where} matches the request`,
     );
+  }
+
+  /** Only the cluster that gave `reply` knows whether its match still runs. */
+  async #sayIfEnded(reply: Reply, options: AllocationOptions, policies: AllocationPolicy[]): Promise<Reply> {
+    const { source = "" } = reply;
+    const policy = policies.find(({ spec }) =>
+      spec.connectionInfo?.allocationEndpoints?.map(withPort).includes(source),
+    );
+    if (!policy || options.idempotencyKey === undefined) return reply;
+    const held = await this.#remotes.lookUp(policy, source, options.idempotencyKey);
+    return held?.gameServerName === reply.gameServerName ? withMatchEnded(reply, held?.matchEnded) : reply;
   }
 
   /** Resolves with why it could not. Other clusters are needed most while this one's log is away. */

@@ -11,6 +11,12 @@ import {
   AllocationService,
 } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Health, HealthCheckRequestSchema } from "../../../shared/protos/generated/health_pb.ts";
+import {
+  IdempotencyKeys,
+  LookUpRequestSchema,
+  type LookUpResponse,
+  LookUpResponseSchema,
+} from "../../../shared/protos/generated/keys_pb.ts";
 import { Code } from "../../../shared/rpc/errors.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import type { CancelSignal } from "../../../shared/support/cancellation.ts";
@@ -23,6 +29,9 @@ import { type Credentials, Secrets } from "./secrets.ts";
 import { type Exchange, unary } from "./unary.ts";
 
 const ALLOCATE = `/${AllocationService.typeName}/Allocate`;
+const LOOK_UP = `/${IdempotencyKeys.typeName}/LookUp`;
+/** The caller already has its answer, so it must not wait long for a remark on it. */
+const LOOK_UP_MS = 2_000;
 
 /** Asking the same cluster again would get the same answer. */
 const FINAL: readonly number[] = [
@@ -132,6 +141,24 @@ export class Remotes {
     } finally {
       cancel();
       forward.signal.removeEventListener("abort", end);
+    }
+  }
+
+  /** What the cluster at `endpoint` holds under the key. Undefined if it does not say, as Agones does not. */
+  async lookUp(policy: AllocationPolicy, endpoint: string, key: string): Promise<LookUpResponse | undefined> {
+    const { secretName, serverCa, namespace = policy.namespace } = policy.spec.connectionInfo ?? {};
+    const message = toBinary(LookUpRequestSchema, create(LookUpRequestSchema, { namespace, key }));
+    const signal = AbortSignal.timeout(LOOK_UP_MS);
+    try {
+      const credentials = await unlessAborted(
+        this.#secrets.credentials(policy.namespace, secretName, serverCa),
+        signal,
+      );
+      const session = await unlessAborted(this.#connections.open(endpoint, credentials), signal);
+      const exchange = await unary(session, { path: LOOK_UP, message, timeoutMs: LOOK_UP_MS, signal });
+      return exchange.is === "replied" ? fromBinary(LookUpResponseSchema, exchange.message) : undefined;
+    } catch {
+      return undefined;
     }
   }
 

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { findNatsServer } from "../../dist/infra/nats/find.js";
 import { KubeClient } from "../../dist/shared/kube/client.js";
 import { GAME_SERVERS, pathOf } from "../../dist/shared/kube/objects.js";
 import { runLoad } from "./load.mjs";
@@ -67,6 +68,8 @@ async function measure() {
 }
 
 export async function withKubernetes() {
+  // Fetched now, since the cluster's network has no route out.
+  await findNatsServer();
   const scratch = mkdtempSync(join(tmpdir(), "bench-"));
   const env = { ...process.env, CLUSTER_DIR: join(scratch, "k") };
   const rig = (...args) => run("bash", [here("../../infra/rig/cluster.sh"), ...args], { env });

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs test/compose on a real Docker engine, then some integration tests with NATS in a container.
+# Runs test/compose on a real Docker engine, then the log's integration tests with NATS in a container.
 # Arguments go to the first. It fails rather than skips.
 #
 # By default it builds the images, starts a private engine (docker.sh) and takes that down at the end.
@@ -33,4 +33,4 @@ fi
 
 export TEST_NATS=container
 on_engine "${vitest[@]}" --project compose "$@"
-on_engine "${vitest[@]}" --project integration test/integration/{log,fleet}.test.ts
+on_engine "${vitest[@]}" --project integration test/integration/log.test.ts

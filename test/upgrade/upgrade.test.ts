@@ -1,4 +1,5 @@
 // The upgrade of docs/kubernetes.md, from the real previous release, with matches running and matchmakers at work.
+// Raising the format level afterwards is in test/faults/upgrade.test.ts.
 import { createHash } from "node:crypto";
 import { expect, onTestFailed, onTestFinished, test } from "vitest";
 import { SHIPPED } from "../../infra/nats/program.ts";
@@ -72,7 +73,7 @@ async function startFleetWithSidecars(name, replicas, image) {
   return { servers, lives };
 }
 
-test("an upgrade, a rollback, another upgrade and a new format end no match and lose no allocation", async () => {
+test("an upgrade and a rollback end no match and lose no allocation", async () => {
   onTestFailed(async () => console.error(await diagnosis()));
   await ensureReleaseNamespaces();
   const images = [...imageValues("image", RELEASED_IMAGE), ...imageValues("nats.image", RELEASED_NATS_IMAGE)];
@@ -122,11 +123,6 @@ test("an upgrade, a rollback, another upgrade and a new format end no match and 
     await servicesRun(RELEASED_IMAGE);
   });
   expect(await natsVersions()).toEqual(Array(3).fill(SHIPPED.version));
-
-  await step("the second upgrade", upgradeServices);
-  await step("the new format", () => inApiPod("format", "raise"));
-  expect(await formatLevel()).toBe(2);
-  await expectSnapshotStored();
 
   await load.stop();
   const lives = { ...arena.lives, ...later.lives };

@@ -25,7 +25,7 @@ RUN node infra/setup/prepare.mjs --force \
 
 FROM ${BASE_IMAGE}
 # A new Docker volume takes the owner of the folder that it is mounted on.
-RUN ln -s /app/dist/services/cli/main.js /usr/local/bin/matchyard \
+RUN ln -s /app/dist/services/tools/cli/main.js /usr/local/bin/matchyard \
  && for name in config nats runtime witness; do mkdir -p /var/lib/matchyard/$name; done \
  && chown -R 1000:1000 /var/lib/matchyard
 COPY --from=packages /production/node_modules /app/node_modules
@@ -33,5 +33,5 @@ COPY --from=build /app /app
 ENV NODE_ENV=production
 WORKDIR /app
 USER 1000:1000
-ENTRYPOINT ["node", "/app/dist/services/cli/main.js"]
+ENTRYPOINT ["node", "/app/dist/services/tools/cli/main.js"]
 CMD ["--help"]

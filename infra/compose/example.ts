@@ -2,9 +2,9 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { ConnectionError } from "../../services/cli/client.ts";
-import { applyFiles } from "../../services/cli/commands/apply.ts";
-import { dataFolder, findStack } from "../../services/cli/endpoints.ts";
+import { ConnectionError } from "../../services/tools/cli/client.ts";
+import { applyFiles } from "../../services/tools/cli/commands/apply.ts";
+import { dataFolder, findStack } from "../../services/tools/cli/endpoints.ts";
 
 const FLEET = "/app/infra/example/fleet.yaml";
 const API_STARTS_WITHIN_MS = 120_000;

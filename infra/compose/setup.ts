@@ -1,8 +1,8 @@
 // Fills the volume that the containers of docker-compose.yml read. Credentials are made once and then kept.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { dataFolder, type Endpoints, endpointsFile } from "../../services/cli/endpoints.ts";
-import { keptSecrets, writePrivately } from "../../services/cli/up/folder.ts";
+import { dataFolder, type Endpoints, endpointsFile } from "../../services/tools/cli/endpoints.ts";
+import { keptSecrets, writePrivately } from "../../services/tools/launcher/up/folder.ts";
 import { storeBytesIn } from "../nats/room.ts";
 import { natsConfiguration } from "../nats/server.ts";
 

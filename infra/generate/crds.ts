@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import type { z } from "zod";
 import { RESOURCE_SCHEMAS } from "../../shared/agones/schemas.ts";
 import { STATUS_SCHEMAS } from "../../shared/agones/status-schemas.ts";
-import { VIEW_KINDS } from "../../shared/agones/views-kinds.ts";
+import { VIEW_KINDS } from "../../shared/domain/view-kinds.ts";
 import { openApiOf } from "./open-api.ts";
 
 interface Definition {

@@ -15,10 +15,20 @@ const IMPURE = [
 const PURE = [importing("zod"), importing("./near.ts"), using("new Date(0)"), using("Math.max(1, 2)")];
 
 const REFUSED = {
-  "shared/log": [importing("../../services/fleet/service.ts")],
+  "shared/support": ["../settings/load.ts", "../agones/names.ts", "../../services/a/b.ts"].map(importing),
+  "shared/settings": [importing("../domain/state.ts")],
+  "shared/settings/sections": [importing("../../domain/state.ts")],
+  "shared/agones": [...IMPURE, ...["../domain/state.ts", "../support/clock.ts", "../log/fold.ts"].map(importing)],
+  "shared/log": ["../../services/fleet/service.ts", "../service/connect.ts", "../kube/client.ts"].map(importing),
+  "shared/service": [importing("../rpc/errors.ts")],
+  "shared/kube": ["../rpc/errors.ts", "../../services/a/b.ts"].map(importing),
   "shared/domain": [...IMPURE, ...["../support/clock.ts", "../log/writer.ts", "../../services/a/b.ts"].map(importing)],
   "shared/domain/evolve": [importing("node:fs"), importing("../../support/clock.ts"), using("Date.now()")],
-  "services/fleet": [importing("../api/service.ts"), importing("../../services/api/rules/a.ts")],
+  "services/fleet": [
+    importing("../api/service.ts"),
+    importing("../../services/api/rules/a.ts"),
+    importing("../tools/cli/client.ts"),
+  ],
   "services/fleet/http": [importing("../../api/service.ts")],
   "services/fleet/http/routes": [importing("../../../api/service.ts")],
   "services/fleet/rules": [
@@ -26,18 +36,19 @@ const REFUSED = {
     ...["../../../shared/support/clock.ts", "../service.ts", "../../lifecycle/rules/ports.ts"].map(importing),
   ],
   "services/fleet/rules/sets": [importing("../../service.ts"), importing("node:fs")],
-  "services/replay/rules": [importing("node:fs"), using("Date.now()")],
 };
 const ALLOWED = {
+  "shared/settings/sections": ["../define.ts", "../../support/errors.ts"].map(importing),
+  "shared/agones": [...PURE, importing("../support/quote.ts")],
+  "shared/service": [importing("../log/writer.ts")],
+  "shared/kube": [importing("../service/service.ts")],
   "shared/log": [importing("../domain/state.ts"), using("Date.now()")],
   "shared/domain": [...PURE, importing("../support/random.ts")],
   "shared/domain/evolve": [importing("../state.ts")],
   "services/fleet": [importing("./rules/a.ts"), importing("../../shared/log/writer.ts"), importing("node:fs")],
   "services/fleet/http": [importing("../rules/a.ts"), importing("../../../shared/log/writer.ts")],
   "services/fleet/rules": [...PURE, importing("../../../shared/support/random.ts")],
-  "services/cli": [importing("../fleet/service.ts")],
-  "services/replay": [importing("../fleet/rules/a.ts")],
-  "services/replay/rules": [importing("../../fleet/rules/a.ts")],
+  "services/tools/launcher": [importing("../../fleet/service.ts")],
 };
 
 test("the linter refuses what crosses a boundary, and nothing else", () => {

@@ -2,13 +2,15 @@
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { delimiter, join, relative, resolve } from "node:path";
+import { delimiter, dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const SOURCES = ["shared", "services", "infra"];
 const BUILD_SETTINGS = ["package.json", "package-lock.json", "tsconfig.json", "buf.yaml", "buf.gen.yaml"];
 const GENERATED = "shared/protos/generated";
-const CONSOLE = "services/console";
+const CONSOLE = "services/tools/console";
+/** Where 0.1.0 had the program. Scripts and container commands may still name it. */
+const FORMER_MAIN = "dist/services/cli/main.js";
 const STAMP = "dist/.built-from";
 
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
@@ -109,7 +111,9 @@ async function build(from, { bin }) {
   for (const path of filesIn("dist")) {
     if (!bundled.includes(path) && !existsSync(relative("dist", path).replace(/\.js$/, ".ts"))) rmSync(path);
   }
-  chmodSync(bin.matchyard, 0o755);
+  mkdirSync(dirname(FORMER_MAIN), { recursive: true });
+  writeFileSync(FORMER_MAIN, '#!/usr/bin/env node\nimport "../tools/cli/main.js";\n');
+  for (const program of [bin.matchyard, FORMER_MAIN]) chmodSync(program, 0o755);
   writeFileSync(STAMP, [from, ...["dist", GENERATED].filter(existsSync).flatMap(filesIn)].join("\n"));
 }
 

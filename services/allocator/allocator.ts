@@ -1,7 +1,6 @@
 import { serverKey } from "../../shared/domain/keys.ts";
 import { objectWritten } from "../../shared/kube/object-writes.ts";
 import { OutcomeUnknownError } from "../../shared/log/errors.ts";
-import { AllocationMetrics } from "../../shared/metrics/allocation.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
@@ -9,6 +8,7 @@ import { type AllocationCall, withOptions } from "./call.ts";
 import { Intake } from "./intake.ts";
 import { keyUseFor } from "./keys.ts";
 import { LocalAllocator, type Order } from "./local.ts";
+import { AllocationMetrics } from "./metrics.ts";
 import type { MultiCluster } from "./multi-cluster/index.ts";
 import { unallocatedAs } from "./no-capacity.ts";
 import { type Reply, shaped } from "./reply.ts";

@@ -1,12 +1,12 @@
 // The port of the aggregated API. Loaded only when it is on, as it brings the Kubernetes client with it.
 import type { TLSSocket } from "node:tls";
-import { tlsPort } from "../../shared/rpc/ports.ts";
 import type { HttpRequest } from "../../shared/rpc/rest.ts";
 import { listen } from "../../shared/service/listen.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { watchTls } from "../../shared/service/tls.ts";
 import type { Allocator } from "./allocator.ts";
 import { FrontProxy } from "./front-proxy.ts";
+import { tlsPort } from "./fronts/ports.ts";
 import { resourceHandler } from "./fronts/resource.ts";
 import { type OnStop, STOP_GRACE_MS } from "./stopping.ts";
 

@@ -1,7 +1,7 @@
 // Takes a server of this cluster, in its turn.
 import { MAX_ANNOTATION_BYTES } from "../../shared/agones/metadata.ts";
+import { MAX_SERVER_BYTES, MAX_SERVER_LABELS } from "../../shared/agones/server-size.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
-import { MAX_SERVER_BYTES, MAX_SERVER_LABELS } from "../../shared/domain/server-size.ts";
 import { OverloadedError } from "../../shared/log/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { replyOfKey } from "./keys.ts";

@@ -1,17 +1,10 @@
-import {
-  addShortcut,
-  type Handler,
-  type Port,
-  plainHttp1Port,
-  plainHttp2Port,
-  tlsPort,
-} from "../../shared/rpc/ports.ts";
 import { listen } from "../../shared/service/listen.ts";
 import type { ServiceContext, StartService } from "../../shared/service/service.ts";
 import { type LiveTls, watchTls } from "../../shared/service/tls.ts";
 import { Allocator } from "./allocator.ts";
 import { exposureOf, sharesPort } from "./exposure.ts";
 import { allocateShortcut, grpcHandler, isGrpc } from "./fronts/grpc.ts";
+import { addShortcut, type Handler, type Port, plainHttp1Port, plainHttp2Port, tlsPort } from "./fronts/ports.ts";
 import { answerTheApi, restHandler } from "./fronts/rest.ts";
 import { type OnStop, STOP_GRACE_MS } from "./stopping.ts";
 

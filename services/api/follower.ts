@@ -1,7 +1,7 @@
-import { type EventFilter, matches } from "../../shared/agones/event-filter.ts";
-import { eventViews } from "../../shared/agones/views-events.ts";
+import { type EventFilter, matches } from "../../shared/domain/event-filter.ts";
 import type { State } from "../../shared/domain/state.ts";
 import { UnavailableError } from "../../shared/log/errors.ts";
+import { eventViews } from "../../shared/log/event-views.ts";
 import type { FoldedRecord } from "../../shared/log/fold.ts";
 import type { Head } from "../../shared/log/log.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";

@@ -1,5 +1,5 @@
 // How the items of a stream look on the wire. Text from users is inside JSON, where no line break is left bare.
-import type { EventView } from "../../shared/agones/views-events.ts";
+import type { EventView } from "../../shared/log/event-views.ts";
 import { harmless } from "../../shared/support/terminal.ts";
 import { idOf } from "./cursor.ts";
 import type { Failure } from "./errors.ts";

@@ -5,7 +5,7 @@ import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { Refusal } from "./errors.ts";
 
-const ENTRY = new URL("../replay/console/process.js", import.meta.url);
+const ENTRY = new URL("../tools/replay/console/process.js", import.meta.url);
 export const MAX_QUESTIONS = 100;
 const ANSWER_WITHIN_MS = 30_000;
 /** After a crash, so that an open console cannot keep a core busy with a fold that will never fit. */

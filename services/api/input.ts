@@ -1,7 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import { DEFAULT_NAMESPACE } from "../../shared/agones/names.ts";
-import { kindNamed, VIEW_KINDS, type ViewKind } from "../../shared/agones/views-kinds.ts";
+import { kindNamed, VIEW_KINDS, type ViewKind } from "../../shared/domain/view-kinds.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { parseJson } from "../../shared/support/json.ts";
 import { Refusal } from "./errors.ts";

@@ -1,4 +1,4 @@
-import { type EventView, eventViews } from "../../shared/agones/views-events.ts";
+import { type EventView, eventViews } from "../../shared/log/event-views.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 

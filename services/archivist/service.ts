@@ -1,10 +1,10 @@
 import { isShadow } from "../../shared/domain/shadow.ts";
-import { ClusterMetrics } from "../../shared/metrics/cluster.ts";
-import { storeMetrics } from "../../shared/metrics/store.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { Archivist } from "./archivist.ts";
+import { ClusterMetrics } from "./metrics/cluster.ts";
+import { storeMetrics } from "./metrics/store.ts";
 import { safePauseMs } from "./rules/budget.ts";
 
 const SHORTEST_PAUSE_MS = 50;

@@ -1,6 +1,6 @@
+import { CONFIG_MAPS, type KubeObject, PODS, pathOf } from "../../shared/agones/kube-objects.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import type { RuntimeContext } from "../../shared/kube/context.ts";
-import { CONFIG_MAPS, type KubeObject, PODS, pathOf } from "../../shared/kube/objects.ts";
 import { sleep } from "../../shared/support/clock.ts";
 
 /** The chart writes `stage` there, and kube-resources how far it is. */

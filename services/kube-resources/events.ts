@@ -1,7 +1,7 @@
-import { VIEW_KINDS } from "../../shared/agones/views-kinds.ts";
+import { EVENTS, pathOf } from "../../shared/agones/kube-objects.ts";
 import { isAdopting } from "../../shared/domain/takeover.ts";
+import { VIEW_KINDS } from "../../shared/domain/view-kinds.ts";
 import { hasStatus, type KubeClient } from "../../shared/kube/client.ts";
-import { EVENTS, pathOf } from "../../shared/kube/objects.ts";
 import { changesOf } from "../../shared/log/fold.ts";
 import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";

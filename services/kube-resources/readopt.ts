@@ -1,6 +1,6 @@
+import type { KubeObject } from "../../shared/agones/kube-objects.ts";
 import type { Owner } from "../../shared/domain/entities.ts";
 import { recoveryOf } from "../../shared/domain/recovery.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { baselineOf } from "./rules/baseline.ts";
 import type { Sighting } from "./rules/import.ts";

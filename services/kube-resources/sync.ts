@@ -1,10 +1,10 @@
+import { isNewer, type KubeObject, pathOf } from "../../shared/agones/kube-objects.ts";
 import { isLive } from "../../shared/domain/game-server.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../../shared/domain/keys.ts";
 import { observePodRefused } from "../../shared/domain/observe.ts";
 import { takeoverPolicy } from "../../shared/domain/takeover.ts";
 import { hasStatus, type KubeClient, type KubeRequest } from "../../shared/kube/client.ts";
 import type { Mirror } from "../../shared/kube/mirror.ts";
-import { isNewer, type KubeObject, pathOf } from "../../shared/kube/objects.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import type { Pacer } from "../../shared/support/pacer.ts";

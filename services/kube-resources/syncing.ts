@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
+import type { KubeObject } from "../../shared/agones/kube-objects.ts";
 import { isPlay } from "../../shared/domain/events.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
 import { OBJECT_WITHIN_MS, reportObjectWrites } from "../../shared/kube/object-writes.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
 import { Pacer } from "../../shared/support/pacer.ts";

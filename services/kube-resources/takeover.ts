@@ -1,9 +1,9 @@
+import { CONFIG_MAPS, EVENTS, type KubeObject, NODES, PODS, pathOf } from "../../shared/agones/kube-objects.ts";
 import { awaitsAdoptedPod } from "../../shared/domain/game-server.ts";
 import { BLANK_BESIDE_PODS, recoveryOf } from "../../shared/domain/recovery.ts";
 import { isAdopting, takeoverPolicy } from "../../shared/domain/takeover.ts";
 import type { RuntimeContext } from "../../shared/kube/context.ts";
 import { type KubeNode, nodeObservation } from "../../shared/kube/node-facts.ts";
-import { CONFIG_MAPS, EVENTS, type KubeObject, NODES, PODS, pathOf } from "../../shared/kube/objects.ts";
 import { oneLine } from "../../shared/kube/pod-facts.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
 import { sleep } from "../../shared/support/clock.ts";

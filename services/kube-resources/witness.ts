@@ -1,5 +1,5 @@
+import { CONFIG_MAPS, pathOf } from "../../shared/agones/kube-objects.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
-import { CONFIG_MAPS, pathOf } from "../../shared/kube/objects.ts";
 import { keepWitness } from "../../shared/log/witness.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";

@@ -1,7 +1,7 @@
+import { GAME_SERVERS, type KubeObject, PODS, pathOf, type ResourceType } from "../../shared/agones/kube-objects.ts";
 import { BASELINE_ANNOTATION, ROLE, ROLE_LABEL } from "../../shared/agones/names.ts";
 import { isBlank } from "../../shared/domain/recovery.ts";
 import type { RuntimeContext } from "../../shared/kube/context.ts";
-import { GAME_SERVERS, type KubeObject, PODS, pathOf, type ResourceType } from "../../shared/kube/objects.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 

@@ -1,15 +1,15 @@
+import { PODS, pathOf } from "../../shared/agones/kube-objects.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
+import { hasObject } from "../../shared/domain/entities.ts";
 import { needsPod, podMustGo } from "../../shared/domain/game-server.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import { observePodRefused } from "../../shared/domain/observe.ts";
-import { hasObject } from "../../shared/domain/resource.ts";
 import type { WakeAtMs } from "../../shared/domain/rule.ts";
 import { isAdopting } from "../../shared/domain/takeover.ts";
 import { hasStatus, KubeError } from "../../shared/kube/client.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
 import type { KubePod } from "../../shared/kube/kube-pod.ts";
 import type { Mirror } from "../../shared/kube/mirror.ts";
-import { PODS, pathOf } from "../../shared/kube/objects.ts";
 import { oneLine } from "../../shared/kube/pod-facts.ts";
 import { readPod, reportPod } from "../../shared/kube/pod-reports.ts";
 import { Pacer } from "../../shared/support/pacer.ts";

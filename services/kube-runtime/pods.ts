@@ -1,4 +1,5 @@
 import { Gauge, Registry } from "prom-client";
+import { PODS } from "../../shared/agones/kube-objects.ts";
 import { ROLE, ROLE_LABEL } from "../../shared/agones/names.ts";
 import { isPlay } from "../../shared/domain/events.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
@@ -8,7 +9,6 @@ import { takeoverPolicy } from "../../shared/domain/takeover.ts";
 import type { RuntimeContext } from "../../shared/kube/context.ts";
 import { type KubePod, slimPod } from "../../shared/kube/kube-pod.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
-import { PODS } from "../../shared/kube/objects.ts";
 import { PodReports } from "../../shared/kube/pod-reports.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService } from "../../shared/service/service.ts";

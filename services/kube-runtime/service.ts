@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { BLANK_BESIDE_PODS } from "../../shared/domain/recovery.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
-import { followNodes } from "../../shared/kube/follow-nodes.ts";
 import type { RunningService, StartService } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import { isBlankBesidePods } from "./blank-log.ts";
+import { followNodes } from "./follow-nodes.ts";
 import { followPods } from "./pods.ts";
 
 export const start: StartService = async (context) => {

@@ -1,6 +1,7 @@
 // Turns a game container into a program, its arguments and its variables.
+
+import type { Container } from "../../shared/agones/specs.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
-import type { Container } from "../../shared/domain/specs.ts";
 import { matchImage, noCommandMessage, podFieldOf } from "../../shared/local/images.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import { own } from "../../shared/support/records.ts";

@@ -2,9 +2,9 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
+import { gameServerSpecSchema, metadataSchema, portSchema } from "../../shared/agones/specs.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import type { FoundServer } from "../../shared/domain/recovery.ts";
-import { gameServerSpecSchema, metadataSchema, portSchema } from "../../shared/domain/specs.ts";
 import { PRIVATE_FOLDER, readJson, readText, replaceFile, unlessMissing } from "./files.ts";
 import { markOf, ProcessGroup, type Role } from "./process-group.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { GATEWAY_AUDIENCE } from "../../shared/kube/objects.ts";
+import { GATEWAY_AUDIENCE } from "../../shared/agones/kube-objects.ts";
 import { FailingWork } from "../../shared/service/failing-work.ts";
 import { DEFAULT_SETTINGS } from "../../shared/settings/settings.ts";
 import { systemClock } from "../../shared/support/clock.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
+import { GATEWAY_AUDIENCE } from "../../shared/agones/kube-objects.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
-import { GATEWAY_AUDIENCE } from "../../shared/kube/objects.ts";
 import type { Attempts } from "../../shared/service/failing-work.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";

@@ -1,8 +1,8 @@
+import { EVENTS, type KubeObject } from "../../shared/agones/kube-objects.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
-import { EVENTS, type KubeObject } from "../../shared/kube/objects.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
 import { keyOf } from "./follow.ts";
 import { type Cause, causeIn, isMigration, recordCause } from "./rules/cause.ts";

@@ -1,8 +1,8 @@
+import { type KubeObject, pathOf, type ResourceType } from "../../shared/agones/kube-objects.ts";
 import { type EntityKey, kindOf, nameOf, namespaceOf } from "../../shared/domain/keys.ts";
 import type { Rule, WakeAtMs } from "../../shared/domain/rule.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
 import type { Mirror } from "../../shared/kube/mirror.ts";
-import { type KubeObject, pathOf, type ResourceType } from "../../shared/kube/objects.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
 import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
 import { wallTimeOf } from "../../shared/support/wall-time.ts";

@@ -1,9 +1,9 @@
+import { NODES, pathOf } from "../../shared/agones/kube-objects.ts";
 import { type EntityKey, nameOf } from "../../shared/domain/keys.ts";
 import { isOlder, nodeFacts } from "../../shared/domain/observe.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
 import type { Mirror } from "../../shared/kube/mirror.ts";
 import { type KubeNode, nodeObservation } from "../../shared/kube/node-facts.ts";
-import { NODES, pathOf } from "../../shared/kube/objects.ts";
 import type { RunningService } from "../../shared/service/service.ts";
 import { follow } from "./follow.ts";
 import { nextLookMs, recordNode, recordNodeRead } from "./rules/nodes.ts";

@@ -1,3 +1,4 @@
+import { GAME_SERVERS, type KubeObject, PODS } from "../../shared/agones/kube-objects.ts";
 import { ROLE, ROLE_LABEL } from "../../shared/agones/names.ts";
 import { isLive } from "../../shared/domain/game-server.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
@@ -6,7 +7,6 @@ import { type RuntimeContext, report } from "../../shared/kube/context.ts";
 import { type KubePod, slimPod } from "../../shared/kube/kube-pod.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
 import type { KubeNode } from "../../shared/kube/node-facts.ts";
-import { GAME_SERVERS, type KubeObject, PODS } from "../../shared/kube/objects.ts";
 import { PodReports, reportPod } from "../../shared/kube/pod-reports.ts";
 import type { RunningService } from "../../shared/service/service.ts";
 import { wallTimeOf } from "../../shared/support/wall-time.ts";

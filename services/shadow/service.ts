@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
+import { FLEETS, GAME_SERVER_SETS, type KubeObject, NODES } from "../../shared/agones/kube-objects.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
 import { type KubeNode, slimNode } from "../../shared/kube/node-facts.ts";
-import { FLEETS, GAME_SERVER_SETS, type KubeObject, NODES } from "../../shared/kube/objects.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { migrationPolicyIn } from "../../shared/settings/sections/migration.ts";
 import { UserError } from "../../shared/support/errors.ts";

@@ -1,7 +1,8 @@
 // The alpha and beta services, message in and message out, as both front ends serve them.
+
+import type { Counter, List } from "../../shared/agones/specs.ts";
 import { notFound, playersOf } from "../../shared/domain/counts.ts";
 import type { Answer, CountRequest } from "../../shared/domain/sdk-call.ts";
-import type { Counter, List } from "../../shared/domain/specs.ts";
 import type { Count, PlayerID } from "../../shared/protos/generated/alpha_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import { quote } from "../../shared/support/quote.ts";

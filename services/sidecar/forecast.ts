@@ -1,8 +1,8 @@
 import { SDK_KEY_PREFIX } from "../../shared/agones/names.ts";
-import { metadataRefusal } from "../../shared/agones/sdk-metadata.ts";
+import type { StringMap } from "../../shared/agones/specs.ts";
 import { answerAgain, type Counts, changeCounts } from "../../shared/domain/counts.ts";
 import { type Answer, type Call, isApplied, isCountRequest } from "../../shared/domain/sdk-call.ts";
-import type { StringMap } from "../../shared/domain/specs.ts";
+import { metadataRefusal } from "../../shared/domain/sdk-metadata.ts";
 import type { Copy } from "../../shared/sdk/protocol.ts";
 
 /** The counts and metadata as they will be if nobody else changes them before the queue is through. */

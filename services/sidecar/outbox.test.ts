@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { MAX_LABELS } from "../../shared/agones/sdk-metadata.ts";
+import { MAX_LABELS } from "../../shared/domain/sdk-metadata.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
 import { Forecast } from "./forecast.ts";

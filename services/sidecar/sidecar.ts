@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
-import { metadataRefusal } from "../../shared/agones/sdk-metadata.ts";
 import type { Counts } from "../../shared/domain/counts.ts";
 import type { Answer, Call, CountRequest, Request } from "../../shared/domain/sdk-call.ts";
+import { metadataRefusal } from "../../shared/domain/sdk-metadata.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { Greeting } from "../../shared/sdk/protocol.ts";

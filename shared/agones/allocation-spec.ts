@@ -1,10 +1,10 @@
 // What a GameServerAllocation may say.
 import { z } from "zod";
-import { prioritySchema, schedulingSchema } from "../domain/specs.ts";
 import { count, stringMap } from "./field-schemas.ts";
 import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
 import { objectMeta } from "./schemas.ts";
 import { checkLabelSelector, OPERATORS } from "./selectors.ts";
+import { prioritySchema, schedulingSchema } from "./specs.ts";
 import { formatPath } from "./structure.ts";
 
 const strings = z.array(z.string());

@@ -1,6 +1,6 @@
 // The structure of a FleetAutoscaler's spec as written, and the way from that to the stored form and back.
 import { z } from "zod";
-import type { AutoscalerSpec, CapacityPolicy, PlainPolicy, ScalingPolicy } from "../domain/autoscaler-spec.ts";
+import type { AutoscalerSpec, CapacityPolicy, PlainPolicy, ScalingPolicy } from "./autoscaler-spec.ts";
 import { count, int32, intOrString, stringMap } from "./field-schemas.ts";
 
 const optionalFields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();

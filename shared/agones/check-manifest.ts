@@ -1,9 +1,8 @@
-import type { AutoscalerSpec } from "../domain/autoscaler-spec.ts";
-import type { AllocationPolicySpec, FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "../domain/specs.ts";
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
 import { closest } from "../support/suggest.ts";
 import { storedAutoscalerSpec } from "./autoscaler-schema.ts";
+import type { AutoscalerSpec } from "./autoscaler-spec.ts";
 import { withDefaults } from "./defaults.ts";
 import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
 import { DEFAULT_NAMESPACE } from "./names.ts";
@@ -15,6 +14,7 @@ import {
   type WrittenMetadata,
   type WrittenResource,
 } from "./schemas.ts";
+import type { AllocationPolicySpec, FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "./specs.ts";
 import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec } from "./stored.ts";
 import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
 import { checkFleet, checkGameServer, checkListSizes, checkSet } from "./validate.ts";

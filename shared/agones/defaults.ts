@@ -1,4 +1,4 @@
-import type { GameServerSpec, Health, TemplateSpec } from "../domain/specs.ts";
+import type { GameServerSpec, Health, TemplateSpec } from "./specs.ts";
 
 const positiveOr = (value: number | undefined, fallback: number): number =>
   value !== undefined && value > 0 ? value : fallback;

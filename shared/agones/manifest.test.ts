@@ -4,14 +4,14 @@ import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { derivePodFields } from "../../infra/generate/pod-fields.mjs";
+import { readPosted } from "../../services/allocator/fronts/discovery.ts";
 import { authority } from "../../test/support/certificates.ts";
 import { fleetManifest, readObjects, serverManifest, setManifest } from "../../test/support/manifests.ts";
-import { fleetSpecSchema, gameServerSpecSchema } from "../domain/specs.ts";
 import { parseDocuments } from "../support/documents.ts";
-import { readPosted } from "./allocation-api.ts";
 import { checkManifest, ManifestError, readManifests } from "./manifest.ts";
 import { MAX_ANNOTATION_BYTES } from "./metadata.ts";
 import { POD_FIELDS } from "./pod-fields.ts";
+import { fleetSpecSchema, gameServerSpecSchema } from "./specs.ts";
 import { warningsAbout } from "./warnings.ts";
 
 const faults = (value) =>

@@ -1,8 +1,9 @@
 // A template with everything taken out that does not change the servers made from it.
-import type { GameServerTemplate } from "../domain/specs.ts";
+
 import { mapValues, own, sameValue } from "../support/records.ts";
 import { withDefaults } from "./defaults.ts";
 import { amountOf, type Quantities } from "./quantities.ts";
+import type { GameServerTemplate } from "./specs.ts";
 
 type Fields = Record<string, unknown>;
 

@@ -1,7 +1,8 @@
 // Kubernetes's rules for names, labels and annotations. Each check returns one cause per fault.
-import type { StringMap } from "../domain/specs.ts";
+
 import { quote, spellInvisible } from "../support/quote.ts";
 import { ERRORED_AT_ANNOTATION, LAST_ALLOCATED_ANNOTATION, SDK_VERSION_ANNOTATION } from "./names.ts";
+import type { StringMap } from "./specs.ts";
 
 /** As in `details.causes[].reason` of a Kubernetes refusal. Kubernetes gives an unknown field no type of its own. */
 export type CauseType =

@@ -31,3 +31,4 @@ export const ROLE = "gameserver";
 
 /** Of one fleet or set. Every service holds every server in memory. */
 export const MAX_REPLICAS = 100_000;
+export const LARGEST_LIST_CAPACITY = 1_000n;

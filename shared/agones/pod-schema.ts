@@ -1,9 +1,9 @@
 // The structure of a pod template in Kubernetes 1.35. A type is written as `field?:type[]`, where `?` marks an
 // optional field, `[]` a list and `{}` a map.
 import { z } from "zod";
-import type { PodTemplate } from "../domain/specs.ts";
 import { int32, intOrString, quantity } from "./field-schemas.ts";
 import { POD_FIELDS } from "./pod-fields.ts";
+import type { PodTemplate } from "./specs.ts";
 
 /** What the client's models lack: fields new in 1.35, and the spec that a game server cannot do without. */
 const ADDITIONS: Record<string, string> = {

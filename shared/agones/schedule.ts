@@ -1,6 +1,6 @@
 // When a schedule is active.
 import { Cron as ExtendedCron } from "croner";
-import type { Schedule } from "../domain/autoscaler-spec.ts";
+import type { Schedule } from "./autoscaler-spec.ts";
 import { nextFiringMs, parseCron } from "./cron.ts";
 import { durationMs, LONGEST_DURATION_MS } from "./duration.ts";
 import { checkZone, ianaName } from "./time-zones.ts";

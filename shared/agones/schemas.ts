@@ -1,12 +1,11 @@
 // The structure of each manifest: fields, types, choices and ranges, and nothing that a CRD's schema could not say.
 // Defaults are in defaults.ts and stored.ts, and rules across fields in validate.ts.
 import { z } from "zod";
-import { LARGEST_LIST_CAPACITY } from "../domain/counts.ts";
-import { gameServerSpecSchema, portSchema, prioritySchema, schedulingSchema } from "../domain/specs.ts";
 import { autoscalerSpec } from "./autoscaler-schema.ts";
 import { count, int32, intOrString, stringMap } from "./field-schemas.ts";
-import { MAX_REPLICAS } from "./names.ts";
+import { LARGEST_LIST_CAPACITY, MAX_REPLICAS } from "./names.ts";
 import { podTemplate } from "./pod-schema.ts";
+import { gameServerSpecSchema, portSchema, prioritySchema, schedulingSchema } from "./specs.ts";
 
 export const API_VERSION = "agones.dev/v1";
 export const AUTOSCALER_API_VERSION = "autoscaling.agones.dev/v1";

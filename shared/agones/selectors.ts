@@ -1,7 +1,8 @@
 // Kubernetes's label selectors.
-import type { StringMap } from "../domain/specs.ts";
+
 import { own } from "../support/records.ts";
 import { type Cause, checkLabelKey, checkLabels, checkLabelValue, required } from "./metadata.ts";
+import type { StringMap } from "./specs.ts";
 
 export const OPERATORS = ["In", "NotIn", "Exists", "DoesNotExist"] as const;
 export type Operator = (typeof OPERATORS)[number];

@@ -1,9 +1,8 @@
-import type { Players } from "../domain/entities.ts";
-import type { Counter, List, Metadata, StringMap } from "../domain/specs.ts";
-import type { KubeObject } from "../kube/objects.ts";
 import { clamp, type Int64, MAX_INT64 } from "../support/int64.ts";
 import { mapValues } from "../support/records.ts";
+import type { KubeObject } from "./kube-objects.ts";
 import { BASELINE_ANNOTATION, LAST_APPLIED_ANNOTATION } from "./names.ts";
+import type { Counter, List, Metadata, Players, StringMap } from "./specs.ts";
 
 /** The fields of a GameServer that both the log and Kubernetes's clients may change. */
 export interface Shown extends Metadata {

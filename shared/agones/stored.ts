@@ -1,8 +1,9 @@
 // From specs as written to specs as the log stores them. Spellings that mean the same come out the same, because a
 // fleet rolls out whenever its template differs.
-import type { Container, FleetSpec, GameServerSetSpec, Metadata, TemplateSpec } from "../domain/specs.ts";
+
 import { mapValues } from "../support/records.ts";
 import type { WrittenFleetSpec, WrittenServerSpec, WrittenSetSpec } from "./schemas.ts";
+import type { Container, FleetSpec, GameServerSetSpec, Metadata, TemplateSpec } from "./specs.ts";
 
 export const DEFAULT_CAPACITY = 1000;
 const DEFAULT_ROLLOUT_STEP = "25%";

@@ -1,13 +1,13 @@
 import { z } from "zod";
-import type { AutoscalerSpec, Endpoint, ScalingPolicy, Schedule } from "../domain/autoscaler-spec.ts";
-import type { Metadata } from "../domain/specs.ts";
 import { messageOf } from "../support/errors.ts";
 import { quote, spellInvisible } from "../support/quote.ts";
 import { own } from "../support/records.ts";
+import type { AutoscalerSpec, Endpoint, ScalingPolicy, Schedule } from "./autoscaler-spec.ts";
 import { durationMs } from "./duration.ts";
 import { type Cause, checkDnsLabel, checkName, invalid, required } from "./metadata.ts";
 import { SCALE_DOWN_DELAY_ANNOTATION } from "./names.ts";
 import { checkStartCron } from "./schedule.ts";
+import type { Metadata } from "./specs.ts";
 import { checkZone } from "./time-zones.ts";
 import { checkServerCount } from "./validate.ts";
 import { checkCaBundle } from "./validate-policy.ts";

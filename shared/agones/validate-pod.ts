@@ -1,8 +1,8 @@
-import type { Container, PodTemplate } from "../domain/specs.ts";
 import { quote, spellInvisible } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import { type Cause, checkDnsLabel, checkMetadata, invalid, required } from "./metadata.ts";
 import { amountOf, type Quantities } from "./quantities.ts";
+import type { Container, PodTemplate } from "./specs.ts";
 
 /** Of a qualified name in Kubernetes. */
 const LONGEST_KEY = 317;

@@ -3,7 +3,7 @@ import { removal } from "../../services/lifecycle/rules/removal.ts";
 import { readObjects } from "../../test/support/manifests.ts";
 import { typesOf, World } from "../../test/support/world.ts";
 import { applyManifests, deleteResource } from "../domain/apply.ts";
-import { listViews } from "./views.ts";
+import { listViews } from "../domain/views.ts";
 
 const policy = (connectionInfo = {}, spec = {}) => ({
   apiVersion: "multicluster.agones.dev/v1",

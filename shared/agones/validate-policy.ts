@@ -1,6 +1,6 @@
-import type { AllocationPolicySpec } from "../domain/specs.ts";
 import { quote } from "../support/quote.ts";
 import { type Cause, checkNamespace, invalid } from "./metadata.ts";
+import type { AllocationPolicySpec } from "./specs.ts";
 
 const HOST_AND_PORT = /^([\w.-]+|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?$/;
 const SECRET_NAME = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/;

@@ -1,14 +1,14 @@
 // Agones's rules across fields. They see specs whose structure is sound and whose defaults are applied.
 
-import { isIP } from "node:net";
-import { sizeRefusal } from "../domain/server-size.ts";
-import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata, Port, TemplateSpec } from "../domain/specs.ts";
+import { z } from "zod";
 import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import { withDefaults } from "./defaults.ts";
 import { checkDevSwitches } from "./dev-switches.ts";
 import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
 import { DEV_ADDRESS_ANNOTATION, MAX_REPLICAS } from "./names.ts";
+import { sizeRefusal } from "./server-size.ts";
+import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata, Port, TemplateSpec } from "./specs.ts";
 import { formatPath } from "./structure.ts";
 import { checkPodTemplate } from "./validate-pod.ts";
 
@@ -92,8 +92,10 @@ function* checkServerSpec(spec: GameServerSpec, path: string): Generator<Cause> 
   yield* checkPodTemplate(spec.template, `${path}.template`);
 }
 
+const ipAddressSchema = z.union([z.ipv4(), z.ipv6()]);
+
 function* checkDevServer(address: string, spec: GameServerSpec): Generator<Cause> {
-  if (isIP(address) === 0 || address.includes("%")) {
+  if (!ipAddressSchema.safeParse(address).success) {
     const path = formatPath(["metadata", "annotations", DEV_ADDRESS_ANNOTATION]);
     yield invalid(path, `${quote(address)} is not an IP address`);
   }

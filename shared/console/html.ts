@@ -7,7 +7,7 @@ const ICON = `data:image/svg+xml,${encodeURIComponent(
   '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><rect width="16" height="16" rx="4" fill="#2563eb"/><path d="M3 5h7M6 8h7M3 11h5" stroke="#fff" stroke-width="2" stroke-linecap="round"/></svg>',
 )}`;
 
-const bundled = (name: string) => readFile(new URL(`../../services/console/${name}`, import.meta.url), "utf8");
+const bundled = (name: string) => readFile(new URL(`../../services/tools/console/${name}`, import.meta.url), "utf8");
 const allowing = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
 /** JSON in printable ASCII and without `<`, which no parser or editor can take for anything else. */

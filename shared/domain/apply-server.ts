@@ -2,13 +2,13 @@
 import { DEV_SWITCHES } from "../agones/dev-switches.ts";
 import { checkAnnotationSize } from "../agones/metadata.ts";
 import { DEV_ADDRESS_ANNOTATION, LAST_ALLOCATED_ANNOTATION, SDK_VERSION_ANNOTATION } from "../agones/names.ts";
+import { sizeRefusal } from "../agones/server-size.ts";
+import type { GameServerSpec, Metadata, Port, StringMap } from "../agones/specs.ts";
 import { compareText, own, sameValue } from "../support/records.ts";
 import { isDevServer } from "./dev-server.ts";
 import type { GameServer } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { devAddress } from "./game-server.ts";
-import { sizeRefusal } from "./server-size.ts";
-import type { GameServerSpec, Metadata, Port, StringMap } from "./specs.ts";
 
 /** What one manifest comes to. */
 export type Outcome = { events: Event[]; warnings?: string[] } | { refused: { path: string; message: string } };

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { fleetManifest, readObjects, serverManifest, setManifest } from "../../test/support/manifests.ts";
 import { becomesReady, templateSpec, typesOf, World } from "../../test/support/world.ts";
-import { listViews } from "../agones/views.ts";
 import { applyManifests, deleteResource, scaleResource } from "./apply.ts";
+import { listViews } from "./views.ts";
 
 const SERVER = "gs/default/arena";
 const STAMP = { "agones.dev/sdk-version": "1.60.0" };

@@ -3,6 +3,7 @@ import type { Manifest } from "../agones/check-manifest.ts";
 import { withDefaults } from "../agones/defaults.ts";
 import { describeSource } from "../agones/metadata.ts";
 import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../agones/names.ts";
+import type { Metadata } from "../agones/specs.ts";
 import type { Random } from "../support/random.ts";
 import { sameValue } from "../support/records.ts";
 import { USE_KUBECTL } from "./apply-edits.ts";
@@ -12,7 +13,6 @@ import type { GameServer, GameServerSet, Resource } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { allocationPolicyKey, autoscalerKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
 import type { Rule } from "./rule.ts";
-import type { Metadata } from "./specs.ts";
 import type { StateView } from "./state.ts";
 
 export { deleteResource, type Refusal, type ResourceReference, scaleResource } from "./apply-edits.ts";

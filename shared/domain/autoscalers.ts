@@ -1,5 +1,5 @@
+import type { AutoscalerStatus } from "../agones/autoscaler-spec.ts";
 import { compareText } from "../support/records.ts";
-import type { AutoscalerStatus } from "./autoscaler-spec.ts";
 import type { Autoscaler, Fleet } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { groupedBy } from "./indexes.ts";

@@ -1,13 +1,13 @@
 // What the SDK's calls do to counters, lists and players. The sidecar runs this too, so it must stay free of zod.
+
+import { LARGEST_LIST_CAPACITY } from "../agones/names.ts";
+import { type Contents, sizeRefusal } from "../agones/server-size.ts";
+import type { Counter, List, Players } from "../agones/specs.ts";
 import type { Int64 } from "../support/int64.ts";
 import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
-import type { Players } from "./entities.ts";
 import type { Answer, CountRequest } from "./sdk-call.ts";
-import { type Contents, sizeRefusal } from "./server-size.ts";
-import type { Counter, List } from "./specs.ts";
 
-export const LARGEST_LIST_CAPACITY = 1_000n;
 /** Of all the values of one list, or all the ids of the players. Each change sends them whole to the sidecar. */
 export const MAX_VALUES_BYTES = 512 * 1024;
 

@@ -1,8 +1,8 @@
 // The values that the fold builds. Each is immutable plain JSON, and times are milliseconds since the epoch.
+
 import { z } from "zod";
-import { type Int64, int64Schema } from "../support/int64.ts";
-import type { AutoscalerSpec, AutoscalerStatus } from "./autoscaler-spec.ts";
-import type { EntityKey } from "./keys.ts";
+import type { AutoscalerSpec, AutoscalerStatus } from "../agones/autoscaler-spec.ts";
+import type { Players } from "../agones/specs.ts";
 import {
   type AllocationPolicySpec,
   type Counter,
@@ -13,7 +13,9 @@ import {
   type List,
   type Metadata,
   type Port,
-} from "./specs.ts";
+} from "../agones/specs.ts";
+import { type Int64, int64Schema } from "../support/int64.ts";
+import type { EntityKey } from "./keys.ts";
 
 export const addressSchema = z.strictObject({ type: z.string(), address: z.string() });
 export type Address = z.infer<typeof addressSchema>;
@@ -143,11 +145,6 @@ export interface Suspicion {
   revisedMs: number;
 }
 
-export interface Players {
-  capacity: Int64;
-  ids: string[];
-}
-
 export interface GameServer extends Resource {
   /** The set that made it. */
   owner?: Owner;
@@ -256,3 +253,9 @@ export interface Entities {
 }
 export type Kind = keyof Entities;
 export type Entity = Entities[Kind];
+
+/**
+ * A Kubernetes object stands for it. It then stays in the log until that object is gone, and when its owner is
+ * deleted it is left to Kubernetes's garbage collector, which alone knows whether the user chose to orphan it.
+ */
+export const hasObject = ({ object }: Resource): boolean => object !== undefined && !object.gone;

@@ -2,9 +2,7 @@
 // optional fields, and change nothing. Objects are strict: a reader that meets a field it does not know must stop,
 // not fold a different state.
 import { z } from "zod";
-import { int64Schema } from "../support/int64.ts";
-import { autoscalerSpecSchema, autoscalerStatusSchema } from "./autoscaler-spec.ts";
-import { addressSchema, fingerprintSchema } from "./entities.ts";
+import { autoscalerSpecSchema, autoscalerStatusSchema } from "../agones/autoscaler-spec.ts";
 import {
   allocationPolicySpecSchema,
   fleetSpecSchema,
@@ -13,7 +11,9 @@ import {
   metadataSchema,
   portSchema,
   stringMapSchema,
-} from "./specs.ts";
+} from "../agones/specs.ts";
+import { int64Schema } from "../support/int64.ts";
+import { addressSchema, fingerprintSchema } from "./entities.ts";
 
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.strictObject({ type: z.literal(type), entity: z.string(), ...shape });

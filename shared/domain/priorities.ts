@@ -1,6 +1,6 @@
+import type { Priority } from "../agones/specs.ts";
 import { own } from "../support/records.ts";
 import type { GameServer } from "./entities.ts";
-import type { Priority } from "./specs.ts";
 
 /** The room left in a counter or list, if the server has it. */
 export function freeCapacity(server: GameServer, { type, key }: Pick<Priority, "type" | "key">): bigint | undefined {

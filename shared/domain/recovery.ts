@@ -1,9 +1,9 @@
 // What a log that `matchyard recover` began says of itself, and how it takes in a server that it had lost.
 import { z } from "zod";
+import type { GameServerSpec, Metadata, Port } from "../agones/specs.ts";
 import type { Owner } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { type EntityKey, policyKey } from "./keys.ts";
-import type { GameServerSpec, Metadata, Port } from "./specs.ts";
 import type { StateView } from "./state.ts";
 
 export const RECOVERY_KEY = policyKey("recovery");

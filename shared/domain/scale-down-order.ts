@@ -1,9 +1,9 @@
+import type { GameServerSetSpec } from "../agones/specs.ts";
 import { compareText } from "../support/records.ts";
 import type { GameServer } from "./entities.ts";
 import { isBeforeReady } from "./game-server.ts";
 import { nodeLoads } from "./indexes.ts";
 import { compareByPriorities } from "./priorities.ts";
-import type { GameServerSetSpec } from "./specs.ts";
 import type { StateView } from "./state.ts";
 
 /** Sorts servers so that the first is the first to go. Packed empties the least used nodes. */

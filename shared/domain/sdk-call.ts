@@ -1,6 +1,7 @@
 // What a sidecar asks for. Calls are logged as the input of their decisions: add kinds and optional fields only.
+
+import type { Counter, List } from "../agones/specs.ts";
 import type { EntityKey } from "./keys.ts";
-import type { Counter, List } from "./specs.ts";
 
 /** One GameServer. The UID keeps a token from serving a later server of the same name. */
 export interface ServerIdentity {

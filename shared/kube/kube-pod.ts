@@ -1,7 +1,8 @@
 // The part of a Pod that the runtime reads.
+
+import type { KubeObject } from "../agones/kube-objects.ts";
 import { SIDECAR_NAME, TOKEN_VOLUME } from "../agones/names.ts";
 import type { GameServer } from "../domain/entities.ts";
-import type { KubeObject } from "./objects.ts";
 
 export interface Termination {
   exitCode: number;

@@ -1,12 +1,12 @@
 import { createInterface } from "node:readline";
 import type { Logger } from "pino";
+import { isNewer, type KubeObject, pathOf, type ResourceType } from "../agones/kube-objects.ts";
 import { type Clock, sleep } from "../support/clock.ts";
 import { deferred } from "../support/deferred.ts";
 import { messageOf } from "../support/errors.ts";
 import { Listeners } from "../support/listeners.ts";
 import { mirrorTally } from "../support/tallies.ts";
 import { hasStatus, type KubeClient, KubeError, parseObject } from "./client.ts";
-import { isNewer, type KubeObject, pathOf, type ResourceType } from "./objects.ts";
 
 export interface MirrorOptions<Item> {
   client: KubeClient;

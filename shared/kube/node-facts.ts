@@ -1,6 +1,6 @@
+import type { KubeObject } from "../agones/kube-objects.ts";
 import type { Address } from "../domain/entities.ts";
 import type { NodeObservation } from "../domain/observe.ts";
-import type { KubeObject } from "./objects.ts";
 
 export type KubeNode = KubeObject<
   { unschedulable?: boolean; taints?: { key: string }[] },

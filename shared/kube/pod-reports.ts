@@ -1,3 +1,4 @@
+import { PODS, pathOf } from "../agones/kube-objects.ts";
 import type { GameServer } from "../domain/entities.ts";
 import { asLogged } from "../domain/game-output.ts";
 import type { EntityKey } from "../domain/keys.ts";
@@ -6,7 +7,6 @@ import type { WakeAtMs } from "../domain/rule.ts";
 import { type RuntimeContext, report } from "./context.ts";
 import { isPodOf, type KubePod } from "./kube-pod.ts";
 import type { Mirror } from "./mirror.ts";
-import { PODS, pathOf } from "./objects.ts";
 import { podObservation, startTrouble } from "./pod-facts.ts";
 
 /** For a pod that the watch does not show, as when someone has taken its role label off. */

@@ -1,7 +1,7 @@
 // What the local runtime can run. It logs the names, so that the api can warn when a manifest is applied.
 import { z } from "zod";
+import type { Container, PodTemplate } from "../agones/specs.ts";
 import { definePolicy } from "../domain/policy.ts";
-import type { Container, PodTemplate } from "../domain/specs.ts";
 import type { StateView } from "../domain/state.ts";
 
 export const EXAMPLE_IMAGE = "matchyard/example-game";

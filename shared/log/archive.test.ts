@@ -2,12 +2,12 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { fileLines, writeLines } from "../../services/tools/replay/archive-file.ts";
+import { readArchive } from "../../services/tools/replay/archive-reader.ts";
 import { temporaryFolder } from "../../test/support/folders.ts";
 import { readyServer, World } from "../../test/support/world.ts";
 import { State } from "../domain/state.ts";
 import { archiveLines } from "./archive.ts";
-import { fileLines, writeLines } from "./archive-file.ts";
-import { readArchive } from "./archive-reader.ts";
 import { foldRecord } from "./fold.ts";
 
 /** A base at position 1, and records 2 to 4. */

@@ -1,6 +1,6 @@
+import type { Counter, Health, List, StringMap } from "../agones/specs.ts";
 import type { Address, GameServer } from "../domain/entities.ts";
 import { publicAddress, statusAddresses, statusPorts } from "../domain/game-server.ts";
-import type { Counter, Health, List, StringMap } from "../domain/specs.ts";
 import type { Int64 } from "../support/int64.ts";
 
 /** The SDK's GameServer message as protobuf JSON, less the resource version, which changes when nothing else does. */

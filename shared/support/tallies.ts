@@ -1,4 +1,4 @@
-// Running totals of this process, cheap enough for hot paths. shared/metrics/workings.ts serves them.
+// Running totals of this process, cheap enough for hot paths. The launcher serves them as metrics.
 
 /** Sums by the value of their labels, which must come from a small, fixed set. */
 export class Tally<Field extends string> {

@@ -1,7 +1,7 @@
 // The chart with shadow.enabled, beside the stand-in for Agones. The tests follow one another.
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test } from "vitest";
-import { EVENTS, FLEETS, GAME_SERVERS, NODES, pathOf } from "../../shared/kube/objects.ts";
+import { EVENTS, FLEETS, GAME_SERVERS, NODES, pathOf } from "../../shared/agones/kube-objects.ts";
 import {
   attempt,
   chartArguments,
@@ -22,7 +22,7 @@ import {
 import { temporaryFolder } from "../support/folders.ts";
 import { clearCluster, installAgones, serverObject } from "./stand-in.ts";
 
-const CLI = fileURLToPath(new URL("../../dist/services/cli/main.js", import.meta.url));
+const CLI = fileURLToPath(new URL("../../dist/services/tools/cli/main.js", import.meta.url));
 const GAMES = "shadowed";
 const MIGRATED = "Node migration occurred";
 /** The cluster has one node, so each match is given an address of its own on it. */

@@ -5,9 +5,17 @@ import { tmpdir } from "node:os";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { vi } from "vitest";
+import {
+  EVENTS,
+  FLEETS,
+  GAME_SERVER_SETS,
+  GAME_SERVERS,
+  NODES,
+  PODS,
+  pathOf,
+} from "../../shared/agones/kube-objects.ts";
 import { bestAddress } from "../../shared/domain/addresses.ts";
 import { hasStatus, KubeClient } from "../../shared/kube/client.ts";
-import { EVENTS, FLEETS, GAME_SERVER_SETS, GAME_SERVERS, NODES, PODS, pathOf } from "../../shared/kube/objects.ts";
 import { ensureNamespaces, helm, IMAGE, kubectl } from "../cluster/release.ts";
 import { say } from "../support/game.ts";
 import { crds, FINALIZER, fleetObject, memberObject, podObject, setObject } from "./stand-in-objects.ts";

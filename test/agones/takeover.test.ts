@@ -8,7 +8,6 @@ import { credentials } from "@grpc/grpc-js";
 import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { isBlankBesidePods } from "../../services/kube-runtime/blank-log.ts";
-import { State } from "../../shared/domain/state.ts";
 import {
   ALLOCATION_POLICIES,
   AUTOSCALERS,
@@ -16,7 +15,8 @@ import {
   GAME_SERVER_SETS,
   GAME_SERVERS,
   PODS,
-} from "../../shared/kube/objects.ts";
+} from "../../shared/agones/kube-objects.ts";
+import { State } from "../../shared/domain/state.ts";
 import { attempt, CHART, get, helm, IMAGE, kubectl, list, RELEASE, run, VALUES } from "../cluster/release.ts";
 import { allocateByKubectl, fromFleet, secret } from "../cluster/support.ts";
 import { grpcAllocator } from "../support/allocation.ts";

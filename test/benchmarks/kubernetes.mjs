@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { findNatsServer } from "../../dist/infra/nats/find.js";
+import { GAME_SERVERS, pathOf } from "../../dist/shared/agones/kube-objects.js";
 import { KubeClient } from "../../dist/shared/kube/client.js";
-import { GAME_SERVERS, pathOf } from "../../dist/shared/kube/objects.js";
 import { runLoad } from "./load.mjs";
 import { BYSTANDERS, Stack, until } from "./stack.mjs";
 

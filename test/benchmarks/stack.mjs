@@ -9,16 +9,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { findNatsServer } from "../../dist/infra/nats/find.js";
 import { startNatsServer } from "../../dist/infra/nats/server.js";
+import { Host } from "../../dist/services/tools/launcher/host.js";
 import { readManifests } from "../../dist/shared/agones/manifest.js";
 import { applyManifests } from "../../dist/shared/domain/apply.js";
 import { fleetStatus } from "../../dist/shared/domain/fleet-status.js";
 import { emit } from "../../dist/shared/domain/rule.js";
-import { Host } from "../../dist/shared/service/host.js";
 import { createLogger } from "../../dist/shared/service/logger.js";
 import { DEFAULT_SETTINGS, variableFor } from "../../dist/shared/settings/settings.js";
 import { start as startRuntime } from "./simulated-runtime.mjs";
 
-export const MAIN = fileURLToPath(new URL("../../dist/services/cli/main.js", import.meta.url));
+export const MAIN = fileURLToPath(new URL("../../dist/services/tools/cli/main.js", import.meta.url));
 export const BYSTANDERS = ["lifecycle", "fleet", "migration", "autoscaler", "archivist", "api", "sdk-gateway"];
 const FREE_PORTS = Object.fromEntries(
   ["api.port", "allocator.grpcPort", "allocator.httpPort", "gateway.port"].map((key) => [key, 0]),

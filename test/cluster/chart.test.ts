@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { SERVICE_NAMES } from "../../services/cli/services.ts";
+import { SERVICE_NAMES } from "../../services/tools/launcher/services.ts";
 import { variableFor } from "../../shared/settings/settings.ts";
 import { authority } from "../support/certificates.ts";
 import { temporaryFolder } from "../support/folders.ts";

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { ERROR_KEPT_MS } from "../../services/fleet/rules/set.ts";
+import { GATEWAY_AUDIENCE } from "../../shared/agones/kube-objects.ts";
 import { SIDECAR_NAME } from "../../shared/agones/names.ts";
-import { GATEWAY_AUDIENCE } from "../../shared/kube/objects.ts";
 import { SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
 import {
   apply,

@@ -27,7 +27,7 @@ import {
 export { fromFleet, NO_CAPACITY } from "../support/allocation.ts";
 export * from "./release.ts";
 
-const CLI = fileURLToPath(new URL("../../dist/services/cli/main.js", import.meta.url));
+const CLI = fileURLToPath(new URL("../../dist/services/tools/cli/main.js", import.meta.url));
 
 /** `expect.poll`, at a pace that suits a kubectl per try. */
 export const eventually = (read, timeout = 90_000) => expect.poll(read, { timeout, interval: 400 });

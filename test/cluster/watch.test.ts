@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { pathOf } from "../../shared/agones/kube-objects.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
-import { pathOf } from "../../shared/kube/objects.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { silentLogger as logger } from "../support/services.ts";

@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFailed, onTestFinished, test } from "vitest";
-import { LOCAL_SERVICES } from "../../services/cli/services.ts";
+import { LOCAL_SERVICES } from "../../services/tools/launcher/services.ts";
 import { launchChromium } from "../browser/chromium.mjs";
 import { openPage, region, signIn, textOf, tiles } from "../browser/pages.ts";
 import { attachSidecar, devManifest } from "../support/dev-server.ts";

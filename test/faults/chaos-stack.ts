@@ -1,8 +1,8 @@
 // Every service in a process of its own on three NATS servers, each on ports that it keeps across a restart.
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { LOCAL_SERVICES } from "../../services/cli/services.ts";
 import { stopAllPods } from "../../services/local-runtime/leftovers.ts";
+import { LOCAL_SERVICES } from "../../services/tools/launcher/services.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { lastingPort } from "../support/ports.ts";
 import { joinLog, MAIN, serve } from "../support/services.ts";

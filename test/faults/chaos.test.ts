@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { LOCAL_SERVICES } from "../../services/cli/services.ts";
+import { LOCAL_SERVICES } from "../../services/tools/launcher/services.ts";
 import { BUCKET } from "../../shared/log/bucket.ts";
 import { Snapshots } from "../../shared/log/snapshots.ts";
 import { exampleFleet } from "../support/fleets.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { expect } from "vitest";
-import { LOCAL_SERVICES } from "../../services/cli/services.ts";
+import { LOCAL_SERVICES } from "../../services/tools/launcher/services.ts";
 import { exampleFleet } from "../support/fleets.ts";
 import { startNatsCluster } from "../support/nats-cluster.ts";
 import { testInOwnNetwork } from "../support/own-network.ts";

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { recover } from "../../services/cli/commands/recover.ts";
+import { recover } from "../../services/tools/recovery/recover.ts";
 import { STREAM, SUBJECT } from "../../shared/log/nats-log.ts";
 import { openLog } from "../../shared/service/connect.ts";
 import { temporaryFolder } from "../support/folders.ts";
@@ -11,7 +11,7 @@ import { startNats } from "../support/nats.ts";
 import { joinLog, silentLogger } from "../support/services.ts";
 import { readyServer } from "../support/world.ts";
 
-vi.mock("../../services/cli/output.ts", () => ({ say() {} }));
+vi.mock("../../services/tools/cli/output.ts", () => ({ say() {} }));
 
 const CHANGES_NATS = /^(\$JS\.API\.STREAM\.(CREATE|UPDATE|DELETE|PURGE)\.|\$O\.|matchyard\.)/;
 

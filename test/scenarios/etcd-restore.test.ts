@@ -1,13 +1,13 @@
 // Versions order only the states of one UID, and a restore of etcd sets even those back.
 
 import { describe, expect, test } from "vitest";
+import { followNodes } from "../../services/kube-runtime/follow-nodes.ts";
 import { recordNodes } from "../../services/shadow/nodes.ts";
 import { recordNode } from "../../services/shadow/rules/nodes.ts";
+import { NODES } from "../../shared/agones/kube-objects.ts";
 import { nextReadMs, observeNodeRead } from "../../shared/domain/node-reads.ts";
 import { observeNode, observePod } from "../../shared/domain/observe.ts";
-import { followNodes } from "../../shared/kube/follow-nodes.ts";
 import { Mirror } from "../../shared/kube/mirror.ts";
-import { NODES } from "../../shared/kube/objects.ts";
 import { PodReports } from "../../shared/kube/pod-reports.ts";
 import { changesOf } from "../../shared/log/fold.ts";
 import { DEFAULT_SETTINGS } from "../../shared/settings/settings.ts";

@@ -1,10 +1,10 @@
 // The builds that simulated services run: this tree's, and the previous release's where git's history is at hand.
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { buildReleased, hasHistory, RELEASED_ROOT } from "../support/released.ts";
 
-const MODULES = [
+/** As they are laid out in the previous release. */
+const RELEASED_MODULES = [
   "shared/domain/migration",
   "shared/domain/observe",
   "shared/domain/state",
@@ -23,24 +23,16 @@ const MODULES = [
   "services/sdk-gateway/rules/apply-call",
 ];
 
-/** By Node itself, since modules that vitest has transformed run far more slowly. */
-function load(root, modules) {
-  const require = createRequire(import.meta.url);
-  const { start, ...exports } = Object.assign({}, ...modules.map((path) => require(join(root, "dist", `${path}.js`))));
+/** Node itself loads the builds, since modules that vitest has transformed run far more slowly. */
+const require = createRequire(import.meta.url);
+
+async function loadReleased() {
+  await buildReleased();
+  const modules = RELEASED_MODULES.map((path) => require(join(RELEASED_ROOT, "dist", `${path}.js`)));
+  const { start, ...exports } = Object.assign({}, ...modules);
   return { ...exports, startAutoscaler: start };
 }
 
-export const current = load(fileURLToPath(new URL("../..", import.meta.url)), [
-  ...MODULES,
-  "shared/domain/fleet-conditions",
-  "shared/domain/format",
-  "shared/domain/game-server",
-  "shared/domain/raise-format",
-  "shared/log/fold",
-  "shared/log/log-time",
-  "shared/log/memory-log",
-  "shared/log/record",
-  "services/replay/verify/verify",
-]);
+export const current = { ...require("./current-build.mjs") };
 
-export const previous = hasHistory ? await buildReleased().then(() => load(RELEASED_ROOT, MODULES)) : undefined;
+export const previous = hasHistory ? await loadReleased() : undefined;

@@ -5,12 +5,12 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
+import { Host } from "../../services/tools/launcher/host.ts";
 import { changesOf } from "../../shared/log/fold.ts";
-import { Host } from "../../shared/service/host.ts";
 import { DEFAULT_SETTINGS, variableFor } from "../../shared/settings/settings.ts";
 import { givenEvents } from "./world.ts";
 
-export const MAIN = fileURLToPath(new URL("../../dist/services/cli/main.js", import.meta.url));
+export const MAIN = fileURLToPath(new URL("../../dist/services/tools/cli/main.js", import.meta.url));
 export const silentLogger = pino({ level: process.env.TEST_LOG_LEVEL ?? "silent" });
 
 const FREE_PORTS = {

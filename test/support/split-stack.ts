@@ -1,8 +1,8 @@
 // Every service in a process of its own, as in a cluster, so that each can be killed alone.
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { LOCAL_SERVICES } from "../../services/cli/services.ts";
 import { stopAllPods } from "../../services/local-runtime/leftovers.ts";
+import { LOCAL_SERVICES } from "../../services/tools/launcher/services.ts";
 import { statusPorts } from "../../shared/domain/game-server.ts";
 import { temporaryFolder } from "./folders.ts";
 import { say } from "./game.ts";

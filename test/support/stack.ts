@@ -6,9 +6,9 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import { stopOrphanedNats } from "../../services/cli/up/own-nats.ts";
 import { stopAllPods } from "../../services/local-runtime/leftovers.ts";
 import { processTable } from "../../services/local-runtime/process-table.ts";
+import { stopOrphanedNats } from "../../services/tools/launcher/up/own-nats.ts";
 import { temporaryFolder } from "./folders.ts";
 import { MAIN } from "./services.ts";
 

@@ -11,7 +11,6 @@ import {
 import { Health, HealthCheckResponse_ServingStatus as Status } from "../../../shared/protos/generated/health_pb.ts";
 import { IdempotencyKeys } from "../../../shared/protos/generated/keys_pb.ts";
 import { Code, toRpcError } from "../../../shared/rpc/errors.ts";
-import type { Handler, Shortcut } from "../../../shared/rpc/ports.ts";
 import type { HttpRequest } from "../../../shared/rpc/rest.ts";
 import { serveUnary, type UnaryMethod } from "../../../shared/rpc/unary.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
@@ -19,6 +18,7 @@ import { sleep } from "../../../shared/support/clock.ts";
 import type { Allocator } from "../allocator.ts";
 import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
 import { lookUp } from "../keys.ts";
+import type { Handler, Shortcut } from "./ports.ts";
 
 const SERVICES: readonly string[] = ["", AllocationService.typeName, Health.typeName];
 const WATCH_INTERVAL_MS = 250;

@@ -1,12 +1,10 @@
 // The GameServerAllocation resource: an aggregated API, to which Kubernetes's API server passes requests.
 import { stringify as stringifyYaml } from "yaml";
 import { allocationRequest, allocationResult, type Outcome } from "../../../shared/agones/allocation.ts";
-import { API_VERSION, DISCOVERY, failure, invalidStatus, readPosted } from "../../../shared/agones/allocation-api.ts";
 import { inAnnotations, inHeaders, optionHeaders, readOptions } from "../../../shared/agones/allocation-options.ts";
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError } from "../../../shared/rpc/errors.ts";
 import { messageFromJson, messageToJson, parseJson } from "../../../shared/rpc/json.ts";
-import type { Handler } from "../../../shared/rpc/ports.ts";
 import {
   callerSignal,
   type HttpRequest,
@@ -24,6 +22,8 @@ import type { Allocator } from "../allocator.ts";
 import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
 import { isNoCapacity } from "../no-capacity.ts";
 import { InvalidRequestError } from "../request.ts";
+import { API_VERSION, DISCOVERY, failure, invalidStatus, readPosted } from "./discovery.ts";
+import type { Handler } from "./ports.ts";
 
 const [JSON_TYPE, YAML_TYPE] = ["application/json", "application/yaml"];
 const COLLECTION = /^\/apis\/allocation\.agones\.dev\/v1\/namespaces\/([^/]+)\/gameserverallocations\/?$/;

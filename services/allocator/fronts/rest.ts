@@ -2,7 +2,6 @@
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError, toRpcError } from "../../../shared/rpc/errors.ts";
 import { messageToJson } from "../../../shared/rpc/json.ts";
-import type { Handler } from "../../../shared/rpc/ports.ts";
 import { serveRelay } from "../../../shared/rpc/relay.ts";
 import {
   callerSignal,
@@ -22,6 +21,7 @@ import {
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import type { Allocator } from "../allocator.ts";
 import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
+import type { Handler } from "./ports.ts";
 
 async function answer(allocator: Allocator, http: HttpRequest, response: HttpResponse): Promise<void> {
   const signal = callerSignal(response);

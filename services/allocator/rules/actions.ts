@@ -1,8 +1,8 @@
 // What a request's counter and list actions do to one server.
 import { MAX_LIST_CAPACITY } from "../../../shared/agones/schemas.ts";
+import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import type { Priority } from "../../../shared/domain/specs.ts";
 import { compareText, own } from "../../../shared/support/records.ts";
 import type { AllocationInput, CounterAction, ListAction } from "./input.ts";
 

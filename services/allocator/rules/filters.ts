@@ -1,6 +1,7 @@
 // What a request asks of each single server. Selection and the explanation of a refusal both read it from here.
+
+import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { Priority } from "../../../shared/domain/specs.ts";
 import type { Int64 } from "../../../shared/support/int64.ts";
 import { own } from "../../../shared/support/records.ts";
 import { effectOn, inNameOrder, quoted, stepsOfActions } from "./actions.ts";

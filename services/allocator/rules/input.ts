@@ -1,7 +1,7 @@
 // Logged with each allocation, so a field may be added as optional, never changed or removed.
 import type { LabelSelector } from "../../../shared/agones/selectors.ts";
+import type { Priority, Scheduling, StringMap } from "../../../shared/agones/specs.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
-import type { Priority, Scheduling, StringMap } from "../../../shared/domain/specs.ts";
 import type { Int64 } from "../../../shared/support/int64.ts";
 
 /** Bounds are inclusive. An absent one does not bind. */

@@ -1,6 +1,6 @@
 // Matching labels at a cost that does not grow with the selector.
 import { type LabelSelector, matchesLabels } from "../../../shared/agones/selectors.ts";
-import type { StringMap } from "../../../shared/domain/specs.ts";
+import type { StringMap } from "../../../shared/agones/specs.ts";
 import type { Work } from "./work.ts";
 
 /** Up to here, reading the selector for each server is quicker than making a table of it. */

@@ -1,7 +1,8 @@
 // The numbers that servers are filtered and sorted by.
+
+import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { compareByPriorities, freeCapacity } from "../../../shared/domain/priorities.ts";
-import type { Priority } from "../../../shared/domain/specs.ts";
 import { compareText, own } from "../../../shared/support/records.ts";
 import { GAUGE_STEPS } from "./work.ts";
 

@@ -1,8 +1,9 @@
 // Which of the acceptable servers is taken.
+
+import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Load } from "../../../shared/domain/indexes.ts";
 import { compareByPriorities, freeCapacity } from "../../../shared/domain/priorities.ts";
-import type { Priority } from "../../../shared/domain/specs.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { type Bound, byPriorities } from "./measures.ts";
 import { halvings, type Shelf } from "./shelf.ts";

@@ -1,14 +1,14 @@
 // Whether a server has room for what a request would put on it.
 import { checkAnnotationSize, MAX_ANNOTATION_BYTES } from "../../../shared/agones/metadata.ts";
-import type { GameServer } from "../../../shared/domain/entities.ts";
-import { evolveServer } from "../../../shared/domain/evolve/server.ts";
 import {
   labelCount,
   MAX_SERVER_BYTES,
   MAX_SERVER_LABELS,
   serverBytes,
   sizeRefusal,
-} from "../../../shared/domain/server-size.ts";
+} from "../../../shared/agones/server-size.ts";
+import type { GameServer } from "../../../shared/domain/entities.ts";
+import { evolveServer } from "../../../shared/domain/evolve/server.ts";
 import { effectOn, stepsOfActions } from "./actions.ts";
 import type { AllocationInput } from "./input.ts";
 import type { Work } from "./work.ts";

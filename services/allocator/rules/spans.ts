@@ -1,6 +1,7 @@
 // Finds, by halving, the part of a shelf that can hold a match.
+
+import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { Priority } from "../../../shared/domain/specs.ts";
 import { type Bound, byMeasure, byPriorities, type Order, sideOf } from "./measures.ts";
 import { firstPlace, halvings, type Offer, type Shelf } from "./shelf.ts";
 import { GAUGE_STEPS, type Work } from "./work.ts";

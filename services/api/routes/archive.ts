@@ -8,7 +8,7 @@ import type { ServiceContext } from "../../../shared/service/service.ts";
 import { parseMoment } from "../../../shared/support/time.ts";
 import type { PerToken } from "../access.ts";
 import { failureLine } from "../answers.ts";
-import { waitingForElections } from "../elections.ts";
+import { waitingForElections } from "../election.ts";
 import { JSON_LINES } from "../framing.ts";
 import { route } from "../route.ts";
 import type { Streams } from "../streams.ts";

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { viewOf } from "../../../shared/agones/views.ts";
 import { nodeKey } from "../../../shared/domain/keys.ts";
+import { viewOf } from "../../../shared/domain/views.ts";
 import { checkDrill, DrillError, drillSchema, requestDrill } from "../../../shared/local/drills.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { nodeAnswer } from "../answers.ts";

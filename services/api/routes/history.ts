@@ -1,7 +1,7 @@
 import type { FastifyInstance, FastifyReply } from "fastify";
 import { z } from "zod";
-import { type EventFilter, eventTypesIn } from "../../../shared/agones/event-filter.ts";
 import { DEFAULT_NAMESPACE } from "../../../shared/agones/names.ts";
+import { type EventFilter, eventTypesIn } from "../../../shared/domain/event-filter.ts";
 import { withoutOutput } from "../../../shared/domain/game-output.ts";
 import { fleetKey } from "../../../shared/domain/keys.ts";
 import { UnavailableError } from "../../../shared/log/errors.ts";
@@ -11,7 +11,7 @@ import { parseTime } from "../../../shared/support/time.ts";
 import type { PerToken } from "../access.ts";
 import { eventAnswer, eventLine } from "../answers.ts";
 import { type Cursor, checkLog, checkSeen, cursorSchema } from "../cursor.ts";
-import { waitingForElections } from "../elections.ts";
+import { waitingForElections } from "../election.ts";
 import { failureOf, Refusal } from "../errors.ts";
 import { Follower } from "../follower.ts";
 import { EVENT_STREAM, type EventFraming, JSON_LINES, jsonLines, serverSentEvents } from "../framing.ts";

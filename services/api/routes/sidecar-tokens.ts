@@ -1,8 +1,8 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
-import { keyOfTarget, notFoundMessage } from "../../../shared/agones/views-kinds.ts";
 import { isDevServer } from "../../../shared/domain/dev-server.ts";
+import { keyOfTarget, notFoundMessage } from "../../../shared/domain/view-kinds.ts";
 import { signServerToken } from "../../../shared/sdk/token.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { Refusal } from "../errors.ts";

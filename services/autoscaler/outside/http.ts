@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
-import type { Endpoint } from "../../../shared/domain/autoscaler-spec.ts";
+import type { Endpoint } from "../../../shared/agones/autoscaler-spec.ts";
 import { Failure } from "./failure.ts";
 import { urlOf } from "./wire.ts";
 

@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { createHash } from "node:crypto";
-import type { WasmPolicy } from "../../../shared/domain/autoscaler-spec.ts";
+import type { WasmPolicy } from "../../../shared/agones/autoscaler-spec.ts";
 import type { Settings } from "../../../shared/settings/settings.ts";
 import { Failure } from "./failure.ts";
 import { exchange } from "./http.ts";

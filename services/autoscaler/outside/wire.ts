@@ -1,5 +1,5 @@
 // What a webhook or module is sent, where it is found, and how its reply is read.
-import type { Endpoint } from "../../../shared/domain/autoscaler-spec.ts";
+import type { Endpoint } from "../../../shared/agones/autoscaler-spec.ts";
 import type { Fleet } from "../../../shared/domain/entities.ts";
 import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
 import type { StateView } from "../../../shared/domain/state.ts";

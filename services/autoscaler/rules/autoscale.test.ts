@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { listViews } from "../../../shared/agones/views.ts";
 import { warningsAbout } from "../../../shared/agones/warnings.ts";
 import { applyManifests, deleteResource, scaleResource } from "../../../shared/domain/apply.ts";
 import { isLeaving } from "../../../shared/domain/game-server.ts";
+import { listViews } from "../../../shared/domain/views.ts";
 import { autoscalerManifest, fleetManifest, readObjects } from "../../../test/support/manifests.ts";
 import { becomesReady, templateSpec, typesOf, World } from "../../../test/support/world.ts";
 import { fleetController } from "../../fleet/rules/fleet.ts";

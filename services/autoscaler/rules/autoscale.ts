@@ -1,6 +1,6 @@
+import type { AutoscalerStatus } from "../../../shared/agones/autoscaler-spec.ts";
 import { durationMs } from "../../../shared/agones/duration.ts";
 import { SCALE_DOWN_DELAY_ANNOTATION } from "../../../shared/agones/names.ts";
-import type { AutoscalerStatus } from "../../../shared/domain/autoscaler-spec.ts";
 import { autoscalersByFleet, NOT_EVALUATED, rulingAutoscaler, targetOf } from "../../../shared/domain/autoscalers.ts";
 import type { Autoscaler, Fleet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";

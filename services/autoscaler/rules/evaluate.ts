@@ -1,5 +1,5 @@
+import type { OutsidePolicy, PlainPolicy, ScalingPolicy } from "../../../shared/agones/autoscaler-spec.ts";
 import { isActive } from "../../../shared/agones/schedule.ts";
-import type { OutsidePolicy, PlainPolicy, ScalingPolicy } from "../../../shared/domain/autoscaler-spec.ts";
 import type { Fleet } from "../../../shared/domain/entities.ts";
 import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import type { StateView } from "../../../shared/domain/state.ts";

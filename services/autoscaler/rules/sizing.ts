@@ -1,5 +1,5 @@
 // The sizes that the Buffer, Counter and List policies ask for.
-import type { BufferPolicy, CapacityPolicy } from "../../../shared/domain/autoscaler-spec.ts";
+import type { BufferPolicy, CapacityPolicy } from "../../../shared/agones/autoscaler-spec.ts";
 import { isIdle } from "../../../shared/domain/census.ts";
 import type { Fleet, GameServer } from "../../../shared/domain/entities.ts";
 import { fleetStatus } from "../../../shared/domain/fleet-status.ts";

@@ -2,11 +2,11 @@ import { withDefaults } from "../../../shared/agones/defaults.ts";
 import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../../../shared/agones/names.ts";
 import { censusOf } from "../../../shared/domain/census.ts";
 import type { Fleet, GameServerSet } from "../../../shared/domain/entities.ts";
+import { hasObject } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { setsOf, tallyOf } from "../../../shared/domain/fleet-status.ts";
 import { kindOf, setKey } from "../../../shared/domain/keys.ts";
 import { cappedReplicas } from "../../../shared/domain/replicas.ts";
-import { hasObject } from "../../../shared/domain/resource.ts";
 import {
   type Circumstances,
   type Controller,

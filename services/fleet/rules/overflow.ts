@@ -1,10 +1,10 @@
+import type { StringMap } from "../../../shared/agones/specs.ts";
 import type { GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { tallyOf } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving } from "../../../shared/domain/game-server.ts";
 import { serversBySet } from "../../../shared/domain/indexes.ts";
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
-import type { StringMap } from "../../../shared/domain/specs.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { own } from "../../../shared/support/records.ts";
 

@@ -1,11 +1,11 @@
 import type { GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
+import { hasObject } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { tallyOf } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving, isLive } from "../../../shared/domain/game-server.ts";
 import { groupedBy, serversBySet, setsByFleet } from "../../../shared/domain/indexes.ts";
 import { kindOf } from "../../../shared/domain/keys.ts";
 import { cappedReplicas } from "../../../shared/domain/replicas.ts";
-import { hasObject } from "../../../shared/domain/resource.ts";
 import {
   type Circumstances,
   type Controller,

@@ -1,6 +1,7 @@
 // An object as it is to be stored.
 import { policyView } from "../../../shared/agones/autoscaler-schema.ts";
 import type { Manifest } from "../../../shared/agones/check-manifest.ts";
+import type { ObjectMeta } from "../../../shared/agones/kube-objects.ts";
 import {
   AGONES_VERSION,
   BASELINE_ANNOTATION,
@@ -10,11 +11,10 @@ import {
 } from "../../../shared/agones/names.ts";
 import { API_VERSION } from "../../../shared/agones/schemas.ts";
 import { keeping } from "../../../shared/agones/shown.ts";
-import { gameServerView } from "../../../shared/agones/views.ts";
 import { newResource } from "../../../shared/domain/evolve/moment.ts";
 import { newServer } from "../../../shared/domain/evolve/server.ts";
 import { serverKey } from "../../../shared/domain/keys.ts";
-import type { ObjectMeta } from "../../../shared/kube/objects.ts";
+import { gameServerView } from "../../../shared/domain/views.ts";
 import { isRecord } from "../../../shared/support/json.ts";
 import { own } from "../../../shared/support/records.ts";
 import { withoutOurFinalizers } from "../rules/export.ts";

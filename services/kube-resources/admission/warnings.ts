@@ -1,6 +1,6 @@
-import { missingFleet } from "../../../shared/agones/missing-fleet.ts";
 import { sizeOwnership } from "../../../shared/domain/autoscalers.ts";
 import { fleetKey } from "../../../shared/domain/keys.ts";
+import { missingFleet } from "../../../shared/domain/missing-fleet.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { sameValue } from "../../../shared/support/records.ts";
 import type { AdmissionRequest, Verdict } from "./review.ts";

@@ -1,10 +1,11 @@
 // Agones's sidecar speaks for its game by writing on the object. It writes each thing once, whatever state it finds
 // there, and keeps the timer of a reservation itself.
+
+import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { LAST_ALLOCATED_ANNOTATION } from "../../../shared/agones/names.ts";
 import { playersOn, reservedUntilOn, type Shown, shownOn } from "../../../shared/agones/shown.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { digest } from "../../../shared/support/random.ts";
 import { own } from "../../../shared/support/records.ts";
 import { type Edit, editsOf } from "./edits.ts";

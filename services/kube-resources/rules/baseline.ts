@@ -1,9 +1,9 @@
 // The annotation that each of our writes leaves on an object. It travels with every copy of the object, so it says
 // what the author of an edit saw, however old their copy was.
 import { z } from "zod";
+import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { BASELINE_ANNOTATION } from "../../../shared/agones/names.ts";
 import { fingerprintSchema } from "../../../shared/domain/entities.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { digest } from "../../../shared/support/random.ts";
 import { own } from "../../../shared/support/records.ts";
 

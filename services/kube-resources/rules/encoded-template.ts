@@ -2,10 +2,10 @@
 // still takes the two for equal, and so must a take-over, or an unchanged fleet would be rolled out.
 import { meanTheSame } from "../../../shared/agones/meaning.ts";
 import { amountOf, type Quantities } from "../../../shared/agones/quantities.ts";
+import type { GameServerTemplate } from "../../../shared/agones/specs.ts";
 import type { GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
 import { setsByFleet } from "../../../shared/domain/indexes.ts";
-import type { GameServerTemplate } from "../../../shared/domain/specs.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { compareText, mapValues, sameValue } from "../../../shared/support/records.ts";
 

@@ -1,14 +1,14 @@
 // From the log to Kubernetes's objects.
 
+import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { MAX_ANNOTATION_BYTES } from "../../../shared/agones/metadata.ts";
 import { BASELINE_ANNOTATION, FINALIZER } from "../../../shared/agones/names.ts";
 import { isObjectOnly, keeping, shownOn } from "../../../shared/agones/shown.ts";
-import { gameServerView, NO_PLAYERS, type NodeView, type View, viewOf } from "../../../shared/agones/views.ts";
+import type { StringMap } from "../../../shared/agones/specs.ts";
 import { sizeLeftByAutoscaler } from "../../../shared/domain/autoscalers.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { StringMap } from "../../../shared/domain/specs.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
+import { gameServerView, NO_PLAYERS, type NodeView, type View, viewOf } from "../../../shared/domain/views.ts";
 import { compareText, mapValues, sameValue } from "../../../shared/support/records.ts";
 import { type Baseline, baselineOf, stampOf } from "./baseline.ts";
 import { fingerprintOf } from "./fingerprint.ts";

@@ -2,6 +2,7 @@
 
 import { checkManifest } from "../../../shared/agones/check-manifest.ts";
 import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
+import { isNewer, type KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
 import { reservedUntilOn, shownOn } from "../../../shared/agones/shown.ts";
 import { applyOne } from "../../../shared/domain/apply.ts";
@@ -12,7 +13,6 @@ import { newServer } from "../../../shared/domain/evolve/server.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import { type Decision, emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { isNewer, type KubeObject } from "../../../shared/kube/objects.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { sameValue } from "../../../shared/support/records.ts";
 import { sidecarEdits } from "./agones-sidecar.ts";

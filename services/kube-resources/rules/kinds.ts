@@ -1,3 +1,11 @@
+import {
+  ALLOCATION_POLICIES,
+  AUTOSCALERS,
+  FLEETS,
+  GAME_SERVER_SETS,
+  GAME_SERVERS,
+  type KubeObject,
+} from "../../../shared/agones/kube-objects.ts";
 import type {
   AllocationPolicy,
   Autoscaler,
@@ -7,14 +15,6 @@ import type {
 } from "../../../shared/domain/entities.ts";
 import { type EntityKey, kindOf } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import {
-  ALLOCATION_POLICIES,
-  AUTOSCALERS,
-  FLEETS,
-  GAME_SERVER_SETS,
-  GAME_SERVERS,
-  type KubeObject,
-} from "../../../shared/kube/objects.ts";
 
 /** The kinds of entity that have a custom resource. `word` begins the names of their events. */
 export const KINDS = {

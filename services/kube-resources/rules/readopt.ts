@@ -1,13 +1,13 @@
 // After a recovery: from the objects that an earlier log wrote, back to this one. UIDs, ports and owners are kept.
 import { z } from "zod";
+import { isNewer, type KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { shownOn } from "../../../shared/agones/shown.ts";
+import { portSchema } from "../../../shared/agones/specs.ts";
 import type { GameServer, Owner } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
 import { adoptionOf, mayBeLost, recoveryOf } from "../../../shared/domain/recovery.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
-import { portSchema } from "../../../shared/domain/specs.ts";
-import { isNewer, type KubeObject } from "../../../shared/kube/objects.ts";
 import { own } from "../../../shared/support/records.ts";
 import { baselineOf } from "./baseline.ts";
 import { applied, observed, type Sighting } from "./import.ts";

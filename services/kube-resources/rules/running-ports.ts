@@ -1,8 +1,8 @@
 // The ports that an Agones server really has. Its spec may no longer say: applying its file again strips the defaults
 // and the assigned numbers from `spec.ports`, while the status and the Pod keep them.
 import { z } from "zod";
-import { type Port, portSchema } from "../../../shared/domain/specs.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
+import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
+import { type Port, portSchema } from "../../../shared/agones/specs.ts";
 
 /** A port of one of the Pod's containers. */
 export interface PodPort {

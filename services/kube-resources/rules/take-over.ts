@@ -1,6 +1,7 @@
 // From the objects that Agones left to the log. Unlike after a recovery, their states are the truth.
 
 import { z } from "zod";
+import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
 import {
   DEV_ADDRESS_ANNOTATION,
   FLEET_LABEL,
@@ -8,6 +9,7 @@ import {
   SET_LABEL,
 } from "../../../shared/agones/names.ts";
 import { int64, reservedUntilOn, shownOn } from "../../../shared/agones/shown.ts";
+import type { Metadata, StringMap } from "../../../shared/agones/specs.ts";
 import { ADVERTISED_TYPES } from "../../../shared/domain/addresses.ts";
 import {
   type Address,
@@ -20,10 +22,8 @@ import {
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
 import { mayBeLost } from "../../../shared/domain/recovery.ts";
 import { type Decision, emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
-import type { Metadata, StringMap } from "../../../shared/domain/specs.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { isAdopting, type Takeover, takeoverPolicy } from "../../../shared/domain/takeover.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { own } from "../../../shared/support/records.ts";
 import { playerChanges } from "./agones-sidecar.ts";

@@ -1,8 +1,9 @@
 // An object fits in etcd, but it may be behind its server, so what is written on it can add up to more.
+
+import { sizeRefusal } from "../../../shared/agones/server-size.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { EventOf } from "../../../shared/domain/events.ts";
 import { evolveServer } from "../../../shared/domain/evolve/server.ts";
-import { sizeRefusal } from "../../../shared/domain/server-size.ts";
 import type { Edit } from "./edits.ts";
 
 const RESIZING = ["MetadataChanged", "CounterChanged", "ListChanged", "PlayersChanged"] as const;

@@ -6,8 +6,8 @@ import {
   SAFE_TO_EVICT_ANNOTATION,
   SDK_VERSION_ANNOTATION,
 } from "../../../shared/agones/names.ts";
+import type { Container, PodTemplate, Port, StringMap } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { Container, PodTemplate, Port, StringMap } from "../../../shared/domain/specs.ts";
 import { own } from "../../../shared/support/records.ts";
 import { HIDDEN_TOKEN, SIDECAR_VOLUMES, type SidecarSettings, sidecarOf } from "./sidecar.ts";
 

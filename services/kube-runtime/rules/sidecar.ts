@@ -1,8 +1,9 @@
 // The sidecar's container, and the volumes that only it mounts.
+
+import { GATEWAY_AUDIENCE } from "../../../shared/agones/kube-objects.ts";
 import { SIDECAR_NAME, TOKEN_VOLUME } from "../../../shared/agones/names.ts";
+import type { Container } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { Container } from "../../../shared/domain/specs.ts";
-import { GATEWAY_AUDIENCE } from "../../../shared/kube/objects.ts";
 
 export interface SidecarSettings {
   "kube.sidecarImage": string;

@@ -1,10 +1,10 @@
 import { readiesItself, recycling } from "../../../shared/domain/dev-server.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
+import { hasObject } from "../../../shared/domain/entities.ts";
 import { isNodeEvent, isPlay } from "../../../shared/domain/events.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
 import { groupedBy } from "../../../shared/domain/indexes.ts";
 import { type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
-import { hasObject } from "../../../shared/domain/resource.ts";
 import {
   type Controller,
   type Decision,

@@ -1,8 +1,8 @@
+import type { Port } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { devAddress } from "../../../shared/domain/game-server.ts";
 import { portRangeKey } from "../../../shared/domain/keys.ts";
 import { type Decision, emit, nothing } from "../../../shared/domain/rule.ts";
-import type { Port } from "../../../shared/domain/specs.ts";
 import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
 import { takeoverPolicy } from "../../../shared/domain/takeover.ts";
 import type { Random } from "../../../shared/support/random.ts";

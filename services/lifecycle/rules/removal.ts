@@ -1,5 +1,5 @@
+import { hasObject } from "../../../shared/domain/entities.ts";
 import { kindOf } from "../../../shared/domain/keys.ts";
-import { hasObject } from "../../../shared/domain/resource.ts";
 import { type Controller, emit, nothing } from "../../../shared/domain/rule.ts";
 
 /** The kinds that own nothing, and so wait only for their Kubernetes object. */

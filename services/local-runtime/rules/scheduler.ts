@@ -1,4 +1,4 @@
-import type { Port, Scheduling } from "../../../shared/domain/specs.ts";
+import type { Port, Scheduling } from "../../../shared/agones/specs.ts";
 import { compareText } from "../../../shared/support/records.ts";
 
 /** A pod that has a node and whose game runs, or is about to. */

@@ -1,5 +1,5 @@
 import { SDK_KEY_PREFIX } from "../../../shared/agones/names.ts";
-import { metadataRefusal } from "../../../shared/agones/sdk-metadata.ts";
+import { sizeRefusal } from "../../../shared/agones/server-size.ts";
 import { answerAgain, changeCounts } from "../../../shared/domain/counts.ts";
 import { recycling } from "../../../shared/domain/dev-server.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
@@ -13,7 +13,7 @@ import {
   isCountRequest,
   type ServerIdentity,
 } from "../../../shared/domain/sdk-call.ts";
-import { sizeRefusal } from "../../../shared/domain/server-size.ts";
+import { metadataRefusal } from "../../../shared/domain/sdk-metadata.ts";
 import { own } from "../../../shared/support/records.ts";
 import { countEvents } from "./count-events.ts";
 

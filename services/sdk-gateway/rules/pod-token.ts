@@ -1,7 +1,7 @@
+import { GATEWAY_AUDIENCE } from "../../../shared/agones/kube-objects.ts";
 import { type EntityKey, serverKey } from "../../../shared/domain/keys.ts";
 import type { ServerIdentity } from "../../../shared/domain/sdk-call.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { GATEWAY_AUDIENCE } from "../../../shared/kube/objects.ts";
 
 export interface PodIdentity {
   /** The server that has the pod's namespace and name. */

@@ -1,8 +1,8 @@
 // What a server holds besides its state: metadata, counters, lists and players.
 import type { Shown } from "../../../shared/agones/shown.ts";
+import type { List, StringMap } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import type { List, StringMap } from "../../../shared/domain/specs.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
 
 function patchOf(logged: StringMap, shown: StringMap): Record<string, string | null> | undefined {

@@ -1,10 +1,10 @@
 // Fleets and sets, as Agones has them. Its autoscalers write `spec.replicas`, so that is the desired size.
 import { withDefaults } from "../../../shared/agones/defaults.ts";
+import type { GameServerSetSpec, Metadata } from "../../../shared/agones/specs.ts";
 import type { Fleet, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { fleetKey, namespaceOf } from "../../../shared/domain/keys.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
-import type { GameServerSetSpec, Metadata } from "../../../shared/domain/specs.ts";
 import { sameValue } from "../../../shared/support/records.ts";
 import { controllerOf, DELETED, isNews, type Sighting, stamped } from "./sighting.ts";
 import { fleetSpecOf, metadataOf, setSpecOf } from "./specs.ts";

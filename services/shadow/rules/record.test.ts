@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { listViews } from "../../../shared/agones/views.ts";
+import { listViews } from "../../../shared/domain/views.ts";
 import { ADDRESS, MIGRATED, POLICY, Shadowed } from "../../../test/support/shadow.ts";
 import { fleetSpec, readyServer, templateSpec, typesOf, World } from "../../../test/support/world.ts";
 import { beginRecording } from "./begin.ts";

@@ -1,6 +1,7 @@
 // From one version of a GameServer to the events that bring the log's server level with it.
 import { z } from "zod";
 import { withDefaults } from "../../../shared/agones/defaults.ts";
+import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { LAST_ALLOCATED_ANNOTATION } from "../../../shared/agones/names.ts";
 import { shownOn } from "../../../shared/agones/shown.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
@@ -11,7 +12,6 @@ import { isLive } from "../../../shared/domain/game-server.ts";
 import { namespaceOf, setKey } from "../../../shared/domain/keys.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { own } from "../../../shared/support/records.ts";
 import { type Cause, guessedCause } from "./cause.ts";
 import { contentEvents } from "./contents.ts";

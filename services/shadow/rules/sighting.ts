@@ -1,8 +1,8 @@
+import { isNewer, type KubeObject } from "../../../shared/agones/kube-objects.ts";
 import type { Resource } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { isNewer, type KubeObject } from "../../../shared/kube/objects.ts";
 
 /** One version of an object. */
 export interface Sighting<Item = KubeObject> {

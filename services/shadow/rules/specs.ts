@@ -11,7 +11,7 @@ import {
   stringMapSchema,
   type TemplateSpec,
   templateSpecSchema,
-} from "../../../shared/domain/specs.ts";
+} from "../../../shared/agones/specs.ts";
 import { mapValues } from "../../../shared/support/records.ts";
 
 /** Keeps each field that fits its schema. */

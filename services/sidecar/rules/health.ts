@@ -1,5 +1,5 @@
 // Times are on the monotonic clock, except that of the last ping.
-import type { Health } from "../../../shared/domain/specs.ts";
+import type { Health } from "../../../shared/agones/specs.ts";
 
 /** How often the sidecar looks. */
 export const LOOK_MS = 250;

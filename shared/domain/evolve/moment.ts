@@ -1,7 +1,7 @@
+import type { Metadata } from "../../agones/specs.ts";
 import { sameValue } from "../../support/records.ts";
 import type { Resource } from "../entities.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../keys.ts";
-import type { Metadata } from "../specs.ts";
 
 /** Where and when in the log an event stands. */
 export interface Moment {

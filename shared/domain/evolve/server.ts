@@ -6,10 +6,10 @@ import {
   SDK_VERSION_ANNOTATION,
   SET_LABEL,
 } from "../../agones/names.ts";
+import type { GameServerSpec, Metadata, StringMap } from "../../agones/specs.ts";
 import { own } from "../../support/records.ts";
 import type { GameServer, GameServerSet, Owner, Resource, ServerState } from "../entities.ts";
 import type { EventOf, ServerEvent } from "../events.ts";
-import type { GameServerSpec, Metadata, StringMap } from "../specs.ts";
 import { copyServer } from "./copy.ts";
 import { type Moment, newResource } from "./moment.ts";
 

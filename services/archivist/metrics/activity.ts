@@ -1,0 +1,119 @@
+import type { GameServer, ServerState } from "../../../shared/domain/entities.ts";
+import { type Event, isServerEvent } from "../../../shared/domain/events.ts";
+import { holdsMatch } from "../../../shared/domain/game-server.ts";
+import { serversByFleet } from "../../../shared/domain/indexes.ts";
+import { fleetKey } from "../../../shared/domain/keys.ts";
+import type { StateView } from "../../../shared/domain/state.ts";
+import type { FoldedCommit, FoldedRecord } from "../../../shared/log/fold.ts";
+import { type Families, NONE } from "../../../shared/service/metrics.ts";
+import { BY_FLEET, type FleetLabels, fleetLabelsOf, idOf, STATES } from "./servers.ts";
+
+const STATE_SECONDS = Array.from({ length: 15 }, (_, power) => 2 ** power);
+/** These start at 0, since a series that is born at 1 shows no increase. Any other cause is counted too. */
+const USUAL_CAUSES = ["GameCrashed", "HealthCheckFailed", "NodeMigration", "PodDeleted", "PodFailed"];
+
+/** Counts what the log's records say has happened. */
+export class Activity {
+  readonly #transitions;
+  readonly #allocations;
+  readonly #stateDuration;
+  readonly #tries;
+  readonly #unhealthy;
+  readonly #migration: Partial<Record<Event["type"], { inc(): void }>>;
+  readonly #commits;
+  readonly #voidCommits;
+  /** The fleets that have series, by `idOf`. */
+  readonly #fleets = new Map<string, FleetLabels>();
+
+  constructor(families: Families) {
+    const typed = ["type", ...BY_FLEET] as const;
+    this.#transitions = families.counter("agones_gameservers_total", "Servers that entered each state.", typed);
+    this.#allocations = families.counter(
+      "agones_gameservers_allocations_total",
+      "Servers that became Allocated, by any route.",
+      BY_FLEET,
+    );
+    this.#stateDuration = families.histogram(
+      "agones_gameserver_state_duration",
+      "Seconds that a server spent in the state it left.",
+      STATE_SECONDS,
+      typed,
+    );
+    this.#tries = families.histogram(
+      "agones_gameserver_allocations_retry_total",
+      "Tries that a successful allocation took.",
+      [1, 2, 3, 4, 5],
+      ["status"],
+    );
+    this.#unhealthy = families.counter("matchyard_unhealthy_total", "Servers marked Unhealthy.", ["cause", "in_match"]);
+    for (const cause of USUAL_CAUSES) {
+      for (const inMatch of ["false", "true"]) this.#unhealthy.inc({ cause, in_match: inMatch }, 0);
+    }
+    this.#migration = {
+      MigrationSuspected: families.counter("matchyard_migration_suspicions_total", "Suspicions raised."),
+      MigrationCleared: families.counter("matchyard_migration_clearings_total", "Suspicions cleared."),
+      MigrationConfirmed: families.counter("matchyard_migration_confirmations_total", "Migrations confirmed."),
+    };
+    this.#commits = families.counter("matchyard_commits_total", "Commits logged, void or not.", ["writer"]);
+    this.#voidCommits = families.counter("matchyard_void_commits_total", "Commits that lost a race.", ["writer"]);
+  }
+
+  observe(state: StateView, { commits, timeMs }: FoldedRecord): void {
+    // A record has one writer.
+    const writer = commits[0]?.commit.by;
+    if (writer === undefined) return;
+    let lost = 0;
+    for (const folded of commits) {
+      if (folded.counted) this.#observeCommit(state, folded, timeMs);
+      else lost += 1;
+    }
+    this.#commits.inc({ writer }, commits.length);
+    this.#voidCommits.inc({ writer }, lost);
+  }
+
+  /** Drops the series of fleets that are gone and have left no server behind. */
+  dropDeletedFleets(state: StateView): void {
+    for (const [id, labels] of this.#fleets) {
+      const key = fleetKey(labels.namespace, labels.fleet_name);
+      if (labels.fleet_name === NONE || state.fleet(key) || state.index(serversByFleet).of(key).size > 0) continue;
+      this.#fleets.delete(id);
+      this.#allocations.remove(labels);
+      for (const type of STATES) {
+        this.#transitions.remove({ type, ...labels });
+        this.#stateDuration.remove({ type, ...labels });
+      }
+    }
+  }
+
+  #observeCommit(state: StateView, { commit, changes }: FoldedCommit, timeMs: number): void {
+    for (const change of changes) {
+      const { event } = change;
+      if (!isServerEvent(event) || !change.before || !change.after) continue;
+      const [before, after] = [change.before as GameServer, change.after as GameServer];
+      this.#migration[event.type]?.inc();
+      if (event.type === "Allocated" && event.via === "allocator") {
+        this.#tries.observe({ status: "Success" }, (commit.attempt ?? 0) + 1);
+      }
+      if (before.state === after.state) continue;
+      this.#observeTransition(state, before, after.state, timeMs);
+      if (event.type === "MarkedUnhealthy") {
+        this.#unhealthy.inc({ cause: event.reason, in_match: String(holdsMatch(before)) });
+      }
+    }
+  }
+
+  #observeTransition(state: StateView, before: GameServer, entered: ServerState, timeMs: number): void {
+    const labels = fleetLabelsOf(before);
+    const id = idOf(labels);
+    if (!this.#fleets.has(id)) {
+      // Here as well as at a scrape, so that the series stay bounded where nobody scrapes.
+      this.dropDeletedFleets(state);
+      this.#fleets.set(id, labels);
+      this.#allocations.inc(labels, 0);
+      for (const type of STATES) this.#transitions.inc({ type, ...labels }, 0);
+    }
+    this.#transitions.inc({ type: entered, ...labels });
+    if (entered === "Allocated") this.#allocations.inc(labels);
+    this.#stateDuration.observe({ type: before.state, ...labels }, (timeMs - before.stateSinceMs) / 1000);
+  }
+}

@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { inspect } from "node:util";
+import { UserError } from "../../../shared/support/errors.ts";
+import { harmlessLines } from "../../../shared/support/terminal.ts";
+
+async function run(argv: string[]): Promise<void> {
+  // There is one sidecar per game server, so it loads nothing but itself.
+  if (argv[0] === "serve" && argv[1] === "sidecar") {
+    await (await import("../../sidecar/main.ts")).runSidecar(argv.slice(2));
+    return;
+  }
+  if (argv[0] === "sidecar") {
+    const { sidecarCommand } = await import("../../sidecar/command.ts");
+    return sidecarCommand(argv.slice(1), async (wanted) =>
+      (await import("./commands/sidecar.ts")).prepareAttachment(wanted),
+    );
+  }
+  await (await import("./program/program.ts")).buildProgram().parseAsync(argv, { from: "user" });
+}
+
+try {
+  await run(process.argv.slice(2));
+} catch (error) {
+  // A bug's message, too, may quote what it was reading.
+  if (!(error instanceof UserError)) {
+    console.error(harmlessLines(inspect(error)));
+    process.exit(1);
+  }
+  console.error(`matchyard: ${harmlessLines(error.message)}`);
+  process.exitCode = 1;
+}

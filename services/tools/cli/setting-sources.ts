@@ -1,0 +1,25 @@
+import type { SettingSources } from "../../../shared/settings/load.ts";
+import { parseDocuments } from "../../../shared/support/documents.ts";
+import { UserError } from "../../../shared/support/errors.ts";
+import { readUserFile } from "./files.ts";
+
+export interface SettingOptions {
+  config?: string;
+  set?: string[];
+}
+
+async function readConfig(path: string): Promise<SettingSources["file"]> {
+  const { fileName: name, bytes } = await readUserFile(path);
+  const [first, second] = parseDocuments(bytes, name);
+  if (second) throw new UserError(`${name}: settings go in one document, but document ${second.number} is another`);
+  const content = first?.value ?? {};
+  if (typeof content !== "object" || Array.isArray(content)) {
+    throw new UserError(`${name}: settings are written as KEY: VALUE`);
+  }
+  return { name, content };
+}
+
+export async function settingSources({ config, set }: SettingOptions): Promise<SettingSources> {
+  const path = config ?? process.env.MATCHYARD_CONFIG;
+  return { file: path ? await readConfig(path) : undefined, environment: process.env, assignments: set };
+}

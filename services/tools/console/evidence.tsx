@@ -1,0 +1,103 @@
+import type { ComponentChildren } from "preact";
+import type { Mark } from "../../../shared/console/contract.ts";
+import { duration, shortTime, timeOf } from "./format.ts";
+import { MARK_NAMES } from "./lane.tsx";
+import { Addresses } from "./parts.tsx";
+
+export const Fact = ({ name, children }: { name: string; children: ComponentChildren }) => (
+  <div>
+    <dt>{name}</dt>
+    <dd>{children}</dd>
+  </div>
+);
+
+type Logged = { evidence: NonNullable<Mark["evidence"]> };
+
+/** Addresses, counts and deadlines play no part in such a verdict, and would seem to speak against it. */
+const Move = ({ evidence, from }: Logged & { from: NonNullable<Mark["movedFrom"]> }) => (
+  <>
+    <Fact name="Started on">
+      {from.nodeName}, UID <code>{from.nodeUid}</code>
+    </Fact>
+    <Fact name="Found on">
+      {evidence.nodeName}, UID <code>{evidence.nodeUid}</code>
+    </Fact>
+    <Fact name="Rule">
+      {from.nodeName === evidence.nodeName
+        ? "A new UID means that the node was replaced"
+        : "The pod is on another node"}
+      . That is proof by itself, whatever the addresses, so no grace period applies.
+    </Fact>
+  </>
+);
+
+function Grounds({ evidence, timeMs }: Logged & Pick<Mark, "timeMs">) {
+  const { seen, nodeUid, nodeReady, count, readMs, deadlineMs, policy } = evidence;
+  return (
+    <>
+      {seen && (
+        <Fact name="Node">
+          {nodeReady ? "Ready" : "NotReady"}, UID <code>{nodeUid}</code>
+        </Fact>
+      )}
+      {count > 0 && (
+        <Fact name="Mismatches">
+          {count} in a row; a verdict needs {policy.confirmations}
+        </Fact>
+      )}
+      <Fact name="Live read">{readMs === undefined ? "None" : shortTime(readMs, timeMs)}</Fact>
+      <Fact name="Deadline">{shortTime(deadlineMs, timeMs)}</Fact>
+      <Fact name="Policy">
+        <ul>
+          <li>grace {policy.graceSeconds} s</li>
+          <li>allocated grace {policy.allocatedGraceSeconds} s</li>
+          <li>brake above {policy.brakePercent}%</li>
+        </ul>
+      </Fact>
+    </>
+  );
+}
+
+/** What was decided, and on what grounds. */
+export function Evidence({ mark, backMs, children }: { mark: Mark; backMs?: number; children: ComponentChildren }) {
+  const { kind, timeMs, text, by, id, ended, evidence, movedFrom } = mark;
+  const addresses = !movedFrom && (evidence ?? mark.stood);
+  return (
+    <section class="evidence" data-kind={kind} aria-label="Evidence">
+      <h3>
+        <i class="mark" data-kind={kind} /> {MARK_NAMES[kind]} <span class="quiet">{timeOf(timeMs)}</span>
+      </h3>
+      <p>{text}.</p>
+      {ended && (
+        <p>
+          <strong>
+            {mark.stood ? "Agones" : "It"} ended {ended === "match" ? "a match" : "a server with no match on it"}.
+          </strong>
+        </p>
+      )}
+      <dl class="facts">
+        {addresses && (
+          <>
+            <Fact name="Advertised">
+              <Addresses addresses={[addresses.advertised]} />
+            </Fact>
+            <Fact name={`Seen on ${addresses.nodeName}`}>
+              {addresses.seen ? (
+                <Addresses addresses={addresses.seen} wanted={addresses.advertised.address} />
+              ) : (
+                "The node was gone"
+              )}
+            </Fact>
+          </>
+        )}
+        {evidence &&
+          (movedFrom ? <Move evidence={evidence} from={movedFrom} /> : <Grounds evidence={evidence} timeMs={timeMs} />)}
+        {backMs !== undefined && <Fact name="Afterwards">The address was back {duration(backMs - timeMs)} later</Fact>}
+        <Fact name="Logged">
+          by {by}, at position {id.split(".")[0]}
+        </Fact>
+      </dl>
+      {children}
+    </section>
+  );
+}

@@ -1,0 +1,98 @@
+import type { Lane, Mark, Period } from "../../../shared/console/contract.ts";
+import { clockOf, dueIn } from "./format.ts";
+import { Badge, opening } from "./parts.tsx";
+import { percentOf, stretchOf } from "./periods.ts";
+import { hrefOf, type Place } from "./place.ts";
+
+export const MARK_NAMES: Record<Mark["kind"], string> = {
+  address: "Address change",
+  read: "Live read",
+  note: "Event",
+  suspected: "Suspicion",
+  deadline: "Deadline moved",
+  cleared: "Cleared",
+  verdict: "Verdict",
+  failure: "Failure",
+};
+
+interface Props {
+  lane: Lane;
+  of: "cluster" | "node" | "server";
+  period: Period;
+  place: Place;
+}
+
+export function LaneRow({ lane, of, period, place }: Props) {
+  const { id, name, status, deadlineMs, bars, graces, marks } = lane;
+  const isOpen = place.open === id;
+  // A bar's text ends where a grace period covers the bar.
+  const roomFor = (fromMs: number, toMs: number) =>
+    percentOf({ ...period, fromMs, toMs }, graces.find((grace) => grace.toMs > fromMs)?.fromMs ?? toMs);
+  return (
+    <li class={`lane ${of}`} aria-current={isOpen || undefined}>
+      <div class="label">
+        <a href={hrefOf(opening(place, id))} title={name}>
+          <bdi>{name}</bdi>
+        </a>
+        {deadlineMs !== undefined && (
+          <span class="badge" data-tone="warn" title="Under suspicion, with the time to its deadline">
+            {dueIn(deadlineMs, period.atMs)}
+          </span>
+        )}
+        {of === "server" ? <Badge phase={status} /> : <code>{status}</code>}
+      </div>
+      <div class="track">
+        {bars.map(({ fromMs, toMs, tone, text }) => (
+          <span
+            key={fromMs}
+            class="bar"
+            data-tone={tone}
+            style={stretchOf(period, fromMs, toMs)}
+            title={`${text}, ${clockOf(fromMs)} to ${clockOf(toMs)}`}
+          >
+            <span class="room" style={{ width: roomFor(fromMs, toMs) }}>
+              <span>{text}</span>
+            </span>
+          </span>
+        ))}
+        {graces.map(({ fromMs, toMs, deadlineMs }) => (
+          <span
+            key={`grace ${fromMs}`}
+            title={`Suspected at ${clockOf(fromMs)}, with grace until ${clockOf(deadlineMs)}`}
+          >
+            {deadlineMs > toMs && <span class="grace unused" style={stretchOf(period, toMs, deadlineMs)} />}
+            <span class="grace" style={stretchOf(period, fromMs, toMs)} />
+          </span>
+        ))}
+        <span class="later" style={{ left: percentOf(period, period.atMs) }} />
+        {marks.map(({ id: mark, timeMs, kind, text }) => (
+          <a
+            key={mark}
+            class="mark"
+            href={hrefOf(opening(place, id, mark))}
+            data-kind={kind}
+            style={{ left: percentOf(period, timeMs) }}
+            title={`${clockOf(timeMs)} ${text}`}
+            aria-current={(isOpen && place.mark === mark) || undefined}
+            // Tab stops at verdicts. The arrow keys reach the rest.
+            tabIndex={kind === "verdict" ? 0 : -1}
+          >
+            <span class="unseen">{`${MARK_NAMES[kind]} on ${name} at ${clockOf(timeMs)}`}</span>
+          </a>
+        ))}
+      </div>
+    </li>
+  );
+}
+
+/** Up and down go from lane to lane, left and right from mark to mark. */
+export function moveFocus(event: KeyboardEvent): void {
+  const lane = document.activeElement?.closest(".lane");
+  const step = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 }[event.key];
+  if (!lane || !step || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  const isAlong = event.key === "ArrowLeft" || event.key === "ArrowRight";
+  const stops = [...(isAlong ? lane.querySelectorAll("a") : document.querySelectorAll<HTMLElement>(".lane .label a"))];
+  const from = stops.findIndex((stop) => (isAlong ? stop.matches(":focus") : lane.contains(stop)));
+  stops[from + step]?.focus();
+}

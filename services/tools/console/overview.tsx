@@ -1,0 +1,193 @@
+import type { Answer } from "../../../shared/console/contract.ts";
+import { FleetChart } from "./fleet-chart.tsx";
+import { duration, fleetQuery, fullName, number } from "./format.ts";
+import { Incidents } from "./incidents.tsx";
+import {
+  Addresses,
+  Badge,
+  Card,
+  Deadline,
+  Empty,
+  FleetBadge,
+  Link,
+  NodeLink,
+  opening,
+  Pager,
+  ServerLink,
+  Table,
+  Waiting,
+} from "./parts.tsx";
+import { between } from "./periods.ts";
+import { go, inView, type Place, whenOf } from "./place.ts";
+import { useAnswer } from "./use-answer.ts";
+
+type Props = { place: Place; answer: Answer<"overview"> };
+
+function Totals({ answer: { totals } }: Props) {
+  const tiles = [
+    ["Ready", totals.ready, "Ready"],
+    ["Allocated", totals.allocated, "Allocated"],
+    ["Servers", totals.servers],
+    ["Nodes", totals.nodes],
+    ["Under suspicion", totals.suspected, totals.suspected > 0 ? "warn" : undefined],
+    ["Matches cut short", totals.matchesEnded, totals.matchesEnded > 0 ? "bad" : undefined],
+  ] as const;
+  return (
+    <dl class="tiles">
+      {tiles.map(([name, count, tone]) => (
+        <div key={name} data-tone={tone}>
+          <dt>{name}</dt>
+          <dd>{number(count)}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Suspects({ place, answer: { suspects, totals, period } }: Props) {
+  const more = totals.suspected > suspects.length && (
+    <Link to={inView(place, "timeline")}>All {number(totals.suspected)} on the timeline</Link>
+  );
+  return (
+    <Card title="Under suspicion" aside={more}>
+      {suspects.length === 0 ? (
+        <Empty>Nothing is under suspicion.</Empty>
+      ) : (
+        <Table headings={["Server", "State", "Node", "Address", "Deadline"]}>
+          {suspects.map((server) => (
+            <tr key={server.id}>
+              <td>
+                <ServerLink place={place} server={server} />
+              </td>
+              <td>
+                <Badge phase={server.phase} />
+              </td>
+              <td>
+                <NodeLink place={place} node={server.node} />
+              </td>
+              <td>{server.suspicion?.kind}</td>
+              <td>{server.suspicion && <Deadline deadlineMs={server.suspicion.deadlineMs} atMs={period.atMs} />}</td>
+            </tr>
+          ))}
+        </Table>
+      )}
+    </Card>
+  );
+}
+
+function Fleets({ place, answer: { fleets, period } }: Props) {
+  const zoom = (fromMs: number, toMs: number) => go({ ...place, ...between(fromMs, toMs) });
+  return (
+    <Card title="Fleets" aside={<Pager list={fleets} what="fleets" place={place} field="fleetPage" />}>
+      {fleets.total === 0 && (
+        <Empty>
+          There is no fleet in this period. <code>matchyard apply -f FILE</code> makes one.
+        </Empty>
+      )}
+      <div class="fleets">
+        {fleets.items.map((fleet) => (
+          <article key={fullName(fleet)}>
+            <header>
+              <h3>
+                <Link to={inView(place, "search", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>{" "}
+                <FleetBadge phase={fleet.phase} />
+              </h3>
+              <span class="key" data-tone="Ready">
+                <b>{number(fleet.ready)}</b> Ready
+              </span>
+              <span class="key" data-tone="Allocated">
+                <b>{number(fleet.allocated)}</b> Allocated
+              </span>
+              {fleet.desired !== null && (
+                <span class="key dashed">
+                  <b>{number(fleet.desired)}</b> desired
+                </span>
+              )}
+            </header>
+            <FleetChart fleet={fleet} period={period} onZoom={zoom} />
+          </article>
+        ))}
+      </div>
+    </Card>
+  );
+}
+
+const Nodes = ({ place, answer: { nodes } }: Props) => (
+  <Card title="Nodes" aside={<Pager list={nodes} what="nodes" place={place} field="nodePage" />}>
+    {nodes.total === 0 ? (
+      <Empty>No node is registered.</Empty>
+    ) : (
+      <Table headings={["Node", "Condition", "Addresses", "#Ready", "#Allocated", "#Suspected"]}>
+        {nodes.items.map((node) => (
+          <tr key={node.name}>
+            <td>
+              <Link to={opening(place, `node/${node.name}`)}>{node.name}</Link>
+            </td>
+            <td>
+              <span class="badge" data-tone={node.condition === "Ready" ? "good" : "warn"}>
+                {node.condition}
+              </span>
+            </td>
+            <td>
+              <Addresses addresses={node.addresses.filter(({ type }) => type !== "Hostname")} />
+            </td>
+            <td class="number">{number(node.ready)}</td>
+            <td class="number">{number(node.allocated)}</td>
+            <td class={node.suspected > 0 ? "number deadline" : "number quiet"}>
+              <strong>{number(node.suspected)}</strong>
+            </td>
+          </tr>
+        ))}
+      </Table>
+    )}
+  </Card>
+);
+
+const Servers = ({ place, answer: { servers, period } }: Props) => (
+  <Card title="Servers" aside={<Pager list={servers} what="servers" place={place} />}>
+    {servers.total === 0 ? (
+      <Empty>There is no server at this moment.</Empty>
+    ) : (
+      <Table headings={["Server", "State", "For", "Node", "Address"]}>
+        {servers.items.map((server) => (
+          <tr key={server.id}>
+            <td>
+              <ServerLink place={place} server={server} />
+            </td>
+            <td>
+              <Badge phase={server.phase} />
+            </td>
+            <td>{duration(period.atMs - (server.sinceMs ?? period.atMs))}</td>
+            <td>
+              <NodeLink place={place} node={server.node} />
+            </td>
+            <td>
+              <code>{server.address}</code>
+            </td>
+          </tr>
+        ))}
+      </Table>
+    )}
+  </Card>
+);
+
+export function Overview({ place, frame }: { place: Place; frame: Answer<"frame"> }) {
+  const { page, fleetPage, nodePage } = place;
+  const state = useAnswer("overview", { ...whenOf(place), page, fleetPage, nodePage });
+  if (!state.answer) return <Waiting state={state} />;
+  const props = { place, answer: state.answer };
+  return (
+    <div class="stack" aria-busy={state.stale}>
+      <Totals {...props} />
+      <div class="pair">
+        <Suspects {...props} />
+        <Incidents place={place} frame={frame} />
+      </div>
+      <Fleets {...props} />
+      <div class="pair">
+        <Nodes {...props} />
+        <Servers {...props} />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,44 @@
+import { existsSync } from "node:fs";
+import type { Logger } from "pino";
+import { DEFAULT_SETTINGS, type Settings } from "../../../shared/settings/settings.ts";
+import { UserError } from "../../../shared/support/errors.ts";
+import { layoutOf, makeDataFolder } from "../launcher/up/folder.ts";
+import { lockFolder } from "../launcher/up/lock.ts";
+import { runningNatsUrl, runOwnNats } from "../launcher/up/own-nats.ts";
+import { stackSettings } from "../launcher/up/settings.ts";
+
+export interface Place {
+  given: Partial<Settings>;
+  data: string;
+  /** The data folder need not exist. */
+  mayBeNew: boolean;
+  logger: Logger;
+}
+
+/** Runs `work` with settings that lead to NATS: the one given, or the data folder's own, started if need be. */
+export async function withNats(place: Place, work: (settings: Settings) => Promise<void>): Promise<void> {
+  const { given, data, mayBeNew, logger } = place;
+  const layout = layoutOf(data);
+  if (given["nats.url"]) {
+    return work({
+      ...DEFAULT_SETTINGS,
+      ...(existsSync(layout.witness) && { "witness.file": layout.witness }),
+      ...given,
+    });
+  }
+  if (!mayBeNew && !existsSync(layout.secrets)) {
+    throw new UserError(`there is no stack in ${data}; name its folder with --data, or set nats.url`);
+  }
+  makeDataFolder(data);
+  const settings = stackSettings(given, data, false);
+  const url = runningNatsUrl(layout.nats);
+  if (url) return work({ ...settings, "nats.url": url });
+  const unlock = await lockFolder(data);
+  try {
+    const { signal } = new AbortController();
+    const nats = await runOwnNats({ directory: layout.nats, token: settings["nats.token"], logger, signal });
+    await work({ ...settings, "nats.url": nats.url }).finally(nats.stop);
+  } finally {
+    unlock();
+  }
+}

@@ -1,0 +1,145 @@
+// An archive's lines, to and from a gzip file.
+import { randomUUID } from "node:crypto";
+import { createReadStream, createWriteStream, rmSync, type WriteStream } from "node:fs";
+import { realpath, rename, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { getSystemErrorMap } from "node:util";
+import { createGunzip, createGzip } from "node:zlib";
+import { UserError } from "../../../shared/support/errors.ts";
+import { damaged, truncated } from "./archive-reader.ts";
+
+/** Far above the largest record that NATS can be set to take. */
+const MAX_LINE_MIB = 128;
+const MAX_HEADER_KIB = 64;
+/** What an editor may add: white space around each line, its end included, and this much more in the whole file. */
+const SPACE_PER_LINE = 8;
+const SPARE_SPACE_KIB = 64;
+/** Small, because each may grow a thousandfold. */
+const READ_BYTES = 16 * 1024;
+const WRITE_LENGTH = 64 * 1024;
+const GZIP_FIRST_BYTE = 0x1f;
+
+function fileError(verb: string, path: string, error: unknown): unknown {
+  const { syscall, errno = 0, message } = error as NodeJS.ErrnoException;
+  return syscall ? new UserError(`cannot ${verb} ${path}: ${getSystemErrorMap().get(errno)?.[1] ?? message}`) : error;
+}
+
+// Not a pipeline, which on an error drops what it had buffered, and with it the place of the damage.
+async function* decompressed(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const output: Buffer[] = [];
+  let failure: NodeJS.ErrnoException | undefined;
+  let wake = () => {};
+  const gunzip = createGunzip()
+    .on("data", (chunk) => output.push(chunk))
+    .on("error", (error) => {
+      failure = error;
+    })
+    .on("close", () => wake());
+  async function* step(chunk?: Buffer) {
+    await new Promise<void>((resolve) => {
+      wake = resolve;
+      if (gunzip.destroyed) resolve();
+      else if (chunk) gunzip.write(chunk, () => resolve());
+      else gunzip.end();
+    });
+    yield* output.splice(0);
+    if (failure) throw failure.code === "Z_BUF_ERROR" ? truncated() : damaged(`gzip says "${failure.message}"`);
+  }
+  try {
+    let compressed: boolean | undefined;
+    for await (const chunk of chunks) {
+      compressed ??= chunk[0] === GZIP_FIRST_BYTE;
+      yield* compressed ? step(chunk) : [chunk];
+    }
+    if (compressed) yield* step();
+  } finally {
+    gunzip.destroy();
+  }
+}
+
+/**
+ * Without blank lines. A real archive can compress as well as a hostile one, so the limits are on what `export` never
+ * writes. Not `readline`, which reads ahead, and on newer Node also splits at U+2028, which JSON leaves unescaped.
+ */
+async function* splitLines(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let count = 0;
+  let spaces = 0;
+  const dropSpace = (text: string, trimmed: string): string => {
+    spaces += text.length - trimmed.length;
+    if (spaces <= SPARE_SPACE_KIB * 1024 + count * SPACE_PER_LINE) return trimmed;
+    throw damaged(`it holds over ${SPARE_SPACE_KIB} KiB of blank lines or white space`);
+  };
+  let partial = "";
+  for await (const chunk of chunks) {
+    const pieces = decoder.decode(chunk, { stream: true }).split("\n");
+    for (const [index, piece] of pieces.entries()) {
+      if (index > 0) {
+        const line = dropSpace(partial, partial.trimEnd());
+        partial = "";
+        spaces += 1;
+        if (line) {
+          count += 1;
+          yield line;
+        }
+      }
+      partial += partial ? piece : dropSpace(piece, piece.trimStart());
+    }
+    if (count === 0 && partial.length > MAX_HEADER_KIB * 1024) {
+      // The reader can tell from this much whether the file is an archive at all.
+      yield partial;
+      throw damaged(`its first line is longer than ${MAX_HEADER_KIB} KiB`);
+    }
+    if (partial.length > MAX_LINE_MIB * 2 ** 20) throw damaged(`a line is longer than ${MAX_LINE_MIB} MiB`);
+  }
+  if (partial) yield partial;
+}
+
+/** The file may have been gunzipped. */
+export async function* fileLines(path: string): AsyncGenerator<string> {
+  try {
+    yield* splitLines(decompressed(createReadStream(path, { highWaterMark: READ_BYTES })));
+  } catch (error) {
+    throw fileError("read", path, error);
+  }
+}
+
+async function* batched(lines: AsyncIterable<string>): AsyncGenerator<string> {
+  let batch = "";
+  for await (const line of lines) {
+    batch += `${line}\n`;
+    if (batch.length < WRITE_LENGTH) continue;
+    yield batch;
+    batch = "";
+  }
+  yield batch;
+}
+
+/** Whatever is at `path` stays as it is unless every line has been written. Resolves with the size in bytes. */
+export const writeLines = (path: string, lines: AsyncIterable<string>): Promise<number> =>
+  replaceFile(path, (file) => pipeline(batched(lines), createGzip(), file));
+
+/** The same for any content. Only its owner can read the file. */
+export async function replaceFile(path: string, write: (file: WriteStream) => Promise<void>): Promise<number> {
+  const existing = await stat(path).catch(() => undefined);
+  if (existing && !existing.isFile()) throw new UserError(`cannot write ${path}: it is not a regular file`);
+  const target = existing ? await realpath(path) : path;
+  const temporary = join(dirname(target), `.matchyard-${randomUUID()}.part`);
+  const discard = () => rmSync(temporary, { force: true });
+  process.once("exit", discard);
+  const file = createWriteStream(temporary, { flags: "wx", mode: 0o600, flush: true });
+  const closed = new Promise<void>((resolve) => file.once("close", resolve));
+  try {
+    await write(file);
+    await rename(temporary, target);
+    return file.bytesWritten;
+  } catch (error) {
+    // The file may still be being opened.
+    await closed;
+    if (await stat(temporary).catch(() => undefined)) discard();
+    throw fileError("write", path, error);
+  } finally {
+    process.off("exit", discard);
+  }
+}

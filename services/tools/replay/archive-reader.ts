@@ -1,0 +1,131 @@
+import { z } from "zod";
+import { NEWEST_LEVEL } from "../../../shared/domain/format.ts";
+import { type Archive, archiveHeaderSchema, Checksums } from "../../../shared/log/archive.ts";
+import { LogDamagedError, newerFormat } from "../../../shared/log/errors.ts";
+import { checkRecord, type LogRecord } from "../../../shared/log/record.ts";
+import { SnapshotLoader } from "../../../shared/log/snapshot-lines.ts";
+import { messageOf, UserError } from "../../../shared/support/errors.ts";
+
+const SIGNATURE = '{"archive":"matchyard"';
+const CUT_SHORT = "is truncated";
+
+/** What is wrong with an archive's bytes, in words that follow its name. The reader adds the place. */
+export class ArchiveFault extends Error {}
+export const truncated = () => new ArchiveFault(CUT_SHORT);
+export const damaged = (cause: string) => new ArchiveFault("is damaged", { cause });
+
+const recordLine = z.looseObject({ position: z.int(), timeMs: z.int(), expired: z.literal(true).optional() });
+
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    throw damaged("a line is not JSON");
+  }
+}
+
+class ArchiveReader {
+  readonly #lines: AsyncIterator<string>;
+  readonly #name: string;
+  readonly #checksums = new Checksums();
+  #place = "in its header, before any position";
+
+  constructor(lines: AsyncIterable<string>, name: string) {
+    this.#lines = lines[Symbol.asyncIterator]();
+    this.#name = name;
+  }
+
+  async open(): Promise<Archive & { close(): Promise<void> }> {
+    try {
+      const { format, base: basePosition, position, endMs, redacted } = await this.#header();
+      this.#place = `in its base snapshot, at position ${basePosition}`;
+      const loader = new SnapshotLoader(await this.#value());
+      while (!loader.complete) loader.add(await this.#value());
+      const base = loader.finish();
+      if (base.position !== basePosition || position < basePosition) throw damaged("its header disagrees");
+      if (position === basePosition) await this.#trailer(position);
+      const records = this.#records(basePosition + 1, position);
+      return { format, base, position, endMs, redacted, records, close: () => this.#close() };
+    } catch (error) {
+      await this.#close();
+      throw this.#located(error);
+    }
+  }
+
+  async #header() {
+    const line = await this.#line();
+    if (line === undefined) throw new UserError(`${this.#name} is empty`);
+    if (SIGNATURE.startsWith(line)) throw truncated();
+    if (!line.startsWith(SIGNATURE))
+      throw new UserError(`${this.#name} is not an archive made by \`matchyard export\``);
+    // Before the sum, which a later format may compute in another way.
+    const format = Number(/"format":(\d+)/.exec(line)?.[1]);
+    if (format > NEWEST_LEVEL) throw newerFormat(this.#name, format, /"needs":"([^"]*)"/.exec(line)?.[1]);
+    const { data } = archiveHeaderSchema.safeParse(await this.#checked(line));
+    if (!data) throw damaged("its fields are not those of a header");
+    return data;
+  }
+
+  async *#records(from: number, through: number): AsyncGenerator<LogRecord> {
+    try {
+      for (let next = from; next <= through; next++) {
+        this.#place = `at position ${next} of ${through}`;
+        const { data } = recordLine.safeParse(await this.#value());
+        if (data?.position !== next) throw damaged("that record is missing");
+        const { position, timeMs, expired, ...fields } = data;
+        // First, because a caller that has the last record has no reason to ask for more.
+        if (next === through) await this.#trailer(through);
+        const record = checkRecord(fields, position, timeMs);
+        yield expired ? { ...record, expired } : record;
+      }
+    } catch (error) {
+      throw this.#located(error);
+    } finally {
+      await this.#close();
+    }
+  }
+
+  async #trailer(position: number): Promise<void> {
+    this.#place = `at its end, position ${position}`;
+    if (!z.object({ end: z.literal(position) }).safeParse(await this.#value()).success) {
+      throw damaged("the trailer is missing");
+    }
+    if ((await this.#line()) !== undefined) throw damaged("something follows the trailer");
+  }
+
+  async #line(): Promise<string | undefined> {
+    for (;;) {
+      const { done, value } = await this.#lines.next();
+      if (done) return undefined;
+      const line = value.trimEnd();
+      if (line) return line;
+    }
+  }
+
+  async #value(): Promise<unknown> {
+    const line = await this.#line();
+    if (line === undefined) throw truncated();
+    return this.#checked(line);
+  }
+
+  async #checked(line: string): Promise<unknown> {
+    const json = this.#checksums.unseal(line);
+    if (json !== undefined) return parsed(json);
+    const isLast = (await this.#line()) === undefined;
+    throw isLast && !line.endsWith('"}') ? truncated() : damaged("a line does not match its checksum");
+  }
+
+  async #close(): Promise<void> {
+    await this.#lines.return?.();
+  }
+
+  #located(error: unknown): unknown {
+    if (error instanceof LogDamagedError) return new LogDamagedError(`${this.#name}: ${error.message}`);
+    if (!(error instanceof ArchiveFault)) return error;
+    const cause = error.cause ? `: ${messageOf(error.cause)}` : "";
+    return new LogDamagedError(`${this.#name} ${error.message} ${this.#place}${cause}`);
+  }
+}
+
+/** Reads the header and the base now, and each record when it is asked for. `name` is for errors. */
+export const readArchive = (lines: AsyncIterable<string>, name: string) => new ArchiveReader(lines, name).open();

@@ -1,0 +1,51 @@
+import { countOf, describeEvidence, describeTime } from "../../../../shared/domain/describe-evidence.ts";
+import { kindOf, nameOf } from "../../../../shared/domain/keys.ts";
+import { harmless } from "../../../../shared/support/terminal.ts";
+import type { Explanation, Line } from "./explanation.ts";
+
+const dayOf = (timeMs: number): string => describeTime(timeMs).slice(0, 10);
+const clockOf = (timeMs: number): string => describeTime(timeMs).slice(11, 19);
+
+function whatOf({ entities, count, text, last, match, timeMs }: Line, subject: string): string {
+  const [first = subject] = entities;
+  if (kindOf(first) === "gs" && first !== subject && (count === 1 || entities.length > 1)) {
+    const more = count > entities.length ? ` and ${count - entities.length} more` : "";
+    const names = `${entities.map(nameOf).join(", ")}${more}`;
+    const who = count > 1 ? `${count} servers (${names})` : names;
+    return `${who}${match ? ", with a match on" : ""}: ${text}`;
+  }
+  const until = dayOf(last.timeMs) === dayOf(timeMs) ? clockOf(last.timeMs) : describeTime(last.timeMs);
+  return count > 1 ? `${text} (the last of ${count}, at ${until})` : text;
+}
+
+/** The explanation as lines of plain text. */
+export function explanationLines({ subject, answer, asOf, snapshot, timeline, omitted }: Explanation): string[] {
+  const lines = [...answer, ""];
+  if (snapshot) {
+    const where = `position ${snapshot.position}, ${describeTime(snapshot.timeMs)}`;
+    lines.push(`The history begins at a snapshot (${where}); what came before is not shown.`, "");
+  }
+  const head = ["TIME", "POS", "BY", "EVENT"];
+  const cells = (line: Line) => [clockOf(line.timeMs), String(line.position), line.by, line.type];
+  const widths = head.map((title, column) =>
+    timeline.reduce((width, line) => Math.max(width, cells(line)[column]?.length ?? 0), title.length),
+  );
+  const row = (parts: string[], what: string) =>
+    [...parts.map((part, column) => part.padEnd(widths[column] ?? 0)), what].join("  ");
+  lines.push(timeline.length > 0 ? row(head, "WHAT") : "Nothing to show in this stretch of the history.");
+  let previous: Line | undefined;
+  for (const line of timeline) {
+    if (!previous || dayOf(previous.timeMs) !== dayOf(line.timeMs)) lines.push(`-- ${dayOf(line.timeMs)} (UTC) --`);
+    if (previous && line.life > Math.max(previous.life, 1)) lines.push("-- the name is used again --");
+    lines.push(row(cells(line), whatOf(line, subject)));
+    const details = [
+      ...(line.evidence ? describeEvidence(line.evidence) : []),
+      ...(line.braked ? ["brake:      on"] : []),
+    ];
+    for (const detail of details) lines.push(`          | ${detail}`);
+    previous = line;
+  }
+  const hidden = omitted > 0 ? ` ${countOf(omitted, "routine event")} left out; --all shows everything.` : "";
+  lines.push("", `As of position ${asOf.position}, ${describeTime(asOf.timeMs)}.${hidden}`);
+  return lines.map(harmless);
+}

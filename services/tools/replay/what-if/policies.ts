@@ -1,0 +1,48 @@
+import type { MigrationPolicy } from "../../../../shared/domain/migration.ts";
+import { givenSettings, guessAt } from "../../../../shared/settings/load.ts";
+import { migration } from "../../../../shared/settings/sections/migration.ts";
+import { UserError } from "../../../../shared/support/errors.ts";
+import { spellInvisible } from "../../../../shared/support/quote.ts";
+
+/** The settings that replace the logged ones. */
+export type Overrides = Partial<MigrationPolicy>;
+
+/** Each policy holds its own copy of the servers. */
+export const MOST_POLICIES = 64;
+
+const PREFIX = "migration.";
+
+const isMigrationKey = (key: string): key is keyof typeof migration => Object.hasOwn(migration, key);
+
+function valuesOf(assignment: string): [name: string, values: number[]] {
+  const split = assignment.indexOf("=");
+  if (split < 1) throw new UserError(`--set takes KEY=VALUE, not ${spellInvisible(assignment)}`);
+  const [key, text] = [assignment.slice(0, split), assignment.slice(split + 1).trim()];
+  if (!isMigrationKey(key)) {
+    const known = Object.keys(migration);
+    const hint = guessAt(key, known) ?? `it takes ${known.join(", ")}`;
+    throw new UserError(`--set: unknown setting ${spellInvisible(key)} for a replay; ${hint}`);
+  }
+  const words = (text.startsWith("[") && text.endsWith("]") ? text.slice(1, -1) : text).split(",");
+  if (words.length > MOST_POLICIES) throw new UserError(`--set: ${key}: a sweep takes at most ${MOST_POLICIES} values`);
+  const values = words.map((word) => {
+    const value = word.trim() === "" ? undefined : givenSettings({ assignments: [`${key}=${word}`] })[key];
+    if (value === undefined) throw new UserError(`--set: ${key}: a value is missing`);
+    return value;
+  });
+  return [key.slice(PREFIX.length), [...new Set(values)]];
+}
+
+/** Every combination of the values in `KEY=VALUE[,VALUE]…`. Of two assignments to one key, the later counts. */
+export function parsePolicies(assignments: readonly string[]): Overrides[] {
+  const lists = [...new Map(assignments.map(valuesOf))];
+  const size = lists.reduce((product, [, values]) => product * values.length, 1);
+  if (size > MOST_POLICIES) {
+    const keys = lists.map(([name]) => PREFIX + name).join(", ");
+    throw new UserError(`--set: ${keys} make ${size} policies, and a sweep takes at most ${MOST_POLICIES}`);
+  }
+  return lists.reduce<Overrides[]>(
+    (policies, [name, values]) => policies.flatMap((policy) => values.map((value) => ({ ...policy, [name]: value }))),
+    [{}],
+  );
+}

@@ -20,7 +20,7 @@ const REFUSED = {
   "shared/settings/sections": [importing("../../domain/state.ts")],
   "shared/agones": [...IMPURE, ...["../domain/state.ts", "../support/clock.ts", "../log/fold.ts"].map(importing)],
   "shared/log": ["../../services/fleet/service.ts", "../service/connect.ts", "../kube/client.ts"].map(importing),
-  "shared/service": [importing("../rpc/errors.ts")],
+  "shared/service": [importing("../rpc/errors.ts"), "export const [a, b] = [1, 2];"],
   "shared/kube": ["../rpc/errors.ts", "../../services/a/b.ts"].map(importing),
   "shared/domain": [...IMPURE, ...["../support/clock.ts", "../log/writer.ts", "../../services/a/b.ts"].map(importing)],
   "shared/domain/evolve": [importing("node:fs"), importing("../../support/clock.ts"), using("Date.now()")],
@@ -53,7 +53,9 @@ const ALLOWED = {
 
 test("the linter refuses what crosses a boundary, and nothing else", () => {
   const root = temporaryFolder();
-  for (const path of ["biome.json", ".gitignore", "infra/lint/pure-rules.grit"]) cpSync(path, join(root, path));
+  for (const path of ["biome.json", ".gitignore", "infra/lint/pure-rules.grit", "infra/lint/one-declaration.grit"]) {
+    cpSync(path, join(root, path));
+  }
   const write = (kind, table) =>
     Object.entries(table).flatMap(([folder, sources]) =>
       sources.map((source, index) => {
@@ -63,7 +65,8 @@ test("the linter refuses what crosses a boundary, and nothing else", () => {
         return { path, source };
       }),
     );
-  const [refused, allowed] = [write("refused", REFUSED), write("allowed", ALLOWED)];
+  const refused = write("refused", REFUSED);
+  const allowed = write("allowed", ALLOWED);
 
   const args = ["lint", "--reporter=github", "--max-diagnostics=none"];
   const { stdout } = spawnSync(resolve("node_modules/.bin/biome"), args, { cwd: root, encoding: "utf8" });

@@ -17,7 +17,8 @@ export const sharesPort = (settings: Settings): boolean =>
 
 /** Throws rather than serve with less protection than the settings suggest. */
 export function exposureOf(settings: Settings): Exposure {
-  const [pair, clientCas] = [settings["allocator.tlsDirectory"], settings["allocator.clientCaDirectory"]];
+  const pair = settings["allocator.tlsDirectory"];
+  const clientCas = settings["allocator.clientCaDirectory"];
   const host = settings["allocator.host"];
   if (settings["allocator.disableTls"] || (isLoopback(host) && !pair && !clientCas)) return "plaintext";
   if (!pair) {

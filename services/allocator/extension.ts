@@ -32,5 +32,5 @@ export async function serveExtension(allocator: Allocator, context: ServiceConte
 
   const port = "allocator.extensionPort";
   const address = await listen(server, settings["allocator.host"], settings[port], port);
-  return { url: `https://${address}`, obstacle: () => proxy.obstacle };
+  return { url: `https://${address}`, notReadyReason: () => proxy.notReadyReason };
 }

@@ -47,7 +47,7 @@ export class FrontProxy {
     return this.#trust?.ca ?? [];
   }
 
-  get obstacle(): string | undefined {
+  get notReadyReason(): string | undefined {
     return this.#trust ? undefined : `the API server's front-proxy CA is unknown: ${this.#fault ?? "not read yet"}`;
   }
 

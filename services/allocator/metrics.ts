@@ -2,7 +2,7 @@ import { FLEET_LABEL } from "../../shared/agones/names.ts";
 import { fleetKey } from "../../shared/domain/keys.ts";
 import type { StateView } from "../../shared/domain/state.ts";
 import { Code, toRpcError } from "../../shared/rpc/errors.ts";
-import { Families, NONE } from "../../shared/service/metrics.ts";
+import { MetricFamilies, NONE } from "../../shared/service/metrics.ts";
 import { own } from "../../shared/support/records.ts";
 
 const SECONDS = [0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2, 3];
@@ -34,7 +34,7 @@ const labelsOf = (fleet: string, status: string, isMultiCluster: boolean, isDist
 
 /** The requests that one allocator has answered. */
 export class AllocationMetrics {
-  readonly #families = new Families();
+  readonly #families = new MetricFamilies();
   readonly #duration = this.#families.histogram(
     "agones_gameserver_allocations_duration_seconds",
     "Time taken to answer an allocation request.",
@@ -53,7 +53,8 @@ export class AllocationMetrics {
 
   async measure<Reply extends Answer>(request: Asked, work: () => Promise<Reply>): Promise<Reply> {
     const startedMs = performance.now();
-    let [fleet, status] = [NONE, "Allocated"];
+    let fleet = NONE;
+    let status = "Allocated";
     try {
       const reply = await work();
       fleet = this.#fleetOf(request, reply);

@@ -1,7 +1,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { AllocationOptions } from "../../shared/agones/allocation-options.ts";
 import { CLUSTER_ANNOTATION, MATCH_ENDED_ANNOTATION } from "../../shared/agones/names.ts";
-import type { Handout } from "../../shared/domain/entities.ts";
+import type { AllocatedServer } from "../../shared/domain/entities.ts";
 import { publicAddress, statusAddresses, statusPorts } from "../../shared/domain/game-server.ts";
 import type { AllocationResponseSchema } from "../../shared/protos/generated/allocation_pb.ts";
 import { mapValues } from "../../shared/support/records.ts";
@@ -10,7 +10,7 @@ const LOCAL = "local";
 
 export type Reply = MessageInitShape<typeof AllocationResponseSchema>;
 
-export const replyFor = (server: Handout): Reply => ({
+export const replyFor = (server: AllocatedServer): Reply => ({
   gameServerName: server.name,
   ports: statusPorts(server),
   address: publicAddress(server),

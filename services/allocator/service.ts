@@ -64,7 +64,7 @@ export const start: StartService = async (context) => {
     onStop(answerTheApi(allocator, context));
     return {
       endpoints: { ...endpoints, ...(extension && { allocatorExtension: extension.url }) },
-      obstacle: () => extension?.obstacle(),
+      notReadyReason: () => extension?.notReadyReason(),
       metrics: () => allocator.metrics.text(),
       stop,
     };

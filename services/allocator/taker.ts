@@ -4,7 +4,7 @@ import type { GameServer } from "../../shared/domain/entities.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { Decision, Rule } from "../../shared/domain/rule.ts";
 import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
-import type { Outcome } from "../../shared/log/writer.ts";
+import type { CommitOutcome } from "../../shared/log/writer.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import type { CancelSignal } from "../../shared/support/cancellation.ts";
@@ -40,7 +40,7 @@ export interface Wish {
 
 type Decided = AllocationResult | Settled | PinnedElsewhere | { is: "behind"; ahead: Place };
 
-export interface Tried extends Outcome<Decided | { is: "tooMuchWork" }> {
+export interface Tried extends CommitOutcome<Decided | { is: "tooMuchWork" }> {
   surveySteps: number;
 }
 
@@ -100,7 +100,7 @@ export class Taker {
     });
   }
 
-  async #commitAmong(wish: Wish, place: Place, shortlist: EntityKey[]): Promise<Outcome<Decided>> {
+  async #commitAmong(wish: Wish, place: Place, shortlist: EntityKey[]): Promise<CommitOutcome<Decided>> {
     let among = shortlist;
     for (;;) {
       // The work on one server is bounded by its size and the request's.
@@ -121,10 +121,10 @@ export class Taker {
       decide: (...args: [...Parameters<Rule<Input>["decide"]>, Work]) => Decision<Decided>,
     ): Rule<Input, Decided | Unfinished> => ({
       ...rule,
-      decide: (state, given, circumstances) => {
-        losses = circumstances.attempt;
+      decide: (state, given, context) => {
+        losses = context.attempt;
         place.servedAt = undefined;
-        const decision = searchWithinAllowance((work) => decide(state, given, circumstances, work));
+        const decision = searchWithinAllowance((work) => decide(state, given, context, work));
         if ("is" in decision) return { events: [], result: decision };
         if (decision.result.is !== "allocated") return decision;
         const server = state.server(decision.result.server) as GameServer;
@@ -146,7 +146,7 @@ export class Taker {
     } catch (error) {
       if (!(error instanceof UnavailableError)) throw error;
       if (signal.aborted) throw callerLeft();
-      if (losses === 0 || writer.obstacle || this.isStopping) throw error;
+      if (losses === 0 || writer.notReadyReason || this.isStopping) throw error;
       throw new RpcError(
         Code.Aborted,
         `too many concurrent requests: lost ${losses} races for a server, and took none`,

@@ -30,7 +30,8 @@ export function tokensIn(settings: Settings): Tokens {
     if (!/^[\x20-\x7e]*$/.test(token)) throw new UserError(`${key} must be printable ASCII`);
     return token;
   };
-  const [full, read] = [tokenAt("api.token"), tokenAt("api.readToken")];
+  const full = tokenAt("api.token");
+  const read = tokenAt("api.readToken");
   if (!full) throw new UserError("set api.token: a manifest can run a program, so the api needs a credential");
   if (read === full) throw new UserError("api.readToken must differ from api.token, or it would allow changes");
   return { full, read };
@@ -41,7 +42,8 @@ const digest = (text: string): Buffer => createHash("sha256").update(text).diges
 
 /** A hook that refuses whoever lacks the route's access. A route that declares none needs the full token. */
 export function guard(tokens: Tokens): (request: FastifyRequest, reply: FastifyReply) => Promise<void> {
-  const [full, read] = [digest(tokens.full), digest(tokens.read)];
+  const full = digest(tokens.full);
+  const read = digest(tokens.read);
   return async (request, reply) => {
     const access = request.is404 ? "read" : request.routeOptions.config.operation?.access;
     if (access === "public") return;

@@ -1,6 +1,6 @@
 // How the items of a stream look on the wire. Text from users is inside JSON, where no line break is left bare.
 import type { EventView } from "../../shared/log/event-views.ts";
-import { harmless } from "../../shared/support/terminal.ts";
+import { escapeControls } from "../../shared/support/terminal.ts";
 import { idOf } from "./cursor.ts";
 import type { Failure } from "./errors.ts";
 
@@ -23,7 +23,7 @@ export interface EventFraming extends Framing {
 }
 
 /** Also escapes what JSON leaves alone, yet terminals obey and some clients split lines at. */
-const json = (value: object): string => harmless(JSON.stringify(value));
+const json = (value: object): string => escapeControls(JSON.stringify(value));
 
 export const jsonLines: EventFraming = {
   type: JSON_LINES,

@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
-import type { Asked, Reply, Topic } from "../../shared/console/contract.ts";
-import type { Order, Report, Setup } from "../../shared/console/messages.ts";
+import type { Query, Reply, Topic } from "../../shared/console/contract.ts";
+import type { WorkerRequest, WorkerResponse, WorkerSetup } from "../../shared/console/messages.ts";
 import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { Refusal } from "./errors.ts";
@@ -17,7 +17,7 @@ const REST_MS = 10_000;
  */
 export class HistoryProcess {
   readonly #context: Pick<ServiceContext, "settings" | "logger" | "clock">;
-  readonly #waiting = new Map<number, (outcome: Report | Error) => void>();
+  readonly #waiting = new Map<number, (outcome: WorkerResponse | Error) => void>();
   #child: ChildProcess | undefined;
   #ids = 0;
   #cancelIdle = () => {};
@@ -27,7 +27,7 @@ export class HistoryProcess {
     this.#context = context;
   }
 
-  async ask(asked: Asked): Promise<Reply<Topic>> {
+  async ask(asked: Query): Promise<Reply<Topic>> {
     const { clock, settings } = this.#context;
     if (this.#refusal && clock.monotonic() < this.#refusal.untilMs) throw this.#refusal.error;
     if (this.#waiting.size >= MAX_QUESTIONS) throw new OverloadedError(`${MAX_QUESTIONS} questions are waiting`);
@@ -36,10 +36,10 @@ export class HistoryProcess {
     const cancel = clock.after(ANSWER_WITHIN_MS, () =>
       this.#waiting.get(id)?.(new UnavailableError("the history did not answer; is NATS away?")),
     );
-    const outcome = await new Promise<Report | Error>((resolve) => {
+    const outcome = await new Promise<WorkerResponse | Error>((resolve) => {
       this.#waiting.set(id, resolve);
       this.#child ??= this.#start();
-      this.#child.send({ id, ...asked } satisfies Order);
+      this.#child.send({ id, ...asked } satisfies WorkerRequest);
     });
     cancel();
     this.#waiting.delete(id);
@@ -82,10 +82,10 @@ export class HistoryProcess {
         clock.monotonic() + REST_MS,
       );
     };
-    child.on("message", (report: Report) => this.#waiting.get(report.id)?.(report));
+    child.on("message", (report: WorkerResponse) => this.#waiting.get(report.id)?.(report));
     child.on("error", (error) => lost(error.message)).on("exit", (code, signal) => lost(signal ?? code));
     const { "nats.url": url, "nats.token": token, "nats.replicas": replicas } = settings;
-    child.send({ "nats.url": url, "nats.token": token, "nats.replicas": replicas } satisfies Setup);
+    child.send({ "nats.url": url, "nats.token": token, "nats.replicas": replicas } satisfies WorkerSetup);
     logger.info({ child: child.pid }, "started the console's history process");
     return child;
   }

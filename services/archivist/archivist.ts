@@ -140,7 +140,7 @@ export class Archivist {
     // At level 1 a record takes its time from the stream's clock alone, and this one expires keys by that time.
     const isStampWrong = reader.state.level < EXPIRY_LEVEL && Math.abs(head.nowMs - clock.now()) > MAX_CLOCK_SKEW_MS;
     // A writer with an obstacle says so itself, and waiting for it would hold up the trimming.
-    if (isStampWrong || writer.obstacle) return;
+    if (isStampWrong || writer.notReadyReason) return;
     const now = { position: head.position, timeMs: clock.now(), monotonicMs: clock.monotonic() };
     this.#marks = withMark(this.#marks, now);
     const position = Math.max(head.first, horizonForKeys(reader.state, this.#marks, now));

@@ -51,7 +51,7 @@ export const start: StartService = async (context) => {
   const metrics = new ClusterMetrics(reader);
 
   return {
-    obstacle: attempts.complaint,
+    notReadyReason: attempts.complaint,
     async metrics() {
       // Agones serves series of the same names, and a sum over both would count each server twice.
       const cluster = isShadow(reader.state) ? "" : await metrics.text();

@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { rulingAutoscaler, targetOf } from "../../shared/domain/autoscalers.ts";
+import { activeAutoscaler, targetOf } from "../../shared/domain/autoscalers.ts";
 import type { Autoscaler } from "../../shared/domain/entities.ts";
 import { earliest, type WakeAtMs } from "../../shared/domain/rule.ts";
-import { timeToDecide } from "../../shared/log/log-time.ts";
+import { commitIfNeeded } from "../../shared/service/commit-if-needed.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
-import { Random } from "../../shared/support/random.ts";
 import { wallTimeOf } from "../../shared/support/wall-time.ts";
 import { Asker } from "./outside/asker.ts";
 import { reviewOf } from "./outside/wire.ts";
@@ -51,7 +50,7 @@ export class Driver {
     const { reader, clock } = this.#context;
     const target = targetOf(this.#autoscaler);
     const fleet = reader.state.fleet(target);
-    const standing = [fleet?.uid, fleet?.deletionMs, rulingAutoscaler(reader.state, target)?.uid].join();
+    const standing = [fleet?.uid, fleet?.deletionMs, activeAutoscaler(reader.state, target)?.uid].join();
     if (standing !== this.#standing && !this.#sync?.isAsking) {
       [this.#standing, this.#sync, this.#answers, this.#syncAtMs, this.#failures] = [standing, undefined, {}, 0, 0];
     }
@@ -97,14 +96,10 @@ export class Driver {
   }
 
   async #decide(isSync: boolean, answers: Answers): Promise<AutoscaleResult> {
-    const { reader, writer, clock } = this.#context;
     const { key, uid, generation } = this.#autoscaler;
     const outside = Object.keys(answers).length > 0 && { outside: { uid, generation, answers: { ...answers } } };
     const input = { key, isSync, ...outside };
-    // Most changes call for nothing, and finding that out here spares them the writer's queue.
-    const now = timeToDecide(clock, reader.state);
-    const trial = autoscale.decide(reader.state, input, { now, attempt: 0, random: new Random(key) });
-    if (trial.events.length === 0) return trial.result;
-    return (await writer.commit(autoscale, input, { catchUp: false, signal: this.#closing.signal })).result;
+    const options = { catchUp: false, signal: this.#closing.signal };
+    return (await commitIfNeeded(this.#context, autoscale, input, options)).result;
   }
 }

@@ -10,7 +10,8 @@ export const start: StartService = async (context) => {
   const drivers = new Map<EntityKey, Driver>();
 
   function driverOf(key: EntityKey): Driver | undefined {
-    const [autoscaler, known] = [context.reader.state.get("fas", key), drivers.get(key)];
+    const autoscaler = context.reader.state.get("fas", key);
+    const known = drivers.get(key);
     const isLive = autoscaler !== undefined && autoscaler.deletionMs === undefined;
     if (isLive && known?.drives(autoscaler)) return known;
     known?.close();

@@ -8,7 +8,8 @@ test("Agones's return is reported for as long as it lasts, also after the API se
     items: [deployment("agones-ping", 2), deployment("agones-controller", 0), deployment("agones-allocator", replicas)],
   });
   const answers = [listing(0), new Error("away"), listing(3), listing(3), listing(0)];
-  const [stopping, reported] = [new AbortController(), []];
+  const stopping = new AbortController();
+  const reported = [];
   async function request() {
     const answer = answers.shift();
     if (answers.length === 0) stopping.abort();

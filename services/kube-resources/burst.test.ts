@@ -4,7 +4,8 @@ import { BURST_FROM, Burst, LONGEST_HOLD_MS, QUIET_MS } from "./burst.ts";
 
 /** When each change is let through, if one comes at each of these times and finds so many objects waiting. */
 async function passedAt(timesMs, waiting) {
-  const [clock, passed] = [new VirtualClock(0), {}];
+  const clock = new VirtualClock(0);
+  const passed = {};
   const pass = (key) => (passed[key] = clock.now());
   const burst = new Burst(clock, pass);
   for (const ms of timesMs) clock.after(ms, () => burst.holds(`${ms}`, waiting(ms)) || pass(`${ms}`));

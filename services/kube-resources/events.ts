@@ -6,8 +6,8 @@ import { changesOf } from "../../shared/log/fold.ts";
 import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import { Pacer } from "../../shared/support/pacer.ts";
 import { digest } from "../../shared/support/random.ts";
+import { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import { KINDS, resourceAt, syncedKind } from "./rules/kinds.ts";
 import { type Notice, noticeOf } from "./rules/notices.ts";
 
@@ -31,9 +31,10 @@ export function recordEvents({ reader, clock, logger, failing }: ServiceContext,
   const stopping = new AbortController();
   const { signal } = stopping;
   const attempts = failing.attemptsAt("writing Events");
-  const pacer = new Pacer(clock, EVENTS_PER_SECOND);
+  const pacer = new RateLimiter(clock, EVENTS_PER_SECOND);
   // Two queues, so that a fleet's routine start-up cannot crowd out an incident.
-  const [urgent, routine] = [new Set<Waiting>(), new Set<Waiting>()];
+  const urgent = new Set<Waiting>();
+  const routine = new Set<Waiting>();
   const writing = new Map<Set<Waiting>, Promise<void>>();
 
   /** False if it is worth another try. */

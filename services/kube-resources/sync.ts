@@ -2,13 +2,13 @@ import { isNewer, type KubeObject, pathOf } from "../../shared/agones/kube-objec
 import { isLive } from "../../shared/domain/game-server.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../../shared/domain/keys.ts";
 import { observePodRefused } from "../../shared/domain/observe.ts";
+import { dryRun } from "../../shared/domain/rule.ts";
 import { takeoverPolicy } from "../../shared/domain/takeover.ts";
 import { hasStatus, type KubeClient, type KubeRequest } from "../../shared/kube/client.ts";
-import type { Mirror } from "../../shared/kube/mirror.ts";
+import type { Informer } from "../../shared/kube/informer.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
-import type { Pacer } from "../../shared/support/pacer.ts";
-import { Random } from "../../shared/support/random.ts";
+import type { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import { baselineOf } from "./rules/baseline.ts";
 import { newObject, nextUpdate, withoutOurFinalizers } from "./rules/export.ts";
 import { adoptObject, importObject, observeObjectGone } from "./rules/import.ts";
@@ -16,12 +16,12 @@ import { isServer, KINDS, keyOfObject, resourceAt, type Synced, type SyncedKind,
 import { isStrayOf, needsTakeover, takeOverObject } from "./rules/take-over.ts";
 import { nodeOf, podPortsOf } from "./takeover.ts";
 
-export type Mirrors = Record<SyncedKind, Mirror<KubeObject>>;
+export type Mirrors = Record<SyncedKind, Informer<KubeObject>>;
 
 export interface SyncOptions extends Pick<ServiceContext, "reader" | "writer" | "logger" | "clock"> {
   client: KubeClient;
   mirrors: Mirrors;
-  pacer: Pacer;
+  pacer: RateLimiter;
   signal: AbortSignal;
 }
 
@@ -73,12 +73,7 @@ export class Sync {
     if (baseline?.log === reader.state.logId && baseline.position > reader.state.position) {
       throw new UserError(`the object was written from position ${baseline.position}, which the log does not reach`);
     }
-    const trial = importObject.decide(
-      reader.state,
-      { key, object },
-      { now: clock.now(), attempt: 0, random: new Random(key) },
-    );
-    if (trial.events.length > 0) {
+    if (dryRun(reader.state, importObject, { key, object }, clock.now()).events.length > 0) {
       await writer.commit(importObject, { key, object }, { signal: this.#options.signal });
       return "again";
     }

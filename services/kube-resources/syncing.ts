@@ -3,11 +3,11 @@ import type { KubeObject } from "../../shared/agones/kube-objects.ts";
 import { isPlay } from "../../shared/domain/events.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
-import { Mirror } from "../../shared/kube/mirror.ts";
+import { Informer } from "../../shared/kube/informer.ts";
 import { OBJECT_WITHIN_MS, reportObjectWrites } from "../../shared/kube/object-writes.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
-import { Pacer } from "../../shared/support/pacer.ts";
+import { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import { mapValues } from "../../shared/support/records.ts";
 import { Backlog } from "./backlog.ts";
 import { Burst } from "./burst.ts";
@@ -34,13 +34,13 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Synci
   const stopping = new AbortController();
   const { signal } = stopping;
   setMaxListeners(0, signal);
-  const mirrors = mapValues(KINDS, ({ type }) => new Mirror<KubeObject>({ client, clock, logger, type })) as Mirrors;
+  const mirrors = mapValues(KINDS, ({ type }) => new Informer<KubeObject>({ client, clock, logger, type })) as Mirrors;
   const sync = new Sync({
     ...context,
     client,
     mirrors,
     signal,
-    pacer: new Pacer(clock, settings["kube.writesPerSecond"]),
+    pacer: new RateLimiter(clock, settings["kube.writesPerSecond"]),
   });
   const backlog = new Backlog(clock);
   const waiters = new Waiters(clock);
@@ -115,7 +115,8 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Synci
 
   return {
     settle,
-    obstacle: () => (takeover.isWaiting ? undefined : SYNCED_KINDS.map((kind) => mirrors[kind].obstacle).find(Boolean)),
+    notReadyReason: () =>
+      takeover.isWaiting ? undefined : SYNCED_KINDS.map((kind) => mirrors[kind].notReadyReason).find(Boolean),
     metrics: () => backlog.registry.metrics(),
     async stop() {
       stopReporting();

@@ -3,8 +3,8 @@ import { awaitsAdoptedPod } from "../../shared/domain/game-server.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import { observePod } from "../../shared/domain/observe.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
+import type { Informer } from "../../shared/kube/informer.ts";
 import { isPodOf, type KubePod } from "../../shared/kube/kube-pod.ts";
-import type { Mirror } from "../../shared/kube/mirror.ts";
 import { podObservation } from "../../shared/kube/pod-facts.ts";
 import { readPod } from "../../shared/kube/pod-reports.ts";
 import { observePodMissing } from "./rules/missing-pod.ts";
@@ -12,7 +12,7 @@ import { observePodMissing } from "./rules/missing-pod.ts";
 /** Finds out what became of the pod of a server from Agones, if the watch shows none that is plainly its own. */
 export async function findAdoptedPod(
   context: RuntimeContext,
-  mirror: Mirror<KubePod>,
+  mirror: Informer<KubePod>,
   key: EntityKey,
 ): Promise<undefined> {
   const server = context.reader.state.server(key);

@@ -2,7 +2,7 @@ import { NODES, pathOf } from "../../shared/agones/kube-objects.ts";
 import { type EntityKey, kindOf, nameOf, nodeKey } from "../../shared/domain/keys.ts";
 import { nodeFacts, observeNode, observeNodeGone } from "../../shared/domain/observe.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
-import { Mirror } from "../../shared/kube/mirror.ts";
+import { Informer } from "../../shared/kube/informer.ts";
 import { type KubeNode, nodeObservation, slimNode } from "../../shared/kube/node-facts.ts";
 import { readSuspectedNodes } from "../../shared/service/read-suspected-nodes.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
@@ -13,7 +13,7 @@ const NODES_AT_ONCE = 16;
 /** Keeps the log's nodes in step with the cluster's. */
 export function followNodes(context: RuntimeContext): RunningService {
   const { client, reader, signal } = context;
-  const mirror = new Mirror<KubeNode>({ ...context, type: NODES, slim: slimNode });
+  const mirror = new Informer<KubeNode>({ ...context, type: NODES, slim: slimNode });
   const listed = mirror.start();
 
   async function readLive(name: string) {
@@ -24,7 +24,8 @@ export function followNodes(context: RuntimeContext): RunningService {
   async function work(key: EntityKey): Promise<undefined> {
     await listed;
     const name = nameOf(key);
-    const [logged, copy] = [reader.state.nodeNamed(name), mirror.get(undefined, name)];
+    const logged = reader.state.nodeNamed(name);
+    const copy = mirror.get(undefined, name);
     if (signal.aborted || (!logged && !copy)) return;
     if (copy && nodeFacts(logged, nodeObservation(copy)).length === 0) return;
     // Only a live read is logged. The copy may be behind another replica's, or from before a restore of etcd, and its
@@ -48,7 +49,7 @@ export function followNodes(context: RuntimeContext): RunningService {
   mirror.onChange.add(({ item }) => queue.mark(nodeKey(item.metadata.name)));
   const reading = readSuspectedNodes(context, readLive);
   return {
-    obstacle: () => mirror.obstacle,
+    notReadyReason: () => mirror.notReadyReason,
     async stop() {
       await Promise.all([stop(), reading.stop(), mirror.stop()]);
     },

@@ -8,11 +8,11 @@ import type { WakeAtMs } from "../../shared/domain/rule.ts";
 import { isAdopting } from "../../shared/domain/takeover.ts";
 import { hasStatus, KubeError } from "../../shared/kube/client.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
+import type { Informer } from "../../shared/kube/informer.ts";
 import type { KubePod } from "../../shared/kube/kube-pod.ts";
-import type { Mirror } from "../../shared/kube/mirror.ts";
 import { oneLine } from "../../shared/kube/pod-facts.ts";
 import { readPod, reportPod } from "../../shared/kube/pod-reports.ts";
-import { Pacer } from "../../shared/support/pacer.ts";
+import { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import { buildPod } from "./rules/build-pod.ts";
 import { adviceFor, isRefusal } from "./rules/refusal.ts";
 
@@ -23,15 +23,15 @@ const NAME_TAKEN_MS = 10_000;
 /** Creates and deletes pods, as the log asks. */
 export class PodEffects {
   readonly #context: RuntimeContext;
-  readonly #mirror: Mirror<KubePod>;
-  readonly #pacer: Pacer;
+  readonly #mirror: Informer<KubePod>;
+  readonly #pacer: RateLimiter;
   /** The UIDs of servers whose pod has been refused once. */
   readonly #refused = new Map<EntityKey, string>();
 
-  constructor(context: RuntimeContext, mirror: Mirror<KubePod>) {
+  constructor(context: RuntimeContext, mirror: Informer<KubePod>) {
     this.#context = context;
     this.#mirror = mirror;
-    this.#pacer = new Pacer(context.clock, context.settings["kube.writesPerSecond"]);
+    this.#pacer = new RateLimiter(context.clock, context.settings["kube.writesPerSecond"]);
   }
 
   async work(key: EntityKey): Promise<WakeAtMs> {

@@ -5,10 +5,10 @@ import { isPlay } from "../../shared/domain/events.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf, serverKey } from "../../shared/domain/keys.ts";
 import type { StateView } from "../../shared/domain/state.ts";
-import { takeoverPolicy } from "../../shared/domain/takeover.ts";
+import { wakingAfterAdoption } from "../../shared/domain/takeover.ts";
 import type { RuntimeContext } from "../../shared/kube/context.ts";
+import { Informer } from "../../shared/kube/informer.ts";
 import { type KubePod, slimPod } from "../../shared/kube/kube-pod.ts";
-import { Mirror } from "../../shared/kube/mirror.ts";
 import { PodReports } from "../../shared/kube/pod-reports.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService } from "../../shared/service/service.ts";
@@ -18,14 +18,18 @@ import { PodEffects } from "./pod-effects.ts";
 const PODS_AT_ONCE = 32;
 const subjects = (state: StateView): EntityKey[] => Array.from(state.all("gs"), ({ key }) => key);
 
-function affectedBy(state: StateView, { event }: Change): EntityKey[] {
-  if (event.entity === takeoverPolicy.key) return subjects(state);
+function affectedBy(_state: StateView, { event }: Change): EntityKey[] {
   return kindOf(event.entity) === "gs" && !isPlay(event) ? [event.entity] : [];
 }
 
 /** Reports and effects have a queue each, so that news of a crash never waits behind paced writes. */
 export function followPods(context: RuntimeContext): RunningService {
-  const mirror = new Mirror<KubePod>({ ...context, type: PODS, labelSelector: `${ROLE_LABEL}=${ROLE}`, slim: slimPod });
+  const mirror = new Informer<KubePod>({
+    ...context,
+    type: PODS,
+    labelSelector: `${ROLE_LABEL}=${ROLE}`,
+    slim: slimPod,
+  });
   const listed = mirror.start();
   const reports = new PodReports(context, mirror);
   const facts = { work: (key: EntityKey) => findAdoptedPod(context, mirror, key).then(() => reports.work(key)) };
@@ -33,8 +37,7 @@ export function followPods(context: RuntimeContext): RunningService {
     reconcile(context, {
       name: "pods",
       concurrency: PODS_AT_ONCE,
-      subjects,
-      affectedBy,
+      ...wakingAfterAdoption({ subjects, affectedBy }),
       async work(key) {
         await listed;
         return context.signal.aborted ? undefined : worker.work(key);
@@ -51,7 +54,7 @@ export function followPods(context: RuntimeContext): RunningService {
     registers: [registry],
   });
   return {
-    obstacle: () => mirror.obstacle,
+    notReadyReason: () => mirror.notReadyReason,
     metrics() {
       troubled.set(reports.troubled);
       return registry.metrics();

@@ -14,13 +14,15 @@ export const start: StartService = async (context) => {
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const runtime = { ...context, client, signal: stopping.signal };
-  let [nodes, pods]: (RunningService | undefined)[] = [];
+  let nodes: RunningService | undefined;
+  let pods: RunningService | undefined;
   const begun = isBlankBesidePods(runtime).then((isLost) => {
     if (isLost) context.reader.condemn(BLANK_BESIDE_PODS);
     else if (!stopping.signal.aborted) [nodes, pods] = [followNodes(runtime), followPods(runtime)];
   });
   return {
-    obstacle: () => (nodes ? (nodes.obstacle?.() ?? pods?.obstacle?.()) : "the pods have not been listed yet"),
+    notReadyReason: () =>
+      nodes ? (nodes.notReadyReason?.() ?? pods?.notReadyReason?.()) : "the pods have not been listed yet",
     metrics: async () => (await pods?.metrics?.()) ?? "",
     async stop() {
       const stopped = Promise.all([begun, nodes?.stop(), pods?.stop()]);

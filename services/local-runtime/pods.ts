@@ -9,8 +9,8 @@ import { observePod, observePodRefused, type PodObservation } from "../../shared
 import type { WakeAtMs } from "../../shared/domain/rule.ts";
 import { noCommandMessage, omissions } from "../../shared/local/images.ts";
 import type { CallOptions } from "../../shared/log/writer.ts";
+import { commitIfNeeded } from "../../shared/service/commit-if-needed.ts";
 import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
-import { Random } from "../../shared/support/random.ts";
 import { wallTimeOf } from "../../shared/support/wall-time.ts";
 import { commandOf, gameContainerOf } from "./launch.ts";
 import type { Pod } from "./pod.ts";
@@ -190,13 +190,12 @@ export class Pods {
   }
 
   async #report({ key, uid }: GameServer, seen: Omit<PodObservation, "version">): Promise<void> {
-    const { reader, writer, clock, logger, settings } = this.#context;
+    const { reader, logger, settings } = this.#context;
     // One runtime reports a pod, one report at a time, so each is simply newer than the last.
     const version = String(BigInt(reader.state.server(key)?.pod?.version ?? 0) + 1n);
     const input = { server: { key, uid }, pod: asLogged({ ...seen, version }, settings["gameservers.logOutput"]) };
-    const trial = observePod.decide(reader.state, input, { now: clock.now(), attempt: 0, random: new Random(key) });
-    if (trial.events.length === 0) return;
-    for (const { event } of (await writer.commit(observePod, input, this.#calls)).changes) {
+    const { changes } = await commitIfNeeded(this.#context, observePod, input, this.#calls);
+    for (const { event } of changes) {
       if (event.type === "PodFailed") logger.warn({ key, cause: event.message }, "the pod failed");
       if (event.type === "ContainerExited" && event.exitCode !== 0 && !seen.terminating) {
         logger.warn({ key, exitCode: event.exitCode, cause: withoutOutput(event).message }, "the game crashed");

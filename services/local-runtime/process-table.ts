@@ -38,7 +38,10 @@ export const procTable: ProcessTable = {
     const stat = readProc(`${pid}/stat`);
     // The fields follow the program's name, which may itself hold spaces and brackets.
     const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    const [state, group, threads, startTicks] = [fields[0], fields[2], fields[17], fields[19]];
+    const state = fields[0];
+    const group = fields[2];
+    const threads = fields[17];
+    const startTicks = fields[19];
     // The main thread shows as a zombie while the others still hold the sockets.
     if (!startTicks || ((state === "Z" || state === "X") && Number(threads) <= 1)) return undefined;
     bootId ??= readProc("sys/kernel/random/boot_id").trim();

@@ -89,7 +89,7 @@ export const start: StartService = async (context): Promise<RunningService> => {
   await tryToTakeOver();
   const standingBy = stopWork ? undefined : standBy();
   return {
-    obstacle: () => (stopWork ? undefined : "another local runtime holds local.directory"),
+    notReadyReason: () => (stopWork ? undefined : "another local runtime holds local.directory"),
     async stop() {
       stopping.abort();
       await standingBy;

@@ -3,7 +3,7 @@
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { FoldedRecord } from "../../shared/log/fold.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
-import { Pacer } from "../../shared/support/pacer.ts";
+import { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import { applyCall } from "./rules/apply-call.ts";
 
 /** Every change of state is smaller, and so is an ordinary change of a label, a counter or a list. */
@@ -15,14 +15,14 @@ type Context = Pick<ServiceContext, "clock" | "settings">;
 
 /** A change is paid for afterwards, so one of any size goes through, and it is the next that waits. */
 export class Budget {
-  readonly calls: Pacer;
-  readonly #allBytes: Pacer;
-  readonly #smallBytes: Pacer;
+  readonly calls: RateLimiter;
+  readonly #allBytes: RateLimiter;
+  readonly #smallBytes: RateLimiter;
 
   constructor({ clock, settings }: Context) {
-    this.calls = new Pacer(clock, settings["gateway.callsPerSecond"]);
-    this.#allBytes = new Pacer(clock, settings["gateway.bytesPerSecond"]);
-    this.#smallBytes = new Pacer(clock, settings["gateway.bytesPerSecond"]);
+    this.calls = new RateLimiter(clock, settings["gateway.callsPerSecond"]);
+    this.#allBytes = new RateLimiter(clock, settings["gateway.bytesPerSecond"]);
+    this.#smallBytes = new RateLimiter(clock, settings["gateway.bytesPerSecond"]);
   }
 
   spend(bytes: number): void {

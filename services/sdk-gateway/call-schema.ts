@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Call } from "../../shared/domain/sdk-call.ts";
+import type { SdkCall } from "../../shared/domain/sdk-call.ts";
 import { MAX_VERDICT_LENGTH } from "../../shared/sdk/protocol.ts";
 
 const int64 = z
@@ -7,7 +7,7 @@ const int64 = z
   .refine((text) => /^(0|-?[1-9]\d{0,18})$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text));
 const name = z.string();
 
-const callSchema: z.ZodType<Call> = z.strictObject({
+const callSchema: z.ZodType<SdkCall> = z.strictObject({
   session: z.string().regex(/^[\w-]{1,64}$/),
   number: z.int().min(1),
   allocations: z.int().min(0),
@@ -41,7 +41,7 @@ const callSchema: z.ZodType<Call> = z.strictObject({
   ]),
 });
 
-export function parseCall(text: string): Call | undefined {
+export function parseCall(text: string): SdkCall | undefined {
   try {
     return callSchema.parse(JSON.parse(text));
   } catch {

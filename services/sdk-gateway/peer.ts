@@ -2,15 +2,15 @@ import { on } from "node:events";
 import type { WebSocket } from "ws";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import { isLive } from "../../shared/domain/game-server.ts";
-import type { Answer, Call, ServerIdentity } from "../../shared/domain/sdk-call.ts";
+import { dryRun } from "../../shared/domain/rule.ts";
+import type { SdkCall, SdkCallResult, ServerIdentity } from "../../shared/domain/sdk-call.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
 import { keepAlive } from "../../shared/sdk/heartbeat.ts";
-import type { Copy } from "../../shared/sdk/protocol.ts";
+import type { CachedServer } from "../../shared/sdk/protocol.ts";
 import { viewOf } from "../../shared/sdk/view.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import { Random } from "../../shared/support/random.ts";
 import { sameValue } from "../../shared/support/records.ts";
 import { type Budget, bytesInLog } from "./budgets.ts";
 import { parseCall } from "./call-schema.ts";
@@ -33,7 +33,7 @@ export class Peer {
   readonly #server: ServerIdentity;
   readonly #context: ServiceContext;
   readonly #closed = new AbortController();
-  #shown: Omit<Copy, "log" | "position"> | "gone" | undefined;
+  #shown: Omit<CachedServer, "log" | "position"> | "gone" | undefined;
   #busy = false;
   #callsHeard = 0;
   #probes = 0;
@@ -103,7 +103,7 @@ export class Peer {
   }
 
   /** Resolves with whether the call had to wait. */
-  async #turn(call: Call): Promise<boolean> {
+  async #turn(call: SdkCall): Promise<boolean> {
     const { signal } = this.#closed;
     let slowed = await this.#budget.calls.turn(signal);
     while (!signal.aborted) {
@@ -117,14 +117,14 @@ export class Peer {
   }
 
   /** 0 for a call that would be refused, or change nothing. */
-  #expectedBytes(call: Call): number {
+  #expectedBytes(call: SdkCall): number {
     const { reader, clock } = this.#context;
     const input = { server: this.#server, call };
-    const { events } = applyCall.decide(reader.state, input, { now: clock.now(), attempt: 0, random: new Random("") });
+    const { events } = dryRun(reader.state, applyCall, input, clock.now());
     return events.length === 0 ? 0 : bytesInLog({ input, events });
   }
 
-  async #commit(call: Call): Promise<Answer> {
+  async #commit(call: SdkCall): Promise<SdkCallResult> {
     const { signal } = this.#closed;
     try {
       return (await this.#context.writer.commit(applyCall, { server: this.#server, call }, { signal })).result;
@@ -138,7 +138,8 @@ export class Peer {
   /** Frames keep their order, so a call that was waiting in the sidecar arrives before the pong. */
   async #isIdle(signal: AbortSignal): Promise<boolean> {
     if (this.#busy || this.#outlet.isHolding) return false;
-    const [heard, probe] = [this.#callsHeard, String(++this.#probes)];
+    const heard = this.#callsHeard;
+    const probe = String(++this.#probes);
     const pongs = on(this.#socket, "pong", { signal });
     this.#socket.ping(probe);
     for await (const [echo] of pongs) if (String(echo) === probe) break;

@@ -5,7 +5,7 @@ import type { KubeClient } from "../../shared/kube/client.ts";
 import type { Attempts } from "../../shared/service/failing-work.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
-import { Pacer } from "../../shared/support/pacer.ts";
+import { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import { type PodIdentity, type ReviewStatus, reviewedPod } from "./rules/pod-token.ts";
 
 const REVIEWS = "/apis/authentication.k8s.io/v1/tokenreviews";
@@ -37,7 +37,7 @@ type Client = Pick<KubeClient, "request" | "close">;
 export class PodTokens {
   readonly #context: Context;
   readonly #client: Client;
-  readonly #pacer: Pacer;
+  readonly #pacer: RateLimiter;
   /** By digest, the oldest first. */
   readonly #remembered = new Map<string, PodIdentity>();
   readonly #underWay = new Map<string, number>();
@@ -49,7 +49,7 @@ export class PodTokens {
     this.#context = context;
     this.#attempts = context.failing.attemptsAt("checking the tokens of pods");
     this.#client = client;
-    this.#pacer = new Pacer(context.clock, context.settings["kube.writesPerSecond"]);
+    this.#pacer = new RateLimiter(context.clock, context.settings["kube.writesPerSecond"]);
   }
 
   close(): void {

@@ -2,7 +2,7 @@ import { EVENTS, type KubeObject } from "../../shared/agones/kube-objects.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
-import { Mirror } from "../../shared/kube/mirror.ts";
+import { Informer } from "../../shared/kube/informer.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
 import { keyOf } from "./follow.ts";
 import { type Cause, causeIn, isMigration, recordCause } from "./rules/cause.ts";
@@ -14,7 +14,7 @@ const UNEXPLAINED_KEPT = 10_000;
 
 /** What Agones's Events say of why servers became Unhealthy. */
 export class Causes {
-  readonly mirror: Mirror<KubeEvent>;
+  readonly mirror: Informer<KubeEvent>;
   /** Told of each server about which an Event has come. */
   readonly onNews = new Listeners<EntityKey>();
   readonly stop: () => void;
@@ -24,7 +24,7 @@ export class Causes {
 
   constructor(context: RuntimeContext) {
     this.#context = context;
-    this.mirror = new Mirror<KubeEvent>({
+    this.mirror = new Informer<KubeEvent>({
       ...context,
       type: EVENTS,
       fieldSelector: "involvedObject.kind=GameServer,reason=Unhealthy",

@@ -2,7 +2,7 @@ import { type KubeObject, pathOf, type ResourceType } from "../../shared/agones/
 import { type EntityKey, kindOf, nameOf, namespaceOf } from "../../shared/domain/keys.ts";
 import type { Rule, WakeAtMs } from "../../shared/domain/rule.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
-import type { Mirror } from "../../shared/kube/mirror.ts";
+import type { Informer } from "../../shared/kube/informer.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
 import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
 import { wallTimeOf } from "../../shared/support/wall-time.ts";
@@ -18,7 +18,7 @@ const UNWATCHED_POLL_MS = 5_000;
 export interface Subject<Item extends KubeObject<unknown, unknown>, Scene> {
   kind: RecordedKind;
   type: ResourceType;
-  mirror: Mirror<Item>;
+  mirror: Informer<Item>;
   /** Nothing is recorded before this. */
   listed: Promise<unknown>;
   /** Versions that follow each other and agree in this may be recorded as one. */
@@ -81,7 +81,8 @@ export function follow<Item extends KubeObject<unknown, unknown>, Scene>(
   }
 
   async function record(key: EntityKey, { item, scene, arrivedMs, late, deleted }: Version<Item, Scene>) {
-    const [{ uid }, earlier] = [item.metadata, loggedUid(key)];
+    const { uid } = item.metadata;
+    const earlier = loggedUid(key);
     // The name has been used, so this may be an object that another recorder has already seen out.
     if (earlier !== uid && reader.state.versionOf(key) !== null) {
       const after = reader.state.versionOf(key);

@@ -2,7 +2,7 @@ import { NODES, pathOf } from "../../shared/agones/kube-objects.ts";
 import { type EntityKey, nameOf } from "../../shared/domain/keys.ts";
 import { isOlder, nodeFacts } from "../../shared/domain/observe.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
-import type { Mirror } from "../../shared/kube/mirror.ts";
+import type { Informer } from "../../shared/kube/informer.ts";
 import { type KubeNode, nodeObservation } from "../../shared/kube/node-facts.ts";
 import type { RunningService } from "../../shared/service/service.ts";
 import { follow } from "./follow.ts";
@@ -13,7 +13,7 @@ const REREAD_MS = 1_000;
 
 export function recordNodes(
   context: RuntimeContext,
-  mirror: Mirror<KubeNode>,
+  mirror: Informer<KubeNode>,
   listed: Promise<unknown>,
 ): RunningService {
   const { client, reader, clock, signal } = context;

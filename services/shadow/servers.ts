@@ -4,8 +4,8 @@ import { isLive } from "../../shared/domain/game-server.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { WakeAtMs } from "../../shared/domain/rule.ts";
 import { type RuntimeContext, report } from "../../shared/kube/context.ts";
+import { Informer } from "../../shared/kube/informer.ts";
 import { type KubePod, slimPod } from "../../shared/kube/kube-pod.ts";
-import { Mirror } from "../../shared/kube/mirror.ts";
 import type { KubeNode } from "../../shared/kube/node-facts.ts";
 import { PodReports, reportPod } from "../../shared/kube/pod-reports.ts";
 import type { RunningService } from "../../shared/service/service.ts";
@@ -33,13 +33,14 @@ const slimServer = (server: KubeObject): KubeObject =>
 /** Records GameServers with their Pods, and what Agones says of their endings. */
 export function recordServers(
   context: RuntimeContext,
-  { nodes, sets }: { nodes: Mirror<KubeNode>; sets: Mirror<KubeObject> },
+  { nodes, sets }: { nodes: Informer<KubeNode>; sets: Informer<KubeObject> },
   othersListed: Promise<unknown>,
 ): RunningService {
   const { reader, clock } = context;
-  const servers = new Mirror<KubeObject>({ ...context, type: GAME_SERVERS, slim: slimServer });
-  const pods = new Mirror<KubePod>({ ...context, type: PODS, labelSelector: `${ROLE_LABEL}=${ROLE}`, slim: slimPod });
-  const [causes, podReports] = [new Causes(context), new PodReports(context, pods)];
+  const servers = new Informer<KubeObject>({ ...context, type: GAME_SERVERS, slim: slimServer });
+  const pods = new Informer<KubePod>({ ...context, type: PODS, labelSelector: `${ROLE_LABEL}=${ROLE}`, slim: slimPod });
+  const causes = new Causes(context);
+  const podReports = new PodReports(context, pods);
   const podEndedMs = new Map<EntityKey, number>();
 
   function scene(server: KubeObject): Scene {
@@ -55,7 +56,9 @@ export function recordServers(
   function waitFor(sighting: Sighting, arrivedMs: number): WakeAtMs {
     const { state } = reader;
     const { key, object } = sighting;
-    const [logged, owner, status] = [state.server(key), controllerOf(object, "GameServerSet"), statusOf(object)];
+    const logged = state.server(key);
+    const owner = controllerOf(object, "GameServerSet");
+    const status = statusOf(object);
     const lacksSet = !logged && owner && !setOf(state, sighting);
     const lacksNode = !state.nodeNamed(status.nodeName) && nodes.get(undefined, status.nodeName);
     const setIsComing = lacksSet && sets.get(object.metadata.namespace, owner.name)?.metadata.uid === owner.uid;
@@ -69,7 +72,8 @@ export function recordServers(
     const wakeAtMs = waitFor(sighting, arrivedMs);
     if (wakeAtMs !== undefined) return wakeAtMs;
     const { key, object, podHadEnded } = sighting;
-    const [logged, cause] = [reader.state.server(key), causes.of(object.metadata.uid)];
+    const logged = reader.state.server(key);
+    const cause = causes.of(object.metadata.uid);
     const pod = pods.get(object.metadata.namespace, object.metadata.name);
     // A crash is told before the ending that it caused, and a pod that Agones deleted after it.
     const isCrash = podHadEnded && !isMigration(cause) && statusOf(object).state === "Unhealthy";
@@ -78,7 +82,8 @@ export function recordServers(
   }
 
   async function afterwards(key: EntityKey): Promise<WakeAtMs> {
-    const [server, heldUntilMs] = [reader.state.server(key), (podEndedMs.get(key) ?? -Infinity) + STRAGGLERS_MS];
+    const server = reader.state.server(key);
+    const heldUntilMs = (podEndedMs.get(key) ?? -Infinity) + STRAGGLERS_MS;
     if (server && isLive(server) && clock.monotonic() < heldUntilMs) return wallTimeOf(clock, heldUntilMs);
     podEndedMs.delete(key);
     await causes.explain(key);
@@ -108,7 +113,7 @@ export function recordServers(
     following.queue.mark(key);
   });
   return {
-    obstacle: () => pods.obstacle ?? causes.mirror.obstacle ?? servers.obstacle,
+    notReadyReason: () => pods.notReadyReason ?? causes.mirror.notReadyReason ?? servers.notReadyReason,
     async stop() {
       causes.stop();
       await Promise.all([following.stop(), servers.stop(), pods.stop(), causes.mirror.stop()]);

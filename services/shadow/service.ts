@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { FLEETS, GAME_SERVER_SETS, type KubeObject, NODES } from "../../shared/agones/kube-objects.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
-import { Mirror } from "../../shared/kube/mirror.ts";
+import { Informer } from "../../shared/kube/informer.ts";
 import { type KubeNode, slimNode } from "../../shared/kube/node-facts.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { migrationPolicyIn } from "../../shared/settings/sections/migration.ts";
@@ -29,10 +29,10 @@ export const start: StartService = async (service) => {
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const context = { ...service, client, signal: stopping.signal };
-  const nodes = new Mirror<KubeNode>({ ...context, type: NODES, slim: slimNode });
+  const nodes = new Informer<KubeNode>({ ...context, type: NODES, slim: slimNode });
   const owners = {
-    fleet: new Mirror<KubeObject>({ ...context, type: FLEETS }),
-    gss: new Mirror<KubeObject>({ ...context, type: GAME_SERVER_SETS }),
+    fleet: new Informer<KubeObject>({ ...context, type: FLEETS }),
+    gss: new Informer<KubeObject>({ ...context, type: GAME_SERVER_SETS }),
   };
   const mirrors = [nodes, owners.fleet, owners.gss];
   const listed = Promise.all(mirrors.map((mirror) => mirror.start()));
@@ -49,8 +49,8 @@ export const start: StartService = async (service) => {
     recordServers(context, { nodes, sets: owners.gss }, listed),
   ];
   return {
-    obstacle: () =>
-      [...mirrors.map((each) => each.obstacle), ...running.map((each) => each.obstacle?.())].find(Boolean),
+    notReadyReason: () =>
+      [...mirrors.map((each) => each.notReadyReason), ...running.map((each) => each.notReadyReason?.())].find(Boolean),
     async stop() {
       const stopped = Promise.all([...running, ...mirrors].map((each) => each.stop()));
       stopping.abort();

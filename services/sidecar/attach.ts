@@ -29,7 +29,8 @@ export type Prepare = (wanted: Wanted) => Promise<Attachment>;
 
 /** Serves the SDK of a dev server until the process is told to stop. The server stays. */
 export async function attach(argv: string[], flags: Flags, prepare: Prepare): Promise<void> {
-  const [name, file] = [flags.given("gameserver-name"), flags.given("file")];
+  const name = flags.given("gameserver-name");
+  const file = flags.given("file");
   if (!name && !file) {
     throw new UserError("the sidecar needs --local or --test, or a dev server's --gameserver-name or --file");
   }

@@ -2,7 +2,7 @@
 
 import type { Counter, List } from "../../shared/agones/specs.ts";
 import { notFound, playersOf } from "../../shared/domain/counts.ts";
-import type { Answer, CountRequest } from "../../shared/domain/sdk-call.ts";
+import type { CountRequest, SdkCallResult } from "../../shared/domain/sdk-call.ts";
 import type { Count, PlayerID } from "../../shared/protos/generated/alpha_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import { quote } from "../../shared/support/quote.ts";
@@ -19,7 +19,7 @@ type ListUpdate = { list?: Named & { capacity: bigint; values: string[] }; updat
 /** Agones gives all of these as UNKNOWN, so games go by the text. */
 export const countError = (text: string): RpcError => new RpcError(Code.Unknown, text);
 
-async function change(sdk: Sdk, request: CountRequest, signal?: AbortSignal): Promise<Answer> {
+async function change(sdk: Sdk, request: CountRequest, signal?: AbortSignal): Promise<SdkCallResult> {
   const answer = await sdk.changeCounts(request, signal);
   if (answer.refusal) throw countError(answer.refusal);
   return answer;

@@ -1,19 +1,19 @@
 import { SDK_KEY_PREFIX } from "../../shared/agones/names.ts";
 import type { StringMap } from "../../shared/agones/specs.ts";
 import { answerAgain, type Counts, changeCounts } from "../../shared/domain/counts.ts";
-import { type Answer, type Call, isApplied, isCountRequest } from "../../shared/domain/sdk-call.ts";
+import { isApplied, isCountRequest, type SdkCall, type SdkCallResult } from "../../shared/domain/sdk-call.ts";
 import { metadataRefusal } from "../../shared/domain/sdk-metadata.ts";
-import type { Copy } from "../../shared/sdk/protocol.ts";
+import type { CachedServer } from "../../shared/sdk/protocol.ts";
 
 /** The counts and metadata as they will be if nobody else changes them before the queue is through. */
 export class Forecast {
-  readonly #copy: () => Copy | undefined;
-  readonly #promised: () => Iterable<Call>;
+  readonly #copy: () => CachedServer | undefined;
+  readonly #promised: () => Iterable<SdkCall>;
   /** Kept, so that a long queue is not gone through for each call. */
   #counts: Counts | undefined;
 
   /** `promised` gives the queued calls that have returned to the game, in order. */
-  constructor(copy: () => Copy | undefined, promised: () => Iterable<Call>) {
+  constructor(copy: () => CachedServer | undefined, promised: () => Iterable<SdkCall>) {
     this.#copy = copy;
     this.#promised = promised;
   }
@@ -27,8 +27,9 @@ export class Forecast {
   }
 
   /** What the gateway would say, if that can be told. */
-  answer(call: Call): Answer | undefined {
-    const [{ request }, copy] = [call, this.#copy()];
+  answer(call: SdkCall): SdkCallResult | undefined {
+    const { request } = call;
+    const copy = this.#copy();
     if ((request.kind === "label" || request.kind === "annotation") && !isApplied(call, copy?.lastCall)) {
       const refusal = metadataRefusal(request, this.#metadata(request.kind));
       return refusal ? { refusal } : {};
@@ -49,7 +50,7 @@ export class Forecast {
   }
 
   /** For a call that has just been promised. The copy may hold it already, as a copy comes before its answer. */
-  include(call: Call): void {
+  include(call: SdkCall): void {
     if (!this.#counts || !isCountRequest(call.request) || isApplied(call, this.#copy()?.lastCall)) return;
     this.#counts = changeCounts(this.#counts, call.request).counts;
   }

@@ -6,7 +6,7 @@ import {
   ServerCredentials,
   type UntypedHandleCall,
 } from "@grpc/grpc-js";
-import type { Request } from "../../shared/domain/sdk-call.ts";
+import type { SdkRequest } from "../../shared/domain/sdk-call.ts";
 import { SDK as AlphaSDK } from "../../shared/protos/generated/alpha_pb.ts";
 import { SDK as BetaSDK } from "../../shared/protos/generated/beta_pb.ts";
 import {
@@ -26,7 +26,7 @@ const unaries = (calls: Record<string, (request: never, signal: AbortSignal) => 
 
 /** Returns a maker of listeners, as one gRPC server may have to answer on several addresses. */
 export function grpcListeners(sdk: Sdk): () => NetServer {
-  const change = <Input>(toRequest: (input: Input) => Request) =>
+  const change = <Input>(toRequest: (input: Input) => SdkRequest) =>
     unary(async (input: Input, signal) => {
       await sdk.change(toRequest(input), signal);
       return {};

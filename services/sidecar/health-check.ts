@@ -1,4 +1,4 @@
-import type { Copy } from "../../shared/sdk/protocol.ts";
+import type { CachedServer } from "../../shared/sdk/protocol.ts";
 import type { Clock } from "../../shared/support/clock.ts";
 import { beginVigil, look, pinged, type Vigil, verdict } from "./rules/health.ts";
 
@@ -34,7 +34,7 @@ export class HealthCheck {
   }
 
   /** Returns the evidence, if it is enough to call the game unhealthy. */
-  look({ gameServer, startedMs: loggedMs }: Copy): string | undefined {
+  look({ gameServer, startedMs: loggedMs }: CachedServer): string | undefined {
     const { health } = gameServer.spec;
     const now = this.#clock.monotonic();
     if (loggedMs !== this.#start?.loggedMs)

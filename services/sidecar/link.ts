@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import type { Logger } from "pino";
 import { WebSocket } from "ws";
-import type { Call } from "../../shared/domain/sdk-call.ts";
+import type { SdkCall } from "../../shared/domain/sdk-call.ts";
 import { keepAlive } from "../../shared/sdk/heartbeat.ts";
-import { type GatewayMessage, type Greeting, SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
+import { type ConnectQuery, type GatewayMessage, SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
 import type { Options } from "./options.ts";
@@ -30,13 +30,13 @@ export class Link {
   trouble = "connecting to the gateway";
   readonly #options: Options;
   readonly #logger: Logger;
-  readonly #greeting: () => Greeting;
+  readonly #greeting: () => ConnectQuery;
   #socket: WebSocket | undefined;
   #retry: NodeJS.Timeout | undefined;
   #retryMs = FIRST_RETRY_MS;
   #stopped = false;
 
-  constructor(options: Options, logger: Logger, greeting: () => Greeting) {
+  constructor(options: Options, logger: Logger, greeting: () => ConnectQuery) {
     this.#options = options;
     this.#logger = logger;
     this.#greeting = greeting;
@@ -50,7 +50,7 @@ export class Link {
     }
   }
 
-  send(call: Call): void {
+  send(call: SdkCall): void {
     this.#socket?.send(JSON.stringify(call));
   }
 

@@ -1,7 +1,7 @@
 import { fromJson } from "@bufbuild/protobuf";
 import { type GameServer, GameServerSchema } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
-import type { Copy } from "../../shared/sdk/protocol.ts";
+import type { CachedServer } from "../../shared/sdk/protocol.ts";
 import { type Clock, sleep } from "../../shared/support/clock.ts";
 import { sameValue } from "../../shared/support/records.ts";
 
@@ -19,7 +19,7 @@ interface Update {
   bytes: number;
 }
 
-function updateOf({ gameServer, position }: Copy): Update {
+function updateOf({ gameServer, position }: CachedServer): Update {
   const json = { ...gameServer, objectMeta: { ...gameServer.objectMeta, resourceVersion: String(position) } };
   const message = fromJson(GameServerSchema, json, { ignoreUnknownFields: true });
   return { message, bytes: JSON.stringify(json).length };
@@ -54,7 +54,7 @@ class Watcher {
 
 /** The sidecar's copy of its server, and those who read it. */
 export class Mirror {
-  copy: Copy | undefined;
+  copy: CachedServer | undefined;
   readonly #clock: Clock;
   /** Each with the last update that it was given. */
   readonly #watchers = new Map<Watcher, Update | undefined>();
@@ -67,7 +67,7 @@ export class Mirror {
     this.#clock = clock;
   }
 
-  accept(copy: Copy): void {
+  accept(copy: CachedServer): void {
     if (!sameValue(copy.gameServer, this.copy?.gameServer)) this.#latest = updateOf(copy);
     this.copy = copy;
     if (copy.gameServer.status.address || !copy.live) this.#open();

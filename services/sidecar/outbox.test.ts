@@ -49,7 +49,8 @@ const never = () => false;
 
 test("a silent gateway holds a call for a while, then it is safe on disk; Allocate goes on waiting", async () => {
   const { outbox } = run("up");
-  const [labelling, allocating] = [outbox.submit(label("a"), 0), outbox.submit({ kind: "allocate" }, 0)];
+  const labelling = outbox.submit(label("a"), 0);
+  const allocating = outbox.submit({ kind: "allocate" }, 0);
   expect(await settled(labelling)).toBe(false);
   await vi.advanceTimersByTimeAsync(PATIENCE_MS);
   expect([await settled(labelling), await settled(allocating)]).toEqual([true, false]);

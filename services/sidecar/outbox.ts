@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Answer, Call } from "../../shared/domain/sdk-call.ts";
+import type { SdkCall, SdkCallResult } from "../../shared/domain/sdk-call.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import { type Clock, sleep } from "../../shared/support/clock.ts";
 import { type Deferred, deferred } from "../../shared/support/deferred.ts";
@@ -14,7 +14,7 @@ export const PATIENCE_MS = 3_000;
 /** How long a call that cannot be queued waits after that. No gateway may ever come, and a game may be frozen meanwhile. */
 export const GIVE_UP_MS = 30_000;
 
-type Request = Call["request"];
+type Request = SdkCall["request"];
 
 /** The game acts on their return as proof that nobody else can be given the server. */
 const mustWait = ({ kind }: Request): boolean => kind === "allocate" || kind === "reserve";
@@ -22,12 +22,12 @@ const mustWait = ({ kind }: Request): boolean => kind === "allocate" || kind ===
 const isFinal = ({ kind }: Request): boolean => kind === "shutdown" || kind === "unhealthy";
 
 interface Entry {
-  call: Call;
+  call: SdkCall;
   bytes: number;
   stored: boolean;
   /** A gateway may have it, so it cannot be taken back. */
   sent: boolean;
-  caller?: Deferred<Answer>;
+  caller?: Deferred<SdkCallResult>;
 }
 
 export interface OutboxParts {
@@ -67,15 +67,15 @@ export class Outbox {
   }
 
   /** The calls that have returned to the game. */
-  *promised(): Generator<Call> {
+  *promised(): Generator<SdkCall> {
     for (const { call, caller } of this.#entries) if (!caller) yield call;
   }
 
   /** Resolves once the call is committed or, if the gateway is away and it need not wait, safe on disk. */
-  async submit(request: Request, allocations: number, signal?: AbortSignal): Promise<Answer> {
+  async submit(request: Request, allocations: number, signal?: AbortSignal): Promise<SdkCallResult> {
     const { link, store } = this.#parts;
     const call = { session: store.session, number: this.#nextNumber++, allocations, request };
-    const caller = deferred<Answer>();
+    const caller = deferred<SdkCallResult>();
     const entry = { call, bytes: sizeOf(call), stored: false, sent: false, caller };
     if (this.#entries.size >= MAX_QUEUED_CALLS || this.#bytes + entry.bytes > MAX_QUEUED_BYTES) {
       if (!isFinal(request)) {
@@ -125,7 +125,7 @@ export class Outbox {
     this.#parts.link.send(first.call);
   }
 
-  #answered(number: number, answer: Answer): void {
+  #answered(number: number, answer: SdkCallResult): void {
     const entry = this.#inFlight;
     if (entry?.call.number !== number) return;
     this.#inFlight = undefined;
@@ -211,6 +211,6 @@ export class Outbox {
   }
 }
 
-function sizeOf(call: Call): number {
+function sizeOf(call: SdkCall): number {
   return Buffer.byteLength(JSON.stringify(call));
 }

@@ -80,7 +80,8 @@ function listUpdate({ name, body, query }: Asked) {
 }
 
 function routesOf(sdk: Sdk): Route[] {
-  const [alpha, beta] = [alphaCalls(sdk), betaCalls(sdk)];
+  const alpha = alphaCalls(sdk);
+  const beta = betaCalls(sdk);
   return [
     route("POST", "/alpha/player/connect", BoolSchema, ({ body, signal }) =>
       alpha.playerConnect(messageIn(body, PlayerIDSchema), signal),

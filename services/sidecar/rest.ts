@@ -1,7 +1,7 @@
 import { IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
 import { type WebSocket, WebSocketServer } from "ws";
-import type { Request } from "../../shared/domain/sdk-call.ts";
+import type { SdkRequest } from "../../shared/domain/sdk-call.ts";
 import {
   DurationSchema,
   EmptySchema,
@@ -38,7 +38,7 @@ const envelope = (gameServer: GameServer): string =>
   JSON.stringify({ result: messageToJson(GameServerSchema, gameServer) });
 
 const change =
-  <Schema extends DescMessage>(schema: Schema, toRequest: (body: MessageShape<Schema>) => Request): Handler =>
+  <Schema extends DescMessage>(schema: Schema, toRequest: (body: MessageShape<Schema>) => SdkRequest): Handler =>
   async (sdk, request, response) => {
     const signal = callerSignal(response);
     await sdk.change(toRequest(await readMessage(request, schema, MAX_REQUEST_BYTES)), signal);
@@ -105,7 +105,7 @@ function router(sdk: Sdk): (request: IncomingMessage, response: ServerResponse) 
  * Node hands every request with an Upgrade header to the `upgrade` listener, unless this property says otherwise.
  * Some HTTP clients offer h2c with each call, and must be served as usual.
  */
-class SdkRequest extends IncomingMessage {
+class IncomingSdkMessage extends IncomingMessage {
   get upgrade(): boolean {
     const { connection = "", upgrade = "" } = this.headers;
     return /\bupgrade\b/i.test(connection) && /\bwebsocket\b/i.test(upgrade) && routeOf(this) === WATCH_PATH;
@@ -122,7 +122,7 @@ export function restServer(sdk: Sdk): Server {
     maxPayload: MAX_WATCHER_FRAME_BYTES,
     skipUTF8Validation: true,
   });
-  return lenientServer({ IncomingMessage: SdkRequest }, (request, response) => {
+  return lenientServer({ IncomingMessage: IncomingSdkMessage }, (request, response) => {
     route(request, response).catch((error: unknown) => sendError(response, error));
   }).on("upgrade", (request, socket, head) => {
     mendHandshake(request);

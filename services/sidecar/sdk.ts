@@ -1,5 +1,5 @@
 import type { Counts } from "../../shared/domain/counts.ts";
-import type { Answer, CountRequest, Request } from "../../shared/domain/sdk-call.ts";
+import type { CountRequest, SdkCallResult, SdkRequest } from "../../shared/domain/sdk-call.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import type { Deliver } from "./mirror.ts";
 
@@ -18,9 +18,9 @@ export interface Sdk {
   watch(deliver: Deliver): () => void;
   ping(): void;
   /** `signal` aborts if the caller leaves. */
-  change(request: Request, signal?: AbortSignal): Promise<void>;
+  change(request: SdkRequest, signal?: AbortSignal): Promise<void>;
   /** All the counters, lists and players, with the changes that have returned to the game. */
   readCounts(query: CountQuery): Promise<Counts>;
   /** A refusal is in the answer. */
-  changeCounts(request: CountRequest, signal?: AbortSignal): Promise<Answer>;
+  changeCounts(request: CountRequest, signal?: AbortSignal): Promise<SdkCallResult>;
 }

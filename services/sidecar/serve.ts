@@ -19,7 +19,7 @@ export async function serveSidecar(argv: string[]): Promise<void> {
   const logger = createLogger(options.logLevel).child({ service: "sidecar", server });
   const store = new Store(options.directory, server, logger);
   const sidecar = new Sidecar(options, store, logger);
-  const probes = () => probeServer(() => (signal.aborted ? "stopping" : sidecar.obstacle));
+  const probes = () => probeServer(() => (signal.aborted ? "stopping" : sidecar.notReadyReason));
   const ports = new Ports();
   try {
     if (options.delayMs > 0) await sleep(systemClock, options.delayMs, signal);

@@ -1,10 +1,10 @@
 import type { Logger } from "pino";
 import type { Counts } from "../../shared/domain/counts.ts";
-import type { Answer, Call, CountRequest, Request } from "../../shared/domain/sdk-call.ts";
+import type { CountRequest, SdkCall, SdkCallResult, SdkRequest } from "../../shared/domain/sdk-call.ts";
 import { metadataRefusal } from "../../shared/domain/sdk-metadata.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
-import type { Greeting } from "../../shared/sdk/protocol.ts";
+import type { ConnectQuery } from "../../shared/sdk/protocol.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { Forecast } from "./forecast.ts";
 import { HealthCheck } from "./health-check.ts";
@@ -33,7 +33,7 @@ export class Sidecar implements Sdk {
 
   constructor(options: Options, store: Store, logger: Logger) {
     const mirror = this.#mirror;
-    const greeting = (): Greeting => ({
+    const greeting = (): ConnectQuery => ({
       server: options.server,
       ...(mirror.copy && { log: mirror.copy.log, position: String(mirror.copy.position) }),
     });
@@ -70,7 +70,7 @@ export class Sidecar implements Sdk {
   }
 
   /** A sidecar with a copy is ready even while the gateway is away: its pod must not drop out of service for that. */
-  get obstacle(): string | undefined {
+  get notReadyReason(): string | undefined {
     if (this.#mirror.copy) return undefined;
     return this.#link.state === "up" ? "the GameServer does not exist" : this.#link.trouble;
   }
@@ -87,7 +87,7 @@ export class Sidecar implements Sdk {
     return this.#mirror.watch(deliver);
   }
 
-  async change(request: Request, signal?: AbortSignal): Promise<void> {
+  async change(request: SdkRequest, signal?: AbortSignal): Promise<void> {
     // Only what no server could take. Whether there is room is for the gateway to say, as the copy may be behind.
     const refusal = ("key" in request && metadataRefusal(request, {})) || (await this.#submit(request, signal)).refusal;
     if (refusal) throw new RpcError(Code.InvalidArgument, refusal);
@@ -98,11 +98,11 @@ export class Sidecar implements Sdk {
     return this.#forecast.counts;
   }
 
-  changeCounts(request: CountRequest, signal?: AbortSignal): Promise<Answer> {
+  changeCounts(request: CountRequest, signal?: AbortSignal): Promise<SdkCallResult> {
     return this.#submit(request, signal);
   }
 
-  #submit(request: Call["request"], signal?: AbortSignal): Promise<Answer> {
+  #submit(request: SdkCall["request"], signal?: AbortSignal): Promise<SdkCallResult> {
     return this.#health.keepWaiting(this.#outbox.submit(request, this.#mirror.copy?.allocations ?? 0, signal));
   }
 

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { join } from "node:path";
 import type { Logger } from "pino";
 import type { EntityKey } from "../../shared/domain/keys.ts";
-import type { Call } from "../../shared/domain/sdk-call.ts";
-import type { Copy } from "../../shared/sdk/protocol.ts";
+import type { SdkCall } from "../../shared/domain/sdk-call.ts";
+import type { CachedServer } from "../../shared/sdk/protocol.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
 
 interface Marker {
@@ -20,7 +20,7 @@ const MARKER = "session.json";
 const COPY = "copy.json";
 const ENDPOINTS = "endpoints.json";
 const CALL_FILE = /^call-\d+\.json$/;
-const callFile = (call: Call): string => `call-${call.number}.json`;
+const callFile = (call: SdkCall): string => `call-${call.number}.json`;
 
 /**
  * What outlives a sidecar's process. Files are replaced whole, and not fsynced: whatever empties the page cache ends
@@ -32,7 +32,7 @@ export class Store {
   /** This run's calls are numbered from here on. */
   readonly firstNumber: number;
   /** What earlier runs left unanswered, in order. */
-  readonly queued: Call[];
+  readonly queued: SdkCall[];
   readonly #directory: string;
   readonly #logger: Logger;
   #failing = false;
@@ -46,7 +46,7 @@ export class Store {
       const earlier = this.#read<Marker>(MARKER);
       if (earlier && earlier.server !== server) throw new Error(`it belongs to ${earlier.server}`);
       this.queued = readdirSync(directory)
-        .flatMap((name) => (CALL_FILE.test(name) && this.#read<Call>(name)) || [])
+        .flatMap((name) => (CALL_FILE.test(name) && this.#read<SdkCall>(name)) || [])
         .sort((a, b) => a.number - b.number);
       const lastRun = earlier?.restarts ?? Math.floor((this.queued.at(-1)?.number ?? -1) / NUMBERS_PER_RUN);
       const marker = {
@@ -63,20 +63,20 @@ export class Store {
     }
   }
 
-  loadCopy(): Copy | undefined {
+  loadCopy(): CachedServer | undefined {
     return this.#read(COPY);
   }
 
-  saveCopy(copy: Copy): void {
+  saveCopy(copy: CachedServer): void {
     this.#attempt(() => this.#write(COPY, copy));
   }
 
   /** False if the disk would not take it. */
-  saveCall(call: Call): boolean {
+  saveCall(call: SdkCall): boolean {
     return this.#attempt(() => this.#write(callFile(call), call));
   }
 
-  removeCall(call: Call): void {
+  removeCall(call: SdkCall): void {
     this.#attempt(() => rmSync(join(this.#directory, callFile(call)), { force: true }));
   }
 

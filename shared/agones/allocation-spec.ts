@@ -78,7 +78,8 @@ type Path = (string | number)[];
 const checkBounds = (filters: WrittenSelector["counters"], path: Path): Cause[] =>
   Object.entries(filters ?? {}).flatMap(([name, bounds]) =>
     (["Count", "Available"] as const).flatMap((what) => {
-      const [min = 0, max = 0] = [bounds[`min${what}`], bounds[`max${what}`]];
+      const min = bounds[`min${what}`] ?? 0;
+      const max = bounds[`max${what}`] ?? 0;
       return max > 0 && max < min ? [invalid(formatPath([...path, name, `max${what}`]), `is below min${what}`)] : [];
     }),
   );

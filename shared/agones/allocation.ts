@@ -76,9 +76,9 @@ export type AllocationStatus = Partial<z.infer<typeof replySchema>> & {
 };
 
 /** `reply` is the REST reply's JSON. */
-export type Outcome = { reply: unknown } | { state: "UnAllocated" | "Contention"; why: string };
+export type AllocationOutcome = { reply: unknown } | { state: "UnAllocated" | "Contention"; why: string };
 
-function statusFor(outcome: Outcome): AllocationStatus {
+function statusFor(outcome: AllocationOutcome): AllocationStatus {
   if ("state" in outcome) return { state: outcome.state, gameServerName: "", source: "" };
   const { gameServerName, source, ...rest } = replySchema.parse(outcome.reply);
   const filled = Object.entries(rest).filter(([, value]) =>
@@ -88,7 +88,7 @@ function statusFor(outcome: Outcome): AllocationStatus {
 }
 
 /** The object as Agones answers with it. */
-export function allocationResult(allocation: GameServerAllocation, outcome: Outcome, nowMs: number) {
+export function allocationResult(allocation: GameServerAllocation, outcome: AllocationOutcome, nowMs: number) {
   const status = statusFor(outcome);
   // An earlier answer may have been sent again.
   const { [WHY_ANNOTATION]: stale, ...annotations } = allocation.metadata.annotations ?? {};

@@ -47,7 +47,7 @@ const plainPolicies = <Extra extends z.ZodRawShape>(extra: Extra) =>
 const plainPolicySchema = z.discriminatedUnion("type", plainPolicies({}));
 export type PlainPolicy = z.infer<typeof plainPolicySchema>;
 /** A policy whose answer comes from outside. */
-export type OutsidePolicy = Extract<PlainPolicy, { type: "Webhook" | "Wasm" }>;
+export type ExternalPolicy = Extract<PlainPolicy, { type: "Webhook" | "Wasm" }>;
 
 const scheduleSchema = z.strictObject({
   between: z.strictObject({ start: z.string(), end: z.string() }).partial().optional(),

@@ -1,7 +1,7 @@
 import { parseDocuments } from "../support/documents.ts";
 import { UserError } from "../support/errors.ts";
 import { isRecord } from "../support/json.ts";
-import { quote, spellInvisible } from "../support/quote.ts";
+import { escapeInvisible, quote } from "../support/quote.ts";
 import { type Checked, checkManifest, type Manifest } from "./check-manifest.ts";
 import { withoutAssignedValues } from "./exported.ts";
 import { type Cause, checkNamespace, describeCause, describeSource, invalid } from "./metadata.ts";
@@ -80,18 +80,19 @@ export function readManifests(
   bytes: Uint8Array,
   options: { fileName: string; namespace?: string; maxListItems?: number; onSkipped?(object: Skipped): void },
 ): Manifest[] {
-  const [file, namespace] = [options.fileName, options.namespace || undefined];
+  const file = options.fileName;
+  const namespace = options.namespace || undefined;
   const [badNamespace] = namespace ? checkNamespace(namespace, "namespace") : [];
   if (badNamespace) throw new UserError(describeCause(badNamespace));
   const documents = parseDocuments(bytes, file);
-  if (documents.length === 0) throw new UserError(`${spellInvisible(file)}: there are no objects in the file`);
+  if (documents.length === 0) throw new UserError(`${escapeInvisible(file)}: there are no objects in the file`);
   const manifests: Manifest[] = [];
   const problems: Problem[] = [];
   let objects = 0;
   for (const { number: document, value: root } of documents) {
     for (const { value, prefix } of objectsOf(root)) {
       if (++objects > MAX_MANIFESTS) {
-        throw new UserError(`${spellInvisible(file)}: more than ${MAX_MANIFESTS} objects; split the file`);
+        throw new UserError(`${escapeInvisible(file)}: more than ${MAX_MANIFESTS} objects; split the file`);
       }
       const foreign = options.onSkipped && foreignObject(value);
       if (foreign) {

@@ -1,6 +1,6 @@
 // Kubernetes's rules for names, labels and annotations. Each check returns one cause per fault.
 
-import { quote, spellInvisible } from "../support/quote.ts";
+import { escapeInvisible, quote } from "../support/quote.ts";
 import { ERRORED_AT_ANNOTATION, LAST_ALLOCATED_ANNOTATION, SDK_VERSION_ANNOTATION } from "./names.ts";
 import type { StringMap } from "./specs.ts";
 
@@ -48,7 +48,7 @@ export const invalidObject = (object: { group: string; kind: string; name: strin
 });
 
 export const describeSource = ({ file, document }: { file: string; document: number }): string =>
-  `${spellInvisible(file)}: document ${document}`;
+  `${escapeInvisible(file)}: document ${document}`;
 
 const isSubdomain = (text: string): boolean =>
   text.length <= MAX_PREFIX_LENGTH && text.split(".").every((part) => DNS_LABEL.test(part));

@@ -11,7 +11,7 @@ export const MAX_SERVER_LABELS = 10_000;
 /** Field names, and numbers at their longest, so that no change of a number is ever refused for its digits. */
 const NUMBERS_BYTES = 66;
 
-export interface Contents {
+export interface ServerContents {
   labels?: StringMap;
   annotations?: StringMap;
   counters?: Record<string, Counter>;
@@ -50,17 +50,17 @@ const listsBytes = remembered((lists: Record<string, List>) =>
   sum(Object.entries(lists), ([name, { values }]) => textBytes(name) + NUMBERS_BYTES + valuesBytes(values)),
 );
 
-export const serverBytes = ({ labels, annotations, counters, lists, players }: Contents): number =>
+export const serverBytes = ({ labels, annotations, counters, lists, players }: ServerContents): number =>
   mapBytes(labels) +
   mapBytes(annotations) +
   countersBytes(counters) +
   listsBytes(lists) +
   valuesBytes(players?.ids.length ? players.ids : undefined);
 
-export const labelCount = ({ labels = {} }: Pick<Contents, "labels">): number => Object.keys(labels).length;
+export const labelCount = ({ labels = {} }: Pick<ServerContents, "labels">): number => Object.keys(labels).length;
 
 /** Why a server may not go from `before` to `after`, if it may not. One that is over the limit may stay or shrink. */
-export function sizeRefusal(before: Contents, after: Contents): string | undefined {
+export function sizeRefusal(before: ServerContents, after: ServerContents): string | undefined {
   const labels = after.labels === before.labels ? 0 : labelCount(after);
   if (labels > MAX_SERVER_LABELS && labels > labelCount(before)) {
     return `the server would have ${labels} labels; the limit is ${MAX_SERVER_LABELS}`;

@@ -90,7 +90,8 @@ function unknownField(parent: unknown, path: Path, key: string): Cause {
 }
 
 function causesOf(issue: z.core.$ZodIssue, schema: z.ZodType, root: unknown): Cause[] {
-  const [path, value] = [formatPath(issue.path), valueAt(root, issue.path)];
+  const path = formatPath(issue.path);
+  const value = valueAt(root, issue.path);
   if (value === undefined) return [required(path, "is required")];
   switch (issue.code) {
     case "unrecognized_keys": {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { messageOf } from "../support/errors.ts";
-import { quote, spellInvisible } from "../support/quote.ts";
+import { escapeInvisible, quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import type { AutoscalerSpec, Endpoint, ScalingPolicy, Schedule } from "./autoscaler-spec.ts";
 import { durationMs } from "./duration.ts";
@@ -23,7 +23,8 @@ const mild = (cause: Cause): Finding => ({ ...cause, mild: true });
 
 function* checkBuffer(path: string, size: number | string, [min, max]: bigint[], unit: string): Generator<Finding> {
   if (min === undefined || max === undefined) return;
-  const [minPath, maxPath] = [`${path}.min${unit}`, `${path}.max${unit}`];
+  const minPath = `${path}.min${unit}`;
+  const maxPath = `${path}.max${unit}`;
   if (min > max) yield mild(invalid(minPath, `must not be more than max${unit}`));
   if (typeof size === "string") {
     if (!/^0?[1-9]%$|^[1-9]\d%$/.test(size)) {
@@ -65,7 +66,7 @@ function* checkByReading(path: string, read: () => string | undefined): Generato
     const message = read();
     if (message) yield warning(invalid(path, message));
   } catch (error) {
-    yield invalid(path, spellInvisible(messageOf(error).slice(0, 200)));
+    yield invalid(path, escapeInvisible(messageOf(error).slice(0, 200)));
   }
 }
 

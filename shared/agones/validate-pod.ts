@@ -1,4 +1,4 @@
-import { quote, spellInvisible } from "../support/quote.ts";
+import { escapeInvisible, quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import { type Cause, checkDnsLabel, checkMetadata, invalid, required } from "./metadata.ts";
 import { amountOf, type Quantities } from "./quantities.ts";
@@ -12,7 +12,7 @@ function* checkResources(container: Container, path: string): Generator<Cause> {
   for (const [side, quantities] of Object.entries({ requests, limits })) {
     for (const [name, quantity] of Object.entries(quantities)) {
       const field = `${path}.resources.${side}`;
-      const key = spellInvisible(name.slice(0, LONGEST_KEY));
+      const key = escapeInvisible(name.slice(0, LONGEST_KEY));
       if (amountOf(quantity) < 0) yield invalid(`${field}[${key}]`, "must not be negative");
       const limit = own(limits, name);
       if (limit !== undefined && amountOf(quantity) > amountOf(limit)) {

@@ -27,7 +27,7 @@ export const QUESTIONS = {
   "what-if": z.strictObject({ ...when, set: words.describe("KEY=VALUE pairs, with spaces between."), page }),
 };
 export type Topic = keyof typeof QUESTIONS;
-export type Question<T extends Topic> = z.output<(typeof QUESTIONS)[T]>;
+export type QueryParameters<T extends Topic> = z.output<(typeof QUESTIONS)[T]>;
 
 const paged = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), page: z.int(), size: z.int(), total: z.int() });
@@ -203,9 +203,9 @@ export const ANSWERS = {
     ),
   }),
 } satisfies Record<Topic, z.ZodType>;
-export type Answer<T extends Topic> = z.infer<(typeof ANSWERS)[T]>;
+export type QueryResult<T extends Topic> = z.infer<(typeof ANSWERS)[T]>;
 
 /** Work that takes longer than a call says how far it is, from 0 to 1, and goes on while the question is repeated. */
-export type Reply<T extends Topic> = { answer: Answer<T> } | { progress: number };
+export type Reply<T extends Topic> = { answer: QueryResult<T> } | { progress: number };
 
-export type Asked = { [T in Topic]: { topic: T; question: Question<T> } }[Topic];
+export type Query = { [T in Topic]: { topic: T; question: QueryParameters<T> } }[Topic];

@@ -1,12 +1,20 @@
-import { type Chronicle, CLUSTER_LANE, type Life, type NodeHistory, nodeAt, periodOf, serverAt } from "./chronicle.ts";
-import type { Answer, Mark, Question } from "./contract.ts";
+import type { Mark, QueryParameters, QueryResult } from "./contract.ts";
+import {
+  CLUSTER_LANE,
+  type ConsoleHistory,
+  type Life,
+  type NodeHistory,
+  nodeAt,
+  periodOf,
+  serverAt,
+} from "./history.ts";
 
 const MOST_LINES = 200;
 
-type Line = Answer<"detail">["story"][number];
+type Line = QueryResult<"detail">["story"][number];
 
 /** Without a UID, the last server of that name by the moment shown, or else the first. */
-function lifeNamed({ lives }: Chronicle, id: string, atMs: number): Life | undefined {
+function lifeNamed({ lives }: ConsoleHistory, id: string, atMs: number): Life | undefined {
   const [kind, namespace, name, uid] = id.split("/");
   if (kind !== "gs") return undefined;
   const all = lives.filter(
@@ -25,7 +33,8 @@ function phaseLines({ steps, ending }: Life): Line[] {
 
 /** A node's marks during a server's life there. */
 function marksAround({ steps, ending }: Life, marks: Mark[]): Mark[] {
-  const [fromMs, toMs] = [steps[0]?.[0] ?? 0, ending?.timeMs ?? Infinity];
+  const fromMs = steps[0]?.[0] ?? 0;
+  const toMs = ending?.timeMs ?? Infinity;
   return marks.filter(({ timeMs }) => fromMs <= timeMs && timeMs <= toMs);
 }
 
@@ -36,7 +45,7 @@ function returnAfter(mark: Mark | undefined, node: NodeHistory | undefined): num
   return node.steps.find(([timeMs], index) => timeMs >= mark.timeMs && has(index) && has(index - 1) === false)?.[0];
 }
 
-export function detail(chronicle: Chronicle, question: Question<"detail">): Answer<"detail"> {
+export function detail(chronicle: ConsoleHistory, question: QueryParameters<"detail">): QueryResult<"detail"> {
   const period = periodOf(chronicle, question);
   const { open } = question;
   const life = lifeNamed(chronicle, open, period.atMs);

@@ -1,12 +1,12 @@
-import { type Chronicle, periodOf, stepAt, wantedFromMs, within } from "./chronicle.ts";
-import type { Answer, Incident, Period, Question } from "./contract.ts";
+import type { Incident, Period, QueryParameters, QueryResult } from "./contract.ts";
+import { type ConsoleHistory, periodOf, stepAt, wantedFromMs, within } from "./history.ts";
 
 /** Trouble on one node with a longer pause in it is two incidents. */
 export const INCIDENTS_APART_MS = 5_000;
 const MOST_INCIDENTS = 200;
 
 /** Each suspicion and each verdict, as an incident of its own. */
-function piecesOf({ lives, endMs }: Chronicle): Incident[] {
+function piecesOf({ lives, endMs }: ConsoleHistory): Incident[] {
   const pieces: Incident[] = [];
   const none = { open: false, suspected: 0, ended: 0, matchesEnded: 0 };
   for (const { node = "", graces, marks } of lives) {
@@ -26,7 +26,7 @@ function piecesOf({ lives, endMs }: Chronicle): Incident[] {
 }
 
 /** Those that touch the period, the latest first. Each is whole, so that a period cannot cut off its verdict. */
-function incidentsIn(chronicle: Chronicle, period: Period): Incident[] {
+function incidentsIn(chronicle: ConsoleHistory, period: Period): Incident[] {
   const incidents: Incident[] = [];
   const latest = new Map<string, Incident>();
   for (const piece of piecesOf(chronicle).sort((a, b) => a.fromMs - b.fromMs)) {
@@ -47,7 +47,7 @@ function incidentsIn(chronicle: Chronicle, period: Period): Incident[] {
 }
 
 /** The nearest happenings on either side of the moment. */
-function neighbours(chronicle: Chronicle, period: Period): Pick<Answer<"frame">, "previousMs" | "nextMs"> {
+function neighbours(chronicle: ConsoleHistory, period: Period): Pick<QueryResult<"frame">, "previousMs" | "nextMs"> {
   let previousMs: number | undefined;
   let nextMs: number | undefined;
   for (const owners of [[chronicle], chronicle.nodes, chronicle.lives]) {
@@ -63,7 +63,7 @@ function neighbours(chronicle: Chronicle, period: Period): Pick<Answer<"frame">,
 }
 
 /** What every view shows around itself. */
-export function frame(chronicle: Chronicle, question: Question<"frame">): Answer<"frame"> {
+export function frame(chronicle: ConsoleHistory, question: QueryParameters<"frame">): QueryResult<"frame"> {
   const { startMs, endMs, older, shadow, policies, brakes } = chronicle;
   const period = periodOf(chronicle, question);
   return {

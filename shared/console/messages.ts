@@ -1,15 +1,15 @@
 // Between the api and the process that reads history for it.
 import type { NatsSettings } from "../service/connect.ts";
-import type { Asked, Reply, Topic } from "./contract.ts";
+import type { Query, Reply, Topic } from "./contract.ts";
 
 /** The first message. The credential goes this way so that it is on no command line. */
-export type Setup = NatsSettings;
+export type WorkerSetup = NatsSettings;
 
-export type Order = { id: number } & Asked;
+export type WorkerRequest = { id: number } & Query;
 
 export interface Fault {
   reason: "Invalid" | "Unavailable" | "LogDamaged" | "Internal";
   message: string;
 }
 
-export type Report = { id: number } & ({ reply: Reply<Topic> } | { fault: Fault });
+export type WorkerResponse = { id: number } & ({ reply: Reply<Topic> } | { fault: Fault });

@@ -1,6 +1,7 @@
+import type { FleetRow, Period, QueryParameters, QueryResult } from "./contract.ts";
 import {
   byName,
-  type Chronicle,
+  type ConsoleHistory,
   type FleetHistory,
   fleetPhaseAt,
   type Life,
@@ -13,8 +14,7 @@ import {
   stepsIn,
   suspicionAt,
   within,
-} from "./chronicle.ts";
-import type { Answer, FleetRow, Period, Question } from "./contract.ts";
+} from "./history.ts";
 
 const SHOWN = { suspects: 10, fleets: 6, nodes: 15, servers: 15 };
 const CHART_COLUMNS = 300;
@@ -44,7 +44,7 @@ function fleetRow(fleet: FleetHistory, period: Period): FleetRow {
 
 const noCounts = () => ({ ready: 0, allocated: 0, suspected: 0, servers: 0 });
 
-export function overview(chronicle: Chronicle, question: Question<"overview">): Answer<"overview"> {
+export function overview(chronicle: ConsoleHistory, question: QueryParameters<"overview">): QueryResult<"overview"> {
   const period = periodOf(chronicle, question);
   const { atMs } = period;
   const totals = { ...noCounts(), matchesEnded: 0 };

@@ -1,7 +1,8 @@
 import { own } from "../support/records.ts";
+import type { QueryParameters, QueryResult } from "./contract.ts";
 import {
   byName,
-  type Chronicle,
+  type ConsoleHistory,
   fleetPhaseAt,
   type Life,
   nodeAt,
@@ -9,8 +10,7 @@ import {
   periodOf,
   phaseAt,
   serverAt,
-} from "./chronicle.ts";
-import type { Answer, Question } from "./contract.ts";
+} from "./history.ts";
 
 const PAGE_SIZE = 50;
 const MOST_OTHERS = 12;
@@ -51,7 +51,8 @@ function labelTest(text: string): (life: Life) => string | undefined {
 function addressTest(text: string): (life: Life) => string | undefined {
   const bare = (address: string) => allOf(address.replace(/^\[(.*)\]$/, "$1"));
   const [, host, port] = /^(.+):(\d{1,5})$/.exec(text) ?? [];
-  const [alone, withPort] = [bare(text), host && bare(host)];
+  const alone = bare(text);
+  const withPort = host && bare(host);
   const had = ({ steps }: Life, pattern: RegExp) => steps.some(([, , address]) => address && pattern.test(address));
   return (life) =>
     had(life, alone) || (withPort && life.ports?.includes(Number(port)) && had(life, withPort)) ? text : undefined;
@@ -60,7 +61,8 @@ function addressTest(text: string): (life: Life) => string | undefined {
 /** NAME or NAMESPACE/NAME. The namespace must be whole. */
 function nameTest(text: string, patternOf: (name: string) => RegExp) {
   const [, wanted, rest = text] = /^([^/]+)\/(.*)$/s.exec(text) ?? [];
-  const [inNamespace, pattern] = [wanted?.toLowerCase(), patternOf(rest)];
+  const inNamespace = wanted?.toLowerCase();
+  const pattern = patternOf(rest);
   return (name: string | undefined, namespace?: string): boolean =>
     name !== undefined && (inNamespace ?? namespace) === namespace && pattern.test(name);
 }
@@ -68,9 +70,12 @@ function nameTest(text: string, patternOf: (name: string) => RegExp) {
 function termOf(word: string): Term {
   const [, prefix, text = word] = /^(server|node|fleet|namespace|state|label|key):(.+)$/is.exec(word) ?? [];
   const field = prefix?.toLowerCase();
-  const [part, whole, exactly] = [partOf(text), partOf(word), allOf(text)];
+  const part = partOf(text);
+  const whole = partOf(word);
+  const exactly = allOf(text);
   const named = nameTest(text, field && field !== "server" ? allOf : partOf);
-  const [labelOf, addressOf] = [labelTest(text), addressTest(text)];
+  const labelOf = labelTest(text);
+  const addressOf = addressTest(text);
   const keyWith = (life: Life, pattern: RegExp) =>
     told(
       "allocation key",
@@ -117,7 +122,7 @@ export const matchesAll = (terms: readonly Term[], life: Life, atMs: number): bo
   terms.every(({ test }) => test(life, atMs) !== undefined);
 
 /** Looks through all the history at hand, whatever the period. The newest servers come first. */
-export function search(chronicle: Chronicle, question: Question<"search">): Answer<"search"> {
+export function search(chronicle: ConsoleHistory, question: QueryParameters<"search">): QueryResult<"search"> {
   const period = periodOf(chronicle, question);
   const { atMs } = period;
   const terms = termsOf(question.q);

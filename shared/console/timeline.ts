@@ -1,7 +1,8 @@
+import type { Lane, Mark, Period, QueryParameters, QueryResult } from "./contract.ts";
 import {
   byName,
-  type Chronicle,
   CLUSTER_LANE,
+  type ConsoleHistory,
   idOf,
   type Life,
   type NodeHistory,
@@ -13,8 +14,7 @@ import {
   stepsIn,
   suspicionAt,
   within,
-} from "./chronicle.ts";
-import type { Answer, Lane, Mark, Period, Question } from "./contract.ts";
+} from "./history.ts";
 import { matchesAll, termsOf } from "./search.ts";
 
 const NODES_PER_PAGE = 10;
@@ -66,7 +66,8 @@ function barsOf<S extends Step<unknown[]>>(
 ): Lane["bars"] {
   const bars = stepsIn(steps, period).flatMap((step, index, all) => {
     const shown = look(step);
-    const [fromMs, toMs] = [Math.max(step[0], period.fromMs), all[index + 1]?.[0] ?? period.toMs];
+    const fromMs = Math.max(step[0], period.fromMs);
+    const toMs = all[index + 1]?.[0] ?? period.toMs;
     return shown ? [{ ...shown, fromMs, toMs }] : [];
   });
   return thinnedSpans(bars, period);
@@ -142,7 +143,7 @@ interface Group {
 }
 
 /** The gravest nodes come first, and on each its gravest servers. The order does not follow the moment shown. */
-export function timeline(chronicle: Chronicle, question: Question<"timeline">): Answer<"timeline"> {
+export function timeline(chronicle: ConsoleHistory, question: QueryParameters<"timeline">): QueryResult<"timeline"> {
   const period = periodOf(chronicle, question);
   const terms = termsOf(question.q);
   const groups = new Map<string, Group>(

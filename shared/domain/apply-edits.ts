@@ -43,7 +43,9 @@ function notFound({ kind, namespace, name }: ResourceReference): Decision<{ refu
 }
 
 function matchesOf(state: StateView, key: EntityKey): number {
-  const [fleet, set, server] = [state.fleet(key), state.set(key), state.server(key)];
+  const fleet = state.fleet(key);
+  const set = state.set(key);
+  const server = state.server(key);
   if (fleet) return fleetStatus(state, fleet).allocatedReplicas;
   return set ? setStatus(state, set).allocatedReplicas : Number(server?.state === "Allocated");
 }

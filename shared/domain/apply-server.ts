@@ -11,7 +11,7 @@ import type { Event } from "./events.ts";
 import { devAddress } from "./game-server.ts";
 
 /** What one manifest comes to. */
-export type Outcome = { events: Event[]; warnings?: string[] } | { refused: { path: string; message: string } };
+export type ApplyOutcome = { events: Event[]; warnings?: string[] } | { refused: { path: string; message: string } };
 
 /** The SDK's keys, the owners' names and the system's stamps. */
 const isManaged = (key: string): boolean => key.startsWith("agones.dev/") && !DEV_SWITCHES.includes(key);
@@ -63,7 +63,8 @@ const FIXED = "cannot change on an existing GameServer; delete the server and ap
 
 /** Agones stores such a change, which never reaches the Pod. */
 function fixedChanges(server: GameServer, { annotations }: Metadata, spec: GameServerSpec): string[] {
-  const [before, after] = [comparable(server.spec), comparable(spec)];
+  const before = comparable(server.spec);
+  const after = comparable(spec);
   const changed = Object.keys({ ...before, ...after }).filter((field) => !sameValue(before[field], after[field]));
   const paths = changed.map((field) => `spec.${field}`);
   if (own(annotations, DEV_ADDRESS_ANNOTATION) !== devAddress(server)) {
@@ -72,7 +73,7 @@ function fixedChanges(server: GameServer, { annotations }: Metadata, spec: GameS
   return paths.map((path) => `${path} was left as it is: it ${FIXED}`);
 }
 
-export function reapplyServer(server: GameServer, metadata: Metadata, spec: GameServerSpec): Outcome {
+export function reapplyServer(server: GameServer, metadata: Metadata, spec: GameServerSpec): ApplyOutcome {
   const labels = patchOf(server, server.labels, metadata.labels);
   const annotations = patchOf(server, server.annotations, metadata.annotations);
   const [tooLarge] = annotations.patch ? checkAnnotationSize(annotations.after) : [];

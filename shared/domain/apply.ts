@@ -7,8 +7,8 @@ import type { Metadata } from "../agones/specs.ts";
 import type { Random } from "../support/random.ts";
 import { sameValue } from "../support/records.ts";
 import { USE_KUBECTL } from "./apply-edits.ts";
-import { type Outcome, reapplyServer } from "./apply-server.ts";
-import { rulingAutoscaler, sizeOwnership } from "./autoscalers.ts";
+import { type ApplyOutcome, reapplyServer } from "./apply-server.ts";
+import { activeAutoscaler, sizeOwnership } from "./autoscalers.ts";
 import type { GameServer, GameServerSet, Resource } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { allocationPolicyKey, autoscalerKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
@@ -74,7 +74,7 @@ function applySet(
   set: GameServerSet | undefined,
   { metadata: { labels, annotations }, spec }: Of<"GameServerSet">,
   random: Random,
-): Outcome {
+): ApplyOutcome {
   if (set && !sameValue(set.spec.template, spec.template)) {
     return { refused: { path: "spec.template", message: TEMPLATE_IS_FIXED } };
   }
@@ -91,7 +91,7 @@ function applySet(
   };
 }
 
-function applyFleet(state: StateView, entity: EntityKey, manifest: Of<"Fleet">, random: Random): Outcome {
+function applyFleet(state: StateView, entity: EntityKey, manifest: Of<"Fleet">, random: Random): ApplyOutcome {
   const fleet = state.fleet(entity);
   const metadata = stamped(manifest.metadata, fleet?.annotations[SDK_VERSION_ANNOTATION]);
   const spec = fleet && manifest.keepsReplicas ? { ...manifest.spec, replicas: fleet.spec.replicas } : manifest.spec;
@@ -106,9 +106,9 @@ function applyAutoscaler(
   entity: EntityKey,
   { namespace, metadata, spec }: Of<"FleetAutoscaler">,
   random: Random,
-): Outcome {
+): ApplyOutcome {
   const autoscaler = state.get("fas", entity);
-  const ruler = rulingAutoscaler(state, fleetKey(namespace, spec.fleetName));
+  const ruler = activeAutoscaler(state, fleetKey(namespace, spec.fleetName));
   const isOverruled = ruler && ruler !== autoscaler && ruler.createdMs <= (autoscaler?.createdMs ?? Infinity);
   const warnings = isOverruled ? [`FleetAutoscaler ${ruler.name} is older, and rules fleet ${spec.fleetName}`] : [];
   if (matches(autoscaler, metadata, spec)) return { events: [], warnings };
@@ -118,7 +118,7 @@ function applyAutoscaler(
   };
 }
 
-export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, random: Random): Outcome {
+export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, random: Random): ApplyOutcome {
   if (state.get(KINDS[manifest.kind].table, key)?.deletionMs !== undefined) {
     return { events: [], warnings: ["it is being deleted, and was not changed; apply again once it is gone"] };
   }
@@ -128,7 +128,8 @@ export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, r
     case "GameServerSet":
       return applySet(key, state.set(key), manifest, random);
     case "GameServerAllocationPolicy": {
-      const [policy, { metadata, spec }] = [state.get("gsap", key), manifest];
+      const policy = state.get("gsap", key);
+      const { metadata, spec } = manifest;
       if (matches(policy, metadata, spec)) return { events: [] };
       return {
         events: [{ type: "AllocationPolicyApplied", entity: key, uid: policy?.uid ?? random.uuid(), metadata, spec }],
@@ -141,7 +142,7 @@ export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, r
   }
 }
 
-function applyDirectly(state: StateView, key: EntityKey, manifest: Manifest, random: Random): Outcome {
+function applyDirectly(state: StateView, key: EntityKey, manifest: Manifest, random: Random): ApplyOutcome {
   const outcome = applyOne(state, key, manifest, random);
   const ownsSpec = manifest.kind !== "GameServer" && state.get(KINDS[manifest.kind].table, key)?.object;
   return ownsSpec && "events" in outcome && outcome.events.length > 0
@@ -150,7 +151,7 @@ function applyDirectly(state: StateView, key: EntityKey, manifest: Manifest, ran
 }
 
 /** As with kubectl, the last copy of an object counts. */
-function applyEarlierCopy({ source: _source, ...earlier }: Manifest, { source, ...last }: Manifest): Outcome {
+function applyEarlierCopy({ source: _source, ...earlier }: Manifest, { source, ...last }: Manifest): ApplyOutcome {
   if (sameValue(earlier, last)) return { events: [] };
   return { events: [], warnings: [`it is given again${source ? ` in document ${source.document}` : ""}, which wins`] };
 }

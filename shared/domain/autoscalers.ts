@@ -22,14 +22,14 @@ export const autoscalersByFleet = groupedBy("fas", (autoscaler) =>
 );
 
 /** The autoscaler that owns a fleet's size: of several, the oldest. */
-export const rulingAutoscaler = (state: StateView, fleet: EntityKey): Autoscaler | undefined =>
+export const activeAutoscaler = (state: StateView, fleet: EntityKey): Autoscaler | undefined =>
   [...state.index(autoscalersByFleet).of(fleet).values()].sort(
     (a, b) => a.createdMs - b.createdMs || compareText(a.name, b.name),
   )[0];
 
 /** What to tell whoever sets `spec.replicas`, if an autoscaler owns the size. */
 export function sizeOwnership(state: StateView, fleet: Fleet): string | undefined {
-  const autoscaler = rulingAutoscaler(state, fleet.key);
+  const autoscaler = activeAutoscaler(state, fleet.key);
   return (
     autoscaler &&
     `FleetAutoscaler ${autoscaler.name} owns this fleet's size, now ${fleet.desiredReplicas}; spec.replicas is only its initial size`
@@ -41,7 +41,7 @@ export function sizeOwnership(state: StateView, fleet: Fleet): string | undefine
  * Only then is every other number a change, which `kubectl scale` needs to write anything.
  */
 export const sizeLeftByAutoscaler = (state: StateView, fleet: Fleet): number | undefined =>
-  fleet.spec.replicas === fleet.desiredReplicas || rulingAutoscaler(state, fleet.key)
+  fleet.spec.replicas === fleet.desiredReplicas || activeAutoscaler(state, fleet.key)
     ? undefined
     : fleet.desiredReplicas;
 

@@ -1,22 +1,22 @@
 // What the SDK's calls do to counters, lists and players. The sidecar runs this too, so it must stay free of zod.
 
 import { LARGEST_LIST_CAPACITY } from "../agones/names.ts";
-import { type Contents, sizeRefusal } from "../agones/server-size.ts";
+import { type ServerContents, sizeRefusal } from "../agones/server-size.ts";
 import type { Counter, List, Players } from "../agones/specs.ts";
 import type { Int64 } from "../support/int64.ts";
 import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
-import type { Answer, CountRequest } from "./sdk-call.ts";
+import type { CountRequest, SdkCallResult } from "./sdk-call.ts";
 
 /** Of all the values of one list, or all the ids of the players. Each change sends them whole to the sidecar. */
 export const MAX_VALUES_BYTES = 512 * 1024;
 
-export type Counts = Pick<Contents, "counters" | "lists" | "players">;
+export type Counts = Pick<ServerContents, "counters" | "lists" | "players">;
 
 /** After a refusal, `counts` is what it was. */
 export interface Counted {
   counts: Counts;
-  answer: Answer;
+  answer: SdkCallResult;
 }
 
 type Of<Kind extends CountRequest["kind"]> = Extract<CountRequest, { kind: Kind }>;
@@ -91,9 +91,9 @@ function changePlayers(
 }
 
 /** All of a request applies, or none of it. Labels and annotations that come with `counts` count towards its size. */
-export function changeCounts(counts: Contents, request: CountRequest): Counted {
+export function changeCounts(counts: ServerContents, request: CountRequest): Counted {
   const refuse = (refusal: Refusal): Counted => ({ counts, answer: { refusal } });
-  const ifItFits = (after: Contents, answer: Answer): Counted => {
+  const ifItFits = (after: ServerContents, answer: SdkCallResult): Counted => {
     const tooLarge = sizeRefusal(counts, after);
     return tooLarge ? refuse(`out of range: ${tooLarge}`) : { counts: after, answer };
   };
@@ -123,7 +123,7 @@ export function changeCounts(counts: Contents, request: CountRequest): Counted {
 }
 
 /** The answer to a request that `counts` already holds. It shows whatever has changed since, too. */
-export function answerAgain(counts: Counts, request: CountRequest): Answer {
+export function answerAgain(counts: Counts, request: CountRequest): SdkCallResult {
   if (request.kind === "counter") return { counter: own(counts.counters, request.name) };
   if ("name" in request) return { list: own(counts.lists, request.name) };
   // A call is on record only if it changed something.

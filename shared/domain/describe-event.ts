@@ -1,5 +1,5 @@
 // Annotation values, list values and player ids may be secrets, so only their keys or their number are given.
-import { spellInvisible } from "../support/quote.ts";
+import { escapeInvisible } from "../support/quote.ts";
 import { countOf, describeAddresses, describeCondition, describeTime } from "./describe-evidence.ts";
 import type { Event, EventOf } from "./events.ts";
 import { nameOf } from "./keys.ts";
@@ -174,4 +174,4 @@ function sentence(event: Event): string {
 }
 
 /** One sentence for people, on one line, without a full stop. */
-export const describeEvent = (event: Event): string => spellInvisible(sentence(event));
+export const describeEvent = (event: Event): string => escapeInvisible(sentence(event));

@@ -210,7 +210,7 @@ export interface AllocationPolicy extends Resource {
 }
 
 /** What an allocation's reply is made from. */
-export type Handout = Pick<
+export type AllocatedServer = Pick<
   GameServer,
   "name" | "labels" | "annotations" | "placement" | "ports" | "counters" | "lists"
 > & {
@@ -223,7 +223,7 @@ export interface AllocationKey extends Stamped {
   request: string;
   expiresMs: number;
   /** The server as it stood just after the allocation. */
-  handout?: Handout;
+  handout?: AllocatedServer;
   /** Another cluster's answer, as protobuf JSON. */
   reply?: Record<string, unknown>;
   /** The request may have reached this cluster, so a repeat may go nowhere else. */

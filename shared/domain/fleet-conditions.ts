@@ -1,6 +1,6 @@
 import { sizeOwnership } from "./autoscalers.ts";
-import { censusOf } from "./census.ts";
 import type { Fleet } from "./entities.ts";
+import { inventoryOf } from "./fleet-inventory.ts";
 import { cappedReplicas } from "./replicas.ts";
 import type { StateView } from "./state.ts";
 
@@ -20,7 +20,7 @@ const condition = (type: string, holds: boolean, reason: string, message: string
 
 /** `Ready` says done. While it is false, `Progressing` tells working from stuck. */
 export function fleetConditions(state: StateView, fleet: Fleet): Condition[] {
-  const { active, held, fresh, stale, cordoned } = censusOf(state, fleet);
+  const { active, held, fresh, stale, cordoned } = inventoryOf(state, fleet);
   const desired = cappedReplicas(fleet.desiredReplicas);
   const wanted = Math.max(0, desired - held);
   const remaining = stale.ready + stale.notReady;

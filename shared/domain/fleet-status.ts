@@ -13,7 +13,7 @@ export interface Aggregate {
 }
 
 /** The members of one set, added up. */
-export class Tally {
+export class ServerCounts {
   /** In any state, but for those leaving. */
   replicas = 0;
   ready = 0;
@@ -80,7 +80,7 @@ function accumulate(totals: Map<string, Aggregate>, key: string, part: Aggregate
 }
 
 class Tallies implements Index<GameServer> {
-  readonly bySet = new Map<string, Tally>();
+  readonly bySet = new Map<string, ServerCounts>();
 
   update(before: GameServer | undefined, after: GameServer | undefined): void {
     if (after) this.#add(after, 1);
@@ -89,7 +89,7 @@ class Tallies implements Index<GameServer> {
 
   #add(server: GameServer, step: 1 | -1): void {
     if (!server.owner) return;
-    const tally = this.bySet.get(server.owner.uid) ?? new Tally();
+    const tally = this.bySet.get(server.owner.uid) ?? new ServerCounts();
     tally.add(server, step);
     if (tally.replicas + tally.leaving === 0) this.bySet.delete(server.owner.uid);
     else this.bySet.set(server.owner.uid, tally);
@@ -98,8 +98,8 @@ class Tallies implements Index<GameServer> {
 
 const tallies: IndexDefinition<"gs", Tallies> = { kind: "gs", create: () => new Tallies() };
 
-export const tallyOf = (state: StateView, set: GameServerSet): Readonly<Tally> =>
-  state.index(tallies).bySet.get(set.uid) ?? new Tally();
+export const serverCountsOf = (state: StateView, set: GameServerSet): Readonly<ServerCounts> =>
+  state.index(tallies).bySet.get(set.uid) ?? new ServerCounts();
 
 /** Oldest first. */
 export const setsOf = (state: StateView, fleet: Fleet): GameServerSet[] =>
@@ -124,7 +124,7 @@ const saturate = (value: bigint): bigint => clamp(value, 0n, MAX_INT64);
 
 function aggregates(state: StateView, sets: readonly GameServerSet[], field: "counters" | "lists"): Partial<Totals> {
   const totals = new Map<string, Aggregate>();
-  for (const set of sets) for (const [key, part] of tallyOf(state, set)[field]) accumulate(totals, key, part);
+  for (const set of sets) for (const [key, part] of serverCountsOf(state, set)[field]) accumulate(totals, key, part);
   // Autoscalers need the template's keys even when there is no server.
   const keys = new Set([...totals.keys(), ...sets.flatMap((set) => Object.keys(set.serverSpec[field] ?? {}))]);
   const entries = [...keys].sort().map((key) => [key, combine((name) => saturate((totals.get(key) ?? ZERO)[name]))]);
@@ -132,7 +132,7 @@ function aggregates(state: StateView, sets: readonly GameServerSet[], field: "co
 }
 
 function totalsOf(state: StateView, sets: readonly GameServerSet[]): Totals {
-  const all = sets.map((set) => tallyOf(state, set));
+  const all = sets.map((set) => serverCountsOf(state, set));
   const sum = (field: "replicas" | "ready" | "reserved" | "allocated") => all.reduce((n, tally) => n + tally[field], 0);
   const players = (field: "count" | "capacity") => saturate(all.reduce((n, tally) => n + tally.players[field], 0n));
   return {
@@ -150,7 +150,7 @@ function totalsOf(state: StateView, sets: readonly GameServerSet[]): Totals {
 
 export const setStatus = (state: StateView, set: GameServerSet): SetStatus => ({
   ...totalsOf(state, [set]),
-  shutdownReplicas: tallyOf(state, set).leaving,
+  shutdownReplicas: serverCountsOf(state, set).leaving,
 });
 
 export const fleetStatus = (state: StateView, fleet: Fleet): FleetStatus => ({

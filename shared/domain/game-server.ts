@@ -1,6 +1,6 @@
 import { DEV_ADDRESS_ANNOTATION, FLEET_LABEL, PUBLIC_ADDRESS_ANNOTATION } from "../agones/names.ts";
 import { own } from "../support/records.ts";
-import type { Address, Entity, GameServer, Handout, ServerState } from "./entities.ts";
+import type { Address, AllocatedServer, Entity, GameServer, ServerState } from "./entities.ts";
 import { type EntityKey, fleetKey } from "./keys.ts";
 
 const BEFORE_READY: readonly ServerState[] = ["PortAllocation", "Creating", "Starting", "Scheduled", "RequestReady"];
@@ -52,11 +52,11 @@ export function fleetOf(server: GameServer): EntityKey | undefined {
 }
 
 /** The address in SDK and allocation replies: the user's own, behind a proxy or mesh, or else the node's. */
-export const publicAddress = ({ annotations, placement }: Pick<Handout, "annotations" | "placement">): string =>
+export const publicAddress = ({ annotations, placement }: Pick<AllocatedServer, "annotations" | "placement">): string =>
   own(annotations, PUBLIC_ADDRESS_ANNOTATION) || (placement?.advertised.address ?? "");
 
 /** `status.addresses`: the node's addresses, then each Pod IP. */
-export function statusAddresses({ placement, pod }: Pick<Handout, "placement" | "pod">): Address[] {
+export function statusAddresses({ placement, pod }: Pick<AllocatedServer, "placement" | "pod">): Address[] {
   if (!placement) return [];
   return [...placement.addresses, ...(pod?.ips ?? []).map((address) => ({ type: "PodIP", address }))];
 }
@@ -65,7 +65,7 @@ export function statusAddresses({ placement, pod }: Pick<Handout, "placement" | 
 export function statusPorts({
   placement,
   ports,
-}: Pick<Handout, "placement" | "ports">): { name: string; port: number }[] {
+}: Pick<AllocatedServer, "placement" | "ports">): { name: string; port: number }[] {
   if (!placement || !ports) return [];
   return ports.map((port) => ({
     name: port.name ?? "",

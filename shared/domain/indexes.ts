@@ -15,7 +15,8 @@ export class Groups<Value extends { key: EntityKey }> implements Index<Value> {
   }
 
   update(before: Value | undefined, after: Value | undefined): void {
-    const [from, to] = [before && this.#groupOf(before), after && this.#groupOf(after)];
+    const from = before && this.#groupOf(before);
+    const to = after && this.#groupOf(after);
     if (before && from !== undefined && from !== to) {
       const members = this.#groups.get(from);
       members?.delete(before.key);

@@ -24,9 +24,9 @@ export const suspectsByNode = groupedBy("gs", (server) => server.suspicion && se
  * - `changed`: the address is gone and a new one of its type has come.
  * - `missing`: it is gone and nothing took its place, or the node itself is gone.
  */
-export type Standing = "listed" | "missing" | "changed" | "moved";
+export type AddressStatus = "listed" | "missing" | "changed" | "moved";
 
-export function addressStanding({ placement }: Pick<GameServer, "placement">, node: Node | undefined): Standing {
+export function addressStatusOf({ placement }: Pick<GameServer, "placement">, node: Node | undefined): AddressStatus {
   // A dev server has no node to disagree with.
   if (placement?.nodeUid === undefined) return "listed";
   if (!node) return "missing";

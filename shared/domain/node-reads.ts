@@ -26,7 +26,8 @@ function dueMs(node: Node, suspicion: Suspicion, confirmations: number): number 
 
 /** Spreads the reads that a verdict needs over the grace, the last at the deadline. Undefined without a suspicion. */
 export function nextReadMs(state: StateView, nodeName: string): number | undefined {
-  const [node, policy] = [state.nodeNamed(nodeName), migrationPolicy.of(state)];
+  const node = state.nodeNamed(nodeName);
+  const policy = migrationPolicy.of(state);
   if (!node || !policy) return undefined;
   let earliest: number | undefined;
   for (const { suspicion } of state.index(suspectsByNode).of(nodeName).values()) {

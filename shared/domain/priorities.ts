@@ -15,7 +15,8 @@ export function freeCapacity(server: GameServer, { type, key }: Pick<Priority, "
 /** The first priority that separates the two decides. A server with the key comes first in either order. */
 export function compareByPriorities(a: GameServer, b: GameServer, priorities: readonly Priority[] = []): number {
   for (const priority of priorities) {
-    const [left, right] = [freeCapacity(a, priority), freeCapacity(b, priority)];
+    const left = freeCapacity(a, priority);
+    const right = freeCapacity(b, priority);
     if (left === right) continue;
     if (left === undefined || right === undefined) return left === undefined ? 1 : -1;
     return left < right === (priority.order === "Ascending") ? -1 : 1;

@@ -10,8 +10,8 @@ export const raiseFormat: Rule<number> = {
   name: "raise-format",
   version: 1,
   logsInput: true,
-  decide: (state, level, circumstances) =>
-    level > state.level ? formatPolicy.rule.decide(state, { level }, circumstances) : nothing,
+  decide: (state, level, context) =>
+    level > state.level ? formatPolicy.rule.decide(state, { level }, context) : nothing,
 };
 
 /** Of a record whose commits have been applied to `state`. The one that raises the level is the first of that level. */

@@ -1,10 +1,10 @@
-import type { Random } from "../support/random.ts";
+import { Random } from "../support/random.ts";
 import type { Event } from "./events.ts";
 import type { Change } from "./evolve/evolve.ts";
 import type { EntityKey } from "./keys.ts";
 import type { StateView } from "./state.ts";
 
-export interface Circumstances {
+export interface DecisionContext {
   now: number;
   /** Seeded by the commit's id. */
   random: Random;
@@ -31,8 +31,12 @@ export interface Rule<Input, Result = undefined> {
   logsInput?: boolean;
   /** The format level that its events need. On a lower one, a call that would log them is refused. */
   level?: number;
-  decide(state: StateView, input: Input, circumstances: Circumstances): Decision<Result>;
+  decide(state: StateView, input: Input, context: DecisionContext): Decision<Result>;
 }
+
+/** What the rule would decide. Nothing is committed, and a real commit would draw other random values. */
+export const dryRun = <Input, Result>(state: StateView, rule: Rule<Input, Result>, input: Input, now: number) =>
+  rule.decide(state, input, { now, attempt: 0, random: new Random(rule.name) });
 
 /** When to look at the subject again even if nothing changes. */
 export type WakeAtMs = number | undefined;

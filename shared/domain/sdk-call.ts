@@ -9,7 +9,7 @@ export interface ServerIdentity {
   uid: string;
 }
 
-export type Request =
+export type SdkRequest =
   | { kind: "ready" }
   | { kind: "allocate" }
   /** An int64 in decimal. Zero or less means no end. */
@@ -37,25 +37,25 @@ const COUNT_KINDS: Readonly<Record<CountRequest["kind"], true>> = {
   playerCapacity: true,
 };
 
-export const isCountRequest = (request: Call["request"]): request is CountRequest => request.kind in COUNT_KINDS;
+export const isCountRequest = (request: SdkCall["request"]): request is CountRequest => request.kind in COUNT_KINDS;
 
-export interface Call {
+export interface SdkCall {
   /** The same for a sidecar and its restarts. */
   session: string;
   /** Grows within a session, not always by one. */
   number: number;
   /** The server's `allocations` as the sidecar knew them when the game called. */
   allocations: number;
-  request: Request | CountRequest;
+  request: SdkRequest | CountRequest;
 }
 
-export type CallId = Pick<Call, "session" | "number">;
+export type CallId = Pick<SdkCall, "session" | "number">;
 
 /** Whether a server whose last change by a sidecar was `lastCall` has had this call. */
 export const isApplied = ({ session, number }: CallId, lastCall: CallId | undefined): boolean =>
   lastCall?.session === session && lastCall.number >= number;
 
-export interface Answer {
+export interface SdkCallResult {
   /** Why the request is invalid. Nothing was changed. */
   refusal?: string;
   /** As the call left it. */

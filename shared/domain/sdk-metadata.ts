@@ -2,7 +2,7 @@ import { checkAnnotationSize, checkLabelKey, checkLabelValue } from "../agones/m
 import { SDK_KEY_PREFIX } from "../agones/names.ts";
 import type { StringMap } from "../agones/specs.ts";
 import { quote } from "../support/quote.ts";
-import type { Request } from "./sdk-call.ts";
+import type { SdkRequest } from "./sdk-call.ts";
 
 /** Labels cannot be deleted through the SDK, and every service holds them all. */
 export const MAX_LABELS = 1_000;
@@ -10,7 +10,7 @@ const LONGEST_KEY = 59;
 
 /** Why a game may not set this label or annotation beside `existing` ones, if it may not. */
 export function metadataRefusal(
-  { kind, key, value }: Extract<Request, { key: string }>,
+  { kind, key, value }: Extract<SdkRequest, { key: string }>,
   existing: StringMap,
 ): string | undefined {
   const stored = SDK_KEY_PREFIX + key;

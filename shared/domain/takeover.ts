@@ -1,7 +1,7 @@
 // What a log says of its take-over from Agones, and how the rules wait for it.
 import { z } from "zod";
 import { definePolicy } from "./policy.ts";
-import { type Controller, nothing } from "./rule.ts";
+import type { Controller, Decision } from "./rule.ts";
 import type { StateView } from "./state.ts";
 
 const takeoverSchema = z.object({
@@ -20,13 +20,25 @@ export const takeoverPolicy = definePolicy("takeover", takeoverSchema);
  */
 export const isAdopting = (state: StateView): boolean => takeoverPolicy.of(state)?.phase === "adopting";
 
-/** The controller decides nothing during an adoption, and looks at everything once that is whole. */
-export const afterAdoption = ({ rule, subjects, affectedBy }: Controller): Controller => ({
-  rule: {
-    ...rule,
-    decide: (state, key, circumstances) => (isAdopting(state) ? nothing : rule.decide(state, key, circumstances)),
-  },
+/** The one guard of every rule that must wait: during an adoption, it logs nothing and gives `resultMeanwhile`. */
+export function unlessAdopting<Rest extends unknown[], Result>(
+  resultMeanwhile: NoInfer<Result>,
+  decide: (state: StateView, ...rest: Rest) => Decision<Result>,
+): typeof decide {
+  return (state, ...rest) => (isAdopting(state) ? { events: [], result: resultMeanwhile } : decide(state, ...rest));
+}
+
+type Subscription = Pick<Controller, "subjects" | "affectedBy">;
+
+/** What was passed over during an adoption is looked at when it ends. */
+export const wakingAfterAdoption = ({ subjects, affectedBy }: Subscription): Subscription => ({
   subjects,
   affectedBy: (state, change) =>
     change.event.entity === takeoverPolicy.key ? subjects(state) : affectedBy(state, change),
+});
+
+/** The controller decides nothing during an adoption, and looks at everything once that is whole. */
+export const afterAdoption = ({ rule, ...subscription }: Controller): Controller => ({
+  rule: { ...rule, decide: unlessAdopting(undefined, rule.decide) },
+  ...wakingAfterAdoption(subscription),
 });

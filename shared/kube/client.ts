@@ -6,7 +6,7 @@ import { KubeConfig } from "@kubernetes/client-node";
 import type { Settings } from "../settings/settings.ts";
 import { messageOf, UserError } from "../support/errors.ts";
 import { isRecord, parseJson, stringifyJson } from "../support/json.ts";
-import { requestTally } from "../support/tallies.ts";
+import { requestTally } from "../support/process-counters.ts";
 
 const REQUEST_TIMEOUT_MS = 15_000;
 /** Tokens and certificates rotate on disk, and reading them for every request would be wasteful. */

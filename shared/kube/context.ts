@@ -1,6 +1,6 @@
 import type { Rule } from "../domain/rule.ts";
+import { commitIfNeeded } from "../service/commit-if-needed.ts";
 import type { ServiceContext } from "../service/service.ts";
-import { Random } from "../support/random.ts";
 import type { KubeClient } from "./client.ts";
 
 export interface RuntimeContext extends ServiceContext {
@@ -9,9 +9,7 @@ export interface RuntimeContext extends ServiceContext {
   signal: AbortSignal;
 }
 
-/** Most of what a watch brings is no news, and finding that out here spares it the writer's queue. */
+/** Logs what was seen in Kubernetes, if it is news. */
 export async function report<Input>(context: RuntimeContext, rule: Rule<Input, unknown>, input: Input): Promise<void> {
-  const { reader, writer, clock, signal } = context;
-  const trial = rule.decide(reader.state, input, { now: clock.now(), attempt: 0, random: new Random(rule.name) });
-  if (trial.events.length > 0) await writer.commit(rule, input, { signal });
+  await commitIfNeeded(context, rule, input, { signal: context.signal });
 }

@@ -5,8 +5,8 @@ import type { EntityKey } from "../domain/keys.ts";
 import { isOlder, observePod, podFacts } from "../domain/observe.ts";
 import type { WakeAtMs } from "../domain/rule.ts";
 import { type RuntimeContext, report } from "./context.ts";
+import type { Informer } from "./informer.ts";
 import { isPodOf, type KubePod } from "./kube-pod.ts";
-import type { Mirror } from "./mirror.ts";
 import { podObservation, startTrouble } from "./pod-facts.ts";
 
 /** For a pod that the watch does not show, as when someone has taken its role label off. */
@@ -38,10 +38,10 @@ function mayBeRestored(server: GameServer, copy: KubePod): boolean {
 /** Keeps the log in step with the pods. */
 export class PodReports {
   readonly #context: RuntimeContext;
-  readonly #mirror: Mirror<KubePod>;
+  readonly #mirror: Informer<KubePod>;
   readonly #troubles = new Map<EntityKey, string>();
 
-  constructor(context: RuntimeContext, mirror: Mirror<KubePod>) {
+  constructor(context: RuntimeContext, mirror: Informer<KubePod>) {
     this.#context = context;
     this.#mirror = mirror;
   }

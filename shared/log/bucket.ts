@@ -114,8 +114,10 @@ export class Bucket {
   async upload(prefix: string, metadata: Entry["metadata"], bytes: AsyncIterable<Buffer>): Promise<Entry> {
     await this.#create();
     const chunkBytes = Math.min(CHUNK_BYTES, this.#connection.info?.max_payload ?? CHUNK_BYTES);
-    const [nuid, hash] = [randomUUID(), createHash("sha256")];
-    let [size, chunks] = [0, 0];
+    const nuid = randomUUID();
+    const hash = createHash("sha256");
+    let size = 0;
+    let chunks = 0;
     try {
       for await (const piece of bytes) {
         hash.update(piece);
@@ -139,7 +141,8 @@ export class Bucket {
 
   /** Nothing if the chunks that are there do not match the checksum. */
   async download(entry: Entry): Promise<Uint8Array[] | undefined> {
-    const [chunks, hash] = [[] as Uint8Array[], createHash("sha256")];
+    const chunks = [] as Uint8Array[];
+    const hash = createHash("sha256");
     for (let seq = 1; chunks.length < entry.chunks; ) {
       const message = await this.#message({ seq, next_by_subj: CHUNKS + entry.nuid });
       if (!message) return undefined;

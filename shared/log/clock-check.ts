@@ -45,7 +45,7 @@ export class ClockCheck {
   }
 
   /** Why nothing may be decided on a log of this format level. */
-  obstacle(level: number): string | undefined {
+  notReadyReason(level: number): string | undefined {
     if (this.#isWrong) return "this machine's clock is far from the log's";
     if (this.streamSkewMs === 0 || level >= EXPIRY_LEVEL) return undefined;
     return `the clock of NATS has jumped; repair it. ${needsLevel("Working through such a jump", EXPIRY_LEVEL)}`;

@@ -4,7 +4,7 @@ import { Random } from "../support/random.ts";
 import type { Commit } from "./record.ts";
 
 /** All that a decision takes besides its rule, input and state. */
-export type Occasion = Pick<Commit, "id" | "by" | "now" | "attempt">;
+export type CommitHeader = Pick<Commit, "id" | "by" | "now" | "attempt">;
 
 export interface Decided<Result> {
   result: Result;
@@ -17,7 +17,7 @@ export function decide<Input, Result>(
   state: StateView,
   rule: Rule<Input, Result>,
   input: Input,
-  { id, by, now, attempt = 0 }: Occasion,
+  { id, by, now, attempt = 0 }: CommitHeader,
 ): Decided<Result> {
   const decision: Decision<Result> = rule.decide(state, input, { now, attempt, random: new Random(id) });
   const { events, result, alsoChanges = [], dependsOn = [] } = decision;

@@ -1,5 +1,5 @@
 import { type Change, evolve } from "../domain/evolve/evolve.ts";
-import type { Moment } from "../domain/evolve/moment.ts";
+import type { LogPoint } from "../domain/evolve/moment.ts";
 import type { State } from "../domain/state.ts";
 import { LogDamagedError } from "./errors.ts";
 import { timeAfter } from "./log-time.ts";
@@ -12,20 +12,20 @@ export interface FoldedCommit {
   changes: Change[];
 }
 
-export interface FoldedRecord extends Moment {
+export interface FoldedRecord extends LogPoint {
   id: string;
   expired?: true | undefined;
   commits: FoldedCommit[];
 }
 
 /** Looks at ids and positions alone, never at domain rules or a clock, so that all readers agree. */
-export function counts(state: State, commit: Commit): boolean {
+export function commitCounts(state: State, commit: Commit): boolean {
   if (commit.read < state.horizon) return false;
   for (const key in commit.expect) if (state.versionOf(key) !== commit.expect[key]) return false;
   return true;
 }
 
-export function applyCommit(state: State, commit: Commit, at: Moment): Change[] {
+export function applyCommit(state: State, commit: Commit, at: LogPoint): Change[] {
   const changes = commit.events.map((event) => evolve(state, event, at));
   const version = { commit: commit.id, position: at.position };
   for (const key of commit.changes) state.setVersion(key, version);
@@ -47,7 +47,7 @@ export function foldRecord(state: State, record: LogRecord): FoldedRecord {
   }
   const at = { position: record.position, timeMs: timeAfter(state, record) };
   const commits = record.commits.map((commit) => {
-    const counted = !record.expired && counts(state, commit);
+    const counted = !record.expired && commitCounts(state, commit);
     return { commit, counted, changes: counted ? applyCommit(state, commit, at) : [] };
   });
   state.position = at.position;

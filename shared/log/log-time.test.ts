@@ -86,7 +86,7 @@ describe.each([HOUR_MS, -HOUR_MS])("a jump of %i ms", (jumpMs) => {
         expect((await call(label(String(streamMs)))).outcome.changes).toHaveLength(1);
         expect(reader.state.timeMs).toBe(time.now() - 1_000);
       });
-      expect(writer.obstacle).toBeUndefined();
+      expect(writer.notReadyReason).toBeUndefined();
     }
   });
 
@@ -96,7 +96,10 @@ describe.each([HOUR_MS, -HOUR_MS])("a jump of %i ms", (jumpMs) => {
     await pass(10_000);
     await call(label("a"));
     const waiting = await call(label("b"));
-    expect([waiting.outcome, writer.obstacle]).toEqual([undefined, expect.stringMatching(/level 2.*format raise/)]);
+    expect([waiting.outcome, writer.notReadyReason]).toEqual([
+      undefined,
+      expect.stringMatching(/level 2.*format raise/),
+    ]);
     ahead.stream = 0;
     await pass(1_000);
     expect(waiting.outcome.changes).toHaveLength(1);
@@ -108,7 +111,10 @@ describe.each([HOUR_MS, -HOUR_MS])("a jump of %i ms", (jumpMs) => {
       const { position } = reader.state;
       ahead.service = jumpMs;
       await call(label("a"));
-      expect([reader.state.position, writer.obstacle]).toEqual([position, expect.stringContaining("this machine's")]);
+      expect([reader.state.position, writer.notReadyReason]).toEqual([
+        position,
+        expect.stringContaining("this machine's"),
+      ]);
       ahead.service = 0;
       await pass(1_000);
     });
@@ -129,7 +135,7 @@ test("clocks that drift apart are not taken for a jump", async () => {
   await pass(24 * HOUR_MS);
   ahead.stream = 20_000;
   await call(label("a"));
-  expect(writer.obstacle).toContain("clock is far from the log's");
+  expect(writer.notReadyReason).toContain("clock is far from the log's");
 });
 
 test("a rule that needs a higher level says so, and works once that is raised", async () => {

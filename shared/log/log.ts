@@ -20,7 +20,7 @@ export interface Head {
 export interface Log {
   readonly maxRecordBytes: number;
   /** Why it takes no records, if it has said why. */
-  readonly obstacle?: string | undefined;
+  readonly notReadyReason?: string | undefined;
   head(): Promise<Head>;
   /** Resolves with the position once durable. After a rejection it may have landed: resend the same id and bytes. */
   append(id: string, data: Uint8Array): Promise<number>;

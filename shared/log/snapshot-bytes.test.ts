@@ -33,7 +33,8 @@ test("a snapshot at any position, plus the tail, equals the full fold", async ()
   const holds = async (steps, cut) => {
     const world = new World().given(new World().node().events, readyServer("a", { spec }));
     for (const next of steps) world.given(eventsFor(next, world.state));
-    const [before, position] = [new State("world"), cut % (world.records.length + 1)];
+    const before = new State("world");
+    const position = cut % (world.records.length + 1);
     for (const record of world.records.slice(0, position)) foldRecord(before, record);
     const packed = packState(before);
     for (const record of world.records.slice(position)) foldRecord(before, record);

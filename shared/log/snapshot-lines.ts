@@ -28,7 +28,8 @@ const lineSchema = z.union([
 
 /** Captures the state at once, which is cheap as entities are immutable, so the lines may be drawn at leisure. */
 export function snapshotLines(state: State): Iterable<object> {
-  const [entities, versions] = [[...state.entities()], [...state.versions]];
+  const entities = [...state.entities()];
+  const versions = [...state.versions];
   const { format, logId, position, recordId, timeMs, horizon } = state;
   const counts = { entities: entities.length, versions: versions.length };
   return (function* () {

@@ -49,7 +49,9 @@ export function keepWitness(
   { reader, clock, logger }: { reader: Reader; clock: Clock; logger: Logger },
   store: (witness: Witness) => Promise<void>,
 ): () => Promise<void> {
-  let [stored, complained, stopped] = [0, false, false];
+  let stored = 0;
+  let complained = false;
+  let stopped = false;
   let cancel: (() => void) | undefined;
   let writing = Promise.resolve();
   const write = async () => {

@@ -8,13 +8,13 @@ import type { StateView } from "../domain/state.ts";
 import type { CancelSignal } from "../support/cancellation.ts";
 import { type Clock, sleep } from "../support/clock.ts";
 import { UserError } from "../support/errors.ts";
+import { BatchWindow } from "./batch-window.ts";
 import { ClockCheck } from "./clock-check.ts";
-import { COURTESY_MS, Courtesy } from "./courtesy.ts";
-import { type Decided, decide, type Occasion } from "./decide.ts";
+import { CONFLICT_BACKOFF_MS, ConflictBackoff } from "./conflict-backoff.ts";
+import { type CommitHeader, type Decided, decide } from "./decide.ts";
 import { deliver } from "./delivery.ts";
 import { CommitTooLargeError, OutcomeUnknownError, OverloadedError, UnavailableError } from "./errors.ts";
 import { assumeCommit } from "./fold.ts";
-import { Gathering } from "./gathering.ts";
 import { isLogTimeAhead, MAX_CLOCK_SKEW_MS, timeToDecide } from "./log-time.ts";
 import type { Reader } from "./reader.ts";
 import { encodeCommit, encodeRecord } from "./record.ts";
@@ -37,7 +37,7 @@ export interface CallOptions {
   catchUp?: boolean;
 }
 
-export interface Outcome<Result> {
+export interface CommitOutcome<Result> {
   result: Result;
   /** What the commit did, as read back from the log. Empty if there was nothing to commit. */
   changes: Change[];
@@ -57,8 +57,8 @@ interface Call {
   catchUp: boolean;
   attempt: number;
   sent: boolean;
-  decide(state: StateView, occasion: Occasion): Decided<unknown>;
-  resolve(outcome: Outcome<unknown>): void;
+  decide(state: StateView, occasion: CommitHeader): Decided<unknown>;
+  resolve(outcome: CommitOutcome<unknown>): void;
   reject(error: unknown): void;
 }
 
@@ -78,8 +78,8 @@ interface Round {
 export class Writer {
   readonly #options: WriterOptions;
   readonly #instance: string;
-  readonly #courtesy = new Courtesy((id) => id.startsWith(`${this.#instance}.`));
-  readonly #gathering: Gathering;
+  readonly #courtesy = new ConflictBackoff((id) => id.startsWith(`${this.#instance}.`));
+  readonly #gathering: BatchWindow;
   readonly #clocks: ClockCheck;
   readonly #stopping = new AbortController();
   readonly #unlisten: (() => void)[];
@@ -89,7 +89,7 @@ export class Writer {
   #lastId = 0;
   /** The state is known to hold everything acknowledged before the calls up to this serial were made. */
   #caughtUpThrough = 0;
-  #clockObstacle: string | undefined;
+  #clockProblem: string | undefined;
   #clockComplaint: string | undefined;
   #running: Promise<void> | undefined;
   #interruptPause = () => {};
@@ -98,7 +98,7 @@ export class Writer {
     this.#options = options;
     this.#instance = options.instance ?? randomBytes(9).toString("base64url");
     const { reader, clock } = options;
-    this.#gathering = new Gathering(clock);
+    this.#gathering = new BatchWindow(clock);
     this.#clocks = new ClockCheck(clock);
     this.#unlisten = [
       reader.onRecord.add((record) => {
@@ -115,17 +115,21 @@ export class Writer {
   }
 
   /** Why it is not deciding, if it is not. */
-  get obstacle(): string | undefined {
+  get notReadyReason(): string | undefined {
     const { reader } = this.#options;
     if (reader.damage) return `the log is damaged: ${reader.damage.message}`;
     if (reader.newer) return reader.newer.message;
-    if (reader.log.obstacle) return reader.log.obstacle;
+    if (reader.log.notReadyReason) return reader.log.notReadyReason;
     if (!reader.current) return "the log is out of reach";
-    return this.#clockObstacle;
+    return this.#clockProblem;
   }
 
   /** Rejects with one of the errors of `errors.ts`, which say whether anything may have been committed. */
-  commit<Input, Result>(rule: Rule<Input, Result>, input: Input, options: CallOptions = {}): Promise<Outcome<Result>> {
+  commit<Input, Result>(
+    rule: Rule<Input, Result>,
+    input: Input,
+    options: CallOptions = {},
+  ): Promise<CommitOutcome<Result>> {
     const { signal, timeoutMs = DEFAULT_TIMEOUT_MS, catchUp = true } = options;
     return new Promise((resolve, reject) => {
       if (this.#stopping.signal.aborted) throw new UnavailableError("the service is stopping");
@@ -133,7 +137,7 @@ export class Writer {
       if (this.#calls.size >= MAX_WAITING_CALLS) throw new OverloadedError(`${MAX_WAITING_CALLS} calls are waiting`);
       const cancel = () => this.#abandon(call, "the call was cancelled");
       const clearTimer = this.#options.clock.after(timeoutMs, () => {
-        this.#abandon(call, this.obstacle ?? `the log did not answer within ${timeoutMs} ms`);
+        this.#abandon(call, this.notReadyReason ?? `the log did not answer within ${timeoutMs} ms`);
       });
       const finish = () => {
         this.#calls.delete(call);
@@ -153,7 +157,7 @@ export class Writer {
         },
         resolve(outcome) {
           finish();
-          resolve(outcome as Outcome<Result>);
+          resolve(outcome as CommitOutcome<Result>);
         },
         reject(error) {
           finish();
@@ -194,12 +198,12 @@ export class Writer {
       // Lets the calls that are already on their way share the record.
       await sleep(clock, 0);
       await this.#gathering.wait(this.#calls);
-      if (reader.failure) for (const call of this.#calls) this.#abandon(call, this.obstacle ?? "");
+      if (reader.failure) for (const call of this.#calls) this.#abandon(call, this.notReadyReason ?? "");
       else if (!reader.current) await this.#pause(RETRY_MS);
-      else if (this.#clocks.isDue || this.#clockObstacle) await this.#catchUp();
+      else if (this.#clocks.isDue || this.#clockProblem) await this.#catchUp();
       else await this.#playRound();
       // A skewed clock is watched even without calls, since a service that is not ready is sent none.
-    } while (this.#calls.size > 0 || (this.#clockObstacle && !reader.failure && !this.#stopping.signal.aborted));
+    } while (this.#calls.size > 0 || (this.#clockProblem && !reader.failure && !this.#stopping.signal.aborted));
     this.#running = undefined;
   }
 
@@ -208,7 +212,7 @@ export class Writer {
     const round = state.tentatively(() => this.#decideRound());
     if (round.commits.length > 0) await this.#send(round);
     else if (round.needsHead) await this.#catchUp();
-    else if (this.#calls.size > 0) await this.#pause(COURTESY_MS);
+    else if (this.#calls.size > 0) await this.#pause(CONFLICT_BACKOFF_MS);
   }
 
   #decideRound(): Round {
@@ -270,7 +274,7 @@ export class Writer {
     for (const [index, { call, result }] of commits.entries()) {
       const folded = record?.commits[index];
       if (!record || !folded) {
-        this.#abandon(call, this.obstacle ?? "the commit could not be read back");
+        this.#abandon(call, this.notReadyReason ?? "the commit could not be read back");
       } else if (folded.counted) {
         call.resolve({ result, changes: folded.changes, position: record.position });
       } else {
@@ -290,16 +294,16 @@ export class Writer {
       this.#clocks.measure(head.nowMs, askedMs);
       this.#reportClocks(clock.now() - head.nowMs);
     }
-    if (!head || this.#clockObstacle) await sleep(clock, RETRY_MS, this.#stopping.signal);
+    if (!head || this.#clockProblem) await sleep(clock, RETRY_MS, this.#stopping.signal);
   }
 
   #reportClocks(skewMs: number): void {
     const { reader, clock, logger } = this.#options;
     const { state } = reader;
-    this.#clockObstacle = this.#clocks.obstacle(state.level);
+    this.#clockProblem = this.#clocks.notReadyReason(state.level);
     let complaint: string | undefined;
-    if (this.#clockObstacle) {
-      complaint = `deciding nothing: ${this.#clockObstacle}`;
+    if (this.#clockProblem) {
+      complaint = `deciding nothing: ${this.#clockProblem}`;
     } else if (this.#clocks.streamSkewMs !== 0) {
       complaint = "the clock of NATS has jumped; deciding by this machine's";
     } else if (state.level < EXPIRY_LEVEL && isLogTimeAhead(clock, state)) {

@@ -33,7 +33,8 @@ export async function relay(
   options: Record<string, string>,
   signal: AbortSignal,
 ): Promise<Relayed> {
-  const [id, inbox] = [randomUUID(), createInbox()];
+  const id = randomUUID();
+  const inbox = createInbox();
   const cancel = () => nats.isClosed() || nats.publish(CANCELS, id);
   const answers = nats.subscribe(inbox);
   const silence = setTimeout(() => answers.unsubscribe(), SILENCE_MS);

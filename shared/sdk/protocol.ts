@@ -1,7 +1,7 @@
 // What a sidecar and the sdk-gateway say to each other: JSON text frames on one WebSocket. The sidecar sends one
 // numbered `Call` at a time, and sends it again on the next connection until it is answered.
 import type { EntityKey } from "../domain/keys.ts";
-import type { Answer, CallId } from "../domain/sdk-call.ts";
+import type { CallId, SdkCallResult } from "../domain/sdk-call.ts";
 import type { GameServerView } from "./view.ts";
 
 export const SIDECAR_PATH = "/v1/sidecar";
@@ -10,7 +10,7 @@ export const MAX_CALL_BYTES = 2 * 1024 * 1024;
 export const MAX_VERDICT_LENGTH = 1_024;
 
 /** The query of the upgrade request. */
-export type Greeting = {
+export type ConnectQuery = {
   server: EntityKey;
   /** Where the sidecar's copy comes from. A gateway that has not read so far turns it away. */
   log?: string;
@@ -18,7 +18,7 @@ export type Greeting = {
 };
 
 /** All that a sidecar knows of its server. */
-export interface Copy {
+export interface CachedServer {
   log: string;
   position: number;
   gameServer: GameServerView;
@@ -32,8 +32,8 @@ export interface Copy {
 
 /** A connection begins with `copy` or `gone`. The copy that a call produced comes before that call's answer. */
 export type GatewayMessage =
-  | { type: "copy"; copy: Copy }
+  | { type: "copy"; copy: CachedServer }
   | { type: "gone" }
   /** Sent each second while a call waits for its server's rate of bytes. A sidecar passes over a type that it lacks. */
   | { type: "waiting" }
-  | { type: "answer"; number: number; answer: Answer; slowed?: true };
+  | { type: "answer"; number: number; answer: SdkCallResult; slowed?: true };

@@ -12,7 +12,8 @@ export function signServerToken(secret: string, { key, uid }: ServerIdentity): s
 
 export function verifyServerToken(secret: string, token: string): ServerIdentity | undefined {
   const [claim = ""] = token.split(".", 1);
-  const [given, expected] = [Buffer.from(token), Buffer.from(`${claim}.${signature(secret, claim)}`)];
+  const given = Buffer.from(token);
+  const expected = Buffer.from(`${claim}.${signature(secret, claim)}`);
   if (given.length !== expected.length || !timingSafeEqual(given, expected)) return undefined;
   return JSON.parse(Buffer.from(claim, "base64url").toString());
 }

@@ -1,11 +1,11 @@
 import { type DestinationStream, destination, type Logger, type LoggerOptions, pino } from "pino";
-import { harmlessLines } from "../support/terminal.ts";
+import { escapeControlsInLines } from "../support/terminal.ts";
 
 /** People read logs in terminals, and JSON leaves DEL, C1 and the marks that reorder text as they are. */
 export const loggerOptions = (level: string): LoggerOptions => ({
   level,
   base: { pid: process.pid },
-  hooks: { streamWrite: harmlessLines },
+  hooks: { streamWrite: escapeControlsInLines },
 });
 
 const MAX_UNWRITTEN_BYTES = 2 ** 20;

@@ -1,7 +1,7 @@
 // Metric families on one registry. None of them has a timer, so a process that nobody scrapes does no work for them.
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 
-export class Families {
+export class MetricFamilies {
   readonly #registry = new Registry();
 
   gauge<Label extends string = never>(name: string, help: string, labelNames: readonly Label[] = []): Gauge<Label> {

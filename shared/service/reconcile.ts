@@ -2,8 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { EntityKey } from "../domain/keys.ts";
 import type { Controller, WakeAtMs } from "../domain/rule.ts";
 import { changesOf } from "../log/fold.ts";
-import { timeToDecide } from "../log/log-time.ts";
-import { Random } from "../support/random.ts";
+import { commitIfNeeded } from "./commit-if-needed.ts";
 import type { RunningService, ServiceContext } from "./service.ts";
 import { WorkQueue, type WorkQueueOptions } from "./work-queue.ts";
 
@@ -54,16 +53,11 @@ const DECISIONS_AT_ONCE = 500;
 
 /** Runs each controller's rule for its subjects, and commits what it decides. */
 export function runControllers(context: Context, controllers: readonly Controller[]): RunningService {
-  const { reader, writer, clock } = context;
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const running = controllers.map(({ rule, subjects, affectedBy }) => {
     const work = async (key: EntityKey): Promise<WakeAtMs> => {
-      // Most changes call for nothing, and finding that out here spares them the writer's queue.
-      const now = timeToDecide(clock, reader.state);
-      const trial = rule.decide(reader.state, key, { now, attempt: 0, random: new Random(key) });
-      if (trial.events.length === 0) return trial.result;
-      const { changes, result } = await writer.commit(rule, key, { catchUp: false, signal: stopping.signal });
+      const { changes, result } = await commitIfNeeded(context, rule, key, { catchUp: false, signal: stopping.signal });
       if (changes.length > 0) reconciling.queue.mark(key);
       return result;
     };

@@ -27,7 +27,7 @@ export interface RunningService {
   /** Where it listens, by name: a URL, or host:port for gRPC. */
   endpoints?: Record<string, string>;
   /** Why it is not ready, if it has a reason beyond those of its writer. */
-  obstacle?(): string | undefined;
+  notReadyReason?(): string | undefined;
   /** In Prometheus's text format. */
   metrics?(): Promise<string>;
   stop(): Promise<void>;

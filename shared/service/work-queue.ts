@@ -3,7 +3,7 @@ import type { EntityKey } from "../domain/keys.ts";
 import type { WakeAtMs } from "../domain/rule.ts";
 import { type Clock, wallOffsetOf } from "../support/clock.ts";
 import { messageOf, UserError } from "../support/errors.ts";
-import { queueTally } from "../support/tallies.ts";
+import { queueTally } from "../support/process-counters.ts";
 import type { Attempts, FailingWork } from "./failing-work.ts";
 
 export interface WorkQueueOptions {

@@ -1,6 +1,6 @@
 import { parse } from "yaml";
 import { messageOf, UserError } from "../support/errors.ts";
-import { spellInvisible } from "../support/quote.ts";
+import { escapeInvisible } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import { closest } from "../support/suggest.ts";
 import type { Setting } from "./define.ts";
@@ -42,7 +42,7 @@ function assign(given: Given, key: string, value: unknown, where: string, isText
     const isSection = key === "" || Object.keys(SETTINGS).some((name) => name.startsWith(`${key}.`));
     if (!isSection || isText || !(isMap(value) || value === null)) {
       const hint = guessAt(key, Object.keys(SETTINGS)) ?? "`matchyard settings` lists them all";
-      throw new UserError(`${where}: unknown setting ${spellInvisible(key)}; ${hint}`);
+      throw new UserError(`${where}: unknown setting ${escapeInvisible(key)}; ${hint}`);
     }
     for (const [name, inner] of Object.entries(value ?? {}))
       assign(given, key ? `${key}.${name}` : name, inner, where, false);

@@ -12,7 +12,7 @@ import {
   type ScalarTag,
 } from "yaml";
 import { FORBIDDEN_KEY, isRecord, MAX_INTEGER_DIGITS, MAX_NESTING, narrowInteger } from "./json.ts";
-import { quote, spellInvisible } from "./quote.ts";
+import { escapeInvisible, quote } from "./quote.ts";
 
 /** What aliases may add to one file. A value counts as the length of its text plus `VALUE_BYTES`. */
 const MAX_ALIAS_BYTES = 8 * 1024 * 1024;
@@ -127,7 +127,8 @@ class Builder {
     const entries = new Map<string, unknown>();
     const written = new Set<string>();
     for (const pair of node.items) {
-      const [key, offset] = [String(child(pair.key)), pair.key.range[0]];
+      const key = String(child(pair.key));
+      const offset = pair.key.range[0];
       const value = child(pair.value);
       if (key === "<<" && isScalar(pair.key) && pair.key.type === "PLAIN") {
         merge(entries, value, offset);
@@ -187,7 +188,7 @@ export function parseYaml(text: string, budget: Budget): unknown[] {
     try {
       const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
       if (error) {
-        throw new YamlFault(PLAINER_WORDS[error.code] ?? spellInvisible(error.message.slice(0, 200)), error.pos[0]);
+        throw new YamlFault(PLAINER_WORDS[error.code] ?? escapeInvisible(error.message.slice(0, 200)), error.pos[0]);
       }
       values.push(new Builder(budget, isCollection(contents) && contents.flow === true).build(contents).value);
     } catch (error) {

@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { type Budget, fileBudget, MAX_DOCUMENTS, parseYaml, TOO_MANY_DOCUMENTS, YamlFault } from "./documents-yaml.ts";
 import { UserError } from "./errors.ts";
 import { brackets, parseJson, stringifyJson } from "./json.ts";
-import { spellInvisible } from "./quote.ts";
+import { escapeInvisible } from "./quote.ts";
 
 export const MAX_DOCUMENT_BYTES = 3 * 1024 * 1024;
 
@@ -75,7 +75,7 @@ function parsePiece(text: string, budget: Budget): unknown[] {
 
 /** Integers beyond 2^53 come as bigint. Throws a UserError that names the file, document, line and cause. */
 export function parseDocuments(bytes: Uint8Array, fileName: string): ParsedDocument[] {
-  const file = spellInvisible(fileName);
+  const file = escapeInvisible(fileName);
   if (bytes.length > MAX_DOCUMENT_BYTES) {
     throw new UserError(`${file}: larger than the limit of ${MAX_DOCUMENT_BYTES} bytes (3 MiB)`);
   }

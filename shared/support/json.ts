@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { isInteger, parse } from "lossless-json";
 import { messageOf, UserError } from "./errors.ts";
-import { spellInvisible } from "./quote.ts";
+import { escapeInvisible } from "./quote.ts";
 
 export const MAX_NESTING = 100;
 
@@ -49,7 +49,7 @@ export function parseJson(text: string): unknown {
     if (text.includes(FORBIDDEN_KEY) || text.includes("\\u00")) JSON.parse(text, refuseForbiddenKey);
     return parse(text, undefined, parseNumber);
   } catch (error) {
-    throw new UserError(`invalid JSON: ${spellInvisible(messageOf(error).slice(0, 200))}`, { cause: error });
+    throw new UserError(`invalid JSON: ${escapeInvisible(messageOf(error).slice(0, 200))}`, { cause: error });
   }
 }
 

@@ -1,9 +1,9 @@
 const LONGEST_QUOTE = 80;
 
 /** Spells out control characters and invisible ones, such as a no-break space pasted from a web page. */
-export const spellInvisible = (text: string): string =>
+export const escapeInvisible = (text: string): string =>
   text.replace(/(?! )[\p{C}\p{Z}]/gu, (character) => `\\u${character.codePointAt(0)?.toString(16).padStart(4, "0")}`);
 
 /** A user's text as an error message may show it: short, in quotes, and harmless to a terminal. */
 export const quote = (text: string): string =>
-  `"${spellInvisible(text.slice(0, LONGEST_QUOTE))}${text.length > LONGEST_QUOTE ? "..." : ""}"`;
+  `"${escapeInvisible(text.slice(0, LONGEST_QUOTE))}${text.length > LONGEST_QUOTE ? "..." : ""}"`;

@@ -18,7 +18,8 @@ export function sameValue(a: unknown, b: unknown): boolean {
     if (!Array.isArray(a) || !Array.isArray(b) || a.length !== b.length) return false;
     return a.every((item, index) => sameValue(item, b[index]));
   }
-  const [left, right] = [a as Record<string, unknown>, b as Record<string, unknown>];
+  const left = a as Record<string, unknown>;
+  const right = b as Record<string, unknown>;
   return (
     Object.keys(left).every((key) => sameValue(left[key], own(right, key))) &&
     Object.keys(right).every((key) => right[key] === undefined || Object.hasOwn(left, key))

@@ -1,6 +1,7 @@
 /** Edits that turn one word into the other, with a swap of neighbours as one edit. */
 function distance(a: string, b: string): number {
-  let [older, previous] = [[] as number[], Array.from({ length: b.length + 1 }, (_, index) => index)];
+  let older = [] as number[];
+  let previous = Array.from({ length: b.length + 1 }, (_, index) => index);
   for (let i = 1; i <= a.length; i++) {
     const row = [i];
     for (let j = 1; j <= b.length; j++) {

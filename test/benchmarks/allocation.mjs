@@ -89,7 +89,8 @@ export const loneCalls = () =>
       times.push(performance.now() - startMs);
       return result;
     };
-    const [allocationMs, readyMs] = [[], []];
+    const allocationMs = [];
+    const readyMs = [];
     for (let round = 0; round < 600; round++) {
       const { code } = await timed(allocationMs, client.allocate);
       if (code !== 0) throw new Error(`the server was not allocatable when Ready had returned: code ${code}`);

@@ -89,7 +89,8 @@ async function interactions(page) {
 
 /** The slowest of the api's own answers while `work` runs. */
 async function slowestCall(url, token, work) {
-  let [slowestMs, working] = [0, true];
+  let slowestMs = 0;
+  let working = true;
   const call = async () => (await fetch(url, { headers: { authorization: `Bearer ${token}` } })).text();
   await call();
   const calling = (async () => {

@@ -49,7 +49,8 @@ export function allocationClient(url, { namespace = "default", fleet, tls = {} }
 /** Callers are spread over `urls`, and each makes its next request when it has the last answer. */
 export async function runLoad(urls, { callers, requests, ...target }) {
   const clients = urls.map((url) => allocationClient(url, target));
-  const [answers, latenciesMs] = [[], []];
+  const answers = [];
+  const latenciesMs = [];
   let left = requests;
   const startMs = performance.now();
   const caller = async (_, number) => {

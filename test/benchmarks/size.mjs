@@ -15,7 +15,8 @@ async function costs(stack, followers) {
   const allocator = await stack.serve("allocator");
   const used = (processes) => processes.reduce((sum, { pid }) => sum + cpuSeconds(pid), 0) / processes.length;
   const total = { allocationMicroseconds: 0, eventMicroseconds: 0 };
-  const [warmUps, rounds] = [2, 4];
+  const warmUps = 2;
+  const rounds = 4;
   await stack.joined(async (context) => {
     for (let round = -warmUps; round < rounds; round++) {
       await stack.settle();
@@ -94,7 +95,8 @@ export const large = () =>
       MATCHYARD_TOKEN: stack.settings["api.token"],
     });
     await api.stop();
-    const [half, whole] = [await timedReplay(file, early.position), await timedReplay(file, last.position)];
+    const half = await timedReplay(file, early.position);
+    const whole = await timedReplay(file, last.position);
     return {
       ...cost,
       fromLog,

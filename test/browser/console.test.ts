@@ -154,7 +154,8 @@ test("users' text stays text, and a deleted server is found by each of its handl
 
 test("the file of `replay --html` works alone, and holds annotation values only on request", async () => {
   const folder = temporaryFolder();
-  const [redacted, whole] = [join(folder, "redacted.html"), join(folder, "whole.html")];
+  const redacted = join(folder, "redacted.html");
+  const whole = join(folder, "whole.html");
   await Promise.all([run("replay", "--html", redacted), run("replay", "--html", whole, "--unredacted")]);
   expect(readFileSync(redacted, "utf8")).not.toContain("stolen");
   expect(readFileSync(whole, "utf8")).toMatch(/preact \d.*MIT License.*uplot \d.*MIT License.*/s);

@@ -8,7 +8,8 @@ import { expect, onTestFinished } from "vitest";
 export async function openPage(browser, url, { home = new URL(url).origin, ...options } = {}) {
   const context = await browser.newContext({ viewport: { width: 1360, height: 900 }, ...options });
   context.setDefaultTimeout(60_000);
-  const [requests, faults] = [[], []];
+  const requests = [];
+  const faults = [];
   context.on("request", (request) => requests.push(request.url()));
   context.on("weberror", (error) => faults.push(error.error().message));
   context.on("dialog", (dialog) => faults.push(dialog.message()) && dialog.dismiss());

@@ -123,7 +123,8 @@ test("an ExternalIP that is away for 10 s ends nothing, and one that changes for
   const internal = node.status.addresses.filter(({ type }) => !type.startsWith("External"));
   const setExternal = (address) => setAddresses([...internal, { type: "ExternalIP", address }]);
   // Addresses for documentation, to which nothing is sent: the game is played at the node's own.
-  const [before, after] = ["203.0.113.1", "203.0.113.2"];
+  const before = "203.0.113.1";
+  const after = "203.0.113.2";
   const addresses = async () => (await servers(namespace)).map(({ status }) => `${status?.state} ${status?.address}`);
   const reachableAt = internal.find(({ type }) => type === "InternalIP").address;
   async function replaceServers() {

@@ -22,7 +22,8 @@ import {
   servers,
 } from "./support.ts";
 
-const [namespace, limited] = [gameNamespace(), gameNamespace()];
+const namespace = gameNamespace();
+const limited = gameNamespace();
 const here = (...args) => kubectl("-n", namespace, ...args);
 const server = (name) => get("gameserver", name, "-n", namespace);
 const pod = (name) => get("pod", name, "-n", namespace, "--ignore-not-found");

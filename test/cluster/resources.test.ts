@@ -163,7 +163,8 @@ test("a name that is deleted and made again, even from a printed copy, is a new 
   await readyServers(namespace, 1);
   await allocateByGrpc(namespace);
   await eventually(async () => (await objectOf("solo")).status.state).toBe("Allocated");
-  const [old, printed] = [await objectOf("solo"), await here("get", "gs", "solo", "-o", "yaml")];
+  const old = await objectOf("solo");
+  const printed = await here("get", "gs", "solo", "-o", "yaml");
   await here("delete", "gs", "solo");
   expect(await everything()).toEqual([]);
   await kubectlWith(printed, "create");

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { pathOf } from "../../shared/agones/kube-objects.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
-import { Mirror } from "../../shared/kube/mirror.ts";
+import { Informer } from "../../shared/kube/informer.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { silentLogger as logger } from "../support/services.ts";
@@ -44,7 +44,8 @@ async function watch({ names = ["a"], token = undefined, direct = false, meddle 
   const proxy = await startApiProxy();
   if (meddle) proxy.meddle = meddle;
   const folder = temporaryFolder();
-  const [tokenFile, configFile] = [join(folder, "token"), join(folder, "config")];
+  const tokenFile = join(folder, "token");
+  const configFile = join(folder, "config");
   writeFileSync(tokenFile, token ?? (await newToken()));
   const config = {
     // The library takes plain HTTP only with this.
@@ -56,7 +57,15 @@ async function watch({ names = ["a"], token = undefined, direct = false, meddle 
   writeFileSync(configFile, JSON.stringify(config));
 
   const client = new KubeClient({ "kube.config": direct ? "" : configFile });
-  const mirror = new Mirror({ client, clock, logger, type, namespace, labelSelector: `watched=${group}`, ...options });
+  const mirror = new Informer({
+    client,
+    clock,
+    logger,
+    type,
+    namespace,
+    labelSelector: `watched=${group}`,
+    ...options,
+  });
   const changes = [];
   mirror.onChange.add(({ item, deleted }) => changes.push((deleted ? "-" : "+") + item.metadata.name.split(".")[1]));
   onTestFinished(() => mirror.stop().then(() => client.close()));
@@ -96,7 +105,7 @@ async function leftBehind() {
   const { mirror, proxy, changes, create, remove } = watching;
   proxy.meddle = () => ({ status: 503 });
   proxy.cut();
-  await expect.poll(() => mirror.obstacle).toContain("cannot watch configmaps");
+  await expect.poll(() => mirror.notReadyReason).toContain("cannot watch configmaps");
   await remove("a");
   await remove("b");
   await create("b");
@@ -109,7 +118,7 @@ async function expectNewList({ mirror, changes, create, lists }) {
   await create("d");
   await expect.poll(() => changes.slice(6)).toEqual(["+d"]);
   expect(lists().filter(({ status }) => status === 200)).toHaveLength(2);
-  expect(mirror.obstacle).toBeUndefined();
+  expect(mirror.notReadyReason).toBeUndefined();
 }
 
 test("410 as an HTTP status leads to a new list, which tells objects apart by UID", async () => {
@@ -136,11 +145,11 @@ test("a token that is revoked is replaced by the one in its file", async () => {
   const token = await newToken("--bound-object-kind=Secret", "--bound-object-name=watcher");
   const { mirror, changes, create, tokenFile } = await watch({ token, watchSeconds: 1 });
   await here("delete", "secret", "watcher");
-  await expect.poll(() => mirror.obstacle).toContain("Unauthorized");
+  await expect.poll(() => mirror.notReadyReason).toContain("Unauthorized");
   await create("b");
   writeFileSync(tokenFile, await newToken());
   await expect.poll(() => changes).toEqual(["+a", "+b"]);
-  expect(mirror.obstacle).toBeUndefined();
+  expect(mirror.notReadyReason).toBeUndefined();
 });
 
 test("a live read says that an object is absent only if the API server does", async () => {
@@ -155,14 +164,14 @@ test("it outlives a restart of the API server, and the 410 that then comes as an
   const behind = await leftBehind();
   const { mirror, changes, create, remove } = await watch({ names: ["a", "b"], direct: true });
   const restarted = restartApiServer();
-  await expect.poll(() => mirror.obstacle, { interval: 20 }).toContain("cannot watch configmaps");
+  await expect.poll(() => mirror.notReadyReason, { interval: 20 }).toContain("cannot watch configmaps");
   await restarted;
   // The new API server remembers no changes from before its start.
   behind.proxy.meddle = () => undefined;
   await create("c");
   await remove("a");
   await expect.poll(() => changes).toEqual(["+a", "+b", "+c", "-a"]);
-  expect(mirror.obstacle).toBeUndefined();
+  expect(mirror.notReadyReason).toBeUndefined();
   await expectNewList(behind);
   expect(behind.proxy.requests.map(({ status }) => status)).not.toContain(410);
   // The release's own watches must come back too.

@@ -138,7 +138,8 @@ test("a second `up` changes nothing, and a match outlives new containers of all 
 test("a game image is added as the page says, and a killed runtime's servers are replaced", async () => {
   onTestFailed(showLogs);
   const folder = temporaryFolder();
-  const [game, runtime] = [`localhost/${PROJECT}-game`, `localhost/${PROJECT}-runtime`];
+  const game = `localhost/${PROJECT}-game`;
+  const runtime = `localhost/${PROJECT}-runtime`;
   const write = (name, text) => writeFileSync(join(folder, name), text, { mode: 0o755 });
   write("server", `#!/usr/bin/env node\n${readFileSync(new URL("own-game.cjs", import.meta.url), "utf8")}`);
   write("Dockerfile", "FROM scratch\nCOPY server /game/server\n");

@@ -65,7 +65,8 @@ async function expectRecovered(stack, match, before) {
 test("a tail that is lost while everything is down, and then a record from the middle", async () => {
   const first = await startFleet();
   const { data } = first;
-  const [store, backup] = [join(data, "nats/jetstream"), temporaryFolder()];
+  const store = join(data, "nats/jetstream");
+  const backup = temporaryFolder();
   cpSync(store, backup, { recursive: true });
   const match = await startMatch(first);
   const before = await places(first);
@@ -233,7 +234,7 @@ test("a call that times out on a full store names that cause", async () => {
   const failure = (name, options) => writer.commit(givenEvents, readyServer(name), options).catch((error) => error);
   const caller = new AbortController();
   const sent = failure("sent", { signal: caller.signal, timeoutMs: 600_000 });
-  await expect.poll(() => writer.obstacle).toContain("the storage of NATS is full");
+  await expect.poll(() => writer.notReadyReason).toContain("the storage of NATS is full");
   const unsent = await failure("unsent", { timeoutMs: 10 });
   expect(unsent).toBeInstanceOf(UnavailableError);
   expect(unsent.message).toMatch(/storage of NATS is full \(maximum bytes exceeded\); enlarge its disk/);
@@ -241,7 +242,7 @@ test("a call that times out on a full store names that cause", async () => {
   expect(await sent).toBeInstanceOf(OutcomeUnknownError);
 
   await streams.update(STREAM, { max_bytes: -1 });
-  await expect.poll(() => writer.obstacle).toBeUndefined();
+  await expect.poll(() => writer.notReadyReason).toBeUndefined();
   await given(readyServer("later"));
   // The record that nobody waited for any longer was withdrawn.
   expect([...state.all("gs")].map(({ name }) => name)).toEqual(["a", "later"]);

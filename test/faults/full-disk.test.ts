@@ -193,7 +193,7 @@ async function grow({ writer }, enough) {
     let done = false;
     const events = readyServer(`s${commits.length}`, { annotations });
     commits.push(writer.commit(givenEvents, events, { timeoutMs: 90_000 }).finally(() => (done = true)));
-    await expect.poll(() => done || writer.obstacle).toBeTruthy();
+    await expect.poll(() => done || writer.notReadyReason).toBeTruthy();
   }
   return commits;
 }
@@ -203,8 +203,8 @@ test("a NATS of ours that starts with little room uses all the room that is made
   disk.fill(2 ** 20);
   const log = await joinLog(await startNatsCluster(["n1"], { storeIn: disk.path }));
   disk.makeRoom();
-  await grow(log, (count) => count === 8 || log.writer.obstacle);
-  expect(log.writer.obstacle).toBeUndefined();
+  await grow(log, (count) => count === 8 || log.writer.notReadyReason);
+  expect(log.writer.notReadyReason).toBeUndefined();
 });
 
 test("a NATS without max_file_store keeps the limit that it chose at its start, so the advice is to restart it", async () => {
@@ -214,8 +214,8 @@ test("a NATS without max_file_store keeps the limit that it chose at its start, 
   const nats = await startNatsCluster(["n1"], { storeIn: disk.path, edit });
   const log = await joinLog(nats);
   disk.makeRoom();
-  const commits = await grow(log, (count) => count === 8 || log.writer.obstacle);
-  expect(log.writer.obstacle).toMatch(/storage of NATS is full.*max_file_store.*restart NATS/);
+  const commits = await grow(log, (count) => count === 8 || log.writer.notReadyReason);
+  expect(log.writer.notReadyReason).toMatch(/storage of NATS is full.*max_file_store.*restart NATS/);
 
   await nats.kill();
   await nats.start();

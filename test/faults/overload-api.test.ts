@@ -55,7 +55,8 @@ test("reads and relayed allocations that get no answer are bounded, each on thei
   const refused = { retryable: true, retryAfter: "1" };
 
   // Held here, since a paused NATS would let the first time out before a slow machine had sent the last.
-  const [head, answering] = [await log.reader.log.head(), deferred()];
+  const head = await log.reader.log.head();
+  const answering = deferred();
   const asked = vi.spyOn(log.reader.log, "head").mockImplementation(() => answering.promise.then(() => head));
   const reads = [];
   // Those of the read-only token leave all of the operator's places free.

@@ -22,7 +22,8 @@ import { API_TOKEN, callApi } from "./chaos-stack.ts";
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 test("with NATS paused, calls beyond the bound are refused at once as retryable, and all is well afterwards", async () => {
-  const [room, flood] = [10, 100];
+  const room = 10;
+  const flood = 100;
   const nats = await startNatsCluster(["only"]);
   const log = await joinLog(nats);
   await log.given(times(flood, (index) => readyServer(`s${index}`)).flat());
@@ -33,7 +34,8 @@ test("with NATS paused, calls beyond the bound are refused at once as retryable,
   };
   const { endpoints } = await log.start("allocator", noting(startAllocator));
   const { api } = (await log.start("api", noting(startApi), { "api.token": API_TOKEN })).endpoints;
-  const [grpc, rest] = [grpcAllocator(endpoints), restAllocator(endpoints)];
+  const grpc = grpcAllocator(endpoints);
+  const rest = restAllocator(endpoints);
   async function apply(name) {
     const response = await callApi(api, "POST", "apply", fleetManifest({}, { name }));
     return { name, status: response.status, ...(await response.json()) };
@@ -44,7 +46,8 @@ test("with NATS paused, calls beyond the bound are refused at once as retryable,
   const fillers = writers.flatMap((writer) =>
     times(MAX_WAITING_CALLS - room, () => writer.commit(givenEvents, [], { timeoutMs: 600_000 })),
   );
-  const [allocations, applies] = [[], []];
+  const allocations = [];
+  const applies = [];
   const requests = times(flood, (index) => [
     (index % 2 ? grpc : rest)().then((answer) => allocations.push(answer)),
     apply(`f${index}`).then((answer) => applies.push(answer)),
@@ -102,7 +105,8 @@ async function stall(url) {
 
 test("readers that stall are skipped ahead, cut off or held back, and hold nobody else up", async () => {
   // Together far more than sockets and backlogs hold.
-  const [large, padding] = [100, "x".repeat(200_000)];
+  const large = 100;
+  const padding = "x".repeat(200_000);
   const nats = await startNatsCluster(["only"]);
   const log = await joinLog(nats);
   await log.given(readyServer("a", { spec: { health: { disabled: true } } }));

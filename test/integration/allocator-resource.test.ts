@@ -37,7 +37,9 @@ async function configMapServer(folder, ca) {
 
 async function aggregatedApi({ isKnown = true } = {}) {
   const [nats, cluster, proxies] = await Promise.all([startNats(), authority("cluster"), authority("proxies")]);
-  const [log, proxy, folder] = [await joinLog(nats), await proxies.issue("front-proxy"), temporaryFolder()];
+  const log = await joinLog(nats);
+  const proxy = await proxies.issue("front-proxy");
+  const folder = temporaryFolder();
   const source = await configMapServer(folder, cluster);
   const trust = (...authorities) => {
     source.data = {
@@ -56,7 +58,7 @@ async function aggregatedApi({ isKnown = true } = {}) {
     "kube.config": source.kubeconfig,
     "allocator.extensionTlsDirectory": mountPair(join(folder, "tls"), await cluster.issue()),
   });
-  if (isKnown) await expect.poll(service.obstacle).toBeUndefined();
+  if (isKnown) await expect.poll(service.notReadyReason).toBeUndefined();
   const call = (path, options = {}) =>
     callHttps(service.endpoints.allocatorExtension + path, { ca: cluster.cert, ...proxy, ...options });
   const post = (object, { query = "", ...options } = {}) =>
@@ -113,7 +115,7 @@ test("a GameServerAllocation is answered as Agones answers it", async () => {
 test("only the front proxy is let in, through an outage and a rotation of its CA", async () => {
   const { cluster, proxies, source, trust, service, call } = await aggregatedApi({ isKnown: false });
   const as = (client) => statusOf(call(ROOT, client));
-  expect([service.obstacle(), await as({})]).toEqual([expect.stringContaining("front-proxy CA"), "refused"]);
+  expect([service.notReadyReason(), await as({})]).toEqual([expect.stringContaining("front-proxy CA"), "refused"]);
   trust(proxies);
   await expect.poll(() => as({})).toBe(200);
   expect(await as({ cert: undefined, key: undefined })).toBe("refused");
@@ -122,7 +124,7 @@ test("only the front proxy is let in, through an outage and a rotation of its CA
 
   Object.assign(source, { data: undefined, failures: 0 });
   await expect.poll(() => source.failures).toBeGreaterThan(0);
-  expect([service.obstacle(), await as({})]).toEqual([undefined, 200]);
+  expect([service.notReadyReason(), await as({})]).toEqual([undefined, 200]);
 
   const next = await authority("next");
   const nextProxy = await next.issue("front-proxy");

@@ -56,7 +56,10 @@ test("a snapshot above the payload limit, plus the tail, equals the full fold", 
 
 test("a corrupt snapshot falls back to an older one, loudly; an absent NATS is not corruption", async () => {
   const { nats, world, log, logger, snapshots, loseChunks, add, stored } = await setUp();
-  const [, , altered, lost] = [await add("a"), await add("b"), await add("c"), await add("d")];
+  await add("a");
+  await add("b");
+  const altered = await add("c");
+  const lost = await add("d");
   const baseAt = async (bound) => (await snapshots.baseFor(await log.head(), bound)).position;
   expect([await baseAt(), await baseAt({ position: 3 }), await baseAt({ timeMs: 0 })]).toEqual([0, 3, 0]);
   await log.trim(2);

@@ -24,7 +24,7 @@ async function startProcess(given = {}) {
   const faster = vi.spyOn(systemClock, "monotonic").mockImplementation(() => performance.now() * 30);
   const health = await serveHealth(
     settings,
-    () => host.obstacle,
+    () => host.notReadyReason,
     () => host.metrics(),
     () => host.complaints,
   );

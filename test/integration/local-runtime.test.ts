@@ -157,9 +157,9 @@ test("a match outlives its runtime, whose successor learns what happened meanwhi
   expect(server("vanish").pod.failure.reason).toBe("Vanished");
 
   const standby = await startHere();
-  expect(standby.obstacle()).toMatch(/another local runtime/);
+  expect(standby.notReadyReason()).toMatch(/another local runtime/);
   expect(await second.stop()).toBe(0);
-  await expect.poll(() => standby.obstacle()).toBeUndefined();
+  await expect.poll(() => standby.notReadyReason()).toBeUndefined();
   expect(pod("match").record).toEqual(match);
 
   await standby.stop();

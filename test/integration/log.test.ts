@@ -131,7 +131,8 @@ describe.each([
       await bothDecided.promise;
       return log.append(id, data);
     };
-    const [one, two] = [await join(altered(log, { append })), await join(altered(log, { append }))];
+    const one = await join(altered(log, { append }));
+    const two = await join(altered(log, { append }));
     const outcomes = await Promise.all([one, two].map(({ writer }) => writer.commit(allocate)));
     expect(outcomes.map(({ changes }) => changes.length).sort()).toEqual([0, 1]);
     const sums = await Promise.all(
@@ -200,7 +201,8 @@ describe.each([
     const lagging = await join(altered(log, { follow }));
     await lagging.writer.commit(look);
     await writer.commit(increment, 2n ** 63n - 1n);
-    const [stale, fresh] = [lagging.writer.commit(look, undefined, { catchUp: false }), lagging.writer.commit(look)];
+    const stale = lagging.writer.commit(look, undefined, { catchUp: false });
+    const fresh = lagging.writer.commit(look);
     expect((await stale).result).toBe("0");
     released.resolve();
     expect((await fresh).result).toBe("9223372036854775807");
@@ -258,7 +260,7 @@ describe.each([
     let skewMs = 60_000;
     const { writer } = await join(log, { ...systemClock, now: () => Date.now() + skewMs });
     const call = writer.commit(increment, 1n, { timeoutMs: 120_000 });
-    await expect.poll(() => writer.obstacle).toContain("clock");
+    await expect.poll(() => writer.notReadyReason).toContain("clock");
     await reader.catchUp();
     expect(countOf(reader.state)).toBe("0");
     skewMs = 0;

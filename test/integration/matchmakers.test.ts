@@ -63,7 +63,10 @@ test("waiters are served in order, a cancelled one takes nothing, and one for an
   const arrived = async () => expect((await grpc(inPool("none"))).code).toBe(NO_CAPACITY);
   await arrived();
   const cancel = new AbortController();
-  const [other, cancelled, first, second] = [wait("other"), wait("x", cancel.signal), wait("x"), wait("x")];
+  const other = wait("other");
+  const cancelled = wait("x", cancel.signal);
+  const first = wait("x");
+  const second = wait("x");
   await arrived();
   expect(await wait("x")).toMatchObject({ code: 14, message: expect.stringContaining("4 requests are waiting") });
   cancel.abort();

@@ -177,11 +177,12 @@ test("a process that meets a newer log, at work or at its start, stays up and na
 
 test("a process shows that it is starting, and how far its reader is behind", async () => {
   let reader;
-  const metrics = new ProcessMetrics({ name: "idle", obstacle: () => "starting", reader: () => reader });
+  const metrics = new ProcessMetrics({ name: "idle", notReadyReason: () => "starting", reader: () => reader });
   const series = async () => seriesOf(await metrics.text());
   expect(await series()).toMatchObject({ matchyard_reader_current: 0, "agones_healthcheck_status{check=idle}": 1 });
   const nats = await startNats();
-  const [behind, ahead] = [await joinLog(nats), await joinLog(nats)];
+  const behind = await joinLog(nats);
+  const ahead = await joinLog(nats);
   reader = behind.reader;
   await behind.reader.stop();
   for (const name of ["a", "b"]) await ahead.given(readyServer(name));

@@ -13,7 +13,9 @@ import { lastingPort } from "../support/ports.ts";
 import { joinLog, serve, silentLogger } from "../support/services.ts";
 import { readyServer } from "../support/world.ts";
 
-const [UNKNOWN_OUTCOME, MISCONFIGURED, UNAVAILABLE] = [4, 9, 14];
+const UNKNOWN_OUTCOME = 4;
+const MISCONFIGURED = 9;
+const UNAVAILABLE = 14;
 const IMPATIENT = { "multiCluster.callTimeoutMs": 1_500, "multiCluster.passes": 1 };
 
 const servers = (prefix, count, options = {}) =>
@@ -233,7 +235,8 @@ test("a remote that is Agones", async () => {
   const there = { allocationEndpoints: [agones.endpoint], namespace: "games" };
   await home.given(policyApplied("a", "old", 1, there), policyApplied("a", "here", 2), servers("home", 2));
 
-  const [preferred, required] = [{ matchLabels: { a: "1" } }, { matchExpressions: [{ key: "b", values: ["2"] }] }];
+  const preferred = { matchLabels: { a: "1" } };
+  const required = { matchExpressions: [{ key: "b", values: ["2"] }] };
   const patch = { labels: { mode: "duel" } };
   const options = { ...keyed("k"), "matchyard-return-metadata": "game/" };
   const reply = await allocate({ ...via("a"), gameServerSelectors: [preferred, required], metadata: patch }, options);

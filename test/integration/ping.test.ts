@@ -36,7 +36,8 @@ test("it takes Agones's variables, and limits each sender apart", async () => {
   expect(statuses).toContain(429);
   expect(await (await fetch(`${endpoints.pingHttp}/live`)).text()).toBe("ok");
 
-  const [busy, quiet] = [sender(endpoints.pingUdp), sender(endpoints.pingUdp)];
+  const busy = sender(endpoints.pingUdp);
+  const quiet = sender(endpoints.pingUdp);
   for (let sent = 0; sent < 50; sent++) await busy.send("busy");
   await quiet.send("quiet");
   await expect.poll(() => quiet.echoes.length > 0 && busy.echoes.length > 0).toBe(true);

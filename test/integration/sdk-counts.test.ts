@@ -21,7 +21,8 @@ import { becomesReady } from "../support/world.ts";
 const entity = "gs/default/game";
 const SETTINGS = { "gateway.secret": GATEWAY_SECRET };
 const MAX = "9223372036854775807";
-const [SEATS, TEAM] = ["/v1beta1/counters/seats", "/v1beta1/lists/team"];
+const SEATS = "/v1beta1/counters/seats";
+const TEAM = "/v1beta1/lists/team";
 const MANIFEST = `
 apiVersion: agones.dev/v1
 kind: GameServer

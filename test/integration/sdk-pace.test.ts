@@ -23,7 +23,8 @@ async function stack(events, settings = {}) {
 test("a watcher sees quick labels in order, and each of Allocated, Ready, Allocated", async () => {
   const { url } = await stack([readyServer("game", NO_HEALTH)]);
   const sidecar = await startSidecar("game", url);
-  const [sdk, frames] = [await sidecar.sdk(), await sidecar.watchFrames()];
+  const sdk = await sidecar.sdk();
+  const frames = await sidecar.watchFrames();
   await expect.poll(() => frames.length).toBe(1);
   const calls = ["1", "2", "not valid", "3", "4"].map((value) => sdk.setLabel("n", value));
   const outcomes = await Promise.allSettled([...calls, sdk.allocate(), sdk.ready(), sdk.allocate()]);

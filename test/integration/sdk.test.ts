@@ -26,7 +26,9 @@ test("the Agones SDK reads its own writes, and every kind of watch sees each sta
   const { log, sidecar } = await stack(readyServer("game", { spec: NO_HEALTH }).slice(0, -1));
   const sdk = await sidecar.sdk();
   const state = async () => (await sdk.getGameServer()).status.state;
-  const [overGrpc, lines, frames] = [[], sidecar.watchLines(), await sidecar.watchFrames()];
+  const overGrpc = [];
+  const lines = sidecar.watchLines();
+  const frames = await sidecar.watchFrames();
   sdk.watchGameServer(
     (server) => overGrpc.push(server.status.state),
     () => {},

@@ -7,7 +7,7 @@ import { recordNode } from "../../services/shadow/rules/nodes.ts";
 import { NODES } from "../../shared/agones/kube-objects.ts";
 import { nextReadMs, observeNodeRead } from "../../shared/domain/node-reads.ts";
 import { observeNode, observePod } from "../../shared/domain/observe.ts";
-import { Mirror } from "../../shared/kube/mirror.ts";
+import { Informer } from "../../shared/kube/informer.ts";
 import { PodReports } from "../../shared/kube/pod-reports.ts";
 import { changesOf } from "../../shared/log/fold.ts";
 import { DEFAULT_SETTINGS } from "../../shared/settings/settings.ts";
@@ -23,7 +23,7 @@ const PATIENTLY = { timeout: 20_000 };
 const asRuntime = (context) => [followNodes(context)];
 
 function asShadow(context) {
-  const mirror = new Mirror({ ...context, type: NODES });
+  const mirror = new Informer({ ...context, type: NODES });
   return [recordNodes(context, mirror, mirror.start()), mirror];
 }
 

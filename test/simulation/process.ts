@@ -66,7 +66,8 @@ export class Process {
   #append = async (id, data) => {
     const { append, chance, count } = this.#simulation;
     await this.#travel();
-    const [isLost, isUnacknowledged] = [chance(this.loss), chance(this.loss)];
+    const isLost = chance(this.loss);
+    const isUnacknowledged = chance(this.loss);
     // Under a new id it is a resend that has outlived the duplicate window, and is stored again.
     const position = isLost ? undefined : await append(this.loss > 0 ? `${id} ${count("resendable")}` : id, data);
     await this.#arrive();

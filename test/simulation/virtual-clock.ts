@@ -15,7 +15,8 @@ export class VirtualClock {
 
   after = (delayMs, action) => {
     const timer = { atMs: this.#nowMs + Math.max(0, Math.ceil(delayMs)), action };
-    let [low, high] = [0, this.#timers.length];
+    let low = 0;
+    let high = this.#timers.length;
     while (low < high) {
       const middle = (low + high) >> 1;
       if (this.#timers[middle].atMs > timer.atMs) low = middle + 1;

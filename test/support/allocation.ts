@@ -20,7 +20,8 @@ export function restAllocator({ allocatorHttp }) {
   return async (request = {}, { signal, headers } = {}) => {
     const body = JSON.stringify({ namespace: "default", ...request });
     const response = await fetch(`${allocatorHttp}/gameserverallocation`, { method: "POST", body, signal, headers });
-    const [json, { status }] = [await response.json(), response];
+    const json = await response.json();
+    const { status } = response;
     return response.ok ? { code: 0, status, reply: json } : { code: json.code, status, message: json.message };
   };
 }

@@ -75,7 +75,7 @@ export function grpcHandler(allocator: Allocator, context: ServiceContext, stopp
   const { writer, clock } = context;
   function statusOf(service: string): Status {
     if (!SERVICES.includes(service)) return Status.SERVICE_UNKNOWN;
-    return stopping.aborted || writer.obstacle ? Status.NOT_SERVING : Status.SERVING;
+    return stopping.aborted || writer.notReadyReason ? Status.NOT_SERVING : Status.SERVING;
   }
   const adapter = connectNodeAdapter({
     grpcWeb: false,
@@ -101,7 +101,8 @@ export function grpcHandler(allocator: Allocator, context: ServiceContext, stopp
         },
         async *watch({ service }, { signal }) {
           for (let sent: Status | undefined; !signal.aborted; await sleep(clock, WATCH_INTERVAL_MS, signal)) {
-            const [status, isLast] = [statusOf(service), stopping.aborted];
+            const status = statusOf(service);
+            const isLast = stopping.aborted;
             if (status !== sent) yield { status };
             if (isLast) return;
             sent = status;

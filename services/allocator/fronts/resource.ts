@@ -1,6 +1,6 @@
 // The GameServerAllocation resource: an aggregated API, to which Kubernetes's API server passes requests.
 import { stringify as stringifyYaml } from "yaml";
-import { allocationRequest, allocationResult, type Outcome } from "../../../shared/agones/allocation.ts";
+import { type AllocationOutcome, allocationRequest, allocationResult } from "../../../shared/agones/allocation.ts";
 import { inAnnotations, inHeaders, optionHeaders, readOptions } from "../../../shared/agones/allocation-options.ts";
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError } from "../../../shared/rpc/errors.ts";
@@ -25,7 +25,8 @@ import { InvalidRequestError } from "../request.ts";
 import { API_VERSION, DISCOVERY, failure, invalidStatus, readPosted } from "./discovery.ts";
 import type { Handler } from "./ports.ts";
 
-const [JSON_TYPE, YAML_TYPE] = ["application/json", "application/yaml"];
+const JSON_TYPE = "application/json";
+const YAML_TYPE = "application/yaml";
 const COLLECTION = /^\/apis\/allocation\.agones\.dev\/v1\/namespaces\/([^/]+)\/gameserverallocations\/?$/;
 /** The API server ends any request after a minute. */
 const API_SERVER_TIMEOUT_MS = 55_000;
@@ -74,7 +75,7 @@ async function create(allocator: Allocator, clock: Clock, namespace: string, htt
     return { status: 400, body: failure(400, "BadRequest", message), warnings };
   }
   const request = messageFromJson(AllocationRequestSchema, parseJson(stringifyJson(allocationRequest(allocation))));
-  let outcome: Outcome;
+  let outcome: AllocationOutcome;
   try {
     const headers = new Headers(optionHeaders(asked.options));
     const policyExpressions = allocation.spec.multiClusterSetting?.policySelector?.matchExpressions?.map(

@@ -116,7 +116,7 @@ export class MultiCluster {
   /** Resolves with why it could not. Other clusters are needed most while this one's log is away. */
   async #catchUp(signal: CancelSignal): Promise<string | undefined> {
     const { writer } = this.#context;
-    if (writer.obstacle) return writer.obstacle;
+    if (writer.notReadyReason) return writer.notReadyReason;
     return writer.commit(reachHead, undefined, { signal, timeoutMs: CATCH_UP_MS }).then(() => undefined, messageOf);
   }
 

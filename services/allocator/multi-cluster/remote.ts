@@ -22,7 +22,7 @@ import type { ServiceContext } from "../../../shared/service/service.ts";
 import type { CancelSignal } from "../../../shared/support/cancellation.ts";
 import { sleep } from "../../../shared/support/clock.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
-import { spellInvisible } from "../../../shared/support/quote.ts";
+import { escapeInvisible } from "../../../shared/support/quote.ts";
 import { Connections } from "./connections.ts";
 import { inBothForms, replyFrom, requestFor, withPort } from "./messages.ts";
 import { type Credentials, Secrets } from "./secrets.ts";
@@ -87,7 +87,7 @@ const causeOf = (error: unknown): string => {
 function outcomeOf(exchange: Exchange, endpoint: string, policy: AllocationPolicy): Outcome {
   const failure = (code: number, why: string, isUnknown: boolean) => ({
     code,
-    why: `${endpoint}: ${spellInvisible(why)}`,
+    why: `${endpoint}: ${escapeInvisible(why)}`,
     isUnknown,
   });
   switch (exchange.is) {

@@ -56,7 +56,8 @@ export class Secrets {
 
   #cached(namespace: string, name: string): Promise<Secret> {
     const { clock, settings } = this.#context;
-    const [id, now] = [`${namespace}/${name}`, clock.monotonic()];
+    const id = `${namespace}/${name}`;
+    const now = clock.monotonic();
     for (const [other, { untilMs }] of this.#cache) if (untilMs <= now) this.#cache.delete(other);
     const entry = this.#cache.get(id) ?? {
       untilMs: now + settings["multiCluster.secretCacheMs"],

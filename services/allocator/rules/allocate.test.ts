@@ -171,7 +171,8 @@ test("requests that can share a server meet on one, however contended", () => {
   );
   const input = ask({ selectors, ...increment("1"), spread: 64 });
   const taken = Array.from({ length: 4 }, () => {
-    const [winner, loser] = [world.decide(allocate, input, 3), world.decide(allocate, input, 3)];
+    const winner = world.decide(allocate, input, 3);
+    const loser = world.decide(allocate, input, 3);
     expect([world.land(winner.commit), world.land(loser.commit)]).toEqual([true, false]);
     return nameOf(winner);
   });

@@ -1,9 +1,9 @@
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { nodeLoads } from "../../../shared/domain/indexes.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
-import type { Circumstances, Decision, Rule } from "../../../shared/domain/rule.ts";
+import type { Decision, DecisionContext, Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { isAdopting } from "../../../shared/domain/takeover.ts";
+import { unlessAdopting } from "../../../shared/domain/takeover.ts";
 import { effectOn, stepsOfActions } from "./actions.ts";
 import { Acceptance } from "./filters.ts";
 import type { AllocationInput } from "./input.ts";
@@ -28,7 +28,7 @@ const LOSSES_BEFORE_SPREADING = 2;
 /** Among a few servers, reading their labels is quicker than looking up each term of a selector. */
 const ANY_LABELS = { matchLabels: {}, matchExpressions: [] };
 
-function pick(search: Search, { scheduling, spread, selectors }: AllocationInput, { attempt }: Circumstances) {
+function pick(search: Search, { scheduling, spread, selectors }: AllocationInput, { attempt }: DecisionContext) {
   if (scheduling === "Distributed" && search.priorities.length === 0) return anyAtRandom(search);
   // Requests that can share a server must meet on it, also while it is Ready: the loser then finds it Allocated.
   const sharesServers = selectors.some(({ state }) => state === "Allocated");
@@ -54,14 +54,12 @@ function take(server: GameServer, input: AllocationInput): Decision<AllocationRe
   };
 }
 
-/** The rule's decision. `work` can cut it short, but never changes it. */
-export function decideAllocation(
+function findAndTake(
   state: StateView,
   input: AllocationInput,
-  circumstances: Circumstances,
+  context: DecisionContext,
   work: Work,
 ): Decision<AllocationResult> {
-  if (isAdopting(state)) return { events: [], result: { is: "noCapacity" } };
   const { namespace, scheduling, priorities = [], among } = input;
   const loads = state.index(nodeLoads);
   const loadOf = (nodeName: string) => (scheduling === "Packed" ? loads.of(nodeName) : NO_LOAD);
@@ -75,8 +73,8 @@ export function decideAllocation(
     for (const standing of STANDINGS) {
       const shelves = all.filter((shelf) => standings.of(state, shelf) === standing);
       if (shelves.length === 0) continue;
-      const search = { shelves, bounds, accepts, priorities, loadOf, random: circumstances.random, work };
-      const server = pick(search, input, circumstances);
+      const search = { shelves, bounds, accepts, priorities, loadOf, random: context.random, work };
+      const server = pick(search, input, context);
       if (!server) continue;
       work.spend(stepsOfActions(server, input));
       return take(server, input);
@@ -85,9 +83,12 @@ export function decideAllocation(
   return { events: [], result: { is: acceptance.lack ?? "noCapacity" } };
 }
 
+/** The rule's decision. `work` can cut it short, but never changes it. */
+export const decideAllocation = unlessAdopting({ is: "noCapacity" }, findAndTake);
+
 export const allocate: Rule<AllocationInput, AllocationResult> = {
   name: "allocate",
   version: 3,
   logsInput: true,
-  decide: (state, input, circumstances) => decideAllocation(state, input, circumstances, new Work()),
+  decide: (state, input, context) => decideAllocation(state, input, context, new Work()),
 };

@@ -5,11 +5,14 @@ import { readyServer, World } from "../../../test/support/world.ts";
 import { allocate } from "./allocate.ts";
 import { explainNoCapacity } from "./why-none.ts";
 
-const [SERVERS, NODES] = [50_000, 50];
+const SERVERS = 50_000;
+const NODES = 50;
 
 test("among 50,000 servers, a pick or a refusal looks at a few on each node", () => {
   const world = new World().given(readyServer("model"));
-  const [model, state, seen] = [world.server("model"), new State("large"), new Set()];
+  const model = world.server("model");
+  const state = new State("large");
+  const seen = new Set();
   const reportNodes = (addresses) => {
     for (let n = 0; n < NODES; n++) world.node(`node-${n}`, addresses, { uid: model.placement.nodeUid });
     for (const node of world.state.all("node")) state.put(node.key, node);
@@ -23,8 +26,10 @@ test("among 50,000 servers, a pick or a refusal looks at a few on each node", ()
   };
   // Four in five are Allocated, and all of those but the last are full.
   for (let n = 0; n < SERVERS; n++) {
-    const [key, nodeName] = [`gs/default/s${String(n).padStart(5, "0")}`, `node-${n % NODES}`];
-    const [isReady, isLast] = [n < SERVERS / 5, n === SERVERS - 1];
+    const key = `gs/default/s${String(n).padStart(5, "0")}`;
+    const nodeName = `node-${n % NODES}`;
+    const isReady = n < SERVERS / 5;
+    const isLast = n === SERVERS - 1;
     const count = isReady ? n % 61 : 64 - Number(isLast);
     const server = {
       ...model,

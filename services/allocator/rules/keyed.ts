@@ -1,8 +1,8 @@
 // Idempotency keys. Every commit here changes the key, so of two that race for one, the second is void.
 
-import type { AllocationKey, Handout } from "../../../shared/domain/entities.ts";
+import type { AllocatedServer, AllocationKey } from "../../../shared/domain/entities.ts";
 import { type EntityKey, namespaceOf } from "../../../shared/domain/keys.ts";
-import { type Circumstances, type Decision, nothing, type Rule } from "../../../shared/domain/rule.ts";
+import { type Decision, type DecisionContext, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { type AllocationInput, type AllocationResult, allocate, decideAllocation } from "./allocate.ts";
 import { whyMatchEnded } from "./match-ended.ts";
@@ -18,7 +18,7 @@ export interface KeyUse {
 /** What ends a request before it takes anything. */
 export type Settled =
   | { is: "keyMismatch" }
-  | { is: "answered"; handout: Handout; ended?: string }
+  | { is: "answered"; handout: AllocatedServer; ended?: string }
   | { is: "answeredRemotely"; reply: Record<string, unknown> };
 
 /** An earlier forward may have reached `cluster`, so the request may go nowhere else. */
@@ -55,17 +55,17 @@ type OnceResult = AllocationResult | Settled | PinnedElsewhere;
 export function decideOnce(
   state: StateView,
   { use, ...input }: AllocationInput & { use: KeyUse },
-  circumstances: Circumstances,
+  context: DecisionContext,
   work: Work,
 ): Decision<OnceResult> {
-  const earlier = earlierUse(state, use, circumstances.now);
+  const earlier = earlierUse(state, use, context.now);
   if (earlier) return { events: [], result: earlier };
-  const decision = decideAllocation(state, input, circumstances, work);
+  const decision = decideAllocation(state, input, context, work);
   if (decision.result.is !== "allocated") return decision;
   const { server } = decision.result;
   return {
     ...decision,
-    events: [...decision.events, { type: "AllocationKeyAnswered", ...stamp(use, circumstances.now), server }],
+    events: [...decision.events, { type: "AllocationKeyAnswered", ...stamp(use, context.now), server }],
   };
 }
 
@@ -74,7 +74,7 @@ export const allocateOnce: Rule<AllocationInput & { use: KeyUse }, OnceResult> =
   // Its events change whenever those of `allocate` do.
   version: allocate.version,
   logsInput: true,
-  decide: (state, input, circumstances) => decideOnce(state, input, circumstances, new Work()),
+  decide: (state, input, context) => decideOnce(state, input, context, new Work()),
 };
 
 /** `ticket` is for `releaseKey`. Only the first forward gets one: a later one cannot know what the first took. */

@@ -1,5 +1,5 @@
 import { LAST_ALLOCATED_ANNOTATION } from "../../../shared/agones/names.ts";
-import type { GameServer, Handout } from "../../../shared/domain/entities.ts";
+import type { AllocatedServer, GameServer } from "../../../shared/domain/entities.ts";
 import { serverKey } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 
@@ -11,7 +11,7 @@ function serversNamed(state: StateView, namespace: string, name: string): GameSe
 }
 
 /** Why the match that began with this handout is over, if it is. `namespace` is the request's. */
-export function whyMatchEnded(state: StateView, namespace: string, handout: Handout): string | undefined {
+export function whyMatchEnded(state: StateView, namespace: string, handout: AllocatedServer): string | undefined {
   const allocatedMs = Date.parse(handout.annotations[LAST_ALLOCATED_ANNOTATION] ?? "");
   const server = serversNamed(state, namespace, handout.name).find(({ createdMs }) => !(createdMs > allocatedMs));
   if (!server) return "the server is gone";

@@ -59,7 +59,8 @@ export function byMeasure(what: Measure): Order {
     id: `count ${what.key}`,
     steps: stepsToCompare(what.key),
     compare(a, b) {
-      const [left, right] = [measure(a, what), measure(b, what)];
+      const left = measure(a, what);
+      const right = measure(b, what);
       if (left === right) return compareText(a.key, b.key);
       return right === undefined || (left !== undefined && left < right) ? -1 : 1;
     },

@@ -123,7 +123,8 @@ export function anyNearFirst(wide: Search, spread: number): GameServer | undefin
   if (!first) return undefined;
   const search = forEquals(wide, first);
   const spanOf = narrowing(search.bounds, search.work, search.priorities);
-  let [spans, size]: [Span[], number] = [[], 0];
+  let spans: Span[] = [];
+  let size = 0;
   for (const tier of tiersByLoad(search)) {
     for (const shelf of tier) {
       const span = spanOf(shelf);

@@ -21,7 +21,8 @@ const FATES = {
   deleting: (entity) => ({ type: "GameServerDeletionRequested", entity, ...why }),
   exited: (entity) => ({ type: "ContainerExited", entity, podUid: `pod-${entity}`, version: "2", exitCode: 1 }),
 };
-const [USUAL, OTHER] = ["203.0.113.1", "203.0.113.2"];
+const USUAL = "203.0.113.1";
+const OTHER = "203.0.113.2";
 const NODES = {
   sound: [{ ExternalIP: USUAL }],
   cordoned: [{ ExternalIP: USUAL }, { unschedulable: true }],
@@ -41,7 +42,8 @@ function standing(state, { placement, pod, state: serverState }) {
 }
 
 function act(server, input) {
-  const [counters, lists] = [structuredClone(server.counters), structuredClone(server.lists)];
+  const counters = structuredClone(server.counters);
+  const lists = structuredClone(server.lists);
   let whole = true;
   for (const [name, { action, amount, capacity }] of Object.entries(input.counters)) {
     const counter = counters[name];
@@ -81,7 +83,8 @@ const within = (value, min = 0, max = value) => value !== undefined && value >= 
 function fallsAt(state, server, wanted, input) {
   const { labels, counters, lists } = server;
   const holds = ({ key, operator, values }) => {
-    const [exists, listed] = [key in labels, values.includes(labels[key])];
+    const exists = key in labels;
+    const listed = values.includes(labels[key]);
     return { In: listed, NotIn: !listed, Exists: exists, DoesNotExist: !exists }[operator];
   };
   if (server.state !== wanted.state || server.deletionMs !== undefined) return "state";
@@ -111,7 +114,8 @@ function reference(state, input) {
   const byPriority = (a, b) =>
     priorities
       .map((priority) => {
-        const [left, right] = [room(a, priority), room(b, priority)];
+        const left = room(a, priority);
+        const right = room(b, priority);
         if (left === undefined || right === undefined) return Number(left === undefined) - Number(right === undefined);
         return Number(priority.order === "Ascending" ? left - right : right - left);
       })
@@ -145,8 +149,12 @@ const map = (key, item, maxKeys) => fc.dictionary(key, item, { maxKeys, noNullPr
 const some = (item, maxLength, minLength = 0) => fc.array(item, { minLength, maxLength, size: "max" });
 const seldom = (item, usual) => fc.oneof({ arbitrary: fc.constant(usual), weight: 2 }, item);
 
-const [key, value, name, player] = [among("a", "b"), among("", "1", "2"), among("x", "x", "y"), among("p", "q", "r")];
-const [small, node] = [among("1", "2", "3"), among("n1", "n1", "n1", "n2", "n3")];
+const key = among("a", "b");
+const value = among("", "1", "2");
+const name = among("x", "x", "y");
+const player = among("p", "q", "r");
+const small = among("1", "2", "3");
+const node = among("n1", "n1", "n1", "n2", "n3");
 const namespace = seldom(among("default", "other"), "default");
 const counter = record({ count: among("0", "1", "2", "3"), capacity: among("3", "4", "9223372036854775807") });
 const list = record({ capacity: among("2", "3"), values: fc.uniqueArray(player, { maxLength: 2 }) });

@@ -21,7 +21,8 @@ export const halvings = (size: number): number => 32 - Math.clz32(size);
 
 /** The first place at which `reached` holds, given that it holds from there on. */
 export function firstPlace<T>(items: readonly T[], reached: (item: T) => boolean): number {
-  let [low, high] = [0, items.length];
+  let low = 0;
+  let high = items.length;
   while (low < high) {
     const middle = (low + high) >>> 1;
     if (reached(items[middle] as T)) high = middle;

@@ -27,7 +27,8 @@ export const serversOf = ({ offers, from, size }: Span): GameServer[] =>
 
 /** Makes the function that gives a shelf's span, which holds all its servers that are within every bound. */
 export function narrowing(bounds: Bound[], work: Work, priorities: readonly Priority[] = []): (shelf: Shelf) => Span {
-  const [wanted, first] = [byPriorities(priorities), priorities[0]];
+  const wanted = byPriorities(priorities);
+  const first = priorities[0];
   work.spend(wanted.steps + bounds.length);
   const ways = bounds.slice(0, INDEXED_BOUNDS).map((bound): [Bound, Order, Priority["order"]] => {
     const leads = bound.of === "room" && bound.type === first?.type && bound.key === first.key;

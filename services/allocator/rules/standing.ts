@@ -2,7 +2,7 @@
 import type { GameServer, Node } from "../../../shared/domain/entities.ts";
 import { podHasEnded } from "../../../shared/domain/game-server.ts";
 import { type EntityKey, nodeKey } from "../../../shared/domain/keys.ts";
-import { addressStanding } from "../../../shared/domain/migration.ts";
+import { addressStatusOf } from "../../../shared/domain/migration.ts";
 import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
 import type { Shelf } from "./shelf.ts";
 
@@ -14,7 +14,7 @@ export type Standing = (typeof STANDINGS)[number];
 export function standingOf(state: StateView, server: GameServer): Standing | "never" {
   if (podHasEnded(server)) return "never";
   const node = server.pod?.nodeName === undefined ? undefined : state.nodeNamed(server.pod.nodeName);
-  const standing = addressStanding(server, node);
+  const standing = addressStatusOf(server, node);
   if (standing === "changed" || standing === "moved") return "never";
   // A new match would hold up the drain. One that is running does so already, and may as well fill.
   return standing === "listed" && node?.unschedulable && server.state === "Ready" ? "cordoned" : standing;

@@ -13,7 +13,7 @@ import { unlessExhausted, Work } from "./work.ts";
 const times = (length, make) => Array.from({ length }, (_, n) => make(n));
 const named = (length, value) => Object.fromEntries(times(length, (n) => [`c${n}`, value]));
 const selector = (fields) => ({ state: "Ready", matchLabels: {}, matchExpressions: [], ...fields });
-const circumstances = () => ({ now: 0, attempt: 0, random: new Random("seed") });
+const context = () => ({ now: 0, attempt: 0, random: new Random("seed") });
 
 const SERVERS = 3_000;
 const state = new State("large");
@@ -70,7 +70,7 @@ test.each(Object.keys(HEAVY))("a request that is heavy in %s is answered in shor
     return result;
   };
   const decide = (asked, work) =>
-    inOneGo(() => unlessExhausted(() => decideAllocation(state, asked, circumstances(), work), "cut"));
+    inOneGo(() => unlessExhausted(() => decideAllocation(state, asked, context(), work), "cut"));
   expect(decide(input, new Work(STEPS_PER_SEARCH))).toBe("cut");
   inOneGo(() => explainNoCapacity(state, input, new Work(STEPS_PER_SEARCH)));
 

@@ -37,7 +37,9 @@ function explainSelector(state: StateView, input: AllocationInput, selector: Ser
 
   const many = shelved > MAX_EXAMINED;
   const spanOf = narrowing(many ? filters.flatMap(({ bounds }) => bounds) : [], work);
-  let [budget, unexamined, matching] = [MAX_EXAMINED, 0, 0];
+  let budget = MAX_EXAMINED;
+  let unexamined = 0;
+  let matching = 0;
   for (const shelf of shelves) {
     work.spend(filters.length);
     if (many && standingOf(state, shelf.sample) === "never") {

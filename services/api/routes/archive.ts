@@ -39,7 +39,8 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
           const text = query[name];
           return text === undefined ? {} : parseMoment(text, head.nowMs, name);
         };
-        const [since, until] = [boundOf("since"), boundOf("until")];
+        const since = boundOf("since");
+        const until = boundOf("until");
         checkRange(since, until, head);
         // The records at the bound belong to the range, so the base must lie before them.
         const before =

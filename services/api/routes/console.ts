@@ -1,6 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { ANSWERS, type Asked, QUESTIONS, type Topic } from "../../../shared/console/contract.ts";
+import { ANSWERS, QUESTIONS, type Query, type Topic } from "../../../shared/console/contract.ts";
 import { consolePage } from "../../../shared/console/html.ts";
 import type { PerToken } from "../access.ts";
 import type { HistoryProcess } from "../history-process.ts";
@@ -41,7 +41,7 @@ export function consoleRoutes(server: FastifyInstance, history: PerToken<History
     },
   );
   for (const topic of Object.keys(TOPICS) as Topic[]) {
-    route<undefined, Asked["question"]>(
+    route<undefined, Query["question"]>(
       server,
       {
         method: "GET",
@@ -53,7 +53,7 @@ export function consoleRoutes(server: FastifyInstance, history: PerToken<History
       },
       ({ query, request, reply }) => {
         reply.header("cache-control", "no-store");
-        return history[request.tokenKind].ask({ topic, question: query } as Asked);
+        return history[request.tokenKind].ask({ topic, question: query } as Query);
       },
     );
   }

@@ -5,7 +5,7 @@ import { serversByFleet } from "../../../shared/domain/indexes.ts";
 import { fleetKey } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { FoldedCommit, FoldedRecord } from "../../../shared/log/fold.ts";
-import { type Families, NONE } from "../../../shared/service/metrics.ts";
+import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
 import { BY_FLEET, type FleetLabels, fleetLabelsOf, idOf, STATES } from "./servers.ts";
 
 const STATE_SECONDS = Array.from({ length: 15 }, (_, power) => 2 ** power);
@@ -25,7 +25,7 @@ export class Activity {
   /** The fleets that have series, by `idOf`. */
   readonly #fleets = new Map<string, FleetLabels>();
 
-  constructor(families: Families) {
+  constructor(families: MetricFamilies) {
     const typed = ["type", ...BY_FLEET] as const;
     this.#transitions = families.counter("agones_gameservers_total", "Servers that entered each state.", typed);
     this.#allocations = families.counter(
@@ -89,7 +89,8 @@ export class Activity {
     for (const change of changes) {
       const { event } = change;
       if (!isServerEvent(event) || !change.before || !change.after) continue;
-      const [before, after] = [change.before as GameServer, change.after as GameServer];
+      const before = change.before as GameServer;
+      const after = change.after as GameServer;
       this.#migration[event.type]?.inc();
       if (event.type === "Allocated" && event.via === "allocator") {
         this.#tries.observe({ status: "Success" }, (commit.attempt ?? 0) + 1);

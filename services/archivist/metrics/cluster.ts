@@ -1,7 +1,7 @@
 import { serversByNode } from "../../../shared/domain/indexes.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { Reader } from "../../../shared/log/reader.ts";
-import { Families } from "../../../shared/service/metrics.ts";
+import { MetricFamilies } from "../../../shared/service/metrics.ts";
 import { Activity } from "./activity.ts";
 import { describeAutoscalers, describeFleets } from "./fleets.ts";
 import { describeServers, describeSuspicions } from "./servers.ts";
@@ -15,7 +15,7 @@ const SERVERS_PER_NODE = [...Array(17).keys(), 32, 40, 50, 60, 70, 80, 90, 100, 
 export class ClusterMetrics {
   readonly stop: () => void;
   readonly #reader: Reader;
-  readonly #running = new Families();
+  readonly #running = new MetricFamilies();
   readonly #activity = new Activity(this.#running);
   readonly #serversPerNode = this.#running.histogram(
     "agones_gameservers_node_count",
@@ -34,7 +34,7 @@ export class ClusterMetrics {
   async text(): Promise<string> {
     const { state } = this.#reader;
     // Gauges are made anew for each scrape, so nothing that was deleted can linger in them.
-    const present = new Families();
+    const present = new MetricFamilies();
     for (const describe of [describeFleets, describeAutoscalers, describeServers, describeSuspicions]) {
       describe(state, present);
     }
@@ -43,7 +43,7 @@ export class ClusterMetrics {
     return (await Promise.all([present.text(), this.#running.text()])).join("");
   }
 
-  #describeNodes(state: StateView, present: Families): void {
+  #describeNodes(state: StateView, present: MetricFamilies): void {
     const nodes = present.gauge("agones_nodes_count", "Nodes without and with game servers.", ["empty"]);
     for (const empty of ["true", "false"]) nodes.set({ empty }, 0);
     for (const { name } of state.all("node")) {

@@ -1,9 +1,9 @@
 import { NOT_EVALUATED } from "../../../shared/domain/autoscalers.ts";
-import { censusOf } from "../../../shared/domain/census.ts";
 import { fleetConditions } from "../../../shared/domain/fleet-conditions.ts";
-import { type Aggregate, fleetStatus, tallyOf } from "../../../shared/domain/fleet-status.ts";
+import { inventoryOf } from "../../../shared/domain/fleet-inventory.ts";
+import { type Aggregate, fleetStatus, serverCountsOf } from "../../../shared/domain/fleet-status.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import type { Families } from "../../../shared/service/metrics.ts";
+import type { MetricFamilies } from "../../../shared/service/metrics.ts";
 
 const FLEET = ["name", "namespace"] as const;
 const AUTOSCALER = ["name", "fleet_name", "namespace"] as const;
@@ -17,7 +17,7 @@ const partsOf = (total: Aggregate) =>
     total_capacity: Number(total.capacity),
   });
 
-export function describeFleets(state: StateView, families: Families): void {
+export function describeFleets(state: StateView, families: MetricFamilies): void {
   const typed = [...FLEET, "type"] as const;
   const replicas = families.gauge("agones_fleets_replicas_count", "A fleet's servers, and how many it wants.", typed);
   const rollout = families.gauge("agones_fleet_rollout_percent", "The active set's size, and the fleet's goal.", typed);
@@ -35,8 +35,8 @@ export function describeFleets(state: StateView, families: Families): void {
       desired: desiredReplicas,
     };
     for (const [type, count] of Object.entries(counts)) replicas.set({ name, namespace, type }, count);
-    const { active } = censusOf(state, fleet);
-    rollout.set({ name, namespace, type: "current_replicas" }, active ? tallyOf(state, active).replicas : 0);
+    const { active } = inventoryOf(state, fleet);
+    rollout.set({ name, namespace, type: "current_replicas" }, active ? serverCountsOf(state, active).replicas : 0);
     rollout.set({ name, namespace, type: "desired_replicas" }, desiredReplicas);
     const isStuck = fleetConditions(state, fleet).some((it) => it.type === "Progressing" && it.status === "False");
     stuck.set({ name, namespace }, Number(isStuck));
@@ -49,7 +49,7 @@ export function describeFleets(state: StateView, families: Families): void {
   }
 }
 
-export function describeAutoscalers(state: StateView, families: Families): void {
+export function describeAutoscalers(state: StateView, families: MetricFamilies): void {
   const gauge = (name: string, help: string, ...more: "type"[]) =>
     families.gauge(`agones_fleet_autoscalers_${name}`, help, [...AUTOSCALER, ...more]);
   const limits = gauge("buffer_limits", "A Buffer policy's least and most replicas.", "type");

@@ -4,7 +4,7 @@ import { groupedBy } from "../../../shared/domain/indexes.ts";
 import { BRAKE_KEY } from "../../../shared/domain/keys.ts";
 import { suspectsByNode } from "../../../shared/domain/migration.ts";
 import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
-import { type Families, NONE } from "../../../shared/service/metrics.ts";
+import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
 import { own } from "../../../shared/support/records.ts";
 
 export const STATES = serverStateSchema.options;
@@ -45,7 +45,7 @@ class StateCounts implements Index<GameServer> {
 const stateCounts: IndexDefinition<"gs", StateCounts> = { kind: "gs", create: () => new StateCounts() };
 const withPlayers = groupedBy("gs", (server) => server.players && "players");
 
-export function describeServers(state: StateView, families: Families): void {
+export function describeServers(state: StateView, families: MetricFamilies): void {
   const count = families.gauge("agones_gameservers_count", "Servers now in each state.", ["type", ...BY_FLEET]);
   for (const { name, namespace } of state.all("fleet")) {
     for (const type of STATES) count.set({ type, fleet_name: name, namespace }, 0);
@@ -64,7 +64,7 @@ export function describeServers(state: StateView, families: Families): void {
   }
 }
 
-export function describeSuspicions(state: StateView, families: Families): void {
+export function describeSuspicions(state: StateView, families: MetricFamilies): void {
   const suspects = state.index(suspectsByNode);
   const servers = families.gauge("matchyard_suspected_servers", "Servers whose address is in doubt.", ["kind"]);
   for (const kind of ["missing", "changed"]) servers.set({ kind }, 0);

@@ -1,4 +1,4 @@
-import { Families } from "../../../shared/service/metrics.ts";
+import { MetricFamilies } from "../../../shared/service/metrics.ts";
 
 export interface StoreFigures {
   /** Undefined until it has been measured. */
@@ -12,7 +12,7 @@ export interface StoreFigures {
 
 /** What the archivist knows of NATS's storage. */
 export function storeMetrics({ usage, budgetBytes, budgetTrims, historyMs }: StoreFigures): Promise<string> {
-  const families = new Families();
+  const families = new MetricFamilies();
   const used = families.gauge("matchyard_store_bytes", "What one NATS server holds for Matchyard.", ["part"]);
   if (usage) {
     used.set({ part: "log" }, usage.logBytes);

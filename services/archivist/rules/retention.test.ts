@@ -23,7 +23,9 @@ test("a snapshot is due by time or by records, and never for the horizon alone",
 test("the retention is kept, a fallback remains, and the snapshots stay few", () => {
   const gaps = fc.array(fc.oneof(fc.nat(40), fc.nat(400)), { minLength: 100, maxLength: 200 });
   const holds = (steps) => {
-    let [stored, now, trims] = [[], 0, 0];
+    let stored = [];
+    let now = 0;
+    let trims = 0;
     for (const [position, gap] of steps.entries()) {
       now += gap;
       stored.push(at(position, now));

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { ServiceContext } from "../../../shared/service/service.ts";
-import { spellInvisible } from "../../../shared/support/quote.ts";
+import { escapeInvisible } from "../../../shared/support/quote.ts";
 import type { Answer, Question } from "../rules/evaluate.ts";
 import { Failure } from "./failure.ts";
 import { exchange } from "./http.ts";
@@ -32,7 +32,7 @@ export class Asker {
         logger.error({ err: error }, "cannot ask a policy");
         return { error: "the call could not be made" };
       }
-      const detail = error.detail && spellInvisible(error.detail.slice(0, 300));
+      const detail = error.detail && escapeInvisible(error.detail.slice(0, 300));
       logger.warn({ entry: question.entry, cause: error.message, detail }, "a policy failed");
       return { error: error.message };
     }
@@ -43,7 +43,8 @@ export class Asker {
   }
 
   async #reply({ entry, policy }: Question, body: string): Promise<string> {
-    const [{ settings }, { signal }] = [this.#context, this.#closing];
+    const { settings } = this.#context;
+    const { signal } = this.#closing;
     if (policy.type === "Webhook") {
       const seconds = settings["autoscaler.requestSeconds"];
       return String(await exchange(policy.webhook, { body, maxBytes: MAX_REPLY_BYTES, seconds, signal }));

@@ -45,7 +45,8 @@ async function read(response: IncomingMessage, maxBytes: number): Promise<Buffer
 
 async function follow(endpoint: Endpoint, { body, maxBytes, signal }: Exchange): Promise<Buffer> {
   const ca = endpoint.caBundle ? Buffer.from(endpoint.caBundle, "base64") : undefined;
-  let [url, sent] = [new URL(urlOf(endpoint)), body];
+  let url = new URL(urlOf(endpoint));
+  let sent = body;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await send(url, sent, ca, signal);
     const { statusCode = 0, headers } = response;

@@ -38,7 +38,8 @@ export function answerIn(text: string, maxReplicas: number): Answer {
   }
   const response = fieldOf(reply, "response");
   if (!isRecord(response)) return { error: "the reply has no response" };
-  const [scale = false, replicas = 0] = [fieldOf(response, "scale"), fieldOf(response, "replicas")];
+  const scale = fieldOf(response, "scale") ?? false;
+  const replicas = fieldOf(response, "replicas") ?? 0;
   if (typeof scale !== "boolean") return { error: "response.scale is neither true nor false" };
   if (typeof replicas !== "bigint" && !Number.isInteger(replicas))
     return { error: "response.replicas is not a whole number" };

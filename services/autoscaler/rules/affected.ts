@@ -12,7 +12,8 @@ export function affectedBy(state: StateView, { event, before, after }: Change): 
   const on = (fleet: EntityKey | undefined) => (fleet ? [...state.index(autoscalersByFleet).of(fleet).keys()] : []);
   switch (kindOf(event.entity)) {
     case "gs": {
-      const [was, is] = [before, after] as (GameServer | undefined)[];
+      const was = before as GameServer | undefined;
+      const is = after as GameServer | undefined;
       const server = is ?? was;
       return server && TALLIED.some((field) => was?.[field] !== is?.[field]) ? on(fleetOf(server)) : [];
     }

@@ -1,14 +1,14 @@
 import type { AutoscalerStatus } from "../../../shared/agones/autoscaler-spec.ts";
 import { durationMs } from "../../../shared/agones/duration.ts";
 import { SCALE_DOWN_DELAY_ANNOTATION } from "../../../shared/agones/names.ts";
-import { autoscalersByFleet, NOT_EVALUATED, rulingAutoscaler, targetOf } from "../../../shared/domain/autoscalers.ts";
+import { activeAutoscaler, autoscalersByFleet, NOT_EVALUATED, targetOf } from "../../../shared/domain/autoscalers.ts";
 import type { Autoscaler, Fleet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
-import type { Decision, Rule } from "../../../shared/domain/rule.ts";
+import type { Decision, DecisionContext, Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { isAdopting } from "../../../shared/domain/takeover.ts";
+import { unlessAdopting } from "../../../shared/domain/takeover.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
 import { type Answer, type Evaluation, evaluate, type Question } from "./evaluate.ts";
 
@@ -92,7 +92,8 @@ function decideFor(
 ): Decision<AutoscaleResult> {
   const only = (status: AutoscalerStatus) => ({ events: report(autoscaler, status), result: {} });
   const { fleetName, policy } = autoscaler.spec;
-  const [fleet, ruler] = [state.fleet(targetOf(autoscaler)), rulingAutoscaler(state, targetOf(autoscaler))];
+  const fleet = state.fleet(targetOf(autoscaler));
+  const ruler = activeAutoscaler(state, targetOf(autoscaler));
   if (ruler !== autoscaler)
     return only({ ...NOT_EVALUATED, message: `FleetAutoscaler ${ruler?.name} is older, and rules fleet ${fleetName}` });
   if (!fleet || fleet.deletionMs !== undefined)
@@ -123,10 +124,10 @@ export const autoscale: Rule<AutoscaleInput, AutoscaleResult> = {
   name: "autoscale",
   version: 3,
   logsInput: true,
-  decide(state, input, { now }) {
+  decide: unlessAdopting({}, (state, input: AutoscaleInput, { now }: DecisionContext): Decision<AutoscaleResult> => {
     const autoscaler = state.get("fas", input.key);
-    if (!autoscaler || autoscaler.deletionMs !== undefined || isAdopting(state)) return { events: [], result: {} };
+    if (!autoscaler || autoscaler.deletionMs !== undefined) return { events: [], result: {} };
     const rivals = [...state.index(autoscalersByFleet).of(targetOf(autoscaler)).keys()].sort();
     return { ...decideFor(state, autoscaler, input, now), dependsOn: rivals };
-  },
+  }),
 };

@@ -1,4 +1,4 @@
-import type { OutsidePolicy, PlainPolicy, ScalingPolicy } from "../../../shared/agones/autoscaler-spec.ts";
+import type { ExternalPolicy, PlainPolicy, ScalingPolicy } from "../../../shared/agones/autoscaler-spec.ts";
 import { isActive } from "../../../shared/agones/schedule.ts";
 import type { Fleet } from "../../../shared/domain/entities.ts";
 import { cappedReplicas } from "../../../shared/domain/replicas.ts";
@@ -11,7 +11,7 @@ export type Answer = { replicas?: number } | { error: string };
 /** The shell must get this answer, and ask again. `entry` is the place in a chain, and otherwise 0. */
 export interface Question {
   entry: number;
-  policy: OutsidePolicy;
+  policy: ExternalPolicy;
 }
 
 export interface Facts {

@@ -1,7 +1,7 @@
 // The sizes that the Buffer, Counter and List policies ask for.
 import type { BufferPolicy, CapacityPolicy } from "../../../shared/agones/autoscaler-spec.ts";
-import { isIdle } from "../../../shared/domain/census.ts";
 import type { Fleet, GameServer } from "../../../shared/domain/entities.ts";
+import { isIdle } from "../../../shared/domain/fleet-inventory.ts";
 import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
 import { serversByFleet } from "../../../shared/domain/indexes.ts";
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
@@ -63,7 +63,8 @@ interface Bounds {
 type Outcome = [replicas: bigint, limited: boolean];
 
 function trim(replicas: bigint, capacity: bigint, max: bigint, removable: (Room | undefined)[]): Outcome {
-  let [left, held] = [replicas, capacity];
+  let left = replicas;
+  let held = capacity;
   for (const room of removable) {
     if (held <= max) break;
     [left, held] = [left - 1n, held - (room?.capacity ?? 0n)];
@@ -73,7 +74,8 @@ function trim(replicas: bigint, capacity: bigint, max: bigint, removable: (Room 
 
 /** Pretends to remove servers one by one, for as long as the buffer and the minimum allow. */
 function walk(replicas: bigint, total: Room, { buffer, min }: Bounds, removable: (Room | undefined)[]): Outcome {
-  let [left, { count, capacity }] = [replicas, total];
+  let left = replicas;
+  let { count, capacity } = total;
   for (const room of removable) {
     left -= 1n;
     if (!room) continue;

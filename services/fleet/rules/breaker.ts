@@ -1,6 +1,6 @@
 // What becomes of a set whose servers do not reach Ready.
 import type { GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
-import { tallyOf } from "../../../shared/domain/fleet-status.ts";
+import { serverCountsOf } from "../../../shared/domain/fleet-status.ts";
 import { isBeforeReady, isLeaving } from "../../../shared/domain/game-server.ts";
 import { groupedBy } from "../../../shared/domain/indexes.ts";
 import { type Decision, emit, nothing, type WakeAtMs, waitUntil } from "../../../shared/domain/rule.ts";
@@ -28,7 +28,7 @@ const mustPause = ({ failures, backOff }: GameServerSet): boolean =>
 
 /** How many servers the set may create now. After a pause it tries one. */
 export function mayCreate(state: StateView, set: GameServerSet, now: number): number {
-  const { starting } = tallyOf(state, set);
+  const { starting } = serverCountsOf(state, set);
   if (mustPause(set)) return 0;
   if (set.backOff) return Number(now >= set.backOff.untilMs && starting === 0);
   return Math.max(0, MAX_STARTING - starting);

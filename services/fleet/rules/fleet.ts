@@ -1,16 +1,16 @@
 import { withDefaults } from "../../../shared/agones/defaults.ts";
 import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../../../shared/agones/names.ts";
-import { censusOf } from "../../../shared/domain/census.ts";
 import type { Fleet, GameServerSet } from "../../../shared/domain/entities.ts";
 import { hasObject } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import { setsOf, tallyOf } from "../../../shared/domain/fleet-status.ts";
+import { inventoryOf } from "../../../shared/domain/fleet-inventory.ts";
+import { serverCountsOf, setsOf } from "../../../shared/domain/fleet-status.ts";
 import { kindOf, setKey } from "../../../shared/domain/keys.ts";
 import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import {
-  type Circumstances,
   type Controller,
   type Decision,
+  type DecisionContext,
   earliest,
   emit,
   nothing,
@@ -60,23 +60,22 @@ function dissolve(state: StateView, fleet: Fleet): Event[] {
     .map((set) => ({ type: "GameServerSetDeletionRequested", entity: set.key, ...why }));
 }
 
-function arrange(state: StateView, fleet: Fleet, circumstances: Circumstances): Decision<WakeAtMs> {
-  const census = censusOf(state, fleet);
+function arrange(state: StateView, fleet: Fleet, context: DecisionContext): Decision<WakeAtMs> {
+  const census = inventoryOf(state, fleet);
   const { active, old } = census;
-  const inOld = (field: "held" | "replicas") => old.reduce((sum, set) => sum + tallyOf(state, set)[field], 0);
+  const inOld = (field: "held" | "replicas") => old.reduce((sum, set) => sum + serverCountsOf(state, set)[field], 0);
   const share = Math.max(0, cappedReplicas(fleet.desiredReplicas) - inOld("held"));
-  if (!active)
-    return emit(...createSet(state, fleet, inOld("replicas") > inOld("held") ? 0 : share, circumstances.random));
+  if (!active) return emit(...createSet(state, fleet, inOld("replicas") > inOld("held") ? 0 : share, context.random));
   // The order of removals follows these, so they come first.
   const reconfigured = reconfigure(active, fleet);
   if (reconfigured.length > 0) return emit(...reconfigured);
 
-  const { events, growth } = rollOut(state, fleet, { ...census, active }, circumstances);
-  const replicasOf = (set: GameServerSet) => tallyOf(state, set).replicas + (growth.get(set.uid) ?? 0);
-  const hasIdle = (set: GameServerSet) => replicasOf(set) > tallyOf(state, set).held;
+  const { events, growth } = rollOut(state, fleet, { ...census, active }, context);
+  const replicasOf = (set: GameServerSet) => serverCountsOf(state, set).replicas + (growth.get(set.uid) ?? 0);
+  const hasIdle = (set: GameServerSet) => replicasOf(set) > serverCountsOf(state, set).held;
   const kept = fallbackOf(census);
   const sizes = old.flatMap((set): Event[] => {
-    const { replicas, leaving } = tallyOf(state, set);
+    const { replicas, leaving } = serverCountsOf(state, set);
     if (replicas + leaving > 0 || hasIdle(set) || (set === kept && share > 0))
       return scale(set, hasIdle(set) ? replicasOf(set) : 0);
     return [
@@ -92,7 +91,7 @@ function arrange(state: StateView, fleet: Fleet, circumstances: Circumstances): 
   return {
     events: [...scale(active, size), ...sizes, ...events],
     alsoChanges: [active, ...old].filter((set) => growth.has(set.uid)).map((set) => set.key),
-    result: earliest([active, ...old].map((set) => resumesAtMs(set, circumstances.now))),
+    result: earliest([active, ...old].map((set) => resumesAtMs(set, context.now))),
   };
 }
 
@@ -104,11 +103,11 @@ export const fleetController: Controller = afterAdoption({
     name: "fleet",
     version: 3,
     logsInput: true,
-    decide(state, key, circumstances) {
+    decide(state, key, context) {
       const fleet = state.fleet(key);
       if (!fleet) return nothing;
       const decision =
-        fleet.deletionMs === undefined ? arrange(state, fleet, circumstances) : emit(...dissolve(state, fleet));
+        fleet.deletionMs === undefined ? arrange(state, fleet, context) : emit(...dissolve(state, fleet));
       // Changing the fleet too is what keeps two replicas from filling the same gap, or spending the same spare server.
       return { ...decision, alsoChanges: [key, ...(decision.alsoChanges ?? [])] };
     },

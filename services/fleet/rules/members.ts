@@ -1,8 +1,9 @@
 // Adding and removing a set's servers, for a fleet's plan or for a set that has no fleet.
-import { isIdle } from "../../../shared/domain/census.ts";
+
 import type { GameServer, GameServerSet, Owner } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
+import { isIdle } from "../../../shared/domain/fleet-inventory.ts";
 import { asServer } from "../../../shared/domain/game-server.ts";
 import { serversBySet } from "../../../shared/domain/indexes.ts";
 import { serverKey } from "../../../shared/domain/keys.ts";
@@ -39,6 +40,7 @@ const standAlike = (a: GameServer | undefined, b: GameServer | undefined): boole
 
 /** The set of a server that appeared, went, or changed its state or node. Counters and labels concern no size. */
 export function ownerOfChanged(change: Change): Owner | undefined {
-  const [before, after] = [asServer(change.before), asServer(change.after)];
+  const before = asServer(change.before);
+  const after = asServer(change.after);
   return standAlike(before, after) ? undefined : (after ?? before)?.owner;
 }

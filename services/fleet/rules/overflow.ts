@@ -1,7 +1,7 @@
 import type { StringMap } from "../../../shared/agones/specs.ts";
 import type { GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import { tallyOf } from "../../../shared/domain/fleet-status.ts";
+import { serverCountsOf } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving } from "../../../shared/domain/game-server.ts";
 import { serversBySet } from "../../../shared/domain/indexes.ts";
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
@@ -16,7 +16,7 @@ export function markOverflow(state: StateView, set: GameServerSet, limit: number
   // A set has the setting of the time when it was made, and its fleet may have been given one since.
   const fleet = set.owner && state.fleet(set.owner.key);
   const marks = (fleet?.uid === set.owner?.uid && fleet?.spec.allocationOverflow) || set.spec.allocationOverflow;
-  const overflow = tallyOf(state, set).allocated - set.spec.replicas;
+  const overflow = serverCountsOf(state, set).allocated - set.spec.replicas;
   if (!marks || overflow <= 0) return [];
   const isMarked = (server: GameServer) =>
     holdsAll(server.labels, marks.labels) && holdsAll(server.annotations, marks.annotations);

@@ -1,5 +1,5 @@
 // The rollout planner: counts in, counts out. Plain scaling is a rollout with nothing stale.
-import type { Pool } from "../../../shared/domain/census.ts";
+import type { Pool } from "../../../shared/domain/fleet-inventory.ts";
 
 export interface Situation {
   /** The fleet's size, matches included. */

@@ -1,16 +1,17 @@
 // Puts a fleet's situation to the planner, and picks the servers that the plan calls for.
-import type { Census } from "../../../shared/domain/census.ts";
+
 import type { Fleet, GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
+import type { FleetInventory } from "../../../shared/domain/fleet-inventory.ts";
 import { cappedReplicas } from "../../../shared/domain/replicas.ts";
-import type { Circumstances } from "../../../shared/domain/rule.ts";
+import type { DecisionContext } from "../../../shared/domain/rule.ts";
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { isBlocked, mayCreate } from "./breaker.ts";
 import { grow, idleIn, passLimit, shutDown } from "./members.ts";
 import { type Plan, plan, type Situation } from "./plan.ts";
 
-type Rollout = Census & { active: GameServerSet };
+type Rollout = FleetInventory & { active: GameServerSet };
 
 export interface Step {
   events: Event[];
@@ -19,7 +20,7 @@ export interface Step {
 }
 
 /** The old set that worked most recently, until the active one has shown that it works. */
-export const fallbackOf = ({ active, old }: Census): GameServerSet | undefined =>
+export const fallbackOf = ({ active, old }: FleetInventory): GameServerSet | undefined =>
   old
     .filter((set) => set.readiedMs !== undefined && active?.readiedMs === undefined)
     .sort((a, b) => (a.readiedMs ?? 0) - (b.readiedMs ?? 0))
@@ -68,7 +69,7 @@ export function rollOut(
   state: StateView,
   fleet: Fleet,
   rollout: Rollout,
-  { now, random, attempt }: Circumstances,
+  { now, random, attempt }: DecisionContext,
 ): Step {
   const { active, held, fresh, stale, cordoned } = rollout;
   const limit = passLimit(attempt);

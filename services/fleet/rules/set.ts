@@ -1,15 +1,15 @@
 import type { GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import { hasObject } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import { tallyOf } from "../../../shared/domain/fleet-status.ts";
+import { serverCountsOf } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving, isLive } from "../../../shared/domain/game-server.ts";
 import { groupedBy, serversBySet, setsByFleet } from "../../../shared/domain/indexes.ts";
 import { kindOf } from "../../../shared/domain/keys.ts";
 import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import {
-  type Circumstances,
   type Controller,
   type Decision,
+  type DecisionContext,
   earliest,
   emit,
   nothing,
@@ -45,10 +45,10 @@ function dissolve(state: StateView, set: GameServerSet, limit: number): Decision
   );
 }
 
-function keepSize(state: StateView, set: GameServerSet, { now, random, attempt }: Circumstances): Event[] {
+function keepSize(state: StateView, set: GameServerSet, { now, random, attempt }: DecisionContext): Event[] {
   // A fleet plans for all its sets at once.
   if (set.owner && state.fleet(set.owner.key)?.uid === set.owner.uid) return [];
-  const { replicas, held } = tallyOf(state, set);
+  const { replicas, held } = serverCountsOf(state, set);
   const desired = cappedReplicas(set.spec.replicas);
   const surplus = Math.min(replicas - desired, replicas - held, passLimit(attempt));
   if (surplus <= 0)
@@ -58,14 +58,14 @@ function keepSize(state: StateView, set: GameServerSet, { now, random, attempt }
     .map((server) => shutDown(server, "ScaledDown", `its set ${set.name} was scaled to ${desired}`));
 }
 
-function tend(state: StateView, set: GameServerSet, circumstances: Circumstances): Decision<WakeAtMs> {
-  const { now, attempt } = circumstances;
+function tend(state: StateView, set: GameServerSet, context: DecisionContext): Decision<WakeAtMs> {
+  const { now, attempt } = context;
   const broken = byName(state.index(brokenBySet).of(set.uid).values());
   const due = broken.filter((server) => removableAtMs(server) <= now).slice(0, passLimit(attempt));
   if (due.length > 0) return emit(...due.map((server) => shutDown(server, "Replaced", `it is ${server.state}`)));
   const starts = watchStarts(state, set, now);
   return {
-    events: [...starts.events, ...keepSize(state, set, circumstances), ...markOverflow(state, set, passLimit(attempt))],
+    events: [...starts.events, ...keepSize(state, set, context), ...markOverflow(state, set, passLimit(attempt))],
     result: earliest([starts.result, resumesAtMs(set, now), ...broken.map(removableAtMs)]),
   };
 }
@@ -76,13 +76,11 @@ export const setController: Controller = afterAdoption({
     name: "set",
     version: 4,
     logsInput: true,
-    decide(state, key, circumstances) {
+    decide(state, key, context) {
       const set = state.set(key);
       if (!set) return nothing;
       const decision =
-        set.deletionMs === undefined
-          ? tend(state, set, circumstances)
-          : dissolve(state, set, passLimit(circumstances.attempt));
+        set.deletionMs === undefined ? tend(state, set, context) : dissolve(state, set, passLimit(context.attempt));
       // Changing the set too is what keeps two replicas from filling the same gap.
       return { ...decision, alsoChanges: [key] };
     },

@@ -10,7 +10,7 @@ import {
   SDK_VERSION_ANNOTATION,
 } from "../../../shared/agones/names.ts";
 import { API_VERSION } from "../../../shared/agones/schemas.ts";
-import { keeping } from "../../../shared/agones/shown.ts";
+import { filterKeys } from "../../../shared/agones/synced-fields.ts";
 import { newResource } from "../../../shared/domain/evolve/moment.ts";
 import { newServer } from "../../../shared/domain/evolve/server.ts";
 import { serverKey } from "../../../shared/domain/keys.ts";
@@ -61,7 +61,7 @@ export function created(object: Submitted, manifest: Manifest): Submitted {
   const metadata = {
     ...object.metadata,
     annotations: {
-      ...keeping(annotations, (key) => key === LAST_APPLIED_ANNOTATION),
+      ...filterKeys(annotations, (key) => key === LAST_APPLIED_ANNOTATION),
       ...manifest.metadata.annotations,
       ...(object.apiVersion === API_VERSION && { [SDK_VERSION_ANNOTATION]: AGONES_VERSION }),
     },
@@ -73,7 +73,7 @@ export function created(object: Submitted, manifest: Manifest): Submitted {
 }
 
 export function updated(object: Submitted, old: Submitted, manifest: Manifest): Submitted {
-  const stamp = keeping(old.metadata.annotations, (key) => key === SDK_VERSION_ANNOTATION);
+  const stamp = filterKeys(old.metadata.annotations, (key) => key === SDK_VERSION_ANNOTATION);
   const metadata = { ...object.metadata, annotations: { ...stamp, ...object.metadata.annotations } };
   return { ...object, ...specAndStatus(object, manifest), metadata };
 }

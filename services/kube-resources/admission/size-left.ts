@@ -1,4 +1,4 @@
-import { rulingAutoscaler, sizeLeftByAutoscaler } from "../../../shared/domain/autoscalers.ts";
+import { activeAutoscaler, sizeLeftByAutoscaler } from "../../../shared/domain/autoscalers.ts";
 import { fleetKey } from "../../../shared/domain/keys.ts";
 import type { Reader } from "../../../shared/log/reader.ts";
 import type { Syncing } from "../syncing.ts";
@@ -15,7 +15,7 @@ export async function awaitSizeLeft(reader: Reader, syncing: Pick<Syncing, "sett
   const { resource, namespace = "", name = "", oldObject } = request;
   if (resource?.resource !== "fleets" || !oldObject) return;
   const key = fleetKey(namespace, name);
-  const autoscaler = rulingAutoscaler(reader.state, key);
+  const autoscaler = activeAutoscaler(reader.state, key);
   if (autoscaler) await syncing.settle(autoscaler.key, STEP_WITHIN_MS);
   const fleet = reader.state.fleet(key);
   if (fleet && sizeLeftByAutoscaler(reader.state, fleet) !== undefined) await syncing.settle(key, STEP_WITHIN_MS);

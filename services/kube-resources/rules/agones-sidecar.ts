@@ -3,7 +3,7 @@
 
 import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { LAST_ALLOCATED_ANNOTATION } from "../../../shared/agones/names.ts";
-import { playersOn, reservedUntilOn, type Shown, shownOn } from "../../../shared/agones/shown.ts";
+import { playersOn, reservedUntilOn, type SyncedFields, syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { digest } from "../../../shared/support/random.ts";
@@ -25,7 +25,8 @@ export function playerChanges(
 ): Event[] {
   const written = playersOn(object);
   if (!written) return [];
-  const [held, wanted] = [new Set(players?.ids), new Set(written.ids)];
+  const held = new Set(players?.ids);
+  const wanted = new Set(written.ids);
   const removed = [...held].filter((id) => !wanted.has(id));
   const added = [...wanted].filter((id) => !held.has(id));
   const isSame = removed.length + added.length === 0 && written.capacity === players?.capacity;
@@ -35,7 +36,7 @@ export function playerChanges(
 /** A second Reserve changes only the end, which the baseline does not hold. */
 function renewal(
   { key: entity, state, reservedUntilMs }: GameServer,
-  shown: Shown,
+  shown: SyncedFields,
   untilMs: number | undefined,
 ): Event[] {
   if (state !== "Reserved" || shown.state !== "Reserved" || untilMs === reservedUntilMs) return [];
@@ -46,7 +47,8 @@ const isAllocation = (edit: Edit): boolean => typeof edit !== "string" && edit.t
 
 /** As with our own sidecar, any state counts, but for a Ready or Reserve from before an allocation reached the game. */
 export function sidecarEdits(server: GameServer, seen: Fingerprint, object: KubeObject, now: number): SidecarEdits {
-  const [shown, untilMs] = [shownOn(object), reservedUntilOn(object)];
+  const shown = syncedFieldsOf(object);
+  const untilMs = reservedUntilOn(object);
   const timerMs = server.object?.sidecarTimerMs;
   const others = [...playerChanges(server, object), ...renewal(server, shown, untilMs)];
   const allBut = (state: string) => [...editsOf(server, { ...seen, state }, { ...shown, state }, untilMs), ...others];

@@ -3,8 +3,8 @@
 import { checkDevSwitches } from "../../../shared/agones/dev-switches.ts";
 import { checkAnnotationSize, describeCause } from "../../../shared/agones/metadata.ts";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
-import type { Shown } from "../../../shared/agones/shown.ts";
 import type { StringMap } from "../../../shared/agones/specs.ts";
+import type { SyncedFields } from "../../../shared/agones/synced-fields.ts";
 import { recycling } from "../../../shared/domain/dev-server.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
@@ -24,7 +24,7 @@ function patchOf(seen: StringMap, shown: StringMap, logged: StringMap): Record<s
   return Object.fromEntries([...removed.map((key) => [key, null]), ...written]);
 }
 
-function* metadataEdits(server: GameServer, seen: Fingerprint, shown: Shown): Generator<Edit> {
+function* metadataEdits(server: GameServer, seen: Fingerprint, shown: SyncedFields): Generator<Edit> {
   const labels = patchOf(seen.labels, shown.labels, server.labels);
   let { [DEV_ADDRESS_ANNOTATION]: devAddress, ...annotations } = patchOf(
     seen.annotations,
@@ -51,7 +51,7 @@ function* metadataEdits(server: GameServer, seen: Fingerprint, shown: Shown): Ge
 function stateEdit(
   server: GameServer,
   seen: Fingerprint,
-  { state }: Shown,
+  { state }: SyncedFields,
   untilMs: number | undefined,
 ): Edit | undefined {
   if (state === seen.state || state === server.state || state === "") return undefined;
@@ -78,9 +78,10 @@ function stateEdit(
   }
 }
 
-function* counterEdits(server: GameServer, seen: Fingerprint, shown: Shown): Generator<Edit> {
+function* counterEdits(server: GameServer, seen: Fingerprint, shown: SyncedFields): Generator<Edit> {
   for (const [name, written] of Object.entries(shown.counters)) {
-    const [before, logged] = [own(seen.counters, name), own(server.counters, name)];
+    const before = own(seen.counters, name);
+    const logged = own(server.counters, name);
     if (sameValue(before, written)) continue;
     let next = written;
     if (before && logged) {
@@ -95,13 +96,15 @@ function* counterEdits(server: GameServer, seen: Fingerprint, shown: Shown): Gen
   }
 }
 
-function* listEdits(server: GameServer, seen: Fingerprint, shown: Shown): Generator<Edit> {
+function* listEdits(server: GameServer, seen: Fingerprint, shown: SyncedFields): Generator<Edit> {
   for (const [name, written] of Object.entries(shown.lists)) {
-    const [before, logged] = [own(seen.lists, name), own(server.lists, name)];
+    const before = own(seen.lists, name);
+    const logged = own(server.lists, name);
     // A list too long for the baseline has none, and an edit to it cannot be told from a stale copy.
     if (logged && !before) continue;
     const wasSeen = new Set(before?.values.match(new RegExp(`.{${DIGEST_LENGTH}}`, "g")));
-    const [held, wanted] = [new Set(logged?.values), new Set(written.values)];
+    const held = new Set(logged?.values);
+    const wanted = new Set(written.values);
     const removed = [...held].filter((value) => wasSeen.has(digest(value)) && !wanted.has(value));
     const offered = [...wanted].filter((value) => !wasSeen.has(digest(value)) && !held.has(value));
     const capacity = logged && written.capacity === before?.capacity ? logged.capacity : written.capacity;
@@ -118,7 +121,7 @@ function* listEdits(server: GameServer, seen: Fingerprint, shown: Shown): Genera
 export function editsOf(
   server: GameServer,
   seen: Fingerprint,
-  shown: Shown,
+  shown: SyncedFields,
   reservedUntilMs: number | undefined,
 ): Edit[] {
   const state = stateEdit(server, seen, shown, reservedUntilMs);

@@ -1,6 +1,6 @@
 // Agones copies a fleet's template into its set through Go's types, which drop most zeros and respell quantities. It
 // still takes the two for equal, and so must a take-over, or an unchanged fleet would be rolled out.
-import { meanTheSame } from "../../../shared/agones/meaning.ts";
+import { areEquivalentTemplates } from "../../../shared/agones/equivalent-templates.ts";
 import { amountOf, type Quantities } from "../../../shared/agones/quantities.ts";
 import type { GameServerTemplate } from "../../../shared/agones/specs.ts";
 import type { GameServerSet } from "../../../shared/domain/entities.ts";
@@ -38,7 +38,8 @@ function encodedFrom(template: GameServerTemplate, sets: GameServerSet[]): GameS
     .map((set) => ({ set, ...stripped(set.spec.template) }))
     .filter(
       (each) =>
-        meanTheSame(each.template, written.template) && [...each.zeros].every((path) => written.zeros.has(path)),
+        areEquivalentTemplates(each.template, written.template) &&
+        [...each.zeros].every((path) => written.zeros.has(path)),
     )
     .sort(
       (a, b) => b.zeros.size - a.zeros.size || a.set.createdMs - b.set.createdMs || compareText(a.set.name, b.set.name),
@@ -48,13 +49,13 @@ function encodedFrom(template: GameServerTemplate, sets: GameServerSet[]): GameS
 /** Gives Agones's active set the fleet's own spelling, if ours would not know it. */
 export function respelling(state: StateView, { uid, spec: { template } }: EventOf<"FleetApplied">): Event[] {
   const sets = [...state.index(setsByFleet).of(uid).values()];
-  const set = sets.some(({ spec }) => meanTheSame(spec.template, template)) ? undefined : encodedFrom(template, sets);
+  const set = sets.some(({ spec }) => areEquivalentTemplates(spec.template, template))
+    ? undefined
+    : encodedFrom(template, sets);
   if (!set) return [];
   const { key: entity, owner, labels, annotations } = set;
   const { template: _template, ...serverSpec } = set.serverSpec;
-  const [metadata, spec] = [
-    { labels, annotations },
-    { ...set.spec, template },
-  ];
+  const metadata = { labels, annotations };
+  const spec = { ...set.spec, template };
   return [{ type: "GameServerSetApplied", entity, uid: set.uid, owner, metadata, spec, serverSpec }];
 }

@@ -3,8 +3,8 @@
 import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { MAX_ANNOTATION_BYTES } from "../../../shared/agones/metadata.ts";
 import { BASELINE_ANNOTATION, FINALIZER } from "../../../shared/agones/names.ts";
-import { isObjectOnly, keeping, shownOn } from "../../../shared/agones/shown.ts";
 import type { StringMap } from "../../../shared/agones/specs.ts";
+import { filterKeys, isObjectOnly, syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import { sizeLeftByAutoscaler } from "../../../shared/domain/autoscalers.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
@@ -51,11 +51,11 @@ function serverContent(log: Log, server: GameServer, objectOnly: StringMap) {
   const { labels, allocations } = server;
   const { spec, status } = gameServerView(server);
   const baselineWith = (annotations: StringMap): Baseline => {
-    const fingerprint = fingerprintOf(shownOn({ metadata: { labels, annotations }, status }), allocations);
+    const fingerprint = fingerprintOf(syncedFieldsOf({ metadata: { labels, annotations }, status }), allocations);
     const fits = JSON.stringify(fingerprint).length <= MAX_BASELINE_BYTES;
     return { ...baselineFor(log, server), fingerprint: fits ? fingerprint : { ...fingerprint, lists: {} } };
   };
-  const own = keeping(server.annotations, (key) => !isObjectOnly(key));
+  const own = filterKeys(server.annotations, (key) => !isObjectOnly(key));
   const whole = baselineWith(own);
   const reserved = Object.entries({ ...objectOnly, [BASELINE_ANNOTATION]: JSON.stringify(whole) });
   const annotations = fitting(
@@ -111,7 +111,7 @@ function serverUpdate(log: Log, server: GameServer, object: KubeObject): Update 
   const { spec, status, baseline, annotations } = serverContent(
     log,
     server,
-    keeping(metadata.annotations, isObjectOnly),
+    filterKeys(metadata.annotations, isObjectOnly),
   );
   const others = withoutOurFinalizers(metadata.finalizers);
   const mayGo = server.deletionMs !== undefined && (!server.pod || server.pod.gone);
@@ -126,7 +126,7 @@ function serverUpdate(log: Log, server: GameServer, object: KubeObject): Update 
   const shownStatus = { ...object.status, players: object.status?.players ?? NO_PLAYERS };
   const isCurrent =
     sameValue({ ...written, fingerprint, position: 0 }, { ...baseline, position: 0 }) &&
-    sameValue(shownOn(object), shownOn({ metadata: { labels: server.labels, annotations }, status })) &&
+    sameValue(syncedFieldsOf(object), syncedFieldsOf({ metadata: { labels: server.labels, annotations }, status })) &&
     storesAlike(
       [shownStatus, object.spec?.ports, metadata.finalizers?.toSorted()],
       [status, spec.ports, finalizers.toSorted()],

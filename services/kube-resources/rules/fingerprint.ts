@@ -1,10 +1,10 @@
-import type { Shown } from "../../../shared/agones/shown.ts";
+import type { SyncedFields } from "../../../shared/agones/synced-fields.ts";
 import type { Fingerprint } from "../../../shared/domain/entities.ts";
 import { digest } from "../../../shared/support/random.ts";
 import { mapValues } from "../../../shared/support/records.ts";
 
 export const fingerprintOf = (
-  { state, labels, annotations, counters, lists }: Shown,
+  { state, labels, annotations, counters, lists }: SyncedFields,
   allocations: number,
 ): Fingerprint => ({
   state,

@@ -4,7 +4,7 @@ import { checkManifest } from "../../../shared/agones/check-manifest.ts";
 import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
 import { isNewer, type KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
-import { reservedUntilOn, shownOn } from "../../../shared/agones/shown.ts";
+import { reservedUntilOn, syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import { applyOne } from "../../../shared/domain/apply.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
@@ -74,12 +74,13 @@ function seenByAuthor(server: GameServer, object: KubeObject): Fingerprint {
   const baseline = baselineOf(object);
   if (baseline?.uid === server.uid && baseline.fingerprint) return baseline.fingerprint;
   // It was replaced by a manifest, which can set labels and annotations and says nothing of the rest.
-  return { ...fingerprintOf(shownOn(object), -1), labels: {}, annotations: {} };
+  return { ...fingerprintOf(syncedFieldsOf(object), -1), labels: {}, annotations: {} };
 }
 
 function serverEdits(server: GameServer, sighting: Sighting, now: number): Event[] {
   const { object } = sighting;
-  const [seen, shown] = [seenByAuthor(server, object), shownOn(object)];
+  const seen = seenByAuthor(server, object);
+  const shown = syncedFieldsOf(object);
   const fingerprint = fingerprintOf(shown, seen.allocations);
   const isAsSeen = sameValue(seen, fingerprint);
   if (isAsSeen && !server.agonesSidecar) return [];
@@ -130,7 +131,7 @@ function firstEdit(event: EventOf<"GameServerApplied">, object: KubeObject) {
     newResource(event.entity, event.uid, event.metadata, { position: 0, timeMs: 0 }),
     event.spec,
   );
-  const shown = shownOn(object);
+  const shown = syncedFieldsOf(object);
   return { stamp: stampOf(object), fingerprint: fingerprintOf({ ...shown, state: shown.state || state }, allocations) };
 }
 

@@ -1,8 +1,8 @@
 // After a recovery: from the objects that an earlier log wrote, back to this one. UIDs, ports and owners are kept.
 import { z } from "zod";
 import { isNewer, type KubeObject } from "../../../shared/agones/kube-objects.ts";
-import { shownOn } from "../../../shared/agones/shown.ts";
 import { portSchema } from "../../../shared/agones/specs.ts";
+import { syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import type { GameServer, Owner } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
@@ -18,7 +18,7 @@ export const loggedUidOf = (object: KubeObject): string => baselineOf(object)?.u
 
 /** Brings counters and lists to what the object shows, from lists that hold `before`. */
 export function countEvents({ key: entity, object }: Sighting, before: GameServer["lists"]): Event[] {
-  const { counters, lists } = shownOn(object);
+  const { counters, lists } = syncedFieldsOf(object);
   const events: Event[] = [];
   for (const [name, counter] of Object.entries(counters))
     events.push({ type: "CounterChanged", entity, name, ...counter });
@@ -37,10 +37,10 @@ export function countEvents({ key: entity, object }: Sighting, before: GameServe
 /** What the object shows of a match. An ending counts only if the earlier log had decided it. */
 function statusEvents(sighting: Sighting, known?: GameServer): Event[] {
   const { key: entity, object } = sighting;
-  const { labels, annotations } = shownOn(object);
+  const { labels, annotations } = syncedFieldsOf(object);
   const why = { reason: "Recovered", message: "its Kubernetes object says that it had ended" };
   const decided = baselineOf(object)?.fingerprint?.state;
-  const starting = shownOn({ metadata: {}, status: { lists: object.spec?.lists } }).lists;
+  const starting = syncedFieldsOf({ metadata: {}, status: { lists: object.spec?.lists } }).lists;
   const events: Event[] = known ? [{ type: "MetadataChanged", entity, labels, annotations }] : [];
   events.push(...countEvents(sighting, { ...starting, ...known?.lists }));
   if (decided === "Shutdown") events.push({ type: "ShutdownRequested", entity, ...why });
@@ -63,7 +63,7 @@ export const readoptObject: Rule<Sighting & { owner?: Owner }, string | undefine
       return emit({ ...first, uid, ...(owner && { owner }), spec: { ...first.spec, replicas: 0 } }, observed(sighting));
     }
     if (first.type !== "GameServerApplied") return emit({ ...first, uid }, observed(sighting));
-    const { labels, annotations, state: shown } = shownOn(object);
+    const { labels, annotations, state: shown } = syncedFieldsOf(object);
     const { data: ports } = z.array(portSchema).safeParse(object.spec?.ports ?? []);
     if (!ports) return { events: [], result: "its ports cannot be read" };
     const found = { key, uid, owner, metadata: { labels, annotations }, spec: first.spec };
@@ -78,7 +78,8 @@ export const refreshServer: Rule<Sighting> = {
   version: 1,
   decide(state, sighting) {
     const { metadata } = sighting.object;
-    const [server, baseline] = [state.server(sighting.key), baselineOf(sighting.object)];
+    const server = state.server(sighting.key);
+    const baseline = baselineOf(sighting.object);
     if (!server || !isLive(server) || server.uid !== baseline?.uid) return nothing;
     if (baseline.position <= (recoveryOf(state)?.trusted ?? Infinity)) return nothing;
     if (server.object && !isNewer(metadata.resourceVersion, server.object.version)) return nothing;
@@ -91,7 +92,8 @@ export const resizeSet: Rule<Sighting> = {
   name: "resize-readopted-set",
   version: 1,
   decide(state, { key: entity, object }) {
-    const [set, to] = [state.set(entity), Number(object.spec?.replicas ?? 0)];
+    const set = state.set(entity);
+    const to = Number(object.spec?.replicas ?? 0);
     if (set?.object?.version !== object.metadata.resourceVersion || set.spec.replicas !== 0 || to === 0) return nothing;
     return set.owner && state.fleet(set.owner.key)
       ? nothing

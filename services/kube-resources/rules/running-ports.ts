@@ -40,7 +40,8 @@ function split(ports: Port[]): Port[] {
 
 /** Whether the Pod must be read to know its ports. */
 export function arePortsInDoubt(object: KubeObject): boolean {
-  const [written, shown] = [writtenPorts(object), shownPorts(object)];
+  const written = writtenPorts(object);
+  const shown = shownPorts(object);
   if (shown.length === 0) return written.some((port) => isAssigned(port) && !port.hostPort);
   const numberOf = (port: Port) => (port.portPolicy === "None" ? port.containerPort : port.hostPort) ?? 0;
   return written.length !== shown.length || written.some((port, index) => numberOf(port) !== shown[index]?.port);
@@ -75,7 +76,8 @@ function fromPodAlone(written: Port[], podPorts: PodPort[]): Port[] | undefined 
 
 /** Nothing if it has yet to be given its ports. */
 export function runningPorts(object: KubeObject, podPorts: PodPort[] = []): Port[] | undefined {
-  const [written, shown] = [writtenPorts(object), shownPorts(object)];
+  const written = writtenPorts(object);
+  const shown = shownPorts(object);
   if (!arePortsInDoubt(object)) {
     return shown.length === 0 && written.some(({ protocol }) => protocol === "TCPUDP") ? undefined : written;
   }

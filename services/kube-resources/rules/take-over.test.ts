@@ -162,10 +162,8 @@ describe("an adoption", () => {
 
   test("takes an autoscaler with the empty fields that Go prints", () => {
     const buffer = { type: "Buffer", buffer: { bufferSize: "20%", minReplicas: 1, maxReplicas: 9 } };
-    const [between, activePeriod] = [
-      { start: null, end: null },
-      { timezone: "", startCron: "", duration: "" },
-    ];
+    const between = { start: null, end: null };
+    const activePeriod = { timezone: "", startCron: "", duration: "" };
     const counter = { key: "rooms", bufferSize: 2, minCapacity: 0, maxCapacity: 9 };
     const chain = [
       { id: "", type: "Schedule", schedule: { between, activePeriod, policy: buffer } },
@@ -199,11 +197,10 @@ describe("an adoption", () => {
   });
 
   test("says why it refuses an object, and knows the set that must outlive it", () => {
-    const [owner, odd] = [set("duel-old", 0, "0"), server("odd", "Sleeping", { owner: "duel-old" })];
-    const [member, detached] = [
-      server("a", "Allocated", { owner: "duel-old" }),
-      server("b", "Allocated", { owner: "duel-old", labels: {} }),
-    ];
+    const owner = set("duel-old", 0, "0");
+    const odd = server("odd", "Sleeping", { owner: "duel-old" });
+    const member = server("a", "Allocated", { owner: "duel-old" });
+    const detached = server("b", "Allocated", { owner: "duel-old", labels: {} });
     const world = adopted(owner, member, detached);
     expect(world.run(takeOverObject, found(odd))).toEqual({
       events: [],

@@ -8,8 +8,8 @@ import {
   LAST_ALLOCATED_ANNOTATION,
   SET_LABEL,
 } from "../../../shared/agones/names.ts";
-import { int64, reservedUntilOn, shownOn } from "../../../shared/agones/shown.ts";
 import type { Metadata, StringMap } from "../../../shared/agones/specs.ts";
+import { int64, reservedUntilOn, syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import { ADVERTISED_TYPES } from "../../../shared/domain/addresses.ts";
 import {
   type Address,
@@ -54,7 +54,7 @@ const placeSchema = z.object({
   addresses: z.array(addressSchema).catch([]),
 });
 
-export const hasEnded = (object: KubeObject): boolean => ENDED.includes(shownOn(object).state);
+export const hasEnded = (object: KubeObject): boolean => ENDED.includes(syncedFieldsOf(object).state);
 
 export function controllerOf({ metadata }: KubeObject, kind: "Fleet" | "GameServerSet"): Owner | undefined {
   const reference = metadata.ownerReferences?.find((each) => each.controller && each.kind === kind);
@@ -147,7 +147,8 @@ function factOf(found: Found, more: Partial<EventOf<"ObjectObserved">["takenOver
 
 function serverEvents(state: StateView, found: Found, random: Random): Event[] | string {
   const { key: entity, object } = found;
-  const [shown, set] = [shownOn(object), setOf(state, object)];
+  const shown = syncedFieldsOf(object);
+  const set = setOf(state, object);
   const { data: serverState } = serverStateSchema.safeParse(shown.state || "PortAllocation");
   if (!serverState) return "status.state: it is none of Agones's states";
   const creation = set

@@ -7,7 +7,8 @@ import { setController } from "../../fleet/rules/set.ts";
 import { lifecycle } from "./lifecycle.ts";
 import { lifecyclePolicy } from "./policy.ts";
 
-const [AUTO, RECYCLE] = ["agones.dev/auto-ready", "agones.dev/recycle-gs"];
+const AUTO = "agones.dev/auto-ready";
+const RECYCLE = "agones.dev/recycle-gs";
 const entity = "gs/default/arena";
 const why = { reason: "Edited", message: "" };
 const shutdown = { type: "ShutdownRequested", entity, ...why };

@@ -3,7 +3,7 @@ import { type Event, isPlay } from "../../../shared/domain/events.ts";
 import { isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
 import { serversByNode } from "../../../shared/domain/indexes.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, nodeKey } from "../../../shared/domain/keys.ts";
-import { addressStanding, isSuspect, migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
+import { addressStatusOf, isSuspect, migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
 import { type Controller, nothing } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { afterAdoption } from "../../../shared/domain/takeover.ts";
@@ -15,7 +15,7 @@ import { confirmMove, preferPublicAddress } from "./verdict.ts";
 function judge(matter: Case): Event[] {
   const { server, node } = matter;
   const { suspicion } = server;
-  const standing = addressStanding(server, node);
+  const standing = addressStatusOf(server, node);
   if (standing === "moved") return confirmMove(matter);
   const readdressed = preferPublicAddress(matter);
   if (standing === "listed") return [...(suspicion ? [clear(matter, suspicion)] : []), ...readdressed];
@@ -27,7 +27,8 @@ function judge(matter: Case): Event[] {
 
 function eventsFor(state: StateView, server: GameServer, nodeName: string, now: number): Event[] {
   const { placement, suspicion } = server;
-  const [node, policy] = [state.nodeNamed(nodeName), migrationPolicy.of(state)];
+  const node = state.nodeNamed(nodeName);
+  const policy = migrationPolicy.of(state);
   if (!policy || placement?.nodeUid === undefined || !isLive(server)) return [];
   if (node && !node.deleting && !podHasEnded(server)) return judge({ state, server, placement, node, policy, now });
   if (!suspicion) return [];

@@ -59,7 +59,8 @@ export function pursue(matter: Case, suspicion: Suspicion, kind: Suspicion["kind
   const { server, node, now } = matter;
   const deadlineMs = deadlineOf(matter, kind, suspicion.sinceMs);
   const count = mismatches(node, suspicion);
-  const [mismatch, evidence] = [describeMismatch(matter, kind), evidenceOf(matter, count, deadlineMs)];
+  const mismatch = describeMismatch(matter, kind);
+  const evidence = evidenceOf(matter, count, deadlineMs);
   if (deadlineMs !== suspicion.deadlineMs || kind !== suspicion.kind) {
     const grace = graceSeconds(matter, kind);
     const why =

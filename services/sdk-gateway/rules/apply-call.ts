@@ -7,10 +7,10 @@ import type { Event } from "../../../shared/domain/events.ts";
 import { isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
 import type { Decision, Rule } from "../../../shared/domain/rule.ts";
 import {
-  type Answer,
-  type Call,
   isApplied,
   isCountRequest,
+  type SdkCall,
+  type SdkCallResult,
   type ServerIdentity,
 } from "../../../shared/domain/sdk-call.ts";
 import { metadataRefusal } from "../../../shared/domain/sdk-metadata.ts";
@@ -20,8 +20,8 @@ import { countEvents } from "./count-events.ts";
 /** A century. The end of a longer reservation might not fit in a date. */
 const LONGEST_RESERVATION_SECONDS = 100 * 365 * 24 * 3_600;
 
-const unchanged: Decision<Answer> = { events: [], result: {} };
-const change = (...events: Event[]): Decision<Answer> => ({ events, result: {} });
+const unchanged: Decision<SdkCallResult> = { events: [], result: {} };
+const change = (...events: Event[]): Decision<SdkCallResult> => ({ events, result: {} });
 
 function reservationEnd(seconds: number, now: number): { untilMs?: number } {
   return seconds > 0 ? { untilMs: now + Math.min(seconds, LONGEST_RESERVATION_SECONDS) * 1_000 } : {};
@@ -29,9 +29,9 @@ function reservationEnd(seconds: number, now: number): { untilMs?: number } {
 
 function decideCall(
   server: GameServer,
-  { session, number, allocations, request }: Call,
+  { session, number, allocations, request }: SdkCall,
   now: number,
-): Decision<Answer> {
+): Decision<SdkCallResult> {
   const cause = { entity: server.key, call: { session, number } };
   if (isCountRequest(request)) {
     const { counts, answer } = changeCounts(server, request);
@@ -80,7 +80,7 @@ function decideCall(
 }
 
 /** Applies a sidecar's call to its own server, once however often it is sent. */
-export const applyCall: Rule<{ server: ServerIdentity; call: Call }, Answer> = {
+export const applyCall: Rule<{ server: ServerIdentity; call: SdkCall }, SdkCallResult> = {
   name: "sdk-call",
   version: 3,
   logsInput: true,

@@ -16,7 +16,8 @@ function difference(before: string[], after: string[]): { removed: string[]; add
 /** What `request` made of `before`, as an event, if it changed anything. */
 export function countEvents(before: Counts, after: Counts, request: CountRequest, cause: Cause): Event[] {
   if (!("name" in request)) {
-    const [was, players] = [playersOf(before), playersOf(after)];
+    const was = playersOf(before);
+    const players = playersOf(after);
     if (sameValue(was, players)) return [];
     return [{ type: "PlayersChanged", ...cause, capacity: players.capacity, ...difference(was.ids, players.ids) }];
   }
@@ -26,7 +27,8 @@ export function countEvents(before: Counts, after: Counts, request: CountRequest
     if (!counter || sameValue(counter, own(before.counters, name))) return [];
     return [{ type: "CounterChanged", ...cause, name, ...counter }];
   }
-  const [was, list] = [own(before.lists, name), own(after.lists, name)];
+  const was = own(before.lists, name);
+  const list = own(after.lists, name);
   if (!was || !list || sameValue(was, list)) return [];
   return [{ type: "ListChanged", ...cause, name, capacity: list.capacity, ...difference(was.values, list.values) }];
 }

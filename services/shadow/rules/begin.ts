@@ -9,10 +9,10 @@ const KINDS = ["policy", "node", "gs", "gss", "fleet", "fas", "gsap"] as const;
 export const beginRecording: Rule<MigrationPolicy, boolean> = {
   name: "begin-recording",
   version: 1,
-  decide(state, policy, circumstances) {
+  decide(state, policy, context) {
     const isClaimed = isShadow(state);
     if (!isClaimed && KINDS.some((kind) => state.count(kind) > 0)) return { events: [], result: false };
     const claim: Event[] = isClaimed ? [] : [{ type: "PolicySet", entity: SHADOW_KEY, settings: { of: "agones" } }];
-    return { events: [...claim, ...migrationPolicy.rule.decide(state, policy, circumstances).events], result: true };
+    return { events: [...claim, ...migrationPolicy.rule.decide(state, policy, context).events], result: true };
   },
 };

@@ -1,6 +1,7 @@
 // What a server holds besides its state: metadata, counters, lists and players.
-import type { Shown } from "../../../shared/agones/shown.ts";
+
 import type { List, StringMap } from "../../../shared/agones/specs.ts";
+import type { SyncedFields } from "../../../shared/agones/synced-fields.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
@@ -12,14 +13,17 @@ function patchOf(logged: StringMap, shown: StringMap): Record<string, string | n
 }
 
 function editOf(logged: List | undefined, { capacity, values }: List) {
-  const [had, has] = [new Set(logged?.values), new Set(values)];
-  const [removed, added] = [[...had].filter((value) => !has.has(value)), [...has].filter((value) => !had.has(value))];
+  const had = new Set(logged?.values);
+  const has = new Set(values);
+  const removed = [...had].filter((value) => !has.has(value));
+  const added = [...has].filter((value) => !had.has(value));
   return removed.length + added.length > 0 || capacity !== logged?.capacity ? { capacity, removed, added } : undefined;
 }
 
-export function* contentEvents(server: GameServer, shown: Shown, players: List | undefined): Generator<Event> {
+export function* contentEvents(server: GameServer, shown: SyncedFields, players: List | undefined): Generator<Event> {
   const entity = server.key;
-  const [labels, annotations] = [patchOf(server.labels, shown.labels), patchOf(server.annotations, shown.annotations)];
+  const labels = patchOf(server.labels, shown.labels);
+  const annotations = patchOf(server.annotations, shown.annotations);
   if (labels || annotations) {
     yield { type: "MetadataChanged", entity, ...(labels && { labels }), ...(annotations && { annotations }) };
   }

@@ -51,7 +51,8 @@ export const recordSet: Rule<Sighting> = {
     const { key: entity, object } = sighting;
     const logged = state.set(entity);
     if (!isNews(state, sighting, logged)) return nothing;
-    const [spec, fleet] = [setSpecOf(object.spec), controllerOf(object, "Fleet")];
+    const spec = setSpecOf(object.spec);
+    const fleet = controllerOf(object, "Fleet");
     const { template: _template, ...serverSpec } = withDefaults(spec.template.spec);
     const owner = fleet && { key: fleetKey(namespaceOf(entity), fleet.name), uid: fleet.uid };
     const seen = { uid: object.metadata.uid, metadata: metadataOf(object.metadata), spec, serverSpec };

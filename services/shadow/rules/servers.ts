@@ -3,7 +3,7 @@ import { z } from "zod";
 import { withDefaults } from "../../../shared/agones/defaults.ts";
 import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { LAST_ALLOCATED_ANNOTATION } from "../../../shared/agones/names.ts";
-import { shownOn } from "../../../shared/agones/shown.ts";
+import { syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
 import { newResource } from "../../../shared/domain/evolve/moment.ts";
@@ -57,12 +57,14 @@ const AT = { position: 0, timeMs: 0 };
 
 function birthOf(state: StateView, sighting: Sighting): [Event, GameServer] {
   const { key: entity, object } = sighting;
-  const [{ uid }, set] = [object.metadata, setOf(state, sighting)];
+  const { uid } = object.metadata;
+  const set = setOf(state, sighting);
   if (set) {
     const created = { type: "GameServerCreated" as const, entity, uid, set: set.key };
     return [created, newMember(set, created, AT)];
   }
-  const [metadata, spec] = [metadataOf(object.metadata), withDefaults(templateSpecOf(object.spec))];
+  const metadata = metadataOf(object.metadata);
+  const spec = withDefaults(templateSpecOf(object.spec));
   const applied = { type: "GameServerApplied" as const, entity, uid, metadata, spec };
   return [applied, newServer(newResource(entity, uid, metadata, AT), spec)];
 }
@@ -154,7 +156,7 @@ export const recordServer: Rule<ServerSighting> = {
     };
     take(placing(state, server, sighting, status));
     take(playing(server, sighting, status));
-    events.push(...contentEvents(server, shownOn(sighting.object), status.players));
+    events.push(...contentEvents(server, syncedFieldsOf(sighting.object), status.players));
     take(ending(state, server, sighting, status));
     return emit(...stamped(sighting, events));
   },

@@ -1,6 +1,5 @@
 // Specs as the log stores them, from objects that nothing of ours has validated. What the log cannot hold is left out.
 import { z } from "zod";
-import { shownOn } from "../../../shared/agones/shown.ts";
 import {
   type FleetSpec,
   fleetSpecSchema,
@@ -12,6 +11,7 @@ import {
   type TemplateSpec,
   templateSpecSchema,
 } from "../../../shared/agones/specs.ts";
+import { syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import { mapValues } from "../../../shared/support/records.ts";
 
 /** Keeps each field that fits its schema. */
@@ -50,13 +50,13 @@ const setFields = lenient({
 });
 
 export function metadataOf(written: unknown): Metadata {
-  const { labels, annotations } = shownOn({ metadata: metadataFields.parse(written) });
+  const { labels, annotations } = syncedFieldsOf({ metadata: metadataFields.parse(written) });
   return { labels, annotations };
 }
 
 export function templateSpecOf(written: unknown): TemplateSpec {
   const { template = { spec: { containers: [] } }, counters, lists, ...rest } = serverFields.parse(written);
-  const shown = shownOn({ metadata: {}, status: { counters, lists } });
+  const shown = syncedFieldsOf({ metadata: {}, status: { counters, lists } });
   return plain({ ...rest, template, counters: counters && shown.counters, lists: lists && shown.lists });
 }
 

@@ -1,5 +1,5 @@
 // The names that `--test` gives to calls. Some count only with the values that Agones's conformance clients send.
-import type { CountRequest, Request } from "../../../shared/domain/sdk-call.ts";
+import type { CountRequest, SdkRequest } from "../../../shared/domain/sdk-call.ts";
 import type { GameServerView } from "../../../shared/sdk/view.ts";
 import type { CountQuery } from "../sdk.ts";
 
@@ -14,7 +14,7 @@ const isAlone = (id: string, { status }: GameServerView): boolean =>
   status.players?.ids.length === 1 && status.players.ids[0] === id;
 
 /** `after` is the server as the request left it. */
-export function namesOfRequest(request: Request | CountRequest, after: GameServerView): string[] {
+export function namesOfRequest(request: SdkRequest | CountRequest, after: GameServerView): string[] {
   switch (request.kind) {
     case "label":
       return request.value === after.objectMeta.creationTimestamp ? ["setlabel"] : [];

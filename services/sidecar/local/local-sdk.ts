@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import { SDK_KEY_PREFIX } from "../../../shared/agones/names.ts";
 import { type Counts, changeCounts } from "../../../shared/domain/counts.ts";
-import type { Answer, CountRequest, Request } from "../../../shared/domain/sdk-call.ts";
+import type { CountRequest, SdkCallResult, SdkRequest } from "../../../shared/domain/sdk-call.ts";
 import { metadataRefusal } from "../../../shared/domain/sdk-metadata.ts";
 import type { GameServer } from "../../../shared/protos/generated/sdk_pb.ts";
 import type { GameServerView } from "../../../shared/sdk/view.ts";
@@ -61,7 +61,7 @@ export class LocalSdk implements Sdk {
     this.#note(["health"]);
   }
 
-  async change(request: Request): Promise<void> {
+  async change(request: SdkRequest): Promise<void> {
     this.#logger.info({ request }, "the game asked for a change");
     if ("key" in request) this.#setMetadata(request);
     else this.#enter(STATES[request.kind]);
@@ -76,7 +76,7 @@ export class LocalSdk implements Sdk {
     return this.#server.view.status;
   }
 
-  async changeCounts(request: CountRequest): Promise<Answer> {
+  async changeCounts(request: CountRequest): Promise<SdkCallResult> {
     const { view } = this.#server;
     const { counts, answer } = changeCounts(view.status, request);
     this.#logger.info({ request, refusal: answer.refusal }, "the game asked for a change");
@@ -86,7 +86,7 @@ export class LocalSdk implements Sdk {
     return answer;
   }
 
-  #setMetadata(request: Extract<Request, { key: string }>): void {
+  #setMetadata(request: Extract<SdkRequest, { key: string }>): void {
     const { view } = this.#server;
     const field = request.kind === "label" ? "labels" : "annotations";
     const cause = metadataRefusal(request, view.objectMeta[field]);

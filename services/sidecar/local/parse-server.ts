@@ -3,7 +3,7 @@ import { z } from "zod";
 import { parseDocuments } from "../../../shared/support/documents.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { int64Schema, MAX_INT64 } from "../../../shared/support/int64.ts";
-import { spellInvisible } from "../../../shared/support/quote.ts";
+import { escapeInvisible } from "../../../shared/support/quote.ts";
 import type { LocalServer } from "./default-server.ts";
 
 /** An absent or empty field reads as `zero`. */
@@ -68,7 +68,7 @@ const bareServer = z
 const kubectlList = z.object({ items: z.array(z.unknown()) }).transform(({ items }) => items);
 
 export function parseServer(bytes: Uint8Array, fileName: string): LocalServer {
-  const refuse = (cause: string) => new UserError(spellInvisible(`${fileName}: ${cause}`));
+  const refuse = (cause: string) => new UserError(escapeInvisible(`${fileName}: ${cause}`));
   const found = parseDocuments(bytes, fileName)
     .flatMap(({ value }) => kubectlList.safeParse(value).data ?? value)
     .filter((value) => namedServer.or(bareServer).safeParse(value).success);

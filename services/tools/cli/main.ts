@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { inspect } from "node:util";
 import { UserError } from "../../../shared/support/errors.ts";
-import { harmlessLines } from "../../../shared/support/terminal.ts";
+import { escapeControlsInLines } from "../../../shared/support/terminal.ts";
 
 async function run(argv: string[]): Promise<void> {
   // There is one sidecar per game server, so it loads nothing but itself.
@@ -23,9 +23,9 @@ try {
 } catch (error) {
   // A bug's message, too, may quote what it was reading.
   if (!(error instanceof UserError)) {
-    console.error(harmlessLines(inspect(error)));
+    console.error(escapeControlsInLines(inspect(error)));
     process.exit(1);
   }
-  console.error(`matchyard: ${harmlessLines(error.message)}`);
+  console.error(`matchyard: ${escapeControlsInLines(error.message)}`);
   process.exitCode = 1;
 }

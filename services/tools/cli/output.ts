@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { stringifyJson } from "../../../shared/support/json.ts";
-import { harmless, harmlessLines } from "../../../shared/support/terminal.ts";
+import { escapeControls, escapeControlsInLines } from "../../../shared/support/terminal.ts";
 
 function leave(error: NodeJS.ErrnoException): never {
   // Whoever read the output, `head` say, has seen enough.
@@ -13,13 +13,13 @@ function leave(error: NodeJS.ErrnoException): never {
 export async function print(text: string): Promise<void> {
   const { stdout } = process;
   if (!stdout.listeners("error").includes(leave)) stdout.on("error", leave);
-  if (!stdout.write(`${harmlessLines(text)}\n`)) await once(stdout, "drain");
+  if (!stdout.write(`${escapeControlsInLines(text)}\n`)) await once(stdout, "drain");
 }
 
 /** One line about a change. A closed output does not stop the changes that follow. */
-export const say = (line: string): void => console.log(harmless(line));
+export const say = (line: string): void => console.log(escapeControls(line));
 
-export const note = (line: string): void => console.error(harmless(line));
+export const note = (line: string): void => console.error(escapeControls(line));
 
 export async function printData(value: unknown, format: "json" | "yaml"): Promise<void> {
   if (format === "json") return print(stringifyJson(value, 2));
@@ -29,7 +29,7 @@ export async function printData(value: unknown, format: "json" | "yaml"): Promis
   visit(document, {
     Scalar(_key, scalar) {
       // Only between double quotes do the escapes of `print` keep the value.
-      if (typeof scalar.value === "string" && harmlessLines(scalar.value) !== scalar.value)
+      if (typeof scalar.value === "string" && escapeControlsInLines(scalar.value) !== scalar.value)
         scalar.type = "QUOTE_DOUBLE";
     },
   });
@@ -37,7 +37,7 @@ export async function printData(value: unknown, format: "json" | "yaml"): Promis
 }
 
 export function table(rows: readonly (readonly unknown[])[]): string {
-  const cells = rows.map((row) => row.map((cell) => harmless(String(cell ?? ""))));
+  const cells = rows.map((row) => row.map((cell) => escapeControls(String(cell ?? ""))));
   const widths: number[] = [];
   for (const row of cells) {
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);

@@ -9,7 +9,8 @@ export function withProgress(
   terminal: Pick<NodeJS.WriteStream, "isTTY" | "write"> = process.stderr,
 ): Recording {
   if (!terminal.isTTY) return recording;
-  const [first, last] = [recording.base.position, recording.position];
+  const first = recording.base.position;
+  const last = recording.position;
   async function* records() {
     let shownMs = Number.NEGATIVE_INFINITY;
     try {

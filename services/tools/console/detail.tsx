@@ -1,7 +1,7 @@
 import { useEffect, useRef } from "preact/hooks";
-import { CLUSTER_LANE, within } from "../../../shared/console/chronicle.ts";
-import type { Answer, Period } from "../../../shared/console/contract.ts";
-import { harmless } from "../../../shared/support/terminal.ts";
+import type { Period, QueryResult } from "../../../shared/console/contract.ts";
+import { CLUSTER_LANE, within } from "../../../shared/console/history.ts";
+import { escapeControls } from "../../../shared/support/terminal.ts";
 import { Evidence, Fact } from "./evidence.tsx";
 import { counted, shortTime } from "./format.ts";
 import { Addresses, Badge, Deadline, Empty, Link, NodeLink, Waiting } from "./parts.tsx";
@@ -9,7 +9,7 @@ import { between, pinned } from "./periods.ts";
 import { go, inView, type Place, whenOf } from "./place.ts";
 import { useAnswer } from "./use-answer.ts";
 
-type Props = { place: Place; answer: Answer<"detail"> };
+type Props = { place: Place; answer: QueryResult<"detail"> };
 
 const ROOM_MS = 120_000;
 
@@ -147,7 +147,7 @@ export function Detail({ place, open }: { place: Place; open: string }) {
   return (
     <aside class="detail" ref={panel} tabIndex={-1} aria-label="Details" aria-busy={state.stale}>
       <header>
-        <h2>{harmless(name ?? open)}</h2>
+        <h2>{escapeControls(name ?? open)}</h2>
         <button type="button" aria-label="Close" title="Close (Esc)" onClick={close}>
           ×
         </button>

@@ -80,7 +80,8 @@ function options(width: number, latest: { current: Props }, onHover: (text: stri
 /** Dragging across it zooms the whole console. */
 export function FleetChart(props: Props) {
   const { fleet, period } = props;
-  const [holder, caption] = [useRef<HTMLDivElement>(null), useRef<HTMLElement>(null)];
+  const holder = useRef<HTMLDivElement>(null);
+  const caption = useRef<HTMLElement>(null);
   const plot = useRef<{ chart: uPlot; later: HTMLElement }>(null);
   const latest = useRef(props);
   latest.current = props;

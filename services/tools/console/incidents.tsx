@@ -1,4 +1,4 @@
-import type { Answer, Incident } from "../../../shared/console/contract.ts";
+import type { Incident, QueryResult } from "../../../shared/console/contract.ts";
 import { counted, duration, number, shortTime } from "./format.ts";
 import { Card, Empty, Link, Table } from "./parts.tsx";
 import { around } from "./periods.ts";
@@ -31,7 +31,7 @@ export function Outcome({ incident: { open, ended, matchesEnded } }: { incident:
   );
 }
 
-export function Incidents({ place, frame: { incidents, period } }: { place: Place; frame: Answer<"frame"> }) {
+export function Incidents({ place, frame: { incidents, period } }: { place: Place; frame: QueryResult<"frame"> }) {
   const more = incidents.length > SHOWN && <span class="quiet">The latest {SHOWN}; the slider marks the others</span>;
   return (
     <Card title="Incidents in this period" aside={more}>

@@ -1,13 +1,13 @@
 // What a reader must know about every view: that it is not the present, or not the whole story.
 import { useContext } from "preact/hooks";
-import type { Answer } from "../../../shared/console/contract.ts";
+import type { QueryResult } from "../../../shared/console/contract.ts";
 import { shortTime, timeOf } from "./format.ts";
 import { Outcome, placeOf } from "./incidents.tsx";
 import { Link } from "./parts.tsx";
 import { followsPresent, inPresent, inView, type Place } from "./place.ts";
 import { SourceContext } from "./source.ts";
 
-type Props = { place: Place; frame: Answer<"frame"> };
+type Props = { place: Place; frame: QueryResult<"frame"> };
 
 const MOST_OUTCOMES = 3;
 

@@ -1,4 +1,4 @@
-import type { Answer } from "../../../shared/console/contract.ts";
+import type { QueryResult } from "../../../shared/console/contract.ts";
 import { FleetChart } from "./fleet-chart.tsx";
 import { duration, fleetQuery, fullName, number } from "./format.ts";
 import { Incidents } from "./incidents.tsx";
@@ -21,7 +21,7 @@ import { between } from "./periods.ts";
 import { go, inView, type Place, whenOf } from "./place.ts";
 import { useAnswer } from "./use-answer.ts";
 
-type Props = { place: Place; answer: Answer<"overview"> };
+type Props = { place: Place; answer: QueryResult<"overview"> };
 
 function Totals({ answer: { totals } }: Props) {
   const tiles = [
@@ -171,7 +171,7 @@ const Servers = ({ place, answer: { servers, period } }: Props) => (
   </Card>
 );
 
-export function Overview({ place, frame }: { place: Place; frame: Answer<"frame"> }) {
+export function Overview({ place, frame }: { place: Place; frame: QueryResult<"frame"> }) {
   const { page, fleetPage, nodePage } = place;
   const state = useAnswer("overview", { ...whenOf(place), page, fleetPage, nodePage });
   if (!state.answer) return <Waiting state={state} />;

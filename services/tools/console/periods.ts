@@ -1,4 +1,4 @@
-import type { Answer, Incident, Period, Topic } from "../../../shared/console/contract.ts";
+import type { Incident, Period, QueryResult, Topic } from "../../../shared/console/contract.ts";
 import type { Place, When } from "./place.ts";
 
 export const SHORTEST_PERIOD_MS = 2_000;
@@ -31,7 +31,7 @@ export function around({ fromMs, toMs, open }: Incident): When {
 }
 
 /** A period that is over can still learn how its open incidents end. */
-export const mayChange = ({ to = Infinity }: When, answer: Answer<Topic>): boolean =>
+export const mayChange = ({ to = Infinity }: When, answer: QueryResult<Topic>): boolean =>
   answer.period.toMs < to ||
   ("undecided" in answer && answer.undecided) ||
   ("incidents" in answer && answer.incidents.some(({ open }) => open));

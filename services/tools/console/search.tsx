@@ -1,5 +1,5 @@
 import { useContext } from "preact/hooks";
-import type { Answer } from "../../../shared/console/contract.ts";
+import type { QueryResult } from "../../../shared/console/contract.ts";
 import { counted, fleetQuery, fullName, shortTime, timeOf } from "./format.ts";
 import {
   Badge,
@@ -20,7 +20,7 @@ import { useAnswer } from "./use-answer.ts";
 
 const EXAMPLES = ["node:node-1", "fleet:arena", "mode=ranked", "key:match-42", "state:Deleted"];
 
-function Others({ place, answer: { nodes, fleets, forwarded } }: { place: Place; answer: Answer<"search"> }) {
+function Others({ place, answer: { nodes, fleets, forwarded } }: { place: Place; answer: QueryResult<"search"> }) {
   if (nodes.length + fleets.length + forwarded.length === 0) return null;
   return (
     <ul class="chips" aria-label="Other matches">
@@ -46,7 +46,7 @@ function Others({ place, answer: { nodes, fleets, forwarded } }: { place: Place;
   );
 }
 
-export function Search({ place, frame }: { place: Place; frame: Answer<"frame"> }) {
+export function Search({ place, frame }: { place: Place; frame: QueryResult<"frame"> }) {
   const { postMortem } = useContext(SourceContext);
   const state = useAnswer("search", { ...whenOf(place), q: place.q, page: place.page });
   if (!state.answer) return <Waiting state={state} />;

@@ -7,7 +7,8 @@ interface Props {
 }
 
 export function SignIn({ refused, onToken }: Props) {
-  const [token, remember] = [useRef<HTMLInputElement>(null), useRef<HTMLInputElement>(null)];
+  const token = useRef<HTMLInputElement>(null);
+  const remember = useRef<HTMLInputElement>(null);
   useEffect(() => token.current?.focus(), [token]);
   const [lacksToken, setLacksToken] = useState(false);
   const submit = (event: Event) => {

@@ -1,14 +1,14 @@
 // Where answers come from: the api, or the chronicle in a post-mortem file.
 import { createContext } from "preact";
-import { answer, type ChronicleTopic, type PostMortem } from "../../../shared/console/answer.ts";
-import type { Question, Reply, Topic } from "../../../shared/console/contract.ts";
-import { harmlessLines } from "../../../shared/support/terminal.ts";
+import { answer, type HistoryTopic, type PostMortem } from "../../../shared/console/answer.ts";
+import type { QueryParameters, Reply, Topic } from "../../../shared/console/contract.ts";
+import { escapeControlsInLines } from "../../../shared/support/terminal.ts";
 
 const ANSWER_WITHIN_MS = 35_000;
 
 export interface Source {
   postMortem?: PostMortem;
-  ask<T extends Topic>(topic: T, question: Question<T>): Promise<Reply<T>>;
+  ask<T extends Topic>(topic: T, question: QueryParameters<T>): Promise<Reply<T>>;
 }
 
 export class Trouble extends Error {
@@ -23,7 +23,7 @@ export class Trouble extends Error {
 
 /** Spells out the characters that would hide or reorder text. Answers have no map with users' keys. */
 const readable = <Value>(json: string): Value =>
-  JSON.parse(json, (_key, value) => (typeof value === "string" ? harmlessLines(value) : value));
+  JSON.parse(json, (_key, value) => (typeof value === "string" ? escapeControlsInLines(value) : value));
 
 export const fileSource = (postMortem: PostMortem): Source => ({
   postMortem,
@@ -33,7 +33,7 @@ export const fileSource = (postMortem: PostMortem): Source => ({
     }
     const { chronicle } = postMortem;
     const whole = { ...question, from: question.from ?? chronicle.startMs };
-    return readable(JSON.stringify({ answer: answer<ChronicleTopic>(chronicle, topic, whole) }));
+    return readable(JSON.stringify({ answer: answer<HistoryTopic>(chronicle, topic, whole) }));
   },
 });
 
@@ -51,7 +51,7 @@ export const apiSource = (
   token: string,
   { onAccepted, onRefused }: { onAccepted(): void; onRefused(): void },
 ): Source => ({
-  async ask<T extends Topic>(topic: T, question: Question<T>) {
+  async ask<T extends Topic>(topic: T, question: QueryParameters<T>) {
     const given = Object.entries(question).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, `${value}`]],
     );

@@ -1,6 +1,6 @@
 import { useContext } from "preact/hooks";
-import { DEFAULT_SPAN_SECONDS } from "../../../shared/console/chronicle.ts";
-import type { Answer } from "../../../shared/console/contract.ts";
+import type { QueryResult } from "../../../shared/console/contract.ts";
+import { DEFAULT_SPAN_SECONDS } from "../../../shared/console/history.ts";
 import { clockOf, dayOf, duration, shortTime, timeOf } from "./format.ts";
 import { between, pinned, stretchOf } from "./periods.ts";
 import { adjust, followsPresent, go, inPresent, type Place } from "./place.ts";
@@ -33,7 +33,7 @@ function PeriodChoice({ place, lengthMs }: { place: Place; lengthMs: number }) {
 
 interface Props {
   place: Place;
-  frame: Answer<"frame">;
+  frame: QueryResult<"frame">;
   /** What is on show is not being kept up to date. */
   isBehind: boolean;
 }

@@ -1,6 +1,6 @@
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { Period } from "../../../shared/console/contract.ts";
-import { harmless } from "../../../shared/support/terminal.ts";
+import { escapeControls } from "../../../shared/support/terminal.ts";
 import { heldStill } from "./periods.ts";
 import { adjust, go, hrefOf, inView, LONGEST_TEXT, type Place, VIEWS, type View } from "./place.ts";
 import { switchTheme } from "./session.ts";
@@ -84,7 +84,7 @@ export function TopBar({ place, period, onSignOut }: { place: Place; period?: Pe
       <SearchBox place={place} />
       {postMortem && (
         <span class="quiet">
-          {harmless(postMortem.title)}, {postMortem.redacted ? "redacted" : "not redacted"}
+          {escapeControls(postMortem.title)}, {postMortem.redacted ? "redacted" : "not redacted"}
         </span>
       )}
       {period && <CopyLink place={place} period={period} />}

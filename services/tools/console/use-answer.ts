@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import type { Answer, Question, Topic } from "../../../shared/console/contract.ts";
+import type { QueryParameters, QueryResult, Topic } from "../../../shared/console/contract.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { mayChange } from "./periods.ts";
 import { SourceContext, Trouble } from "./source.ts";
@@ -14,7 +14,7 @@ const PROGRESS_MS = 200;
 
 export interface Answered<T extends Topic> {
   /** The last one, which stays on show while the next is on its way. */
-  answer?: Answer<T>;
+  answer?: QueryResult<T>;
   progress?: number;
   trouble?: Trouble;
   /** The answer is to an earlier question. */
@@ -31,7 +31,7 @@ export const OutdatedContext = createContext<(change: (all: Outdated[]) => Outda
  * Has one call under way at most, and then asks whatever the question has become, so a dragged slider queues nothing.
  * An answer that may change is asked for again and again, unless `once` is set or the tab is hidden.
  */
-export function useAnswer<T extends Topic>(topic: T, question: Question<T>, once = false): Answered<T> {
+export function useAnswer<T extends Topic>(topic: T, question: QueryParameters<T>, once = false): Answered<T> {
   const source = useContext(SourceContext);
   const key = JSON.stringify(question);
   const [state, setState] = useState<Omit<Answered<T>, "stale"> & { key?: string }>({});
@@ -43,7 +43,7 @@ export function useAnswer<T extends Topic>(topic: T, question: Question<T>, once
     let failures = 0;
     // A call may outlast its source, as when another token is tried.
     const update: typeof setState = (change) => stopped || setState(change);
-    const askOnce = async (key: string, question: Question<T>): Promise<number | undefined> => {
+    const askOnce = async (key: string, question: QueryParameters<T>): Promise<number | undefined> => {
       const overdue = setTimeout(() => {
         const trouble = new Trouble("the api does not answer", true);
         update((last) => (last.answer && !once ? { trouble, ...last } : last));

@@ -1,5 +1,5 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { Answer, FateView } from "../../../shared/console/contract.ts";
+import type { FateView, QueryResult } from "../../../shared/console/contract.ts";
 import type { MigrationPolicy } from "../../../shared/domain/migration.ts";
 import { fullName, number, shortTime, timeOf } from "./format.ts";
 import { Badge, Card, Empty, Link, opening, Pager, Table, Waiting } from "./parts.tsx";
@@ -24,7 +24,7 @@ const valuesIn = (set = ""): Values =>
 const setOf = (values: Values): string =>
   FIELDS.flatMap(({ name }) => ((values[name] ?? "") === "" ? [] : `migration.${name}=${values[name]}`)).join(" ");
 
-type Props = { place: Place; frame: Answer<"frame"> };
+type Props = { place: Place; frame: QueryResult<"frame"> };
 
 function PolicyForm({ place, frame: { policy, shadow }, onReplay }: Props & { onReplay(): void }) {
   const [edits, setEdits] = useState<{ of: string | undefined; values: Values }>();

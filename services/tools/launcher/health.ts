@@ -7,8 +7,8 @@ const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
 const COMPLAINTS_SHOWN = 10;
 
 /** The verdict, then a line for each piece of work that keeps failing. */
-function readiness(obstacle: string | undefined, complaints: string[]): string {
-  const verdict = obstacle ?? (complaints.length > 0 ? "ready, but some work keeps failing" : "ok");
+function readiness(notReadyReason: string | undefined, complaints: string[]): string {
+  const verdict = notReadyReason ?? (complaints.length > 0 ? "ready, but some work keeps failing" : "ok");
   // One of them may be the obstacle itself.
   const others = complaints.filter((complaint) => !complaint.endsWith(verdict));
   const unshown = others.length - COMPLAINTS_SHOWN;
@@ -21,7 +21,7 @@ function readiness(obstacle: string | undefined, complaints: string[]): string {
  */
 export async function serveHealth(
   settings: Settings,
-  obstacle: () => string | undefined,
+  notReadyReason: () => string | undefined,
   metrics: () => Promise<string>,
   complaints: () => string[] = () => [],
 ): Promise<{ url: string; stop(): void }> {
@@ -39,7 +39,7 @@ export async function serveHealth(
       );
     }
     if (request.url !== "/ready") return answer(404, "try /live, /ready or /metrics");
-    const why = obstacle();
+    const why = notReadyReason();
     return answer(why ? 503 : 200, readiness(why, complaints()));
   });
   const address = await listen(server, settings["health.host"], settings["health.port"], "health.port");

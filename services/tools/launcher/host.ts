@@ -195,9 +195,9 @@ export class Host {
   }
 
   /** Why some service cannot work now, if one cannot. */
-  get obstacle(): string | undefined {
+  get notReadyReason(): string | undefined {
     if (this.#restarting) return this.#reader?.newer?.message ?? "starting again on the recovered log";
-    return this.#hosted.map(({ service, writer }) => writer.obstacle ?? service.obstacle?.()).find(Boolean);
+    return this.#hosted.map(({ service, writer }) => writer.notReadyReason ?? service.notReadyReason?.()).find(Boolean);
   }
 
   /** The work that keeps failing, whether or not it is an obstacle. */
@@ -223,7 +223,7 @@ export class Host {
     await this.#reader?.stop();
     await this.#stopWitness?.();
     this.#stopWitness = undefined;
-    this.#room.obstacle = undefined;
+    this.#room.notReadyReason = undefined;
   }
 
   async stop(): Promise<void> {

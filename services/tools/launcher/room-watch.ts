@@ -51,7 +51,7 @@ export class RoomWatch implements Log {
   readonly follow: Log["follow"];
   readonly trim: Log["trim"];
   /** For as long as the failures go on. */
-  obstacle: string | undefined;
+  notReadyReason: string | undefined;
   readonly #log: Log;
   readonly #logger: Logger;
   #connected = true;
@@ -111,20 +111,20 @@ export class RoomWatch implements Log {
     if (advice) {
       if (!streak.isFull) this.#logger.error({ cause }, `the storage of NATS is full; ${advice}`);
       streak.isFull = true;
-      this.obstacle = `the storage of NATS is full (${cause}); ${advice}`;
+      this.notReadyReason = `the storage of NATS is full (${cause}); ${advice}`;
     } else if (this.#connected && !streak.isFull && performance.now() - streak.sinceMs >= SILENCE_MUST_LAST_MS) {
-      const obstacle = streak.answersReads ? STORES_NOTHING : SILENT;
-      if (obstacle !== this.obstacle) this.#logger.warn({ cause }, obstacle);
-      this.obstacle = obstacle;
+      const notReadyReason = streak.answersReads ? STORES_NOTHING : SILENT;
+      if (notReadyReason !== this.notReadyReason) this.#logger.warn({ cause }, notReadyReason);
+      this.notReadyReason = notReadyReason;
     }
     return streak;
   }
 
   #clear(): void {
-    if (this.obstacle) this.#logger.info("requests to the log no longer fail");
+    if (this.notReadyReason) this.#logger.info("requests to the log no longer fail");
     clearTimeout(this.#streak?.lull);
     this.#streak = undefined;
-    this.obstacle = undefined;
+    this.notReadyReason = undefined;
   }
 
   async #watchConnection(): Promise<void> {
@@ -132,7 +132,7 @@ export class RoomWatch implements Log {
       if (type !== Events.Disconnect && type !== Events.Reconnect) continue;
       this.#connected = type === Events.Reconnect;
       if (this.#streak) this.#streak.sinceMs = performance.now();
-      if (!this.#streak?.isFull) this.obstacle = undefined;
+      if (!this.#streak?.isFull) this.notReadyReason = undefined;
     }
   }
 }

@@ -33,7 +33,7 @@ async function onTheLog(name: string): Promise<Launch> {
     });
     return {
       endpoints,
-      obstacle: () => host.obstacle,
+      notReadyReason: () => host.notReadyReason,
       complaints: () => host.complaints,
       metrics: () => host.metrics(),
       stop: () => host.stop(),
@@ -62,11 +62,16 @@ export async function serve(name: string, options: SettingOptions): Promise<void
   let reader: Reader | undefined;
   const whileStarting = () =>
     reader?.damage ? `the log is damaged: ${reader.damage.message}` : (reader?.newer?.message ?? "starting");
-  const obstacle = () => (service ? service.obstacle?.() : whileStarting());
-  const own = new ProcessMetrics({ name, obstacle, reader: () => reader });
+  const notReadyReason = () => (service ? service.notReadyReason?.() : whileStarting());
+  const own = new ProcessMetrics({ name, notReadyReason, reader: () => reader });
   const metrics = async () => (await own.text()) + ((await service?.metrics?.()) ?? "");
   const complaints = () => service?.complaints?.() ?? [];
-  const health = await serveHealth(settings, () => (signal.aborted ? "stopping" : obstacle()), metrics, complaints);
+  const health = await serveHealth(
+    settings,
+    () => (signal.aborted ? "stopping" : notReadyReason()),
+    metrics,
+    complaints,
+  );
   logger.info({ service: name, health: health.url }, "starting");
   try {
     service = await launch(settings, logger, signal, (next) => {

@@ -21,7 +21,9 @@ export interface Remains {
 
 /** Every record that the stream holds, gaps or not. In batches, as an open feed fetches ahead without bound. */
 async function* heldRecords(log: Log, { first, position, missing }: StreamFacts): AsyncGenerator<StoredRecord> {
-  for (let [next, left] = [first, position + 1 - first - missing]; left > 0; ) {
+  let next = first;
+  let left = position + 1 - first - missing;
+  while (left > 0) {
     const batch = await readBatch(log, next, (_last, count) => count === left);
     const last = batch.at(-1);
     if (!last) throw new UserError(`NATS did not give the record at position ${next}; restart it`);

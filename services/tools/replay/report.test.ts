@@ -163,7 +163,8 @@ test("a match that Agones kept and the policy would end is counted", async () =>
 });
 
 test("the brake keeps matches past their deadline", async () => {
-  const [world, names] = [new Shadowed(), ["a", "b", "c"]];
+  const world = new Shadowed();
+  const names = ["a", "b", "c"];
   for (const name of names) world.addresses([ADDRESS], { name }).starts(name, "Allocated", { nodeName: name });
   for (const name of names) world.at(10).addresses([], { name }).ends(name);
   for (const name of names) world.at(900).addresses([ADDRESS], { name });

@@ -1,10 +1,10 @@
-import type { Entity, GameServer, Handout } from "../entities.ts";
+import type { AllocatedServer, Entity, GameServer } from "../entities.ts";
 import type { AllocationEvent } from "../events.ts";
 import type { StateView } from "../state.ts";
-import { deleting, type Moment, newResource, withSpec } from "./moment.ts";
+import { deleting, type LogPoint, newResource, withSpec } from "./moment.ts";
 
 /** It shares its parts with the server, so remembering an answer costs little. */
-export const handoutOf = ({
+export const allocatedServerOf = ({
   name,
   labels,
   annotations,
@@ -13,7 +13,7 @@ export const handoutOf = ({
   counters,
   lists,
   pod,
-}: GameServer): Handout => ({
+}: GameServer): AllocatedServer => ({
   name,
   labels,
   annotations,
@@ -24,7 +24,7 @@ export const handoutOf = ({
   ...(pod && { pod: { ips: pod.ips } }),
 });
 
-export function evolveAllocation(state: StateView, event: AllocationEvent, at: Moment): Entity | undefined {
+export function evolveAllocation(state: StateView, event: AllocationEvent, at: LogPoint): Entity | undefined {
   const key = event.entity;
   const policy = state.get("gsap", key);
   const used = ({ request, expiresMs }: { request: string; expiresMs: number }) => ({
@@ -41,7 +41,7 @@ export function evolveAllocation(state: StateView, event: AllocationEvent, at: M
       return policy && deleting(policy, at);
     case "AllocationKeyAnswered": {
       const server = state.server(event.server);
-      return server && { ...used(event), handout: handoutOf(server) };
+      return server && { ...used(event), handout: allocatedServerOf(server) };
     }
     case "AllocationKeyForwarded":
       return { ...used(event), forwardedTo: event.cluster };

@@ -1,11 +1,11 @@
 import type { Autoscaler } from "../entities.ts";
 import type { AutoscalerEvent } from "../events.ts";
-import { deleting, type Moment, newResource, withSpec } from "./moment.ts";
+import { deleting, type LogPoint, newResource, withSpec } from "./moment.ts";
 
 export function evolveAutoscaler(
   autoscaler: Autoscaler | undefined,
   event: AutoscalerEvent,
-  at: Moment,
+  at: LogPoint,
 ): Autoscaler | undefined {
   switch (event.type) {
     case "AutoscalerApplied":

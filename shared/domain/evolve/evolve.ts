@@ -16,11 +16,11 @@ import type { State } from "../state.ts";
 import { evolveAllocation } from "./allocation.ts";
 import { evolveAutoscaler } from "./autoscaler.ts";
 import { evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
-import { type Moment, newResource } from "./moment.ts";
+import { type LogPoint, newResource } from "./moment.ts";
 import { evolveNode } from "./node.ts";
 import { evolveObject } from "./object.ts";
+import { updateOwnerTotals } from "./owner-totals.ts";
 import { evolvePod } from "./pod.ts";
-import { keepScore } from "./score.ts";
 import { evolveServer, newMember, newServer } from "./server.ts";
 
 /** An event with its entity on either side of it. */
@@ -30,7 +30,7 @@ export interface Change {
   after: Entity | undefined;
 }
 
-function nextServer(state: State, event: ServerEvent, at: Moment): GameServer | undefined {
+function nextServer(state: State, event: ServerEvent, at: LogPoint): GameServer | undefined {
   if (event.type === "GameServerApplied") {
     return newServer(newResource(event.entity, event.uid, event.metadata, at), event.spec);
   }
@@ -41,11 +41,11 @@ function nextServer(state: State, event: ServerEvent, at: Moment): GameServer | 
   const server = state.server(event.entity);
   if (!server || event.type === "GameServerDeleted") return undefined;
   const after = evolveServer(server, event, at);
-  if (after.state !== server.state) keepScore(state, server, after, at);
+  if (after.state !== server.state) updateOwnerTotals(state, server, after, at);
   return after;
 }
 
-function moveHorizon(state: State, position: number, at: Moment): void {
+function moveHorizon(state: State, position: number, at: LogPoint): void {
   state.horizon = Math.max(state.horizon, position);
   for (const used of state.all("key")) {
     if (used.position < state.horizon && used.expiresMs <= at.timeMs) state.put(used.key, undefined);
@@ -55,7 +55,7 @@ function moveHorizon(state: State, position: number, at: Moment): void {
   }
 }
 
-function next(state: State, event: Event, at: Moment): Entity | undefined {
+function next(state: State, event: Event, at: LogPoint): Entity | undefined {
   const key = event.entity;
   if (isServerEvent(event)) return nextServer(state, event, at);
   if (isPodEvent(event)) {
@@ -81,7 +81,7 @@ function next(state: State, event: Event, at: Moment): Entity | undefined {
   }
 }
 
-export function evolve(state: State, event: Event, at: Moment): Change {
+export function evolve(state: State, event: Event, at: LogPoint): Change {
   const before = state.entity(event.entity);
   const after = next(state, event, at);
   state.put(event.entity, after);

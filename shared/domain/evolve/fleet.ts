@@ -1,21 +1,25 @@
-import { rulingAutoscaler } from "../autoscalers.ts";
+import { activeAutoscaler } from "../autoscalers.ts";
 import type { Fleet, GameServerSet } from "../entities.ts";
 import type { EventOf, FleetEvent } from "../events.ts";
 import type { StateView } from "../state.ts";
-import { deleting, type Moment, newResource, withSpec } from "./moment.ts";
+import { deleting, type LogPoint, newResource, withSpec } from "./moment.ts";
 
 type SetEvent = Extract<FleetEvent, { type: `GameServerSet${string}` }>;
 
 export const isSetEvent = (event: FleetEvent): event is SetEvent => event.type.startsWith("GameServerSet");
 
-function appliedSet(set: GameServerSet | undefined, event: EventOf<"GameServerSetApplied">, at: Moment): GameServerSet {
+function appliedSet(
+  set: GameServerSet | undefined,
+  event: EventOf<"GameServerSetApplied">,
+  at: LogPoint,
+): GameServerSet {
   const serverSpec = { ...event.serverSpec, template: event.spec.template.spec.template };
   if (set?.uid === event.uid) return { ...withSpec(set, event.spec, at, event.metadata), serverSpec };
   const resource = newResource(event.entity, event.uid, event.metadata, at);
   return { ...resource, ...(event.owner && { owner: event.owner }), spec: event.spec, serverSpec };
 }
 
-export function evolveSet(set: GameServerSet | undefined, event: SetEvent, at: Moment): GameServerSet | undefined {
+export function evolveSet(set: GameServerSet | undefined, event: SetEvent, at: LogPoint): GameServerSet | undefined {
   if (event.type === "GameServerSetApplied") return appliedSet(set, event, at);
   if (!set) return undefined;
   switch (event.type) {
@@ -40,10 +44,10 @@ export function evolveSet(set: GameServerSet | undefined, event: SetEvent, at: M
   }
 }
 
-export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEvent>, at: Moment): Fleet | undefined {
+export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEvent>, at: LogPoint): Fleet | undefined {
   const fleet = state.fleet(event.entity);
   const following = (before: Fleet, after: Fleet): Fleet =>
-    before.spec.replicas === after.spec.replicas || rulingAutoscaler(state, before.key)
+    before.spec.replicas === after.spec.replicas || activeAutoscaler(state, before.key)
       ? after
       : { ...after, desiredReplicas: after.spec.replicas };
   if (event.type === "FleetApplied") {

@@ -4,12 +4,12 @@ import type { Resource } from "../entities.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../keys.ts";
 
 /** Where and when in the log an event stands. */
-export interface Moment {
+export interface LogPoint {
   position: number;
   timeMs: number;
 }
 
-export const newResource = (key: EntityKey, uid: string, metadata: Metadata, at: Moment): Resource => ({
+export const newResource = (key: EntityKey, uid: string, metadata: Metadata, at: LogPoint): Resource => ({
   key,
   position: at.position,
   namespace: namespaceOf(key),
@@ -24,14 +24,14 @@ export const newResource = (key: EntityKey, uid: string, metadata: Metadata, at:
 export function withSpec<R extends Resource & { spec: unknown }>(
   resource: R,
   spec: R["spec"],
-  at: Moment,
+  at: LogPoint,
   meta?: Metadata,
 ): R {
   const generation = resource.generation + (sameValue(resource.spec, spec) ? 0 : 1);
   return { ...resource, ...meta, spec, generation, position: at.position };
 }
 
-export const deleting = <R extends Resource>(resource: R, at: Moment): R => ({
+export const deleting = <R extends Resource>(resource: R, at: LogPoint): R => ({
   ...resource,
   deletionMs: resource.deletionMs ?? at.timeMs,
   position: at.position,

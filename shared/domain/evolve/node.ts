@@ -2,12 +2,12 @@ import { produce } from "immer";
 import type { Address, Node } from "../entities.ts";
 import type { NodeEvent } from "../events.ts";
 import { nameOf } from "../keys.ts";
-import type { Moment } from "./moment.ts";
+import type { LogPoint } from "./moment.ts";
 
 /** Bounds a node whose addresses keep changing. Far more than one node has at a time. */
 const LOST_ADDRESSES_KEPT = 32;
 
-function observe(node: Node, { addresses, readMs }: { addresses: Address[]; readMs?: number }, at: Moment): void {
+function observe(node: Node, { addresses, readMs }: { addresses: Address[]; readMs?: number }, at: LogPoint): void {
   const observation = ++node.observations;
   const listed = new Set(addresses.map(({ address }) => address));
   const justLost = new Set(node.addresses.map(({ address }) => address).filter((address) => !listed.has(address)));
@@ -20,7 +20,7 @@ function observe(node: Node, { addresses, readMs }: { addresses: Address[]; read
   else node.readMs = Math.min(readMs, at.timeMs);
 }
 
-export function evolveNode(node: Node | undefined, event: NodeEvent, at: Moment): Node | undefined {
+export function evolveNode(node: Node | undefined, event: NodeEvent, at: LogPoint): Node | undefined {
   if (event.type === "NodeRegistered") {
     const { type: _, entity: key, ...seen } = event;
     const observed = { observations: 1, observedMs: at.timeMs, lost: [] };

@@ -1,8 +1,12 @@
 import type { Entity, Resource } from "../entities.ts";
 import type { ObjectEvent } from "../events.ts";
-import type { Moment } from "./moment.ts";
+import type { LogPoint } from "./moment.ts";
 
-export function evolveObject(entity: Entity | undefined, event: ObjectEvent, { position }: Moment): Entity | undefined {
+export function evolveObject(
+  entity: Entity | undefined,
+  event: ObjectEvent,
+  { position }: LogPoint,
+): Entity | undefined {
   if (!entity || !("namespace" in entity)) return entity;
   if (event.type === "ObjectDeleted") {
     return entity.object?.uid === event.uid

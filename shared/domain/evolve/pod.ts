@@ -1,7 +1,7 @@
 import type { GameServer, Pod } from "../entities.ts";
 import type { EventOf, PodEvent } from "../events.ts";
 import { copyPod, copyServer } from "./copy.ts";
-import type { Moment } from "./moment.ts";
+import type { LogPoint } from "./moment.ts";
 import { enter } from "./server.ts";
 
 function record(pod: Pod, event: Exclude<PodEvent, EventOf<"PodCreated" | "PodRefused">>): void {
@@ -39,7 +39,7 @@ function record(pod: Pod, event: Exclude<PodEvent, EventOf<"PodCreated" | "PodRe
   }
 }
 
-export function evolvePod(server: GameServer, event: PodEvent, at: Moment): GameServer {
+export function evolvePod(server: GameServer, event: PodEvent, at: LogPoint): GameServer {
   const draft = copyServer(server, at.position);
   if (event.type === "PodRefused") {
     draft.podRefusal = event.message;

@@ -11,9 +11,9 @@ import { own } from "../../support/records.ts";
 import type { GameServer, GameServerSet, Owner, Resource, ServerState } from "../entities.ts";
 import type { EventOf, ServerEvent } from "../events.ts";
 import { copyServer } from "./copy.ts";
-import { type Moment, newResource } from "./moment.ts";
+import { type LogPoint, newResource } from "./moment.ts";
 
-export function enter(server: GameServer, state: ServerState, at: Moment): void {
+export function enter(server: GameServer, state: ServerState, at: LogPoint): void {
   if (server.state !== state) {
     server.stateSinceMs = at.timeMs;
     server.claimWithinMs = undefined;
@@ -56,7 +56,7 @@ function inheritanceFrom(set: GameServerSet): Metadata & { owner: Owner } {
   };
 }
 
-export function newMember(set: GameServerSet, event: EventOf<"GameServerCreated">, at: Moment): GameServer {
+export function newMember(set: GameServerSet, event: EventOf<"GameServerCreated">, at: LogPoint): GameServer {
   const inheritance = inheritances.get(set) ?? inheritanceFrom(set);
   inheritances.set(set, inheritance);
   const server = newServer(newResource(event.entity, event.uid, inheritance, at), set.serverSpec);
@@ -87,7 +87,7 @@ function edited(values: readonly string[], change: { removed: string[]; added: s
 
 type Change = Exclude<ServerEvent, EventOf<"GameServerApplied" | "GameServerCreated" | "GameServerDeleted">>;
 
-export function evolveServer(server: GameServer, event: Change, at: Moment): GameServer {
+export function evolveServer(server: GameServer, event: Change, at: LogPoint): GameServer {
   const draft = copyServer(server, at.position);
   if ("call" in event && event.call) draft.lastCall = event.call;
   switch (event.type) {

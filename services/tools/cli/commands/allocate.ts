@@ -1,12 +1,12 @@
 import {
   ALLOCATION_PATH,
+  type AllocationOutcome,
   type AllocationStatus,
   allocationRequest,
   allocationResult,
   checkAllocation,
   type GameServerAllocation,
   NO_CAPACITY,
-  type Outcome,
 } from "../../../../shared/agones/allocation.ts";
 import {
   type AllocationOptions,
@@ -107,7 +107,7 @@ function optionsFor(flags: AllocateOptions, { metadata, spec }: GameServerAlloca
 }
 
 /** No capacity may come under any status, even 200, by the allocator's setting. */
-async function outcomeOf(answer: Answer): Promise<Outcome> {
+async function outcomeOf(answer: Answer): Promise<AllocationOutcome> {
   if (answer.ok) {
     const reply = parseJson(await textOf(answer));
     return isRecord(reply) && reply.gameServerName === "" ? { state: "UnAllocated", why: NO_CAPACITY } : { reply };

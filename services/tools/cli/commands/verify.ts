@@ -1,5 +1,5 @@
 import { UserError } from "../../../../shared/support/errors.ts";
-import { harmless } from "../../../../shared/support/terminal.ts";
+import { escapeControls } from "../../../../shared/support/terminal.ts";
 import type { Overdue } from "../../replay/verify/overdue.ts";
 import { type Verification, verifyRecording } from "../../replay/verify/verify.ts";
 import type { GlobalOptions } from "../endpoints.ts";
@@ -62,7 +62,7 @@ function totals(report: Verification): string[] {
 export async function verify(file: string | undefined, options: VerifyOptions): Promise<void> {
   const report = await verifyRecording(await openRecording(file, options));
   if (options.output === "json" || options.output === "yaml") await printData(report, options.output);
-  else for (const line of [...findings(report), ...totals(report)]) await print(harmless(line));
+  else for (const line of [...findings(report), ...totals(report)]) await print(escapeControls(line));
   if (report.ok) return;
   const [first] = report.differences;
   throw new UserError(

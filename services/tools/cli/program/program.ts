@@ -2,7 +2,7 @@
 
 import { createRequire } from "node:module";
 import { Command } from "commander";
-import { harmlessLines } from "../../../../shared/support/terminal.ts";
+import { escapeControlsInLines } from "../../../../shared/support/terminal.ts";
 import { DEFAULT_DATA } from "../endpoints.ts";
 import { addDrillCommands } from "./drills.ts";
 import { addExplainCommand } from "./explain.ts";
@@ -26,7 +26,7 @@ export function buildProgram(): Command {
     .option("--token <token>", "that api's token (MATCHYARD_TOKEN, which other users cannot see)")
     .option("-n, --namespace <name>", "the namespace (default: default)")
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: (text, write) => write(harmlessLines(text)) })
+    .configureOutput({ outputError: (text, write) => write(escapeControlsInLines(text)) })
     .showHelpAfterError("(--help shows the usage)");
   addRunningCommands(program);
   addResourceCommands(program);

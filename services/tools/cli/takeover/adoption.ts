@@ -14,7 +14,8 @@ export function rehearseAdoption(objects: Sighting[]) {
   const state = new State("rehearsal");
   const notAdopted: { object: string; cause: string }[] = [];
   for (const sighting of objects.toSorted((a, b) => rankOf(a) - rankOf(b))) {
-    const [position, id] = [state.position + 1, sighting.key];
+    const position = state.position + 1;
+    const id = sighting.key;
     const { commit, result } = decide(state, takeOverObject, { ...sighting, version: null }, { id, by: "cli", now: 0 });
     if (result) notAdopted.push({ object: sighting.key, cause: result });
     if (commit)

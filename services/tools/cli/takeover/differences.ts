@@ -5,7 +5,7 @@ import { withoutAssignedValues } from "../../../../shared/agones/exported.ts";
 import { describeCause } from "../../../../shared/agones/metadata.ts";
 import { AUTO_READY_ANNOTATION } from "../../../../shared/agones/names.ts";
 import { warningsAbout } from "../../../../shared/agones/warnings.ts";
-import { rulingAutoscaler, targetOf } from "../../../../shared/domain/autoscalers.ts";
+import { activeAutoscaler, targetOf } from "../../../../shared/domain/autoscalers.ts";
 import { devAddress } from "../../../../shared/domain/game-server.ts";
 import type { StateView } from "../../../../shared/domain/state.ts";
 import { nodeObservation } from "../../../../shared/kube/node-facts.ts";
@@ -39,7 +39,9 @@ function warningsIn({ objects }: Cluster): [string, string[]][] {
 }
 
 export function differencesIn(state: StateView, cluster: Cluster): { difference: string; objects: string[] }[] {
-  const [servers, fleets, autoscalers] = [[...state.all("gs")], [...state.all("fleet")], [...state.all("fas")]];
+  const servers = [...state.all("gs")];
+  const fleets = [...state.all("fleet")];
+  const autoscalers = [...state.all("fas")];
   const nodesWhere = (test: (node: Cluster["nodes"][number]) => unknown) =>
     cluster.nodes.filter(test).map(({ metadata }) => metadata.name);
   const cordoned = new Set(nodesWhere((node) => nodeObservation(node).unschedulable));
@@ -54,11 +56,11 @@ export function differencesIn(state: StateView, cluster: Cluster): { difference:
     ],
     [
       "While an autoscaler sets a fleet's size, that is in status.desiredReplicas, and spec.replicas stands still:",
-      keysOf(fleets.filter(({ key }) => rulingAutoscaler(state, key))),
+      keysOf(fleets.filter(({ key }) => activeAutoscaler(state, key))),
     ],
     [
       "Of two autoscalers on a fleet only the older acts. These would not:",
-      keysOf(autoscalers.filter((one) => (rulingAutoscaler(state, targetOf(one)) ?? one) !== one)),
+      keysOf(autoscalers.filter((one) => (activeAutoscaler(state, targetOf(one)) ?? one) !== one)),
     ],
     [
       "Ready servers on a node that is cordoned or being drained are replaced elsewhere:",

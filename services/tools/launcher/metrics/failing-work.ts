@@ -1,9 +1,9 @@
 import type { FailingWork } from "../../../../shared/service/failing-work.ts";
-import { Families } from "../../../../shared/service/metrics.ts";
+import { MetricFamilies } from "../../../../shared/service/metrics.ts";
 
 /** For the parts of one process: its services, and the keeper of its witness file. */
 export function failingWorkMetrics(parts: readonly { name: string; failing: FailingWork }[]): Promise<string> {
-  const families = new Families();
+  const families = new MetricFamilies();
   const lasting = families.gauge("matchyard_failing_work", "Pieces of work that keep failing.", ["component"]);
   const failures = families.counter("matchyard_work_failures_total", "Attempts that failed.", ["component"]);
   for (const { name, failing } of parts) {

@@ -1,15 +1,16 @@
 // A process's work queues and its use of the Kubernetes API, under the names that Agones's dashboards ask for.
 
-import type { Families } from "../../../../shared/service/metrics.ts";
-import { mirrorTally, queueTally, requestTally } from "../../../../shared/support/tallies.ts";
+import type { MetricFamilies } from "../../../../shared/service/metrics.ts";
+import { mirrorTally, queueTally, requestTally } from "../../../../shared/support/process-counters.ts";
 
 const PREFIX = "agones_k8s_client_";
 
-function adders(families: Families, labelNames: string[]) {
+function adders(families: MetricFamilies, labelNames: string[]) {
   const counter = (name: string, help: string) => families.counter(PREFIX + name, help, labelNames);
   /** The dashboards divide a sum by a count, and need no buckets. */
   const mean = (name: string, help: string) => {
-    const [sums, counts] = [counter(`${name}_sum`, help), counter(`${name}_count`, help)];
+    const sums = counter(`${name}_sum`, help);
+    const counts = counter(`${name}_count`, help);
     return (labels: Record<string, string>, sum: number, count: number) => {
       sums.inc(labels, sum);
       counts.inc(labels, count);
@@ -18,7 +19,7 @@ function adders(families: Families, labelNames: string[]) {
   return { counter, mean, gauge: (name: string, help: string) => families.gauge(PREFIX + name, help, labelNames) };
 }
 
-function describeQueues(families: Families): void {
+function describeQueues(families: MetricFamilies): void {
   const { counter, gauge, mean } = adders(families, ["queue_name"]);
   const depth = gauge("workqueue_depth", "Subjects that wait in a work queue.");
   const added = counter("workqueue_items_total", "Subjects added to it.");
@@ -35,7 +36,7 @@ function describeQueues(families: Families): void {
   }
 }
 
-function describeRequests(families: Families): void {
+function describeRequests(families: MetricFamilies): void {
   const total = adders(families, ["verb", "code"]).counter("http_request_total", "Requests to the Kubernetes API.");
   const took = adders(families, ["verb", "endpoint"]).mean("http_request_duration_seconds", "Time until the answer.");
   for (const [key, row] of requestTally.rows) {
@@ -45,7 +46,7 @@ function describeRequests(families: Families): void {
   }
 }
 
-function describeMirrors(families: Families): void {
+function describeMirrors(families: MetricFamilies): void {
   const { counter, gauge, mean } = adders(families, ["resource"]);
   const version = gauge("cache_last_resource_version", "How far the copy of a resource has got.");
   const lists = counter("cache_list_total", "Whole lists that were read.");
@@ -68,7 +69,7 @@ function describeMirrors(families: Families): void {
   }
 }
 
-export function describeWorkings(families: Families): void {
+export function describeWorkings(families: MetricFamilies): void {
   describeQueues(families);
   describeRequests(families);
   describeMirrors(families);

@@ -3,7 +3,7 @@ import { NEWEST_LEVEL } from "../../../../shared/domain/format.ts";
 import type { State } from "../../../../shared/domain/state.ts";
 import type { Head } from "../../../../shared/log/log.ts";
 import type { Reader } from "../../../../shared/log/reader.ts";
-import { Families } from "../../../../shared/service/metrics.ts";
+import { MetricFamilies } from "../../../../shared/service/metrics.ts";
 import { systemClock as clock } from "../../../../shared/support/clock.ts";
 import { describeWorkings } from "./internals.ts";
 
@@ -37,7 +37,7 @@ function stateOf(reader: Reader | undefined): State | undefined {
   }
 }
 
-function describeLinuxProcess(families: Families): void {
+function describeLinuxProcess(families: MetricFamilies): void {
   const [, kibibytes] = /^VmSize:\s*(\d+)/m.exec(readFileSync("/proc/self/status", "utf8")) ?? [];
   families.gauge("process_virtual_memory_bytes", "Virtual memory.").set(Number(kibibytes) * 1024);
   families.gauge("process_open_fds", "Open files and sockets.").set(readdirSync("/proc/self/fd").length);
@@ -46,7 +46,7 @@ function describeLinuxProcess(families: Families): void {
 interface Watched {
   name: string;
   /** What `/ready` says. */
-  obstacle(): string | undefined;
+  notReadyReason(): string | undefined;
   reader(): Reader | undefined;
 }
 
@@ -60,10 +60,10 @@ export class ProcessMetrics {
   }
 
   async text(): Promise<string> {
-    const families = new Families();
+    const families = new MetricFamilies();
     await this.#describeReader(families);
     const status = families.gauge("agones_healthcheck_status", "0 if the service is ready, 1 if not.", ["check"]);
-    status.set({ check: this.#watched.name }, this.#watched.obstacle() ? 1 : 0);
+    status.set({ check: this.#watched.name }, this.#watched.notReadyReason() ? 1 : 0);
     // prom-client's own process metrics would sample the event loop a hundred times a second.
     const { user, system } = process.cpuUsage();
     families.counter("process_cpu_seconds_total", "User and system CPU time.").inc((user + system) / 1e6);
@@ -74,7 +74,7 @@ export class ProcessMetrics {
     return families.text();
   }
 
-  async #describeReader(families: Families): Promise<void> {
+  async #describeReader(families: MetricFamilies): Promise<void> {
     const reader = this.#watched.reader();
     if (reader) {
       // Scrapes that overlap share one request.

@@ -1,7 +1,7 @@
 import { openSync } from "node:fs";
 import { type Logger, multistream, pino } from "pino";
 import { linesTo, loggerOptions } from "../../../../shared/service/logger.ts";
-import { harmless } from "../../../../shared/support/terminal.ts";
+import { escapeControls } from "../../../../shared/support/terminal.ts";
 
 const LONGEST_LINE = 400;
 
@@ -12,7 +12,7 @@ export function shortLine(json: string): string {
     ([key, value]) => ` ${key}=${JSON.stringify(value)}`,
   );
   const line = `${pino.levels.labels[level]}: ${service ? `${service}: ` : ""}${msg}${details.join("")}`;
-  return harmless(line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}...` : line);
+  return escapeControls(line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}...` : line);
 }
 
 /** Everything goes to the file. Warnings and worse also go to standard error. */

@@ -83,10 +83,10 @@ export async function up(options: UpOptions): Promise<void> {
     const served = await startServices(host, settings, data, signal);
     // Only now, so that a start that fails leaves a log on which the previous release still runs.
     await host.start("up", raiseAtStart, settings);
-    const obstacle = () => host.obstacle;
-    const own = new ProcessMetrics({ name: "up", obstacle, reader: () => host.reader });
+    const notReadyReason = () => host.notReadyReason;
+    const own = new ProcessMetrics({ name: "up", notReadyReason, reader: () => host.reader });
     const metrics = async () => (await own.text()) + (await host.metrics());
-    const health = await serveHealth(settings, obstacle, metrics, () => host.complaints);
+    const health = await serveHealth(settings, notReadyReason, metrics, () => host.complaints);
     undo.push(health.stop);
     const endpoints = { ...served, metrics: `${health.url}/metrics` };
     if (file.includes("-")) undo.push(() => void process.stdin.destroy());

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { delimiter, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { StateView } from "../../../../shared/domain/state.ts";
-import { harmlessLines } from "../../../../shared/support/terminal.ts";
+import { escapeControlsInLines } from "../../../../shared/support/terminal.ts";
 import { DEFAULT_DATA, type Endpoints, endpointsFile } from "../../cli/endpoints.ts";
 import { layoutOf } from "./folder.ts";
 
@@ -40,7 +40,7 @@ export function welcome(data: string, endpoints: Endpoints, state: StateView): s
     ? ["get gs", "allocate", `scale fleet ${fleet.name} --replicas 5`, "events"].map((text) => text + namespace)
     : ["get nodes", `apply -f ${shellWord(join(PACKAGE, "infra/example/fleet.yaml"))}`, "get gs"];
   const program = programFrom(folder);
-  return harmlessLines(
+  return escapeControlsInLines(
     [
       "",
       "Matchyard is up. Ctrl-C stops it and its game servers.",

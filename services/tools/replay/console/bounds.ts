@@ -1,6 +1,7 @@
 // Keeps a chronicle's memory within bounds, by dropping its oldest part.
-import { type Chronicle, indexAt, type Life, type Step } from "../../../../shared/console/chronicle.ts";
+
 import type { Mark } from "../../../../shared/console/contract.ts";
+import { type ConsoleHistory, indexAt, type Life, type Step } from "../../../../shared/console/history.ts";
 
 /** Rough sizes in memory. */
 export const BYTES = { life: 700, step: 90, mark: 700 };
@@ -26,14 +27,14 @@ const lifeBytes = ({ steps, marks, keys, formerLabels, labels, annotations }: Li
 const sum = <Item>(items: Item[], bytesOf: (item: Item) => number): number =>
   items.reduce((total, item) => total + bytesOf(item), 0);
 
-export const weigh = ({ lives, nodes, fleets, marks, forwarded }: Chronicle): number =>
+export const weigh = ({ lives, nodes, fleets, marks, forwarded }: ConsoleHistory): number =>
   sum(lives, lifeBytes) +
   sum(nodes, (node) => BYTES.mark * (node.steps.length + node.marks.length)) +
   sum(fleets, ({ steps }) => BYTES.step * steps.length) +
   BYTES.mark * (marks.length + forwarded.length);
 
 /** Every moment from `timeMs` on looks as it did. Lists are changed in place, as their maker holds on to them. */
-export function forgetBefore(chronicle: Chronicle, timeMs: number): void {
+export function forgetBefore(chronicle: ConsoleHistory, timeMs: number): void {
   const dropSteps = (steps: Step<unknown[]>[]) => steps.splice(0, Math.max(0, indexAt(steps, timeMs)));
   const isKept = (mark: Mark) => mark.timeMs >= timeMs;
   chronicle.lives = chronicle.lives.filter(({ steps }) => {

@@ -1,5 +1,5 @@
-import type { Chronicle, FleetHistory, Life, NodeHistory, Step } from "../../../../shared/console/chronicle.ts";
 import type { Mark } from "../../../../shared/console/contract.ts";
+import type { ConsoleHistory, FleetHistory, Life, NodeHistory, Step } from "../../../../shared/console/history.ts";
 import { bestAddress } from "../../../../shared/domain/addresses.ts";
 import { describeEvent } from "../../../../shared/domain/describe-event.ts";
 import { describeCondition } from "../../../../shared/domain/describe-evidence.ts";
@@ -23,7 +23,7 @@ const MOST_BYTES = 256 * 2 ** 20;
 /** Folds records into a state of its own, and keeps a chronicle of what they did. */
 export class Chronicler {
   readonly state: State;
-  readonly chronicle: Chronicle;
+  readonly chronicle: ConsoleHistory;
   readonly #namespace: string | undefined;
   readonly #mostBytes: number;
   readonly #lives = new Map<EntityKey, Life>();
@@ -94,7 +94,8 @@ export class Chronicler {
     const kind = kindOfMark(event);
     if (event.type === "EndingExplained") this.#explain(event);
     else if (kindOf(entity) === "gs") {
-      const [was, is] = [before, after] as (GameServer | undefined)[];
+      const was = before as GameServer | undefined;
+      const is = after as GameServer | undefined;
       const life = this.#followServer(was, is);
       if (!life || !was) return;
       const ends = isLive(was) && !(is && isLive(is));

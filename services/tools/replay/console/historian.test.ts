@@ -45,7 +45,8 @@ function outage() {
 }
 
 test("a period long past is shown as it was, beside the present, which follows the log past a trim", async () => {
-  const [run, kept] = [outage(), { after: 0 }];
+  const run = outage();
+  const kept = { after: 0 };
   run.runUntil(20_000);
   const ask = historianOf(run.world, kept);
   const past = { from: second(0), to: second(30) };

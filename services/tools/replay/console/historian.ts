@@ -1,6 +1,6 @@
 import { answer } from "../../../../shared/console/answer.ts";
-import { DEFAULT_SPAN_SECONDS, wantedFromMs } from "../../../../shared/console/chronicle.ts";
-import type { Asked, Question, Reply, Topic } from "../../../../shared/console/contract.ts";
+import type { Query, QueryParameters, Reply, Topic } from "../../../../shared/console/contract.ts";
+import { DEFAULT_SPAN_SECONDS, wantedFromMs } from "../../../../shared/console/history.ts";
 import { askHead } from "../../../../shared/log/history.ts";
 import type { Head } from "../../../../shared/log/log.ts";
 import { Reading, type Source } from "./reading.ts";
@@ -18,7 +18,7 @@ export class Historian {
     this.#whatIfs = new WhatIfs(source);
   }
 
-  async ask({ topic, question }: Asked): Promise<Reply<Topic>> {
+  async ask({ topic, question }: Query): Promise<Reply<Topic>> {
     const head = await askHead(this.#source.log);
     if (topic === "what-if") return this.#whatIfs.ask(head, question);
     const reading = this.#readingFor(head, question);
@@ -30,8 +30,9 @@ export class Historian {
   }
 
   /** Nothing, while someone else waits for another period of the past. */
-  #readingFor({ logId, nowMs }: Head, question: Question<"frame">): Reading | undefined {
-    const [fromMs, toMs] = [wantedFromMs(question, nowMs), Math.min(question.to ?? nowMs, nowMs)];
+  #readingFor({ logId, nowMs }: Head, question: QueryParameters<"frame">): Reading | undefined {
+    const fromMs = wantedFromMs(question, nowMs);
+    const toMs = Math.min(question.to ?? nowMs, nowMs);
     const holds = (reading: Reading | undefined) => reading?.logId === logId && reading.covers(fromMs, toMs);
     const isOver = toMs < nowMs;
     const isDropped = isOver && this.#live?.dropped(fromMs);

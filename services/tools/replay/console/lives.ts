@@ -1,5 +1,5 @@
-import type { Life } from "../../../../shared/console/chronicle.ts";
 import type { Phase } from "../../../../shared/console/contract.ts";
+import type { Life } from "../../../../shared/console/history.ts";
 import type { GameServer } from "../../../../shared/domain/entities.ts";
 import { fleetOf } from "../../../../shared/domain/game-server.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";

@@ -1,4 +1,4 @@
-import type { Chronicle } from "../../../../shared/console/chronicle.ts";
+import type { ConsoleHistory } from "../../../../shared/console/history.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import type { Until } from "../moment.ts";
 import type { Recording } from "../recording.ts";
@@ -6,7 +6,11 @@ import { checkCovers } from "../state-at.ts";
 import { Chronicler } from "./chronicler.ts";
 
 /** A recording up to `until`. With a namespace, only its servers and fleets, and every node. */
-export async function chronicleOf(recording: Recording, until: Until = {}, namespace?: string): Promise<Chronicle> {
+export async function chronicleOf(
+  recording: Recording,
+  until: Until = {},
+  namespace?: string,
+): Promise<ConsoleHistory> {
   const { position = recording.position, timeMs = recording.endMs } = until;
   checkCovers(recording, until);
   const chronicler = new Chronicler(recording.base, { namespace });

@@ -1,5 +1,5 @@
 // The process that reads history for the console. The api starts it when asked, and it ends with the api.
-import type { Fault, Order, Report, Setup } from "../../../../shared/console/messages.ts";
+import type { Fault, WorkerRequest, WorkerResponse, WorkerSetup } from "../../../../shared/console/messages.ts";
 import { LogDamagedError, UnavailableError } from "../../../../shared/log/errors.ts";
 import { Snapshots } from "../../../../shared/log/snapshots.ts";
 import { reachLog } from "../../../../shared/service/connect.ts";
@@ -16,19 +16,19 @@ function faultOf(error: unknown): Fault {
   return { reason: "Internal", message: error instanceof Error ? (error.stack ?? message) : message };
 }
 
-async function open(nats: Setup): Promise<Historian> {
+async function open(nats: WorkerSetup): Promise<Historian> {
   // Faults go to the api, which logs them.
   const logger = createLogger("silent");
   const log = await reachLog(nats, logger);
   return new Historian({ log, snapshots: new Snapshots(log, logger), clock: systemClock });
 }
 
-const report = (message: Report) => process.send?.(message);
+const report = (message: WorkerResponse) => process.send?.(message);
 
 process.once("disconnect", () => process.exit());
-process.once("message", (setup: Setup) => {
+process.once("message", (setup: WorkerSetup) => {
   const opening = open(setup);
-  process.on("message", ({ id, ...asked }: Order) => {
+  process.on("message", ({ id, ...asked }: WorkerRequest) => {
     opening
       .then((historian) => historian.ask(asked))
       .then(

@@ -1,4 +1,4 @@
-import type { Chronicle } from "../../../../shared/console/chronicle.ts";
+import type { ConsoleHistory } from "../../../../shared/console/history.ts";
 import { readRecords } from "../../../../shared/log/history.ts";
 import type { Head, Log } from "../../../../shared/log/log.ts";
 import type { Snapshots } from "../../../../shared/log/snapshots.ts";
@@ -22,13 +22,13 @@ export interface Source {
  */
 export class Reading {
   readonly logId: string;
-  job: Job<Chronicle> | undefined;
+  job: Job<ConsoleHistory> | undefined;
   readonly #source: Source;
   readonly #toMs: number;
   #fromMs: number;
   #chronicler: Chronicler | undefined;
   #aftermath: Aftermath | undefined;
-  #finished: Chronicle | undefined;
+  #finished: ConsoleHistory | undefined;
 
   constructor(source: Source, logId: string, fromMs: number, toMs = Infinity) {
     [this.#source, this.logId, this.#fromMs, this.#toMs] = [source, logId, fromMs, toMs];
@@ -49,7 +49,7 @@ export class Reading {
   }
 
   /** Nothing, while there is much left to read. */
-  async upTo(head: Head): Promise<Chronicle | undefined> {
+  async upTo(head: Head): Promise<ConsoleHistory | undefined> {
     if (this.#finished) return this.#finished;
     if (!this.job || this.job.settled) this.job = new Job(this.#source.clock, (job) => this.#read(head, job));
     return this.job.wait();
@@ -67,7 +67,7 @@ export class Reading {
     return chronicler;
   }
 
-  async #read(head: Head, job: Job<Chronicle>): Promise<Chronicle> {
+  async #read(head: Head, job: Job<ConsoleHistory>): Promise<ConsoleHistory> {
     // Retention may have overtaken a reading that nobody looked at for a while.
     if (!this.#chronicler || this.#chronicler.state.position + 1 < head.first)
       this.#chronicler = await this.#begin(head);

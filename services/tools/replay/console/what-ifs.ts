@@ -1,5 +1,5 @@
-import { pageOf, wantedFromMs } from "../../../../shared/console/chronicle.ts";
-import type { Answer, Period, Question, Reply } from "../../../../shared/console/contract.ts";
+import type { Period, QueryParameters, QueryResult, Reply } from "../../../../shared/console/contract.ts";
+import { pageOf, wantedFromMs } from "../../../../shared/console/history.ts";
 import { cutArchive } from "../../../../shared/log/archive-range.ts";
 import type { Head } from "../../../../shared/log/log.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
@@ -14,7 +14,7 @@ const PAGE_SIZE = 50;
 const RESULTS_KEPT = 4;
 const ORDER = ["lost", "saved", "unknown", undefined];
 
-function answerOf(result: WhatIf, period: Period, page: number | undefined): Answer<"what-if"> {
+function answerOf(result: WhatIf, period: Period, page: number | undefined): QueryResult<"what-if"> {
   const { differences = [], matchesSaved = 0, matchesLost = 0, unknown = 0 } = result.outcomes[0] ?? {};
   const row = ({ gameServer: name, namespace, node, match, recorded, replayed, details }: Difference) => ({
     ...{ name, namespace, node, match },
@@ -41,7 +41,7 @@ export class WhatIfs {
     this.#source = source;
   }
 
-  async ask(head: Head, question: Question<"what-if">): Promise<Reply<"what-if">> {
+  async ask(head: Head, question: QueryParameters<"what-if">): Promise<Reply<"what-if">> {
     const { page, set, ...when } = question;
     const [policy = {}, another] = parsePolicies(set.split(" ").filter(Boolean));
     if (another) throw new UserError("give each setting one value; `matchyard replay --set` sweeps several");
@@ -58,7 +58,7 @@ export class WhatIfs {
     return { answer: answerOf(result, run.period, page) };
   }
 
-  #start(key: string, head: Head, question: Question<"what-if">, policy: Overrides) {
+  #start(key: string, head: Head, question: QueryParameters<"what-if">, policy: Overrides) {
     if ([...this.#jobs.values()].some(({ job }) => job.isWanted)) return undefined;
     for (const [old, { job }] of this.#jobs) {
       if (job.settled && this.#jobs.size < RESULTS_KEPT) continue;

@@ -29,7 +29,8 @@ function ended(who: string, { timeMs, reason, message, from }: Ending): string[]
 
 function openSuspicion(server: GameServer, state: StateView, braked: boolean): string[] {
   const { suspicion, placement } = server;
-  const [node, policy] = [placement && state.nodeNamed(placement.nodeName), migrationPolicy.of(state)];
+  const node = placement && state.nodeNamed(placement.nodeName);
+  const policy = migrationPolicy.of(state);
   if (!suspicion || !placement || !node || !policy) return [];
   const what = suspicion.kind === "missing" ? "has been missing from" : "has been replaced on";
   const owed = policy.confirmations - mismatches(node, suspicion);

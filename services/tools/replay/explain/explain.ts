@@ -4,7 +4,7 @@ import { kindOf, nameOf, namespaceOf } from "../../../../shared/domain/keys.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { quote } from "../../../../shared/support/quote.ts";
-import { harmless } from "../../../../shared/support/terminal.ts";
+import { escapeControls } from "../../../../shared/support/terminal.ts";
 import type { Recording } from "../recording.ts";
 import { answerFor } from "./answer.ts";
 import type { Explanation, Question } from "./explanation.ts";
@@ -30,9 +30,12 @@ export async function explain(recording: Recording, question: Question): Promise
   if (snapshot && untilMs < snapshot.timeMs) {
     throw new UserError(`the history begins at ${describeTime(snapshot.timeMs)}, later than --until`);
   }
-  const [story, timeline, lookalikes] = [new Story(subject, state), new Timeline(question), new Lookalikes(subject)];
+  const story = new Story(subject, state);
+  const timeline = new Timeline(question);
+  const lookalikes = new Lookalikes(subject);
   if (!story.entity) for (const { key } of state.entities()) lookalikes.see(key);
-  let [omitted, stopped] = [0, false];
+  let omitted = 0;
+  let stopped = false;
   for await (const record of recording.records) {
     stopped = record.timeMs > untilMs;
     if (stopped) break;
@@ -58,7 +61,7 @@ export async function explain(recording: Recording, question: Question): Promise
     throw new UserError(`the log broke off at position ${state.position} of ${recording.position}`);
   }
   if (!story.entity) throw notFound(question, snapshot, lookalikes.hint());
-  const answer = answerFor(story, state).map(harmless);
+  const answer = answerFor(story, state).map(escapeControls);
   const asOf = { position: state.position, timeMs: state.timeMs };
   return { subject, answer, asOf, ...(snapshot && { snapshot }), timeline: timeline.lines, omitted };
 }

@@ -1,5 +1,5 @@
 import type { EventType, Evidence } from "../../../../shared/domain/events.ts";
-import type { Moment } from "../../../../shared/domain/evolve/moment.ts";
+import type { LogPoint } from "../../../../shared/domain/evolve/moment.ts";
 import type { EntityKey } from "../../../../shared/domain/keys.ts";
 
 export interface Question {
@@ -13,7 +13,7 @@ export interface Question {
 }
 
 /** An event, or a run of like events. Its own time and position are those of the first. */
-export interface Line extends Moment {
+export interface Line extends LogPoint {
   type: EventType;
   /** The service that decided or saw it. */
   by: string;
@@ -22,7 +22,7 @@ export interface Line extends Moment {
   /** Of a run on one entity, the last event; of a run over many servers, the first. */
   text: string;
   count: number;
-  last: Moment;
+  last: LogPoint;
   /** Counts the uses of the subject's name, from 1. */
   life: number;
   /** The server was Allocated when this happened to it. */
@@ -36,9 +36,9 @@ export interface Explanation {
   subject: EntityKey;
   /** Sentences, the most important first. */
   answer: string[];
-  asOf: Moment;
+  asOf: LogPoint;
   /** Where the history begins, if that is not the log's beginning. */
-  snapshot?: Moment;
+  snapshot?: LogPoint;
   timeline: Line[];
   /** Routine events that `all` would show. */
   omitted: number;

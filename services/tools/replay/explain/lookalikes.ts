@@ -15,7 +15,8 @@ export class Lookalikes {
   }
 
   see(key: EntityKey): void {
-    const [wanted, name] = [nameOf(this.#subject), nameOf(key)];
+    const wanted = nameOf(this.#subject);
+    const name = nameOf(key);
     if (!["gs", "gss", "fleet", "node"].includes(kindOf(key))) return;
     if (name === wanted && this.#namesakes.size < MOST) this.#namesakes.add(key);
     if (kindOf(key) !== kindOf(this.#subject)) return;

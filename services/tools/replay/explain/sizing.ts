@@ -1,5 +1,5 @@
 // The sentences on why a fleet has the size that it has.
-import { rulingAutoscaler } from "../../../../shared/domain/autoscalers.ts";
+import { activeAutoscaler } from "../../../../shared/domain/autoscalers.ts";
 import { describeEvent } from "../../../../shared/domain/describe-event.ts";
 import { describeTime } from "../../../../shared/domain/describe-evidence.ts";
 import type { Autoscaler } from "../../../../shared/domain/entities.ts";
@@ -30,7 +30,7 @@ export function aboutAutoscaler(story: Story): string[] {
 export function aboutFleetSize(story: Story, state: StateView): string[] {
   const fleet = state.fleet(story.subject);
   if (!fleet) return [];
-  const autoscaler = rulingAutoscaler(state, fleet.key);
+  const autoscaler = activeAutoscaler(state, fleet.key);
   const stuck = fleetConditions(state, fleet).find(({ type, status }) => type === "Progressing" && status === "False");
   return [
     ...(stuck ? [`It is stuck (${stuck.reason}): ${stuck.message}`] : []),

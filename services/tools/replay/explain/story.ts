@@ -40,7 +40,8 @@ export const serverIn = ({ event, before, after }: Change): GameServer | undefin
 
 /** Only the first cause counts: what follows it is clearing up. */
 function endingIn({ event, before, after }: Change, timeMs: number): Ending | undefined {
-  const [was, is] = [before, after] as (GameServer | undefined)[];
+  const was = before as GameServer | undefined;
+  const is = after as GameServer | undefined;
   const ended = (server?: GameServer) => !server || server.ending !== undefined || server.deletionMs !== undefined;
   if (!was || ended(was) || !ended(is)) return undefined;
   const { reason, message } = "reason" in event ? event : { reason: "Deleted", message: "it was deleted" };

@@ -1,6 +1,6 @@
 import { countOf, describeEvidence, describeTime } from "../../../../shared/domain/describe-evidence.ts";
 import { kindOf, nameOf } from "../../../../shared/domain/keys.ts";
-import { harmless } from "../../../../shared/support/terminal.ts";
+import { escapeControls } from "../../../../shared/support/terminal.ts";
 import type { Explanation, Line } from "./explanation.ts";
 
 const dayOf = (timeMs: number): string => describeTime(timeMs).slice(0, 10);
@@ -47,5 +47,5 @@ export function explanationLines({ subject, answer, asOf, snapshot, timeline, om
   }
   const hidden = omitted > 0 ? ` ${countOf(omitted, "routine event")} left out; --all shows everything.` : "";
   lines.push("", `As of position ${asOf.position}, ${describeTime(asOf.timeMs)}.${hidden}`);
-  return lines.map(harmless);
+  return lines.map(escapeControls);
 }

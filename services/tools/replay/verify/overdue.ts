@@ -3,10 +3,10 @@ import { type EntityKey, nodeKey } from "../../../../shared/domain/keys.ts";
 import { suspectsByNode } from "../../../../shared/domain/migration.ts";
 import { nextReadMs } from "../../../../shared/domain/node-reads.ts";
 import type { Controller } from "../../../../shared/domain/rule.ts";
+import { dryRun } from "../../../../shared/domain/rule.ts";
 import { isShadow } from "../../../../shared/domain/shadow.ts";
 import type { StateView } from "../../../../shared/domain/state.ts";
 import { changesOf, type FoldedRecord } from "../../../../shared/log/fold.ts";
-import { Random } from "../../../../shared/support/random.ts";
 import { migrationControllers } from "../../../migration/rules/migration.ts";
 
 /** A running service takes milliseconds. This leaves room for its restart. */
@@ -65,7 +65,7 @@ export class OverdueWatch {
   #look(state: StateView, { rule }: Controller, key: EntityKey): void {
     // No migration service runs beside Agones.
     if (isShadow(state)) return;
-    const [due] = rule.decide(state, key, { now: state.timeMs, attempt: 0, random: new Random(key) }).events;
+    const [due] = dryRun(state, rule, key, state.timeMs).events;
     if (this.#owed.get(key)?.type === due?.type) return;
     this.#settle(key, state.timeMs, "lapsed");
     if (due) this.#owed.set(key, { type: due.type, position: state.position, sinceMs: state.timeMs });

@@ -52,8 +52,8 @@ const rebuilt = <Input>(rule: Rule<Input, unknown>, rebuild: Rebuild<NoInfer<Inp
 /** All policies share one rule's name and logic. */
 const anyPolicy: Rule<{ entity: string; settings: Record<string, unknown> }> = {
   ...migrationPolicy.rule,
-  decide: (state, { entity, settings }, circumstances) =>
-    definePolicy(nameOf(entity), z.looseObject({})).rule.decide(state, settings, circumstances),
+  decide: (state, { entity, settings }, context) =>
+    definePolicy(nameOf(entity), z.looseObject({})).rule.decide(state, settings, context),
 };
 
 const LOG_THEIR_INPUT: Rule<never, unknown>[] = [

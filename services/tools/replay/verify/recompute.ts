@@ -45,7 +45,8 @@ const isObject = (value: unknown): value is Record<string, unknown> => typeof va
 function firstDifference(recorded: unknown, recomputed: unknown, path: string): string {
   if (isObject(recorded) && isObject(recomputed)) {
     for (const key of new Set([...Object.keys(recorded), ...Object.keys(recomputed)])) {
-      const [left, right] = [own(recorded, key), own(recomputed, key)];
+      const left = own(recorded, key);
+      const right = own(recomputed, key);
       if (!sameValue(left, right)) return firstDifference(left, right, `${path}.${key}`);
     }
   }

@@ -4,8 +4,8 @@ import { type EntityKey, kindOf, nameOf } from "../../../../shared/domain/keys.t
 import { migrationPolicy, suspectsByNode } from "../../../../shared/domain/migration.ts";
 import { nextReadMs } from "../../../../shared/domain/node-reads.ts";
 import type { Controller, Rule } from "../../../../shared/domain/rule.ts";
+import { dryRun } from "../../../../shared/domain/rule.ts";
 import type { StateView } from "../../../../shared/domain/state.ts";
-import { Random } from "../../../../shared/support/random.ts";
 import { migrationControllers } from "../../../migration/rules/migration.ts";
 
 export interface DueRead {
@@ -14,7 +14,7 @@ export interface DueRead {
 }
 
 export const eventsOf = <Input, Result>(state: StateView, rule: Rule<Input, Result>, input: Input, now: number) =>
-  rule.decide(state, input, { now, attempt: 0, random: new Random(rule.name) }).events;
+  dryRun(state, rule, input, now).events;
 
 /** What the migration service and the runtime have yet to do about one state. It looks only at what has changed. */
 export class Agenda {

@@ -69,7 +69,8 @@ function fateOf({ server, ending }: Life): Fate {
 }
 
 function effectOnMatch(fork: Fork, isUnknown: boolean): Difference["match"] {
-  const [recorded, replayed] = [fork.recorded.ending, fork.replayed.ending];
+  const recorded = fork.recorded.ending;
+  const replayed = fork.replayed.ending;
   // A match that the recording lost anyway, to whatever cause, is not the replayed policy's loss.
   if (replayed?.hadMatch) return fork.matchFinished || !recorded ? "lost" : undefined;
   if (!recorded?.byMigration || !recorded.hadMatch) return undefined;
@@ -81,7 +82,8 @@ export function differenceOf(fork: Fork, assumedReads: number): Difference | und
   const stateOf = ({ server, ending }: Life) => ending?.state ?? server.state;
   const { server, ending } = fork.replayed;
   const isUnknown = !ending && Boolean(server.suspicion || fork.undecidable);
-  const [recorded, replayed] = [stateOf(fork.recorded), isUnknown ? "unknown" : stateOf(fork.replayed)] as const;
+  const recorded = stateOf(fork.recorded);
+  const replayed = isUnknown ? "unknown" : stateOf(fork.replayed);
   if (recorded === replayed && !fork.matchBegan && !fork.matchFinished) return undefined;
   const match = effectOnMatch(fork, isUnknown);
   return {

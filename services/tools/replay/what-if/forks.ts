@@ -49,7 +49,8 @@ export class Forks {
     }
     if (fork.recorded.ending) return;
     fork.recorded = life;
-    const [had, has] = [holdsMatch(before), after !== undefined && holdsMatch(after)];
+    const had = holdsMatch(before);
+    const has = after !== undefined && holdsMatch(after);
     if (has && !had) fork.matchBegan = true;
     if (had && !has && (!life.ending || event.type === "ShutdownRequested")) fork.matchFinished = true;
   }

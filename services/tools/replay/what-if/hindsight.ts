@@ -124,7 +124,8 @@ export class Hindsight {
   decided({ event, before: { uid }, timeMs }: Step): void {
     if (!("evidence" in event)) return;
     const { evidence } = event;
-    const [node, earlier] = [this.#node(evidence.nodeName), this.#trials.get(uid)];
+    const node = this.#node(evidence.nodeName);
+    const earlier = this.#trials.get(uid);
     const isOpen = earlier !== undefined && earlier.backMs === undefined && event.type !== "MigrationSuspected";
     const isTimed = node.timed.has(evidence.advertised.address);
     const trial: Trial = isOpen ? earlier : { evidence, sinceMs: timeMs, isTimed, reads: 0 };
@@ -149,7 +150,8 @@ export class Hindsight {
 
   /** What the replayed policy does to a server on which it has parted from Agones. */
   findingOn(uid: string): Finding {
-    const [trial, casualty] = [this.#trials.get(uid), this.casualties.get(uid)];
+    const trial = this.#trials.get(uid);
+    const casualty = this.casualties.get(uid);
     const unknown = (why: string): Finding => ({ outcome: "unknown", why, trial });
     if (casualty?.isReplayed === false && !trial?.verdict) {
       return { outcome: "unknown", why: "nothing pointed to a migration until Agones's Event came, late" };

@@ -1,7 +1,7 @@
 import type { GameServer } from "../../../../shared/domain/entities.ts";
 import type { Event } from "../../../../shared/domain/events.ts";
 import { type Change, evolve } from "../../../../shared/domain/evolve/evolve.ts";
-import type { Moment } from "../../../../shared/domain/evolve/moment.ts";
+import type { LogPoint } from "../../../../shared/domain/evolve/moment.ts";
 import { asServer } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../../shared/domain/keys.ts";
 import { migrationPolicy, suspectsByNode } from "../../../../shared/domain/migration.ts";
@@ -31,7 +31,7 @@ export class Hypothesis {
   readonly #agenda: Agenda;
   /** The recording's servers as of the commit in hand. Its own fold is a whole record ahead. */
   readonly #recorded = new Map<EntityKey, GameServer>();
-  #at: Moment;
+  #at: LogPoint;
 
   constructor(base: State, overrides: Overrides) {
     this.overrides = overrides;
@@ -73,7 +73,8 @@ export class Hypothesis {
   #decide(events: Event[]): void {
     for (const event of events) {
       const change = this.#apply(event);
-      const [before, after] = [asServer(change.before), asServer(change.after)];
+      const before = asServer(change.before);
+      const after = asServer(change.after);
       if (!before) continue;
       const step = { event, before, after, timeMs: this.#at.timeMs };
       this.forks.replayed(step, this.#recorded.get(before.key));
@@ -106,7 +107,7 @@ export class Hypothesis {
     }
   }
 
-  follow({ commit, counted, changes }: FoldedCommit, at: Moment): void {
+  follow({ commit, counted, changes }: FoldedCommit, at: LogPoint): void {
     this.#at = at;
     if (!counted) return;
     const controller = migrationControllers.find(({ rule }) => rule.name === commit.rule);
@@ -151,7 +152,8 @@ export class Hypothesis {
 
   #followServer(change: Change, isVerdict: boolean): void {
     const { event } = change;
-    const [before, after] = [asServer(change.before), asServer(change.after)];
+    const before = asServer(change.before);
+    const after = asServer(change.after);
     const twin = this.#state.server(event.entity);
     if (after) this.#recorded.set(event.entity, after);
     else this.#recorded.delete(event.entity);

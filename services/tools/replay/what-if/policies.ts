@@ -2,7 +2,7 @@ import type { MigrationPolicy } from "../../../../shared/domain/migration.ts";
 import { givenSettings, guessAt } from "../../../../shared/settings/load.ts";
 import { migration } from "../../../../shared/settings/sections/migration.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
-import { spellInvisible } from "../../../../shared/support/quote.ts";
+import { escapeInvisible } from "../../../../shared/support/quote.ts";
 
 /** The settings that replace the logged ones. */
 export type Overrides = Partial<MigrationPolicy>;
@@ -16,12 +16,13 @@ const isMigrationKey = (key: string): key is keyof typeof migration => Object.ha
 
 function valuesOf(assignment: string): [name: string, values: number[]] {
   const split = assignment.indexOf("=");
-  if (split < 1) throw new UserError(`--set takes KEY=VALUE, not ${spellInvisible(assignment)}`);
-  const [key, text] = [assignment.slice(0, split), assignment.slice(split + 1).trim()];
+  if (split < 1) throw new UserError(`--set takes KEY=VALUE, not ${escapeInvisible(assignment)}`);
+  const key = assignment.slice(0, split);
+  const text = assignment.slice(split + 1).trim();
   if (!isMigrationKey(key)) {
     const known = Object.keys(migration);
     const hint = guessAt(key, known) ?? `it takes ${known.join(", ")}`;
-    throw new UserError(`--set: unknown setting ${spellInvisible(key)} for a replay; ${hint}`);
+    throw new UserError(`--set: unknown setting ${escapeInvisible(key)} for a replay; ${hint}`);
   }
   const words = (text.startsWith("[") && text.endsWith("]") ? text.slice(1, -1) : text).split(",");
   if (words.length > MOST_POLICIES) throw new UserError(`--set: ${key}: a sweep takes at most ${MOST_POLICIES} values`);

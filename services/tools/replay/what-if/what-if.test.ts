@@ -149,9 +149,11 @@ test("the recorded policy gives no differences and assumes nothing, outages incl
 test("another policy gives the fates of really running under it", async () => {
   let differing = 0;
   const property = fc.asyncProperty(policies, policies, timeline(...drills), async (logged, other, steps) => {
-    const [recorded, real] = [run(logged, steps), run(other, steps)];
+    const recorded = run(logged, steps);
+    const real = run(other, steps);
     const expected = Object.keys(servers).flatMap((name) => {
-      const [was, is] = [recorded.world.server(name), real.world.server(name)];
+      const was = recorded.world.server(name);
+      const is = real.world.server(name);
       return was.state === is.state ? [] : [[name, was.state, is.suspicion ? "unknown" : is.state]];
     });
     differing += expected.length;

@@ -1,12 +1,12 @@
 import { type Clock, sleep } from "../support/clock.ts";
 
-export const GATHER_MS = 5;
+export const BATCH_WINDOW_MS = 5;
 
 /**
  * Every service pays for each record, however small. Under load, the callers who have just been answered are about to
  * call again, so the first one back waits a moment for the others. A lone caller never waits.
  */
-export class Gathering {
+export class BatchWindow {
   readonly #clock: Clock;
   #expected = 0;
   #untilMs = 0;
@@ -17,7 +17,7 @@ export class Gathering {
 
   answered(calls: number): void {
     this.#expected = calls;
-    this.#untilMs = this.#clock.monotonic() + GATHER_MS;
+    this.#untilMs = this.#clock.monotonic() + BATCH_WINDOW_MS;
   }
 
   async wait(calls: { readonly size: number }): Promise<void> {

@@ -2,14 +2,16 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
 import { givenEvents, START_MS, serverApplied } from "../../test/support/world.ts";
-import { GATHER_MS } from "./gathering.ts";
+import { BATCH_WINDOW_MS } from "./batch-window.ts";
 import { MemoryLog } from "./memory-log.ts";
 import { Reader } from "./reader.ts";
 import { Writer } from "./writer.ts";
 
 /** When each record was written and how many commits it has, if one call is made at each of these times. */
 async function recordsFor(timesMs) {
-  const [clock, logger, records] = [new VirtualClock(START_MS), pino({ level: "silent" }), []];
+  const clock = new VirtualClock(START_MS);
+  const logger = pino({ level: "silent" });
+  const records = [];
   const reader = new Reader({ log: new MemoryLog(clock), clock, logger });
   await reader.start();
   reader.onRecord.add(({ timeMs, commits }) => records.push([timeMs - START_MS, commits.length]));
@@ -31,6 +33,6 @@ test("callers who shared a record share the next, as soon as all are back", asyn
 });
 
 test("those who do not come back are waited for only a moment", async () => {
-  expect(await recordsFor([0, 0, 0, 1])).toEqual({ 0: 3, [GATHER_MS]: 1 });
+  expect(await recordsFor([0, 0, 0, 1])).toEqual({ 0: 3, [BATCH_WINDOW_MS]: 1 });
   expect(await recordsFor([0, 0, 0, 100])).toEqual({ 0: 3, 100: 1 });
 });

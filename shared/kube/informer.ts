@@ -5,10 +5,10 @@ import { type Clock, sleep } from "../support/clock.ts";
 import { deferred } from "../support/deferred.ts";
 import { messageOf } from "../support/errors.ts";
 import { Listeners } from "../support/listeners.ts";
-import { mirrorTally } from "../support/tallies.ts";
+import { mirrorTally } from "../support/process-counters.ts";
 import { hasStatus, type KubeClient, KubeError, parseObject } from "./client.ts";
 
-export interface MirrorOptions<Item> {
+export interface InformerOptions<Item> {
   client: KubeClient;
   clock: Clock;
   logger: Logger;
@@ -24,7 +24,7 @@ export interface MirrorOptions<Item> {
 }
 
 /** An object with another UID under the same name comes as a deletion and then an addition. */
-export interface MirrorChange<Item> {
+export interface InformerChange<Item> {
   item: Item;
   /** It was seen deleted, or is absent from a fresh list. `item` is the last that was known of it. */
   deleted: boolean;
@@ -53,10 +53,10 @@ const idOf = (namespace: string | undefined, name: string): string => `${namespa
  * A copy of one type's objects, kept by listing and then watching, through any error. It may always be behind, so an
  * object's absence from it proves nothing: read live before concluding that something is gone.
  */
-export class Mirror<Item extends KubeObject<unknown, unknown>> {
+export class Informer<Item extends KubeObject<unknown, unknown>> {
   /** Listeners should only enqueue. */
-  readonly onChange = new Listeners<MirrorChange<Item>>();
-  readonly #options: MirrorOptions<Item>;
+  readonly onChange = new Listeners<InformerChange<Item>>();
+  readonly #options: InformerOptions<Item>;
   readonly #tally: ReturnType<typeof mirrorTally.of>;
   readonly #items = new Map<string, Item>();
   readonly #stopping = new AbortController();
@@ -69,13 +69,13 @@ export class Mirror<Item extends KubeObject<unknown, unknown>> {
   #wasHeard = false;
   #running: Promise<void> | undefined;
 
-  constructor(options: MirrorOptions<Item>) {
+  constructor(options: InformerOptions<Item>) {
     this.#options = options;
     this.#tally = mirrorTally.of(options.type.plural);
   }
 
   /** Why the copy is stale, if it is known to be. */
-  get obstacle(): string | undefined {
+  get notReadyReason(): string | undefined {
     return this.#fault && `cannot watch ${this.#options.type.plural}: ${this.#fault}`;
   }
 

@@ -5,7 +5,7 @@ import { BASELINE_ANNOTATION, LAST_APPLIED_ANNOTATION } from "./names.ts";
 import type { Counter, List, Metadata, Players, StringMap } from "./specs.ts";
 
 /** The fields of a GameServer that both the log and Kubernetes's clients may change. */
-export interface Shown extends Metadata {
+export interface SyncedFields extends Metadata {
   state: string;
   counters: Record<string, Counter>;
   lists: Record<string, List>;
@@ -28,15 +28,18 @@ export const int64 = (value: Integer, fallback: number): Int64 =>
 /** Annotations that belong to the object alone, and never enter the log. */
 export const isObjectOnly = (key: string): boolean => key === BASELINE_ANNOTATION || key === LAST_APPLIED_ANNOTATION;
 
-export const keeping = (map: StringMap | undefined, keeps: (key: string) => boolean): StringMap =>
+export const filterKeys = (map: StringMap | undefined, keeps: (key: string) => boolean): StringMap =>
   Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => keeps(key)));
 
-export function shownOn({ metadata, status }: Pick<KubeObject, "status"> & { metadata: Partial<Metadata> }): Shown {
+export function syncedFieldsOf({
+  metadata,
+  status,
+}: Pick<KubeObject, "status"> & { metadata: Partial<Metadata> }): SyncedFields {
   const { state = "", counters, lists } = (status ?? {}) as Status;
   return {
     state,
     labels: metadata.labels ?? {},
-    annotations: keeping(metadata.annotations, (key) => !isObjectOnly(key)),
+    annotations: filterKeys(metadata.annotations, (key) => !isObjectOnly(key)),
     counters: mapValues(counters ?? {}, (counter) => ({
       count: int64(counter?.count, 0),
       capacity: int64(counter?.capacity, DEFAULT_CAPACITY),

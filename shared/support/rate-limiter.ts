@@ -3,7 +3,7 @@ import { type Clock, sleep } from "./clock.ts";
 const BURST_MS = 1_000;
 
 /** Holds callers to a steady rate, in order of arrival, after a burst of one second's worth. */
-export class Pacer {
+export class RateLimiter {
   readonly #clock: Clock;
   readonly #gapMs: number;
   /** When all that has been spent is made up for. */

@@ -4,14 +4,14 @@ import type { FoldedRecord } from "./fold.ts";
 import type { Commit } from "./record.ts";
 
 /** Time for the loser to decide again and land. It is waited out only if the loser has nothing more to say. */
-export const COURTESY_MS = 50;
+export const CONFLICT_BACKOFF_MS = 50;
 
 /**
  * The winner of a race reads its record back first, so under steady load it would win every later race too, and a
  * verdict would starve behind a busy server's counter updates. So a writer that has voided someone else's commit
  * leaves that entity alone until the other has had its turn.
  */
-export class Courtesy {
+export class ConflictBackoff {
   readonly #heldUntilMs = new Map<EntityKey, number>();
   readonly #isOwn: (commitId: string) => boolean;
 
@@ -27,7 +27,7 @@ export class Courtesy {
         const version = state.versionOf(key);
         if (counted) this.#heldUntilMs.delete(key);
         else if (version !== null && version !== commit.expect[key] && this.#isOwn(version)) {
-          this.#heldUntilMs.set(key, now + COURTESY_MS);
+          this.#heldUntilMs.set(key, now + CONFLICT_BACKOFF_MS);
         }
       }
     }

@@ -1,6 +1,6 @@
-import { meanTheSame } from "../agones/meaning.ts";
+import { areEquivalentTemplates } from "../agones/equivalent-templates.ts";
 import type { Fleet, GameServer, GameServerSet } from "./entities.ts";
-import { setsOf, tallyOf } from "./fleet-status.ts";
+import { serverCountsOf, setsOf } from "./fleet-status.ts";
 import { holdsMatch, isLeaving } from "./game-server.ts";
 import { groupedBy, serversByNode } from "./indexes.ts";
 import type { StateView } from "./state.ts";
@@ -11,7 +11,7 @@ export interface Pool {
   notReady: number;
 }
 
-export interface Census {
+export interface FleetInventory {
   /** The oldest set that makes what the fleet now asks for. */
   active: GameServerSet | undefined;
   /** Oldest first. */
@@ -39,16 +39,16 @@ function cordonedIn(state: StateView, set: GameServerSet): GameServer[] {
   );
 }
 
-export function censusOf(state: StateView, fleet: Fleet): Census {
+export function inventoryOf(state: StateView, fleet: Fleet): FleetInventory {
   const sets = setsOf(state, fleet).filter((set) => set.deletionMs === undefined);
-  const active = sets.find((set) => meanTheSame(set.spec.template, fleet.spec.template));
+  const active = sets.find((set) => areEquivalentTemplates(set.spec.template, fleet.spec.template));
   const cordoned = active ? cordonedIn(state, active) : [];
   const cordonedReady = cordoned.filter((server) => server.state === "Ready").length;
   const stale = { ready: cordonedReady, notReady: cordoned.length - cordonedReady };
   const fresh = { ready: 0 - stale.ready, notReady: 0 - stale.notReady };
   let held = 0;
   for (const set of sets) {
-    const tally = tallyOf(state, set);
+    const tally = serverCountsOf(state, set);
     const pool = set === active ? fresh : stale;
     held += tally.held;
     pool.ready += tally.ready;

@@ -90,5 +90,5 @@ function meaningOf(template: GameServerTemplate): unknown {
   return meanings.get(template);
 }
 
-export const meanTheSame = (a: GameServerTemplate, b: GameServerTemplate): boolean =>
+export const areEquivalentTemplates = (a: GameServerTemplate, b: GameServerTemplate): boolean =>
   sameValue(meaningOf(a), meaningOf(b));

@@ -2,7 +2,7 @@
 // post-mortem file carries one.
 import type { Address } from "../domain/entities.ts";
 import type { MigrationPolicy } from "../domain/migration.ts";
-import type { FleetPhase, Mark, NodeRow, Paged, Period, Phase, Question, ServerRow } from "./contract.ts";
+import type { FleetPhase, Mark, NodeRow, Paged, Period, Phase, QueryParameters, ServerRow } from "./contract.ts";
 
 /** What holds from a time until the next step. Every list of steps or marks is in order of time. */
 export type Step<Rest extends unknown[]> = [timeMs: number, ...Rest];
@@ -50,7 +50,7 @@ export interface FleetHistory {
   phases: Step<[FleetPhase]>[];
 }
 
-export interface Chronicle {
+export interface ConsoleHistory {
   startMs: number;
   endMs: number;
   /** The log has history before `startMs`. */
@@ -78,7 +78,8 @@ export const idOf = ({ namespace, name, uid }: Life): string => `gs/${namespace}
 
 /** The last step at or before a time, or -1. */
 export function indexAt(steps: readonly Step<unknown[]>[], timeMs: number): number {
-  let [low, high] = [0, steps.length];
+  let low = 0;
+  let high = steps.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if ((steps[middle]?.[0] ?? Infinity) <= timeMs) low = middle + 1;
@@ -101,11 +102,14 @@ export const within = ({ fromMs, toMs }: Period, timeMs: number): boolean => fro
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
 
 /** Where a question's period starts, if there is history that old. It stretches to take in the moment asked for. */
-export function wantedFromMs({ from, to, span = DEFAULT_SPAN_SECONDS, at }: Question<"frame">, nowMs: number): number {
+export function wantedFromMs(
+  { from, to, span = DEFAULT_SPAN_SECONDS, at }: QueryParameters<"frame">,
+  nowMs: number,
+): number {
   return Math.min(from ?? Math.min(to ?? nowMs, nowMs) - span * 1000, at ?? Infinity);
 }
 
-export function periodOf({ startMs, endMs }: Chronicle, question: Question<"frame">): Period {
+export function periodOf({ startMs, endMs }: ConsoleHistory, question: QueryParameters<"frame">): Period {
   const toMs = clamp(question.to ?? endMs, startMs, endMs);
   const fromMs = clamp(wantedFromMs(question, endMs), startMs, toMs);
   return { fromMs, toMs, atMs: clamp(question.at ?? toMs, fromMs, toMs) };

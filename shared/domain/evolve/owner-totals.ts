@@ -3,7 +3,7 @@
 import type { GameServer } from "../entities.ts";
 import { fleetOf, isBeforeReady, isLive } from "../game-server.ts";
 import type { State } from "../state.ts";
-import type { Moment } from "./moment.ts";
+import type { LogPoint } from "./moment.ts";
 
 /** Shutdowns that the game itself brought about. */
 const OWN_ENDINGS = ["GameFinished", "SdkShutdown"];
@@ -14,7 +14,7 @@ function countAllocation(state: State, server: GameServer): void {
   if (fleet) state.put(fleet.key, { ...fleet, allocations: String(BigInt(fleet.allocations) + 1n) });
 }
 
-function countStart(state: State, server: GameServer, at: Moment): void {
+function countStart(state: State, server: GameServer, at: LogPoint): void {
   const set = server.owner && state.set(server.owner.key);
   if (!set || set.uid !== server.owner?.uid) return;
   if (isLive(server)) {
@@ -27,7 +27,7 @@ function countStart(state: State, server: GameServer, at: Moment): void {
   }
 }
 
-export function keepScore(state: State, before: GameServer, after: GameServer, at: Moment): void {
+export function updateOwnerTotals(state: State, before: GameServer, after: GameServer, at: LogPoint): void {
   if (after.state === "Allocated") countAllocation(state, before);
   if (isBeforeReady(before) && !isBeforeReady(after)) countStart(state, after, at);
 }

@@ -2,7 +2,7 @@
 import { createSocket } from "node:dgram";
 
 const [target = "", ...words] = process.argv.slice(2);
-const [, host = "127.0.0.1", port] = /^(?:(.+):)?(\d+)$/.exec(target) ?? [];
+const [, host = "127.0.0.1", port] = /^(?:\[?(.+?)\]?:)?(\d+)$/.exec(target) ?? [];
 
 function fail(message) {
   console.error(message);
@@ -10,8 +10,8 @@ function fail(message) {
 }
 
 if (!(port > 0 && port < 65_536) || words.length === 0) fail("usage: node say.mjs [HOST:]PORT TEXT");
-const socket = createSocket("udp4");
-setTimeout(fail, 5_000, `${host}:${port} did not answer`).unref();
+const socket = createSocket(host.includes(":") ? "udp6" : "udp4");
+setTimeout(fail, 5_000, `port ${port} of ${host} did not answer`).unref();
 socket.on("error", (error) => fail(error.message));
 socket.on("message", (answer) => {
   console.log(

@@ -1,5 +1,8 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
+import { networkInterfaces } from "node:os";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { Server, ServerCredentials } from "@grpc/grpc-js";
 import { expect, onTestFinished, test } from "vitest";
@@ -35,4 +38,23 @@ test("the example game answers SHUTDOWN even when SIGTERM overtakes the SDK's an
   held[0](null, {});
   expect(await reply).toBe("ACK: SHUTDOWN");
   expect(await exited).toEqual([0, null]);
+});
+
+const SAY = fileURLToPath(new URL("../../infra/example/say.mjs", import.meta.url));
+const hasIPv6 = Object.values(networkInterfaces())
+  .flat()
+  .some(({ address }) => address === "::1");
+
+test.for([
+  ["", "127.0.0.1"],
+  ["127.0.0.1:", "127.0.0.1"],
+  ["[::1]:", "::1"],
+  ["::1:", "::1"],
+])("say.mjs reaches %sPORT", async ([prefix, host], { skip }) => {
+  if (host === "::1" && !hasIPv6) skip();
+  const echo = createSocket(host === "::1" ? "udp6" : "udp4", (text, from) => echo.send(text, from.port, from.address));
+  onTestFinished(() => void echo.close());
+  await once(echo.bind(0, host), "listening");
+  const { stdout } = await promisify(execFile)(process.execPath, [SAY, `${prefix}${echo.address().port}`, "hello"]);
+  expect(stdout).toBe("hello\n");
 });

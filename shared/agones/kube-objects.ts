@@ -42,12 +42,18 @@ export const FLEETS = agones("fleets");
 export const AUTOSCALERS = { root: "/apis/autoscaling.agones.dev/v1", plural: "fleetautoscalers" };
 export const ALLOCATION_POLICIES = { root: "/apis/multicluster.agones.dev/v1", plural: "gameserverallocationpolicies" };
 
-/** Without a namespace, a namespaced type means all namespaces. */
-export const pathOf = ({ root, plural }: ResourceType, namespace?: string, name?: string): string =>
-  `${root}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${plural}${name ? `/${encodeURIComponent(name)}` : ""}`;
+/** The URL path of an object or a list. Without a namespace, a namespaced type means all namespaces. */
+export function pathOf({ root, plural }: ResourceType, namespace?: string, name?: string): string {
+  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
+  const object = name ? `/${encodeURIComponent(name)}` : "";
+  return `${root}${scope}/${plural}${object}`;
+}
+
+/** A time as Kubernetes writes it: in UTC, and in whole seconds. */
+export const kubeTimestamp = (timeMs: number): string => `${new Date(timeMs).toISOString().slice(0, -5)}Z`;
 
 /** Versions of one resource type are numbers that grow, until etcd is restored from a backup. */
 export const isNewer = (version: string, than: string): boolean => BigInt(version) > BigInt(than);
 
-/** A game pod's token is made out to this, so the API server itself does not accept it. */
+/** The audience of a game pod's token. The API server does not accept a token with this audience. */
 export const GATEWAY_AUDIENCE = "matchyard-sdk-gateway";

@@ -1,54 +1,65 @@
-import type { AllocatedServer, Entity, GameServer } from "../entities.ts";
+// The fold of allocation policies and idempotency keys.
+import type { AllocatedServer, AllocationKey, AllocationPolicy, GameServer } from "../entities.ts";
 import type { AllocationEvent } from "../events.ts";
 import type { StateView } from "../state.ts";
-import { deleting, type LogPoint, newResource, withSpec } from "./moment.ts";
+import { type LogPoint, newResource, setManifest, update } from "./moment.ts";
 
-/** It shares its parts with the server, so remembering an answer costs little. */
-export const allocatedServerOf = ({
-  name,
-  labels,
-  annotations,
-  placement,
-  ports,
-  counters,
-  lists,
-  pod,
-}: GameServer): AllocatedServer => ({
-  name,
-  labels,
-  annotations,
-  ...(placement && { placement }),
-  ...(ports && { ports }),
-  ...(counters && { counters }),
-  ...(lists && { lists }),
-  ...(pod && { pod: { ips: pod.ips } }),
-});
+type PolicyEvent = Extract<AllocationEvent, { type: `AllocationPolicy${string}` }>;
+type KeyEvent = Exclude<AllocationEvent, PolicyEvent>;
 
-export function evolveAllocation(state: StateView, event: AllocationEvent, at: LogPoint): Entity | undefined {
-  const key = event.entity;
-  const policy = state.get("gsap", key);
-  const used = ({ request, expiresMs }: { request: string; expiresMs: number }) => ({
-    key,
-    position: at.position,
-    request,
-    expiresMs,
+export const isAllocationPolicyEvent = (event: AllocationEvent): event is PolicyEvent =>
+  event.type.startsWith("AllocationPolicy");
+
+export function evolveAllocationPolicy(
+  policy: AllocationPolicy | undefined,
+  event: PolicyEvent,
+  at: LogPoint,
+): AllocationPolicy | undefined {
+  if (event.type === "AllocationPolicyApplied" && policy?.uid !== event.uid) {
+    return { ...newResource(event.entity, event.uid, event.metadata, at), spec: event.spec };
+  }
+  if (!policy || event.type === "AllocationPolicyDeleted") return undefined;
+  return update(policy, at, (draft) => {
+    switch (event.type) {
+      case "AllocationPolicyApplied":
+        setManifest(draft, event);
+        break;
+      case "AllocationPolicyDeletionRequested":
+        draft.deletionMs ??= at.timeMs;
+        break;
+      default:
+        event satisfies never;
+    }
   });
+}
+
+/** The result shares its parts with the server, so remembering a reply costs little memory. */
+function allocatedServerOf(server: GameServer): AllocatedServer {
+  const { name, labels, annotations, placement, ports, counters, lists, pod } = server;
+  return {
+    name,
+    labels,
+    annotations,
+    ...(placement && { placement }),
+    ...(ports && { ports }),
+    ...(counters && { counters }),
+    ...(lists && { lists }),
+    ...(pod && { pod: { ips: pod.ips } }),
+  };
+}
+
+/** Each event replaces the key's entity whole, so there is no earlier value to update. */
+export function evolveAllocationKey(state: StateView, event: KeyEvent, at: LogPoint): AllocationKey | undefined {
+  if (event.type === "AllocationKeyReleased") return undefined;
+  const usedKey = { key: event.entity, position: at.position, request: event.request, expiresMs: event.expiresMs };
   switch (event.type) {
-    case "AllocationPolicyApplied":
-      if (policy?.uid === event.uid) return withSpec(policy, event.spec, at, event.metadata);
-      return { ...newResource(key, event.uid, event.metadata, at), spec: event.spec };
-    case "AllocationPolicyDeletionRequested":
-      return policy && deleting(policy, at);
     case "AllocationKeyAnswered": {
       const server = state.server(event.server);
-      return server && { ...used(event), handout: allocatedServerOf(server) };
+      return server && { ...usedKey, handout: allocatedServerOf(server) };
     }
     case "AllocationKeyForwarded":
-      return { ...used(event), forwardedTo: event.cluster };
+      return { ...usedKey, forwardedTo: event.cluster };
     case "AllocationKeyAnsweredRemotely":
-      return { ...used(event), reply: event.reply };
-    case "AllocationPolicyDeleted":
-    case "AllocationKeyReleased":
-      return undefined;
+      return { ...usedKey, reply: event.reply };
   }
 }

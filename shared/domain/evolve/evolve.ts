@@ -1,5 +1,7 @@
 // The one fold that every service and replay use. It is total: an event about something that is not there changes
 // nothing, because a reader that threw on a counted commit could never get past it.
+//
+// Entities are changed with immer, through `update`. Only servers' own events are not, and server.ts says why.
 import type { Entity, GameServer } from "../entities.ts";
 import {
   type Event,
@@ -13,17 +15,15 @@ import {
   type ServerEvent,
 } from "../events.ts";
 import type { State } from "../state.ts";
-import { evolveAllocation } from "./allocation.ts";
-import { evolveAutoscaler } from "./autoscaler.ts";
-import { evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
-import { type LogPoint, newResource } from "./moment.ts";
+import { evolveAllocationKey, evolveAllocationPolicy, isAllocationPolicyEvent } from "./allocation.ts";
+import { evolveAutoscaler, evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
+import { evolveObject, type LogPoint, newResource } from "./moment.ts";
 import { evolveNode } from "./node.ts";
-import { evolveObject } from "./object.ts";
 import { updateOwnerTotals } from "./owner-totals.ts";
 import { evolvePod } from "./pod.ts";
 import { evolveServer, newMember, newServer } from "./server.ts";
 
-/** An event with its entity on either side of it. */
+/** An event, with its entity as it was before and after. */
 export interface Change {
   event: Event;
   before: Entity | undefined;
@@ -45,17 +45,18 @@ function nextServer(state: State, event: ServerEvent, at: LogPoint): GameServer 
   return after;
 }
 
+/** Forgets the expired idempotency keys, and the versions of deleted entities, that lie behind the new horizon. */
 function moveHorizon(state: State, position: number, at: LogPoint): void {
   state.horizon = Math.max(state.horizon, position);
-  for (const used of state.all("key")) {
-    if (used.position < state.horizon && used.expiresMs <= at.timeMs) state.put(used.key, undefined);
+  for (const usedKey of state.all("key")) {
+    if (usedKey.position < state.horizon && usedKey.expiresMs <= at.timeMs) state.put(usedKey.key, undefined);
   }
   for (const [key, version] of state.versions) {
     if (version.position < state.horizon && !state.entity(key)) state.setVersion(key, undefined);
   }
 }
 
-function next(state: State, event: Event, at: LogPoint): Entity | undefined {
+function nextEntity(state: State, event: Event, at: LogPoint): Entity | undefined {
   const key = event.entity;
   if (isServerEvent(event)) return nextServer(state, event, at);
   if (isPodEvent(event)) {
@@ -64,10 +65,14 @@ function next(state: State, event: Event, at: LogPoint): Entity | undefined {
   }
   if (isNodeEvent(event)) return evolveNode(state.get("node", key), event, at);
   if (isObjectEvent(event)) return evolveObject(state.entity(key), event, at);
-  if (isAllocationEvent(event)) return evolveAllocation(state, event, at);
+  if (isAllocationEvent(event)) {
+    if (isAllocationPolicyEvent(event)) return evolveAllocationPolicy(state.get("gsap", key), event, at);
+    return evolveAllocationKey(state, event, at);
+  }
   if (isAutoscalerEvent(event)) return evolveAutoscaler(state.get("fas", key), event, at);
   if (isFleetEvent(event)) {
-    return isSetEvent(event) ? evolveSet(state.set(key), event, at) : evolveFleet(state, event, at);
+    if (isSetEvent(event)) return evolveSet(state.set(key), event, at);
+    return evolveFleet(state, event, at);
   }
   switch (event.type) {
     case "PolicySet":
@@ -83,7 +88,7 @@ function next(state: State, event: Event, at: LogPoint): Entity | undefined {
 
 export function evolve(state: State, event: Event, at: LogPoint): Change {
   const before = state.entity(event.entity);
-  const after = next(state, event, at);
+  const after = nextEntity(state, event, at);
   state.put(event.entity, after);
   return { event, before, after };
 }

@@ -1,69 +1,121 @@
+// The fold of sets, fleets and autoscalers.
+import type { GameServerSetSpec } from "../../agones/specs.ts";
 import { activeAutoscaler } from "../autoscalers.ts";
-import type { Fleet, GameServerSet } from "../entities.ts";
-import type { EventOf, FleetEvent } from "../events.ts";
+import type { Autoscaler, Fleet, GameServerSet } from "../entities.ts";
+import type { AutoscalerEvent, EventOf, FleetEvent } from "../events.ts";
 import type { StateView } from "../state.ts";
-import { deleting, type LogPoint, newResource, withSpec } from "./moment.ts";
+import { type LogPoint, newResource, setManifest, setSpec, update } from "./moment.ts";
 
 type SetEvent = Extract<FleetEvent, { type: `GameServerSet${string}` }>;
 
 export const isSetEvent = (event: FleetEvent): event is SetEvent => event.type.startsWith("GameServerSet");
 
-function appliedSet(
-  set: GameServerSet | undefined,
-  event: EventOf<"GameServerSetApplied">,
-  at: LogPoint,
-): GameServerSet {
-  const serverSpec = { ...event.serverSpec, template: event.spec.template.spec.template };
-  if (set?.uid === event.uid) return { ...withSpec(set, event.spec, at, event.metadata), serverSpec };
-  const resource = newResource(event.entity, event.uid, event.metadata, at);
-  return { ...resource, ...(event.owner && { owner: event.owner }), spec: event.spec, serverSpec };
+/** The event leaves the pod template out of `serverSpec`, so that it is logged only once. */
+const serverSpecOf = ({ serverSpec, spec }: EventOf<"GameServerSetApplied">) => ({
+  ...serverSpec,
+  template: spec.template.spec.template,
+});
+
+function newSet(event: EventOf<"GameServerSetApplied">, at: LogPoint): GameServerSet {
+  return {
+    ...newResource(event.entity, event.uid, event.metadata, at),
+    ...(event.owner && { owner: event.owner }),
+    spec: event.spec,
+    serverSpec: serverSpecOf(event),
+  };
+}
+
+/** A field that the event lacks is removed from the spec. */
+function reconfiguredSpec(spec: GameServerSetSpec, event: EventOf<"GameServerSetReconfigured">): GameServerSetSpec {
+  const { scheduling: _scheduling, priorities: _priorities, ...unchanged } = spec;
+  const { scheduling, priorities } = event;
+  return { ...unchanged, ...(scheduling && { scheduling }), ...(priorities && { priorities }) };
 }
 
 export function evolveSet(set: GameServerSet | undefined, event: SetEvent, at: LogPoint): GameServerSet | undefined {
-  if (event.type === "GameServerSetApplied") return appliedSet(set, event, at);
-  if (!set) return undefined;
-  switch (event.type) {
-    case "GameServerSetScaled":
-      return withSpec(set, { ...set.spec, replicas: event.to }, at);
-    case "GameServerSetReconfigured": {
-      const { scheduling, priorities } = event;
-      const { scheduling: _scheduling, priorities: _priorities, ...rest } = set.spec;
-      const spec = { ...rest, ...(scheduling && { scheduling }), ...(priorities && { priorities }) };
-      return { ...withSpec(set, spec, at), serverSpec: { ...set.serverSpec, scheduling: scheduling ?? "Packed" } };
+  if (event.type === "GameServerSetApplied" && set?.uid !== event.uid) return newSet(event, at);
+  if (!set || event.type === "GameServerSetDeleted") return undefined;
+  return update(set, at, (draft) => {
+    switch (event.type) {
+      case "GameServerSetApplied":
+        setManifest(draft, event);
+        draft.serverSpec = serverSpecOf(event);
+        break;
+      case "GameServerSetScaled":
+        setSpec(draft, { ...set.spec, replicas: event.to });
+        break;
+      case "GameServerSetReconfigured":
+        setSpec(draft, reconfiguredSpec(set.spec, event));
+        draft.serverSpec.scheduling = event.scheduling ?? "Packed";
+        break;
+      case "GameServerSetBackedOff":
+        draft.backOff = { round: (set.backOff?.round ?? 0) + 1, untilMs: event.untilMs, message: event.message };
+        break;
+      case "GameServerSetStalled":
+        draft.stalled = event.message;
+        break;
+      case "GameServerSetDeletionRequested":
+        draft.deletionMs ??= at.timeMs;
+        break;
+      default:
+        event satisfies never;
     }
-    case "GameServerSetBackedOff": {
-      const { untilMs, message } = event;
-      return { ...set, position: at.position, backOff: { round: (set.backOff?.round ?? 0) + 1, untilMs, message } };
-    }
-    case "GameServerSetStalled":
-      return { ...set, position: at.position, stalled: event.message };
-    case "GameServerSetDeletionRequested":
-      return deleting(set, at);
-    case "GameServerSetDeleted":
-      return undefined;
-  }
+  });
+}
+
+function newFleet({ entity, uid, metadata, spec }: EventOf<"FleetApplied">, at: LogPoint): Fleet {
+  return { ...newResource(entity, uid, metadata, at), spec, desiredReplicas: spec.replicas, allocations: "0" };
 }
 
 export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEvent>, at: LogPoint): Fleet | undefined {
   const fleet = state.fleet(event.entity);
-  const following = (before: Fleet, after: Fleet): Fleet =>
-    before.spec.replicas === after.spec.replicas || activeAutoscaler(state, before.key)
-      ? after
-      : { ...after, desiredReplicas: after.spec.replicas };
-  if (event.type === "FleetApplied") {
-    const { entity, uid, metadata, spec } = event;
-    if (fleet?.uid === uid) return following(fleet, withSpec(fleet, spec, at, metadata));
-    return { ...newResource(entity, uid, metadata, at), spec, desiredReplicas: spec.replicas, allocations: "0" };
+  if (event.type === "FleetApplied" && fleet?.uid !== event.uid) return newFleet(event, at);
+  if (!fleet || event.type === "FleetDeleted") return undefined;
+  return update(fleet, at, (draft) => {
+    switch (event.type) {
+      case "FleetApplied":
+        setManifest(draft, event);
+        break;
+      case "FleetReplicasSet":
+        setSpec(draft, { ...fleet.spec, replicas: event.to });
+        break;
+      case "FleetScaled":
+        draft.desiredReplicas = event.to;
+        break;
+      case "FleetDeletionRequested":
+        draft.deletionMs ??= at.timeMs;
+        break;
+      default:
+        event satisfies never;
+    }
+    // A change to `spec.replicas` resizes the fleet only while no autoscaler owns its size.
+    const { replicas } = draft.spec;
+    if (replicas !== fleet.spec.replicas && !activeAutoscaler(state, fleet.key)) draft.desiredReplicas = replicas;
+  });
+}
+
+export function evolveAutoscaler(
+  autoscaler: Autoscaler | undefined,
+  event: AutoscalerEvent,
+  at: LogPoint,
+): Autoscaler | undefined {
+  if (event.type === "AutoscalerApplied" && autoscaler?.uid !== event.uid) {
+    return { ...newResource(event.entity, event.uid, event.metadata, at), spec: event.spec };
   }
-  if (!fleet) return undefined;
-  switch (event.type) {
-    case "FleetReplicasSet":
-      return following(fleet, withSpec(fleet, { ...fleet.spec, replicas: event.to }, at));
-    case "FleetScaled":
-      return { ...fleet, position: at.position, desiredReplicas: event.to };
-    case "FleetDeletionRequested":
-      return deleting(fleet, at);
-    case "FleetDeleted":
-      return undefined;
-  }
+  if (!autoscaler || event.type === "AutoscalerDeleted") return undefined;
+  return update(autoscaler, at, (draft) => {
+    switch (event.type) {
+      case "AutoscalerApplied":
+        setManifest(draft, event);
+        break;
+      case "AutoscalerStatusChanged":
+        draft.status = event.status;
+        break;
+      case "AutoscalerDeletionRequested":
+        draft.deletionMs ??= at.timeMs;
+        break;
+      default:
+        event satisfies never;
+    }
+  });
 }

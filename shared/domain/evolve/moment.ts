@@ -1,12 +1,26 @@
+// What the folds of all resources share: creation, a new spec, deletion, and the link to a Kubernetes object.
+import { Immer } from "immer";
 import type { Metadata } from "../../agones/specs.ts";
 import { sameValue } from "../../support/records.ts";
-import type { Resource } from "../entities.ts";
+import type { Entity, Resource } from "../entities.ts";
+import type { ObjectEvent } from "../events.ts";
 import { type EntityKey, nameOf, namespaceOf } from "../keys.ts";
 
 /** Where and when in the log an event stands. */
 export interface LogPoint {
   position: number;
   timeMs: number;
+}
+
+// Freezing would walk every new value, pod templates included, and would freeze the events that they came from.
+const { produce } = new Immer({ autoFreeze: false });
+
+/** Returns the entity with the changes that `change` makes to its draft, and with the position of this event. */
+export function update<E extends Entity>(entity: E, at: LogPoint, change: (draft: E) => void): E {
+  return produce(entity, (draft: E) => {
+    draft.position = at.position;
+    change(draft);
+  });
 }
 
 export const newResource = (key: EntityKey, uid: string, metadata: Metadata, at: LogPoint): Resource => ({
@@ -21,18 +35,31 @@ export const newResource = (key: EntityKey, uid: string, metadata: Metadata, at:
   annotations: metadata.annotations,
 });
 
-export function withSpec<R extends Resource & { spec: unknown }>(
-  resource: R,
-  spec: R["spec"],
-  at: LogPoint,
-  meta?: Metadata,
-): R {
-  const generation = resource.generation + (sameValue(resource.spec, spec) ? 0 : 1);
-  return { ...resource, ...meta, spec, generation, position: at.position };
+/** As in Kubernetes, the generation grows only when the spec differs. */
+export function setSpec<Spec>(draft: Resource & { spec: Spec }, spec: Spec): void {
+  if (!sameValue(draft.spec, spec)) draft.generation += 1;
+  draft.spec = spec;
 }
 
-export const deleting = <R extends Resource>(resource: R, at: LogPoint): R => ({
-  ...resource,
-  deletionMs: resource.deletionMs ?? at.timeMs,
-  position: at.position,
-});
+/** Takes over the metadata and spec of a manifest that is applied to an existing resource. */
+export function setManifest<Spec>(draft: Resource & { spec: Spec }, applied: { metadata: Metadata; spec: Spec }): void {
+  draft.labels = applied.metadata.labels;
+  draft.annotations = applied.metadata.annotations;
+  setSpec(draft, applied.spec);
+}
+
+export function evolveObject(entity: Entity | undefined, event: ObjectEvent, at: LogPoint): Entity | undefined {
+  if (!entity || !("namespace" in entity)) return entity;
+  if (event.type === "ObjectDeleted") {
+    const { object } = entity;
+    if (object?.uid !== event.uid) return entity;
+    return update(entity, at, (draft) => {
+      draft.object = { ...object, gone: true };
+    });
+  }
+  const { uid, version, generation, edit, sidecarTimerMs, takenOver } = event;
+  return update(entity, at, (draft) => {
+    Object.assign(draft, takenOver);
+    draft.object = { uid, version, generation, ...(edit && { edit }), ...(sidecarTimerMs && { sidecarTimerMs }) };
+  });
+}

@@ -1,10 +1,23 @@
+// The fold of a server's pod. It copies and assigns as server.ts does, for the reason given there.
 import type { GameServer, Pod } from "../entities.ts";
 import type { EventOf, PodEvent } from "../events.ts";
-import { copyPod, copyServer } from "./copy.ts";
 import type { LogPoint } from "./moment.ts";
-import { enter } from "./server.ts";
+import { copyServer, enterState, type WithEveryField } from "./server.ts";
 
-function record(pod: Pod, event: Exclude<PodEvent, EventOf<"PodCreated" | "PodRefused">>): void {
+const copyPod = (pod: Pod): WithEveryField<Pod> => ({
+  uid: pod.uid,
+  version: pod.version,
+  nodeName: pod.nodeName,
+  ips: pod.ips,
+  startedMs: pod.startedMs,
+  unschedulable: pod.unschedulable,
+  exit: pod.exit,
+  failure: pod.failure,
+  terminating: pod.terminating,
+  gone: pod.gone,
+});
+
+function applyPodEvent(pod: Pod, event: Exclude<PodEvent, EventOf<"PodCreated" | "PodRefused">>): void {
   if (event.type !== "PodDeleted") pod.version = event.version;
   switch (event.type) {
     case "PodUnschedulable":
@@ -46,10 +59,10 @@ export function evolvePod(server: GameServer, event: PodEvent, at: LogPoint): Ga
   } else if (event.type === "PodCreated") {
     draft.pod = copyPod({ uid: event.podUid, version: event.version, ips: [] });
     draft.agonesSidecar = event.agonesSidecar;
-    if (server.state === "Creating") enter(draft, "Starting", at);
+    if (server.state === "Creating") enterState(draft, "Starting", at);
   } else if (server.pod?.uid === event.podUid) {
     draft.pod = copyPod(server.pod);
-    record(draft.pod, event);
+    applyPodEvent(draft.pod, event);
   }
   return draft;
 }

@@ -1,3 +1,11 @@
+// The fold of servers. Nearly all events in a log are about a server or its pod, and every service folds them all, so
+// this file and pod.ts do without immer: they copy the server field by field, then assign to the copy.
+//
+// Over the whole lives of 50,000 servers (800,000 events, Node 20), an event takes 2.5 µs of CPU this way, 3.3 µs with
+// a spread as the copy, and 5.7 µs with immer. Memory is the same. Every copy has all the fields, in one order and
+// with the absent ones undefined, so V8 sees objects of a single shape.
+
+import { kubeTimestamp } from "../../agones/kube-objects.ts";
 import {
   DEV_ADDRESS_ANNOTATION,
   ERRORED_AT_ANNOTATION,
@@ -10,10 +18,46 @@ import type { GameServerSpec, Metadata, StringMap } from "../../agones/specs.ts"
 import { own } from "../../support/records.ts";
 import type { GameServer, GameServerSet, Owner, Resource, ServerState } from "../entities.ts";
 import type { EventOf, ServerEvent } from "../events.ts";
-import { copyServer } from "./copy.ts";
 import { type LogPoint, newResource } from "./moment.ts";
 
-export function enter(server: GameServer, state: ServerState, at: LogPoint): void {
+/** Makes it a type error to add a field and not copy it. */
+export type WithEveryField<Value> = Value & Record<keyof Value, unknown>;
+
+/** The copy is shallow, so replace a field of it and never change one in place. */
+export const copyServer = (server: GameServer, position: number): WithEveryField<GameServer> => ({
+  key: server.key,
+  position,
+  namespace: server.namespace,
+  name: server.name,
+  uid: server.uid,
+  generation: server.generation,
+  createdMs: server.createdMs,
+  deletionMs: server.deletionMs,
+  labels: server.labels,
+  annotations: server.annotations,
+  object: server.object,
+  owner: server.owner,
+  spec: server.spec,
+  state: server.state,
+  stateSinceMs: server.stateSinceMs,
+  ending: server.ending,
+  ports: server.ports,
+  pod: server.pod,
+  agonesSidecar: server.agonesSidecar,
+  podRefusal: server.podRefusal,
+  placement: server.placement,
+  suspicion: server.suspicion,
+  reservedUntilMs: server.reservedUntilMs,
+  claimWithinMs: server.claimWithinMs,
+  counters: server.counters,
+  lists: server.lists,
+  players: server.players,
+  applied: server.applied,
+  allocations: server.allocations,
+  lastCall: server.lastCall,
+});
+
+export function enterState(server: GameServer, state: ServerState, at: LogPoint): void {
   if (server.state !== state) {
     server.stateSinceMs = at.timeMs;
     server.claimWithinMs = undefined;
@@ -43,10 +87,12 @@ export function newServer(resource: Resource, spec: GameServerSpec): GameServer 
   return server;
 }
 
-/** What the members of a set begin with. They share the objects, which saves memory. */
-const inheritances = new WeakMap<GameServerSet, Metadata & { owner: Owner }>();
+type MemberFields = Metadata & { owner: Owner };
 
-function inheritanceFrom(set: GameServerSet): Metadata & { owner: Owner } {
+/** The members of a set begin with the same objects in these fields, which saves memory. */
+const memberFieldsBySet = new WeakMap<GameServerSet, MemberFields>();
+
+function memberFieldsOf(set: GameServerSet): MemberFields {
   const { labels, annotations } = set.spec.template.metadata;
   const version = own(set.annotations, SDK_VERSION_ANNOTATION);
   return {
@@ -57,50 +103,51 @@ function inheritanceFrom(set: GameServerSet): Metadata & { owner: Owner } {
 }
 
 export function newMember(set: GameServerSet, event: EventOf<"GameServerCreated">, at: LogPoint): GameServer {
-  const inheritance = inheritances.get(set) ?? inheritanceFrom(set);
-  inheritances.set(set, inheritance);
-  const server = newServer(newResource(event.entity, event.uid, inheritance, at), set.serverSpec);
-  server.owner = inheritance.owner;
+  const fields = memberFieldsBySet.get(set) ?? memberFieldsOf(set);
+  memberFieldsBySet.set(set, fields);
+  const server = newServer(newResource(event.entity, event.uid, fields, at), set.serverSpec);
+  server.owner = fields.owner;
   return server;
 }
 
-/** The commits of one record share their time, and formatting it is slow. */
-let formatted = { timeMs: 0, text: "1970-01-01T00:00:00.000" };
+/** The commits of one record share their time, and formatting a time is slow. */
+let lastFormatted = { timeMs: 0, text: "1970-01-01T00:00:00.000" };
 
 /** Games notice a re-allocation by this text changing, so two in one millisecond differ in their nanoseconds. */
 function allocationStamp(previous: string | undefined, timeMs: number): string {
-  if (formatted.timeMs !== timeMs) formatted = { timeMs, text: new Date(timeMs).toISOString().slice(0, -1) };
-  const milliseconds = formatted.text;
-  const earlier = previous?.startsWith(milliseconds) ? Number(previous.slice(milliseconds.length, -1)) : Number.NaN;
-  return `${milliseconds}${String(Number.isInteger(earlier) ? earlier + 1 : 0).padStart(6, "0")}Z`;
+  if (lastFormatted.timeMs !== timeMs) lastFormatted = { timeMs, text: new Date(timeMs).toISOString().slice(0, -1) };
+  const { text } = lastFormatted;
+  const previousNanoseconds = previous?.startsWith(text) ? Number(previous.slice(text.length, -1)) : Number.NaN;
+  const nanoseconds = Number.isInteger(previousNanoseconds) ? previousNanoseconds + 1 : 0;
+  return `${text}${String(nanoseconds).padStart(6, "0")}Z`;
 }
 
-function patched(map: StringMap, patch: Record<string, string | null>): StringMap {
+function applyPatch(map: StringMap, patch: Record<string, string | null>): StringMap {
   const entries = Object.entries({ ...map, ...patch });
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
 }
 
-function edited(values: readonly string[], change: { removed: string[]; added: string[] }): string[] {
+function applyListEdit(values: readonly string[], change: { removed: string[]; added: string[] }): string[] {
   const removed = new Set(change.removed);
   return [...values.filter((value) => !removed.has(value)), ...change.added];
 }
 
-type Change = Exclude<ServerEvent, EventOf<"GameServerApplied" | "GameServerCreated" | "GameServerDeleted">>;
+type ServerUpdate = Exclude<ServerEvent, EventOf<"GameServerApplied" | "GameServerCreated" | "GameServerDeleted">>;
 
-export function evolveServer(server: GameServer, event: Change, at: LogPoint): GameServer {
+export function evolveServer(server: GameServer, event: ServerUpdate, at: LogPoint): GameServer {
   const draft = copyServer(server, at.position);
   if ("call" in event && event.call) draft.lastCall = event.call;
   switch (event.type) {
     case "PortsAssigned":
       draft.ports = event.ports;
-      if (server.state === "PortAllocation") enter(draft, "Creating", at);
+      if (server.state === "PortAllocation") enterState(draft, "Creating", at);
       break;
     case "AddressAssigned": {
       const { type: _type, entity: _entity, message: _message, ...placement } = event;
       draft.placement = placement;
       draft.suspicion = undefined;
-      if (server.state === "Creating" || server.state === "Starting") enter(draft, "Scheduled", at);
-      if (server.state === "RequestReady") enter(draft, "Ready", at);
+      if (server.state === "Creating" || server.state === "Starting") enterState(draft, "Scheduled", at);
+      if (server.state === "RequestReady") enterState(draft, "Ready", at);
       break;
     }
     case "MigrationSuspected": {
@@ -119,15 +166,15 @@ export function evolveServer(server: GameServer, event: Change, at: LogPoint): G
       break;
     case "Readied":
     case "ReservationExpired":
-      // Without an address it cannot be handed out, so it waits for one.
-      enter(draft, server.placement ? "Ready" : "RequestReady", at);
+      // A server without an address cannot be allocated, so it waits for one.
+      enterState(draft, server.placement ? "Ready" : "RequestReady", at);
       break;
     case "Reserved":
-      enter(draft, "Reserved", at);
+      enterState(draft, "Reserved", at);
       if (event.untilMs !== undefined) draft.reservedUntilMs = event.untilMs;
       break;
     case "Allocated": {
-      enter(draft, "Allocated", at);
+      enterState(draft, "Allocated", at);
       if (event.via === "sdk") draft.claimWithinMs = undefined;
       else draft.allocations += 1;
       if (event.claimWithinMs !== undefined) draft.claimWithinMs = event.claimWithinMs;
@@ -137,13 +184,14 @@ export function evolveServer(server: GameServer, event: Change, at: LogPoint): G
       break;
     }
     case "MetadataChanged":
-      if (event.labels) draft.labels = patched(server.labels, event.labels);
-      if (event.annotations) draft.annotations = patched(server.annotations, event.annotations);
+      if (event.labels) draft.labels = applyPatch(server.labels, event.labels);
+      if (event.annotations) draft.annotations = applyPatch(server.annotations, event.annotations);
+      // A dev server goes back to `applied` when it is recycled, so that takes users' changes and not the game's.
       if (server.applied && !event.call) {
         const { labels, annotations } = server.applied;
         draft.applied = {
-          labels: patched(labels, event.labels ?? {}),
-          annotations: patched(annotations, event.annotations ?? {}),
+          labels: applyPatch(labels, event.labels ?? {}),
+          annotations: applyPatch(annotations, event.annotations ?? {}),
         };
       }
       break;
@@ -151,35 +199,32 @@ export function evolveServer(server: GameServer, event: Change, at: LogPoint): G
       draft.counters = { ...server.counters, [event.name]: { count: event.count, capacity: event.capacity } };
       break;
     case "ListChanged": {
-      const values = edited(own(server.lists, event.name)?.values ?? [], event);
+      const values = applyListEdit(own(server.lists, event.name)?.values ?? [], event);
       draft.lists = { ...server.lists, [event.name]: { capacity: event.capacity, values } };
       break;
     }
     case "PlayersChanged":
-      draft.players = { capacity: event.capacity, ids: edited(server.players?.ids ?? [], event) };
+      draft.players = { capacity: event.capacity, ids: applyListEdit(server.players?.ids ?? [], event) };
       break;
     case "MarkedUnhealthy":
-      enter(draft, "Unhealthy", at);
+      enterState(draft, "Unhealthy", at);
       draft.ending = { reason: event.reason, message: event.message, ...(event.inferred && { inferred: true }) };
       break;
     case "EndingExplained":
       if (server.uid === event.uid) draft.ending = { reason: event.reason, message: event.message };
       break;
     case "MarkedError":
-      enter(draft, "Error", at);
+      enterState(draft, "Error", at);
       draft.ending = { reason: event.reason, message: event.message };
-      draft.annotations = {
-        ...server.annotations,
-        [ERRORED_AT_ANNOTATION]: `${new Date(at.timeMs).toISOString().slice(0, -5)}Z`,
-      };
+      draft.annotations = { ...server.annotations, [ERRORED_AT_ANNOTATION]: kubeTimestamp(at.timeMs) };
       break;
     case "ShutdownRequested":
-      enter(draft, "Shutdown", at);
+      enterState(draft, "Shutdown", at);
       // The first cause is the one worth keeping: removing an Unhealthy server is only its consequence.
       draft.ending ??= { reason: event.reason, message: event.message };
       break;
     case "GameServerRecycled":
-      enter(draft, "Scheduled", at);
+      enterState(draft, "Scheduled", at);
       draft.ending = undefined;
       resetCounts(draft);
       Object.assign(draft, server.applied);

@@ -19,7 +19,7 @@ export interface AllocationOptions {
   metadataPrefixes?: string[];
 }
 
-interface Option {
+interface OptionDefinition {
   /** In lower case, as gRPC wants it. */
   header: string;
   annotation: string;
@@ -29,15 +29,16 @@ interface Option {
   write(options: AllocationOptions): string | undefined;
 }
 
-const named = (name: string) => ({ header: `matchyard-${name}`, annotation: `matchyard.dev/${name}` });
+const headerAndAnnotation = (name: string) => ({ header: `matchyard-${name}`, annotation: `matchyard.dev/${name}` });
 
-function seconds(name: string, field: "waitMs" | "claimWithinMs", max: number): Option {
+function secondsOption(name: string, field: "waitMs" | "claimWithinMs", max: number): OptionDefinition {
   return {
-    ...named(name),
+    ...headerAndAnnotation(name),
     expected: `a number of seconds from 0 to ${max}`,
     read(text) {
       if (!/^\d+(\.\d+)?$/.test(text) || Number(text) > max) return undefined;
-      return Number(text) === 0 ? {} : { [field]: Math.max(1, Math.round(Number(text) * 1000)) };
+      if (Number(text) === 0) return {};
+      return { [field]: Math.max(1, Math.round(Number(text) * 1000)) };
     },
     write: ({ [field]: ms }) => (ms ? String(Math.ceil(ms) / 1000) : undefined),
   };
@@ -45,22 +46,25 @@ function seconds(name: string, field: "waitMs" | "claimWithinMs", max: number): 
 
 export const OPTIONS = {
   idempotencyKey: {
-    ...named("idempotency-key"),
+    ...headerAndAnnotation("idempotency-key"),
     header: "idempotency-key",
     expected: `1 to ${MAX_KEY_LENGTH} printable ASCII characters`,
     read: (text) => (text.length <= MAX_KEY_LENGTH && /^[ -~]+$/.test(text) ? { idempotencyKey: text } : undefined),
     write: ({ idempotencyKey }) => idempotencyKey,
   },
-  wait: seconds("wait-seconds", "waitMs", MAX_WAIT_SECONDS),
+  wait: secondsOption("wait-seconds", "waitMs", MAX_WAIT_SECONDS),
   allOrNothing: {
-    ...named("all-or-nothing"),
+    ...headerAndAnnotation("all-or-nothing"),
     expected: "true or false",
-    read: (text) => own<AllocationOptions>({ true: { allOrNothing: true }, false: {} }, text.toLowerCase()),
+    read(text) {
+      if (text.toLowerCase() === "true") return { allOrNothing: true };
+      return text.toLowerCase() === "false" ? {} : undefined;
+    },
     write: ({ allOrNothing }) => (allOrNothing ? "true" : undefined),
   },
-  claimWithin: seconds("claim-seconds", "claimWithinMs", MAX_CLAIM_SECONDS),
+  claimWithin: secondsOption("claim-seconds", "claimWithinMs", MAX_CLAIM_SECONDS),
   returnMetadata: {
-    ...named("return-metadata"),
+    ...headerAndAnnotation("return-metadata"),
     expected: `all, none, or up to ${MAX_PREFIXES} key prefixes with commas between them`,
     read(text) {
       if (text.toLowerCase() === "all") return {};
@@ -71,14 +75,14 @@ export const OPTIONS = {
     },
     write: ({ metadataPrefixes }) => metadataPrefixes && (metadataPrefixes.join(",") || "none"),
   },
-} satisfies Record<string, Option>;
+} satisfies Record<string, OptionDefinition>;
 
-const ALL: Option[] = Object.values(OPTIONS);
-export const OPTION_HEADERS = ALL.map(({ header }) => header);
-export const isOptionAnnotation = (key: string): boolean => ALL.some(({ annotation }) => annotation === key);
+const DEFINITIONS: OptionDefinition[] = Object.values(OPTIONS);
+export const OPTION_HEADERS = DEFINITIONS.map(({ header }) => header);
+export const isOptionAnnotation = (key: string): boolean => DEFINITIONS.some(({ annotation }) => annotation === key);
 
 /** A place where options may stand. `path` names it in errors. */
-export type OptionSource = (option: Option) => { path: string; text: string | null | undefined };
+export type OptionSource = (option: OptionDefinition) => { path: string; text: string | null | undefined };
 
 export const inHeaders =
   (headers: { get(name: string): string | null }): OptionSource =>
@@ -92,15 +96,19 @@ export const inAnnotations =
 export function readOptions(...sources: OptionSource[]): { options: AllocationOptions; causes: Cause[] } {
   const options: AllocationOptions = {};
   const causes: Cause[] = [];
-  for (const option of ALL) {
-    let first: string | undefined;
+  for (const option of DEFINITIONS) {
+    let firstPath: string | undefined;
     for (const { path, text } of sources.map((source) => source(option))) {
       if (text === null || text === undefined) continue;
       const value = option.read(text.trim());
-      if (!value) causes.push(invalid(path, `must be ${option.expected}, not ${quote(text)}`));
-      else if (first === undefined) Object.assign(options, value);
-      else if (option.write(value) !== option.write(options)) causes.push(invalid(path, `differs from ${first}`));
-      if (value) first ??= path;
+      if (!value) {
+        causes.push(invalid(path, `must be ${option.expected}, not ${quote(text)}`));
+      } else if (firstPath === undefined) {
+        Object.assign(options, value);
+        firstPath = path;
+      } else if (option.write(value) !== option.write(options)) {
+        causes.push(invalid(path, `differs from ${firstPath}`));
+      }
     }
   }
   return { options, causes };
@@ -108,10 +116,10 @@ export function readOptions(...sources: OptionSource[]): { options: AllocationOp
 
 /** The headers, or gRPC metadata, that ask another allocator for the same. */
 export function optionHeaders(options: AllocationOptions): Record<string, string> {
-  return Object.fromEntries(
-    ALL.flatMap(({ header, write }) => {
-      const text = write(options);
-      return text === undefined ? [] : [[header, text]];
-    }),
-  );
+  const headers: Record<string, string> = {};
+  for (const { header, write } of DEFINITIONS) {
+    const text = write(options);
+    if (text !== undefined) headers[header] = text;
+  }
+  return headers;
 }

@@ -1,6 +1,6 @@
 // What a GameServerAllocation may say.
 import { z } from "zod";
-import { count, stringMap } from "./field-schemas.ts";
+import { count, optionalFields, stringMap } from "./field-schemas.ts";
 import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
 import { objectMeta } from "./schemas.ts";
 import { checkLabelSelector, OPERATORS } from "./selectors.ts";
@@ -8,18 +8,18 @@ import { prioritySchema, schedulingSchema } from "./specs.ts";
 import { formatPath } from "./structure.ts";
 
 const strings = z.array(z.string());
-const fields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
-const byName = <Shape extends z.ZodRawShape>(shape: Shape) => z.record(z.string(), fields(shape));
+const byName = <Shape extends z.ZodRawShape>(shape: Shape) => z.record(z.string(), optionalFields(shape));
 
 const labelSelector = {
-  // Wrapped, so that a label with no value is a fault. Dropping it as unset would widen the selector.
+  // `readonly` hides the map from `withoutUnset`, so a label with no value is a fault.
+  // Dropping it would widen the selector.
   matchLabels: stringMap.readonly(),
   matchExpressions: z.array(
     z.strictObject({ key: z.string(), operator: z.enum(OPERATORS), values: strings.optional() }),
   ),
 };
 
-const selectorSchema = fields({
+const selectorSchema = optionalFields({
   ...labelSelector,
   gameServerState: z.enum(["Ready", "Allocated"]),
   counters: byName({ minCount: count, maxCount: count, minAvailable: count, maxAvailable: count }),
@@ -29,16 +29,16 @@ const selectorSchema = fields({
 });
 type WrittenSelector = z.infer<typeof selectorSchema>;
 
-const specSchema = fields({
+const specSchema = optionalFields({
   selectors: z.array(selectorSchema),
   required: selectorSchema,
   preferred: z.array(selectorSchema),
   scheduling: schedulingSchema,
   priorities: z.array(prioritySchema.partial({ order: true })),
-  metadata: fields({ labels: stringMap, annotations: stringMap }),
+  metadata: optionalFields({ labels: stringMap, annotations: stringMap }),
   counters: byName({ action: z.string(), amount: count, capacity: count }),
   lists: byName({ addValues: strings, deleteValues: strings, capacity: count }),
-  multiClusterSetting: fields({ enabled: z.boolean(), policySelector: fields(labelSelector) }),
+  multiClusterSetting: optionalFields({ enabled: z.boolean(), policySelector: optionalFields(labelSelector) }),
 });
 type WrittenSpec = z.infer<typeof specSchema>;
 
@@ -47,7 +47,7 @@ export const allocationSchema = z.strictObject({
   kind: z.literal("GameServerAllocation"),
   metadata: objectMeta.optional(),
   spec: specSchema.optional(),
-  // So that an earlier answer can be sent again.
+  // It is accepted and ignored, so that an earlier answer can be sent again as a request.
   status: z.unknown().optional(),
 });
 
@@ -75,14 +75,19 @@ export type AllocationSpec = ReturnType<typeof specWithDefaults>;
 type Path = (string | number)[];
 
 /** A maximum of 0 means no maximum. */
-const checkBounds = (filters: WrittenSelector["counters"], path: Path): Cause[] =>
-  Object.entries(filters ?? {}).flatMap(([name, bounds]) =>
-    (["Count", "Available"] as const).flatMap((what) => {
-      const min = bounds[`min${what}`] ?? 0;
-      const max = bounds[`max${what}`] ?? 0;
-      return max > 0 && max < min ? [invalid(formatPath([...path, name, `max${what}`]), `is below min${what}`)] : [];
-    }),
-  );
+function checkBounds(filters: WrittenSelector["counters"], path: Path): Cause[] {
+  const causes: Cause[] = [];
+  for (const [name, bounds] of Object.entries(filters ?? {})) {
+    for (const measure of ["Count", "Available"] as const) {
+      const min = bounds[`min${measure}`] ?? 0;
+      const max = bounds[`max${measure}`] ?? 0;
+      if (max > 0 && max < min) {
+        causes.push(invalid(formatPath([...path, name, `max${measure}`]), `is below min${measure}`));
+      }
+    }
+  }
+  return causes;
+}
 
 const checkSelector = (selector: WrittenSelector, path: Path): Cause[] => [
   ...checkLabelSelector(selectorWithDefaults(selector), formatPath(path)),
@@ -91,17 +96,22 @@ const checkSelector = (selector: WrittenSelector, path: Path): Cause[] => [
 ];
 
 /** The rules that the schema does not state. */
-export const checkAllocationSpec = (spec: WrittenSpec): Cause[] => [
-  ...(["selectors", "preferred"] as const).flatMap((field) =>
-    (spec[field] ?? []).flatMap((selector, index) => checkSelector(selector, ["spec", field, index])),
-  ),
-  ...checkSelector(spec.required ?? {}, ["spec", "required"]),
-  ...checkSelector(spec.multiClusterSetting?.policySelector ?? {}, ["spec", "multiClusterSetting", "policySelector"]),
-  ...checkMetadata(spec.metadata, "spec.metadata"),
-  ...(spec.priorities ?? []).flatMap(({ key }, index) =>
-    key ? [] : [required(`spec.priorities[${index}].key`, "is required")],
-  ),
-  ...Object.entries(spec.counters ?? {})
-    .filter(([, change]) => (change.action === undefined) !== (change.amount === undefined))
-    .map(([name]) => invalid(formatPath(["spec", "counters", name]), "action and amount go together")),
-];
+export function* checkAllocationSpec(spec: WrittenSpec): Generator<Cause> {
+  for (const field of ["selectors", "preferred"] as const) {
+    for (const [index, selector] of (spec[field] ?? []).entries()) {
+      yield* checkSelector(selector, ["spec", field, index]);
+    }
+  }
+  yield* checkSelector(spec.required ?? {}, ["spec", "required"]);
+  const policySelector = spec.multiClusterSetting?.policySelector ?? {};
+  yield* checkSelector(policySelector, ["spec", "multiClusterSetting", "policySelector"]);
+  yield* checkMetadata(spec.metadata, "spec.metadata");
+  for (const [index, { key }] of (spec.priorities ?? []).entries()) {
+    if (!key) yield required(`spec.priorities[${index}].key`, "is required");
+  }
+  for (const [name, { action, amount }] of Object.entries(spec.counters ?? {})) {
+    if ((action === undefined) !== (amount === undefined)) {
+      yield invalid(formatPath(["spec", "counters", name]), "action and amount go together");
+    }
+  }
+}

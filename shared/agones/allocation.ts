@@ -3,6 +3,7 @@ import { z } from "zod";
 import { narrowInteger } from "../support/json.ts";
 import { type AllocationSpec, allocationSchema, checkAllocationSpec, specWithDefaults } from "./allocation-spec.ts";
 import { stringMap } from "./field-schemas.ts";
+import { kubeTimestamp } from "./kube-objects.ts";
 import { type Cause, checkNamespace } from "./metadata.ts";
 import { checkStructure, MAX_CAUSES } from "./structure.ts";
 
@@ -19,7 +20,7 @@ export interface GameServerAllocation {
   spec: AllocationSpec;
 }
 
-/** `namespace` serves if the object names none. */
+/** `namespace` is used if the object names none. */
 export function checkAllocation(
   object: unknown,
   namespace = "default",
@@ -81,23 +82,23 @@ export type AllocationOutcome = { reply: unknown } | { state: "UnAllocated" | "C
 function statusFor(outcome: AllocationOutcome): AllocationStatus {
   if ("state" in outcome) return { state: outcome.state, gameServerName: "", source: "" };
   const { gameServerName, source, ...rest } = replySchema.parse(outcome.reply);
-  const filled = Object.entries(rest).filter(([, value]) =>
+  const nonEmpty = Object.entries(rest).filter(([, value]) =>
     typeof value === "string" ? value !== "" : Object.keys(value).length > 0,
   );
-  return { state: "Allocated", gameServerName, source, ...Object.fromEntries(filled) };
+  return { state: "Allocated", gameServerName, source, ...Object.fromEntries(nonEmpty) };
 }
 
 /** The object as Agones answers with it. */
 export function allocationResult(allocation: GameServerAllocation, outcome: AllocationOutcome, nowMs: number) {
   const status = statusFor(outcome);
-  // An earlier answer may have been sent again.
-  const { [WHY_ANNOTATION]: stale, ...annotations } = allocation.metadata.annotations ?? {};
+  // The request may be an earlier answer that was sent again, and its reason no longer holds.
+  const { [WHY_ANNOTATION]: earlierReason, ...annotations } = allocation.metadata.annotations ?? {};
   const metadata = {
     ...allocation.metadata,
     ...(status.gameServerName && { name: status.gameServerName }),
-    ...(stale !== undefined && { annotations }),
+    ...(earlierReason !== undefined && { annotations }),
     ...("why" in outcome && { annotations: { ...annotations, [WHY_ANNOTATION]: outcome.why } }),
-    creationTimestamp: `${new Date(nowMs).toISOString().slice(0, -5)}Z`,
+    creationTimestamp: kubeTimestamp(nowMs),
   };
   return { ...allocation, metadata, status };
 }

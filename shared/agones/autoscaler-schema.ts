@@ -1,9 +1,7 @@
-// The structure of a FleetAutoscaler's spec as written, and the way from that to the stored form and back.
+// The structure of a FleetAutoscaler's spec as users write it, and its conversion to the stored form and back.
 import { z } from "zod";
 import type { AutoscalerSpec, CapacityPolicy, PlainPolicy, ScalingPolicy } from "./autoscaler-spec.ts";
-import { count, int32, intOrString, stringMap } from "./field-schemas.ts";
-
-const optionalFields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
+import { count, int32, intOrString, optionalFields, stringMap } from "./field-schemas.ts";
 
 const endpoint = optionalFields({
   url: z.string(),
@@ -69,7 +67,7 @@ const storedCapacity = ({ minCapacity = 0, maxCapacity, ...rest }: z.infer<typeo
 
 /** A block that is missing stays missing, for validation to report. */
 function storedPolicy({ type, buffer, counter, list, webhook, wasm, schedule, chain }: WrittenPolicy): ScalingPolicy {
-  const blocks = {
+  const blockByType = {
     Buffer: () => buffer && { minReplicas: 0, ...buffer },
     Counter: () => counter && storedCapacity(counter),
     List: () => list && storedCapacity(list),
@@ -78,7 +76,8 @@ function storedPolicy({ type, buffer, counter, list, webhook, wasm, schedule, ch
     Schedule: () => schedule && { ...schedule, policy: storedPolicy(schedule.policy) as PlainPolicy },
     Chain: () => chain?.map((entry, index) => ({ id: entry.id || String(index), ...storedPolicy(entry) })),
   };
-  return { type, [type.toLowerCase()]: blocks[type]() } as ScalingPolicy;
+  // Each type keeps its settings in a block of its own name, such as `buffer`. The other blocks are dropped.
+  return { type, [type.toLowerCase()]: blockByType[type]() } as ScalingPolicy;
 }
 
 export const storedAutoscalerSpec = ({ fleetName, sync, policy }: WrittenAutoscalerSpec): AutoscalerSpec => ({
@@ -93,6 +92,7 @@ const capacityView = (stored: CapacityPolicy) => ({
   maxCapacity: BigInt(stored.maxCapacity),
 });
 
+/** The policy as it is printed, with each int64 as a bigint. */
 export function policyView(stored: ScalingPolicy): { type: string; [block: string]: unknown } {
   switch (stored.type) {
     case "Counter":

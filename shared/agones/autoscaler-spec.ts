@@ -86,9 +86,9 @@ export const autoscalerStatusSchema = z.strictObject({
   desiredReplicas: z.int(),
   scalingLimited: z.boolean(),
   lastAppliedPolicy: z.string(),
-  /** Why it does not scale, or what a chain passed over. */
+  /** Why it does not scale, or which entries of a chain were skipped. */
   message: z.string().optional(),
-  /** A scale-down that is being delayed: since when less has been wanted, and the most that has been. */
+  /** A delayed scale-down: since when the policy has wanted fewer servers, and the most that it has wanted since. */
   delayed: z.strictObject({ sinceMs: z.int(), to: z.int() }).optional(),
   lastScaleMs: z.int().optional(),
 });

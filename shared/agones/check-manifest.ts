@@ -1,3 +1,4 @@
+// Checks one object of any kind, and turns it into the form that the log stores.
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
 import { closest } from "../support/suggest.ts";
@@ -17,11 +18,10 @@ import {
 import type { AllocationPolicySpec, FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "./specs.ts";
 import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec } from "./stored.ts";
 import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
-import { checkFleet, checkGameServer, checkListSizes, checkSet } from "./validate.ts";
+import { checkAllocationPolicy, checkFleet, checkGameServer, checkListSizes, checkSet } from "./validate.ts";
 import { checkAutoscaler } from "./validate-autoscaler.ts";
-import { checkAllocationPolicy } from "./validate-policy.ts";
 
-type Body =
+type KindAndSpec =
   | { kind: "GameServer"; spec: GameServerSpec }
   | { kind: "GameServerSet"; spec: GameServerSetSpec }
   | { kind: "GameServerAllocationPolicy"; spec: AllocationPolicySpec }
@@ -29,8 +29,8 @@ type Body =
   /** Without `replicas`, a new fleet starts empty and an existing one keeps its size. */
   | { kind: "Fleet"; spec: FleetSpec; keepsReplicas?: true };
 
-/** A sound object, with its defaults, in the form that the log stores. Plain JSON. */
-export type Manifest = Body & {
+/** A valid object, with its defaults, in the form that the log stores. Plain JSON. */
+export type Manifest = KindAndSpec & {
   namespace: string;
   /** Exactly one of `name` and `generateName` is set. */
   name?: string;
@@ -48,37 +48,37 @@ export interface Checked {
 /** Bounds the work of checking one object, in which every value may be a fault. */
 const MAX_VALUES = 100_000;
 
-const countValues = (value: unknown): number =>
-  typeof value === "object" && value !== null
-    ? Object.values(value).reduce((sum: number, item) => sum + countValues(item), 1)
-    : 1;
+function countValues(value: unknown): number {
+  if (typeof value !== "object" || value === null) return 1;
+  return Object.values(value).reduce((sum: number, item) => sum + countValues(item), 1);
+}
 
 const KINDS = Object.keys(RESOURCE_SCHEMAS);
 const isManifestKind = (kind: unknown): kind is ManifestKind => typeof kind === "string" && KINDS.includes(kind);
 
-const OTHER_KINDS = new Map<unknown, string>([
-  ["GameServerAllocation", "a GameServerAllocation is a request, not a resource: use `matchyard allocate -f FILE`"],
-]);
-
 function wrongKind({ kind, ...others }: Record<string, unknown>): Cause {
   if (kind === undefined || kind === null) {
     const misspelt = closest("kind", Object.keys(others));
-    return required("kind", `is required: one of ${KINDS.join(", ")}${misspelt ? `; found ${quote(misspelt)}` : ""}`);
+    const hint = misspelt ? `; found ${quote(misspelt)}` : "";
+    return required("kind", `is required: one of ${KINDS.join(", ")}${hint}`);
   }
-  const message = OTHER_KINDS.get(kind);
-  return message ? { path: "kind", type: "FieldValueNotSupported", message } : notSupported("kind", kind, KINDS);
+  if (kind === "GameServerAllocation") {
+    const message = "a GameServerAllocation is a request, not a resource: use `matchyard allocate -f FILE`";
+    return { path: "kind", type: "FieldValueNotSupported", message };
+  }
+  return notSupported("kind", kind, KINDS);
 }
 
 function* checkIdentity({ name, generateName, namespace, ...metadata }: WrittenMetadata): Generator<Cause> {
   if (name) yield* checkName(name);
-  // Checked as the name that it leads to: cut to fit, and followed by letters.
+  // A prefix is checked as the name that it leads to: cut to fit, and followed by letters.
   else if (generateName) yield* checkName(`${generateName.slice(0, 58)}xxxxx`, "metadata.generateName");
   else yield required("metadata.name", "is required, unless generateName is set");
   if (namespace) yield* checkNamespace(namespace);
   yield* checkMetadata(metadata);
 }
 
-function bodyOf(resource: WrittenResource): Body {
+function kindAndSpecOf(resource: WrittenResource): KindAndSpec {
   switch (resource.kind) {
     case "GameServer":
       return { kind: resource.kind, spec: withDefaults(storedTemplateSpec(resource.spec)) };
@@ -89,8 +89,8 @@ function bodyOf(resource: WrittenResource): Body {
     case "FleetAutoscaler":
       return { kind: resource.kind, spec: storedAutoscalerSpec(resource.spec) };
     case "Fleet": {
-      const body = { kind: resource.kind, spec: storedFleetSpec(resource.spec) };
-      return resource.spec.replicas === undefined ? { ...body, keepsReplicas: true } : body;
+      const fleet = { kind: resource.kind, spec: storedFleetSpec(resource.spec) };
+      return resource.spec.replicas === undefined ? { ...fleet, keepsReplicas: true } : fleet;
     }
   }
 }
@@ -98,14 +98,14 @@ function bodyOf(resource: WrittenResource): Body {
 function manifestOf(resource: WrittenResource, fallbackNamespace: string): Manifest {
   const { name, generateName, namespace } = resource.metadata;
   return {
-    ...bodyOf(resource),
+    ...kindAndSpecOf(resource),
     namespace: namespace || fallbackNamespace,
     ...(name ? { name } : { generateName }),
     metadata: storedMetadata(resource.metadata),
   };
 }
 
-function* checkBody(manifest: Manifest, maxListItems: number): Generator<Cause> {
+function* checkSpec(manifest: Manifest, maxListItems: number): Generator<Cause> {
   switch (manifest.kind) {
     case "GameServerAllocationPolicy":
       return yield* checkAllocationPolicy(manifest.spec);
@@ -117,6 +117,18 @@ function* checkBody(manifest: Manifest, maxListItems: number): Generator<Cause> 
     default:
       yield* checkListSizes(manifest.spec.template.spec, maxListItems, "spec.template.spec");
       yield* manifest.kind === "Fleet" ? checkFleet(manifest.spec) : checkSet(manifest.spec);
+  }
+}
+
+/**
+ * Adds the causes that do not merely follow from a fault of structure. A field with such a fault has been removed, so
+ * it would be reported again as missing, and a port without its policy would be judged by the default one.
+ */
+function addCauses(causes: Cause[], structuralPaths: Set<string>, found: Iterable<Cause>): void {
+  for (const cause of found) {
+    if (causes.length >= MAX_CAUSES) return;
+    const policyPath = cause.path.replace(/\.(hostPort|containerPort)$/, ".portPolicy");
+    if (!structuralPaths.has(cause.path) && !structuralPaths.has(policyPath)) causes.push(cause);
   }
 }
 
@@ -138,15 +150,8 @@ export function checkManifest(
   const { causes, value: resource } = checkStructure<WrittenResource>(RESOURCE_SCHEMAS[value.kind], value);
   const metadata = resource?.metadata ?? checkStructure(objectMeta, value.metadata).value;
   const manifest = resource && manifestOf(resource, namespace);
-  // A field set aside for its structure would be reported again as missing, and a port judged by the default policy.
-  const reported = new Set(causes.map(({ path }) => path));
-  const follows = ({ path }: Cause) =>
-    reported.has(path) || reported.has(path.replace(/\.(hostPort|containerPort)$/, ".portPolicy"));
-  for (const further of [metadata ? checkIdentity(metadata) : [], manifest ? checkBody(manifest, maxListItems) : []]) {
-    for (const cause of further) {
-      if (causes.length >= MAX_CAUSES) break;
-      if (!follows(cause)) causes.push(cause);
-    }
-  }
+  const structuralPaths = new Set(causes.map(({ path }) => path));
+  if (metadata) addCauses(causes, structuralPaths, checkIdentity(metadata));
+  if (manifest) addCauses(causes, structuralPaths, checkSpec(manifest, maxListItems));
   return causes.length > 0 ? { causes } : { manifest, causes };
 }

@@ -1,34 +1,34 @@
 // Cron expressions with the grammar and meaning of the standard parser of robfig/cron 3, which Agones uses.
 import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
-import { wallTime } from "./time-zones.ts";
+import { zonedDate } from "./time-zones.ts";
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 const DAY_MS = 24 * HOUR_MS;
-/** It looks no further than the end of the fifth year from now. */
+/** Like robfig/cron, the search for a firing stops at the end of the fifth year from now. */
 const YEARS_AHEAD = 5;
 /** More than clocks are ever put forward at once. */
 const LARGEST_SHIFT_MS = 3 * HOUR_MS;
 
-interface Bounds {
+interface FieldBounds {
   word: string;
   min: number;
   max: number;
-  /** From `min` on. */
+  /** Names that may stand for the values, starting at `min`. */
   names?: string[];
 }
 
-const MINUTES: Bounds = { word: "minute", min: 0, max: 59 };
-const HOURS: Bounds = { word: "hour", min: 0, max: 23 };
-const DAYS: Bounds = { word: "day of month", min: 1, max: 31 };
-const MONTHS: Bounds = {
+const MINUTES: FieldBounds = { word: "minute", min: 0, max: 59 };
+const HOURS: FieldBounds = { word: "hour", min: 0, max: 23 };
+const DAYS: FieldBounds = { word: "day of month", min: 1, max: 31 };
+const MONTHS: FieldBounds = {
   word: "month",
   min: 1,
   max: 12,
   names: "jan feb mar apr may jun jul aug sep oct nov dec".split(" "),
 };
-const WEEKDAYS: Bounds = { word: "weekday", min: 0, max: 6, names: "sun mon tue wed thu fri sat".split(" ") };
+const WEEKDAYS: FieldBounds = { word: "weekday", min: 0, max: 6, names: "sun mon tue wed thu fri sat".split(" ") };
 
 const DESCRIPTORS: Record<string, string> = {
   "@yearly": "0 0 1 1 *",
@@ -48,19 +48,19 @@ interface Field {
 
 export type Cron = Record<"minute" | "hour" | "day" | "month" | "weekday", Field>;
 
-function parseValue(text: string, { word, min, max, names = [] }: Bounds): number {
+function parseValue(text: string, { word, min, max, names = [] }: FieldBounds): number {
   const index = names.indexOf(text.toLowerCase());
   if (index >= 0) return min + index;
   if (/^\+?\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
   throw new Error(`${quote(text)} is not a ${word} from ${min} to ${max}`);
 }
 
-function parseRange(text: string, bounds: Bounds): { values: number[]; isAny: boolean } {
-  const [range = "", stepText, ...moreSteps] = text.split("/");
-  const [low = "", high, ...moreEnds] = range.split("-");
+function parseRange(text: string, bounds: FieldBounds): { values: number[]; isAny: boolean } {
+  const [range = "", stepText, ...extraSteps] = text.split("/");
+  const [low = "", high, ...extraEnds] = range.split("-");
   const isStar = low === "*" || low === "?";
-  // Whatever follows a star's hyphen is passed over.
-  if (moreSteps.length > 0 || (moreEnds.length > 0 && !isStar)) throw new Error(`${quote(text)} is not a range`);
+  // robfig/cron ignores whatever follows a hyphen after a star.
+  if (extraSteps.length > 0 || (extraEnds.length > 0 && !isStar)) throw new Error(`${quote(text)} is not a range`);
   const step = Number(stepText ?? 1);
   if (stepText !== undefined && (!/^\+?\d+$/.test(stepText) || step === 0)) {
     throw new Error(`the step of ${quote(text)} must be a number from 1`);
@@ -74,7 +74,7 @@ function parseRange(text: string, bounds: Bounds): { values: number[]; isAny: bo
   return { values, isAny: isStar && step === 1 };
 }
 
-function parseField(text: string, bounds: Bounds): Field {
+function parseField(text: string, bounds: FieldBounds): Field {
   const ranges = text.split(",").flatMap((range) => (range ? parseRange(range, bounds) : []));
   return { values: new Set(ranges.flatMap(({ values }) => values)), isAny: ranges.some(({ isAny }) => isAny) };
 }
@@ -95,16 +95,16 @@ export function parseCron(text: string): Cron {
 }
 
 function firesOn({ day, month, weekday }: Cron, date: Date): boolean {
+  if (!month.values.has(date.getUTCMonth() + 1)) return false;
   const onDay = day.values.has(date.getUTCDate());
   const onWeekday = weekday.values.has(date.getUTCDay());
+  if (day.isAny || weekday.isAny) return onDay && onWeekday;
   // If both are restricted, either will do.
-  return (
-    month.values.has(date.getUTCMonth() + 1) && (day.isAny || weekday.isAny ? onDay && onWeekday : onDay || onWeekday)
-  );
+  return onDay || onWeekday;
 }
 
-/** The start of the first day from `date`'s on that it fires on. Both are wall times. */
-function firstDay(cron: Cron, date: Date, lastYear: number): number | undefined {
+/** The start of the first day that it fires on, from the day of `date`. Both times are as `zonedDate` gives them. */
+function firstFiringDayMs(cron: Cron, date: Date, lastYear: number): number | undefined {
   const day = new Date(Math.floor(date.getTime() / DAY_MS) * DAY_MS);
   for (; day.getUTCFullYear() <= lastYear; day.setTime(day.getTime() + DAY_MS)) {
     if (firesOn(cron, day)) return day.getTime();
@@ -112,19 +112,22 @@ function firstDay(cron: Cron, date: Date, lastYear: number): number | undefined 
   return undefined;
 }
 
-/** The first firing after a time. A time that the zone's clocks skip never fires, and one that they repeat fires twice. */
+/**
+ * The first firing after a time. A time that the zone's clocks skip never fires, and one that they repeat fires twice.
+ */
 export function nextFiringMs(cron: Cron, zone: string, afterMs: number): number | undefined {
   if (cron.minute.values.size === 0 || cron.hour.values.size === 0) return undefined;
-  const lastYear = wallTime(zone, afterMs).getUTCFullYear() + YEARS_AHEAD;
+  const lastYear = zonedDate(zone, afterMs).getUTCFullYear() + YEARS_AHEAD;
   let timeMs = (Math.floor(afterMs / MINUTE_MS) + 1) * MINUTE_MS;
   for (;;) {
-    const wall = wallTime(zone, timeMs);
-    const dayMs = firstDay(cron, wall, lastYear);
+    const local = zonedDate(zone, timeMs);
+    const dayMs = firstFiringDayMs(cron, local, lastYear);
     if (dayMs === undefined) return undefined;
-    const untilDayMs = dayMs - wall.getTime();
-    const isInHour = untilDayMs <= 0 && cron.hour.values.has(wall.getUTCHours());
-    if (isInHour && cron.minute.values.has(wall.getUTCMinutes())) return timeMs;
-    const stepMs = isInHour ? MINUTE_MS : HOUR_MS - wall.getUTCMinutes() * MINUTE_MS;
+    const untilDayMs = dayMs - local.getTime();
+    const isInHour = untilDayMs <= 0 && cron.hour.values.has(local.getUTCHours());
+    if (isInHour && cron.minute.values.has(local.getUTCMinutes())) return timeMs;
+    const stepMs = isInHour ? MINUTE_MS : HOUR_MS - local.getUTCMinutes() * MINUTE_MS;
+    // A jump stops short of the day, in case the zone's clocks go forward on the way.
     timeMs += Math.max(stepMs, untilDayMs - LARGEST_SHIFT_MS);
   }
 }

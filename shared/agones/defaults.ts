@@ -1,3 +1,5 @@
+// Turns specs as users write them into specs as the log stores them. Spellings that mean the same come out the same,
+// because a fleet rolls out whenever its template differs.
 import type { GameServerSpec, Health, TemplateSpec } from "./specs.ts";
 
 const positiveOr = (value: number | undefined, fallback: number): number =>
@@ -17,6 +19,7 @@ function defaultHealth(health: TemplateSpec["health"] = {}): Health {
 /** Applies the defaults that Agones gives a GameServer on creation. */
 export function withDefaults(spec: TemplateSpec): GameServerSpec {
   const [first, ...others] = spec.template.spec.containers;
+  // With one container, that one is the game, whatever `container` says.
   const container = first && others.length === 0 ? first.name : (spec.container ?? "");
   return {
     ...spec,

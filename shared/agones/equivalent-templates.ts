@@ -1,4 +1,4 @@
-// A template with everything taken out that does not change the servers made from it.
+// Whether two templates make the same servers. Both are normalized first: empty values and defaults are taken out.
 
 import { mapValues, own, sameValue } from "../support/records.ts";
 import { withDefaults } from "./defaults.ts";
@@ -7,7 +7,7 @@ import type { GameServerTemplate } from "./specs.ts";
 
 type Fields = Record<string, unknown>;
 
-/** Where an empty map says nothing. Elsewhere it may: `emptyDir: {}` is a volume. */
+/** The fields in which an empty map means nothing. Elsewhere it can mean something: `emptyDir: {}` is a volume. */
 const OPTIONAL_MAPS = new Set([
   "metadata",
   "labels",
@@ -42,25 +42,25 @@ function withoutEmpty(value: unknown): unknown {
   });
 }
 
-const without = (fields: Fields, defaults: Fields): Fields =>
+const withoutDefaults = (fields: Fields, defaults: Fields): Fields =>
   mapValues(fields, (value, name) => (own(defaults, name) === value ? undefined : value));
 
-function containerMeaning(container: Fields): Fields {
-  const isPinned = /@|:(?!latest$)[^/]+$/.test(String(container.image));
+function normalizeContainer(container: Fields): Fields {
+  const isImagePinned = /@|:(?!latest$)[^/]+$/.test(String(container.image));
   const {
     requests = {},
     limits = {},
     ...others
   } = (container.resources ?? {}) as Record<string, Quantities | undefined>;
   const defaults = {
-    imagePullPolicy: isPinned ? "IfNotPresent" : "Always",
+    imagePullPolicy: isImagePinned ? "IfNotPresent" : "Always",
     terminationMessagePath: "/dev/termination-log",
     terminationMessagePolicy: "File",
   };
   return {
-    ...without(container, defaults),
-    env: (container.env as Fields[] | undefined)?.map((variable) => without(variable, { value: "" })),
-    ports: (container.ports as Fields[] | undefined)?.map((port) => without(port, { protocol: "TCP" })),
+    ...withoutDefaults(container, defaults),
+    env: (container.env as Fields[] | undefined)?.map((variable) => withoutDefaults(variable, { value: "" })),
+    ports: (container.ports as Fields[] | undefined)?.map((port) => withoutDefaults(port, { protocol: "TCP" })),
     // A request that is left out takes its limit.
     resources: {
       ...others,
@@ -70,25 +70,25 @@ function containerMeaning(container: Fields): Fields {
   };
 }
 
-const meanings = new WeakMap<GameServerTemplate, unknown>();
+function normalizeTemplate(template: GameServerTemplate): unknown {
+  // A server's scheduling is always its set's.
+  const spec = withDefaults({ ...template.spec, scheduling: undefined });
+  const { containers, initContainers, ...pod } = spec.template.spec;
+  const podSpec = {
+    ...withoutDefaults(pod, POD_DEFAULTS),
+    containers: containers.map(normalizeContainer),
+    initContainers: initContainers?.map(normalizeContainer),
+  };
+  const podTemplate = { ...spec.template, spec: podSpec };
+  return withoutEmpty({ metadata: template.metadata, spec: { ...spec, template: podTemplate } });
+}
 
-function meaningOf(template: GameServerTemplate): unknown {
-  if (!meanings.has(template)) {
-    // A server's scheduling is always its set's.
-    const spec = withDefaults({ ...template.spec, scheduling: undefined });
-    const { containers, initContainers, ...pod } = spec.template.spec;
-    const podSpec = {
-      ...without(pod, POD_DEFAULTS),
-      containers: containers.map(containerMeaning),
-      initContainers: initContainers?.map(containerMeaning),
-    };
-    meanings.set(
-      template,
-      withoutEmpty({ metadata: template.metadata, spec: { ...spec, template: { ...spec.template, spec: podSpec } } }),
-    );
-  }
-  return meanings.get(template);
+const normalizedTemplates = new WeakMap<GameServerTemplate, unknown>();
+
+function normalized(template: GameServerTemplate): unknown {
+  if (!normalizedTemplates.has(template)) normalizedTemplates.set(template, normalizeTemplate(template));
+  return normalizedTemplates.get(template);
 }
 
 export const areEquivalentTemplates = (a: GameServerTemplate, b: GameServerTemplate): boolean =>
-  sameValue(meaningOf(a), meaningOf(b));
+  sameValue(normalized(a), normalized(b));

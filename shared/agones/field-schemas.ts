@@ -1,5 +1,9 @@
+// Schemas of the field types that manifests share.
 import { z } from "zod";
 import { MAX_INT64 } from "../support/int64.ts";
+
+/** An object that takes only these fields, and needs none of them. */
+export const optionalFields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 
 export const int32 = z.int32();
 export const stringMap = z.record(z.string(), z.string());

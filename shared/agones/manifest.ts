@@ -1,3 +1,4 @@
+// Reads a file of manifests, which may hold several documents and lists, and checks every object in it.
 import { parseDocuments } from "../support/documents.ts";
 import { UserError } from "../support/errors.ts";
 import { isRecord } from "../support/json.ts";
@@ -9,19 +10,18 @@ import { API_VERSION, RESOURCE_SCHEMAS } from "./schemas.ts";
 import { MAX_CAUSES } from "./structure.ts";
 
 export { checkManifest, type Manifest } from "./check-manifest.ts";
-export type { ManifestKind } from "./schemas.ts";
 
 export const MAX_MANIFESTS = 2000;
 
-export interface Problem extends Cause {
+export interface ManifestProblem extends Cause {
   file: string;
   document: number;
 }
 
 export class ManifestError extends UserError {
-  readonly problems: Problem[];
+  readonly problems: ManifestProblem[];
 
-  constructor(problems: Problem[]) {
+  constructor(problems: ManifestProblem[]) {
     const lines = problems.map((problem) => `${describeSource(problem)}: ${describeCause(problem)}`);
     if (problems.length >= MAX_CAUSES) lines.push(`stopped after ${MAX_CAUSES} problems`);
     super(lines.join("\n"));
@@ -29,30 +29,36 @@ export class ManifestError extends UserError {
   }
 }
 
-/** Each object of a document, with the path that leads to it. */
-function* objectsOf(value: unknown, prefix = ""): Generator<{ value: unknown; prefix: string }> {
-  const kind = isRecord(value) && typeof value.kind === "string" ? value.kind : "";
-  const isList = isRecord(value) && kind.endsWith("List") && (value.items === null || Array.isArray(value.items));
-  if (Array.isArray(value)) {
-    for (const [index, item] of value.entries()) yield* objectsOf(item, `${prefix}[${index}]`);
-  } else if (isList) {
-    // The items of a typed list need not repeat their kind.
-    const implied =
-      kind === "List" ? {} : { apiVersion: value.apiVersion ?? API_VERSION, kind: kind.slice(0, -"List".length) };
-    for (const [index, item] of ((value.items ?? []) as unknown[]).entries()) {
-      yield* objectsOf(isRecord(item) ? { ...implied, ...item } : item, joined(prefix, `items[${index}]`));
-    }
-  } else yield { value, prefix };
+function isListObject(value: unknown): value is { apiVersion?: unknown; kind: string; items: unknown[] | null } {
+  if (!isRecord(value) || typeof value.kind !== "string") return false;
+  return value.kind.endsWith("List") && (value.items === null || Array.isArray(value.items));
 }
 
-const joined = (prefix: string, path: string): string => (prefix && path ? `${prefix}.${path}` : prefix + path);
+/** Each object of a document, with the path that leads to it. */
+function* objectsOf(value: unknown, prefix = ""): Generator<{ value: unknown; prefix: string }> {
+  if (Array.isArray(value)) {
+    for (const [index, item] of value.entries()) yield* objectsOf(item, `${prefix}[${index}]`);
+  } else if (isListObject(value)) {
+    // The items of a typed list, such as a FleetList, need not repeat their kind.
+    const itemKind = value.kind.slice(0, -"List".length);
+    const implied = itemKind ? { apiVersion: value.apiVersion ?? API_VERSION, kind: itemKind } : {};
+    for (const [index, item] of (value.items ?? []).entries()) {
+      yield* objectsOf(isRecord(item) ? { ...implied, ...item } : item, joinPaths(prefix, `items[${index}]`));
+    }
+  } else {
+    yield { value, prefix };
+  }
+}
+
+const joinPaths = (prefix: string, path: string): string => (prefix && path ? `${prefix}.${path}` : prefix + path);
 
 function checkObject(value: unknown, namespace: string | undefined, maxListItems: number | undefined): Checked {
   if (isRecord(value) && value.kind === "List") return { causes: [invalid("items", "a List needs a list of items")] };
   const checked = checkManifest(withoutAssignedValues(value), namespace, maxListItems);
-  const written = isRecord(value) && isRecord(value.metadata) ? value.metadata.namespace : undefined;
-  if (!namespace || typeof written !== "string" || !written || written === namespace) return checked;
-  const message = `${quote(written)} differs from the namespace asked for, ${quote(namespace)}`;
+  const writtenNamespace = isRecord(value) && isRecord(value.metadata) ? value.metadata.namespace : undefined;
+  if (!namespace || typeof writtenNamespace !== "string" || !writtenNamespace || writtenNamespace === namespace)
+    return checked;
+  const message = `${quote(writtenNamespace)} differs from the namespace asked for, ${quote(namespace)}`;
   return { causes: [invalid("metadata.namespace", message), ...checked.causes] };
 }
 
@@ -87,11 +93,12 @@ export function readManifests(
   const documents = parseDocuments(bytes, file);
   if (documents.length === 0) throw new UserError(`${escapeInvisible(file)}: there are no objects in the file`);
   const manifests: Manifest[] = [];
-  const problems: Problem[] = [];
-  let objects = 0;
+  const problems: ManifestProblem[] = [];
+  let objectCount = 0;
   for (const { number: document, value: root } of documents) {
     for (const { value, prefix } of objectsOf(root)) {
-      if (++objects > MAX_MANIFESTS) {
+      objectCount += 1;
+      if (objectCount > MAX_MANIFESTS) {
         throw new UserError(`${escapeInvisible(file)}: more than ${MAX_MANIFESTS} objects; split the file`);
       }
       const foreign = options.onSkipped && foreignObject(value);
@@ -101,7 +108,7 @@ export function readManifests(
       }
       const { manifest, causes } = checkObject(value, namespace, options.maxListItems);
       if (manifest) manifests.push({ ...manifest, source: { file, document } });
-      for (const cause of causes) problems.push({ file, document, ...cause, path: joined(prefix, cause.path) });
+      for (const cause of causes) problems.push({ file, document, ...cause, path: joinPaths(prefix, cause.path) });
       if (problems.length >= MAX_CAUSES) throw new ManifestError(problems.slice(0, MAX_CAUSES));
     }
   }

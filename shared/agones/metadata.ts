@@ -26,7 +26,7 @@ export const MAX_NAME_LENGTH = 63;
 export const MAX_ANNOTATION_BYTES = 256 * 1024;
 const MAX_PREFIX_LENGTH = 253;
 
-/** Matchyard writes these itself, so they take nothing from the room that users have. */
+/** Matchyard writes these itself, so they do not count towards the size limits. */
 export const STAMP_ANNOTATIONS = [SDK_VERSION_ANNOTATION, LAST_ALLOCATED_ANNOTATION, ERRORED_AT_ANNOTATION];
 const LONGEST_STAMP = 64;
 export const isStamp = (key: string, value: string): boolean =>
@@ -74,9 +74,9 @@ export function checkDnsLabel(name: string, path: string): Cause[] {
 export const checkNamespace = (namespace: string, path = "metadata.namespace"): Cause[] =>
   checkDnsLabel(namespace, path);
 
-function checkKey(key: string, path: string, prefixCase: (prefix: string) => string): Cause[] {
+function checkKey(key: string, path: string, normalizePrefix: (prefix: string) => string): Cause[] {
   const slash = key.indexOf("/");
-  if (slash >= 0 && !isSubdomain(prefixCase(key.slice(0, slash)))) {
+  if (slash >= 0 && !isSubdomain(normalizePrefix(key.slice(0, slash)))) {
     return [invalid(path, `the key ${quote(key)} must have a lower-case DNS name before its '/'`)];
   }
   if (isLabelText(key.slice(slash + 1))) return [];
@@ -86,6 +86,7 @@ function checkKey(key: string, path: string, prefixCase: (prefix: string) => str
 export const checkLabelKey = (key: string, path = "metadata.labels"): Cause[] =>
   checkKey(key, path, (prefix) => prefix);
 
+/** Kubernetes takes upper case in the prefix of an annotation's key, though not in a label's. */
 export const checkAnnotationKey = (key: string, path = "metadata.annotations"): Cause[] =>
   checkKey(key, path, (prefix) => prefix.replace(/[A-Z]/g, (letter) => letter.toLowerCase()));
 

@@ -1,3 +1,5 @@
+// Names and limits that Agones, Kubernetes or Matchyard have fixed. The sidecar loads this, so it imports nothing.
+
 /** The Agones release whose contract Matchyard follows. */
 export const AGONES_VERSION = "1.60.0";
 
@@ -15,8 +17,10 @@ export const PUBLIC_ADDRESS_ANNOTATION = "matchyard.dev/public-address";
 export const SCALE_DOWN_DELAY_ANNOTATION = "matchyard.dev/scale-down-delay";
 export const AUTO_READY_ANNOTATION = "agones.dev/auto-ready";
 export const RECYCLE_ANNOTATION = "agones.dev/recycle-gs";
+/** The annotations that turn a dev server's behaviour on or off. */
+export const DEV_SWITCHES: readonly string[] = [AUTO_READY_ANNOTATION, RECYCLE_ANNOTATION];
 export const CLUSTER_ANNOTATION = "matchyard.dev/cluster";
-/** In the reply to a repeated allocation key, if the match that it was given is over. */
+/** Set in the reply to a repeated idempotency key, if the match that the key was given is over. */
 export const MATCH_ENDED_ANNOTATION = "matchyard.dev/match-ended";
 /** Only pods with Matchyard's sidecar have this volume. */
 export const TOKEN_VOLUME = "matchyard-token";
@@ -29,6 +33,6 @@ export const SIDECAR_NAME = "agones-gameserver-sidecar";
 export const ROLE_LABEL = "agones.dev/role";
 export const ROLE = "gameserver";
 
-/** Of one fleet or set. Every service holds every server in memory. */
+/** The most servers in one fleet or set. Every service holds every server in memory. */
 export const MAX_REPLICAS = 100_000;
 export const LARGEST_LIST_CAPACITY = 1_000n;

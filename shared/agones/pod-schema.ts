@@ -28,7 +28,8 @@ function objectSchema(name: string): z.ZodType {
   if (fields.length === 0) throw new Error(`the pod type ${name} is not in the table`);
   const shape = fields.map((field) => {
     const [key = "", type = ""] = field.split(":");
-    return key.endsWith("?") ? [key.slice(0, -1), schemaOf(type).optional()] : [key, schemaOf(type)];
+    if (key.endsWith("?")) return [key.slice(0, -1), schemaOf(type).optional()];
+    return [key, schemaOf(type)];
   });
   return z.strictObject(Object.fromEntries(shape));
 }

@@ -4,7 +4,7 @@ export type Quantities = Record<string, string | number>;
 
 const DECIMAL_EXPONENTS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 
-/** Scales in the text, so that `100m` and `0.1` give the very same number. */
+/** A quantity as a number. The exponent is applied in text, so that `100m` and `0.1` give exactly the same number. */
 export function amountOf(quantity: string | number): number {
   if (typeof quantity === "number") return quantity;
   const [, digits, suffix = "", exponent = "0"] = QUANTITY.exec(quantity) ?? [];

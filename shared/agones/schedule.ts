@@ -1,20 +1,20 @@
-// When a schedule is active.
+// When an autoscaler's schedule is active, and the durations that it is written with.
 import { Cron as ExtendedCron } from "croner";
 import type { Schedule } from "./autoscaler-spec.ts";
 import { nextFiringMs, parseCron } from "./cron.ts";
 import { durationMs, LONGEST_DURATION_MS } from "./duration.ts";
 import { checkZone, ianaName } from "./time-zones.ts";
 
-/** So that servers are Ready when the period begins. */
+/** A period opens this much early, so that its servers are Ready when it begins. */
 const OPENS_EARLY_MS = 90_000;
 
 interface Firings {
-  /** The first after a time, if there is one. */
+  /** The first firing after a time, if there is one. */
   next(zone: string, afterMs: number): number | undefined;
   warning?: string;
 }
 
-function every(text: string): Firings {
+function intervalFirings(text: string): Firings {
   const everyMs = durationMs(text);
   if (everyMs === undefined) throw new Error("@every needs a duration, such as 1h30m");
   const wholeSeconds = (ms: number) => Math.floor(ms / 1000) * 1000;
@@ -22,7 +22,7 @@ function every(text: string): Firings {
 }
 
 /** Release 0.1.0 took more than Agones does, such as `L` and 7 for Sunday, and such schedules must go on working. */
-function extended(text: string): Firings | undefined {
+function extendedFirings(text: string): Firings | undefined {
   if (!text.startsWith("@") && (text.split(/\s+/).length !== 5 || text.includes(":"))) return undefined;
   const next = (zone: string, afterMs: number) =>
     new ExtendedCron(text.replaceAll("?", "*"), { timezone: ianaName(zone) }).nextRun(new Date(afterMs))?.getTime();
@@ -35,12 +35,12 @@ function extended(text: string): Firings | undefined {
 }
 
 function firingsWithoutZone(text: string): Firings {
-  if (text.startsWith("@every ")) return every(text.slice("@every ".length).trim());
+  if (text.startsWith("@every ")) return intervalFirings(text.slice("@every ".length).trim());
   try {
     const cron = parseCron(text);
     return { next: (zone, afterMs) => nextFiringMs(cron, zone, afterMs) };
   } catch (error) {
-    const firings = extended(text);
+    const firings = extendedFirings(text);
     if (!firings) throw error;
     return firings;
   }
@@ -50,7 +50,7 @@ function firingsWithoutZone(text: string): Firings {
 function firingsOf(expression: string): Firings {
   const [, ownZone, text = ""] = /^(?:(?:CRON_)?TZ=(\S*)\s+)?(.*)$/s.exec(expression.trim()) ?? [];
   const firings = firingsWithoutZone(text);
-  // There, Local leaves the choice to the schedule's timezone.
+  // In a TZ= prefix, Local leaves the choice to the schedule's timezone.
   if (ownZone === undefined || ownZone === "Local") return firings;
   return { next: (_zone, afterMs) => firings.next(ownZone, afterMs), warning: checkZone(ownZone) ?? firings.warning };
 }
@@ -58,7 +58,8 @@ function firingsOf(expression: string): Firings {
 /** Throws if the expression is wrong, and returns a warning if it has one. */
 export function checkStartCron(expression: string): string | undefined {
   const { next, warning } = firingsOf(expression);
-  return warning ?? (next("UTC", 0) === undefined ? "never fires" : undefined);
+  if (warning !== undefined) return warning;
+  return next("UTC", 0) === undefined ? "never fires" : undefined;
 }
 
 export function isActive({ between = {}, activePeriod = {} }: Omit<Schedule, "policy">, now: number): boolean {

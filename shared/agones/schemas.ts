@@ -1,8 +1,8 @@
 // The structure of each manifest: fields, types, choices and ranges, and nothing that a CRD's schema could not say.
-// Defaults are in defaults.ts and stored.ts, and rules across fields in validate.ts.
+// Defaults are in defaults.ts, and rules across fields in validate.ts.
 import { z } from "zod";
 import { autoscalerSpec } from "./autoscaler-schema.ts";
-import { count, int32, intOrString, stringMap } from "./field-schemas.ts";
+import { count, int32, intOrString, optionalFields, stringMap } from "./field-schemas.ts";
 import { LARGEST_LIST_CAPACITY, MAX_REPLICAS } from "./names.ts";
 import { podTemplate } from "./pod-schema.ts";
 import { gameServerSpecSchema, portSchema, prioritySchema, schedulingSchema } from "./specs.ts";
@@ -12,9 +12,7 @@ export const AUTOSCALER_API_VERSION = "autoscaling.agones.dev/v1";
 export const POLICY_API_VERSION = "multicluster.agones.dev/v1";
 export const MAX_LIST_CAPACITY = Number(LARGEST_LIST_CAPACITY);
 
-const optionalFields = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
-
-/** Written by a server, and passed over when its output is applied again. */
+/** A field that the API server writes. It is accepted and ignored, so that printed objects can be applied again. */
 const ignored = z.unknown();
 const portNumber = z.int().min(1).max(65535);
 const replicas = z.int().min(0).max(MAX_REPLICAS);

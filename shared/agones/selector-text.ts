@@ -4,14 +4,29 @@ import { checkLabelSelector, type LabelExpression, type LabelSelector } from "./
 
 const MAX_SELECTOR_LENGTH = 4096;
 
+/** `KEY` or `!KEY`. */
+const EXISTENCE = /^(!\s*)?([^\s=!(),]+)$/;
+/** `KEY=VALUE`, `KEY==VALUE` or `KEY!=VALUE`. */
+const EQUALITY = /^([^\s=!(),]+)\s*(!=|==?)\s*(\S*)$/;
+/** `KEY in (A,B)` or `KEY notin (A,B)`. */
+const MEMBERSHIP = /^([^\s=!(),]+)\s+(in|notin)\s*\(([^()]*)\)$/;
+
 function parseExpression(text: string): LabelExpression {
-  const [, not, bare] = /^(!\s*)?([^\s=!(),]+)$/.exec(text) ?? [];
-  if (bare) return { key: bare, operator: not ? "DoesNotExist" : "Exists", values: [] };
-  const [, key, sign, value = ""] = /^([^\s=!(),]+)\s*(!=|==?)\s*(\S*)$/.exec(text) ?? [];
-  if (key) return { key, operator: sign === "!=" ? "NotIn" : "In", values: [value] };
-  const [, name, word, list = ""] = /^([^\s=!(),]+)\s+(in|notin)\s*\(([^()]*)\)$/.exec(text) ?? [];
-  const values = list.split(",").map((item) => item.trim());
-  if (name) return { key: name, operator: word === "in" ? "In" : "NotIn", values };
+  const existence = EXISTENCE.exec(text);
+  if (existence) {
+    const [, negation, key = ""] = existence;
+    return { key, operator: negation ? "DoesNotExist" : "Exists", values: [] };
+  }
+  const equality = EQUALITY.exec(text);
+  if (equality) {
+    const [, key = "", sign, value = ""] = equality;
+    return { key, operator: sign === "!=" ? "NotIn" : "In", values: [value] };
+  }
+  const membership = MEMBERSHIP.exec(text);
+  if (membership) {
+    const [, key = "", word, list = ""] = membership;
+    return { key, operator: word === "in" ? "In" : "NotIn", values: list.split(",").map((item) => item.trim()) };
+  }
   throw new UserError(
     `cannot read ${quote(text)} in the selector; write KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY notin (A,B), KEY or !KEY`,
   );

@@ -18,7 +18,7 @@ export interface LabelSelector {
   matchExpressions: LabelExpression[];
 }
 
-function holds({ key, operator, values }: LabelExpression, labels: StringMap): boolean {
+function matchesExpression({ key, operator, values }: LabelExpression, labels: StringMap): boolean {
   const value = own(labels, key);
   switch (operator) {
     case "In":
@@ -35,7 +35,7 @@ function holds({ key, operator, values }: LabelExpression, labels: StringMap): b
 /** An empty selector matches everything. */
 export const matchesLabels = ({ matchLabels, matchExpressions }: LabelSelector, labels: StringMap): boolean =>
   Object.keys(matchLabels).every((key) => own(labels, key) === matchLabels[key]) &&
-  matchExpressions.every((expression) => holds(expression, labels));
+  matchExpressions.every((expression) => matchesExpression(expression, labels));
 
 function checkExpression({ key, operator, values }: LabelExpression, path: string): Cause[] {
   const causes = [

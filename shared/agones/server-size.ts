@@ -8,7 +8,9 @@ export const MAX_SERVER_BYTES = 2 * 1024 * 1024;
 /** Allocators index each label, and do so again whenever one changes. */
 export const MAX_SERVER_LABELS = 10_000;
 
-/** Field names, and numbers at their longest, so that no change of a number is ever refused for its digits. */
+/**
+ * What a counter or list takes for its field names and its numbers at their longest, so no number is refused for size.
+ */
 const NUMBERS_BYTES = 66;
 
 export interface ServerContents {
@@ -19,14 +21,14 @@ export interface ServerContents {
   players?: Players | null;
 }
 
-/** With its quotes, its escapes and the separator after it. */
+/** A string's size in JSON, with its quotes, its escapes and the separator after it. */
 const textBytes = (text: string): number => Buffer.byteLength(JSON.stringify(text)) + 1;
 
 const sum = <Item>(items: readonly Item[], bytesOf: (item: Item) => number): number =>
   items.reduce((total, item) => total + bytesOf(item), 0);
 
 /** The parts of a server never change in place, so each is measured once. */
-function remembered<Part extends object>(measure: (part: Part) => number): (part: Part | undefined) => number {
+function memoized<Part extends object>(measure: (part: Part) => number): (part: Part | undefined) => number {
   const known = new WeakMap<Part, number>();
   return (part) => {
     if (!part) return 0;
@@ -36,17 +38,17 @@ function remembered<Part extends object>(measure: (part: Part) => number): (part
   };
 }
 
-const valuesBytes = remembered((values: string[]) => Buffer.byteLength(JSON.stringify(values)));
+const valuesBytes = memoized((values: string[]) => Buffer.byteLength(JSON.stringify(values)));
 
-const mapBytes = remembered((map: StringMap) =>
+const mapBytes = memoized((map: StringMap) =>
   sum(Object.entries(map), ([key, value]) => (isStamp(key, value) ? 0 : textBytes(key) + textBytes(value))),
 );
 
-const countersBytes = remembered((counters: Record<string, Counter>) =>
+const countersBytes = memoized((counters: Record<string, Counter>) =>
   sum(Object.keys(counters), (name) => textBytes(name) + NUMBERS_BYTES),
 );
 
-const listsBytes = remembered((lists: Record<string, List>) =>
+const listsBytes = memoized((lists: Record<string, List>) =>
   sum(Object.entries(lists), ([name, { values }]) => textBytes(name) + NUMBERS_BYTES + valuesBytes(values)),
 );
 

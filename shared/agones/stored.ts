@@ -1,6 +1,3 @@
-// From specs as written to specs as the log stores them. Spellings that mean the same come out the same, because a
-// fleet rolls out whenever its template differs.
-
 import { mapValues } from "../support/records.ts";
 import type { WrittenFleetSpec, WrittenServerSpec, WrittenSetSpec } from "./schemas.ts";
 import type { Container, FleetSpec, GameServerSetSpec, Metadata, TemplateSpec } from "./specs.ts";
@@ -11,7 +8,7 @@ const DEFAULT_ROLLOUT_STEP = "25%";
 const isEmpty = (value: unknown): boolean =>
   value === undefined || value === "" || (typeof value === "object" && Object.keys(value ?? {}).length === 0);
 
-/** `Kept` must have only optional fields among those that may be empty. */
+/** Every field that may be empty must be optional in `Kept`. */
 const withoutEmpty = <Kept extends object>(fields: Kept): Kept =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))) as Kept;
 
@@ -21,7 +18,15 @@ export const storedMetadata = ({ labels = {}, annotations = {} }: Partial<Metada
 });
 
 export function storedTemplateSpec(written: WrittenServerSpec): TemplateSpec {
-  const { immutableReplicas: _always1, ports, players, counters = {}, lists = {}, template, ...rest } = written;
+  const {
+    immutableReplicas: _immutableReplicas,
+    ports,
+    players,
+    counters = {},
+    lists = {},
+    template,
+    ...rest
+  } = written;
   const containers = template.spec.containers.map(withoutEmptyResources);
   return withoutEmpty({
     ...rest,

@@ -8,7 +8,7 @@ import { type Cause, invalid, required } from "./metadata.ts";
 
 type Path = readonly PropertyKey[];
 
-/** Beyond this many, faults are no longer worded: nobody reads on, and a hostile file could hold a million. */
+/** Beyond this many, faults are no longer reported: nobody reads that far, and a hostile file could hold a million. */
 export const MAX_CAUSES = 100;
 const MOST_FIELDS_LISTED = 12;
 
@@ -24,7 +24,7 @@ function unwrapped(schema: unknown): unknown {
   return schema instanceof z.ZodOptional || schema instanceof z.ZodLazy ? unwrapped(schema.unwrap()) : schema;
 }
 
-function childOf(schema: unknown, key: PropertyKey): unknown {
+function childSchema(schema: unknown, key: PropertyKey): unknown {
   if (schema instanceof z.ZodObject) return unwrapped(own(schema.shape, String(key)));
   if (schema instanceof z.ZodArray) return unwrapped(schema.element);
   return schema instanceof z.ZodRecord ? unwrapped(schema.valueType) : undefined;
@@ -40,16 +40,22 @@ function isUnset(schema: unknown, value: unknown): boolean {
 /** A copy in which an unset field is absent, and a bare key such as a counter's `rooms:` has all its defaults. */
 export function withoutUnset(schema: unknown, value: unknown): unknown {
   if (Array.isArray(value) && schema instanceof z.ZodArray) {
-    return value.map((item) => withoutUnset(childOf(schema, 0), item));
+    return value.map((item) => withoutUnset(childSchema(schema, 0), item));
   }
   if (!isRecord(value) || !(schema instanceof z.ZodObject || schema instanceof z.ZodRecord)) return value;
-  const bare = schema instanceof z.ZodRecord && childOf(schema, "") instanceof z.ZodObject ? {} : null;
-  const fields = mapValues(value, (item, key) => withoutUnset(childOf(schema, key), item ?? bare));
-  return Object.fromEntries(Object.entries(fields).filter(([key, item]) => !isUnset(childOf(schema, key), item)));
+  const valueOfBareKey = schema instanceof z.ZodRecord && childSchema(schema, "") instanceof z.ZodObject ? {} : null;
+  const fields = mapValues(value, (item, key) => withoutUnset(childSchema(schema, key), item ?? valueOfBareKey));
+  return Object.fromEntries(Object.entries(fields).filter(([key, item]) => !isUnset(childSchema(schema, key), item)));
 }
 
-const valueAt = (root: unknown, path: Path): unknown =>
-  path.reduce((value, key) => own((value ?? undefined) as Record<string, unknown> | undefined, String(key)), root);
+function valueAt(root: unknown, path: Path): unknown {
+  let value = root;
+  for (const key of path) {
+    if (value === null || value === undefined) return undefined;
+    value = own(value as Record<string, unknown>, String(key));
+  }
+  return value;
+}
 
 export function describeValue(value: unknown): string {
   if (typeof value === "string") return `the text ${quote(value)}`;
@@ -95,7 +101,7 @@ function causesOf(issue: z.core.$ZodIssue, schema: z.ZodType, root: unknown): Ca
   if (value === undefined) return [required(path, "is required")];
   switch (issue.code) {
     case "unrecognized_keys": {
-      const parent = issue.path.reduce(childOf, unwrapped(schema));
+      const parent = issue.path.reduce(childSchema, unwrapped(schema));
       return issue.keys.slice(0, MAX_CAUSES).map((key) => unknownField(parent, issue.path, key));
     }
     case "invalid_type":
@@ -111,7 +117,7 @@ function causesOf(issue: z.core.$ZodIssue, schema: z.ZodType, root: unknown): Ca
   }
 }
 
-function removeFault(root: unknown, issue: z.core.$ZodIssue): void {
+function removeFaultyFields(root: unknown, issue: z.core.$ZodIssue): void {
   const paths = issue.code === "unrecognized_keys" ? issue.keys.map((key) => [...issue.path, key]) : [issue.path];
   for (const path of paths) {
     const parent = valueAt(root, path.slice(0, -1));
@@ -119,20 +125,18 @@ function removeFault(root: unknown, issue: z.core.$ZodIssue): void {
   }
 }
 
-export interface Structured<Value> {
+export interface StructureCheck<Value> {
   causes: Cause[];
-  /** Without its faulty fields, so that further checks can run. Absent if it cannot do without them. */
+  /** The value without its faulty fields, so that further checks can run. Undefined if one of those is required. */
   value: Value | undefined;
 }
 
-export function checkStructure<Value>(schema: z.ZodType<Value>, written: unknown): Structured<Value> {
+export function checkStructure<Value>(schema: z.ZodType<Value>, written: unknown): StructureCheck<Value> {
   const value = withoutUnset(unwrapped(schema), written);
   const { data, error } = schema.safeParse(value);
   if (!error) return { causes: [], value: data };
   const causes = error.issues.slice(0, MAX_CAUSES).flatMap((issue) => causesOf(issue, schema, value));
-  for (const issue of error.issues) removeFault(value, issue);
-  return {
-    causes: [...new Map(causes.map((cause) => [cause.path, cause])).values()],
-    value: schema.safeParse(value).data,
-  };
+  for (const issue of error.issues) removeFaultyFields(value, issue);
+  const lastCauseByPath = new Map(causes.map((cause) => [cause.path, cause]));
+  return { causes: [...lastCauseByPath.values()], value: schema.safeParse(value).data };
 }

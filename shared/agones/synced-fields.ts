@@ -1,3 +1,4 @@
+// Reads a GameServer's Kubernetes object into the form that the log uses, so that the two can be compared.
 import { clamp, type Int64, MAX_INT64 } from "../support/int64.ts";
 import { mapValues } from "../support/records.ts";
 import type { KubeObject } from "./kube-objects.ts";

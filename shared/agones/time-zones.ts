@@ -4,25 +4,26 @@ import { quote } from "../support/quote.ts";
 /** The three-letter names of the IANA database. JavaScript knows more, and its BST is Bangladesh's. */
 const SHORT_NAMES = new Set("CET EET EST GMT HST MET MST PRC ROC ROK UCT UTC WET".split(" "));
 
-const formats = new Map<string, Intl.DateTimeFormat>();
+const formatsByZone = new Map<string, Intl.DateTimeFormat>();
 const FORMATS_KEPT = 1_000;
 
 /** To Go, `Local` is the zone of the controller's container, which in Agones's image is UTC. */
 export const ianaName = (zone: string): string => (zone === "" || zone === "Local" ? "UTC" : zone);
 
 function formatFor(zone: string): Intl.DateTimeFormat {
-  const known = formats.get(zone);
+  const known = formatsByZone.get(zone);
   if (known) return known;
-  if (formats.size === FORMATS_KEPT) formats.clear();
+  if (formatsByZone.size === FORMATS_KEPT) formatsByZone.clear();
   const format = new Intl.DateTimeFormat("en", { timeZone: ianaName(zone), timeZoneName: "longOffset" });
-  formats.set(zone, format);
+  formatsByZone.set(zone, format);
   return format;
 }
 
 /** What clocks in the zone show at a time, as a date whose UTC fields hold it. Throws if the zone is unknown. */
-export function wallTime(zone: string, timeMs: number): Date {
+export function zonedDate(zone: string, timeMs: number): Date {
   const [, sign, hours = 0, minutes = 0] = /GMT([-+])(\d+):(\d+)/.exec(formatFor(zone).format(timeMs)) ?? [];
-  return new Date(timeMs + (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * 60_000);
+  const offsetMs = (Number(hours) * 60 + Number(minutes)) * 60_000;
+  return new Date(sign === "-" ? timeMs - offsetMs : timeMs + offsetMs);
 }
 
 /** Throws if the zone is unknown. Returns a warning if it may not be the one that was meant. */

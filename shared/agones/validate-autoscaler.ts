@@ -1,3 +1,4 @@
+// Agones's rules for a FleetAutoscaler that its schema cannot state.
 import { z } from "zod";
 import { messageOf } from "../support/errors.ts";
 import { escapeInvisible, quote } from "../support/quote.ts";
@@ -9,43 +10,52 @@ import { SCALE_DOWN_DELAY_ANNOTATION } from "./names.ts";
 import { checkStartCron } from "./schedule.ts";
 import type { Metadata } from "./specs.ts";
 import { checkZone } from "./time-zones.ts";
-import { checkServerCount } from "./validate.ts";
-import { checkCaBundle } from "./validate-policy.ts";
+import { checkCaBundle, checkServerCount } from "./validate.ts";
 
 export const MAX_CHAIN_ENTRIES = 64;
 
-const time = z.iso.datetime({ offset: true });
+const timeSchema = z.iso.datetime({ offset: true });
 
-/** `mild`: the policy gives a sound size all the same. `warning`: it is taken. */
-type Finding = Cause & { mild?: true; warning?: true };
-const warning = (cause: Cause): Finding => ({ ...cause, warning: true });
-const mild = (cause: Cause): Finding => ({ ...cause, mild: true });
+interface Finding extends Cause {
+  /** The object is accepted all the same. */
+  isWarning?: true;
+  /** The policy gives a usable size in spite of it, so inside a schedule it is only a warning. */
+  isHarmless?: true;
+}
 
-function* checkBuffer(path: string, size: number | string, [min, max]: bigint[], unit: string): Generator<Finding> {
-  if (min === undefined || max === undefined) return;
+const warning = (cause: Cause): Finding => ({ ...cause, isWarning: true });
+const harmless = (cause: Cause): Finding => ({ ...cause, isHarmless: true });
+
+/** `unit` ends the names of the two bounds, as in `minReplicas`. */
+function* checkBuffer(
+  path: string,
+  size: number | string,
+  { min, max, unit }: { min: bigint; max: bigint; unit: "Replicas" | "Capacity" },
+): Generator<Finding> {
   const minPath = `${path}.min${unit}`;
   const maxPath = `${path}.max${unit}`;
-  if (min > max) yield mild(invalid(minPath, `must not be more than max${unit}`));
+  if (min > max) yield harmless(invalid(minPath, `must not be more than max${unit}`));
   if (typeof size === "string") {
     if (!/^0?[1-9]%$|^[1-9]\d%$/.test(size)) {
       const cause = invalid(`${path}.bufferSize`, `${quote(size)} must be a whole number, or from 1% to 99%`);
-      yield size === "0%" ? mild(cause) : cause;
+      yield size === "0%" ? harmless(cause) : cause;
     }
     if (min < 1n) {
-      yield mild(invalid(minPath, "must be at least 1 with a percentage, or the fleet could never leave 0"));
+      yield harmless(invalid(minPath, "must be at least 1 with a percentage, or the fleet could never leave 0"));
     }
   } else if (size < 1) {
     const cause = invalid(`${path}.bufferSize`, "must be at least 1");
-    yield size === 0 ? mild(cause) : cause;
+    yield size === 0 ? harmless(cause) : cause;
   } else {
-    if (max < size) yield mild(invalid(maxPath, "must be at least bufferSize"));
-    if (min !== 0n && min < size) yield mild(invalid(minPath, "must be 0, or at least bufferSize"));
+    if (max < size) yield harmless(invalid(maxPath, "must be at least bufferSize"));
+    if (min !== 0n && min < size) yield harmless(invalid(minPath, "must be 0, or at least bufferSize"));
   }
 }
 
 function* checkEndpoint({ url, service, caBundle }: Endpoint, path: string): Generator<Cause> {
-  if (Boolean(url) === Boolean(service)) yield (url ? invalid : required)(`${path}.url`, "give either url or service");
-  // The text is not repeated, as it may hold a credential.
+  if (url && service) yield invalid(`${path}.url`, "give either url or service");
+  if (!url && !service) yield required(`${path}.url`, "give either url or service");
+  // The message does not quote the URL, as it may hold a credential.
   if (url && !/^https?:$/.test(URL.parse(url)?.protocol ?? ""))
     yield invalid(`${path}.url`, "must be an http or https URL");
   if (service && !service.name) yield required(`${path}.service.name`, "is required");
@@ -72,7 +82,7 @@ function* checkByReading(path: string, read: () => string | undefined): Generato
 
 function* checkSchedule({ between = {}, activePeriod = {}, policy }: Schedule, path: string): Generator<Finding> {
   for (const [field, text] of Object.entries(between)) {
-    if (text && !time.safeParse(text).success)
+    if (text && !timeSchema.safeParse(text).success)
       yield invalid(`${path}.between.${field}`, `${quote(text)} is not a time, such as 2026-03-01T18:30:00Z`);
   }
   if (Date.parse(between.end ?? "") < Date.parse(between.start ?? ""))
@@ -84,8 +94,8 @@ function* checkSchedule({ between = {}, activePeriod = {}, policy }: Schedule, p
   }
   if (timezone) yield* checkByReading(`${path}.activePeriod.timezone`, () => checkZone(timezone));
   if (startCron) yield* checkByReading(`${path}.activePeriod.startCron`, () => checkStartCron(startCron));
-  // Agones compares no fields of a schedule's own policy.
-  for (const finding of checkPolicy(policy, `${path}.policy`)) yield finding.mild ? warning(finding) : finding;
+  // Agones does not compare the fields of a policy inside a schedule, so it accepts these faults there.
+  for (const finding of checkPolicy(policy, `${path}.policy`)) yield finding.isHarmless ? warning(finding) : finding;
 }
 
 function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Finding> {
@@ -98,13 +108,21 @@ function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Finding>
       const { bufferSize, minReplicas, maxReplicas } = policy.buffer;
       yield* checkServerCount(bufferSize, `${path}.bufferSize`);
       yield* checkServerCount(minReplicas, `${path}.minReplicas`);
-      return yield* checkBuffer(path, bufferSize, [minReplicas, maxReplicas].map(BigInt), "Replicas");
+      return yield* checkBuffer(path, bufferSize, {
+        min: BigInt(minReplicas),
+        max: BigInt(maxReplicas),
+        unit: "Replicas",
+      });
     }
     case "Counter":
     case "List": {
       const { key, bufferSize, minCapacity, maxCapacity } = policy.type === "List" ? policy.list : policy.counter;
       if (!key) yield required(`${path}.key`, "is required");
-      return yield* checkBuffer(path, bufferSize, [minCapacity, maxCapacity].map(BigInt), "Capacity");
+      return yield* checkBuffer(path, bufferSize, {
+        min: BigInt(minCapacity),
+        max: BigInt(maxCapacity),
+        unit: "Capacity",
+      });
     }
     case "Webhook":
       return yield* checkEndpoint(policy.webhook, path);
@@ -127,10 +145,8 @@ function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Finding>
   }
 }
 
-const causesIn = (policy: ScalingPolicy, warnings: boolean): Cause[] =>
-  [...checkPolicy(policy, "spec.policy")]
-    .filter(({ warning = false }) => warning === warnings)
-    .map(({ path, type, message }) => ({ path, type, message }));
+const findingsIn = (policy: ScalingPolicy): Finding[] => [...checkPolicy(policy, "spec.policy")];
+const asCause = ({ path, type, message }: Finding): Cause => ({ path, type, message });
 
 export function* checkAutoscaler({ annotations }: Metadata, { fleetName, policy }: AutoscalerSpec): Generator<Cause> {
   yield* checkName(fleetName, "spec.fleetName");
@@ -138,7 +154,12 @@ export function* checkAutoscaler({ annotations }: Metadata, { fleetName, policy 
   const delayPath = `metadata.annotations["${SCALE_DOWN_DELAY_ANNOTATION}"]`;
   yield* checkDuration(delay, delayPath);
   if (delay?.startsWith("-")) yield invalid(delayPath, "must not be negative");
-  yield* causesIn(policy, false);
+  yield* findingsIn(policy)
+    .filter(({ isWarning }) => !isWarning)
+    .map(asCause);
 }
 
-export const autoscalerWarnings = ({ policy }: AutoscalerSpec): Cause[] => causesIn(policy, true);
+export const autoscalerWarnings = ({ policy }: AutoscalerSpec): Cause[] =>
+  findingsIn(policy)
+    .filter(({ isWarning }) => isWarning)
+    .map(asCause);

@@ -1,10 +1,11 @@
+// The checks of a pod template that its schema cannot state.
 import { escapeInvisible, quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import { type Cause, checkDnsLabel, checkMetadata, invalid, required } from "./metadata.ts";
 import { amountOf, type Quantities } from "./quantities.ts";
 import type { Container, PodTemplate } from "./specs.ts";
 
-/** Of a qualified name in Kubernetes. */
+/** The longest qualified name in Kubernetes. A message shows no more of a key than this. */
 const LONGEST_KEY = 317;
 
 function* checkResources(container: Container, path: string): Generator<Cause> {
@@ -35,7 +36,7 @@ export function* checkPodTemplate(template: PodTemplate, path: string): Generato
   for (const [container, at] of containersOf(template, path)) yield* checkResources(container, at);
 }
 
-/** Kubernetes will refuse the Pod for these. */
+/** Kubernetes will refuse the Pod for these faults. Agones accepts the template, so they are warnings. */
 export function* checkContainerNames(template: PodTemplate, path: string): Generator<Cause> {
   const names = new Set<string>();
   for (const [{ name }, at] of containersOf(template, path)) {

@@ -1,14 +1,22 @@
-// Agones's rules across fields. They see specs whose structure is sound and whose defaults are applied.
+// Agones's rules across fields. They see specs whose structure is valid and whose defaults are applied.
 
 import { z } from "zod";
 import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import { withDefaults } from "./defaults.ts";
 import { checkDevSwitches } from "./dev-switches.ts";
-import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
+import { type Cause, checkMetadata, checkNamespace, invalid, required } from "./metadata.ts";
 import { DEV_ADDRESS_ANNOTATION, MAX_REPLICAS } from "./names.ts";
 import { sizeRefusal } from "./server-size.ts";
-import type { FleetSpec, GameServerSetSpec, GameServerSpec, Metadata, Port, TemplateSpec } from "./specs.ts";
+import type {
+  AllocationPolicySpec,
+  FleetSpec,
+  GameServerSetSpec,
+  GameServerSpec,
+  Metadata,
+  Port,
+  TemplateSpec,
+} from "./specs.ts";
 import { formatPath } from "./structure.ts";
 import { checkPodTemplate } from "./validate-pod.ts";
 
@@ -48,7 +56,7 @@ function* checkCountersAndLists({ counters = {}, lists = {} }: GameServerSpec, p
   }
 }
 
-/** The limit is the installation's, so it is checked where an object comes in, and never of one that is stored. */
+/** The limit is a setting, so it is checked only when an object comes in, and never on one that is stored. */
 export function* checkListSizes({ lists = {} }: TemplateSpec, maxItems: number, path: string): Generator<Cause> {
   for (const [name, { capacity, values }] of Object.entries(lists)) {
     const at = `${path}.${formatPath(["lists", name])}`;
@@ -80,10 +88,10 @@ function* checkServerSpec(spec: GameServerSpec, path: string): Generator<Cause> 
     yield invalid(`${path}.container`, `the template has no container ${quote(spec.container)}`);
   }
   const sidecars = initContainers.filter(({ restartPolicy }) => restartPolicy === "Always").map(({ name }) => name);
-  const holders = new Set([...names, ...sidecars]);
+  const longRunning = new Set([...names, ...sidecars]);
   for (const [index, port] of spec.ports.entries()) {
     yield* checkPortNumbers(port, `${path}.ports[${index}]`);
-    if (port.container && !holders.has(port.container)) {
+    if (port.container && !longRunning.has(port.container)) {
       const message = `${quote(port.container)} is neither a container nor an init container with restartPolicy: Always`;
       yield invalid(`${path}.ports[${index}].container`, message);
     }
@@ -126,11 +134,40 @@ export function* checkSet({ template, allocationOverflow }: GameServerSetSpec): 
 
 export function* checkFleet(spec: FleetSpec): Generator<Cause> {
   for (const [field, step] of Object.entries(spec.strategy.rollingUpdate ?? {})) {
-    if (typeof step === "number" ? step >= 1 : /^0?([1-9]\d?)%?$/.test(step)) continue;
+    const isValid = typeof step === "number" ? step >= 1 : /^0?([1-9]\d?)%?$/.test(step);
+    if (isValid) continue;
     const shown = typeof step === "number" ? step : quote(step);
     const message = `must be a number from 1, or a percentage from 1% to 99%, not ${shown}`;
     yield invalid(`spec.strategy.rollingUpdate.${field}`, message);
   }
   yield* checkServerCount(spec.strategy.rollingUpdate?.maxSurge, "spec.strategy.rollingUpdate.maxSurge");
   yield* checkSet(spec);
+}
+
+const HOST_AND_PORT = /^([\w.-]+|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?$/;
+const SECRET_NAME = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/;
+
+export function* checkCaBundle(base64: string | undefined, path: string): Generator<Cause> {
+  if (!base64) return;
+  const isPem =
+    /^[\w+/=\s-]+$/.test(base64) &&
+    /-BEGIN CERTIFICATE-.+-END CERTIFICATE-/s.test(Buffer.from(base64, "base64").toString());
+  if (!isPem) yield invalid(path, "must be a PEM certificate, encoded in base64");
+}
+
+export function* checkAllocationPolicy({ connectionInfo }: AllocationPolicySpec): Generator<Cause> {
+  if (!connectionInfo) return;
+  const { allocationEndpoints, namespace, secretName, serverCa } = connectionInfo;
+  const path = "spec.connectionInfo";
+  if (namespace) yield* checkNamespace(namespace, `${path}.namespace`);
+  if (allocationEndpoints?.length === 0)
+    yield invalid(`${path}.allocationEndpoints`, "needs an endpoint; leave it out to mean this cluster");
+  for (const [index, endpoint] of (allocationEndpoints ?? []).entries()) {
+    const [, host, port = "443"] = HOST_AND_PORT.exec(endpoint) ?? [];
+    if (host && Number(port) > 0 && Number(port) < 65_536) continue;
+    yield invalid(`${path}.allocationEndpoints[${index}]`, `${quote(endpoint)} is not HOST or HOST:PORT`);
+  }
+  if (secretName && !SECRET_NAME.test(secretName))
+    yield invalid(`${path}.secretName`, `${quote(secretName)} is not the name of a Secret`);
+  yield* checkCaBundle(serverCa, `${path}.serverCa`);
 }

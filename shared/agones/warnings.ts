@@ -1,11 +1,10 @@
-// Faults that Agones lets pass and that do no harm. The object is taken, and its author is told.
 import type { Manifest } from "./check-manifest.ts";
 import type { Cause } from "./metadata.ts";
 import { MAX_CAUSES } from "./structure.ts";
 import { autoscalerWarnings } from "./validate-autoscaler.ts";
 import { checkContainerNames } from "./validate-pod.ts";
 
-function causesOf(manifest: Manifest): Iterable<Cause> {
+function findWarnings(manifest: Manifest): Iterable<Cause> {
   switch (manifest.kind) {
     case "GameServer":
       return checkContainerNames(manifest.spec.template, "spec.template");
@@ -19,4 +18,5 @@ function causesOf(manifest: Manifest): Iterable<Cause> {
   }
 }
 
-export const warningsAbout = (manifest: Manifest): Cause[] => [...causesOf(manifest)].slice(0, MAX_CAUSES);
+/** Faults that Agones lets pass. The object is accepted, and its author is told of them. */
+export const warningsAbout = (manifest: Manifest): Cause[] => [...findWarnings(manifest)].slice(0, MAX_CAUSES);

@@ -1,15 +1,16 @@
+// Which of a node's addresses is advertised to players.
 import { z } from "zod";
 import type { Address } from "./entities.ts";
 
-/** Best first. Other types, such as Hostname, are never advertised. */
+/** In order of preference. Other types, such as Hostname, are never advertised. */
 export const ADVERTISED_TYPES = ["ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP"];
 
-const ip = z.union([z.ipv4(), z.ipv6()]);
+const ipSchema = z.union([z.ipv4(), z.ipv6()]);
 
 export const isUsable = ({ type, address }: Address): boolean =>
-  type.endsWith("IP") ? ip.safeParse(address).success : address !== "";
+  type.endsWith("IP") ? ipSchema.safeParse(address).success : address !== "";
 
-/** The one of a node's addresses that players are given. */
+/** The first usable address of the most preferred type. */
 export function bestAddress(addresses: readonly Address[]): Address | undefined {
   for (const type of ADVERTISED_TYPES) {
     const found = addresses.find((address) => address.type === type && isUsable(address));

@@ -1,4 +1,4 @@
-// Applying manifests. Deleting and scaling are in apply-edits.ts.
+// The rule for applying manifests.
 import type { Manifest } from "../agones/check-manifest.ts";
 import { withDefaults } from "../agones/defaults.ts";
 import { describeSource } from "../agones/metadata.ts";
@@ -15,21 +15,21 @@ import { allocationPolicyKey, autoscalerKey, type EntityKey, fleetKey, nameOf, s
 import type { Rule } from "./rule.ts";
 import type { StateView } from "./state.ts";
 
-export { deleteResource, type Refusal, type ResourceReference, scaleResource } from "./apply-edits.ts";
+export { deleteResource, scaleResource } from "./apply-edits.ts";
 
-interface Subject {
+interface ObjectName {
   kind: Manifest["kind"];
   namespace: string;
   name: string;
 }
 
-export interface Applied extends Subject {
+export interface AppliedObject extends ObjectName {
   action: "created" | "configured" | "unchanged";
   /** What the manifest asked for and did not get, or will not keep. */
   warnings?: string[];
 }
 
-export interface ApplyRefusal extends Subject {
+export interface ApplyRefusal extends ObjectName {
   path: string;
   /** A whole line for people: file, document, object, path and cause. */
   message: string;
@@ -37,11 +37,11 @@ export interface ApplyRefusal extends Subject {
 
 /** With any refusal, nothing is applied. */
 export interface ApplyResult {
-  applied: Applied[];
+  applied: AppliedObject[];
   refusals: ApplyRefusal[];
 }
 
-type Of<Kind extends Manifest["kind"]> = Extract<Manifest, { kind: Kind }>;
+type ManifestOf<Kind extends Manifest["kind"]> = Extract<Manifest, { kind: Kind }>;
 
 const KINDS = {
   GameServer: { table: "gs", keyOf: serverKey },
@@ -54,25 +54,40 @@ const KINDS = {
 export const TEMPLATE_IS_FIXED =
   "cannot change on an existing GameServerSet; apply it under a new name, or use a Fleet";
 
-const stamped = ({ labels, annotations }: Metadata, version = AGONES_VERSION): Metadata => ({
+const withSdkVersion = ({ labels, annotations }: Metadata, version = AGONES_VERSION): Metadata => ({
   labels,
   annotations: { ...annotations, [SDK_VERSION_ANNOTATION]: version },
 });
 
-const matches = (resource: (Resource & { spec: unknown }) | undefined, metadata: Metadata, spec: unknown): boolean =>
+const isUnchanged = (
+  resource: (Resource & { spec: unknown }) | undefined,
+  metadata: Metadata,
+  spec: unknown,
+): boolean =>
   sameValue([resource?.labels, resource?.annotations, resource?.spec], [metadata.labels, metadata.annotations, spec]);
 
-function applyServer(entity: EntityKey, server: GameServer | undefined, manifest: Of<"GameServer">, random: Random) {
+function applyServer(
+  entity: EntityKey,
+  server: GameServer | undefined,
+  manifest: ManifestOf<"GameServer">,
+  random: Random,
+) {
   const { metadata, spec } = manifest;
   if (server) return reapplyServer(server, metadata, spec);
-  const event: Event = { type: "GameServerApplied", entity, uid: random.uuid(), metadata: stamped(metadata), spec };
+  const event: Event = {
+    type: "GameServerApplied",
+    entity,
+    uid: random.uuid(),
+    metadata: withSdkVersion(metadata),
+    spec,
+  };
   return { events: [event] };
 }
 
 function applySet(
   entity: EntityKey,
   set: GameServerSet | undefined,
-  { metadata: { labels, annotations }, spec }: Of<"GameServerSet">,
+  { metadata: { labels, annotations }, spec }: ManifestOf<"GameServerSet">,
   random: Random,
 ): ApplyOutcome {
   if (set && !sameValue(set.spec.template, spec.template)) {
@@ -80,8 +95,8 @@ function applySet(
   }
   const fleet = set?.owner && nameOf(set.owner.key);
   const written = { labels: fleet ? { ...labels, [FLEET_LABEL]: fleet } : labels, annotations };
-  const metadata = stamped(written, set?.annotations[SDK_VERSION_ANNOTATION]);
-  if (matches(set, metadata, spec)) return { events: [] };
+  const metadata = withSdkVersion(written, set?.annotations[SDK_VERSION_ANNOTATION]);
+  if (isUnchanged(set, metadata, spec)) return { events: [] };
   const { template: _template, ...defaulted } = set?.serverSpec ?? withDefaults(spec.template.spec);
   const serverSpec = { ...defaulted, scheduling: spec.scheduling ?? "Packed" };
   const identity = { uid: set?.uid ?? random.uuid(), ...(set?.owner && { owner: set.owner }) };
@@ -91,31 +106,42 @@ function applySet(
   };
 }
 
-function applyFleet(state: StateView, entity: EntityKey, manifest: Of<"Fleet">, random: Random): ApplyOutcome {
+function applyFleet(state: StateView, entity: EntityKey, manifest: ManifestOf<"Fleet">, random: Random): ApplyOutcome {
   const fleet = state.fleet(entity);
-  const metadata = stamped(manifest.metadata, fleet?.annotations[SDK_VERSION_ANNOTATION]);
+  const metadata = withSdkVersion(manifest.metadata, fleet?.annotations[SDK_VERSION_ANNOTATION]);
   const spec = fleet && manifest.keepsReplicas ? { ...manifest.spec, replicas: fleet.spec.replicas } : manifest.spec;
-  const owner = fleet && !manifest.keepsReplicas && sizeOwnership(state, fleet);
-  const warnings = owner ? [owner] : [];
-  if (matches(fleet, metadata, spec)) return { events: [], warnings };
-  return { events: [{ type: "FleetApplied", entity, uid: fleet?.uid ?? random.uuid(), metadata, spec }], warnings };
+  const sizeWarning = fleet && !manifest.keepsReplicas ? sizeOwnership(state, fleet) : undefined;
+  const warnings = sizeWarning ? [sizeWarning] : [];
+  if (isUnchanged(fleet, metadata, spec)) return { events: [], warnings };
+  const uid = fleet?.uid ?? random.uuid();
+  return { events: [{ type: "FleetApplied", entity, uid, metadata, spec }], warnings };
 }
 
 function applyAutoscaler(
   state: StateView,
   entity: EntityKey,
-  { namespace, metadata, spec }: Of<"FleetAutoscaler">,
+  { namespace, metadata, spec }: ManifestOf<"FleetAutoscaler">,
   random: Random,
 ): ApplyOutcome {
   const autoscaler = state.get("fas", entity);
-  const ruler = activeAutoscaler(state, fleetKey(namespace, spec.fleetName));
-  const isOverruled = ruler && ruler !== autoscaler && ruler.createdMs <= (autoscaler?.createdMs ?? Infinity);
-  const warnings = isOverruled ? [`FleetAutoscaler ${ruler.name} is older, and rules fleet ${spec.fleetName}`] : [];
-  if (matches(autoscaler, metadata, spec)) return { events: [], warnings };
-  return {
-    events: [{ type: "AutoscalerApplied", entity, uid: autoscaler?.uid ?? random.uuid(), metadata, spec }],
-    warnings,
-  };
+  const active = activeAutoscaler(state, fleetKey(namespace, spec.fleetName));
+  const isOverruled = active && active !== autoscaler && active.createdMs <= (autoscaler?.createdMs ?? Infinity);
+  const warnings = isOverruled ? [`FleetAutoscaler ${active.name} is older, and rules fleet ${spec.fleetName}`] : [];
+  if (isUnchanged(autoscaler, metadata, spec)) return { events: [], warnings };
+  const uid = autoscaler?.uid ?? random.uuid();
+  return { events: [{ type: "AutoscalerApplied", entity, uid, metadata, spec }], warnings };
+}
+
+function applyAllocationPolicy(
+  state: StateView,
+  entity: EntityKey,
+  { metadata, spec }: ManifestOf<"GameServerAllocationPolicy">,
+  random: Random,
+): ApplyOutcome {
+  const policy = state.get("gsap", entity);
+  if (isUnchanged(policy, metadata, spec)) return { events: [] };
+  const uid = policy?.uid ?? random.uuid();
+  return { events: [{ type: "AllocationPolicyApplied", entity, uid, metadata, spec }] };
 }
 
 export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, random: Random): ApplyOutcome {
@@ -127,14 +153,8 @@ export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, r
       return applyServer(key, state.server(key), manifest, random);
     case "GameServerSet":
       return applySet(key, state.set(key), manifest, random);
-    case "GameServerAllocationPolicy": {
-      const policy = state.get("gsap", key);
-      const { metadata, spec } = manifest;
-      if (matches(policy, metadata, spec)) return { events: [] };
-      return {
-        events: [{ type: "AllocationPolicyApplied", entity: key, uid: policy?.uid ?? random.uuid(), metadata, spec }],
-      };
-    }
+    case "GameServerAllocationPolicy":
+      return applyAllocationPolicy(state, key, manifest, random);
     case "FleetAutoscaler":
       return applyAutoscaler(state, key, manifest, random);
     case "Fleet":
@@ -142,25 +162,30 @@ export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, r
   }
 }
 
-function applyDirectly(state: StateView, key: EntityKey, manifest: Manifest, random: Random): ApplyOutcome {
+/** Where a Kubernetes object stands for a resource, a change must be made there. A GameServer is synced both ways. */
+function applyUnlessKubernetesOwns(state: StateView, key: EntityKey, manifest: Manifest, random: Random): ApplyOutcome {
   const outcome = applyOne(state, key, manifest, random);
-  const ownsSpec = manifest.kind !== "GameServer" && state.get(KINDS[manifest.kind].table, key)?.object;
-  return ownsSpec && "events" in outcome && outcome.events.length > 0
-    ? { refused: { path: "spec", message: USE_KUBECTL } }
-    : outcome;
+  const isChange = "events" in outcome && outcome.events.length > 0;
+  const isLinked = state.get(KINDS[manifest.kind].table, key)?.object !== undefined;
+  if (isChange && isLinked && manifest.kind !== "GameServer") {
+    return { refused: { path: "spec", message: USE_KUBECTL } };
+  }
+  return outcome;
 }
 
 /** As with kubectl, the last copy of an object counts. */
 function applyEarlierCopy({ source: _source, ...earlier }: Manifest, { source, ...last }: Manifest): ApplyOutcome {
   if (sameValue(earlier, last)) return { events: [] };
-  return { events: [], warnings: [`it is given again${source ? ` in document ${source.document}` : ""}, which wins`] };
+  const where = source ? ` in document ${source.document}` : "";
+  return { events: [], warnings: [`it is given again${where}, which wins`] };
 }
 
 function lastCopies(manifests: Manifest[]): Map<EntityKey, Manifest> {
-  const named = manifests.flatMap((manifest): [EntityKey, Manifest][] =>
-    manifest.name ? [[KINDS[manifest.kind].keyOf(manifest.namespace, manifest.name), manifest]] : [],
-  );
-  return new Map(named);
+  const copies = new Map<EntityKey, Manifest>();
+  for (const manifest of manifests) {
+    if (manifest.name) copies.set(KINDS[manifest.kind].keyOf(manifest.namespace, manifest.name), manifest);
+  }
+  return copies;
 }
 
 function generatedName(manifest: Manifest, random: Random, isTaken: (key: EntityKey) => boolean): string {
@@ -170,30 +195,30 @@ function generatedName(manifest: Manifest, random: Random, isTaken: (key: Entity
   }
 }
 
-function refusalOf(subject: Subject, { source }: Manifest, cause: { path: string; message: string }): ApplyRefusal {
+function refusalOf(object: ObjectName, { source }: Manifest, cause: { path: string; message: string }): ApplyRefusal {
   const where = source ? `${describeSource(source)}: ` : "";
-  const message = `${where}${subject.kind} ${subject.name}: ${cause.path}: ${cause.message}`;
-  return { ...subject, path: cause.path, message };
+  const message = `${where}${object.kind} ${object.name}: ${cause.path}: ${cause.message}`;
+  return { ...object, path: cause.path, message };
 }
 
-/** One commit for them all, so that a file is applied whole or not at all. */
+/** All the manifests go in one commit, so that a file is applied whole or not at all. */
 export const applyManifests: Rule<Manifest[], ApplyResult> = {
   name: "apply",
   version: 3,
   decide(state, manifests, { random }) {
-    const counting = lastCopies(manifests);
+    const winningCopies = lastCopies(manifests);
     const events: Event[] = [];
-    const applied: Applied[] = [];
+    const applied: AppliedObject[] = [];
     const refusals: ApplyRefusal[] = [];
     for (const manifest of manifests) {
       const { kind, namespace } = manifest;
       const exists = (key: EntityKey) => state.get(KINDS[kind].table, key) !== undefined;
-      const name = manifest.name ?? generatedName(manifest, random, (key) => exists(key) || counting.has(key));
+      const name = manifest.name ?? generatedName(manifest, random, (key) => exists(key) || winningCopies.has(key));
       const key = KINDS[kind].keyOf(namespace, name);
-      const last = counting.get(key) ?? manifest;
-      counting.set(key, last);
+      const last = winningCopies.get(key) ?? manifest;
+      winningCopies.set(key, last);
       const outcome =
-        last === manifest ? applyDirectly(state, key, manifest, random) : applyEarlierCopy(manifest, last);
+        last === manifest ? applyUnlessKubernetesOwns(state, key, manifest, random) : applyEarlierCopy(manifest, last);
       if ("refused" in outcome) {
         refusals.push(refusalOf({ kind, namespace, name }, manifest, outcome.refused));
         continue;

@@ -1,11 +1,11 @@
+// Who owns a fleet's size: its autoscaler, or its `spec.replicas`.
 import type { AutoscalerStatus } from "../agones/autoscaler-spec.ts";
-import { compareText } from "../support/records.ts";
-import type { Autoscaler, Fleet } from "./entities.ts";
-import type { Event } from "./events.ts";
+import { type Autoscaler, type Fleet, oldestFirst } from "./entities.ts";
 import { groupedBy } from "./indexes.ts";
 import { type EntityKey, fleetKey } from "./keys.ts";
 import type { StateView } from "./state.ts";
 
+/** The status of an autoscaler that has not run yet. */
 export const NOT_EVALUATED: AutoscalerStatus = {
   ableToScale: false,
   currentReplicas: 0,
@@ -16,37 +16,30 @@ export const NOT_EVALUATED: AutoscalerStatus = {
 
 export const targetOf = ({ namespace, spec }: Autoscaler): EntityKey => fleetKey(namespace, spec.fleetName);
 
-/** By the key of the fleet that they name, which need not exist. */
+/** Autoscalers by the key of the fleet that they name, which need not exist. */
 export const autoscalersByFleet = groupedBy("fas", (autoscaler) =>
   autoscaler.deletionMs === undefined ? targetOf(autoscaler) : undefined,
 );
 
-/** The autoscaler that owns a fleet's size: of several, the oldest. */
-export const activeAutoscaler = (state: StateView, fleet: EntityKey): Autoscaler | undefined =>
-  [...state.index(autoscalersByFleet).of(fleet).values()].sort(
-    (a, b) => a.createdMs - b.createdMs || compareText(a.name, b.name),
-  )[0];
+/** The autoscaler that owns a fleet's size. If several name the fleet, it is the oldest. */
+export function activeAutoscaler(state: StateView, fleet: EntityKey): Autoscaler | undefined {
+  const candidates = [...state.index(autoscalersByFleet).of(fleet).values()];
+  return candidates.sort(oldestFirst)[0];
+}
 
 /** What to tell whoever sets `spec.replicas`, if an autoscaler owns the size. */
 export function sizeOwnership(state: StateView, fleet: Fleet): string | undefined {
   const autoscaler = activeAutoscaler(state, fleet.key);
-  return (
-    autoscaler &&
-    `FleetAutoscaler ${autoscaler.name} owns this fleet's size, now ${fleet.desiredReplicas}; spec.replicas is only its initial size`
-  );
+  if (!autoscaler) return undefined;
+  return `FleetAutoscaler ${autoscaler.name} owns this fleet's size, now ${fleet.desiredReplicas}; spec.replicas is only its initial size`;
 }
 
 /**
- * The size that a fleet's last autoscaler left it with, until `spec.replicas` holds that too, as it would in Agones.
- * Only then is every other number a change, which `kubectl scale` needs to write anything.
+ * The size that a deleted autoscaler left the fleet with, for as long as `spec.replicas` says something else. In Agones
+ * the two would be equal. They must be made equal here too, or scaling to the stale `spec.replicas` would look like no
+ * change, and `kubectl scale` would write nothing.
  */
-export const sizeLeftByAutoscaler = (state: StateView, fleet: Fleet): number | undefined =>
-  fleet.spec.replicas === fleet.desiredReplicas || activeAutoscaler(state, fleet.key)
-    ? undefined
-    : fleet.desiredReplicas;
-
-/** What goes before a scaling. For a fleet with a Kubernetes object, the change is made there and imported. */
-export function keepSizeLeft(state: StateView, fleet: Fleet): Event[] {
-  const to = fleet.object ? undefined : sizeLeftByAutoscaler(state, fleet);
-  return to === undefined ? [] : [{ type: "FleetReplicasSet", entity: fleet.key, from: fleet.spec.replicas, to }];
+export function sizeLeftByAutoscaler(state: StateView, fleet: Fleet): number | undefined {
+  if (fleet.spec.replicas === fleet.desiredReplicas || activeAutoscaler(state, fleet.key)) return undefined;
+  return fleet.desiredReplicas;
 }

@@ -8,18 +8,21 @@ import { quote } from "../support/quote.ts";
 import { own } from "../support/records.ts";
 import type { CountRequest, SdkCallResult } from "./sdk-call.ts";
 
-/** Of all the values of one list, or all the ids of the players. Each change sends them whole to the sidecar. */
+/**
+ * The limit on all the values of one list together, or on all the players' ids. Each change sends them whole to the
+ * sidecar.
+ */
 export const MAX_VALUES_BYTES = 512 * 1024;
 
 export type Counts = Pick<ServerContents, "counters" | "lists" | "players">;
 
 /** After a refusal, `counts` is what it was. */
-export interface Counted {
+export interface CountChange {
   counts: Counts;
   answer: SdkCallResult;
 }
 
-type Of<Kind extends CountRequest["kind"]> = Extract<CountRequest, { kind: Kind }>;
+type RequestOf<Kind extends CountRequest["kind"]> = Extract<CountRequest, { kind: Kind }>;
 /** Clients tell refusals apart by "not found", "out of range", "already exists" and "invalid argument" in the text. */
 type Refusal = string;
 
@@ -29,13 +32,14 @@ export const notFound = (what: "counter" | "list", name: string): Refusal => `${
 const isFull = (values: readonly string[], capacity: Int64): boolean => BigInt(values.length) >= BigInt(capacity);
 const bytesOf = (values: readonly string[]): number => values.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
 
-function outgrows(before: readonly string[], after: readonly string[]): Refusal | undefined {
+/** Values that are over the limit already may stay as they are, or shrink. */
+function valuesSizeRefusal(before: readonly string[], after: readonly string[]): Refusal | undefined {
   const bytes = bytesOf(after);
   if (bytes <= MAX_VALUES_BYTES || bytes <= bytesOf(before)) return undefined;
   return `out of range: the values would take ${bytes} bytes; the limit is ${MAX_VALUES_BYTES}`;
 }
 
-function changeCounter(counter: Counter | undefined, request: Of<"counter">): Counter | Refusal {
+function changeCounter(counter: Counter | undefined, request: RequestOf<"counter">): Counter | Refusal {
   const amount = BigInt(request.amount ?? 0);
   if (request.count === undefined && request.capacity === undefined && amount === 0n) {
     return "invalid argument: give a count, a capacity, or a countDiff other than 0";
@@ -43,27 +47,30 @@ function changeCounter(counter: Counter | undefined, request: Of<"counter">): Co
   if (!counter) return notFound("counter", request.name);
   const capacity = BigInt(request.capacity ?? counter.capacity);
   if (capacity < 0n) return `out of range: the capacity ${capacity} is negative`;
-  const kept = BigInt(counter.count) < capacity ? BigInt(counter.count) : capacity;
-  const base = BigInt(request.count ?? kept);
-  const outside = [base, base + amount].find((count) => count < 0n || count > capacity);
-  if (outside !== undefined) return `out of range: the count would be ${outside}, and must be from 0 to ${capacity}`;
+  // Lowering the capacity cuts the count down to it.
+  const cappedCount = BigInt(counter.count) < capacity ? BigInt(counter.count) : capacity;
+  const base = BigInt(request.count ?? cappedCount);
+  const outOfRange = [base, base + amount].find((count) => count < 0n || count > capacity);
+  if (outOfRange !== undefined)
+    return `out of range: the count would be ${outOfRange}, and must be from 0 to ${capacity}`;
   return { count: String(base + amount), capacity: String(capacity) };
 }
 
-function updateList(list: List | undefined, request: Of<"list">): List | Refusal {
-  const asked = BigInt(request.capacity ?? 0);
-  if (asked < 0n || asked > LARGEST_LIST_CAPACITY) {
-    return `out of range: the capacity ${asked} must be from 0 to ${LARGEST_LIST_CAPACITY}`;
+function updateList(list: List | undefined, request: RequestOf<"list">): List | Refusal {
+  const requestedCapacity = BigInt(request.capacity ?? 0);
+  if (requestedCapacity < 0n || requestedCapacity > LARGEST_LIST_CAPACITY) {
+    return `out of range: the capacity ${requestedCapacity} must be from 0 to ${LARGEST_LIST_CAPACITY}`;
   }
   if (!list) return notFound("list", request.name);
   if (request.capacity === undefined && request.values === undefined) return list;
   const capacity = request.capacity ?? list.capacity;
   const wanted = new Set(request.values ?? list.values);
+  // Values that stay keep their order, and new ones follow them.
   const values = [...new Set([...list.values.filter((value) => wanted.has(value)), ...wanted])];
   return { capacity, values: values.slice(0, Number(capacity)) };
 }
 
-function editList(list: List | undefined, { kind, name, value }: Of<"listAdd" | "listRemove">): List | Refusal {
+function editList(list: List | undefined, { kind, name, value }: RequestOf<"listAdd" | "listRemove">): List | Refusal {
   if (!list) return notFound("list", name);
   const { capacity, values } = list;
   if (kind === "listRemove") {
@@ -77,7 +84,7 @@ function editList(list: List | undefined, { kind, name, value }: Of<"listAdd" | 
 
 function changePlayers(
   { capacity, ids }: Players,
-  request: Of<"playerConnect" | "playerDisconnect" | "playerCapacity">,
+  request: RequestOf<"playerConnect" | "playerDisconnect" | "playerCapacity">,
 ): Players | Refusal {
   if (request.kind === "playerCapacity") {
     if (BigInt(request.capacity) < 0n) return `out of range: the capacity ${request.capacity} is negative`;
@@ -86,14 +93,14 @@ function changePlayers(
   if (request.kind === "playerDisconnect") return { capacity, ids: ids.filter((id) => id !== request.value) };
   if (ids.includes(request.value)) return { capacity, ids };
   if (isFull(ids, capacity)) return `out of range: players are already at capacity (${capacity})`;
-  const joined = [...ids, request.value];
-  return outgrows(ids, joined) ?? { capacity, ids: joined };
+  const idsAfter = [...ids, request.value];
+  return valuesSizeRefusal(ids, idsAfter) ?? { capacity, ids: idsAfter };
 }
 
 /** All of a request applies, or none of it. Labels and annotations that come with `counts` count towards its size. */
-export function changeCounts(counts: ServerContents, request: CountRequest): Counted {
-  const refuse = (refusal: Refusal): Counted => ({ counts, answer: { refusal } });
-  const ifItFits = (after: ServerContents, answer: SdkCallResult): Counted => {
+export function changeCounts(counts: ServerContents, request: CountRequest): CountChange {
+  const refuse = (refusal: Refusal): CountChange => ({ counts, answer: { refusal } });
+  const acceptIfItFits = (after: ServerContents, answer: SdkCallResult): CountChange => {
     const tooLarge = sizeRefusal(counts, after);
     return tooLarge ? refuse(`out of range: ${tooLarge}`) : { counts: after, answer };
   };
@@ -109,23 +116,23 @@ export function changeCounts(counts: ServerContents, request: CountRequest): Cou
       const before = own(counts.lists, request.name);
       const list = request.kind === "list" ? updateList(before, request) : editList(before, request);
       if (typeof list === "string") return refuse(list);
-      const tooLarge = outgrows(before?.values ?? [], list.values);
+      const tooLarge = valuesSizeRefusal(before?.values ?? [], list.values);
       if (tooLarge) return refuse(tooLarge);
-      return ifItFits({ ...counts, lists: { ...counts.lists, [request.name]: list } }, { list });
+      return acceptIfItFits({ ...counts, lists: { ...counts.lists, [request.name]: list } }, { list });
     }
     default: {
       const before = playersOf(counts);
       const players = changePlayers(before, request);
       if (typeof players === "string") return refuse(players);
-      return ifItFits({ ...counts, players }, { changed: players.ids.length !== before.ids.length });
+      return acceptIfItFits({ ...counts, players }, { changed: players.ids.length !== before.ids.length });
     }
   }
 }
 
-/** The answer to a request that `counts` already holds. It shows whatever has changed since, too. */
+/** The answer to a resent request, which `counts` already includes. It shows whatever has changed since, too. */
 export function answerAgain(counts: Counts, request: CountRequest): SdkCallResult {
   if (request.kind === "counter") return { counter: own(counts.counters, request.name) };
   if ("name" in request) return { list: own(counts.lists, request.name) };
-  // A call is on record only if it changed something.
+  // A call is logged only if it changed something, so a player did come or go the first time.
   return { changed: request.kind !== "playerCapacity" };
 }

@@ -1,3 +1,4 @@
+// Events and their evidence, in words for people.
 // Annotation values, list values and player ids may be secrets, so only their keys or their number are given.
 import { escapeInvisible } from "../support/quote.ts";
 import { countOf, describeAddresses, describeCondition, describeTime } from "./describe-evidence.ts";
@@ -12,18 +13,21 @@ const ALLOCATED_VIA = {
   recovery: "as a precaution: the log was recovered, and a lost record may have handed it out",
 };
 
-const edits = ({ added, removed, capacity }: EventOf<"ListChanged" | "PlayersChanged">): string =>
+const describeListEdit = ({ added, removed, capacity }: EventOf<"ListChanged" | "PlayersChanged">): string =>
   `${added.length} added, ${removed.length} removed, capacity ${capacity}`;
 
-const pairs = (values: Record<string, string>): string =>
+const describeInputs = (values: Record<string, string>): string =>
   Object.entries(values)
     .map(([name, value]) => `${name} ${value}`)
     .join(", ");
 
-function metadataKeys({ labels = {}, annotations = {} }: EventOf<"MetadataChanged">): string {
+function describeChangedKeys({ labels = {}, annotations = {} }: EventOf<"MetadataChanged">): string {
   const named = (kind: string, map: object) => Object.keys(map).map((key) => `${kind} ${key}`);
   return [...named("label", labels), ...named("annotation", annotations)].join(", ") || "nothing";
 }
+
+/** The text between `before` and `after`, or nothing if there is no text. */
+const ifAny = (before: string, text: string | undefined, after = ""): string => (text ? before + text + after : "");
 
 function sentence(event: Event): string {
   const name = nameOf(event.entity);
@@ -53,7 +57,7 @@ function sentence(event: Event): string {
     case "ContainerStarted":
       return "The game started";
     case "ContainerExited":
-      return `The game exited with code ${event.exitCode}${event.signal ? ` (${event.signal})` : ""}${event.message ? `: ${event.message}` : ""}`;
+      return `The game exited with code ${event.exitCode}${ifAny(" (", event.signal, ")")}${ifAny(": ", event.message)}`;
     case "PodFailed":
       return `The pod failed (${event.reason}): ${event.message}`;
     case "PodTerminating":
@@ -69,10 +73,12 @@ function sentence(event: Event): string {
       return "The server was created from a manifest";
     case "GameServerCreated":
       return `The server was created by set ${nameOf(event.set)}`;
-    case "PortsAssigned":
-      return `Ports assigned: ${event.ports.map((port) => `${port.hostPort || port.containerPort}/${port.protocol}`).join(", ") || "none"}`;
+    case "PortsAssigned": {
+      const ports = event.ports.map((port) => `${port.hostPort || port.containerPort}/${port.protocol}`);
+      return `Ports assigned: ${ports.join(", ") || "none"}`;
+    }
     case "AddressAssigned":
-      return `Advertised at ${describeAddresses([event.advertised])} on node ${event.nodeName}${event.message ? `, because ${event.message}` : ""}`;
+      return `Advertised at ${describeAddresses([event.advertised])} on node ${event.nodeName}${ifAny(", because ", event.message)}`;
     case "MigrationSuspected":
       return `Migration suspected: ${event.message}`;
     case "MigrationDeadlineMoved":
@@ -84,19 +90,21 @@ function sentence(event: Event): string {
     case "Readied":
       return "The game said that it is ready";
     case "Reserved":
-      return `Reserved ${event.untilMs === undefined ? "with no end" : `until ${describeTime(event.untilMs)}`}`;
+      return event.untilMs === undefined ? "Reserved with no end" : `Reserved until ${describeTime(event.untilMs)}`;
     case "ReservationExpired":
       return "The reservation ran out";
-    case "Allocated":
-      return `Allocated to a match ${ALLOCATED_VIA[event.via]}${event.skipped?.map(({ message }) => `; ${message}`).join("") ?? ""}`;
+    case "Allocated": {
+      const skipped = (event.skipped ?? []).map(({ message }) => `; ${message}`);
+      return `Allocated to a match ${ALLOCATED_VIA[event.via]}${skipped.join("")}`;
+    }
     case "MetadataChanged":
-      return `Changed ${metadataKeys(event)}`;
+      return `Changed ${describeChangedKeys(event)}`;
     case "CounterChanged":
       return `Counter ${event.name} is ${event.count} of ${event.capacity}`;
     case "ListChanged":
-      return `List ${event.name}: ${edits(event)}`;
+      return `List ${event.name}: ${describeListEdit(event)}`;
     case "PlayersChanged":
-      return `Players: ${edits(event)}`;
+      return `Players: ${describeListEdit(event)}`;
     case "MarkedUnhealthy":
       return `Marked Unhealthy (${event.reason}): ${event.message}`;
     case "EndingExplained":
@@ -132,15 +140,15 @@ function sentence(event: Event): string {
     case "FleetDeletionRequested":
       return `Deletion of fleet ${name} requested (${event.reason}): ${event.message}`;
     case "FleetScaled":
-      return `Autoscaler ${nameOf(event.autoscaler)} scaled fleet ${name} from ${event.from} to ${event.to}: ${event.message} (${pairs(event.inputs)})`;
+      return `Autoscaler ${nameOf(event.autoscaler)} scaled fleet ${name} from ${event.from} to ${event.to}: ${event.message} (${describeInputs(event.inputs)})`;
     case "FleetDeleted":
       return `Fleet ${name} was deleted`;
     case "AutoscalerApplied":
       return `Autoscaler ${name} was applied to fleet ${event.spec.fleetName}, with a ${event.spec.policy.type} policy`;
     case "AutoscalerStatusChanged": {
       const { ableToScale, desiredReplicas, delayed, message } = event.status;
-      const wish = delayed ? `delays scaling down to ${delayed.to}` : `wants ${countOf(desiredReplicas, "replica")}`;
-      return `Autoscaler ${name} ${ableToScale ? wish : "cannot scale"}${message ? `: ${message}` : ""}`;
+      const intent = delayed ? `delays scaling down to ${delayed.to}` : `wants ${countOf(desiredReplicas, "replica")}`;
+      return `Autoscaler ${name} ${ableToScale ? intent : "cannot scale"}${ifAny(": ", message)}`;
     }
     case "AutoscalerDeletionRequested":
       return `Deletion of autoscaler ${name} requested (${event.reason}): ${event.message}`;

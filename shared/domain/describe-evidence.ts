@@ -1,3 +1,4 @@
+import { kubeTimestamp } from "../agones/kube-objects.ts";
 import type { Address, Node } from "./entities.ts";
 import type { Evidence } from "./events.ts";
 
@@ -5,15 +6,18 @@ export const countOf = (count: number, noun: string): string => `${count} ${noun
 
 /** UTC, to the second. A game may reserve itself for longer than a date can say. */
 export function describeTime(timeMs: number): string {
-  const date = new Date(timeMs);
-  return Number.isNaN(date.getTime()) ? "the far future" : `${date.toISOString().slice(0, -5)}Z`;
+  return Number.isNaN(new Date(timeMs).getTime()) ? "the far future" : kubeTimestamp(timeMs);
 }
 
 export const describeAddresses = (addresses: readonly Address[]): string =>
   addresses.map(({ type, address }) => `${type} ${address}`).join(", ") || "no address";
 
-export const describeCondition = (node: Pick<Node, "ready" | "unschedulable" | "deleting">): string =>
-  `${node.ready ? "Ready" : "NotReady"}${node.unschedulable ? ", cordoned" : ""}${node.deleting ? ", being deleted" : ""}`;
+export function describeCondition(node: Pick<Node, "ready" | "unschedulable" | "deleting">): string {
+  const parts = [node.ready ? "Ready" : "NotReady"];
+  if (node.unschedulable) parts.push("cordoned");
+  if (node.deleting) parts.push("being deleted");
+  return parts.join(", ");
+}
 
 /** What a suspicion or verdict rested on, a line for each part. */
 export function describeEvidence(evidence: Evidence): string[] {

@@ -2,7 +2,6 @@
 
 import { z } from "zod";
 import type { AutoscalerSpec, AutoscalerStatus } from "../agones/autoscaler-spec.ts";
-import type { Players } from "../agones/specs.ts";
 import {
   type AllocationPolicySpec,
   type Counter,
@@ -12,9 +11,11 @@ import {
   type GameServerSpec,
   type List,
   type Metadata,
+  type Players,
   type Port,
 } from "../agones/specs.ts";
 import { type Int64, int64Schema } from "../support/int64.ts";
+import { compareText } from "../support/records.ts";
 import type { EntityKey } from "./keys.ts";
 
 export const addressSchema = z.strictObject({ type: z.string(), address: z.string() });
@@ -35,16 +36,16 @@ export const serverStateSchema = z.enum([
 ]);
 export type ServerState = z.infer<typeof serverStateSchema>;
 
-interface Stamped {
+interface EntityBase {
   key: EntityKey;
   /** The position of the record that last changed it. Users see it as `resourceVersion`. */
   position: number;
 }
 
-/** What a GameServer object held, in short, so that a later look can tell which fields someone else changed. */
+/** A summary of a GameServer object, from which a later read can tell which fields someone else has changed. */
 export const fingerprintSchema = z.strictObject({
   state: z.string(),
-  /** The server's `allocations` at the time, which tells one spell in a state from the next. */
+  /** The server's `allocations` at the time. It tells two separate periods in the same state apart. */
   allocations: z.int(),
   /** A digest of each value. */
   labels: z.record(z.string(), z.string()),
@@ -61,14 +62,14 @@ export interface LinkedObject {
   /** Its `resourceVersion` and `generation` when it was linked or last imported. */
   version: string;
   generation: number;
-  /** The object as last imported, for as long as it bears the baseline that `stamp` is the digest of. */
+  /** The object as last imported. It holds while `stamp` is the digest of the object's baseline annotation. */
   edit?: { stamp: string; fingerprint: Fingerprint };
   /** When Agones's sidecar will ask for Ready, at the end of a reservation that the log refused. */
   sidecarTimerMs?: number;
   gone?: true;
 }
 
-export interface Resource extends Stamped, Metadata {
+export interface Resource extends EntityBase, Metadata {
   namespace: string;
   name: string;
   uid: string;
@@ -84,7 +85,7 @@ export interface Owner {
   uid: string;
 }
 
-export interface Node extends Stamped {
+export interface Node extends EntityBase {
   name: string;
   uid: string;
   /** The runtime's own version of the node: decimal digits that grow with each change. */
@@ -98,13 +99,13 @@ export interface Node extends Stamped {
   deleting: boolean;
   /** How many times its addresses have been logged: at registration, on a change, or by a live read. */
   observations: number;
-  /** When the last of those was. */
+  /** When the last observation was logged. */
   observedMs: number;
-  /** When the last of those was made, if it was a live read. */
+  /** When the last observation was made, if it was a live read. */
   readMs?: number;
   /** The addresses most recently lost, each with the observation that first lacked it. */
   lost: { address: string; observation: number }[];
-  /** In a shadow's log: lost addresses for which it is read live. */
+  /** Only in a shadow's log. The node is read live until these lost addresses are back, or until `untilMs`. */
   awaited?: { addresses: string[]; untilMs: number };
 }
 
@@ -138,17 +139,17 @@ export interface Placement {
 export interface Suspicion {
   kind: "missing" | "changed";
   sinceMs: number;
-  /** The node's observation that raised it. */
+  /** The number of the node's observation that raised it. */
   observation: number;
   deadlineMs: number;
-  /** When the deadline was last set. A read made before that was not made for it. */
+  /** When the deadline was last set. A read from before this time does not count towards that deadline. */
   revisedMs: number;
 }
 
 export interface GameServer extends Resource {
   /** The set that made it. */
   owner?: Owner;
-  /** As created. The members of a set share one object. */
+  /** The spec that it was created with. The members of a set share one object. */
   spec: GameServerSpec;
   state: ServerState;
   /** When it entered `state`. */
@@ -165,7 +166,7 @@ export interface GameServer extends Resource {
   placement?: Placement;
   suspicion?: Suspicion;
   reservedUntilMs?: number;
-  /** The game must confirm its allocation within this long of `stateSinceMs`. Gone once it has. */
+  /** The game must confirm its allocation within this long of `stateSinceMs`. It is removed once the game has. */
   claimWithinMs?: number;
   counters?: Record<string, Counter>;
   lists?: Record<string, List>;
@@ -186,7 +187,7 @@ export interface GameServerSet extends Resource {
   serverSpec: GameServerSpec;
   /** When a member last finished starting. Without it, the template is unproven. */
   readiedMs?: number;
-  /** These three are all since then. */
+  /** These three cover only the time since `readiedMs`. */
   failures?: { count: number; lastMs: number; last: { server: string; reason: string; exitCode?: number } };
   backOff?: { round: number; untilMs: number; message: string };
   stalled?: string;
@@ -218,7 +219,7 @@ export type AllocatedServer = Pick<
 };
 
 /** An idempotency key that has been used. It has one of `handout`, `reply` and `forwardedTo`. */
-export interface AllocationKey extends Stamped {
+export interface AllocationKey extends EntityBase {
   /** A digest of the request that used it. */
   request: string;
   expiresMs: number;
@@ -230,11 +231,11 @@ export interface AllocationKey extends Stamped {
   forwardedTo?: string;
 }
 
-export interface Policy extends Stamped {
+export interface Policy extends EntityBase {
   settings: Record<string, unknown>;
 }
 
-export interface Brake extends Stamped {
+export interface Brake extends EntityBase {
   engaged: boolean;
   sinceMs: number;
 }
@@ -255,7 +256,11 @@ export type Kind = keyof Entities;
 export type Entity = Entities[Kind];
 
 /**
- * A Kubernetes object stands for it. It then stays in the log until that object is gone, and when its owner is
- * deleted it is left to Kubernetes's garbage collector, which alone knows whether the user chose to orphan it.
+ * Whether a Kubernetes object stands for the resource. If so, the resource stays in the log until that object is gone.
+ * When its owner is deleted, it is left to Kubernetes's garbage collector, which alone knows whether the user chose to
+ * orphan it.
  */
 export const hasObject = ({ object }: Resource): boolean => object !== undefined && !object.gone;
+
+export const oldestFirst = (a: Resource, b: Resource): number =>
+  a.createdMs - b.createdMs || compareText(a.name, b.name);

@@ -24,6 +24,7 @@ const strings = z.array(z.string());
 /** A null value removes the key. */
 const patch = z.record(z.string(), z.string().nullable());
 
+// A fact is what a runtime observed. A decision is what a rule or a user chose.
 const nodeFact = { uid: z.string(), version };
 const nodeCondition = { ready: z.boolean(), unschedulable: z.boolean(), deleting: z.boolean() };
 
@@ -31,7 +32,7 @@ const nodeFacts = [
   event("NodeRegistered", { ...nodeFact, addresses, ...nodeCondition }),
   // `late`: a shadow was not watching when it happened, so it may be much older than its record.
   event("NodeAddressChanged", { ...nodeFact, addresses, readMs: z.int().optional(), late: z.literal(true).optional() }),
-  // A shadow reads the node live until these are back, as no suspicion is there to ask for it.
+  // A shadow reads the node live until these are back, because its log holds no suspicion that would ask for reads.
   event("NodeAddressesAwaited", { ...nodeFact, awaited: strings, untilMs: z.int() }),
   // A live read that found the addresses unchanged. It is logged only as evidence, while the node is under suspicion.
   event("NodeRead", { ...nodeFact, addresses, ready: z.boolean(), readMs: z.int() }),
@@ -68,7 +69,7 @@ const objectFacts = [
     /** What someone wrote on the object and the log did not take, with the reason. */
     ignored: strings.optional(),
     sidecarTimerMs: z.int().optional(),
-    /** Agones made the object. This is its past, which no other event can give. */
+    /** Agones made the object. These fields carry over its history, which no other event can give. */
     takenOver: z
       .strictObject({
         createdMs: z.int(),
@@ -82,8 +83,8 @@ const objectFacts = [
 
 /** The sidecar call that caused an event, if one did. */
 const call = z.strictObject({ session: z.string(), number: z.int() }).optional();
-/** A word for programs and a sentence for people. */
-const why = { reason: z.string(), message: z.string() };
+/** `reason` is a word for programs, and `message` is a sentence for people. */
+const reasonFields = { reason: z.string(), message: z.string() };
 
 export const migrationPolicySchema = z.strictObject({
   graceSeconds: z.number(),
@@ -92,7 +93,7 @@ export const migrationPolicySchema = z.strictObject({
   brakePercent: z.number(),
 });
 
-const evidence = z.strictObject({
+export const evidenceSchema = z.strictObject({
   advertised: addressSchema,
   nodeName: z.string(),
   // These three are absent when the node is.
@@ -106,10 +107,9 @@ const evidence = z.strictObject({
   deadlineMs: z.int(),
   policy: migrationPolicySchema,
 });
-export type Evidence = z.infer<typeof evidence>;
-export const evidenceSchema = evidence;
+export type Evidence = z.infer<typeof evidenceSchema>;
 
-const suspicion = { kind: z.enum(["missing", "changed"]), message: z.string(), evidence };
+const suspicionFields = { kind: z.enum(["missing", "changed"]), message: z.string(), evidence: evidenceSchema };
 
 const serverDecisions = [
   event("GameServerApplied", { uid: z.string(), metadata: metadataSchema, spec: gameServerSpecSchema }),
@@ -124,10 +124,10 @@ const serverDecisions = [
     /** Why it replaces an earlier address. */
     message: z.string().optional(),
   }),
-  event("MigrationSuspected", { ...suspicion, sinceMs: z.int(), observation: z.int() }),
-  event("MigrationDeadlineMoved", { ...suspicion, revisedMs: z.int() }),
-  event("MigrationCleared", { ...why, evidence }),
-  event("MigrationConfirmed", { ...why, evidence }),
+  event("MigrationSuspected", { ...suspicionFields, sinceMs: z.int(), observation: z.int() }),
+  event("MigrationDeadlineMoved", { ...suspicionFields, revisedMs: z.int() }),
+  event("MigrationCleared", { ...reasonFields, evidence: evidenceSchema }),
+  event("MigrationConfirmed", { ...reasonFields, evidence: evidenceSchema }),
   event("Readied", { call }),
   event("Reserved", { call, untilMs: z.int().optional() }),
   event("ReservationExpired", {}),
@@ -144,13 +144,13 @@ const serverDecisions = [
   event("CounterChanged", { call, name: z.string(), count: int64Schema, capacity: int64Schema }),
   event("ListChanged", { call, name: z.string(), capacity: int64Schema, removed: strings, added: strings }),
   event("PlayersChanged", { call, capacity: int64Schema, removed: strings, added: strings }),
-  // `inferred`: a shadow had no word from Agones on the cause. EndingExplained brings it, if it comes after all.
-  event("MarkedUnhealthy", { call, ...why, inferred: z.literal(true).optional() }),
-  event("EndingExplained", { uid: z.string(), ...why }),
-  event("MarkedError", why),
-  event("ShutdownRequested", { call, ...why }),
+  // `inferred`: a shadow guessed the cause, as Agones had given none. If Agones does later, EndingExplained logs it.
+  event("MarkedUnhealthy", { call, ...reasonFields, inferred: z.literal(true).optional() }),
+  event("EndingExplained", { uid: z.string(), ...reasonFields }),
+  event("MarkedError", reasonFields),
+  event("ShutdownRequested", { call, ...reasonFields }),
   event("GameServerRecycled", {}),
-  event("GameServerDeletionRequested", why),
+  event("GameServerDeletionRequested", reasonFields),
   event("GameServerDeleted", {}),
 ] as const;
 
@@ -167,7 +167,7 @@ const fleetDecisions = [
   event("GameServerSetReconfigured", gameServerSetSpecSchema.pick({ scheduling: true, priorities: true }).shape),
   event("GameServerSetBackedOff", { untilMs: z.int(), message: z.string() }),
   event("GameServerSetStalled", { message: z.string() }),
-  event("GameServerSetDeletionRequested", why),
+  event("GameServerSetDeletionRequested", reasonFields),
   event("GameServerSetDeleted", {}),
   event("FleetApplied", { uid: z.string(), metadata: metadataSchema, spec: fleetSpecSchema }),
   event("FleetReplicasSet", { from: z.int(), to: z.int() }),
@@ -178,35 +178,35 @@ const fleetDecisions = [
     message: z.string(),
     inputs: stringMapSchema,
   }),
-  event("FleetDeletionRequested", why),
+  event("FleetDeletionRequested", reasonFields),
   event("FleetDeleted", {}),
 ] as const;
 
 const autoscalerDecisions = [
   event("AutoscalerApplied", { uid: z.string(), metadata: metadataSchema, spec: autoscalerSpecSchema }),
   event("AutoscalerStatusChanged", { status: autoscalerStatusSchema }),
-  event("AutoscalerDeletionRequested", why),
+  event("AutoscalerDeletionRequested", reasonFields),
   event("AutoscalerDeleted", {}),
 ] as const;
 
-const keyUse = { request: z.string(), expiresMs: z.int() };
+const usedKeyFields = { request: z.string(), expiresMs: z.int() };
 
 const allocationDecisions = [
   event("AllocationPolicyApplied", { uid: z.string(), metadata: metadataSchema, spec: allocationPolicySpecSchema }),
-  event("AllocationPolicyDeletionRequested", why),
+  event("AllocationPolicyDeletionRequested", reasonFields),
   event("AllocationPolicyDeleted", {}),
   // It follows the allocation's other events in their commit, so the fold finds the server as it was handed out.
-  event("AllocationKeyAnswered", { ...keyUse, server: z.string() }),
-  event("AllocationKeyForwarded", { ...keyUse, cluster: z.string() }),
-  event("AllocationKeyAnsweredRemotely", { ...keyUse, reply: z.record(z.string(), z.unknown()) }),
+  event("AllocationKeyAnswered", { ...usedKeyFields, server: z.string() }),
+  event("AllocationKeyForwarded", { ...usedKeyFields, cluster: z.string() }),
+  event("AllocationKeyAnsweredRemotely", { ...usedKeyFields, reply: z.record(z.string(), z.unknown()) }),
   event("AllocationKeyReleased", {}),
 ] as const;
 
-const brake = { suspectedNodes: strings, nodes: z.int(), brakePercent: z.number(), sinceMs: z.int() };
+const brakeFields = { suspectedNodes: strings, nodes: z.int(), brakePercent: z.number(), sinceMs: z.int() };
 
 const logDecisions = [
-  event("MigrationBrakeEngaged", brake),
-  event("MigrationBrakeReleased", brake),
+  event("MigrationBrakeEngaged", brakeFields),
+  event("MigrationBrakeReleased", brakeFields),
   event("PolicySet", { settings: z.record(z.string(), z.unknown()) }),
   event("HorizonMoved", { position: z.int() }),
 ] as const;
@@ -238,21 +238,27 @@ export type LogEvent = z.infer<(typeof logDecisions)[number]>;
 const typesOf = (group: readonly { shape: { type: { value: EventType } } }[]): ReadonlySet<EventType> =>
   new Set(group.map((schema) => schema.shape.type.value));
 
-const memberOf =
+const guardFor =
   <Member extends Event>(types: ReadonlySet<EventType>) =>
   (candidate: Event): candidate is Member =>
     types.has(candidate.type);
 
 export const EVENT_TYPES = typesOf(eventSchema.options);
-export const isNodeEvent = memberOf<NodeEvent>(typesOf(nodeFacts));
-export const isPodEvent = memberOf<PodEvent>(typesOf(podFacts));
-export const isObjectEvent = memberOf<ObjectEvent>(typesOf(objectFacts));
-export const isServerEvent = memberOf<ServerEvent>(typesOf(serverDecisions));
-export const isFleetEvent = memberOf<FleetEvent>(typesOf(fleetDecisions));
-export const isAllocationEvent = memberOf<AllocationEvent>(typesOf(allocationDecisions));
-export const isAutoscalerEvent = memberOf<AutoscalerEvent>(typesOf(autoscalerDecisions));
+export const isNodeEvent = guardFor<NodeEvent>(typesOf(nodeFacts));
+export const isPodEvent = guardFor<PodEvent>(typesOf(podFacts));
+export const isObjectEvent = guardFor<ObjectEvent>(typesOf(objectFacts));
+export const isServerEvent = guardFor<ServerEvent>(typesOf(serverDecisions));
+export const isFleetEvent = guardFor<FleetEvent>(typesOf(fleetDecisions));
+export const isAllocationEvent = guardFor<AllocationEvent>(typesOf(allocationDecisions));
+export const isAutoscalerEvent = guardFor<AutoscalerEvent>(typesOf(autoscalerDecisions));
 
-const PLAY: readonly EventType[] = ["Allocated", "CounterChanged", "ListChanged", "PlayersChanged", "MetadataChanged"];
+const GAMEPLAY_EVENTS: readonly EventType[] = [
+  "Allocated",
+  "CounterChanged",
+  "ListChanged",
+  "PlayersChanged",
+  "MetadataChanged",
+];
 
 /** The events of matches in play. They are the most frequent by far, and most rules need not look at them. */
-export const isPlay = ({ type }: Event): boolean => PLAY.includes(type);
+export const isPlay = ({ type }: Event): boolean => GAMEPLAY_EVENTS.includes(type);

@@ -1,6 +1,7 @@
+// The `status.conditions` of a fleet.
 import { sizeOwnership } from "./autoscalers.ts";
 import type { Fleet } from "./entities.ts";
-import { inventoryOf } from "./fleet-inventory.ts";
+import { type FleetInventory, inventoryOf } from "./fleet-inventory.ts";
 import { cappedReplicas } from "./replicas.ts";
 import type { StateView } from "./state.ts";
 
@@ -18,36 +19,47 @@ const condition = (type: string, holds: boolean, reason: string, message: string
   message,
 });
 
-/** `Ready` says done. While it is false, `Progressing` tells working from stuck. */
-export function fleetConditions(state: StateView, fleet: Fleet): Condition[] {
-  const { active, held, fresh, stale, cordoned } = inventoryOf(state, fleet);
+interface Progress {
+  phase: "done" | "working" | "stuck";
+  reason: string;
+  message: string;
+}
+
+function progressOf(fleet: Fleet, { active, held, fresh, stale, cordoned }: FleetInventory): Progress {
   const desired = cappedReplicas(fleet.desiredReplicas);
   const wanted = Math.max(0, desired - held);
-  const remaining = stale.ready + stale.notReady;
-  const isDone = active !== undefined && remaining + fresh.notReady === 0 && fresh.ready === wanted;
+  const toReplace = stale.ready + stale.notReady;
   const limit = desired < fleet.desiredReplicas ? `; its size is limited to ${desired}` : "";
-  const counts = `${fresh.ready} of ${wanted} wanted servers are Ready, with ${remaining} to replace and ${held} in matches${limit}`;
-  const working = remaining > cordoned.length ? "RollingOut" : remaining > 0 ? "LeavingCordonedNodes" : "Scaling";
-  const [stuck, why] = active?.backOff
-    ? ["CreationBackOff", active.backOff.message]
-    : ["ProgressDeadlineExceeded", active?.stalled];
-  const [reason, message] = isDone ? ["Complete", counts] : why ? [stuck, why] : [working, counts];
+  const message = `${fresh.ready} of ${wanted} wanted servers are Ready, with ${toReplace} to replace and ${held} in matches${limit}`;
+  if (active && toReplace + fresh.notReady === 0 && fresh.ready === wanted) {
+    return { phase: "done", reason: "Complete", message };
+  }
+  if (active?.backOff) return { phase: "stuck", reason: "CreationBackOff", message: active.backOff.message };
+  if (active?.stalled) return { phase: "stuck", reason: "ProgressDeadlineExceeded", message: active.stalled };
+  if (toReplace > cordoned.length) return { phase: "working", reason: "RollingOut", message };
+  return { phase: "working", reason: toReplace > 0 ? "LeavingCordonedNodes" : "Scaling", message };
+}
+
+function availableCondition({ fresh, stale }: FleetInventory): Condition {
   const ready = fresh.ready + stale.ready;
-  const owner = sizeOwnership(state, fleet);
+  const reason = ready > 0 ? "ServersReady" : "NoServerReady";
+  return condition("Available", ready > 0, reason, `${ready} servers can be allocated`);
+}
+
+function autoscaledCondition(state: StateView, fleet: Fleet): Condition {
+  const message = sizeOwnership(state, fleet);
+  if (message) return condition("Autoscaled", true, "AutoscalerOwnsSize", message);
+  return condition("Autoscaled", false, "NoAutoscaler", "changing spec.replicas changes the size");
+}
+
+/** `Ready` is true when the fleet is as it was asked to be. Until then, `Progressing` is false only if it is stuck. */
+export function fleetConditions(state: StateView, fleet: Fleet): Condition[] {
+  const inventory = inventoryOf(state, fleet);
+  const { phase, reason, message } = progressOf(fleet, inventory);
   return [
-    condition("Ready", isDone, reason, message),
-    condition("Progressing", isDone || !why, reason, message),
-    condition(
-      "Available",
-      ready > 0,
-      ready > 0 ? "ServersReady" : "NoServerReady",
-      `${ready} servers can be allocated`,
-    ),
-    condition(
-      "Autoscaled",
-      owner !== undefined,
-      owner ? "AutoscalerOwnsSize" : "NoAutoscaler",
-      owner ?? "changing spec.replicas changes the size",
-    ),
+    condition("Ready", phase === "done", reason, message),
+    condition("Progressing", phase !== "stuck", reason, message),
+    availableCondition(inventory),
+    autoscaledCondition(state, fleet),
   ];
 }

@@ -1,3 +1,4 @@
+// Sorts a fleet's servers into those to keep, those to replace, and those that hold a match.
 import { areEquivalentTemplates } from "../agones/equivalent-templates.ts";
 import type { Fleet, GameServer, GameServerSet } from "./entities.ts";
 import { serverCountsOf, setsOf } from "./fleet-status.ts";
@@ -14,15 +15,15 @@ export interface Pool {
 export interface FleetInventory {
   /** The oldest set that makes what the fleet now asks for. */
   active: GameServerSet | undefined;
-  /** Oldest first. */
+  /** The other sets, oldest first. */
   old: GameServerSet[];
-  /** Allocated and Reserved, in any set. */
+  /** How many servers are Allocated or Reserved, in any set. */
   held: number;
-  /** Of the active set, and to be kept. */
+  /** The idle servers to keep: those of the active set, except for `cordoned`. */
   fresh: Pool;
-  /** To be replaced: those of old sets, and `cordoned`. */
+  /** The idle servers to replace: those of old sets, and `cordoned`. */
   stale: Pool;
-  /** The active set's, on a node that has been cordoned since they were made. */
+  /** The active set's idle servers on a node that has been cordoned since they were made. */
   cordoned: GameServer[];
 }
 
@@ -30,29 +31,32 @@ const cordonedNodes = groupedBy("node", (node) => (node.cordonedMs === undefined
 
 export const isIdle = (server: GameServer): boolean => !isLeaving(server) && !holdsMatch(server);
 
-/** One made later tolerates the cordon, and replacing it would never end. */
-function cordonedIn(state: StateView, set: GameServerSet): GameServer[] {
-  return [...state.index(cordonedNodes).of("cordoned").values()].flatMap(({ name, cordonedMs = 0 }) =>
-    [...state.index(serversByNode).of(name).values()].filter(
-      (server) => server.owner?.uid === set.uid && isIdle(server) && server.createdMs <= cordonedMs,
-    ),
-  );
+/** A server that was made after the cordon must tolerate it, so its replacement could land there again, without end. */
+function serversOnCordonedNodes(state: StateView, set: GameServerSet): GameServer[] {
+  const servers: GameServer[] = [];
+  for (const { name, cordonedMs = 0 } of state.index(cordonedNodes).of("cordoned").values()) {
+    for (const server of state.index(serversByNode).of(name).values()) {
+      if (server.owner?.uid === set.uid && isIdle(server) && server.createdMs <= cordonedMs) servers.push(server);
+    }
+  }
+  return servers;
 }
 
 export function inventoryOf(state: StateView, fleet: Fleet): FleetInventory {
   const sets = setsOf(state, fleet).filter((set) => set.deletionMs === undefined);
   const active = sets.find((set) => areEquivalentTemplates(set.spec.template, fleet.spec.template));
-  const cordoned = active ? cordonedIn(state, active) : [];
+  const cordoned = active ? serversOnCordonedNodes(state, active) : [];
   const cordonedReady = cordoned.filter((server) => server.state === "Ready").length;
   const stale = { ready: cordonedReady, notReady: cordoned.length - cordonedReady };
+  // The loop below counts the cordoned servers as the active set's, so they are taken off first. `0 -` avoids a -0.
   const fresh = { ready: 0 - stale.ready, notReady: 0 - stale.notReady };
   let held = 0;
   for (const set of sets) {
-    const tally = serverCountsOf(state, set);
+    const counts = serverCountsOf(state, set);
     const pool = set === active ? fresh : stale;
-    held += tally.held;
-    pool.ready += tally.ready;
-    pool.notReady += tally.replicas - tally.held - tally.ready;
+    held += counts.held;
+    pool.ready += counts.ready;
+    pool.notReady += counts.replicas - counts.held - counts.ready;
   }
   return { active, old: sets.filter((set) => set !== active), held, fresh, stale, cordoned };
 }

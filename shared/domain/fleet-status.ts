@@ -1,10 +1,11 @@
+// The totals in the status of a set or fleet. An index keeps them up, so reading them never walks the servers.
 import { clamp, MAX_INT64 } from "../support/int64.ts";
-import { compareText } from "../support/records.ts";
-import type { Fleet, GameServer, GameServerSet } from "./entities.ts";
+import { type Fleet, type GameServer, type GameServerSet, oldestFirst } from "./entities.ts";
 import { isBeforeReady, isLeaving } from "./game-server.ts";
 import { setsByFleet } from "./indexes.ts";
 import type { Index, IndexDefinition, StateView } from "./state.ts";
 
+/** One counter or list, added up over servers. */
 export interface Aggregate {
   count: bigint;
   capacity: bigint;
@@ -14,7 +15,7 @@ export interface Aggregate {
 
 /** The members of one set, added up. */
 export class ServerCounts {
-  /** In any state, but for those leaving. */
+  /** Servers in any state, except those that are leaving. */
   replicas = 0;
   ready = 0;
   reserved = 0;
@@ -31,6 +32,7 @@ export class ServerCounts {
     return this.allocated + this.reserved;
   }
 
+  /** Counts a server in, with a `step` of 1, or out, with -1. */
   add(server: GameServer, step: 1 | -1): void {
     if (isLeaving(server)) {
       this.leaving += step;
@@ -46,7 +48,8 @@ export class ServerCounts {
     const sign = BigInt(step);
     const addTo = (totals: Map<string, Aggregate>, key: string, count: bigint, capacity: bigint) => {
       const isAllocated = state === "Allocated";
-      const [allocatedCount, allocatedCapacity] = isAllocated ? [count, capacity] : [0n, 0n];
+      const allocatedCount = isAllocated ? count : 0n;
+      const allocatedCapacity = isAllocated ? capacity : 0n;
       accumulate(totals, key, { count, capacity, allocatedCount, allocatedCapacity }, sign);
     };
     for (const [key, { count, capacity }] of Object.entries(counters ?? {})) {
@@ -64,7 +67,7 @@ export class ServerCounts {
 
 const ZERO: Aggregate = { count: 0n, capacity: 0n, allocatedCount: 0n, allocatedCapacity: 0n };
 
-const combine = (make: (field: keyof Aggregate) => bigint): Aggregate => ({
+const aggregateOf = (make: (field: keyof Aggregate) => bigint): Aggregate => ({
   count: make("count"),
   capacity: make("capacity"),
   allocatedCount: make("allocatedCount"),
@@ -73,13 +76,13 @@ const combine = (make: (field: keyof Aggregate) => bigint): Aggregate => ({
 
 function accumulate(totals: Map<string, Aggregate>, key: string, part: Aggregate, sign = 1n): void {
   const total = totals.get(key) ?? ZERO;
-  const sum = combine((field) => total[field] + sign * part[field]);
-  // A key that sums to nothing is dropped, so that a tally does not depend on servers that have gone.
+  const sum = aggregateOf((field) => total[field] + sign * part[field]);
+  // A key that sums to nothing is dropped, so that the totals do not depend on servers that have gone.
   if (sum.count === 0n && sum.capacity === 0n) totals.delete(key);
   else totals.set(key, sum);
 }
 
-class Tallies implements Index<GameServer> {
+class ServerCountsIndex implements Index<GameServer> {
   readonly bySet = new Map<string, ServerCounts>();
 
   update(before: GameServer | undefined, after: GameServer | undefined): void {
@@ -89,25 +92,26 @@ class Tallies implements Index<GameServer> {
 
   #add(server: GameServer, step: 1 | -1): void {
     if (!server.owner) return;
-    const tally = this.bySet.get(server.owner.uid) ?? new ServerCounts();
-    tally.add(server, step);
-    if (tally.replicas + tally.leaving === 0) this.bySet.delete(server.owner.uid);
-    else this.bySet.set(server.owner.uid, tally);
+    const counts = this.bySet.get(server.owner.uid) ?? new ServerCounts();
+    counts.add(server, step);
+    if (counts.replicas + counts.leaving === 0) this.bySet.delete(server.owner.uid);
+    else this.bySet.set(server.owner.uid, counts);
   }
 }
 
-const tallies: IndexDefinition<"gs", Tallies> = { kind: "gs", create: () => new Tallies() };
+const serverCountsBySet: IndexDefinition<"gs", ServerCountsIndex> = {
+  kind: "gs",
+  create: () => new ServerCountsIndex(),
+};
 
 export const serverCountsOf = (state: StateView, set: GameServerSet): Readonly<ServerCounts> =>
-  state.index(tallies).bySet.get(set.uid) ?? new ServerCounts();
+  state.index(serverCountsBySet).bySet.get(set.uid) ?? new ServerCounts();
 
 /** Oldest first. */
 export const setsOf = (state: StateView, fleet: Fleet): GameServerSet[] =>
-  [...state.index(setsByFleet).of(fleet.uid).values()].sort(
-    (a, b) => a.createdMs - b.createdMs || compareText(a.name, b.name),
-  );
+  [...state.index(setsByFleet).of(fleet.uid).values()].sort(oldestFirst);
 
-interface Totals {
+interface StatusTotals {
   replicas: number;
   readyReplicas: number;
   reservedReplicas: number;
@@ -117,24 +121,35 @@ interface Totals {
   players?: { count: bigint; capacity: bigint };
 }
 
-export type SetStatus = Totals & { shutdownReplicas: number };
-export type FleetStatus = Totals & { allocations: bigint };
+export type SetStatus = StatusTotals & { shutdownReplicas: number };
+export type FleetStatus = StatusTotals & { allocations: bigint };
 
 const saturate = (value: bigint): bigint => clamp(value, 0n, MAX_INT64);
 
-function aggregates(state: StateView, sets: readonly GameServerSet[], field: "counters" | "lists"): Partial<Totals> {
+function aggregates(
+  state: StateView,
+  sets: readonly GameServerSet[],
+  field: "counters" | "lists",
+): Partial<StatusTotals> {
   const totals = new Map<string, Aggregate>();
-  for (const set of sets) for (const [key, part] of serverCountsOf(state, set)[field]) accumulate(totals, key, part);
+  for (const set of sets) {
+    for (const [key, part] of serverCountsOf(state, set)[field]) accumulate(totals, key, part);
+  }
   // Autoscalers need the template's keys even when there is no server.
   const keys = new Set([...totals.keys(), ...sets.flatMap((set) => Object.keys(set.serverSpec[field] ?? {}))]);
-  const entries = [...keys].sort().map((key) => [key, combine((name) => saturate((totals.get(key) ?? ZERO)[name]))]);
+  const entries = [...keys].sort().map((key) => {
+    const total = totals.get(key) ?? ZERO;
+    return [key, aggregateOf((name) => saturate(total[name]))];
+  });
   return entries.length > 0 ? { [field]: Object.fromEntries(entries) } : {};
 }
 
-function totalsOf(state: StateView, sets: readonly GameServerSet[]): Totals {
+function totalsOf(state: StateView, sets: readonly GameServerSet[]): StatusTotals {
   const all = sets.map((set) => serverCountsOf(state, set));
-  const sum = (field: "replicas" | "ready" | "reserved" | "allocated") => all.reduce((n, tally) => n + tally[field], 0);
-  const players = (field: "count" | "capacity") => saturate(all.reduce((n, tally) => n + tally.players[field], 0n));
+  const sum = (field: "replicas" | "ready" | "reserved" | "allocated") =>
+    all.reduce((total, counts) => total + counts[field], 0);
+  const players = (field: "count" | "capacity") =>
+    saturate(all.reduce((total, counts) => total + counts.players[field], 0n));
   return {
     replicas: sum("replicas"),
     readyReplicas: sum("ready"),

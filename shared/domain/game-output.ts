@@ -2,7 +2,7 @@
 export const OUTPUT_MARK = "last output: ";
 const WITHHELD = `${OUTPUT_MARK}(withheld)`;
 
-/** For an event, a pod's exit or a server's ending. */
+/** Removes the output from the `message` of an event, a pod's exit or a server's ending. */
 export function withoutOutput<Value extends object>(value: Value): Value {
   if (!("message" in value) || typeof value.message !== "string") return value;
   return { ...value, message: value.message.replace(/last output: .*/s, WITHHELD) };

@@ -1,3 +1,4 @@
+// Questions about one game server that several services ask.
 import { DEV_ADDRESS_ANNOTATION, FLEET_LABEL, PUBLIC_ADDRESS_ANNOTATION } from "../agones/names.ts";
 import { own } from "../support/records.ts";
 import type { Address, AllocatedServer, Entity, GameServer, ServerState } from "./entities.ts";
@@ -10,7 +11,7 @@ export const asServer = (entity: Entity | undefined): GameServer | undefined =>
 
 export const isBeforeReady = (server: GameServer): boolean => BEFORE_READY.includes(server.state);
 
-/** On its way out, and no longer counted by its set. */
+/** It is shut down or being deleted, and its set no longer counts it. */
 export const isLeaving = (server: GameServer): boolean =>
   server.state === "Shutdown" || server.deletionMs !== undefined;
 

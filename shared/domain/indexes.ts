@@ -1,3 +1,4 @@
+// The indexes over the state that several services use.
 import type { Entities, GameServer, Kind } from "./entities.ts";
 import { fleetOf } from "./game-server.ts";
 import type { EntityKey } from "./keys.ts";
@@ -5,7 +6,7 @@ import type { Index, IndexDefinition } from "./state.ts";
 
 const NONE: ReadonlyMap<EntityKey, never> = new Map<EntityKey, never>();
 
-/** Entities in named groups. */
+/** An index that puts each entity in the group that `groupOf` names, or in none. */
 export class Groups<Value extends { key: EntityKey }> implements Index<Value> {
   readonly #groups = new Map<string, Map<EntityKey, Value>>();
   readonly #groupOf: (value: Value) => string | undefined;
@@ -22,7 +23,11 @@ export class Groups<Value extends { key: EntityKey }> implements Index<Value> {
       members?.delete(before.key);
       if (members?.size === 0) this.#groups.delete(from);
     }
-    if (after && to !== undefined) this.#groups.set(to, (this.#groups.get(to) ?? new Map()).set(after.key, after));
+    if (after && to !== undefined) {
+      const members = this.#groups.get(to) ?? new Map<EntityKey, Value>();
+      members.set(after.key, after);
+      this.#groups.set(to, members);
+    }
   }
 
   of(group: string): ReadonlyMap<EntityKey, Value> {
@@ -71,7 +76,8 @@ class NodeLoads implements Index<GameServer> {
   #count({ placement, state, deletionMs }: GameServer, step: number): void {
     if (!placement || deletionMs !== undefined || (state !== "Ready" && state !== "Allocated")) return;
     const load = this.#loads.get(placement.nodeName) ?? { ...NO_LOAD };
-    load[state === "Ready" ? "ready" : "allocated"] += step;
+    if (state === "Ready") load.ready += step;
+    else load.allocated += step;
     if (load.ready + load.allocated === 0) this.#loads.delete(placement.nodeName);
     else this.#loads.set(placement.nodeName, load);
   }

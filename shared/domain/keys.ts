@@ -6,12 +6,15 @@ export const setKey = (namespace: string, name: string): EntityKey => `gss/${nam
 export const fleetKey = (namespace: string, name: string): EntityKey => `fleet/${namespace}/${name}`;
 export const autoscalerKey = (namespace: string, name: string): EntityKey => `fas/${namespace}/${name}`;
 export const allocationPolicyKey = (namespace: string, name: string): EntityKey => `gsap/${namespace}/${name}`;
-/** The text is a caller's, and is escaped so that it stays one part of the key. */
+/** The entity of an idempotency key. A caller chooses the text, so it is escaped to stay one part of the key. */
 export const allocationKey = (namespace: string, text: string): EntityKey =>
   `key/${namespace}/${encodeURIComponent(text)}`;
 export const nodeKey = (name: string): EntityKey => `node/${name}`;
 export const policyKey = (name: string): EntityKey => `policy/${name}`;
-/** Holds no value. Port assignments change it, so that two writers cannot both take the same free number. */
+/**
+ * This key has a version but no entity. Port assignments change it, so that two writers cannot both take the same free
+ * number.
+ */
 export const portRangeKey = (range: string): EntityKey => `ports/${range}`;
 export const BRAKE_KEY: EntityKey = "brake/migration";
 export const HORIZON_KEY: EntityKey = "log/horizon";

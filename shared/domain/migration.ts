@@ -18,9 +18,10 @@ export const isSuspect = (entity: Entity | undefined): entity is GameServer =>
 export const suspectsByNode = groupedBy("gs", (server) => server.suspicion && server.placement?.nodeName);
 
 /**
- * How a server's advertised address stands with the node that its pod is on now.
+ * How a server's advertised address compares with the node that its pod is on now.
  *
- * - `moved`: that is another node, or has another UID.
+ * - `listed`: the node still has the address.
+ * - `moved`: the pod is on another node, or the node has another UID.
  * - `changed`: the address is gone and a new one of its type has come.
  * - `missing`: it is gone and nothing took its place, or the node itself is gone.
  */
@@ -31,16 +32,17 @@ export function addressStatusOf({ placement }: Pick<GameServer, "placement">, no
   if (placement?.nodeUid === undefined) return "listed";
   if (!node) return "missing";
   if (node.name !== placement.nodeName || node.uid !== placement.nodeUid) return "moved";
-  const { advertised, addresses: known } = placement;
+  const { advertised, addresses: addressesAtPlacement } = placement;
   if (node.addresses.some(({ address }) => address === advertised.address)) return "listed";
-  const isNew = (address: string) => !known.some((old) => old.type === advertised.type && old.address === address);
-  const replaced = node.addresses.some(
+  const isNew = (address: string) =>
+    !addressesAtPlacement.some((old) => old.type === advertised.type && old.address === address);
+  const isReplaced = node.addresses.some(
     (seen) => seen.type === advertised.type && isUsable(seen) && isNew(seen.address),
   );
-  return replaced ? "changed" : "missing";
+  return isReplaced ? "changed" : "missing";
 }
 
-/** The observations that have lacked the address, from the one that raised the suspicion. */
+/** How many observations have lacked the address, starting with the one that raised the suspicion. */
 export const mismatches = (node: Node, suspicion: Suspicion): number => node.observations - suspicion.observation + 1;
 
 /** The earliest time at which a live read can settle a suspicion. */

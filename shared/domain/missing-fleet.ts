@@ -3,7 +3,7 @@ import { closest } from "../support/suggest.ts";
 import { fleetKey } from "./keys.ts";
 import type { StateView } from "./state.ts";
 
-/** Says that a fleet does not exist, and which may have been meant. Nothing if it does. */
+/** Says that a fleet does not exist, and which may have been meant. Undefined if the fleet exists. */
 export function missingFleet(state: StateView, namespace: string, name: string): string | undefined {
   if (state.fleet(fleetKey(namespace, name))) return undefined;
   return describeMissingFleet([...state.all("fleet")], namespace, name);

@@ -10,21 +10,30 @@ import type { StateView } from "./state.ts";
 /** Reads any closer together would be the same evidence twice. */
 const SHORTEST_GAP_MS = 100;
 const LONGEST_GAP_MS = 30_000;
-/** Past the deadline. It is shorter than the time for which a read counts as fresh. */
+/** The gap once the deadline has passed. It is shorter than the time for which a read counts as fresh. */
 const OVERDUE_GAP_MS = 10_000;
 
-function dueMs(node: Node, suspicion: Suspicion, confirmations: number): number {
-  const lastMs = Math.max(node.readMs ?? node.observedMs, suspicion.sinceMs);
-  const owed = confirmations - mismatches(node, suspicion);
-  const leftMs = readableFromMs(suspicion) - lastMs;
-  const after = (gapMs: number) => lastMs + Math.max(SHORTEST_GAP_MS, Math.ceil(gapMs));
-  if (leftMs > 0) return after(Math.min(leftMs / Math.max(owed, 1), LONGEST_GAP_MS));
-  // After an outage the reads still owed keep their spacing.
-  if (owed > 0) return after(Math.min((suspicion.deadlineMs - suspicion.sinceMs) / confirmations, OVERDUE_GAP_MS));
-  return after(node.readMs !== undefined && node.readMs >= readableFromMs(suspicion) ? OVERDUE_GAP_MS : 0);
+/** How long after the last read the next one is due, for one suspicion. */
+function readGapMs(node: Node, suspicion: Suspicion, confirmations: number, lastReadMs: number): number {
+  const readsNeeded = confirmations - mismatches(node, suspicion);
+  const untilDeadlineMs = readableFromMs(suspicion) - lastReadMs;
+  if (untilDeadlineMs > 0) return Math.min(untilDeadlineMs / Math.max(readsNeeded, 1), LONGEST_GAP_MS);
+  // After an outage, the reads that are still needed keep their spacing.
+  if (readsNeeded > 0) return Math.min((suspicion.deadlineMs - suspicion.sinceMs) / confirmations, OVERDUE_GAP_MS);
+  const wasReadAtDeadline = node.readMs !== undefined && node.readMs >= readableFromMs(suspicion);
+  return wasReadAtDeadline ? OVERDUE_GAP_MS : 0;
 }
 
-/** Spreads the reads that a verdict needs over the grace, the last at the deadline. Undefined without a suspicion. */
+function dueMs(node: Node, suspicion: Suspicion, confirmations: number): number {
+  const lastReadMs = Math.max(node.readMs ?? node.observedMs, suspicion.sinceMs);
+  const gapMs = readGapMs(node, suspicion, confirmations, lastReadMs);
+  return lastReadMs + Math.max(SHORTEST_GAP_MS, Math.ceil(gapMs));
+}
+
+/**
+ * When the node should next be read, or undefined if no server on it is under suspicion. The reads that a verdict needs
+ * are spread over the grace period, with the last at the deadline.
+ */
 export function nextReadMs(state: StateView, nodeName: string): number | undefined {
   const node = state.nodeNamed(nodeName);
   const policy = migrationPolicy.of(state);
@@ -47,9 +56,10 @@ export const observeNodeRead: Rule<{ seen: NodeObservation; readMs: number }> = 
     const facts = nodeFacts(node, seen).map((fact) =>
       fact.type === "NodeAddressChanged" ? { ...fact, readMs } : fact,
     );
-    const observed = facts.some(({ type }) => type !== "NodeConditionChanged");
-    // A read that is not due is another replica's, and would count one observation twice.
-    if (observed || readMs < (nextReadMs(state, seen.name) ?? Infinity)) return emit(...facts);
+    // A change of addresses is an observation already.
+    if (facts.some(({ type }) => type !== "NodeConditionChanged")) return emit(...facts);
+    // If no read is due, another replica has logged this one, and a second would count one observation twice.
+    if (readMs < (nextReadMs(state, seen.name) ?? Infinity)) return emit(...facts);
     const { uid, version, addresses, ready } = seen;
     const read: Event = { type: "NodeRead", entity: nodeKey(seen.name), uid, version, addresses, ready, readMs };
     return emit(...facts, read);

@@ -24,8 +24,9 @@ export const isOlder = (seen: { version: string }, logged: { version: string }):
   BigInt(seen.version) < BigInt(logged.version);
 
 /**
- * Whether the log may know better. A live read is newer than all that was logged before it began, whatever its UID
- * and version. Any other report is compared by version, so one of another UID must come from the only reporter.
+ * Whether the log may hold something newer than this report. A live read is newer than all that was logged before it
+ * began, whatever its UID and version. Any other report is compared by version, so one of another UID must come from
+ * the only reporter.
  */
 export function isOutdated(state: StateView, seen: NodeObservation): boolean {
   if (seen.after !== undefined) return state.versionOf(nodeKey(seen.name)) !== seen.after;
@@ -50,14 +51,19 @@ export function nodeFacts(node: Node | undefined, seen: NodeObservation): Event[
 export const observeNode: Rule<NodeObservation> = {
   name: "observe-node",
   version: 2,
-  decide: (state, seen) => (isOutdated(state, seen) ? nothing : emit(...nodeFacts(state.nodeNamed(seen.name), seen))),
+  decide(state, seen) {
+    if (isOutdated(state, seen)) return nothing;
+    return emit(...nodeFacts(state.nodeNamed(seen.name), seen));
+  },
 };
 
 export const observeNodeGone: Rule<{ name: string; uid: string }> = {
   name: "observe-node-gone",
   version: 1,
-  decide: (state, { name, uid }) =>
-    state.nodeNamed(name)?.uid === uid ? emit({ type: "NodeRemoved", entity: nodeKey(name), uid }) : nothing,
+  decide(state, { name, uid }) {
+    if (state.nodeNamed(name)?.uid !== uid) return nothing;
+    return emit({ type: "NodeRemoved", entity: nodeKey(name), uid });
+  },
 };
 
 /** The UID keeps a report about a deleted server from reaching a new one of the same name. */
@@ -78,31 +84,31 @@ export interface PodObservation extends Omit<Pod, "ips"> {
  * After a restore of etcd, a pod shows its state from the backup until its kubelet reports again. So only what a pod
  * cannot take back is believed: its node, its first address, a later start, and its end.
  */
-function lastingPart(seen: PodObservation, logged: Pod): PodObservation {
-  const { ips, startedMs = 0, exit, failure, unschedulable: _, ...lasting } = seen;
+function irreversiblePart(seen: PodObservation, logged: Pod): PodObservation {
+  const { ips, startedMs = 0, exit, failure, unschedulable: _, ...irreversible } = seen;
   const loggedStartMs = logged.startedMs ?? 0;
   const isOfEarlierRun = startedMs > 0 && startedMs < loggedStartMs;
   return {
-    ...lasting,
+    ...irreversible,
     ...(logged.ips.length === 0 && { ips }),
     ...(startedMs > loggedStartMs && { startedMs }),
     ...(!isOfEarlierRun && !logged.exit && !logged.failure && { exit, failure }),
   };
 }
 
+/** How the report differs from the logged pod. */
 export function podFacts(entity: EntityKey, logged: Pod | undefined, reported: PodObservation): Event[] {
   if (logged && (logged.uid !== reported.uid || logged.gone)) return [];
   const fact = { entity, podUid: reported.uid, version: reported.version };
   const gone: Event[] = reported.gone ? [{ type: "PodDeleted", entity, podUid: reported.uid }] : [];
-  const isLower = logged && isOlder(reported, logged);
-  // A lower version is a lagging replica's, unless a live read found it after the logged one.
-  if (isLower && reported.afterVersion !== logged.version) return gone;
-  const seen = isLower ? lastingPart(reported, logged) : reported;
+  const hasLowerVersion = logged && isOlder(reported, logged);
+  // A lower version comes from a lagging replica. But if a live read found it after the logged one, etcd was restored.
+  if (hasLowerVersion && reported.afterVersion !== logged.version) return gone;
+  const seen = hasLowerVersion ? irreversiblePart(reported, logged) : reported;
   const { nodeName, unschedulable, startedMs, exit, failure } = seen;
   const ips = (seen.ips ?? []).filter((ip) => !logged?.ips.includes(ip));
-  const events: Event[] = logged
-    ? []
-    : [{ type: "PodCreated", ...fact, ...(seen.agonesSidecar && { agonesSidecar: true }) }];
+  const events: Event[] = [];
+  if (!logged) events.push({ type: "PodCreated", ...fact, ...(seen.agonesSidecar && { agonesSidecar: true }) });
   if (nodeName === undefined) {
     if (unschedulable !== undefined && unschedulable !== logged?.unschedulable) {
       events.push({ type: "PodUnschedulable", ...fact, message: unschedulable });
@@ -120,7 +126,7 @@ export function podFacts(entity: EntityKey, logged: Pod | undefined, reported: P
   return [...events, ...gone];
 }
 
-/** The result says whether this pod is the server's own: of two made for one server, the first logged is. */
+/** The result says whether this pod is the server's own: if two were made for it, that is the first to be logged. */
 export const observePod: Rule<{ server: ServerReference; pod: PodObservation }, boolean> = {
   name: "observe-pod",
   version: 2,
@@ -136,6 +142,7 @@ export const observePodRefused: Rule<{ server: ServerReference; message: string 
   version: 1,
   decide(state, { server: { key, uid }, message }) {
     const server = state.server(key);
-    return server?.uid === uid && needsPod(server) ? emit({ type: "PodRefused", entity: key, message }) : nothing;
+    if (server?.uid !== uid || !needsPod(server)) return nothing;
+    return emit({ type: "PodRefused", entity: key, message });
   },
 };

@@ -6,7 +6,7 @@ import type { StateView } from "./state.ts";
 
 /** Settings that rules decide from. They are state, so that a replay decides from the same ones. */
 export interface PolicyDefinition<Values> {
-  /** A decision that reads the policy depends on this. */
+  /** A decision that reads the policy lists this in its `dependsOn`. */
   key: EntityKey;
   /** Undefined until a service has logged it. */
   of(state: StateView): Values | undefined;
@@ -21,14 +21,18 @@ export function definePolicy<Values extends Record<string, unknown>>(
 ): PolicyDefinition<Values> {
   const key = policyKey(name);
   const parsed = new WeakMap<object, Values>();
-  const of = (state: StateView): Values | undefined => {
+
+  function of(state: StateView): Values | undefined {
     const logged = state.get("policy", key)?.settings;
-    if (logged && !parsed.has(logged)) parsed.set(logged, schema.parse(logged));
-    return logged && parsed.get(logged);
-  };
-  const decide = (state: StateView, settings: Values) =>
-    sameValue(state.get("policy", key)?.settings, settings)
-      ? nothing
-      : emit({ type: "PolicySet", entity: key, settings });
+    if (!logged) return undefined;
+    if (!parsed.has(logged)) parsed.set(logged, schema.parse(logged));
+    return parsed.get(logged);
+  }
+
+  function decide(state: StateView, settings: Values) {
+    if (sameValue(state.get("policy", key)?.settings, settings)) return nothing;
+    return emit({ type: "PolicySet", entity: key, settings });
+  }
+
   return { key, of, rule: { name: "policy", version: 1, decide } };
 }

@@ -1,3 +1,4 @@
+// How servers are ordered: by a fleet's or a request's priorities, and for scaling down.
 import type { Priority } from "../agones/specs.ts";
 import { own } from "../support/records.ts";
 import type { GameServer } from "./entities.ts";
@@ -18,8 +19,10 @@ export function compareByPriorities(a: GameServer, b: GameServer, priorities: re
     const left = freeCapacity(a, priority);
     const right = freeCapacity(b, priority);
     if (left === right) continue;
-    if (left === undefined || right === undefined) return left === undefined ? 1 : -1;
-    return left < right === (priority.order === "Ascending") ? -1 : 1;
+    if (left === undefined) return 1;
+    if (right === undefined) return -1;
+    const ascending = left < right ? -1 : 1;
+    return priority.order === "Ascending" ? ascending : -ascending;
   }
   return 0;
 }

@@ -14,5 +14,5 @@ export const raiseFormat: Rule<number> = {
     level > state.level ? formatPolicy.rule.decide(state, { level }, context) : nothing,
 };
 
-/** Of a record whose commits have been applied to `state`. The one that raises the level is the first of that level. */
+/** The level of a record whose commits have been applied to `state`. The record that raises it has the new level. */
 export const levelOfRecord = (state: StateView): number => Math.max(state.level, formatPolicy.of(state)?.level ?? 1);

@@ -1,4 +1,4 @@
-// What a log that `matchyard recover` began says of itself, and how it takes in a server that it had lost.
+// A log that `matchyard recover` began: how to recognise one, and how it takes back a server whose records were lost.
 import { z } from "zod";
 import type { GameServerSpec, Metadata, Port } from "../agones/specs.ts";
 import type { Owner } from "./entities.ts";
@@ -19,7 +19,7 @@ export const isBlank = (state: StateView): boolean => state.count("node") === 0 
 
 export const BLANK_BESIDE_PODS = "the log is empty, but game servers are running";
 
-/** The log lacks it because records were lost, and not because it has been deleted since. */
+/** The log may lack this entity because records were lost. One that was deleted since would have left a version. */
 export const mayBeLost = (state: StateView, key: EntityKey): boolean =>
   state.versionOf(key) === null && recoveryOf(state) !== undefined;
 
@@ -32,17 +32,18 @@ export interface FoundServer {
   ports?: Port[];
 }
 
-/** Nobody can say that it has no players, so it comes back Allocated. Without its set, it stands alone. */
+/** The server may have players, so it comes back Allocated. If its set is gone, it comes back without an owner. */
 export function adoptionOf(state: StateView, { key: entity, uid, owner, metadata, spec, ports }: FoundServer): Event[] {
   const set = owner && state.set(owner.key);
-  const isMember = set && set.uid === owner.uid && set.deletionMs === undefined;
-  return [
-    isMember
-      ? { type: "GameServerCreated", entity, uid, set: set.key }
-      : { type: "GameServerApplied", entity, uid, metadata, spec },
-    ...(ports ? [{ type: "PortsAssigned" as const, entity, ports }] : []),
-    { type: "Allocated", entity, via: "recovery" },
-    // Last, so that it keeps its stamp of allocation: games take a new one for a new match.
-    { type: "MetadataChanged", entity, ...metadata },
-  ];
+  const events: Event[] = [];
+  if (set && set.uid === owner.uid && set.deletionMs === undefined) {
+    events.push({ type: "GameServerCreated", entity, uid, set: set.key });
+  } else {
+    events.push({ type: "GameServerApplied", entity, uid, metadata, spec });
+  }
+  if (ports) events.push({ type: "PortsAssigned", entity, ports });
+  events.push({ type: "Allocated", entity, via: "recovery" });
+  // This comes last to put back the old last-allocated annotation. A game would take a new value for a new match.
+  events.push({ type: "MetadataChanged", entity, ...metadata });
+  return events;
 }

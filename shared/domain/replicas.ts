@@ -1,4 +1,4 @@
 import { MAX_REPLICAS } from "../agones/names.ts";
 
-/** The size that is worked towards. A log from before the limit may ask for more, and so may an autoscaler's policy. */
+/** The size to work towards. An older log, or an autoscaler's policy, may ask for more than the limit. */
 export const cappedReplicas = (replicas: number): number => Math.min(replicas, MAX_REPLICAS);

@@ -1,3 +1,4 @@
+// Rules are the pure decisions that services commit. A controller is a rule that is run whenever its subject changes.
 import { Random } from "../support/random.ts";
 import type { Event } from "./events.ts";
 import type { Change } from "./evolve/evolve.ts";
@@ -13,7 +14,7 @@ export interface DecisionContext {
 }
 
 export interface Decision<Result> {
-  /** None means that there is nothing to commit. A refusal is a `result`, not an exception. */
+  /** An empty list means that there is nothing to commit. A refusal is a `result`, not an exception. */
   events: Event[];
   /** Entities besides those of `events` whose change must void this decision. Absent ones count too. */
   dependsOn?: EntityKey[];
@@ -46,6 +47,7 @@ export interface Controller {
   rule: Rule<EntityKey, WakeAtMs>;
   /** Every subject, for a start or a reload. */
   subjects(state: StateView): Iterable<EntityKey>;
+  /** The subjects to look at again after a change. */
   affectedBy(state: StateView, change: Change): Iterable<EntityKey>;
 }
 
@@ -53,8 +55,10 @@ export const nothing: Decision<undefined> = { events: [], result: undefined };
 export const emit = (...events: Event[]): Decision<undefined> => ({ events, result: undefined });
 export const waitUntil = (timeMs: number): Decision<WakeAtMs> => ({ events: [], result: timeMs });
 
-export const earliest = (times: readonly WakeAtMs[]): WakeAtMs =>
-  times.reduce(
-    (first, time) => (first === undefined || (time !== undefined && time < first) ? time : first),
-    undefined,
-  );
+export function earliest(times: readonly WakeAtMs[]): WakeAtMs {
+  let first: WakeAtMs;
+  for (const time of times) {
+    if (time !== undefined && (first === undefined || time < first)) first = time;
+  }
+  return first;
+}

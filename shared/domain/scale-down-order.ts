@@ -6,7 +6,7 @@ import { nodeLoads } from "./indexes.ts";
 import { compareByPriorities } from "./priorities.ts";
 import type { StateView } from "./state.ts";
 
-/** Sorts servers so that the first is the first to go. Packed empties the least used nodes. */
+/** Sorts servers in the order in which to remove them. Packed scheduling empties the least used nodes first. */
 export function inScaleDownOrder(
   state: StateView,
   servers: Iterable<GameServer>,
@@ -22,6 +22,7 @@ export function inScaleDownOrder(
     const name = server.placement?.nodeName ?? "";
     const { ready, allocated } = loads.of(name);
     const load = state.nodeNamed(name) ? ready + allocated : 0;
+    // Nodes without any load are not told apart.
     return { server, load, node: load > 0 ? name : "" };
   });
   ranked.sort(

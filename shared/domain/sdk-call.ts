@@ -1,4 +1,4 @@
-// What a sidecar asks for. Calls are logged as the input of their decisions: add kinds and optional fields only.
+// What a sidecar may ask for. Calls are logged as the input of their decisions, so add kinds and optional fields only.
 
 import type { Counter, List } from "../agones/specs.ts";
 import type { EntityKey } from "./keys.ts";
@@ -42,7 +42,7 @@ export const isCountRequest = (request: SdkCall["request"]): request is CountReq
 export interface SdkCall {
   /** The same for a sidecar and its restarts. */
   session: string;
-  /** Grows within a session, not always by one. */
+  /** It grows within a session, not always by one. */
   number: number;
   /** The server's `allocations` as the sidecar knew them when the game called. */
   allocations: number;
@@ -58,7 +58,7 @@ export const isApplied = ({ session, number }: CallId, lastCall: CallId | undefi
 export interface SdkCallResult {
   /** Why the request is invalid. Nothing was changed. */
   refusal?: string;
-  /** As the call left it. */
+  /** The counter or list as the call left it. */
   counter?: Counter;
   list?: List;
   /** Whether a player came or went. */

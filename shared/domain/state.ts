@@ -1,3 +1,4 @@
+// The folded state: a table for each kind of entity, with its indexes, and the version of each entity.
 import type { Entities, Entity, Fleet, GameServer, GameServerSet, Kind, Node } from "./entities.ts";
 import { NEWEST_LEVEL } from "./format.ts";
 import { type EntityKey, kindOf, nodeKey } from "./keys.ts";
@@ -30,6 +31,7 @@ export interface StateView {
   readonly timeMs: number;
   /** The format level: what may be written next. */
   readonly level: number;
+  /** A commit that was decided from a position before this is void, so older tombstones can be dropped. */
   readonly horizon: number;
   get<K extends Kind>(kind: K, key: EntityKey): Entities[K] | undefined;
   all<K extends Kind>(kind: K): IterableIterator<Entities[K]>;
@@ -38,8 +40,9 @@ export interface StateView {
   set(key: EntityKey): GameServerSet | undefined;
   fleet(key: EntityKey): Fleet | undefined;
   nodeNamed(name: string): Node | undefined;
+  /** The id of the last commit that changed the entity, or null if the state knows of none. */
   versionOf(key: EntityKey): string | null;
-  /** Built at first use and kept up from then on, so a service pays only for the indexes that it reads. */
+  /** An index is built at first use and kept up from then on, so a service pays only for the indexes that it reads. */
   index<K extends Kind, I extends Index<Entities[K]>>(definition: IndexDefinition<K, I>): I;
 }
 
@@ -60,6 +63,7 @@ export class State implements StateView {
   readonly logId: string;
   readonly versions = new Map<EntityKey, Version>();
   readonly #tables = new Map<string, Table>();
+  /** The steps that take back each change. It is set only inside `tentatively`. */
   #undo: (() => void)[] | undefined;
 
   constructor(logId: string) {
@@ -145,22 +149,26 @@ export class State implements StateView {
   }
 
   setVersion(key: EntityKey, version: Version | undefined): void {
-    const write = (value: Version | undefined) => (value ? this.versions.set(key, value) : this.versions.delete(key));
     const before = this.versions.get(key);
-    write(version);
-    this.#undo?.push(() => write(before));
+    this.#replaceVersion(key, version);
+    this.#undo?.push(() => this.#replaceVersion(key, before));
+  }
+
+  #replaceVersion(key: EntityKey, version: Version | undefined): void {
+    if (version) this.versions.set(key, version);
+    else this.versions.delete(key);
   }
 
   /** Runs `work`, which must be synchronous, then takes back all that it changed. Nobody else sees the changes. */
   tentatively<T>(work: () => T): T {
     const { horizon } = this;
-    const outer = this.#undo;
+    const outerUndo = this.#undo;
     const undo: (() => void)[] = [];
     this.#undo = undo;
     try {
       return work();
     } finally {
-      this.#undo = outer;
+      this.#undo = outerUndo;
       this.horizon = horizon;
       for (const step of undo.reverse()) step();
     }

@@ -1,4 +1,4 @@
-// What a log says of its take-over from Agones, and how the rules wait for it.
+// What a log says about Agones: that it only shadows one, or is taking over from one. Rules wait during a take-over.
 import { z } from "zod";
 import { definePolicy } from "./policy.ts";
 import type { Controller, Decision } from "./rule.ts";
@@ -15,8 +15,8 @@ export type Takeover = z.infer<typeof takeoverSchema>;
 export const takeoverPolicy = definePolicy("takeover", takeoverSchema);
 
 /**
- * The log has only some of Agones's objects, so any count or free port would be wrong. This begins before the first
- * of them is logged and never begins again, so no decision needs to depend on it.
+ * During an adoption the log has only some of Agones's objects, so any count or free port would be wrong. An adoption
+ * begins before the first object is logged and never begins again, so no decision needs it in `dependsOn`.
  */
 export const isAdopting = (state: StateView): boolean => takeoverPolicy.of(state)?.phase === "adopting";
 
@@ -30,14 +30,16 @@ export function unlessAdopting<Rest extends unknown[], Result>(
 
 type Subscription = Pick<Controller, "subjects" | "affectedBy">;
 
-/** What was passed over during an adoption is looked at when it ends. */
+/**
+ * Wakes every subject when the take-over's policy changes, so that those skipped during the adoption get their turn.
+ */
 export const wakingAfterAdoption = ({ subjects, affectedBy }: Subscription): Subscription => ({
   subjects,
   affectedBy: (state, change) =>
     change.event.entity === takeoverPolicy.key ? subjects(state) : affectedBy(state, change),
 });
 
-/** The controller decides nothing during an adoption, and looks at everything once that is whole. */
+/** The controller decides nothing during an adoption, and looks at everything once it has ended. */
 export const afterAdoption = ({ rule, ...subscription }: Controller): Controller => ({
   rule: { ...rule, decide: unlessAdopting(undefined, rule.decide) },
   ...wakingAfterAdoption(subscription),

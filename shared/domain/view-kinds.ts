@@ -1,18 +1,19 @@
+// The kinds of resource that users can ask for, their spellings, and what to say when one is not found.
 import { UserError } from "../support/errors.ts";
 
-const agones = (kind: string, ...short: string[]) => {
+const agonesKind = (kind: string, ...short: string[]) => {
   const singular = kind.toLowerCase();
   return { kind, singular, plural: `${singular}s`, short, qualified: `${singular}.agones.dev`, namespaced: true };
 };
 
 /** What users can ask for, by the first part of its entities' keys. */
 export const VIEW_KINDS = {
-  gs: agones("GameServer", "gs"),
-  gss: agones("GameServerSet", "gss", "gsset"),
-  fleet: agones("Fleet", "flt"),
-  fas: { ...agones("FleetAutoscaler", "fas"), qualified: "fleetautoscaler.autoscaling.agones.dev" },
+  gs: agonesKind("GameServer", "gs"),
+  gss: agonesKind("GameServerSet", "gss", "gsset"),
+  fleet: agonesKind("Fleet", "flt"),
+  fas: { ...agonesKind("FleetAutoscaler", "fas"), qualified: "fleetautoscaler.autoscaling.agones.dev" },
   gsap: {
-    ...agones("GameServerAllocationPolicy", "gsap"),
+    ...agonesKind("GameServerAllocationPolicy", "gsap"),
     plural: "gameserverallocationpolicies",
     qualified: "gameserverallocationpolicy.multicluster.agones.dev",
   },
@@ -40,7 +41,8 @@ export const keyOfTarget = ({ kind, namespace, name }: Target): string =>
 
 export function notFoundMessage({ kind, namespace, name }: Target): string {
   const { kind: word, namespaced } = VIEW_KINDS[kind];
-  return `${word} ${JSON.stringify(name)} not found${namespaced ? ` in namespace "${namespace}"` : ""}`;
+  const where = namespaced ? ` in namespace "${namespace}"` : "";
+  return `${word} ${JSON.stringify(name)} not found${where}`;
 }
 
 export const listOf = <Item>(items: Item[]) => ({

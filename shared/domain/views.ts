@@ -1,6 +1,7 @@
 // Entities as kubectl prints them. An int64 is a bigint here, so these go out through `stringifyJson`.
 
 import { policyView } from "../agones/autoscaler-schema.ts";
+import { kubeTimestamp } from "../agones/kube-objects.ts";
 import { FINALIZER, SAFE_TO_EVICT_ANNOTATION } from "../agones/names.ts";
 import { API_VERSION, AUTOSCALER_API_VERSION, POLICY_API_VERSION } from "../agones/schemas.ts";
 import type { Counter, GameServerTemplate, List, Metadata, TemplateSpec } from "../agones/specs.ts";
@@ -23,9 +24,6 @@ import { type EntityKey, nameOf, namespaceOf } from "./keys.ts";
 import type { StateView } from "./state.ts";
 import type { ViewKind } from "./view-kinds.ts";
 
-/** Kubernetes keeps whole seconds. */
-const timestamp = (timeMs: number): string => `${new Date(timeMs).toISOString().slice(0, -5)}Z`;
-
 const labelsView = ({ labels, annotations }: Metadata) => ({
   ...(Object.keys(labels).length > 0 && { labels }),
   ...(Object.keys(annotations).length > 0 && { annotations }),
@@ -39,8 +37,8 @@ const metadataView = (resource: Resource) => ({
   uid: resource.uid,
   resourceVersion: String(resource.position),
   generation: generationOf(resource),
-  creationTimestamp: timestamp(resource.createdMs),
-  ...(resource.deletionMs !== undefined && { deletionTimestamp: timestamp(resource.deletionMs) }),
+  creationTimestamp: kubeTimestamp(resource.createdMs),
+  ...(resource.deletionMs !== undefined && { deletionTimestamp: kubeTimestamp(resource.deletionMs) }),
   ...labelsView(resource),
 });
 
@@ -69,7 +67,7 @@ const templateView = ({ metadata, spec }: GameServerTemplate) => ({
   spec: specView(spec),
 });
 
-/** As Agones gives it with player tracking on. */
+/** What Agones shows for a server without `spec.players`, when player tracking is on. */
 export const NO_PLAYERS = { count: 0, capacity: 0n, ids: null };
 
 function serverStatusView(server: GameServer) {
@@ -84,7 +82,7 @@ function serverStatusView(server: GameServer) {
     addresses: placement ? statusAddresses(server) : null,
     ports: placement ? ports : null,
     nodeName: placement?.nodeName ?? "",
-    reservedUntil: reservedUntilMs === undefined ? null : timestamp(reservedUntilMs),
+    reservedUntil: reservedUntilMs === undefined ? null : kubeTimestamp(reservedUntilMs),
     players: players ? { count: players.ids.length, capacity: BigInt(players.capacity), ids: players.ids } : NO_PLAYERS,
     ...countsView(server),
     eviction: alwaysSafe ? { safe: "Always" } : spec.eviction,
@@ -121,8 +119,11 @@ export const fleetView = (state: StateView, fleet: Fleet) => ({
     ...fleetStatus(state, fleet),
     desiredReplicas: fleet.desiredReplicas,
     observedGeneration: generationOf(fleet),
-    // `kubectl wait` passes over a condition whose own generation is behind the object's.
-    conditions: fleetConditions(state, fleet).map((each) => ({ ...each, observedGeneration: generationOf(fleet) })),
+    // `kubectl wait` ignores a condition whose own generation is behind the object's.
+    conditions: fleetConditions(state, fleet).map((condition) => ({
+      ...condition,
+      observedGeneration: generationOf(fleet),
+    })),
   },
 });
 
@@ -136,7 +137,7 @@ export function autoscalerView(autoscaler: Autoscaler) {
     spec: { ...spec, policy: policyView(spec.policy) },
     status: {
       ...status,
-      lastScaleTime: lastScaleMs === undefined ? null : timestamp(lastScaleMs),
+      lastScaleTime: lastScaleMs === undefined ? null : kubeTimestamp(lastScaleMs),
       delayedReplicas: delayed?.to,
     },
   };
@@ -157,7 +158,7 @@ export const nodeView = (node: Node) => ({
     name: node.name,
     uid: node.uid,
     resourceVersion: String(node.position),
-    creationTimestamp: timestamp(node.createdMs),
+    creationTimestamp: kubeTimestamp(node.createdMs),
   },
   spec: node.unschedulable ? { unschedulable: true } : {},
   status: { addresses: node.addresses, conditions: [{ type: "Ready", status: node.ready ? "True" : "False" }] },

@@ -1,7 +1,9 @@
+// Builders for the definitions in sections/.
 import { z } from "zod";
 
 export interface Setting<Value> {
   schema: z.ZodType<Value>;
+  /** The default. */
   fallback: Value;
   description: string;
   /** How text from a flag or variable is read: as it is, as YAML, or as YAML whose entries may be set one by one. */

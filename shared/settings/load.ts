@@ -1,3 +1,4 @@
+// Reads settings from a file, from environment variables and from `--set`.
 import { parse } from "yaml";
 import { messageOf, UserError } from "../support/errors.ts";
 import { escapeInvisible } from "../support/quote.ts";
@@ -14,9 +15,12 @@ export interface SettingSources {
   assignments?: readonly string[];
 }
 
-type Given = Record<string, unknown>;
+type SettingValues = Record<string, unknown>;
 
-const isMap = (value: unknown): value is Given => typeof value === "object" && value !== null && !Array.isArray(value);
+const isMap = (value: unknown): value is SettingValues =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+const KEYS = Object.keys(SETTINGS);
 
 function fromText(setting: Setting<unknown>, text: string, where: string): unknown {
   try {
@@ -26,50 +30,66 @@ function fromText(setting: Setting<unknown>, text: string, where: string): unkno
   }
 }
 
-/** A key may be misspelt, or lack its section, or have the wrong one. */
+/** A hint for an unknown key, which may be misspelt, or lack its section, or have the wrong one. */
 export function guessAt(key: string, known: string[]): string | undefined {
   const lastPart = (name: string) => name.slice(name.lastIndexOf(".") + 1);
-  const part = closest(lastPart(key), known.map(lastPart));
-  const whole = closest(key, known);
-  const guesses = whole ? [whole] : known.filter((name) => lastPart(name) === part);
+  const closestKey = closest(key, known);
+  if (closestKey) return `did you mean ${closestKey}?`;
+  const closestPart = closest(lastPart(key), known.map(lastPart));
+  const guesses = known.filter((name) => lastPart(name) === closestPart);
   return guesses.length > 0 ? `did you mean ${guesses.join(" or ")}?` : undefined;
 }
 
-function assign(given: Given, key: string, value: unknown, where: string, isText: boolean): void {
-  const mapKey = Object.keys(SETTINGS).find((name) => SETTINGS[name]?.form === "map" && key.startsWith(`${name}.`));
+/** The map setting that `key` names an entry of, as `local.images.game` does of `local.images`. */
+const enclosingMap = (key: string): string | undefined =>
+  KEYS.find((name) => SETTINGS[name]?.form === "map" && key.startsWith(`${name}.`));
+
+/** Checks and stores one setting, or one entry of a map. `where` names the source in errors. */
+function assign(given: SettingValues, key: string, value: unknown, where: string, isText: boolean): void {
+  const mapKey = enclosingMap(key);
   const setting = own(SETTINGS, mapKey ?? key);
   if (!setting) {
-    const isSection = key === "" || Object.keys(SETTINGS).some((name) => name.startsWith(`${key}.`));
-    if (!isSection || isText || !(isMap(value) || value === null)) {
-      const hint = guessAt(key, Object.keys(SETTINGS)) ?? "`matchyard settings` lists them all";
-      throw new UserError(`${where}: unknown setting ${escapeInvisible(key)}; ${hint}`);
-    }
-    for (const [name, inner] of Object.entries(value ?? {}))
-      assign(given, key ? `${key}.${name}` : name, inner, where, false);
-    return;
+    const hint = guessAt(key, KEYS) ?? "`matchyard settings` lists them all";
+    throw new UserError(`${where}: unknown setting ${escapeInvisible(key)}; ${hint}`);
   }
   if (value === null) return;
   // A file may quote a number.
-  const asText = isText || (typeof value === "string" && setting.form === "yaml");
-  const read = asText ? fromText(setting, String(value), `${where}: ${key}`) : value;
-  const whole = mapKey ? { ...(given[mapKey] as Given), [key.slice(mapKey.length + 1)]: read } : read;
-  const parsed = setting.schema.safeParse(whole);
+  const needsParsing = isText || (typeof value === "string" && setting.form === "yaml");
+  let candidate = needsParsing ? fromText(setting, String(value), `${where}: ${key}`) : value;
+  if (mapKey) {
+    const entryName = key.slice(mapKey.length + 1);
+    candidate = { ...(given[mapKey] as SettingValues), [entryName]: candidate };
+  }
+  const parsed = setting.schema.safeParse(candidate);
   if (!parsed.success) throw new UserError(`${where}: ${key}: ${parsed.error.issues[0]?.message}`);
   given[mapKey ?? key] = parsed.data;
 }
 
+/** A file may nest its keys in sections. The key of the whole file is the empty string. */
+function assignFromFile(given: SettingValues, key: string, value: unknown, fileName: string): void {
+  const isSection = key === "" || KEYS.some((name) => name.startsWith(`${key}.`));
+  if (isSection && value === null) return;
+  if (isSection && isMap(value)) {
+    for (const [name, inner] of Object.entries(value)) {
+      assignFromFile(given, key ? `${key}.${name}` : name, inner, fileName);
+    }
+  } else {
+    assign(given, key, value, fileName, false);
+  }
+}
+
 /** Only what the sources set. A flag beats a variable, and a variable beats the file. */
 export function givenSettings({ file, environment = {}, assignments = [] }: SettingSources): Partial<Settings> {
-  const given: Given = {};
-  if (file) assign(given, "", file.content, file.name, false);
-  for (const key of Object.keys(SETTINGS)) {
+  const given: SettingValues = {};
+  if (file) assignFromFile(given, "", file.content, file.name);
+  for (const key of KEYS) {
     const text = environment[variableFor(key)];
     if (text) assign(given, key, text, variableFor(key), true);
   }
   for (const assignment of assignments) {
-    const split = assignment.indexOf("=");
-    if (split < 1) throw new UserError("--set takes KEY=VALUE");
-    assign(given, assignment.slice(0, split), assignment.slice(split + 1), "--set", true);
+    const equalsAt = assignment.indexOf("=");
+    if (equalsAt < 1) throw new UserError("--set takes KEY=VALUE");
+    assign(given, assignment.slice(0, equalsAt), assignment.slice(equalsAt + 1), "--set", true);
   }
   return given;
 }

@@ -1,3 +1,5 @@
+// Small tools for asynchronous code: cancellation, deferred promises and listeners.
+
 /** What a call needs of an `AbortSignal`. */
 export interface CancelSignal {
   readonly aborted: boolean;
@@ -5,7 +7,7 @@ export interface CancelSignal {
   removeEventListener(type: "abort", listener: () => void): void;
 }
 
-/** For where there is one to each request, as Node 20's `AbortController` is slow to make and to listen to. */
+/** Stands in for `AbortController` where each request needs one, because Node 20's is slow to make and to listen to. */
 export class Cancellation implements CancelSignal {
   aborted = false;
   readonly #listeners = new Set<() => void>();

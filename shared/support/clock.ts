@@ -1,6 +1,6 @@
 import type { CancelSignal } from "./cancellation.ts";
 
-/** Time as the log's shell sees it, so that a simulation can supply its own. */
+/** The source of time and timers for code that does I/O. A simulation supplies its own. */
 export interface Clock {
   /** The wall clock, for times that are logged or shown. It can step in either direction. */
   now(): number;

@@ -9,6 +9,7 @@ export const MAX_NESTING = 100;
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** A number if it can hold the value exactly, and otherwise the bigint. */
 export const narrowInteger = (value: bigint): number | bigint =>
   Number.isSafeInteger(Number(value)) ? Number(value) : value;
 
@@ -25,7 +26,8 @@ export function* brackets(text: string, from = 0): Generator<{ index: number; de
   for (let index = from; index < text.length; index++) {
     const character = text[index];
     if (character === '"') inString = !inString;
-    else if (inString) index += Number(character === "\\");
+    // An escaped character, which may be a quote, is skipped.
+    else if (inString) index += character === "\\" ? 1 : 0;
     else if (character === "{" || character === "[") yield { index, depth: ++depth };
     else if (character === "}" || character === "]") yield { index, depth: --depth };
   }
@@ -45,7 +47,7 @@ export function parseJson(text: string): unknown {
     if (depth > MAX_NESTING) throw new UserError(`the JSON is nested more than ${MAX_NESTING} levels deep`);
   }
   try {
-    // lossless-json assigns keys, so only the built-in parser can show this one, however it is escaped.
+    // lossless-json would set the prototype in silence. The built-in parser shows the key, however it is escaped.
     if (text.includes(FORBIDDEN_KEY) || text.includes("\\u00")) JSON.parse(text, refuseForbiddenKey);
     return parse(text, undefined, parseNumber);
   } catch (error) {
@@ -53,7 +55,7 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Unguessable, so that no text of a user's can pass for a marked integer. It never reaches the output. */
+/** Marks a bigint while it is a string. It is unguessable, so no user's text can pass for one, and is never output. */
 const MARK = randomUUID();
 const MARKED_INTEGER = new RegExp(`"${MARK}(-?\\d+)"`, "g");
 

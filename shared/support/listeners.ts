@@ -12,7 +12,7 @@ export class Listeners<Value> {
       try {
         listener(value);
       } catch (error) {
-        // A listener's bug must crash the process, not be taken by the emitter for a passing fault of its own.
+        // A listener's bug must crash the process. Thrown from here, it would look like a passing fault of the emitter.
         queueMicrotask(() => {
           throw error;
         });

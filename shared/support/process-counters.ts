@@ -1,7 +1,7 @@
 // Running totals of this process, cheap enough for hot paths. The launcher serves them as metrics.
 
-/** Sums by the value of their labels, which must come from a small, fixed set. */
-export class Tally<Field extends string> {
+/** A row of counters for each label. Rows are never dropped, so labels must come from a small, fixed set. */
+export class LabelledCounters<Field extends string> {
   readonly #fields: readonly Field[];
   readonly rows = new Map<string, Record<Field, number>>();
 
@@ -10,15 +10,27 @@ export class Tally<Field extends string> {
   }
 
   of(label: string): Record<Field, number> {
-    const row = this.rows.get(label) ?? Object.fromEntries(this.#fields.map((field) => [field, 0]));
-    this.rows.set(label, row as Record<Field, number>);
-    return row as Record<Field, number>;
+    let row = this.rows.get(label);
+    if (!row) {
+      row = Object.fromEntries(this.#fields.map((field) => [field, 0])) as Record<Field, number>;
+      this.rows.set(label, row);
+    }
+    return row;
   }
 }
 
-/** By a queue's name. */
-export const queueTally = new Tally("depth", "added", "retried", "begun", "waitedMs", "ended", "workedMs");
-/** By `VERB RESOURCE STATUS`. */
-export const requestTally = new Tally("count", "tookMs");
-/** By the resource's plural. */
-export const mirrorTally = new Tally("lists", "listed", "listMs", "watches", "short", "events", "watchMs", "version");
+/** Work queues, by name. */
+export const queueTally = new LabelledCounters("depth", "added", "retried", "begun", "waitedMs", "ended", "workedMs");
+/** Requests to Kubernetes, by `VERB RESOURCE STATUS`. */
+export const requestTally = new LabelledCounters("count", "tookMs");
+/** Informers, by the resource's plural. */
+export const mirrorTally = new LabelledCounters(
+  "lists",
+  "listed",
+  "listMs",
+  "watches",
+  "short",
+  "events",
+  "watchMs",
+  "version",
+);

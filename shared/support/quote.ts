@@ -1,3 +1,5 @@
+// Makes text from outside safe to show in a message or on a terminal.
+
 const LONGEST_QUOTE = 80;
 
 /** Spells out control characters and invisible ones, such as a no-break space pasted from a web page. */
@@ -5,5 +7,7 @@ export const escapeInvisible = (text: string): string =>
   text.replace(/(?! )[\p{C}\p{Z}]/gu, (character) => `\\u${character.codePointAt(0)?.toString(16).padStart(4, "0")}`);
 
 /** A user's text as an error message may show it: short, in quotes, and harmless to a terminal. */
-export const quote = (text: string): string =>
-  `"${escapeInvisible(text.slice(0, LONGEST_QUOTE))}${text.length > LONGEST_QUOTE ? "..." : ""}"`;
+export function quote(text: string): string {
+  const ellipsis = text.length > LONGEST_QUOTE ? "..." : "";
+  return `"${escapeInvisible(text.slice(0, LONGEST_QUOTE))}${ellipsis}"`;
+}

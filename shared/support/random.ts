@@ -28,7 +28,7 @@ export class Random {
     return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
   }
 
-  /** What Kubernetes makes of `generateName`. */
+  /** A name such as Kubernetes makes from `generateName`: the prefix, cut to fit, and five random letters. */
   name(prefix: string): string {
     const letters = [...this.#draw().subarray(0, SUFFIX_LENGTH)].map(
       (byte) => NAME_ALPHABET[byte % NAME_ALPHABET.length],
@@ -39,5 +39,5 @@ export class Random {
 
 export const DIGEST_LENGTH = 8;
 
-/** Tells texts apart in few characters. It hides nothing that can be guessed. */
+/** A short hash that tells texts apart. It does not keep a text secret if the text can be guessed. */
 export const digest = (text: string): string => hash("sha256", text, "base64url").slice(0, DIGEST_LENGTH);

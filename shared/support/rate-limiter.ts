@@ -6,25 +6,25 @@ const BURST_MS = 1_000;
 export class RateLimiter {
   readonly #clock: Clock;
   readonly #gapMs: number;
-  /** When all that has been spent is made up for. */
-  #paidAtMs = -Infinity;
+  /** The monotonic time at which the steady rate will have caught up with all that has been used. */
+  #nextFreeMs = -Infinity;
 
   constructor(clock: Clock, perSecond: number) {
     this.#clock = clock;
     this.#gapMs = 1000 / perSecond;
   }
 
-  /** How far the spending is ahead of the rate. */
+  /** How long until the rate has caught up with what has been used. */
   get owedMs(): number {
-    return Math.max(0, this.#paidAtMs - this.#clock.monotonic());
+    return Math.max(0, this.#nextFreeMs - this.#clock.monotonic());
   }
 
   /** Counts what has been used already, however much it is. */
   spend(amount: number): void {
-    this.#paidAtMs = Math.max(this.#paidAtMs, this.#clock.monotonic() - BURST_MS) + amount * this.#gapMs;
+    this.#nextFreeMs = Math.max(this.#nextFreeMs, this.#clock.monotonic() - BURST_MS) + amount * this.#gapMs;
   }
 
-  /** Resolves with whether the caller had to wait. */
+  /** Uses one unit, waits until the rate allows it, and resolves with whether the caller had to wait. */
   async turn(signal?: AbortSignal): Promise<boolean> {
     this.spend(1);
     const { owedMs } = this;

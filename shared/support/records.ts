@@ -1,3 +1,5 @@
+// Helpers for plain objects and JSON values.
+
 /** Looks up a user's key. A label or counter may be called `constructor`, which plain indexing would inherit. */
 export const own = <T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined =>
   record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
@@ -8,7 +10,10 @@ export const mapValues = <T, U>(
 ): Record<string, U> => Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value, key)]));
 
 /** Compares by code unit. `localeCompare` would let a machine's locale change a decision. */
-export const compareText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+export function compareText(a: string, b: string): number {
+  if (a < b) return -1;
+  return a > b ? 1 : 0;
+}
 
 /** Equality of JSON values: key order is ignored, and an undefined property equals an absent one. */
 export function sameValue(a: unknown, b: unknown): boolean {

@@ -1,28 +1,35 @@
-/** Edits that turn one word into the other, with a swap of neighbours as one edit. */
-function distance(a: string, b: string): number {
-  let older = [] as number[];
-  let previous = Array.from({ length: b.length + 1 }, (_, index) => index);
+// Finds the word for a "did you mean" hint.
+
+/** The edits that turn one word into the other, where swapping two neighbours is one edit. */
+function editDistance(a: string, b: string): number {
+  let twoRowsUp: number[] = [];
+  let rowAbove = Array.from({ length: b.length + 1 }, (_, index) => index);
   for (let i = 1; i <= a.length; i++) {
     const row = [i];
     for (let j = 1; j <= b.length; j++) {
-      const swapped = i > 1 && j > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1];
-      const replace = (previous[j - 1] ?? 0) + Number(a[i - 1] !== b[j - 1]);
-      const swap = swapped ? (older[j - 2] ?? 0) + 1 : replace;
-      row.push(Math.min(replace, swap, (previous[j] ?? 0) + 1, (row[j - 1] ?? 0) + 1));
+      const byDeleting = (rowAbove[j] ?? 0) + 1;
+      const byInserting = (row[j - 1] ?? 0) + 1;
+      const byReplacing = (rowAbove[j - 1] ?? 0) + (a[i - 1] === b[j - 1] ? 0 : 1);
+      const isSwap = i > 1 && j > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1];
+      const bySwapping = isSwap ? (twoRowsUp[j - 2] ?? 0) + 1 : byReplacing;
+      row.push(Math.min(byDeleting, byInserting, byReplacing, bySwapping));
     }
-    [older, previous] = [previous, row];
+    twoRowsUp = rowAbove;
+    rowAbove = row;
   }
-  return previous[b.length] ?? 0;
+  return rowAbove[b.length] ?? 0;
 }
 
-/** The known word that was most likely meant, if any is close. */
+/** The known word that was most likely meant, if any is close. Of several that are equally close, the first wins. */
 export function closest(word: string, known: readonly string[]): string | undefined {
   let best: string | undefined;
-  let limit = word.length < 5 ? 1 : Math.min(3, Math.ceil(word.length / 4));
+  let maxEdits = word.length < 5 ? 1 : Math.min(3, Math.ceil(word.length / 4));
   for (const candidate of known) {
-    if (Math.abs(candidate.length - word.length) > limit) continue;
-    const edits = distance(word.toLowerCase(), candidate.toLowerCase());
-    if (edits <= limit) [best, limit] = [candidate, edits - 1];
+    if (Math.abs(candidate.length - word.length) > maxEdits) continue;
+    const edits = editDistance(word.toLowerCase(), candidate.toLowerCase());
+    if (edits > maxEdits) continue;
+    best = candidate;
+    maxEdits = edits - 1;
   }
   return best;
 }

@@ -1,13 +1,14 @@
+// Reads the times that people type, as in `--at` and `--since`.
 import { UserError } from "./errors.ts";
 import { quote } from "./quote.ts";
 
-const UNITS: [spelling: RegExp, ms: number][] = [
-  [/^(ms|milliseconds?)$/, 1],
-  [/^(s|secs?|seconds?)$/, 1_000],
-  [/^(m|mins?|minutes?)$/, 60_000],
-  [/^(h|hrs?|hours?)$/, 3_600_000],
-  [/^(d|days?)$/, 86_400_000],
-  [/^(w|weeks?)$/, 604_800_000],
+const UNITS = [
+  { spelling: /^(ms|milliseconds?)$/, ms: 1 },
+  { spelling: /^(s|secs?|seconds?)$/, ms: 1_000 },
+  { spelling: /^(m|mins?|minutes?)$/, ms: 60_000 },
+  { spelling: /^(h|hrs?|hours?)$/, ms: 3_600_000 },
+  { spelling: /^(d|days?)$/, ms: 86_400_000 },
+  { spelling: /^(w|weeks?)$/, ms: 604_800_000 },
 ];
 const MAX_LENGTH = 100;
 const MAX_DATE_MS = 8.64e15;
@@ -23,7 +24,9 @@ function parseAgo(text: string, nowMs: number): number {
   if (!span) return Number.NaN;
   let timeMs = nowMs;
   for (const [, amount, unit = ""] of span.matchAll(/([\d.]+) ?([a-z]+)/g)) {
-    timeMs -= Number(amount) * (UNITS.find(([spelling]) => spelling.test(unit))?.[1] ?? Number.NaN);
+    const unitMs = UNITS.find(({ spelling }) => spelling.test(unit))?.ms;
+    if (unitMs === undefined) return Number.NaN;
+    timeMs -= Number(amount) * unitMs;
   }
   return Math.round(timeMs);
 }
@@ -38,13 +41,13 @@ function parseIso(match: RegExpExecArray): number {
   return Date.parse(zone ? `${local}${sign}${offsetHours}:${offsetMinutes}` : local);
 }
 
-/** ISO 8601, `now`, or a span such as `1h30m ago`. A time without a zone is in this machine's; so is a date alone. */
+/** ISO 8601, `now`, or a span such as `1h30m ago`. A date or time without a zone is in this machine's zone. */
 export function parseTime(text: string, nowMs: number): number {
-  const plain = text.trim().toLowerCase().replace(/\s+/g, " ").replace("\u2212", "-");
-  if (plain === "now") return nowMs;
-  if (plain.length <= MAX_LENGTH) {
-    const iso = ISO.exec(plain);
-    const timeMs = iso ? parseIso(iso) : parseAgo(plain, nowMs);
+  const normalized = text.trim().toLowerCase().replace(/\s+/g, " ").replace("\u2212", "-");
+  if (normalized === "now") return nowMs;
+  if (normalized.length <= MAX_LENGTH) {
+    const iso = ISO.exec(normalized);
+    const timeMs = iso ? parseIso(iso) : parseAgo(normalized, nowMs);
     if (Math.abs(timeMs) <= MAX_DATE_MS) return timeMs;
   }
   throw new UserError(

@@ -19,8 +19,8 @@ const STATE_EVENTS = {
 /** Nodes are numbers, from 1. `servers` maps a name to its node and state. */
 export class Incident {
   world = new World();
-  /** `[seconds, server or entity, type]` for everything that the migration service said. */
-  said = [];
+  /** `[seconds, server or entity, type]` for each event that the migration service logged. */
+  logged = [];
   events = [];
   #cloud = new Map();
   #version = 0;
@@ -96,7 +96,7 @@ export class Incident {
     if (!this.#migrationUp) return;
     for (const event of this.world.settle(...migrationControllers)) {
       this.events.push(event);
-      this.said.push([(this.world.now - START_MS) / 1000, event.entity.replace("gs/default/", ""), event.type]);
+      this.logged.push([(this.world.now - START_MS) / 1000, event.entity.replace("gs/default/", ""), event.type]);
     }
   }
 

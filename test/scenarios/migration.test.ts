@@ -15,7 +15,7 @@ test.each(scenarios)("$name", (scenario) => {
     incident[action](...details);
   }
   incident.runUntil(HOUR_SECONDS);
-  expect(incident.said).toEqual(scenario.expect);
+  expect(incident.logged).toEqual(scenario.expect);
   for (const [name, [state, address]] of Object.entries(scenario.fates)) {
     const server = incident.world.server(name);
     expect([server.state, address && server.placement.advertised.address], name).toEqual([state, address]);

@@ -1,4 +1,4 @@
-// Each door through which a server can grow, against the limit of its size.
+// Each way in which a server can grow, against the limit on its size.
 import { expect, test } from "vitest";
 import { allocate } from "../../services/allocator/rules/allocate.ts";
 import { explainNoCapacity } from "../../services/allocator/rules/why-none.ts";

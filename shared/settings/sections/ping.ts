@@ -18,7 +18,7 @@ export const ping = {
   ),
 };
 
-/** What Agones's own variables set. Any setting that is given beats them. */
+/** The settings that Agones's own environment variables give. They apply only where the setting itself is not given. */
 export function agonesPingSettings({ HTTP_RESPONSE, UDP_RATE_LIMIT }: Readonly<Record<string, string | undefined>>): {
   "ping.httpResponse"?: string;
   "ping.udpRateLimit"?: number;

@@ -1,3 +1,4 @@
+// The rule that raises the format level. It is apart from format.ts, which must load without zod.
 import { z } from "zod";
 import { definePolicy } from "./policy.ts";
 import { nothing, type Rule } from "./rule.ts";

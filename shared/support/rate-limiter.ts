@@ -27,9 +27,9 @@ export class RateLimiter {
   /** Uses one unit, waits until the rate allows it, and resolves with whether the caller had to wait. */
   async turn(signal?: AbortSignal): Promise<boolean> {
     this.spend(1);
-    const { owedMs } = this;
-    if (owedMs === 0) return false;
-    await sleep(this.#clock, owedMs, signal);
+    const waitMs = this.owedMs;
+    if (waitMs === 0) return false;
+    await sleep(this.#clock, waitMs, signal);
     return true;
   }
 }

@@ -1,20 +1,22 @@
+// The stored format of a record and its commits, and how they are encoded, decoded and checked.
 import { z } from "zod";
 import { eventSchema } from "../domain/events.ts";
 import { EXPIRY_LEVEL, NEWEST_LEVEL, releaseFor } from "../domain/format.ts";
 import { messageOf } from "../support/errors.ts";
 import { isRecord } from "../support/json.ts";
-import { LogDamagedError, NewerFormatError, newerFormat } from "./errors.ts";
+import { LogDamagedError, newerFormat } from "./errors.ts";
 import type { StoredRecord } from "./log.ts";
 import { RECORD_EXPIRES_MS } from "./log-time.ts";
+import { compileCheck, invalidValueError } from "./validation.ts";
 
 const commitSchema = z.strictObject({
-  /** Unique, and the seed of the decision's randomness. */
+  /** It is unique, and it seeds the decision's random draws. */
   id: z.string(),
   /** The service that decided. */
   by: z.string(),
   rule: z.string(),
   ruleVersion: z.int(),
-  /** The position of the state that it was decided on, to which the earlier commits of its record were added. */
+  /** The position of the state that it was decided on. The earlier commits of its record were applied to that first. */
   read: z.int(),
   now: z.int(),
   attempt: z.int().optional(),
@@ -30,9 +32,9 @@ const recordSchema = z.strictObject({
   format: z.int().min(1).max(NEWEST_LEVEL),
   log: z.string(),
   id: z.string(),
-  /** The first release that reads this format, for the message of one that does not. */
+  /** The first release that reads this format, so that an older one can name it in its error. */
   needs: z.string().optional(),
-  /** When it was decided. Without this it never expires. */
+  /** When it was decided. A record without this field never expires. */
   now: z.int().optional(),
   /** How far its writer found the stream's clock ahead after a jump. */
   skewMs: z.int().optional(),
@@ -47,19 +49,11 @@ export interface LogRecord extends Pick<z.infer<typeof recordSchema>, "format" |
   expired?: true;
 }
 
-/** Compiled at first use, and then it makes no copy. */
-function checkOf<Value>(schema: z.ZodType<Value>): (value: unknown) => value is Value {
-  let compiled: z.ZodType<Value> | undefined;
-  return (value): value is Value => {
-    compiled ??= z.compile(schema);
-    return z.validate(compiled, value);
-  };
-}
-
-// Every service checks every record. Compiled whole, the schema is one function too large for V8 to optimise, and it
-// copies each `expect`. These accept the same values, and the whole schema is left to say what is wrong.
+// Every service checks every record, so this is hot. Compiled whole, the schema is one function too large for V8 to
+// optimise, and it copies each `expect`. The checks below accept the same values in smaller steps. The whole schema
+// runs only to say what is wrong.
 const eventChecks = new Map<unknown, (value: unknown) => boolean>(
-  eventSchema.options.map((schema) => [schema.shape.type.value, checkOf<unknown>(schema)]),
+  eventSchema.options.map((schema) => [schema.shape.type.value, compileCheck<unknown>(schema)]),
 );
 
 const isEvent = (value: unknown): boolean => isRecord(value) && eventChecks.get(value.type)?.(value) === true;
@@ -67,8 +61,8 @@ const isEvent = (value: unknown): boolean => isRecord(value) && eventChecks.get(
 const isExpectation = (value: unknown): boolean =>
   isRecord(value) && Object.values(value).every((id) => id === null || typeof id === "string");
 
-const hasCommitFields = checkOf(commitSchema.extend({ events: z.array(z.unknown()).min(1), expect: z.unknown() }));
-const hasRecordFields = checkOf(recordSchema.extend({ commits: z.array(z.unknown()) }));
+const hasCommitFields = compileCheck(commitSchema.extend({ events: z.array(z.unknown()).min(1), expect: z.unknown() }));
+const hasRecordFields = compileCheck(recordSchema.extend({ commits: z.array(z.unknown()) }));
 
 const isCommit = (value: unknown): value is Commit =>
   hasCommitFields(value) && value.events.every(isEvent) && isExpectation(value.expect);
@@ -76,7 +70,7 @@ const isCommit = (value: unknown): value is Commit =>
 const isLogRecord = (value: unknown): value is z.infer<typeof recordSchema> =>
   hasRecordFields(value) && value.commits.every(isCommit);
 
-/** Throws rather than give text that no reader could get past. */
+/** Throws on an invalid commit, because every reader would stop at it for good. */
 export const encodeCommit = (commit: Commit): string =>
   JSON.stringify(isCommit(commit) ? commit : commitSchema.parse(commit));
 
@@ -91,8 +85,8 @@ export interface Envelope {
 
 /** Takes the commits as JSON text, because the writer has already serialised each one to measure it. */
 export function encodeRecord({ format, log, id, now, skewMs }: Envelope, commits: readonly string[]): Uint8Array {
-  const later = format >= EXPIRY_LEVEL && { needs: releaseFor(format), now, ...(skewMs && { skewMs }) };
-  const envelope = JSON.stringify({ format, log, id, ...later });
+  const expiry = format >= EXPIRY_LEVEL ? { needs: releaseFor(format), now, skewMs: skewMs || undefined } : undefined;
+  const envelope = JSON.stringify({ format, log, id, ...expiry });
   return Buffer.from(`${envelope.slice(0, -1)},"commits":[${commits.join(",")}]}`);
 }
 
@@ -105,7 +99,7 @@ export function decodeRecord({ position, timeMs: stampMs, data }: StoredRecord):
   } catch (error) {
     throw new LogDamagedError(`the record at position ${position} is not JSON: ${messageOf(error)}`);
   }
-  if (!isLogRecord(json)) throw whyUnreadable(json, position);
+  if (!isLogRecord(json)) throw unreadableRecordError(json, position);
   const { format, log, id, commits, now, skewMs = 0 } = json;
   const timeMs = stampMs - skewMs;
   if (now !== undefined && Math.abs(timeMs - now) > RECORD_EXPIRES_MS) {
@@ -114,31 +108,15 @@ export function decodeRecord({ position, timeMs: stampMs, data }: StoredRecord):
   return { format, log, id, commits, position, timeMs };
 }
 
-/** For a record whose time has been worked out already, as in an archive. */
+/** Checks a record that is already parsed and whose time is already corrected, as in an archive. */
 export function checkRecord(json: unknown, position: number, timeMs: number): LogRecord {
-  if (!isLogRecord(json)) throw whyUnreadable(json, position);
+  if (!isLogRecord(json)) throw unreadableRecordError(json, position);
   return { format: json.format, log: json.log, id: json.id, commits: json.commits, position, timeMs };
 }
 
-/** A field, an event type or a word that this release does not know, in a value that is otherwise sound. */
-function isAddition(issue: z.core.$ZodIssue): boolean {
-  if (issue.code === "unrecognized_keys") return true;
-  if (issue.code === "invalid_value") return typeof issue.input === "string";
-  if (issue.code !== "invalid_union") return false;
-  if (issue.discriminator) return isRecord(issue.input) && typeof issue.input[issue.discriminator] === "string";
-  return issue.errors.some((issues) => issues.every(isAddition));
-}
-
-function whyUnreadable(json: unknown, position: number): Error {
+function unreadableRecordError(json: unknown, position: number): Error {
   const what = `the record at position ${position}`;
   const { format, needs } = isRecord(json) ? json : {};
   if (typeof format === "number" && format > NEWEST_LEVEL) return newerFormat(what, format, needs);
-  const issues = recordSchema.safeParse(json, { reportInput: true }).error?.issues ?? [];
-  const fault = issues.find((issue) => !isAddition(issue));
-  const { path = [], message } = fault ?? issues[0] ?? {};
-  const detail = `${path.join(".")}: ${message}`;
-  if (fault) return new LogDamagedError(`${what} is malformed (${detail})`);
-  return new NewerFormatError(
-    `${what} holds something that only a newer Matchyard knows (${detail}); upgrade to the release that wrote it`,
-  );
+  return invalidValueError(what, recordSchema, json);
 }

@@ -1,98 +1,186 @@
-// A state as a sequence of JSON values, for snapshots and for the base of an archive. Neither side ever holds the
-// whole as one text. This is a stored format: docs/retention.md describes it.
-import { z } from "zod";
+// A state as JSON lines, which is the stored format of snapshots and of an archive's base: docs/retention.md describes
+// it. Neither the writing nor the loading ever holds the whole state as one text.
+import { pipeline, Readable } from "node:stream";
+import { createGunzip, createGzip } from "node:zlib";
+import type { z } from "zod";
+import type { GameServerSpec } from "../agones/specs.ts";
 import type { Entity } from "../domain/entities.ts";
 import { NEWEST_LEVEL } from "../domain/format.ts";
 import { kindOf } from "../domain/keys.ts";
 import { State } from "../domain/state.ts";
-import { LogDamagedError } from "./errors.ts";
+import { isRecord } from "../support/json.ts";
+import { quote } from "../support/quote.ts";
+import { LogDamagedError, newerFormat } from "./errors.ts";
+import {
+  entityLineSchemas,
+  headerSchema,
+  type SnapshotHeader,
+  serverLineSchema,
+  specLineSchema,
+  versionLineSchema,
+} from "./snapshot-schema.ts";
+import { compileCheck, invalidValueError, unknownContentError } from "./validation.ts";
 
-const headerSchema = z.strictObject({
-  /** The format, which is the log's format level at this position. */
-  snapshot: z.int().min(1).max(NEWEST_LEVEL),
-  logId: z.string(),
-  position: z.int(),
-  recordId: z.string(),
-  timeMs: z.int(),
-  horizon: z.int(),
-  entities: z.int(),
-  versions: z.int(),
-});
-export type SnapshotHeader = z.infer<typeof headerSchema>;
+function* entityLines(entities: Entity[]): Generator<object> {
+  // The members of a set share one spec, which is written once and referred to by its number.
+  const specNumbers = new Map<object, number>();
+  for (const entity of entities) {
+    if (kindOf(entity.key) !== "gs" || !("spec" in entity)) {
+      yield { entity };
+      continue;
+    }
+    const { spec, ...withoutSpec } = entity;
+    if (!specNumbers.has(spec)) {
+      specNumbers.set(spec, specNumbers.size);
+      yield { spec };
+    }
+    yield { entity: withoutSpec, spec: specNumbers.get(spec) };
+  }
+}
 
-const lineSchema = z.union([
-  z.strictObject({ version: z.string(), commit: z.string(), position: z.int() }),
-  z.strictObject({ entity: z.looseObject({ key: z.string() }), spec: z.int().optional() }),
-  z.strictObject({ spec: z.looseObject({}) }),
-]);
-
-/** Captures the state at once, which is cheap as entities are immutable, so the lines may be drawn at leisure. */
+/** Captures the state at the call, which is cheap as entities are immutable. The lines may be read later. */
 export function snapshotLines(state: State): Iterable<object> {
   const entities = [...state.entities()];
   const versions = [...state.versions];
-  const { format, logId, position, recordId, timeMs, horizon } = state;
-  const counts = { entities: entities.length, versions: versions.length };
-  return (function* () {
-    yield { snapshot: format, logId, position, recordId, timeMs, horizon, ...counts } satisfies SnapshotHeader;
-    // The members of a set share one spec, which is written once and referred to by its number.
-    const specs = new Map<object, number>();
-    for (const entity of entities) {
-      if (kindOf(entity.key) !== "gs" || !("spec" in entity)) {
-        yield { entity };
-        continue;
-      }
-      const { spec, ...rest } = entity;
-      if (!specs.has(spec)) {
-        specs.set(spec, specs.size);
-        yield { spec };
-      }
-      yield { entity: rest, spec: specs.get(spec) };
-    }
+  const header: SnapshotHeader = {
+    snapshot: state.format,
+    logId: state.logId,
+    position: state.position,
+    recordId: state.recordId,
+    timeMs: state.timeMs,
+    horizon: state.horizon,
+    entities: entities.length,
+    versions: versions.length,
+  };
+  function* lines() {
+    yield header;
+    yield* entityLines(entities);
     for (const [key, version] of versions) yield { version: key, ...version };
-  })();
+  }
+  return lines();
 }
 
-/** Rebuilds a state. Entities are taken on trust, so whatever carries the lines must carry a checksum. */
+function parseHeader(line: unknown): SnapshotHeader {
+  if (isRecord(line) && typeof line.snapshot === "number" && line.snapshot > NEWEST_LEVEL) {
+    throw newerFormat("the snapshot", line.snapshot, line.needs);
+  }
+  const { data: header } = headerSchema.safeParse(line);
+  if (!header) throw invalidValueError("the snapshot's first line", headerSchema, line);
+  return header;
+}
+
+const lineType = <Line>(schema: z.ZodType<Line>) => ({ schema, matches: compileCheck(schema) });
+type LineType<Line> = ReturnType<typeof lineType<Line>>;
+
+const VERSION_LINE = lineType(versionLineSchema);
+const SPEC_LINE = lineType(specLineSchema);
+const SERVER_LINE = lineType(serverLineSchema);
+const ENTITY_LINES = new Map(Array.from(entityLineSchemas, ([kind, schema]) => [kind, lineType(schema)]));
+
+/**
+ * Rebuilds a state from its lines, and takes their objects over instead of copying them. It throws `LogDamagedError`
+ * for a malformed line, and `NewerFormatError` for one that only a newer release can read. A value that is wrong but
+ * well-formed passes, so whatever carries the lines must also carry a checksum.
+ */
 export class SnapshotLoader {
   readonly #header: SnapshotHeader;
   readonly #state: State;
-  readonly #specs: object[] = [];
-  #entities = 0;
+  readonly #specs: GameServerSpec[] = [];
+  #entityCount = 0;
 
   constructor(firstLine: unknown) {
-    const header = headerSchema.safeParse(firstLine);
-    if (!header.success) throw new LogDamagedError("the snapshot's first line is malformed");
-    this.#header = header.data;
-    const { snapshot: format, logId, position, recordId, timeMs, horizon } = header.data;
+    this.#header = parseHeader(firstLine);
+    const { snapshot: format, logId, position, recordId, timeMs, horizon } = this.#header;
     this.#state = Object.assign(new State(logId), { format, position, recordId, timeMs, horizon });
   }
 
-  /** Every line that the header announced has been added. */
+  /** Whether every line that the header announced has been added. */
   get complete(): boolean {
-    return this.#entities === this.#header.entities && this.#state.versions.size === this.#header.versions;
+    return this.#entityCount === this.#header.entities && this.#state.versions.size === this.#header.versions;
   }
 
-  add(json: unknown): void {
-    const { data: line } = lineSchema.safeParse(json);
-    if (!line) throw this.#damaged("has a line that cannot be read");
-    if ("version" in line) {
-      this.#state.setVersion(line.version, { commit: line.commit, position: line.position });
-    } else if ("entity" in line) {
-      const spec = line.spec === undefined ? undefined : this.#specs[line.spec];
-      if (line.spec !== undefined && !spec) throw this.#damaged(`lacks the spec of ${line.entity.key}`);
-      this.#state.put(line.entity.key, (spec ? { ...line.entity, spec } : line.entity) as unknown as Entity);
-      this.#entities += 1;
+  add(line: unknown): void {
+    if (!isRecord(line)) throw new LogDamagedError(`${this.#name} has a line that is not an object`);
+    if ("entity" in line) {
+      const entity = this.#entityOf(line);
+      this.#state.put(entity.key, entity);
+      this.#entityCount += 1;
+    } else if ("version" in line) {
+      const { version: key, commit, position } = this.#check(VERSION_LINE, line, "a version");
+      this.#state.setVersion(key, { commit, position });
     } else {
-      this.#specs.push(line.spec);
+      this.#specs.push(this.#check(SPEC_LINE, line, `spec ${this.#specs.length}`).spec);
     }
   }
 
   finish(): State {
-    if (!this.complete) throw this.#damaged("is cut short");
+    if (!this.complete) throw new LogDamagedError(`${this.#name} is cut short`);
     return this.#state;
   }
 
-  #damaged(what: string): LogDamagedError {
-    return new LogDamagedError(`the snapshot at position ${this.#header.position} ${what}`);
+  get #name(): string {
+    return `the snapshot at position ${this.#header.position}`;
   }
+
+  #entityOf(line: Record<string, unknown>): Entity {
+    const key = isRecord(line.entity) ? line.entity.key : undefined;
+    if (typeof key !== "string" || !key.includes("/")) {
+      throw new LogDamagedError(`${this.#name} has an entity without a valid key`);
+    }
+    const kind = kindOf(key);
+    if (kind === "gs") {
+      const { entity, spec: specNumber } = this.#check(SERVER_LINE, line, key);
+      const spec = this.#specs[specNumber];
+      if (!spec) throw new LogDamagedError(`${this.#name} lacks the spec of ${key}`);
+      return Object.assign(entity, { spec });
+    }
+    const type = ENTITY_LINES.get(kind);
+    if (!type) throw unknownContentError(this.#name, `an entity of the kind ${quote(kind)}`);
+    return this.#check(type, line, key).entity;
+  }
+
+  #check<Line>(type: LineType<Line>, line: unknown, subject: string): Line {
+    if (type.matches(line)) return line;
+    throw invalidValueError(`${subject} in ${this.#name}`, type.schema, line);
+  }
+}
+
+/** zlib handles one chunk at a time on a thread of its own, so the event loop keeps turning. */
+const CHUNK_BYTES = 128 * 1024;
+
+function* textChunks(lines: Iterable<object>): Generator<string> {
+  let chunk = "";
+  for (const line of lines) {
+    chunk += `${JSON.stringify(line)}\n`;
+    if (chunk.length < CHUNK_BYTES) continue;
+    yield chunk;
+    chunk = "";
+  }
+  yield chunk;
+}
+
+/** `pipeline` needs a callback, but a failure also reaches whoever reads its last stream. */
+const ignoreResult = () => {};
+
+/** The gzipped lines of the state as it is at the call. */
+export function packState(state: State): Readable {
+  const text = Readable.from(textChunks(snapshotLines(state)));
+  return pipeline(text, createGzip({ chunkSize: CHUNK_BYTES }), ignoreResult);
+}
+
+export async function unpackState(gzipped: Uint8Array[]): Promise<State> {
+  const text = pipeline(Readable.from(gzipped), createGunzip({ chunkSize: CHUNK_BYTES }), ignoreResult);
+  let loader: SnapshotLoader | undefined;
+  let unfinishedLine = "";
+  for await (const chunk of text.setEncoding("utf8") as AsyncIterable<string>) {
+    const lines = chunk.split("\n");
+    lines[0] = unfinishedLine + lines[0];
+    unfinishedLine = lines.pop() ?? "";
+    for (const line of lines) {
+      if (loader) loader.add(JSON.parse(line));
+      else loader = new SnapshotLoader(JSON.parse(line));
+    }
+  }
+  if (!loader) throw new LogDamagedError("the snapshot is empty");
+  return loader.finish();
 }

@@ -4,11 +4,11 @@ import { NEWEST_LEVEL, releaseFor } from "../domain/format.ts";
 import { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
 import { Bucket, type Entry } from "./bucket.ts";
-import { newerFormat, UnavailableError, withAdvice } from "./errors.ts";
+import { NewerFormatError, newerFormat, UnavailableError, withAdvice } from "./errors.ts";
 import { readRecords } from "./history.ts";
 import type { Head } from "./log.ts";
 import type { NatsLog } from "./nats-log.ts";
-import { packState, unpackState } from "./snapshot-bytes.ts";
+import { packState, unpackState } from "./snapshot-lines.ts";
 
 const whole = z.string().regex(/^\d+$/).transform(Number);
 const labelSchema = z.object({
@@ -76,34 +76,39 @@ export class Snapshots {
   /** Stores the state as it is at the call. Others see the snapshot only once it has been read back. */
   async save(state: State): Promise<Entry> {
     const entry = await this.#bucket.upload(String(state.position), labelOf(state), packState(state));
-    const copy = await this.#read(entry);
-    if (typeof copy === "string") {
+    const readBack = await this.#read(entry);
+    if (readBack instanceof Error) {
       await this.#bucket.remove(entry);
-      throw new Error(`the new snapshot did not read back: ${copy}`);
+      throw new Error(`the new snapshot did not read back: ${readBack.message}`);
     }
     await this.#bucket.announce(entry);
     return entry;
   }
 
-  /** The state, or what is wrong with the snapshot. */
-  async #read(entry: Entry): Promise<State | string> {
+  /** Returns what is wrong with the snapshot as an error. It throws only if NATS is away. */
+  async #read(entry: Entry): Promise<State | Error> {
     const chunks = await this.#bucket.download(entry);
-    if (!chunks) return "its bytes do not match its checksum";
+    if (!chunks) return new Error("its bytes do not match its checksum");
     try {
       const state = await unpackState(chunks);
-      const labelled = Object.entries(labelOf(state)).every(([name, value]) => entry.metadata[name] === value);
-      return labelled ? state : "it holds another state than its label says";
+      const matchesLabel = Object.entries(labelOf(state)).every(([name, value]) => entry.metadata[name] === value);
+      return matchesLabel ? state : new Error("it holds another state than its label says");
     } catch (error) {
-      return messageOf(error);
+      return error instanceof Error ? error : new Error(messageOf(error));
     }
   }
 
-  /** Nothing if it is corrupt, which is logged. */
+  /** Returns undefined for a corrupt snapshot, and logs that. */
   async load({ entry, position }: Snapshot): Promise<State | undefined> {
-    const state = await this.#read(entry);
-    if (typeof state !== "string") return state;
+    const result = await this.#read(entry);
+    if (result instanceof State) return result;
+    // A newer release's snapshot must not pass for a corrupt one, which the archivist would delete.
+    if (result instanceof NewerFormatError) throw result;
     if (!(await this.#bucket.has(entry))) throw new UnavailableError("a snapshot was removed while it was read");
-    this.#logger.error({ snapshot: entry.name, position, cause: state }, "a snapshot is corrupt; passing over it");
+    this.#logger.error(
+      { snapshot: entry.name, position, cause: result.message },
+      "a snapshot is corrupt; passing over it",
+    );
     return undefined;
   }
 

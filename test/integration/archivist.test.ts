@@ -6,7 +6,7 @@ import { start as archivist } from "../../services/archivist/service.ts";
 import { BUCKET, Bucket } from "../../shared/log/bucket.ts";
 import { UnavailableError } from "../../shared/log/errors.ts";
 import { Reader } from "../../shared/log/reader.ts";
-import { packState } from "../../shared/log/snapshot-bytes.ts";
+import { packState } from "../../shared/log/snapshot-lines.ts";
 import { Snapshots } from "../../shared/log/snapshots.ts";
 import { systemClock } from "../../shared/support/clock.ts";
 import { deferred } from "../../shared/support/deferred.ts";

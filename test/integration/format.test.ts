@@ -1,9 +1,11 @@
 // What this release does with a log of a lower level, and with one that a later release has written to.
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { Bucket } from "../../shared/log/bucket.ts";
 import { NewerFormatError } from "../../shared/log/errors.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
+import { snapshotLines } from "../../shared/log/snapshot-lines.ts";
 import { Snapshots } from "../../shared/log/snapshots.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { startNats } from "../support/nats.ts";
@@ -74,4 +76,18 @@ test("a snapshot of a later level is not taken for a corrupt one, nor passed ove
   await expect(newest).rejects.toThrow(NewerFormatError);
   await streams.delete(STREAM);
   expect(await recover()).toMatchObject({ code: 1, stderr: expect.stringMatching(/0\.9\.0.*not damage/) });
+});
+
+test("a snapshot with an unknown server state is not corrupt either, and is discarded only on request", async () => {
+  const { nats, log, recover } = await logWithServers();
+  const snapshots = new Snapshots(log.reader.log, silentLogger);
+  const sound = await snapshots.save(log.state);
+  await snapshots.remove({ entry: sound });
+  const text = Array.from(snapshotLines(log.state), (line) => `${JSON.stringify(line)}\n`).join("");
+  const bucket = new Bucket(log.reader.log.connection);
+  await bucket.announce(await bucket.upload("3", sound.metadata, [gzipSync(text.replace('"Ready"', '"Paused"'))]));
+  await expect(snapshots.newest(await log.reader.log.head())).rejects.toThrow(NewerFormatError);
+  expect(await recover("--force")).toMatchObject({ code: 1, stderr: expect.stringContaining("not damage") });
+  expect(await recover("--force", "--discard-newer")).toMatchObject({ code: 0 });
+  expect((await joinLog(nats)).state.count("gs")).toBe(3);
 });

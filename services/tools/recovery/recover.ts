@@ -62,10 +62,10 @@ function planFrom(trusted: State, { stream, witness, log }: Remains, cause: stri
 type Plan = ReturnType<typeof planFrom>;
 
 /** The state to begin from, and why. */
-async function assess(remains: Remains, { restored, force, discardNewer }: Job) {
+async function assess(remains: Remains, { restored, force, discardNewer = false }: Job) {
   const { stream, witness } = remains;
   if (!discardNewer) await refuseNewerRecords(remains);
-  const salvaged = await salvage(remains);
+  const salvaged = await salvage(remains, discardNewer);
   const damage =
     damageOf(stream, witness) ?? salvaged.damage ?? (isBlank(salvaged.state) ? "the log is empty" : undefined);
   if (!damage && !force) {

@@ -40,12 +40,17 @@ export async function* savedLines(log: Log, stream: StreamFacts): AsyncGenerator
   }
 }
 
-/** Without a stream, the log that was last stored: that is also where an interrupted recovery left off. */
-async function newestSnapshot({ snapshots, stream }: Remains): Promise<State | undefined> {
+/** Without a stream, it takes the log of the snapshot that was stored last. An interrupted recovery left off there. */
+async function newestSnapshot({ snapshots, stream }: Remains, discardNewer: boolean): Promise<State | undefined> {
   const logId = stream?.position ? stream.logId : await snapshots.lastLogId();
-  for (const snapshot of (await snapshots.list(logId ?? "")).reverse()) {
-    const state = await snapshots.load(snapshot);
-    if (state) return state;
+  const stored = await snapshots.list(logId ?? "");
+  for (const snapshot of stored.reverse()) {
+    try {
+      const state = await snapshots.load(snapshot);
+      if (state) return state;
+    } catch (error) {
+      if (!(discardNewer && error instanceof NewerFormatError)) throw error;
+    }
   }
   return undefined;
 }
@@ -63,9 +68,9 @@ export async function refuseNewerRecords({ log, stream }: Remains): Promise<void
 }
 
 /** The newest good snapshot, and the records after it up to the first damage. */
-export async function salvage(remains: Remains): Promise<{ state: State; damage?: string }> {
+export async function salvage(remains: Remains, discardNewer: boolean): Promise<{ state: State; damage?: string }> {
   const { log, stream, witness } = remains;
-  const state = (await newestSnapshot(remains)) ?? new State(stream?.logId ?? "");
+  const state = (await newestSnapshot(remains, discardNewer)) ?? new State(stream?.logId ?? "");
   if (!stream) return { state };
   const known = [{ ...state }, witness].filter((seen) => seen?.logId === stream.logId);
   try {

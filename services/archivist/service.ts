@@ -21,9 +21,9 @@ export const start: StartService = async (context) => {
   const stopping = new AbortController();
   const { signal } = stopping;
 
-  /** Cut short while the log grows beyond `position`, if a whole pause could let it overrun a small budget. */
+  /** A whole pause could let the log overrun a small budget. It then ends early, once the log is beyond `position`. */
   const pause = async (position: number) => {
-    const stepMs = Math.min(Math.max(safePauseMs(archivist.figures.budgetBytes), SHORTEST_PAUSE_MS), pauseMs);
+    const stepMs = Math.min(Math.max(safePauseMs(archivist.stats.budgetBytes), SHORTEST_PAUSE_MS), pauseMs);
     for (let leftMs = pauseMs; leftMs > 0 && !signal.aborted; leftMs -= stepMs) {
       await sleep(clock, Math.min(stepMs, leftMs), signal);
       if (reader.state.position !== position) return;
@@ -32,22 +32,22 @@ export const start: StartService = async (context) => {
 
   const attempts = failing.attemptsAt("archiving");
   const run = async () => {
-    let complaint = "";
+    let loggedCause = "";
     while (!signal.aborted) {
       const { position } = reader.state;
       try {
         await attempts.watch(archivist.pass(signal));
-        complaint = "";
+        loggedCause = "";
       } catch (error) {
         const cause = messageOf(error);
-        if (cause !== complaint && !signal.aborted) logger.warn({ cause }, "cannot archive; retrying");
-        complaint = cause;
+        if (cause !== loggedCause && !signal.aborted) logger.warn({ cause }, "cannot archive; retrying");
+        loggedCause = cause;
       }
       await pause(position);
     }
   };
   const running = run();
-  // Served here because there is one archivist, and it folds the log anyway.
+  // The cluster's metrics are served here because there is one archivist, and it folds the log anyway.
   const metrics = new ClusterMetrics(reader);
 
   return {
@@ -55,7 +55,7 @@ export const start: StartService = async (context) => {
     async metrics() {
       // Agones serves series of the same names, and a sum over both would count each server twice.
       const cluster = isShadow(reader.state) ? "" : await metrics.text();
-      return cluster + (await storeMetrics(archivist.figures));
+      return cluster + (await storeMetrics(archivist.stats));
     },
     async stop() {
       metrics.stop();

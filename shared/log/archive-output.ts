@@ -1,8 +1,11 @@
 import { withoutOutput } from "../domain/game-output.ts";
 import type { Archive } from "./archive.ts";
 
-/** Takes the archive over. Its decisions still verify, since a verdict quotes the output as its report has it. */
-export function withoutGameOutput<Whole extends Archive>(archive: Whole): Whole {
+/**
+ * Withholds what crashed games last printed. It changes the archive's base in place. The decisions still verify, since
+ * a verdict quotes the output just as the pod's report has it.
+ */
+export function withoutGameOutput<Source extends Archive>(archive: Source): Source {
   const { base } = archive;
   for (const server of [...base.all("gs")]) {
     const { pod, ending } = server;

@@ -1,4 +1,4 @@
-// Cuts a stretch out of a log.
+// Cuts a range of records out of a log, as an archive.
 import type { State } from "../domain/state.ts";
 import { UserError } from "../support/errors.ts";
 import type { Archive } from "./archive.ts";
@@ -12,9 +12,9 @@ export interface Bound {
   timeMs?: number;
 }
 
-export interface Cut {
+export interface ArchiveRange {
   head: Head;
-  /** The caller's own state, from before `since` if the log still has one. */
+  /** A state that the caller gives up, from before `since` if the log still has one. */
   base: State;
   since: Bound;
   until: Bound;
@@ -24,47 +24,48 @@ const isoTime = (timeMs: number): string => new Date(timeMs).toISOString();
 
 export function checkRange(since: Bound, until: Bound, head: Head): void {
   for (const { position = 0 } of [since, until]) {
-    if (position > head.position)
+    if (position > head.position) {
       throw new UserError(`there is no position ${position}: the log ends at ${head.position}`);
+    }
   }
   if (since.timeMs !== undefined && since.timeMs > head.nowMs) {
     throw new UserError(`the range starts in the future: the log's clock says ${isoTime(head.nowMs)}`);
   }
-  if (
-    (since.position ?? 0) > (until.position ?? Infinity) ||
-    (since.timeMs ?? -Infinity) > (until.timeMs ?? Infinity)
-  ) {
-    throw new UserError("the range ends before it starts");
-  }
+  const positionsAreReversed = (since.position ?? 0) > (until.position ?? Infinity);
+  const timesAreReversed = (since.timeMs ?? -Infinity) > (until.timeMs ?? Infinity);
+  if (positionsAreReversed || timesAreReversed) throw new UserError("the range ends before it starts");
 }
 
-/** The header names the last position, so a range that ends before the head is read once to find it. */
-async function endOf(log: Log, { head, base, until }: Cut, signal?: AbortSignal) {
+/** An archive's header names its last position, so a range that ends before the head is read once to find it. */
+async function endOf(log: Log, { head, base, until }: ArchiveRange, signal?: AbortSignal) {
   const { position: through = head.position, timeMs = head.nowMs } = until;
   if (until.position === undefined && timeMs >= head.nowMs) return { position: head.position, endMs: head.nowMs };
   if (through < base.position || timeMs < base.timeMs) {
     const start = base.position > 0 ? `, at position ${base.position}, ${isoTime(base.timeMs)}` : "";
     throw new UserError(`the range ends before it starts, or before the history that is kept${start}`);
   }
-  let { position, timeMs: lastMs } = base;
+  let position = base.position;
+  let lastMs = base.timeMs;
   for await (const record of readRecords(log, { from: position + 1, through }, signal)) {
     if (until.timeMs !== undefined && record.timeMs > until.timeMs) break;
-    [position, lastMs] = [record.position, Math.max(lastMs, record.timeMs)];
+    position = record.position;
+    lastMs = Math.max(lastMs, record.timeMs);
   }
   if (position === 0 && until.timeMs !== undefined) throw new UserError("the range ends before the log's first record");
   return { position, endMs: until.timeMs ?? lastMs };
 }
 
-export async function cutArchive(log: Log, cut: Cut, signal?: AbortSignal): Promise<Archive> {
-  const { head, base, since } = cut;
+export async function cutArchive(log: Log, range: ArchiveRange, signal?: AbortSignal): Promise<Archive> {
+  const { head, base, since } = range;
   if (since.position !== undefined || since.timeMs !== undefined) {
+    // The records before the range go into the base.
     const through = since.position === undefined ? head.position : since.position - 1;
     for await (const record of readRecords(log, { from: base.position + 1, through }, signal)) {
       if (record.timeMs >= (since.timeMs ?? Infinity)) break;
       foldRecord(base, record);
     }
   }
-  const { position, endMs } = await endOf(log, cut, signal);
+  const { position, endMs } = await endOf(log, range, signal);
   const records = readRecords(log, { from: base.position + 1, through: position }, signal);
   return { base, position, endMs, redacted: false, records };
 }

@@ -1,4 +1,4 @@
-// Writes a stretch of a log as JSON Lines. This is a stored format: docs/archives.md describes it.
+// Writes a range of a log as JSON Lines. This is a stored format: docs/archives.md describes it.
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import { NEWEST_LEVEL, releaseFor } from "../domain/format.ts";
@@ -17,9 +17,9 @@ export const archiveHeaderSchema = z.strictObject({
 });
 
 export interface Archive {
-  /** The log's format level, so that every release that reads the log reads its archive. The newest if absent. */
+  /** The log's format level, so that every release that reads the log reads its archive. The default is the newest. */
   format?: number;
-  /** The state before the first record. It is the reader's own, to fold the records into. */
+  /** The state before the first record. Whoever reads the archive owns it, and folds the records into it. */
   base: State;
   /** The position of its last record. */
   position: number;
@@ -31,37 +31,38 @@ export interface Archive {
 }
 
 const SUM_DIGITS = 16;
-const SEAL_LENGTH = ',"sum":""}'.length + SUM_DIGITS;
+const SUM_SUFFIX_LENGTH = ',"sum":""}'.length + SUM_DIGITS;
 
 /** Each line's sum covers all lines so far, so a reader can trust a line at once and say where damage begins. */
 export class Checksums {
   #sum = "";
 
+  /** Adds the sum to a JSON object, as its last field. */
   seal(json: string): string {
-    return json.slice(0, -1) + this.#sealAfter(json);
+    return json.slice(0, -1) + this.#nextSuffix(json);
   }
 
-  #sealAfter(json: string): string {
+  #nextSuffix(json: string): string {
     this.#sum = createHash("sha256").update(this.#sum).update(json).digest("hex").slice(0, SUM_DIGITS);
     return `,"sum":"${this.#sum}"}`;
   }
 
-  /** The line without its sum, if that is right. */
+  /** Returns the line without its sum, or undefined if the sum is wrong. */
   unseal(line: string): string | undefined {
-    const json = `${line.slice(0, -SEAL_LENGTH)}}`;
-    return line.endsWith(this.#sealAfter(json)) ? json : undefined;
+    const json = `${line.slice(0, -SUM_SUFFIX_LENGTH)}}`;
+    return line.endsWith(this.#nextSuffix(json)) ? json : undefined;
   }
 }
 
-/** Without line ends. */
+/** The lines of an archive, without line ends. */
 export async function* archiveLines(archive: Archive): AsyncGenerator<string> {
   const { format = NEWEST_LEVEL, base, position, endMs, redacted, records } = archive;
   const needs = format > 1 ? releaseFor(format) : undefined;
   const checksums = new Checksums();
-  const line = (value: object) => checksums.seal(JSON.stringify(value));
+  const sealed = (value: object) => checksums.seal(JSON.stringify(value));
   const snapshot = snapshotLines(base);
-  yield line({ archive: "matchyard", format, needs, base: base.position, position, endMs, redacted });
-  for (const value of snapshot) yield line(value);
-  for await (const { position, timeMs, ...record } of records) yield line({ position, timeMs, ...record });
-  yield line({ end: position });
+  yield sealed({ archive: "matchyard", format, needs, base: base.position, position, endMs, redacted });
+  for (const value of snapshot) yield sealed(value);
+  for await (const { position, timeMs, ...record } of records) yield sealed({ position, timeMs, ...record });
+  yield sealed({ end: position });
 }

@@ -23,7 +23,7 @@ export function decide<Input, Result>(
   const { events, result, alsoChanges = [], dependsOn = [] } = decision;
   if (events.length === 0) return { result };
   const changes = [...new Set([...events.map((event) => event.entity), ...alsoChanges])];
-  // Without a prototype it starts as a dictionary. Otherwise V8 would make a hidden class for each entity's key.
+  // An object without a prototype starts as a dictionary. Otherwise V8 would make a hidden class for each key.
   const expect: Commit["expect"] = Object.create(null);
   for (const key of [...changes, ...dependsOn]) expect[key] = state.versionOf(key);
   const commit: Commit = {

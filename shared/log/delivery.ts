@@ -1,3 +1,4 @@
+// Gets one record into the log: it is sent and resent until the reader has read it back.
 import type { Logger } from "pino";
 import { type Clock, sleep } from "../support/clock.ts";
 import { deferred } from "../support/deferred.ts";
@@ -10,11 +11,11 @@ const RESEND_AFTER_MS = 250;
 /** How long after the acknowledgement a record may stay unread before it is taken for lost and sent again. */
 const READ_BACK_MS = 2_000;
 
-/** By then, any further copy has expired, however the clocks differ within their limit. */
+/** This long after the first send, every further copy has expired, however the clocks differ within their limit. */
 const COPIES_EXPIRE_MS = RECORD_EXPIRES_MS + 2 * MAX_CLOCK_SKEW_MS;
 
 export interface DeliveryOptions {
-  /** An empty record to send instead, once no call waits for this one. */
+  /** Once no call waits for the record, this returns an empty one to send in its place. */
   withdrawal(): Uint8Array | undefined;
   reader: Reader;
   clock: Clock;
@@ -23,8 +24,8 @@ export interface DeliveryOptions {
 }
 
 /**
- * Sends one record, the same bytes as often as it takes, until the reader meets its first copy. Resolves with
- * nothing if that can no longer be known: the reader skipped ahead or stopped, or `signal` aborted.
+ * Sends one record, with the same bytes as often as it takes, and resolves with its first copy as the reader folded
+ * it. Resolves with undefined if that can no longer be known: the reader skipped ahead or stopped, or `signal` aborted.
  *
  * A withdrawal has the same id, so NATS stores whichever of the two reaches it first and drops the other.
  */
@@ -34,51 +35,52 @@ export async function deliver(
   options: DeliveryOptions,
 ): Promise<FoldedRecord | undefined> {
   const { reader, clock, logger, signal, withdrawal } = options;
-  const outcome = deferred<FoldedRecord | undefined>();
+  const readBack = deferred<FoldedRecord | undefined>();
   const settled = new AbortController();
-  const giveUp = () => outcome.resolve(undefined);
-  const beganMs = clock.monotonic();
-  let sends = 0;
+  const giveUp = () => readBack.resolve(undefined);
+  const startedMs = clock.monotonic();
+  let sendCount = 0;
   let expiredCopy: FoldedRecord | undefined;
-  // A copy that a wrong stamp made void says nothing of another that is still on its way, and that one may count.
-  const anotherMayCount = () => sends > 1 && clock.monotonic() - beganMs < COPIES_EXPIRE_MS && !withdrawal();
-  const unlisten = [
+  // A wrong stamp can void one copy while another is still on its way, and that one may count.
+  const anotherCopyMayCount = () => sendCount > 1 && clock.monotonic() - startedMs < COPIES_EXPIRE_MS && !withdrawal();
+  const subscriptions = [
     reader.onRecord.add((record) => {
       if (record.id !== id) return;
-      if (record.expired && anotherMayCount()) expiredCopy = record;
-      else outcome.resolve(record);
+      if (record.expired && anotherCopyMayCount()) expiredCopy = record;
+      else readBack.resolve(record);
     }),
     reader.onReload.add(giveUp),
   ];
   signal.addEventListener("abort", giveUp);
 
-  const send = async () => {
-    for (let complained = false; !settled.signal.aborted; ) {
+  const sendUntilSettled = async () => {
+    let hasWarned = false;
+    while (!settled.signal.aborted) {
       if (reader.failure) return giveUp();
-      if (expiredCopy && !anotherMayCount()) return outcome.resolve(expiredCopy);
+      if (expiredCopy && !anotherCopyMayCount()) return readBack.resolve(expiredCopy);
       let pauseMs = RESEND_AFTER_MS;
       try {
-        // Never into a log that the reader has not checked since the last break: it may be a damaged one.
+        // A log that the reader has not checked since its feed last broke may be a damaged one, so nothing goes there.
         if (reader.current && !expiredCopy) {
-          sends += 1;
+          sendCount += 1;
           await reader.log.append(id, withdrawal() ?? data);
           pauseMs = READ_BACK_MS;
         }
       } catch (error) {
-        if (!complained) logger.warn({ record: id, cause: messageOf(error) }, "record not acknowledged; resending");
-        complained = true;
+        if (!hasWarned) logger.warn({ record: id, cause: messageOf(error) }, "record not acknowledged; resending");
+        hasWarned = true;
       }
       await sleep(clock, pauseMs, settled.signal);
     }
   };
-  void send();
+  void sendUntilSettled();
 
   try {
-    return await outcome.promise;
+    return await readBack.promise;
   } finally {
-    // With a reason of its own, because the default one costs a stack trace for every record.
+    // The reason is given because the default one costs a stack trace for every record.
     settled.abort("settled");
-    for (const stop of unlisten) stop();
+    for (const unsubscribe of subscriptions) unsubscribe();
     signal.removeEventListener("abort", giveUp);
   }
 }

@@ -1,3 +1,4 @@
+// The errors of the log. Each class tells its caller whether anything may have been committed, and what is safe next.
 import { NEWEST_LEVEL } from "../domain/format.ts";
 import { UserError } from "../support/errors.ts";
 
@@ -10,7 +11,7 @@ export class OverloadedError extends UnavailableError {}
 /** Retention dropped records before they were read. A new read starts from a later snapshot. */
 export class TrimmedError extends UnavailableError {}
 
-/** A feed ended although nobody stopped it. Another may well work. */
+/** A feed ended although nobody stopped it. A new feed may well work. */
 export class FeedBrokeError extends Error {}
 
 /** The commit was sent, and may or may not count. */
@@ -22,7 +23,7 @@ export class CommitTooLargeError extends UserError {}
 /** A newer release wrote this. It is not damage, so nothing may be mended or discarded. */
 export class NewerFormatError extends UnavailableError {}
 
-/** `needs` is whatever the newer release stored under that name. */
+/** `needs` is the stored field that names the first release to read the format. It is shown only if plausible. */
 export function newerFormat(what: string, format: number, needs: unknown): NewerFormatError {
   const isRelease = typeof needs === "string" && /^\d[\w.+-]{0,40}$/.test(needs);
   return new NewerFormatError(
@@ -34,6 +35,6 @@ export function newerFormat(what: string, format: number, needs: unknown): Newer
 /** The log cannot be trusted. Whoever sees this stops deciding and deletes nothing. */
 export class LogDamagedError extends UserError {}
 
-/** For the log itself. An archive that is damaged is not mended this way. */
+/** Damage to the log itself, with the advice to recover. That advice does not fit a damaged archive. */
 export const withAdvice = (cause: string): LogDamagedError =>
   new LogDamagedError(`${cause}. Nothing was deleted; run \`matchyard recover\` to go on with the matches running`);

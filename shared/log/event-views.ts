@@ -16,18 +16,22 @@ export interface EventView {
 }
 
 function fieldsOf(event: Event): object {
-  // Its own `position` would hide the record's.
+  // This event has a `position` of its own, which would overwrite the record's.
   return event.type === "HorizonMoved" ? { horizon: event.position } : event;
 }
 
-/** An event has the same `index` whichever others are wanted. */
+/** The record's counted events that are wanted. An event has the same `index` whichever others are wanted. */
 export function eventViews(record: FoldedRecord, wanted: (change: Change) => boolean = () => true): EventView[] {
   const { position, timeMs, commits } = record;
   const time = new Date(timeMs).toISOString();
-  return commits
-    .flatMap(({ commit: { by }, changes }) => changes.map((change) => ({ by, change })))
-    .flatMap(({ by, change }, index) => {
+  const views: EventView[] = [];
+  let index = 0;
+  for (const { commit, changes } of commits) {
+    for (const change of changes) {
       const { type, entity } = change.event;
-      return wanted(change) ? [{ position, index, time, type, entity, by, ...fieldsOf(change.event) }] : [];
-    });
+      if (wanted(change)) views.push({ position, index, time, type, entity, by: commit.by, ...fieldsOf(change.event) });
+      index += 1;
+    }
+  }
+  return views;
 }

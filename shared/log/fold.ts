@@ -1,3 +1,4 @@
+// Applies records to a state, and decides which of their commits count.
 import { type Change, evolve } from "../domain/evolve/evolve.ts";
 import type { LogPoint } from "../domain/evolve/moment.ts";
 import type { State } from "../domain/state.ts";
@@ -21,7 +22,9 @@ export interface FoldedRecord extends LogPoint {
 /** Looks at ids and positions alone, never at domain rules or a clock, so that all readers agree. */
 export function commitCounts(state: State, commit: Commit): boolean {
   if (commit.read < state.horizon) return false;
-  for (const key in commit.expect) if (state.versionOf(key) !== commit.expect[key]) return false;
+  for (const key in commit.expect) {
+    if (state.versionOf(key) !== commit.expect[key]) return false;
+  }
   return true;
 }
 
@@ -57,9 +60,11 @@ export function foldRecord(state: State, record: LogRecord): FoldedRecord {
   return { ...at, id: record.id, expired: record.expired, commits };
 }
 
-/** Every controller calls it for every record, and `flatMap` is slow. */
+/** This is hot: every controller calls it for every record. It uses loops because `flatMap` is slow. */
 export function changesOf(record: FoldedRecord): Change[] {
   const all: Change[] = [];
-  for (const { changes } of record.commits) for (const change of changes) all.push(change);
+  for (const { changes } of record.commits) {
+    for (const change of changes) all.push(change);
+  }
   return all;
 }

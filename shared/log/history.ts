@@ -1,4 +1,4 @@
-// The past, read from the log itself and never from a service's live state.
+// Reads past records, from the log itself and never from a service's live state.
 import type { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
 import { FeedBrokeError, LogDamagedError, TrimmedError, UnavailableError, withAdvice } from "./errors.ts";
@@ -10,17 +10,17 @@ const BATCH_BYTES = 8 * 1024 * 1024;
 /** Records that exist come at once. If they do not, the log has lost them, and `follow` would wait for ever. */
 const BATCH_WITHIN_MS = 30_000;
 
-/** Positions, both included. */
-export interface Range {
+/** Both ends are included. */
+export interface PositionRange {
   from: number;
   through: number;
 }
 
-/** Some records from `from` on, gaps or not, which end early once `isWhole` says so. Empty if none came. */
+/** Reads records from `from` on, gaps or not, until `isComplete` says so or the batch is full. Empty if none came. */
 export async function readBatch(
   log: Log,
   from: number,
-  isWhole: (last: StoredRecord, count: number) => boolean,
+  isComplete: (last: StoredRecord, count: number) => boolean,
   signal?: AbortSignal,
 ): Promise<StoredRecord[]> {
   const batch: StoredRecord[] = [];
@@ -33,7 +33,7 @@ export async function readBatch(
     for await (const stored of log.follow(from, reading.signal)) {
       batch.push(stored);
       bytes += stored.data.length;
-      if (isWhole(stored, batch.length) || bytes >= BATCH_BYTES) break;
+      if (isComplete(stored, batch.length) || bytes >= BATCH_BYTES) break;
     }
   } catch (error) {
     // The server that fed it may have died. What came is good, and the caller asks for the rest.
@@ -53,24 +53,25 @@ export const askHead = (log: Log): Promise<Head> =>
     throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
   });
 
-/** Tells retention from damage, when the record at `position` did not come. */
-export async function refuseIfTrimmed(log: Log, position: number): Promise<void> {
+/** For when the record at `position` did not come. It throws if retention dropped the record, which is not damage. */
+export async function throwIfTrimmed(log: Log, position: number): Promise<void> {
   const { first } = await askHead(log);
   if (position < first) throw new TrimmedError(`position ${position} was trimmed: the log now starts at ${first}`);
 }
 
-/** In batches, because an open feed goes on fetching however slowly its records are taken. */
-export async function* readRecords(log: Log, range: Range, signal?: AbortSignal): AsyncGenerator<LogRecord> {
-  for (let next = range.from; next <= range.through; ) {
+/** Reads in batches, because an open feed goes on fetching however slowly its records are taken. */
+export async function* readRecords(log: Log, range: PositionRange, signal?: AbortSignal): AsyncGenerator<LogRecord> {
+  let next = range.from;
+  while (next <= range.through) {
     if (signal?.aborted) throw new UnavailableError("the read was cancelled");
     const batch = await readBatch(log, next, ({ position }) => position >= range.through, signal);
     if (batch.length === 0) throw new UnavailableError(`the log did not give the record at position ${next}`);
     for (const stored of batch) {
       if (stored.position !== next) {
-        await refuseIfTrimmed(log, next);
+        await throwIfTrimmed(log, next);
         throw withAdvice(`the log lacks position ${next}: the next record is ${stored.position}`);
       }
-      next++;
+      next += 1;
       yield decodeRecord(stored);
     }
   }

@@ -8,8 +8,8 @@ import type { LogRecord } from "./record.ts";
 export const MAX_CLOCK_SKEW_MS = 5_000;
 /** A record whose stamp is further than this from its decision is void. Part of the stored format. */
 export const RECORD_EXPIRES_MS = 15_000;
-/** More than two records that count can be out of order. Part of the stored format. */
-const STEP_BACK_MS = 2 * RECORD_EXPIRES_MS;
+/** Two records that count are never out of order by more than this. Part of the stored format. */
+const MAX_DISORDER_MS = 2 * RECORD_EXPIRES_MS;
 
 /**
  * The log's time once it holds the record. From level 2, a record's time is one that two clocks agree on, its writer's
@@ -17,14 +17,17 @@ const STEP_BACK_MS = 2 * RECORD_EXPIRES_MS;
  */
 export function timeAfter({ timeMs }: StateView, record: LogRecord): number {
   if (record.expired) return timeMs;
-  if (record.format >= EXPIRY_LEVEL && record.timeMs < timeMs - STEP_BACK_MS) return record.timeMs;
+  if (record.format >= EXPIRY_LEVEL && record.timeMs < timeMs - MAX_DISORDER_MS) return record.timeMs;
   return Math.max(timeMs, record.timeMs);
 }
 
 export const isLogTimeAhead = (clock: Clock, { timeMs }: StateView): boolean =>
   timeMs > clock.now() + MAX_CLOCK_SKEW_MS;
 
-/** A rule's `now`. It is not before the log's time, unless a wrong stamp put that ahead, which must fire no deadline. */
+/**
+ * A rule's `now`, which is normally not before the log's time. If a wrong stamp has put the log's time ahead, it is the
+ * wall clock's time alone, so that the wrong stamp fires no deadline.
+ */
 export function timeToDecide(clock: Clock, state: StateView): number {
   const now = Math.floor(clock.now());
   return isLogTimeAhead(clock, state) ? now : Math.max(now, state.timeMs);

@@ -19,7 +19,7 @@ export interface Head {
 /** Ordered, durable bytes. What they mean is the business of `record.ts` and `fold.ts`. */
 export interface Log {
   readonly maxRecordBytes: number;
-  /** Why it takes no records, if it has said why. */
+  /** Why the log takes no records, if that is known. */
   readonly notReadyReason?: string | undefined;
   head(): Promise<Head>;
   /** Resolves with the position once durable. After a rejection it may have landed: resend the same id and bytes. */

@@ -1,12 +1,12 @@
 import { type Clock, systemClock } from "../support/clock.ts";
 import type { Head, Log, StoredRecord } from "./log.ts";
 
-/** A log in memory, for replay, simulation and tests. */
+/** A log in memory, for tests and the simulator. */
 export class MemoryLog implements Log {
   readonly maxRecordBytes = 1024 * 1024;
   readonly #logId: string;
   readonly #clock: Clock;
-  readonly #positions = new Map<string, number>();
+  readonly #positionsById = new Map<string, number>();
   readonly #followers = new Set<() => void>();
   #records: StoredRecord[] = [];
   #first = 1;
@@ -26,11 +26,11 @@ export class MemoryLog implements Log {
 
   async append(id: string, data: Uint8Array): Promise<number> {
     if (data.length > this.maxRecordBytes) throw new Error(`a record may have ${this.maxRecordBytes} bytes at most`);
-    const earlier = this.#positions.get(id);
+    const earlier = this.#positionsById.get(id);
     if (earlier !== undefined) return earlier;
     const position = this.#last + 1;
     this.#records.push({ position, timeMs: this.#clock.now(), data });
-    this.#positions.set(id, position);
+    this.#positionsById.set(id, position);
     for (const wake of this.#followers) wake();
     return position;
   }
@@ -41,7 +41,8 @@ export class MemoryLog implements Log {
     this.#followers.add(wake);
     signal.addEventListener("abort", wake);
     try {
-      for (let next = from; !signal.aborted; ) {
+      let next = from;
+      while (!signal.aborted) {
         const record = this.#records[Math.max(0, next - this.#first)];
         if (record) {
           next = record.position + 1;

@@ -1,5 +1,6 @@
-// A stream's records, through a consumer of its own. Not an ordered consumer: that one recovers silently, also onto a
-// stream that has lost records or been made anew.
+// Follows a stream's records through a consumer of its own. The client's ordered consumer is not used, because it
+// recovers silently, even onto a stream that has lost records or been made anew.
+import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import {
   AckPolicy,
@@ -13,10 +14,10 @@ import {
   NatsError,
   nanos,
 } from "nats";
+import { NEWEST_LEVEL } from "../domain/format.ts";
 import { sleep, systemClock } from "../support/clock.ts";
 import { FeedBrokeError } from "./errors.ts";
 import type { StoredRecord } from "./log.ts";
-import { readerName } from "./reader-names.ts";
 
 const HEARTBEAT_MS = 1_000;
 /** How long NATS keeps the consumer of a reader that died. */
@@ -25,8 +26,8 @@ const PULL_AGAIN_AFTER_MS = 20;
 const FIRST_PULL_WITHIN_MS = 2_000;
 /** Longer than an election, which takes 4 to 9 s. */
 const CONSUMER_WITHIN_MS = 15_000;
-const FIRST_WAIT_MS = 150;
-const LONGEST_WAIT_MS = 750;
+const RETRY_STEP_MS = 150;
+const LONGEST_RETRY_MS = 750;
 const DELETE_WITHIN_MS = 500;
 
 export interface FeedOptions {
@@ -36,20 +37,31 @@ export interface FeedOptions {
   /** How much is fetched ahead of the records that were taken. */
   pullBytes: number;
   clustered: boolean;
-  /** Ends the feed. */
+  /** Ends the feed without an error. */
   signal: AbortSignal;
-  /** Breaks it. */
+  /** Ends the feed with an error. */
   broken: AbortSignal;
 }
 
-/** Silence, or a cluster's word that it cannot serve just now. */
-const isPassing = (error: unknown): boolean =>
+const CONSUMER_NAME = /^reader-(?:l([1-9]\d*)-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+
+/** The name says which format level this release reads, so that the level is not raised while an older one runs. */
+export const newConsumerName = (): string => `reader-l${NEWEST_LEVEL}-${randomUUID()}`;
+
+/** Returns undefined for a consumer that is not Matchyard's. Release 0.1.0, which reads level 1, names no level. */
+export function levelOfConsumer(name: string): number | undefined {
+  const match = CONSUMER_NAME.exec(name);
+  return match ? Number(match[1] ?? 1) : undefined;
+}
+
+/** Whether NATS gave no answer, or said that it cannot serve just now. */
+const isTransient = (error: unknown): boolean =>
   error instanceof NatsError &&
   (error.code === ErrorCode.Timeout || error.code === ErrorCode.NoResponders || error.api_error?.code === 503);
 
 /**
  * A cluster puts a consumer on a server of its own choice, and may choose one that is dead: 2.10 does for minutes. Then
- * nothing answers, as during an election. So more are asked for meanwhile, and the first to answer is kept.
+ * nothing answers, as during an election. So more consumers are requested meanwhile, and the first to answer is kept.
  */
 async function addConsumer(options: FeedOptions, stopped: AbortSignal): Promise<ConsumerInfo> {
   const { manager, stream, from, clustered } = options;
@@ -57,8 +69,8 @@ async function addConsumer(options: FeedOptions, stopped: AbortSignal): Promise<
   let kept: ConsumerInfo | undefined;
   let failure: unknown = new Error("NATS made no consumer in time");
 
-  async function ask(): Promise<void> {
-    const name = readerName();
+  async function requestConsumer(): Promise<void> {
+    const name = newConsumerName();
     try {
       const info = await manager.consumers.add(stream, {
         name,
@@ -75,19 +87,19 @@ async function addConsumer(options: FeedOptions, stopped: AbortSignal): Promise<
       }
     } catch (error) {
       failure = error;
-      if (!(clustered && isPassing(error))) return settled.abort();
+      if (!clustered || !isTransient(error)) return settled.abort();
     }
-    // Nobody will use it, and one that waits for a dead server would stay on the cluster's books until that returns.
+    // Nobody will use this consumer. If it waits for a dead server, the cluster would keep it until that returns.
     await manager.consumers.delete(stream, name).catch(() => {});
   }
 
   const settle = () => settled.abort();
   stopped.addEventListener("abort", settle);
   const cancelTimer = systemClock.after(CONSUMER_WITHIN_MS, settle);
-  // Ever more slowly, so as not to burden a cluster that is only busy.
-  for (let asked = 1; !settled.signal.aborted; asked++) {
-    void ask();
-    const waitMs = clustered ? Math.min(asked * FIRST_WAIT_MS, LONGEST_WAIT_MS) : Infinity;
+  // The pauses grow, so as not to burden a cluster that is only busy.
+  for (let attempt = 1; !settled.signal.aborted; attempt++) {
+    void requestConsumer();
+    const waitMs = clustered ? Math.min(attempt * RETRY_STEP_MS, LONGEST_RETRY_MS) : Infinity;
     await sleep(systemClock, waitMs, settled.signal);
   }
   cancelTimer();
@@ -96,7 +108,9 @@ async function addConsumer(options: FeedOptions, stopped: AbortSignal): Promise<
 }
 
 async function stopWhenSilent(messages: ConsumerMessages): Promise<void> {
-  for await (const { type } of await messages.status()) if (type === ConsumerEvents.HeartbeatsMissed) messages.stop();
+  for await (const { type } of await messages.status()) {
+    if (type === ConsumerEvents.HeartbeatsMissed) messages.stop();
+  }
 }
 
 /** Ends when `stopped` aborts or the consumer falls silent. */
@@ -117,7 +131,8 @@ async function* pull(consumer: Consumer, options: FeedOptions, stopped: AbortSig
       if (stopped.aborted) return;
       for await (const { info, data } of messages) {
         if (stopped.aborted) return;
-        if (info.deliverySequence !== ++delivered) throw new FeedBrokeError("a record was lost on its way from NATS");
+        delivered += 1;
+        if (info.deliverySequence !== delivered) throw new FeedBrokeError("a record was lost on its way from NATS");
         // The feed may come from a replica that is catching up, which starts at its own end if that is earlier.
         if (info.streamSequence < options.from) continue;
         yield { position: info.streamSequence, timeMs: Math.floor(info.timestampNanos / 1e6), data };
@@ -142,21 +157,22 @@ export async function* natsFeed(options: FeedOptions): AsyncIterable<StoredRecor
   const { manager, signal, broken } = options;
   const stopping = new AbortController();
   const stop = () => stopping.abort();
-  // Not `AbortSignal.any`, of which Node 20 keeps a trace for as long as its sources live.
+  // `AbortSignal.any` would leak here: Node 20 keeps a trace of each such signal for as long as its sources live.
   for (const cause of [signal, broken]) cause.addEventListener("abort", stop);
   let consumer: Consumer | undefined;
   try {
     if (signal.aborted) return;
-    consumer = manager.jetstream().consumers.getPullConsumerFor(await addConsumer(options, stopping.signal));
+    const info = await addConsumer(options, stopping.signal);
+    consumer = manager.jetstream().consumers.getPullConsumerFor(info);
     yield* pull(consumer, options, stopping.signal);
     throw new FeedBrokeError("the feed from NATS broke");
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
     for (const cause of [signal, broken]) cause.removeEventListener("abort", stop);
-    // Best effort: NATS drops it by itself once it is abandoned.
+    // The deletion may fail, since NATS drops an abandoned consumer by itself.
     const deleted = consumer?.delete().catch(() => {});
-    // Whoever stops a feed may close the connection next.
+    // Whoever stops a feed may close the connection next, so the deletion gets a moment to finish.
     if (signal.aborted) await Promise.race([deleted, delay(DELETE_WITHIN_MS, undefined, { ref: false })]);
   }
 }

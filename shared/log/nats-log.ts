@@ -6,27 +6,56 @@ import {
   type JetStreamClient,
   type JetStreamManager,
   type NatsConnection,
-  NatsError,
   StorageType,
-  type StreamInfo,
+  type StreamConfig,
 } from "nats";
 import { LogDamagedError } from "./errors.ts";
-import { LEADER_TRUSTED_MS, majorityHeardAgoMs } from "./leader.ts";
+import {
+  apiErrorCode,
+  findStream,
+  LEADER_TRUSTED_MS,
+  lacksLeader,
+  majorityHeardAgoMs,
+  managerOf,
+  STREAM_NAME_IN_USE,
+} from "./jetstream.ts";
 import type { Head, Log, StoredRecord } from "./log.ts";
 import { natsFeed } from "./nats-feed.ts";
 
 export const STREAM = "MATCHYARD";
 export const SUBJECT = "matchyard.log";
-const LOG_ID_KEY = "matchyard.logId";
+/** Keys of the stream's metadata. */
+export const LOG_ID_KEY = "matchyard.logId";
+export const REPLACES_KEY = "matchyard.replaces";
 
-export const STREAM_NOT_FOUND = 10059;
-const STREAM_NAME_IN_USE = 10058;
 const REQUEST_TIMEOUT_MS = 2_000;
+const DEFAULT_MAX_PAYLOAD_BYTES = 1024 * 1024;
 /** NATS counts a message's headers towards its payload limit. */
 const HEADER_ALLOWANCE_BYTES = 1024;
 
-export const apiCode = (error: unknown): number | undefined =>
-  error instanceof NatsError ? error.api_error?.err_code : undefined;
+export interface LogStreamOptions {
+  logId: string;
+  replicas: number;
+  /** For a log that a recovery begins: the ids of the logs that it replaces. */
+  replaces?: string[];
+}
+
+/** The configuration of a log's stream, whether a service makes it or a recovery. */
+export function logStreamConfig({ logId, replicas, replaces }: LogStreamOptions): Partial<StreamConfig> {
+  const metadata: Record<string, string> = { [LOG_ID_KEY]: logId };
+  if (replaces) metadata[REPLACES_KEY] = JSON.stringify(replaces);
+  return {
+    name: STREAM,
+    subjects: [SUBJECT],
+    storage: StorageType.File,
+    num_replicas: replicas,
+    // Old records must never be dropped to make room for new ones.
+    discard: DiscardPolicy.New,
+    // A lagging replica must never answer a read.
+    allow_direct: false,
+    metadata,
+  };
+}
 
 /** The log on one JetStream stream with one subject. */
 export class NatsLog implements Log {
@@ -34,55 +63,36 @@ export class NatsLog implements Log {
   readonly maxRecordBytes: number;
   readonly #client: JetStreamClient;
   readonly #manager: JetStreamManager;
-  /** Aborted, and replaced, to break the feeds that are open. */
-  #feeds = feedBreaker();
+  /** Aborting it breaks the feeds that are open. It is then replaced. */
+  #feedBreaker = newFeedBreaker();
 
   private constructor(connection: NatsConnection, manager: JetStreamManager) {
     this.connection = connection;
-    this.maxRecordBytes = (connection.info?.max_payload ?? 1024 * 1024) - HEADER_ALLOWANCE_BYTES;
+    this.maxRecordBytes = (connection.info?.max_payload ?? DEFAULT_MAX_PAYLOAD_BYTES) - HEADER_ALLOWANCE_BYTES;
     this.#client = connection.jetstream({ timeout: REQUEST_TIMEOUT_MS });
     this.#manager = manager;
     void this.#breakFeedsOnDisconnect();
   }
 
   static async on(connection: NatsConnection): Promise<NatsLog> {
-    return new NatsLog(connection, await connection.jetstreamManager({ timeout: REQUEST_TIMEOUT_MS, checkAPI: false }));
+    return new NatsLog(connection, await managerOf(connection, REQUEST_TIMEOUT_MS));
   }
 
   /** Makes the stream unless it is there. Of several services that try at once, one wins and all use its log. */
   async create(replicas: number, logId: string = randomUUID()): Promise<void> {
-    if (await this.#info()) return;
+    if (await findStream(this.#manager, STREAM)) return;
     try {
-      await this.#manager.streams.add({
-        name: STREAM,
-        subjects: [SUBJECT],
-        storage: StorageType.File,
-        num_replicas: replicas,
-        // Old records must never make room for new ones, and a lagging replica must never answer a read.
-        discard: DiscardPolicy.New,
-        allow_direct: false,
-        metadata: { [LOG_ID_KEY]: logId },
-      });
+      await this.#manager.streams.add(logStreamConfig({ logId, replicas }));
     } catch (error) {
-      if (apiCode(error) !== STREAM_NAME_IN_USE) throw error;
-    }
-  }
-
-  async #info(): Promise<StreamInfo | undefined> {
-    try {
-      return await this.#manager.streams.info(STREAM);
-    } catch (error) {
-      if (apiCode(error) === STREAM_NOT_FOUND) return undefined;
-      throw error;
+      if (apiErrorCode(error) !== STREAM_NAME_IN_USE) throw error;
     }
   }
 
   async head(): Promise<Head> {
-    const info = await this.#info();
+    const info = await findStream(this.#manager, STREAM);
     if (!info) throw new LogDamagedError(`the stream ${STREAM} does not exist`);
-    // Without a leader any replica answers, however far behind it is.
-    if (info.cluster && !info.cluster.leader) throw new Error(`the stream ${STREAM} has no leader`);
-    // So does a leader that is cut off, long after the others have elected another.
+    if (lacksLeader(info)) throw new Error(`the stream ${STREAM} has no leader`);
+    // A leader that is cut off goes on answering, long after the others have elected another.
     if (majorityHeardAgoMs(info) > LEADER_TRUSTED_MS) {
       throw new Error(`the leader of the stream ${STREAM} is cut off from the other NATS servers`);
     }
@@ -93,7 +103,8 @@ export class NatsLog implements Log {
   }
 
   async append(id: string, data: Uint8Array): Promise<number> {
-    return (await this.#client.publish(SUBJECT, data, { msgID: id, expect: { streamName: STREAM } })).seq;
+    const ack = await this.#client.publish(SUBJECT, data, { msgID: id, expect: { streamName: STREAM } });
+    return ack.seq;
   }
 
   async *follow(from: number, signal: AbortSignal): AsyncIterable<StoredRecord> {
@@ -105,7 +116,7 @@ export class NatsLog implements Log {
       pullBytes: this.maxRecordBytes * 3,
       clustered: this.connection.info?.cluster !== undefined,
       signal,
-      broken: this.#feeds.signal,
+      broken: this.#feedBreaker.signal,
     });
   }
 
@@ -115,8 +126,8 @@ export class NatsLog implements Log {
   }
 
   breakFeeds(): void {
-    this.#feeds.abort();
-    this.#feeds = feedBreaker();
+    this.#feedBreaker.abort();
+    this.#feedBreaker = newFeedBreaker();
   }
 
   async #breakFeedsOnDisconnect(): Promise<void> {
@@ -126,9 +137,9 @@ export class NatsLog implements Log {
   }
 }
 
-function feedBreaker(): AbortController {
+function newFeedBreaker(): AbortController {
   const breaker = new AbortController();
-  // Each open feed listens.
+  // Each open feed adds a listener, and any number of feeds may be open.
   setMaxListeners(0, breaker.signal);
   return breaker;
 }

@@ -10,23 +10,23 @@ import { dirname, sep } from "node:path";
 import type { ConnectionOptions } from "nats";
 
 const CLIENT_FOLDER = dirname(createRequire(import.meta.url).resolve("nats")) + sep;
-/** A NATS server speaks first. */
+/** A NATS server sends a greeting as soon as a client connects. */
 const GREETING_WITHIN_MS = 2_000;
 const PING_MS = 1_000;
-const LOOK_MS = 500;
-/** Counted in looks, so that a pause of this process is not held against the server. */
-const SILENT_LOOKS = 10;
+const CHECK_EVERY_MS = 500;
+/** Silence is counted in checks and not in time, so that a pause of this process is not held against the server. */
+const MAX_SILENT_CHECKS = 10;
 
 /** Pings keep a sound socket from being silent, and the client's own limits come later than ours. */
 export const SOCKET_OPTIONS: ConnectionOptions = {
   pingInterval: PING_MS,
   maxPingOut: 10,
-  timeout: (SILENT_LOOKS + 2) * LOOK_MS,
+  timeout: (MAX_SILENT_CHECKS + 2) * CHECK_EVERY_MS,
 };
 
-/** Drops what is unsent. */
+/** Closes the socket and drops its unsent bytes. */
 function reset(socket: Socket): void {
-  // One that has been ended cannot be reset.
+  // A socket that has been ended cannot be reset.
   if (socket.writable) socket.resetAndDestroy();
   else socket.destroy();
 }
@@ -36,24 +36,24 @@ function closeWhenSilent(socket: Socket): void {
     if (socket.bytesRead === 0) socket.destroy(new Error(`no greeting within ${GREETING_WITHIN_MS} ms`));
   }, GREETING_WITHIN_MS).unref();
   let bytesRead = 0;
-  let silentLooks = 0;
-  const looking = setInterval(() => {
-    silentLooks = socket.bytesRead === bytesRead ? silentLooks + 1 : 0;
+  let silentChecks = 0;
+  const timer = setInterval(() => {
+    silentChecks = socket.bytesRead === bytesRead ? silentChecks + 1 : 0;
     bytesRead = socket.bytesRead;
-    if (socket.destroyed) clearInterval(looking);
-    else if (silentLooks === SILENT_LOOKS) reset(socket);
-  }, LOOK_MS).unref();
+    if (socket.destroyed) clearInterval(timer);
+    else if (silentChecks === MAX_SILENT_CHECKS) reset(socket);
+  }, CHECK_EVERY_MS).unref();
 }
 
-let watching = false;
+let isWatching = false;
 
-/** From now on, for every NATS connection of this process. Each must have `SOCKET_OPTIONS`. */
+/** Watches every NATS connection that this process makes from now on. Each must use `SOCKET_OPTIONS`. */
 export function watchNatsSockets(): void {
-  if (watching) return;
-  watching = true;
+  if (isWatching) return;
+  isWatching = true;
   subscribe("net.client.socket", (message) => {
-    // Node calls this from within the call that makes the socket. An address would not tell whose it is: it may be
-    // a name that is yet to be resolved, and its port may be another service's too.
+    // Node calls this from within the call that makes the socket, so the stack tells whose it is. The address would
+    // not: it may be a name that is yet to be resolved, and its port may be another service's too.
     if (new Error().stack?.includes(CLIENT_FOLDER)) closeWhenSilent((message as { socket: Socket }).socket);
   });
 }

@@ -6,7 +6,7 @@ import { messageOf } from "../support/errors.ts";
 import { Listeners } from "../support/listeners.ts";
 import { LogDamagedError, NewerFormatError, UnavailableError, withAdvice } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
-import { refuseIfTrimmed } from "./history.ts";
+import { throwIfTrimmed } from "./history.ts";
 import type { Head, Log } from "./log.ts";
 import { decodeRecord } from "./record.ts";
 import type { Witness } from "./witness.ts";
@@ -17,9 +17,9 @@ export interface ReaderOptions {
   logger: Logger;
   /** The newest stored state of this log from which the rest can be read, if there is one. */
   loadSnapshot?(head: Head): Promise<State | undefined>;
-  /** A record that was read before this process began. */
+  /** A record that was read before this process began, and which the log must still hold. */
   witness?: Witness;
-  /** Throws on damage that the head does not show. It runs each time the log is taken up. */
+  /** Throws on damage that the head does not show. It runs each time the reader starts or resumes following. */
   check?(): Promise<void>;
 }
 
@@ -27,7 +27,7 @@ const RETRY_MS = 250;
 /** A stream that has just changed leader or restarted can look short or absent for a moment. */
 const DAMAGE_MUST_LAST_MS = 3_000;
 
-interface Waiter {
+interface PositionWaiter {
   position: number;
   resolve(): void;
   reject(error: Error): void;
@@ -40,12 +40,12 @@ export class Reader {
   readonly onRecord = new Listeners<FoldedRecord>();
   /** `state` was replaced by a snapshot, so records were skipped. */
   readonly onReload = new Listeners<void>();
-  /** `current` changed. Whoever keeps something in step with the state looks at all of it when this says true. */
+  /** `current` changed. When it becomes true, a reconciler must look at the whole state again. */
   readonly onCurrent = new Listeners<boolean>();
   readonly onDamage = new Listeners<void>();
   readonly #options: ReaderOptions;
   readonly #stopping = new AbortController();
-  readonly #waiters = new Set<Waiter>();
+  readonly #waiters = new Set<PositionWaiter>();
   #state: State | undefined;
   #current = false;
   #damage: LogDamagedError | undefined;
@@ -63,7 +63,7 @@ export class Reader {
     return this.#state;
   }
 
-  /** Connected to the log and caught up with it. */
+  /** Whether it is connected to the log and caught up with it. */
   get current(): boolean {
     return this.#current;
   }
@@ -72,12 +72,12 @@ export class Reader {
     return this.#damage;
   }
 
-  /** It has met what only a newer release can read. */
+  /** Set once it has met something that only a newer release can read. */
   get newer(): NewerFormatError | undefined {
     return this.#newer;
   }
 
-  /** Why it has stopped for good. */
+  /** Why it has stopped for good, if it has. */
   get failure(): Error | undefined {
     return this.#damage ?? this.#newer;
   }
@@ -85,9 +85,9 @@ export class Reader {
   /** Resolves once caught up, however long the log is away. Rejects on a failure, or if stopped first. */
   async start(): Promise<void> {
     const { promise, resolve, reject } = deferred();
-    const unlisten = this.onCurrent.add(() => resolve());
-    this.#running = this.#run().finally(() => reject(this.#whyNotCurrent()));
-    await promise.finally(unlisten);
+    const unsubscribe = this.onCurrent.add(() => resolve());
+    this.#running = this.#run().finally(() => reject(this.#notCurrentError()));
+    await promise.finally(unsubscribe);
   }
 
   async stop(): Promise<void> {
@@ -95,7 +95,7 @@ export class Reader {
     await this.#running;
   }
 
-  /** For damage that only a service can see. */
+  /** Stops for good, as the log is damaged. A service calls it for damage that only that service can see. */
   condemn(cause: string): void {
     if (this.failure) return;
     this.#damage = withAdvice(cause);
@@ -108,7 +108,7 @@ export class Reader {
     this.onDamage.emit();
   }
 
-  #stopAt(newer: NewerFormatError): void {
+  #stopAtNewerFormat(newer: NewerFormatError): void {
     this.#newer = newer;
     this.#setCurrent(false);
     this.#options.logger.fatal({ cause: newer.message }, "the log needs a newer release; nothing more is decided");
@@ -116,7 +116,7 @@ export class Reader {
 
   /** Resolves once `state` holds everything that was acknowledged before the call. */
   async catchUp(): Promise<Head> {
-    if (!this.#current) throw this.#whyNotCurrent();
+    if (!this.#current) throw this.#notCurrentError();
     const head = await this.log.head().catch((error: unknown) => {
       throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
     });
@@ -127,41 +127,46 @@ export class Reader {
 
   /** Resolves once `state` is at `position` or later. Rejects if the feed breaks first. */
   reach(position: number): Promise<void> {
-    if (!this.#current) return Promise.reject(this.#whyNotCurrent());
+    if (!this.#current) return Promise.reject(this.#notCurrentError());
     if (this.state.position >= position) return Promise.resolve();
     return new Promise((resolve, reject) => this.#waiters.add({ position, resolve, reject }));
   }
 
-  #whyNotCurrent(): Error {
+  #notCurrentError(): Error {
     return this.failure ?? new UnavailableError("the log is out of reach");
   }
 
   async #run(): Promise<void> {
     const { clock, logger } = this.#options;
     const { signal } = this.#stopping;
-    let doubtedSinceMs: number | undefined;
-    let complained = false;
+    let damageSeenSinceMs: number | undefined;
+    let hasWarned = false;
     while (!signal.aborted) {
       try {
         await this.#follow(await this.#checkedHead());
       } catch (error) {
-        if (error instanceof NewerFormatError) return this.#stopAt(error);
-        if (this.#current) [doubtedSinceMs, complained] = [undefined, false];
+        if (error instanceof NewerFormatError) return this.#stopAtNewerFormat(error);
+        if (this.#current) {
+          // The last attempt caught up, so this failure starts a new series.
+          damageSeenSinceMs = undefined;
+          hasWarned = false;
+        }
         if (error instanceof LogDamagedError) {
-          doubtedSinceMs ??= clock.monotonic();
-          if (clock.monotonic() - doubtedSinceMs >= DAMAGE_MUST_LAST_MS) return this.condemn(error.message);
+          damageSeenSinceMs ??= clock.monotonic();
+          if (clock.monotonic() - damageSeenSinceMs >= DAMAGE_MUST_LAST_MS) return this.condemn(error.message);
         } else {
           // Time in which the log gave no answer is no evidence against it.
-          doubtedSinceMs = undefined;
+          damageSeenSinceMs = undefined;
         }
-        if (!complained && !signal.aborted) logger.warn({ cause: messageOf(error) }, "cannot read the log; retrying");
-        complained = true;
+        if (!hasWarned && !signal.aborted) logger.warn({ cause: messageOf(error) }, "cannot read the log; retrying");
+        hasWarned = true;
       }
       this.#setCurrent(false);
       await sleep(clock, RETRY_MS, signal);
     }
   }
 
+  /** Returns the head, once it agrees with what was read before and there is a state from which to read on. */
   async #checkedHead(): Promise<Head> {
     const head = await this.log.head();
     const known = this.#state;
@@ -172,48 +177,48 @@ export class Reader {
       throw new LogDamagedError(`the log ends at position ${head.position}, but ${known.position} was read earlier`);
     }
     await this.#options.check?.();
-    if (!known || known.position + 1 < head.first) {
-      const state = (await this.#options.loadSnapshot?.(head)) ?? new State(head.logId);
-      if (state.position + 1 < head.first) {
-        // The snapshots that `head` called for may have gone with a later trim.
-        await refuseIfTrimmed(this.log, head.first);
-        throw new LogDamagedError(`the log starts at position ${head.first}, and no snapshot covers what came before`);
-      }
-      this.#state = state;
-      if (state.position > 0) this.#options.logger.info({ position: state.position }, "loaded a snapshot");
-      if (known) this.onReload.emit();
-      // The snapshot may be newer than `head`. If it is newer than the log, the log has lost records.
-      if (state.position > 0) return this.#checkedHead();
+    const canReadOn = known !== undefined && known.position + 1 >= head.first;
+    if (canReadOn) return head;
+
+    const state = (await this.#options.loadSnapshot?.(head)) ?? new State(head.logId);
+    if (state.position + 1 < head.first) {
+      // A trim since `head` was read may have removed the snapshots that fitted it. That is not damage.
+      await throwIfTrimmed(this.log, head.first);
+      throw new LogDamagedError(`the log starts at position ${head.first}, and no snapshot covers what came before`);
     }
-    return head;
+    this.#state = state;
+    if (state.position > 0) this.#options.logger.info({ position: state.position }, "loaded a snapshot");
+    if (known) this.onReload.emit();
+    // The snapshot may be newer than `head`, so check again. If it is newer than the log, the log has lost records.
+    return state.position > 0 ? this.#checkedHead() : head;
   }
 
   async #follow(head: Head): Promise<void> {
     const { state } = this;
     const witness = this.#options.witness?.logId === state.logId ? this.#options.witness : undefined;
     // The last record is read again: a log that lost its tail and grew back has another one there.
-    let unconfirmed = state.position >= head.first;
-    const from = unconfirmed ? state.position : state.position + 1;
-    if (!unconfirmed && state.position >= head.position) this.#setCurrent(true);
+    let rereadsLast = state.position >= head.first;
+    const from = rereadsLast ? state.position : state.position + 1;
+    if (!rereadsLast && state.position >= head.position) this.#setCurrent(true);
     for await (const stored of this.log.follow(from, this.#stopping.signal)) {
-      if (stored.position > state.position + 1) await refuseIfTrimmed(this.log, state.position + 1);
+      if (stored.position > state.position + 1) await throwIfTrimmed(this.log, state.position + 1);
       const record = decodeRecord(stored);
       if (record.position === witness?.position && record.id !== witness.recordId) {
         throw new LogDamagedError(`the record at position ${record.position} is not the one that the witness saw`);
       }
-      if (unconfirmed && record.position === state.position) {
+      if (rereadsLast && record.position === state.position) {
         if (record.id !== state.recordId) {
           throw new LogDamagedError(`the record at position ${record.position} is not the one that was read earlier`);
         }
       } else {
-        this.#announce(foldRecord(state, record));
+        this.#notify(foldRecord(state, record));
       }
-      unconfirmed = false;
+      rereadsLast = false;
       if (state.position >= head.position) this.#setCurrent(true);
     }
   }
 
-  #announce(record: FoldedRecord): void {
+  #notify(record: FoldedRecord): void {
     this.onRecord.emit(record);
     for (const waiter of this.#waiters) {
       if (waiter.position > record.position) continue;
@@ -223,10 +228,11 @@ export class Reader {
   }
 
   #setCurrent(current: boolean): void {
-    if (this.#current === current || (current && this.#damage)) return;
+    if (this.#current === current) return;
+    if (current && this.#damage) return;
     this.#current = current;
     if (!current) {
-      for (const waiter of this.#waiters) waiter.reject(this.#whyNotCurrent());
+      for (const waiter of this.#waiters) waiter.reject(this.#notCurrentError());
       this.#waiters.clear();
     }
     this.onCurrent.emit(current);

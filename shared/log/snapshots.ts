@@ -1,22 +1,25 @@
+// Saves, lists and loads the snapshots in the NATS bucket.
 import type { Logger } from "pino";
 import { z } from "zod";
 import { NEWEST_LEVEL, releaseFor } from "../domain/format.ts";
 import { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
-import { Bucket, type Entry } from "./bucket.ts";
+import type { Bound } from "./archive-range.ts";
+import { Bucket, type BucketEntry } from "./bucket.ts";
 import { NewerFormatError, newerFormat, UnavailableError, withAdvice } from "./errors.ts";
 import { readRecords } from "./history.ts";
 import type { Head } from "./log.ts";
 import type { NatsLog } from "./nats-log.ts";
 import { packState, unpackState } from "./snapshot-lines.ts";
 
-const whole = z.string().regex(/^\d+$/).transform(Number);
+const integerText = z.string().regex(/^\d+$/).transform(Number);
+/** A snapshot's label is the metadata of its bucket entry, which can be read without downloading it. */
 const labelSchema = z.object({
-  format: whole,
+  format: integerText,
   logId: z.string(),
   recordId: z.string(),
-  position: whole,
-  timeMs: whole,
+  position: integerText,
+  timeMs: integerText,
 });
 
 export interface Snapshot {
@@ -24,16 +27,10 @@ export interface Snapshot {
   /** The log's time at `position`. */
   timeMs: number;
   storedMs: number;
-  entry: Entry;
+  entry: BucketEntry;
 }
 
-/** Both are included. */
-export interface Bound {
-  position?: number;
-  timeMs?: number;
-}
-
-const labelOf = ({ format, logId, recordId, position, timeMs }: State): Entry["metadata"] => ({
+const labelOf = ({ format, logId, recordId, position, timeMs }: State): BucketEntry["metadata"] => ({
   format: String(format),
   ...(format > 1 && { needs: releaseFor(format) ?? "" }),
   logId,
@@ -42,7 +39,7 @@ const labelOf = ({ format, logId, recordId, position, timeMs }: State): Entry["m
   timeMs: String(timeMs),
 });
 
-/** The log holds every record after it. */
+/** Whether the log still holds every record after this snapshot. */
 export const reachesLog = ({ position }: { position: number }, head: Head): boolean => position + 1 >= head.first;
 
 /** The stored states of a log. If NATS is away, a method throws `UnavailableError` and judges nothing corrupt. */
@@ -59,22 +56,27 @@ export class Snapshots {
 
   /** Oldest first, in the same order for everyone. Those of another log are left out, and so left alone. */
   async list(logId: string): Promise<Snapshot[]> {
-    const snapshots = (await this.#bucket.list()).flatMap(({ storedMs, ...entry }) => {
-      const { format, needs, logId: itsLogId } = entry.metadata;
-      if (itsLogId === logId && Number(format) > NEWEST_LEVEL) throw newerFormat("a snapshot", Number(format), needs);
-      const { data: label } = labelSchema.safeParse(entry.metadata);
-      return label?.logId === logId ? [{ position: label.position, timeMs: label.timeMs, storedMs, entry }] : [];
-    });
+    const snapshots: Snapshot[] = [];
+    for (const { storedMs, ...entry } of await this.#bucket.list()) {
+      const { metadata } = entry;
+      if (metadata.logId !== logId) continue;
+      const format = Number(metadata.format);
+      if (format > NEWEST_LEVEL) throw newerFormat("a snapshot", format, metadata.needs);
+      const { data: label } = labelSchema.safeParse(metadata);
+      if (label) snapshots.push({ position: label.position, timeMs: label.timeMs, storedMs, entry });
+    }
     return snapshots.sort((a, b) => a.position - b.position || (a.entry.name < b.entry.name ? -1 : 1));
   }
 
   /** The log of the snapshot that was stored last. */
   async lastLogId(): Promise<string | undefined> {
-    return (await this.#bucket.list()).sort((a, b) => a.storedMs - b.storedMs).at(-1)?.metadata.logId;
+    const entries = await this.#bucket.list();
+    entries.sort((a, b) => a.storedMs - b.storedMs);
+    return entries.at(-1)?.metadata.logId;
   }
 
   /** Stores the state as it is at the call. Others see the snapshot only once it has been read back. */
-  async save(state: State): Promise<Entry> {
+  async save(state: State): Promise<BucketEntry> {
     const entry = await this.#bucket.upload(String(state.position), labelOf(state), packState(state));
     const readBack = await this.#read(entry);
     if (readBack instanceof Error) {
@@ -86,7 +88,7 @@ export class Snapshots {
   }
 
   /** Returns what is wrong with the snapshot as an error. It throws only if NATS is away. */
-  async #read(entry: Entry): Promise<State | Error> {
+  async #read(entry: BucketEntry): Promise<State | Error> {
     const chunks = await this.#bucket.download(entry);
     if (!chunks) return new Error("its bytes do not match its checksum");
     try {
@@ -120,7 +122,7 @@ export class Snapshots {
     return this.#bucket.sweep(silentMs);
   }
 
-  async #firstGood(candidates: Snapshot[]): Promise<State | undefined> {
+  async #loadFirstSound(candidates: Snapshot[]): Promise<State | undefined> {
     for (const candidate of candidates) {
       const state = await this.load(candidate);
       if (state) return state;
@@ -128,10 +130,10 @@ export class Snapshots {
     return undefined;
   }
 
-  /** For a reader, which checks it against the log itself. It may lie beyond `head`. */
+  /** The newest state from which the log can be read on. It may lie beyond `head`: the reader checks it itself. */
   async newest(head: Head): Promise<State | undefined> {
     const stored = await this.list(head.logId);
-    return this.#firstGood(stored.filter((snapshot) => reachesLog(snapshot, head)).reverse());
+    return this.#loadFirstSound(stored.filter((snapshot) => reachesLog(snapshot, head)).reverse());
   }
 
   /**
@@ -139,22 +141,23 @@ export class Snapshots {
    * or else the oldest, which for an untrimmed log is the empty state.
    */
   async baseFor(head: Head, bound: Bound = {}): Promise<State> {
-    const untrimmed = head.first <= 1;
-    const bounded = bound.position !== undefined || bound.timeMs !== undefined;
-    if (untrimmed && !bounded) return new State(head.logId);
+    const isTrimmed = head.first > 1;
+    const isBounded = bound.position !== undefined || bound.timeMs !== undefined;
+    if (!isTrimmed && !isBounded) return new State(head.logId);
     const { position = Infinity, timeMs = Infinity } = bound;
-    const within = (snapshot: Snapshot) => bounded && snapshot.position <= position && snapshot.timeMs <= timeMs;
-    const usable = (await this.list(head.logId)).filter(
-      (snapshot) => reachesLog(snapshot, head) && snapshot.position <= head.position,
-    );
-    const later = untrimmed ? [] : usable.filter((snapshot) => !within(snapshot));
-    const state = await this.#firstGood([...usable.filter(within).reverse(), ...later]);
-    if (state) return this.#confirmed(state, head);
-    if (untrimmed) return new State(head.logId);
+    const isWithinBound = (snapshot: Snapshot) =>
+      isBounded && snapshot.position <= position && snapshot.timeMs <= timeMs;
+    const stored = await this.list(head.logId);
+    const usable = stored.filter((snapshot) => reachesLog(snapshot, head) && snapshot.position <= head.position);
+    const preferred = usable.filter(isWithinBound).reverse();
+    const fallbacks = isTrimmed ? usable.filter((snapshot) => !isWithinBound(snapshot)) : [];
+    const state = await this.#loadFirstSound([...preferred, ...fallbacks]);
+    if (state) return this.#checkAgainstLog(state, head);
+    if (!isTrimmed) return new State(head.logId);
     throw withAdvice(`the log starts at position ${head.first}, and no snapshot covers what came before`);
   }
 
-  async #confirmed(state: State, head: Head): Promise<State> {
+  async #checkAgainstLog(state: State, head: Head): Promise<State> {
     const { position, recordId } = state;
     if (position < head.first) return state;
     for await (const { id } of readRecords(this.#log, { from: position, through: position })) {

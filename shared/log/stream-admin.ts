@@ -1,49 +1,50 @@
-// The stream as a whole: what is wrong with it, and the steps that put another in its place.
-import { DiscardPolicy, type JetStreamManager, type NatsConnection, StorageType } from "nats";
-import { BUCKET } from "./bucket.ts";
-import { apiCode, STREAM, STREAM_NOT_FOUND, SUBJECT } from "./nats-log.ts";
+// Inspects the log's stream for damage, and replaces it with a new one for a recovery.
+import type { JetStreamManager, NatsConnection, StreamInfo } from "nats";
+import { BUCKET_STREAM } from "./bucket.ts";
+import { apiErrorCode, findStream, lacksLeader, managerOf, TOO_MANY_STREAMS } from "./jetstream.ts";
+import { LOG_ID_KEY, type LogStreamOptions, logStreamConfig, REPLACES_KEY, STREAM, SUBJECT } from "./nats-log.ts";
 import type { Witness } from "./witness.ts";
 
-const LOG_ID_KEY = "matchyard.logId";
-const REPLACES_KEY = "matchyard.replaces";
 /** While the stream listens here and not on the log's subject, no service can write to it. */
 const CLOSED_SUBJECT = "matchyard.recovery";
 const TRIAL_STREAM = `${STREAM}_TRIAL`;
 const TRIAL_SUBJECT = "matchyard.trial";
-const TOO_MANY_STREAMS = 10027;
 const REQUEST_TIMEOUT_MS = 5_000;
 
-export interface StreamFacts {
+/** A recovery saves these fields as the first line of its file of old records. */
+export interface StreamStatus {
   logId: string;
   first: number;
   position: number;
-  /** How many records between those two are not there. */
+  /** How many records between `first` and `position` are not there. */
   missing: number;
+  /** A recovery has closed it to writes. */
   closed: boolean;
   replicas: number;
   createdMs: number;
-  /** Only for a log that a recovery began. */
+  /** For a log that a recovery began: the ids of the logs that it replaced. */
   replaces?: string[];
 }
 
-export interface NewLog extends Required<Pick<StreamFacts, "logId" | "first" | "replicas" | "replaces">> {
-  /** The one at `first`. */
-  record: Uint8Array;
+export interface NewLog extends Required<LogStreamOptions> {
+  /** The position of its first record. */
+  first: number;
+  firstRecord: Uint8Array;
 }
 
-/** A witness of a log from before the recovery says nothing about the recovered one. */
-export const supersedes = ({ logId, replaces, createdMs }: StreamFacts, witness: Witness): boolean =>
-  logId !== witness.logId &&
-  replaces !== undefined &&
-  (replaces.includes(witness.logId) || witness.timeMs <= createdMs);
+/** A witness of a log from before a recovery says nothing about the log that the recovery began. */
+function predatesRecovery(witness: Witness, { logId, replaces, createdMs }: StreamStatus): boolean {
+  if (logId === witness.logId || replaces === undefined) return false;
+  return replaces.includes(witness.logId) || witness.timeMs <= createdMs;
+}
 
-/** The damage that shows without reading a record. */
-export function damageOf(stream: StreamFacts | undefined, witness: Witness | undefined): string | undefined {
+/** Describes the damage that shows without reading a record, if there is any. */
+export function damageOf(stream: StreamStatus | undefined, witness: Witness | undefined): string | undefined {
   if (!stream) return `the stream ${STREAM} does not exist`;
   const { logId, position, missing, closed } = stream;
   if (closed) return "a recovery is under way, or was interrupted";
   if (missing > 0) return `the log has a gap: it lacks ${missing} of the records up to position ${position}`;
-  if (!witness || supersedes(stream, witness)) return undefined;
+  if (!witness || predatesRecovery(witness, stream)) return undefined;
   if (witness.logId !== logId) return `the log was replaced: its id is ${logId}, and the witness saw ${witness.logId}`;
   if (witness.position <= position) return undefined;
   return `the log ends at position ${position}, but the witness saw ${witness.position}`;
@@ -57,22 +58,17 @@ export class StreamAdmin {
   }
 
   #manager(): Promise<JetStreamManager> {
-    return this.#connection.jetstreamManager({ timeout: REQUEST_TIMEOUT_MS, checkAPI: false });
+    return managerOf(this.#connection, REQUEST_TIMEOUT_MS);
   }
 
-  async #info(name: string) {
-    try {
-      return await (await this.#manager()).streams.info(name);
-    } catch (error) {
-      if (apiCode(error) === STREAM_NOT_FOUND) return undefined;
-      throw error;
-    }
+  async #info(name: string): Promise<StreamInfo | undefined> {
+    return findStream(await this.#manager(), name);
   }
 
-  async inspect(): Promise<StreamFacts | undefined> {
+  async inspect(): Promise<StreamStatus | undefined> {
     const info = await this.#info(STREAM);
     if (!info) return undefined;
-    if (info.cluster && !info.cluster.leader) throw new Error(`the stream ${STREAM} has no leader`);
+    if (lacksLeader(info)) throw new Error(`the stream ${STREAM} has no leader`);
     const { config, state } = info;
     const first = Math.max(state.first_seq, 1);
     const replaces = config.metadata?.[REPLACES_KEY];
@@ -88,49 +84,51 @@ export class StreamAdmin {
     };
   }
 
-  /** If so, there has been a log here. */
+  /** If there are snapshots, there has been a log here. */
   async hasSnapshots(): Promise<boolean> {
-    return (await this.#info(`OBJ_${BUCKET}`)) !== undefined;
+    const info = await this.#info(BUCKET_STREAM);
+    return info !== undefined;
   }
 
   /** How many copies the snapshots have, which is how many the log had. */
   async snapshotReplicas(): Promise<number | undefined> {
-    return (await this.#info(`OBJ_${BUCKET}`))?.config.num_replicas;
+    const info = await this.#info(BUCKET_STREAM);
+    return info?.config.num_replicas;
   }
 
-  async close(): Promise<void> {
-    await (await this.#manager()).streams.update(STREAM, { subjects: [CLOSED_SUBJECT] });
+  /** Keeps services from writing to the log. */
+  close(): Promise<void> {
+    return this.#listenOn(CLOSED_SUBJECT);
+  }
+
+  async #listenOn(subject: string): Promise<void> {
+    const { streams } = await this.#manager();
+    await streams.update(STREAM, { subjects: [subject] });
   }
 
   async #remove(name: string): Promise<void> {
-    if (await this.#info(name)) await (await this.#manager()).streams.delete(name);
+    const manager = await this.#manager();
+    if (await findStream(manager, name)) await manager.streams.delete(name);
   }
 
-  async #begin(name: string, subject: string, log: NewLog): Promise<void> {
+  /** Deletes the stream `name` if it exists, and makes it anew with the log's first record in it. */
+  async #recreate(name: string, subject: string, log: NewLog): Promise<void> {
     const manager = await this.#manager();
     await this.#remove(name);
-    await manager.streams.add({
-      name,
-      subjects: [subject],
-      storage: StorageType.File,
-      num_replicas: log.replicas,
-      discard: DiscardPolicy.New,
-      allow_direct: false,
-      metadata: { [LOG_ID_KEY]: log.logId, [REPLACES_KEY]: JSON.stringify(log.replaces) },
-    });
-    // Not the stream's `first_seq`: with that, some releases of NATS purge the stream whenever they restart.
+    await manager.streams.add({ ...logStreamConfig(log), name, subjects: [subject] });
+    // A purge sets the first position. With `first_seq`, some releases of NATS purge the stream at each restart.
     if (log.first > 1) await manager.streams.purge(name, { seq: log.first });
-    const { seq } = await manager.jetstream().publish(subject, log.record);
+    const { seq } = await manager.jetstream().publish(subject, log.firstRecord);
     if (seq !== log.first) throw new Error(`NATS put the first record at ${seq} and not at ${log.first}`);
   }
 
   /** Takes the steps of `replace` on a stream of another name, to see that NATS can, and removes that again. */
   async rehearse(log: NewLog): Promise<void> {
     try {
-      await this.#begin(TRIAL_STREAM, TRIAL_SUBJECT, log);
+      await this.#recreate(TRIAL_STREAM, TRIAL_SUBJECT, log);
     } catch (error) {
-      // The old stream will give up its place.
-      if (apiCode(error) === TOO_MANY_STREAMS && (await this.#info(STREAM))) return;
+      // The real replacement deletes the old stream first, so the limit on streams will not stop it.
+      if (apiErrorCode(error) === TOO_MANY_STREAMS && (await this.#info(STREAM))) return;
       await this.#remove(TRIAL_STREAM).catch(() => {});
       throw error;
     }
@@ -139,7 +137,7 @@ export class StreamAdmin {
 
   /** Services see the new log only once its first record is in it. */
   async replace(log: NewLog): Promise<void> {
-    await this.#begin(STREAM, CLOSED_SUBJECT, log);
-    await (await this.#manager()).streams.update(STREAM, { subjects: [SUBJECT] });
+    await this.#recreate(STREAM, CLOSED_SUBJECT, log);
+    await this.#listenOn(SUBJECT);
   }
 }

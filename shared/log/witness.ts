@@ -1,4 +1,5 @@
-// A position that the log is known to have reached, kept outside NATS, so that a loss shows after every restart.
+// The witness is a position that the log is known to have reached. It is kept outside NATS, so that lost records are
+// noticed even after everything has restarted.
 import { randomUUID } from "node:crypto";
 import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import type { Logger } from "pino";
@@ -31,54 +32,64 @@ export async function readWitness(path: string): Promise<Witness | undefined> {
   }
 }
 
+/** Positions of different logs cannot be compared, so there the time decides. */
+function supersedes(stored: Witness, candidate: Witness): boolean {
+  if (stored.logId === candidate.logId) return stored.position >= candidate.position;
+  return stored.timeMs > candidate.timeMs;
+}
+
 /** Several processes may share the file. One that lags leaves it as it is. */
 export async function writeWitness(path: string, witness: Witness): Promise<void> {
-  const kept = await readWitness(path);
-  if (kept && (kept.logId === witness.logId ? kept.position >= witness.position : kept.timeMs > witness.timeMs)) return;
-  const draft = `${path}.${randomUUID()}`;
+  const stored = await readWitness(path);
+  if (stored && supersedes(stored, witness)) return;
+  const temporaryPath = `${path}.${randomUUID()}`;
   try {
-    await writeFile(draft, `${JSON.stringify(witness)}\n`, { mode: 0o600, flush: true });
-    await rename(draft, path);
+    await writeFile(temporaryPath, `${JSON.stringify(witness)}\n`, { mode: 0o600, flush: true });
+    await rename(temporaryPath, path);
   } finally {
-    await rm(draft, { force: true });
+    await rm(temporaryPath, { force: true });
   }
 }
 
-/** Stores the reader's position once a second while that moves. Returns what stores it a last time and stops. */
+/**
+ * Stores the reader's position once a second while it moves. Returns a function that stores it a last time and stops.
+ */
 export function keepWitness(
   { reader, clock, logger }: { reader: Reader; clock: Clock; logger: Logger },
   store: (witness: Witness) => Promise<void>,
 ): () => Promise<void> {
-  let stored = 0;
-  let complained = false;
-  let stopped = false;
-  let cancel: (() => void) | undefined;
+  let storedPosition = 0;
+  let hasWarned = false;
+  let isStopped = false;
+  let cancelTimer: (() => void) | undefined;
   let writing = Promise.resolve();
   const write = async () => {
     const witness = witnessOf(reader.state);
-    if (witness.position === stored) return;
+    if (witness.position === storedPosition) return;
     try {
       await store(witness);
-      [stored, complained] = [witness.position, false];
+      storedPosition = witness.position;
+      hasWarned = false;
     } catch (error) {
-      if (!complained) logger.warn({ cause: messageOf(error) }, "cannot store the witness; retrying");
-      complained = true;
+      if (!hasWarned) logger.warn({ cause: messageOf(error) }, "cannot store the witness; retrying");
+      hasWarned = true;
     }
   };
   const writeSoon = (delayMs = WRITE_EVERY_MS) => {
-    cancel ??= clock.after(delayMs, () => {
+    // The timer counts as set until its write has ended, so that writes never overlap.
+    cancelTimer ??= clock.after(delayMs, () => {
       writing = write().then(() => {
-        cancel = undefined;
-        if (!stopped && reader.state.position !== stored) writeSoon();
+        cancelTimer = undefined;
+        if (!isStopped && reader.state.position !== storedPosition) writeSoon();
       });
     });
   };
-  const unlisten = reader.onRecord.add(() => writeSoon());
+  const unsubscribe = reader.onRecord.add(() => writeSoon());
   writeSoon(0);
   return async () => {
-    stopped = true;
-    unlisten();
-    cancel?.();
+    isStopped = true;
+    unsubscribe();
+    cancelTimer?.();
     await writing.then(write);
   };
 }

@@ -8,16 +8,15 @@ import type { StateView } from "../domain/state.ts";
 import type { CancelSignal } from "../support/cancellation.ts";
 import { type Clock, sleep } from "../support/clock.ts";
 import { UserError } from "../support/errors.ts";
-import { BatchWindow } from "./batch-window.ts";
 import { ClockCheck } from "./clock-check.ts";
-import { CONFLICT_BACKOFF_MS, ConflictBackoff } from "./conflict-backoff.ts";
 import { type CommitHeader, type Decided, decide } from "./decide.ts";
 import { deliver } from "./delivery.ts";
 import { CommitTooLargeError, OutcomeUnknownError, OverloadedError, UnavailableError } from "./errors.ts";
-import { assumeCommit } from "./fold.ts";
+import { assumeCommit, type FoldedRecord } from "./fold.ts";
 import { isLogTimeAhead, MAX_CLOCK_SKEW_MS, timeToDecide } from "./log-time.ts";
 import type { Reader } from "./reader.ts";
 import { encodeCommit, encodeRecord } from "./record.ts";
+import { BatchWindow, CONFLICT_BACKOFF_MS, ConflictBackoff } from "./write-pacing.ts";
 
 export interface WriterOptions {
   reader: Reader;
@@ -25,7 +24,7 @@ export interface WriterOptions {
   by: string;
   clock: Clock;
   logger: Logger;
-  /** Starts every commit id, so no two writers may ever share one. Random unless given. */
+  /** The prefix of every commit id, so no two writers may ever share one. It is random unless given. */
   instance?: string;
 }
 
@@ -33,7 +32,7 @@ export interface CallOptions {
   /** Aborting before the commit is sent commits nothing. */
   signal?: CancelSignal;
   timeoutMs?: number;
-  /** False lets an answer that commits nothing come from a state that may be a moment old. */
+  /** If false, an answer that commits nothing may come from a state that is a moment old. */
   catchUp?: boolean;
 }
 
@@ -47,50 +46,55 @@ export interface CommitOutcome<Result> {
 export const MAX_WAITING_CALLS = 10_000;
 const DEFAULT_TIMEOUT_MS = 10_000;
 const RETRY_MS = 250;
-/** A record is closed at these sizes. A larger commit travels alone. */
-const RECORD_BYTES = 512 * 1024;
-const RECORD_COMMITS = 1_000;
+/** A record is closed at these sizes. A larger commit gets a record of its own. */
+const MAX_BATCH_BYTES = 512 * 1024;
+const MAX_BATCH_COMMITS = 1_000;
 const RECORD_ENVELOPE_BYTES = 256;
 
-interface Call {
+interface PendingCall {
+  /** Calls are numbered in order of arrival. */
   serial: number;
   catchUp: boolean;
+  /** How many of its commits have been void. */
   attempt: number;
+  /** Its commit has been sent, and may count. */
   sent: boolean;
-  decide(state: StateView, occasion: CommitHeader): Decided<unknown>;
+  decide(state: StateView, header: CommitHeader): Decided<unknown>;
   resolve(outcome: CommitOutcome<unknown>): void;
   reject(error: unknown): void;
 }
 
-interface Round {
+/** The commits that will share the next record. */
+interface Batch {
   now: number;
   format: number;
-  commits: { call: Call; result: unknown; json: string }[];
-  /** Some answer commits nothing, and the state has not been checked against the head since it was asked for. */
-  needsHead: boolean;
+  commits: { call: PendingCall; result: unknown; json: string }[];
+  /** Some call commits nothing, and the state has not been checked against the head since that call was made. */
+  needsCatchUp: boolean;
 }
 
 /**
- * Turns calls into commits, with one record in flight. The calls that gather meanwhile are decided in order, each on
+ * Turns calls into commits, with one record in flight. The calls that arrive meanwhile are decided in order, each on
  * top of the one before, and share the next record. A call is answered only when its commit has been read back as
  * counted, and is decided again if it was void.
  */
 export class Writer {
   readonly #options: WriterOptions;
   readonly #instance: string;
-  readonly #courtesy = new ConflictBackoff((id) => id.startsWith(`${this.#instance}.`));
-  readonly #gathering: BatchWindow;
-  readonly #clocks: ClockCheck;
+  readonly #conflictBackoff = new ConflictBackoff((id) => id.startsWith(`${this.#instance}.`));
+  readonly #batchWindow: BatchWindow;
+  readonly #clockCheck: ClockCheck;
   readonly #stopping = new AbortController();
-  readonly #unlisten: (() => void)[];
+  readonly #subscriptions: (() => void)[];
   /** In order of arrival, those in flight included. */
-  readonly #calls = new Set<Call>();
+  readonly #calls = new Set<PendingCall>();
   #lastSerial = 0;
   #lastId = 0;
   /** The state is known to hold everything acknowledged before the calls up to this serial were made. */
   #caughtUpThrough = 0;
   #clockProblem: string | undefined;
-  #clockComplaint: string | undefined;
+  /** What was last logged about the clocks, so that it is logged once. */
+  #lastClockMessage: string | undefined;
   #running: Promise<void> | undefined;
   #interruptPause = () => {};
 
@@ -98,11 +102,11 @@ export class Writer {
     this.#options = options;
     this.#instance = options.instance ?? randomBytes(9).toString("base64url");
     const { reader, clock } = options;
-    this.#gathering = new BatchWindow(clock);
-    this.#clocks = new ClockCheck(clock);
-    this.#unlisten = [
+    this.#batchWindow = new BatchWindow(clock);
+    this.#clockCheck = new ClockCheck(clock);
+    this.#subscriptions = [
       reader.onRecord.add((record) => {
-        if (reader.current) this.#courtesy.observe(reader.state, record, clock.monotonic());
+        if (reader.current) this.#conflictBackoff.observe(reader.state, record, clock.monotonic());
         this.#interruptPause();
       }),
       reader.onCurrent.add(() => this.#interruptPause()),
@@ -114,7 +118,7 @@ export class Writer {
     return this.#calls.size;
   }
 
-  /** Why it is not deciding, if it is not. */
+  /** Why the writer is not deciding, or undefined if it is. */
   get notReadyReason(): string | undefined {
     const { reader } = this.#options;
     if (reader.damage) return `the log is damaged: ${reader.damage.message}`;
@@ -144,13 +148,13 @@ export class Writer {
         clearTimer();
         signal?.removeEventListener("abort", cancel);
       };
-      const call: Call = {
+      const call: PendingCall = {
         serial: ++this.#lastSerial,
         catchUp,
         attempt: 0,
         sent: false,
-        decide(state, occasion) {
-          const decided = decide(state, rule, input, occasion);
+        decide(state, header) {
+          const decided = decide(state, rule, input, header);
           const { name, level = 1 } = rule;
           if (decided.commit && level > state.level) throw new UserError(needsLevel(name, level));
           return decided;
@@ -180,97 +184,119 @@ export class Writer {
   }
 
   #halt(): void {
-    for (const call of this.#calls) this.#abandon(call, "the service is stopping");
+    this.#abandonAll("the service is stopping");
     this.#stopping.abort();
     this.#interruptPause();
-    for (const stop of this.#unlisten) stop();
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
   }
 
-  #abandon(call: Call, why: string): void {
-    call.reject(
-      call.sent ? new OutcomeUnknownError(`${why}; the change may still take effect`) : new UnavailableError(why),
-    );
+  #abandon(call: PendingCall, reason: string): void {
+    if (call.sent) call.reject(new OutcomeUnknownError(`${reason}; the change may still take effect`));
+    else call.reject(new UnavailableError(reason));
+  }
+
+  #abandonAll(reason: string): void {
+    for (const call of this.#calls) this.#abandon(call, reason);
   }
 
   async #run(): Promise<void> {
     const { reader, clock } = this.#options;
     do {
-      // Lets the calls that are already on their way share the record.
+      // This lets the calls that are already on their way share the record.
       await sleep(clock, 0);
-      await this.#gathering.wait(this.#calls);
-      if (reader.failure) for (const call of this.#calls) this.#abandon(call, this.notReadyReason ?? "");
+      await this.#batchWindow.wait(this.#calls);
+      if (reader.failure) this.#abandonAll(this.notReadyReason ?? "");
       else if (!reader.current) await this.#pause(RETRY_MS);
-      else if (this.#clocks.isDue || this.#clockProblem) await this.#catchUp();
-      else await this.#playRound();
-      // A skewed clock is watched even without calls, since a service that is not ready is sent none.
-    } while (this.#calls.size > 0 || (this.#clockProblem && !reader.failure && !this.#stopping.signal.aborted));
+      else if (this.#clockCheck.needsMeasurement || this.#clockProblem) await this.#catchUp();
+      else await this.#processBatch();
+    } while (this.#hasWork());
     this.#running = undefined;
   }
 
-  async #playRound(): Promise<void> {
+  #hasWork(): boolean {
+    if (this.#calls.size > 0) return true;
+    // A skewed clock is watched even without calls, since a service that is not ready is sent none.
+    return this.#clockProblem !== undefined && !this.#options.reader.failure && !this.#stopping.signal.aborted;
+  }
+
+  async #processBatch(): Promise<void> {
     const { state } = this.#options.reader;
-    const round = state.tentatively(() => this.#decideRound());
-    if (round.commits.length > 0) await this.#send(round);
-    else if (round.needsHead) await this.#catchUp();
+    const batch = state.tentatively(() => this.#decideBatch());
+    if (batch.commits.length > 0) await this.#send(batch);
+    else if (batch.needsCatchUp) await this.#catchUp();
     else if (this.#calls.size > 0) await this.#pause(CONFLICT_BACKOFF_MS);
   }
 
-  #decideRound(): Round {
+  /** Decides the waiting calls in order. It applies each commit to the state, so it must run inside `tentatively`. */
+  #decideBatch(): Batch {
     const { reader, clock, by } = this.#options;
     const { state } = reader;
     const now = timeToDecide(clock, state);
-    const round: Round = { now, format: state.level, commits: [], needsHead: false };
-    const room = reader.log.maxRecordBytes - RECORD_ENVELOPE_BYTES;
+    const batch: Batch = { now, format: state.level, commits: [], needsCatchUp: false };
+    const maxBytes = reader.log.maxRecordBytes - RECORD_ENVELOPE_BYTES;
     let bytes = 0;
     for (const call of this.#calls) {
       try {
-        const id = `${this.#instance}.${(++this.#lastId).toString(36)}`;
+        const id = `${this.#instance}.${this.#nextId()}`;
         const { commit, result } = call.decide(state, { id, by, now, attempt: call.attempt });
         if (!commit) {
-          // Behind a commit that may yet be void, the answer could be wrong. It is first in line next time.
-          if (round.commits.length > 0) continue;
-          if (call.catchUp && call.serial > this.#caughtUpThrough) round.needsHead = true;
+          // The answer could rest on an earlier commit that turns out void. So the call waits for the next batch.
+          if (batch.commits.length > 0) continue;
+          if (call.catchUp && call.serial > this.#caughtUpThrough) batch.needsCatchUp = true;
           else call.resolve({ result, changes: [], position: state.position });
           continue;
         }
-        if (this.#courtesy.holds(commit, clock.monotonic())) continue;
+        if (this.#conflictBackoff.mustWait(commit, clock.monotonic())) continue;
         const json = encodeCommit(commit);
+        // One more byte is for the comma between commits.
         const size = Buffer.byteLength(json) + 1;
-        if (size > room)
-          throw new CommitTooLargeError(`the change takes ${size} bytes in the log; the limit is ${room}`);
-        if (round.commits.length > 0 && bytes + size > Math.min(room, RECORD_BYTES)) break;
+        if (size > maxBytes) {
+          throw new CommitTooLargeError(`the change takes ${size} bytes in the log; the limit is ${maxBytes}`);
+        }
+        if (batch.commits.length > 0 && bytes + size > Math.min(maxBytes, MAX_BATCH_BYTES)) break;
         assumeCommit(state, commit);
         bytes += size;
-        if (round.commits.push({ call, result, json }) === RECORD_COMMITS) break;
+        batch.commits.push({ call, result, json });
+        if (batch.commits.length === MAX_BATCH_COMMITS) break;
       } catch (error) {
         call.reject(error);
       }
     }
-    round.format = levelOfRecord(state);
-    return round;
+    batch.format = levelOfRecord(state);
+    return batch;
   }
 
-  async #send({ now, format, commits }: Round): Promise<void> {
+  #nextId(): string {
+    this.#lastId += 1;
+    return this.#lastId.toString(36);
+  }
+
+  async #send({ now, format, commits }: Batch): Promise<void> {
     const { reader, clock, logger } = this.#options;
-    const id = `${this.#instance}.r${(++this.#lastId).toString(36)}`;
+    const id = `${this.#instance}.r${this.#nextId()}`;
     const { logId, level } = reader.state;
-    const envelope = { format, log: logId, id, now, skewMs: this.#clocks.streamSkewMs };
-    const data = encodeRecord(
-      envelope,
-      commits.map(({ json }) => json),
-    );
+    const envelope = { format, log: logId, id, now, skewMs: this.#clockCheck.streamSkewMs };
+    const encodedCommits = commits.map(({ json }) => json);
+    const data = encodeRecord(envelope, encodedCommits);
     for (const { call } of commits) call.sent = true;
-    const withdrawal = () =>
-      commits.some(({ call }) => this.#calls.has(call)) ? undefined : encodeRecord({ ...envelope, format: level }, []);
-    const askedThrough = this.#lastSerial;
+    const withdrawal = () => {
+      const isAwaited = commits.some(({ call }) => this.#calls.has(call));
+      return isAwaited ? undefined : encodeRecord({ ...envelope, format: level }, []);
+    };
+    const coveredSerial = this.#lastSerial;
     const sentMs = clock.monotonic();
     const record = await deliver(id, data, { reader, clock, logger, withdrawal, signal: this.#stopping.signal });
     if (record) {
-      this.#caughtUpThrough = askedThrough;
-      this.#gathering.answered(commits.length);
-      const isOff = Math.abs(this.#clocks.distanceOf(record.timeMs, sentMs)) > MAX_CLOCK_SKEW_MS;
-      if (record.expired || isOff) this.#clocks.doubt();
+      this.#caughtUpThrough = coveredSerial;
+      this.#batchWindow.open(commits.length);
+      const isStampOff = Math.abs(this.#clockCheck.distanceOf(record.timeMs, sentMs)) > MAX_CLOCK_SKEW_MS;
+      if (record.expired || isStampOff) this.#clockCheck.requestMeasurement();
     }
+    this.#answerCalls(commits, record);
+  }
+
+  /** A call whose commit was void stays in the queue, to be decided again. */
+  #answerCalls(commits: Batch["commits"], record: FoldedRecord | undefined): void {
     for (const [index, { call, result }] of commits.entries()) {
       const folded = record?.commits[index];
       if (!record || !folded) {
@@ -284,14 +310,15 @@ export class Writer {
     }
   }
 
+  /** Reads up to the head of the log, and compares the clocks on the way. */
   async #catchUp(): Promise<void> {
     const { reader, clock } = this.#options;
-    const askedThrough = this.#lastSerial;
+    const coveredSerial = this.#lastSerial;
     const askedMs = clock.monotonic();
     const head = await reader.catchUp().catch(() => undefined);
     if (head) {
-      this.#caughtUpThrough = askedThrough;
-      this.#clocks.measure(head.nowMs, askedMs);
+      this.#caughtUpThrough = coveredSerial;
+      this.#clockCheck.measure(head.nowMs, askedMs);
       this.#reportClocks(clock.now() - head.nowMs);
     }
     if (!head || this.#clockProblem) await sleep(clock, RETRY_MS, this.#stopping.signal);
@@ -300,20 +327,20 @@ export class Writer {
   #reportClocks(skewMs: number): void {
     const { reader, clock, logger } = this.#options;
     const { state } = reader;
-    this.#clockProblem = this.#clocks.notReadyReason(state.level);
-    let complaint: string | undefined;
+    this.#clockProblem = this.#clockCheck.notReadyReason(state.level);
+    let message: string | undefined;
     if (this.#clockProblem) {
-      complaint = `deciding nothing: ${this.#clockProblem}`;
-    } else if (this.#clocks.streamSkewMs !== 0) {
-      complaint = "the clock of NATS has jumped; deciding by this machine's";
+      message = `deciding nothing: ${this.#clockProblem}`;
+    } else if (this.#clockCheck.streamSkewMs !== 0) {
+      message = "the clock of NATS has jumped; deciding by this machine's";
     } else if (state.level < EXPIRY_LEVEL && isLogTimeAhead(clock, state)) {
-      complaint = `a wrong stamp put the log's time ahead. ${needsLevel("Setting it back", EXPIRY_LEVEL)}`;
+      message = `a wrong stamp put the log's time ahead. ${needsLevel("Setting it back", EXPIRY_LEVEL)}`;
     }
-    if (complaint && complaint !== this.#clockComplaint) logger.error({ skewMs }, complaint);
-    this.#clockComplaint = complaint;
+    if (message && message !== this.#lastClockMessage) logger.error({ skewMs }, message);
+    this.#lastClockMessage = message;
   }
 
-  /** Waits until something happens that could change the next round, or for `delayMs` at most. */
+  /** Waits until something happens that could change the next batch, or for `delayMs` at most. */
   #pause(delayMs: number): Promise<void> {
     return new Promise((resolve) => {
       const cancel = this.#options.clock.after(delayMs, () => this.#interruptPause());

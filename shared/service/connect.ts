@@ -1,6 +1,7 @@
+// Connects to NATS as the settings say, and opens the log on it.
 import { type ConnectionOptions, connect, ErrorCode, type NatsConnection, NatsError } from "nats";
 import type { Logger } from "pino";
-import { stayWithMajority } from "../log/majority.ts";
+import { stayWithMajority } from "../log/nats-failover.ts";
 import { NatsLog } from "../log/nats-log.ts";
 import { SOCKET_OPTIONS, watchNatsSockets } from "../log/nats-sockets.ts";
 import { StreamAdmin } from "../log/stream-admin.ts";
@@ -11,7 +12,7 @@ import { messageOf, UserError } from "../support/errors.ts";
 
 const RETRY_MS = 250;
 /** `sync_interval` and stream metadata came with this release. */
-const OLDEST_SERVER = [2, 10] as const;
+const OLDEST_SERVER = { major: 2, minor: 10 };
 
 export type NatsSettings = Pick<Settings, "nats.url" | "nats.token" | "nats.replicas"> &
   Partial<Pick<Settings, "witness.file">>;
@@ -23,14 +24,21 @@ function serverUrl(text: string): URL {
   return url;
 }
 
+/** A user and password in the URL come first, then `nats.token`. A user without a password is a token. */
+function credentialOptions(url: URL | undefined, tokenSetting: string): ConnectionOptions {
+  const user = decodeURIComponent(url?.username ?? "");
+  const pass = decodeURIComponent(url?.password ?? "");
+  if (pass) return { user, pass };
+  const token = tokenSetting || user;
+  return token ? { token } : {};
+}
+
 function connectionOptions(settings: NatsSettings): ConnectionOptions {
   if (!settings["nats.url"]) throw new UserError("set nats.url to say where NATS is");
   const urls = settings["nats.url"].split(",").map((text) => serverUrl(text.trim()));
-  const [user, pass] = [urls[0]?.username, urls[0]?.password].map((part) => decodeURIComponent(part ?? ""));
-  const token = settings["nats.token"] || user;
   return {
     servers: urls.map((url) => url.host),
-    ...(pass ? { user, pass } : token && { token }),
+    ...credentialOptions(urls[0], settings["nats.token"]),
     ...(urls[0]?.protocol === "tls:" && { tls: {} }),
     name: "matchyard",
     ...SOCKET_OPTIONS,
@@ -44,20 +52,24 @@ function connectionOptions(settings: NatsSettings): ConnectionOptions {
 
 function checkServer({ info }: NatsConnection): void {
   const [major = 0, minor = 0] = (info?.version ?? "").split(".").map(Number);
-  if (major < OLDEST_SERVER[0] || (major === OLDEST_SERVER[0] && minor < OLDEST_SERVER[1])) {
-    throw new UserError(`NATS ${info?.version} cannot fsync each write; use ${OLDEST_SERVER.join(".")} or later`);
+  const oldest = OLDEST_SERVER;
+  if (major < oldest.major || (major === oldest.major && minor < oldest.minor)) {
+    throw new UserError(`NATS ${info?.version} cannot fsync each write; use ${oldest.major}.${oldest.minor} or later`);
   }
   if (!info?.jetstream) throw new UserError("this NATS server has JetStream switched off");
 }
 
 /** Connects, and makes the stream if there has never been one. One that was lost is left for readers to report. */
-export const openLog = (settings: NatsSettings, logger: Logger, signal?: AbortSignal): Promise<NatsLog> =>
-  reachLog(settings, logger, signal, async (log) => {
+export function openLog(settings: NatsSettings, logger: Logger, signal?: AbortSignal): Promise<NatsLog> {
+  return reachLog(settings, logger, signal, async (log) => {
+    // A witness or a snapshot shows that there has been a log.
     if (await readWitness(settings["witness.file"] ?? "")) return;
-    if (!(await new StreamAdmin(log.connection).hasSnapshots())) await log.create(settings["nats.replicas"]);
+    if (await new StreamAdmin(log.connection).hasSnapshots()) return;
+    await log.create(settings["nats.replicas"]);
   });
+}
 
-/** Waits for NATS until `signal` aborts, but not on a mistake. */
+/** Connects without making a stream. It retries until `signal` aborts, but fails at once on a mistake in the set-up. */
 export async function reachLog(
   settings: NatsSettings,
   logger: Logger,
@@ -66,7 +78,8 @@ export async function reachLog(
 ): Promise<NatsLog> {
   const options = connectionOptions(settings);
   watchNatsSockets();
-  for (let complained = false; ; complained = true) {
+  let hasWarned = false;
+  while (true) {
     let connection: NatsConnection | undefined;
     try {
       connection = await connect(options);
@@ -81,7 +94,8 @@ export async function reachLog(
       if (error instanceof NatsError && error.code === ErrorCode.AuthorizationViolation) {
         throw new UserError("NATS refused the credential; check nats.token");
       }
-      if (!complained) logger.warn({ servers: options.servers, cause: messageOf(error) }, "waiting for NATS");
+      if (!hasWarned) logger.warn({ servers: options.servers, cause: messageOf(error) }, "waiting for NATS");
+      hasWarned = true;
       await sleep(systemClock, RETRY_MS, signal);
       if (signal?.aborted) throw new UserError(`cannot reach NATS at ${options.servers}: ${messageOf(error)}`);
     }

@@ -6,10 +6,10 @@ import { messageOf } from "../support/errors.ts";
 export const FAILURE_MUST_LAST_MS = 30_000;
 /** Work that nobody has tried for this long is no longer wanted. */
 export const FORGOTTEN_AFTER_MS = 120_000;
-const LONGEST_CAUSE = 300;
+const MAX_CAUSE_LENGTH = 300;
 
 /** Failures with no success between them. */
-interface Streak {
+interface FailureStreak {
   cause: string;
   firstMs: number;
   lastMs: number;
@@ -18,33 +18,33 @@ interface Streak {
 /** The attempts at one piece of work. */
 export interface Attempts {
   failed(error: unknown): void;
-  /** It has succeeded, or is no longer needed. */
+  /** Call it when the work has succeeded, or is no longer needed. */
   clear(): void;
-  /** Notes how an attempt ends, and passes that on. */
+  /** Records whether the attempt succeeds or fails, and passes its result on. */
   watch<T>(attempt: Promise<T>): Promise<T>;
-  /** Says what is wrong, once the failures have lasted. */
+  /** Says what is wrong, once the failures have lasted for `FAILURE_MUST_LAST_MS`. */
   complaint(): string | undefined;
 }
 
 /**
  * The work of one service that keeps failing. That alone leaves the service ready: one bad object must not cost the
- * others their allocator or their webhook. A service whose whole job fails gives the complaint as its obstacle.
+ * others their allocator or their webhook. A service whose whole job fails gives the complaint as its `notReadyReason`.
  */
 export class FailingWork {
   readonly #clock: Clock;
-  readonly #streaks = new Map<Attempts, Streak>();
+  readonly #streaks = new Map<Attempts, FailureStreak>();
   #failures = 0;
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
-  /** Every failed attempt so far. */
+  /** How many attempts have failed so far. */
   get failures(): number {
     return this.#failures;
   }
 
-  /** One for each piece of work that keeps failing, the oldest first. */
+  /** A sentence for each piece of work that keeps failing, the oldest first. */
   get complaints(): string[] {
     return [...this.#streaks.keys()].flatMap((attempts) => attempts.complaint() ?? []);
   }
@@ -55,11 +55,13 @@ export class FailingWork {
       failed: (error) => {
         const lastMs = this.#clock.monotonic();
         const firstMs = this.#streakOf(attempts)?.firstMs ?? lastMs;
-        const cause = messageOf(error).slice(0, LONGEST_CAUSE).replace(/\s+/g, " ");
+        const cause = messageOf(error).slice(0, MAX_CAUSE_LENGTH).replace(/\s+/g, " ");
         this.#streaks.set(attempts, { cause, firstMs, lastMs });
         this.#failures += 1;
       },
-      clear: () => void this.#streaks.delete(attempts),
+      clear: () => {
+        this.#streaks.delete(attempts);
+      },
       async watch(attempt) {
         try {
           const result = await attempt;
@@ -75,7 +77,7 @@ export class FailingWork {
     return attempts;
   }
 
-  #streakOf(attempts: Attempts): Streak | undefined {
+  #streakOf(attempts: Attempts): FailureStreak | undefined {
     const streak = this.#streaks.get(attempts);
     if (streak && this.#clock.monotonic() - streak.lastMs < FORGOTTEN_AFTER_MS) return streak;
     this.#streaks.delete(attempts);
@@ -83,7 +85,9 @@ export class FailingWork {
   }
 }
 
-function complaintAbout(what: string, streak: Streak | undefined): string | undefined {
-  if (!streak || streak.lastMs - streak.firstMs < FAILURE_MUST_LAST_MS) return undefined;
-  return `${what} has failed for ${Math.round((streak.lastMs - streak.firstMs) / 1000)} s: ${streak.cause}`;
+function complaintAbout(what: string, streak: FailureStreak | undefined): string | undefined {
+  if (!streak) return undefined;
+  const lastedMs = streak.lastMs - streak.firstMs;
+  if (lastedMs < FAILURE_MUST_LAST_MS) return undefined;
+  return `${what} has failed for ${Math.round(lastedMs / 1000)} s: ${streak.cause}`;
 }

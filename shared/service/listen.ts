@@ -9,7 +9,7 @@ export const hostPort = (host: string, port: number): string =>
 export const cannotListen = (host: string, port: number, setting: string, error: unknown): UserError =>
   new UserError(`cannot listen on ${hostPort(host, port)} (${messageOf(error)}); change ${setting}`);
 
-/** Resolves with host:port. An empty host is every address, of IPv6 too if the machine has it. */
+/** Resolves with host:port. An empty host means every address, including IPv6 if the machine has it. */
 export async function listen(server: Server, host: string, port: number, setting: string): Promise<string> {
   await once(server.listen(port, host || undefined), "listening").catch((error: unknown) => {
     throw cannotListen(host, port, setting, error);

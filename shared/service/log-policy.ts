@@ -1,7 +1,7 @@
 import type { PolicyDefinition } from "../domain/policy.ts";
 import type { ServiceContext } from "./service.ts";
 
-/** Logs a service's settings once, at its start, however long the log takes. */
+/** Commits a service's settings to the log at its start, and waits for as long as the log takes. */
 export async function logPolicy<Values>(
   { writer }: Pick<ServiceContext, "writer">,
   policy: PolicyDefinition<Values>,

@@ -1,7 +1,7 @@
 import { type DestinationStream, destination, type Logger, type LoggerOptions, pino } from "pino";
 import { escapeControlsInLines } from "../support/terminal.ts";
 
-/** People read logs in terminals, and JSON leaves DEL, C1 and the marks that reorder text as they are. */
+/** Lines are escaped for terminals, because JSON leaves DEL, C1 controls and bidirectional marks as they are. */
 export const loggerOptions = (level: string): LoggerOptions => ({
   level,
   base: { pid: process.pid },
@@ -12,12 +12,14 @@ const MAX_UNWRITTEN_BYTES = 2 ** 20;
 
 /**
  * Writes each line at once, so that the last ones survive a crash. A full disk must not end a process through its log,
- * so lines that cannot be written wait for the next, up to a limit.
+ * so lines that cannot be written are buffered, up to a limit, and tried again with the next line.
  */
 export function linesTo(fd: number): DestinationStream {
   const stream = destination({ fd, sync: true, maxLength: MAX_UNWRITTEN_BYTES });
-  // Once at its limit, the stream would never try the disk again.
-  return stream.on("error", () => {}).on("drop", () => stream.write(""));
+  stream.on("error", () => {});
+  // With a full buffer the stream drops lines and never tries the disk again. An empty write makes it try.
+  stream.on("drop", () => stream.write(""));
+  return stream;
 }
 
 /** JSON lines on standard error. */

@@ -6,14 +6,15 @@ import type { StateView } from "../domain/state.ts";
 import { reconcile } from "./reconcile.ts";
 import type { RunningService, ServiceContext } from "./service.ts";
 
-/** After a read that was not logged, as when another replica's came first. */
+/** When to look again after a read that was not logged, as when another replica's read came first. */
 const REREAD_MS = 1_000;
 
 const suspectedNodes = (state: StateView): EntityKey[] => Array.from(state.index(suspectsByNode).names(), nodeKey);
 
 /**
- * A runtime's part in a migration verdict. `read` must ask the source of truth, not a cache: it resolves with nothing
- * if the node does not exist, and rejects if that cannot be known.
+ * Reads each node that is under suspicion when a read is due, and logs the result as evidence for the migration
+ * verdict. `read` must ask the source of truth, not a cache. It resolves with undefined if the node does not exist,
+ * and rejects if that cannot be known.
  */
 export function readSuspectedNodes(
   context: Pick<ServiceContext, "reader" | "writer" | "clock" | "logger">,
@@ -36,9 +37,9 @@ export function readSuspectedNodes(
       if (dueMs === undefined || !node) return undefined;
       const readMs = clock.now();
       if (readMs < dueMs) return dueMs;
-      const after = reader.state.versionOf(key);
+      const versionBeforeRead = reader.state.versionOf(key);
       const seen = await read(name);
-      if (seen) await writer.commit(observeNodeRead, { seen: { ...seen, after }, readMs });
+      if (seen) await writer.commit(observeNodeRead, { seen: { ...seen, after: versionBeforeRead }, readMs });
       else await writer.commit(observeNodeGone, { name, uid: node.uid });
       return clock.now() + REREAD_MS;
     },

@@ -1,3 +1,4 @@
+// The control loop: changes in the log put keys on a work queue, and the work for each key acts on the current state.
 import { setMaxListeners } from "node:events";
 import type { EntityKey } from "../domain/keys.ts";
 import type { Controller, WakeAtMs } from "../domain/rule.ts";
@@ -6,7 +7,8 @@ import { commitIfNeeded } from "./commit-if-needed.ts";
 import type { RunningService, ServiceContext } from "./service.ts";
 import { WorkQueue, type WorkQueueOptions } from "./work-queue.ts";
 
-type Context = Pick<ServiceContext, "reader" | "writer" | "clock" | "logger"> & Pick<WorkQueueOptions, "failing">;
+type ControllerContext = Pick<ServiceContext, "reader" | "writer" | "clock" | "logger"> &
+  Pick<WorkQueueOptions, "failing">;
 
 export type Reconciler = Pick<Controller, "subjects" | "affectedBy"> &
   Pick<WorkQueueOptions, "name" | "concurrency" | "work">;
@@ -16,21 +18,16 @@ export interface Reconciling extends RunningService {
 }
 
 /** Keeps something in step with the state. `work` runs only while the reader is current, so never for history. */
-export function reconcile(context: Omit<Context, "writer">, reconciler: Reconciler): Reconciling {
+export function reconcile(context: Omit<ControllerContext, "writer">, reconciler: Reconciler): Reconciling {
   const { reader, clock, logger, failing } = context;
+  const { name, concurrency } = reconciler;
   const work = (key: EntityKey) => (reader.current ? reconciler.work(key) : undefined);
-  const queue = new WorkQueue({
-    clock,
-    logger,
-    failing,
-    name: reconciler.name,
-    concurrency: reconciler.concurrency,
-    work,
-  });
+  const queue = new WorkQueue({ clock, logger, failing, name, concurrency, work });
   const markAll = () => {
-    if (reader.current) for (const key of reconciler.subjects(reader.state)) queue.mark(key);
+    if (!reader.current) return;
+    for (const key of reconciler.subjects(reader.state)) queue.mark(key);
   };
-  const unlisten = [
+  const subscriptions = [
     reader.onCurrent.add(markAll),
     reader.onRecord.add((record) => {
       if (!reader.current) return;
@@ -43,21 +40,23 @@ export function reconcile(context: Omit<Context, "writer">, reconciler: Reconcil
   return {
     queue,
     stop() {
-      for (const stop of unlisten) stop();
+      for (const unsubscribe of subscriptions) unsubscribe();
       return queue.stop();
     },
   };
 }
 
-const DECISIONS_AT_ONCE = 500;
+const MAX_CONCURRENT_DECISIONS = 500;
 
 /** Runs each controller's rule for its subjects, and commits what it decides. */
-export function runControllers(context: Context, controllers: readonly Controller[]): RunningService {
+export function runControllers(context: ControllerContext, controllers: readonly Controller[]): RunningService {
   const stopping = new AbortController();
+  // Each waiting call adds a listener.
   setMaxListeners(0, stopping.signal);
   const running = controllers.map(({ rule, subjects, affectedBy }) => {
     const work = async (key: EntityKey): Promise<WakeAtMs> => {
       const { changes, result } = await commitIfNeeded(context, rule, key, { catchUp: false, signal: stopping.signal });
+      // After a commit, the rule may have a next step to take.
       if (changes.length > 0) reconciling.queue.mark(key);
       return result;
     };
@@ -66,7 +65,7 @@ export function runControllers(context: Context, controllers: readonly Controlle
       subjects,
       affectedBy,
       work,
-      concurrency: DECISIONS_AT_ONCE,
+      concurrency: MAX_CONCURRENT_DECISIONS,
     });
     return reconciling;
   });

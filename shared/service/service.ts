@@ -1,3 +1,4 @@
+// What the launcher gives a service at its start, and what it gets back.
 import type { NatsConnection } from "nats";
 import type { Logger } from "pino";
 import type { Reader } from "../log/reader.ts";
@@ -11,15 +12,15 @@ export interface ServiceContext {
   settings: Settings;
   logger: Logger;
   clock: Clock;
-  /** Caught up before the service starts. Services in one process share it. */
+  /** It is caught up before the service starts. Services in one process share it. */
   reader: Reader;
-  /** The service's own. Whoever started the service stops it afterwards. */
+  /** Each service has its own. Whoever started the service stops it afterwards. */
   writer: Writer;
-  /** Where a fold of the past starts, since the log may have been trimmed. */
+  /** A fold of the past starts from one of these, since the log may have been trimmed. */
   snapshots: Snapshots;
-  /** For what travels beside the log. Nothing that state depends on may. */
+  /** For messages that bypass the log. The state must never depend on one of those. */
   nats: NatsConnection;
-  /** The service's own. Every loop that retries reports here, unless its failure is already an obstacle. */
+  /** Each service has its own. Every loop that retries reports here, unless its failure makes the service not ready. */
   failing: FailingWork;
 }
 

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+
 /** Aborts at the first request to stop. Later ones are ignored, as npm passes on a Ctrl-C that the terminal also sent. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
@@ -5,5 +7,7 @@ export function stopSignal(): AbortSignal {
   return controller.signal;
 }
 
-export const aborted = (signal: AbortSignal): Promise<void> =>
-  new Promise((resolve) => (signal.aborted ? resolve() : signal.addEventListener("abort", () => resolve())));
+/** Resolves once the signal has aborted. */
+export async function aborted(signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await once(signal, "abort");
+}

@@ -1,4 +1,4 @@
-// Certificates from folders, such as mounted Secrets, followed while the server runs.
+// Loads certificates from folders, such as mounted Secrets, and reloads them while the server runs.
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -6,7 +6,7 @@ import { createSecureContext } from "node:tls";
 import type { Logger } from "pino";
 import { messageOf, UserError } from "../support/errors.ts";
 import { sameValue } from "../support/records.ts";
-import type { FailingWork } from "./failing-work.ts";
+import type { Attempts, FailingWork } from "./failing-work.ts";
 
 /** A folder, and the setting that names it. */
 export interface TlsFolder {
@@ -18,7 +18,7 @@ export interface TlsSource extends TlsFolder {
   /** Every .crt or .pem file in it is trusted. With no such file, nobody is. */
   clientCas?: TlsFolder;
   logger: Logger;
-  /** Told of reloads that fail, since the old certificates will expire. */
+  /** Reloads that fail are reported here, since the old certificates will expire. */
   failing?: FailingWork;
   intervalMs?: number;
 }
@@ -29,17 +29,21 @@ export interface TlsOptions {
   ca?: string[];
 }
 
+interface TlsServer {
+  setSecureContext(options: TlsOptions): void;
+}
+
 export interface LiveTls {
-  /** The current ones, to create a server with. Asking for client certificates is up to that server. */
+  /** The current certificates, to create a server with. Asking for client certificates is up to that server. */
   readonly options: TlsOptions;
-  /** Open connections keep the certificates that they began with. */
-  attach(server: { setSecureContext(options: TlsOptions): void }): void;
+  /** Keeps the server's certificates up to date. Open connections keep those that they began with. */
+  attach(server: TlsServer): void;
   stop(): void;
 }
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
 
-/** Each as PEM. Throws on a damaged one, which a TLS context would silently leave out. */
+/** Returns each of the bundle's certificates as PEM. Throws on a damaged one, which TLS would silently skip. */
 export function certificatesIn(bundle: string): string[] {
   const blocks = bundle.match(CERTIFICATE);
   if (!blocks) throw new Error("it holds no PEM certificate");
@@ -53,8 +57,9 @@ async function readPair(directory: string): Promise<TlsOptions> {
 }
 
 function checkPair(pair: TlsOptions): void {
-  // Node takes an empty one for none, and would then fail every handshake.
-  if (!pair.cert || !pair.key) throw new Error(`${pair.cert ? "tls.key" : "tls.crt"} is empty`);
+  // Node treats an empty file as no file, and would then fail every handshake.
+  if (!pair.cert) throw new Error("tls.crt is empty");
+  if (!pair.key) throw new Error("tls.key is empty");
   createSecureContext(pair);
   // OpenSSL compares the two only if they are of one algorithm.
   if (!new X509Certificate(pair.cert).checkPrivateKey(createPrivateKey(pair.key))) {
@@ -62,16 +67,86 @@ function checkPair(pair: TlsOptions): void {
   }
 }
 
-async function readAuthorities(directory: string, skip: (file: string, error: unknown) => void): Promise<string[]> {
+async function readAuthorities(directory: string, onSkip: (path: string, error: unknown) => void): Promise<string[]> {
+  const names = await readdir(directory);
+  const certificateNames = names.filter((name) => /\.(crt|pem)$/i.test(name)).sort();
   const authorities: string[] = [];
-  for (const name of (await readdir(directory)).filter((file) => /\.(crt|pem)$/i.test(file)).sort()) {
+  for (const name of certificateNames) {
+    const path = join(directory, name);
     try {
-      authorities.push(...certificatesIn(await readFile(join(directory, name), "utf8")));
+      authorities.push(...certificatesIn(await readFile(path, "utf8")));
     } catch (error) {
-      skip(join(directory, name), error);
+      onSkip(path, error);
     }
   }
   return authorities;
+}
+
+/** Reads the folders. A fault is logged once for as long as it lasts. */
+class CertificateLoader {
+  readonly #source: TlsSource;
+  readonly #attempts: Attempts | undefined;
+  #earlierFaults = new Set<string>();
+  #faults = new Set<string>();
+  #hasFailed = false;
+
+  constructor(source: TlsSource) {
+    this.#source = source;
+    this.#attempts = source.failing?.attemptsAt(`reloading the certificates of ${source.setting}`);
+  }
+
+  /** What cannot be read stays as it is in `previous`. Without `previous`, that is an error. */
+  async load(previous?: TlsOptions): Promise<TlsOptions> {
+    this.#earlierFaults = this.#faults;
+    this.#faults = new Set();
+    this.#hasFailed = false;
+    const { cert, key } = await this.#loadPair(previous);
+    const ca = await this.#loadAuthorities(previous);
+    if (!this.#hasFailed) this.#attempts?.clear();
+    return ca ? { cert, key, ca } : { cert, key };
+  }
+
+  async #loadPair(previous: TlsOptions | undefined): Promise<TlsOptions> {
+    try {
+      const pair = await readPair(this.#source.directory);
+      const hasChanged = pair.cert !== previous?.cert || pair.key !== previous.key;
+      if (hasChanged) checkPair(pair);
+      return pair;
+    } catch (error) {
+      return this.#fallBackTo(previous, "tls.crt and tls.key", this.#source, error);
+    }
+  }
+
+  async #loadAuthorities(previous: TlsOptions | undefined): Promise<string[] | undefined> {
+    const folder = this.#source.clientCas;
+    if (!folder) return undefined;
+    const onSkip = (path: string, error: unknown) => this.#warnOnce("a client CA file is skipped", path, error);
+    let authorities: string[] | undefined;
+    try {
+      authorities = await readAuthorities(folder.directory, onSkip);
+    } catch (error) {
+      authorities = this.#fallBackTo(previous, "the client CAs", folder, error).ca;
+    }
+    if (authorities?.length === 0)
+      this.#warnOnce("no client is trusted", folder.directory, "no usable .crt or .pem file");
+    return authorities;
+  }
+
+  #fallBackTo(previous: TlsOptions | undefined, what: string, folder: TlsFolder, error: unknown): TlsOptions {
+    const { directory, setting } = folder;
+    if (!previous) throw new UserError(`cannot use ${what} in ${directory} (${messageOf(error)}); check ${setting}`);
+    this.#warnOnce("certificates cannot be reloaded; the old ones stay in use", directory, error);
+    this.#attempts?.failed(error);
+    this.#hasFailed = true;
+    return previous;
+  }
+
+  #warnOnce(message: string, path: string, error: unknown): void {
+    const cause = messageOf(error);
+    const fault = path + cause;
+    this.#faults.add(fault);
+    if (!this.#earlierFaults.has(fault)) this.#source.logger.warn({ path, cause }, message);
+  }
 }
 
 /**
@@ -79,55 +154,20 @@ async function readAuthorities(directory: string, skip: (file: string, error: un
  * Secret's files by swapping a symbolic link, which a watch on the files would miss.
  */
 export async function watchTls(source: TlsSource): Promise<LiveTls> {
-  const { logger, failing, clientCas, intervalMs = 2_000, ...pairFolder } = source;
-  const attempts = failing?.attemptsAt(`reloading the certificates of ${pairFolder.setting}`);
-  const servers: Parameters<LiveTls["attach"]>[0][] = [];
-  let reported = new Set<string>();
-
-  /** With `last`, what cannot be read stays as it was. A fault is logged once for as long as it lasts. */
-  async function load(last?: TlsOptions): Promise<TlsOptions> {
-    const faults = new Set<string>();
-    let hasFailed = false;
-    const warn = (message: string, path: string, error: unknown) => {
-      const cause = messageOf(error);
-      faults.add(path + cause);
-      if (!reported.has(path + cause)) logger.warn({ path, cause }, message);
-    };
-    const keepLast = (what: string, { directory, setting }: TlsFolder, error: unknown): TlsOptions => {
-      if (!last) throw new UserError(`cannot use ${what} in ${directory} (${messageOf(error)}); check ${setting}`);
-      warn("certificates cannot be reloaded; the old ones stay in use", directory, error);
-      attempts?.failed(error);
-      hasFailed = true;
-      return last;
-    };
-    const { cert, key } = await readPair(pairFolder.directory)
-      .then((pair) => {
-        if (pair.cert !== last?.cert || pair.key !== last.key) checkPair(pair);
-        return pair;
-      })
-      .catch((error: unknown) => keepLast("tls.crt and tls.key", pairFolder, error));
-    const ca =
-      clientCas &&
-      (await readAuthorities(clientCas.directory, (file, error) =>
-        warn("a client CA file is skipped", file, error),
-      ).catch((error: unknown) => keepLast("the client CAs", clientCas, error).ca));
-    if (clientCas && ca?.length === 0) warn("no client is trusted", clientCas.directory, "no usable .crt or .pem file");
-    reported = faults;
-    if (!hasFailed) attempts?.clear();
-    return { cert, key, ...(ca && { ca }) };
-  }
-
-  let options = await load();
+  const { logger, directory, intervalMs = 2_000 } = source;
+  const loader = new CertificateLoader(source);
+  const servers: TlsServer[] = [];
+  let options = await loader.load();
   let isStopped = false;
   let timer = setTimeout(reload, intervalMs).unref();
 
   async function reload(): Promise<void> {
-    const next = await load(options);
+    const next = await loader.load(options);
     if (isStopped) return;
     if (!sameValue(next, options)) {
       options = next;
       for (const server of servers) server.setSecureContext(options);
-      logger.info({ path: pairFolder.directory }, "certificates reloaded");
+      logger.info({ path: directory }, "certificates reloaded");
     }
     timer = setTimeout(reload, intervalMs).unref();
   }

@@ -24,7 +24,7 @@ function startQueue(work) {
   return { queue, clock, failing, runs, pass: (durationMs) => time.runFor(durationMs, () => {}) };
 }
 
-test("work that keeps failing is complained of until it succeeds or its queue stops", async () => {
+test("work that keeps failing is reported until it succeeds or its queue stops", async () => {
   const broken = new Set(["gs/default/a", "gs/default/b"]);
   const { queue, failing, pass } = startQueue((_clock, key) => {
     if (broken.has(key)) throw new Error("quota\nexceeded");

@@ -7,14 +7,14 @@ import { queueTally } from "../support/process-counters.ts";
 import type { Attempts, FailingWork } from "./failing-work.ts";
 
 export interface WorkQueueOptions {
-  /** For its metrics. */
+  /** The label of its metrics. */
   name?: string;
   clock: Clock;
   logger: Logger;
-  /** Told of each failure, so that those that last are shown. */
+  /** Each failure is reported here, so that those that last are shown. */
   failing?: FailingWork;
   concurrency: number;
-  /** Brings one subject in step, and says when to look again. If it rejects, it is retried with back-off. */
+  /** Reconciles one key, and says when to look again. If it rejects, it is retried with back-off. */
   work(key: EntityKey): WakeAtMs | Promise<WakeAtMs>;
 }
 
@@ -28,24 +28,25 @@ export const STEP_CHECK_MS = 5_000;
 /** Runs `work` for each key that was marked, never twice at once for one key. Marks that pile up count as one. */
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
-  readonly #tally: ReturnType<typeof queueTally.of>;
-  /** Each with when it was marked. */
+  readonly #counters: ReturnType<typeof queueTally.of>;
+  /** The keys that are waiting, each with the monotonic time at which it was marked. */
   readonly #marked = new Map<EntityKey, number>();
   readonly #active = new Map<EntityKey, Promise<void>>();
+  /** For each key that is to be marked later, the function that cancels its timer. */
   readonly #timers = new Map<EntityKey, () => void>();
   readonly #failures = new Map<EntityKey, { count: number; attempts: Attempts | undefined }>();
   #cancelDrain: (() => void) | undefined;
   #cancelStepCheck: (() => void) | undefined;
-  /** The lowest offset of the wall clock at which a long timer was set. */
-  #leastOffsetMs = Infinity;
+  /** The lowest of the wall clock's offsets at which a long timer was set. */
+  #lowestOffsetMs = Infinity;
   #stopped = false;
 
   constructor(options: WorkQueueOptions) {
     this.#options = options;
-    this.#tally = queueTally.of(options.name ?? "other");
+    this.#counters = queueTally.of(options.name ?? "other");
   }
 
-  /** Keys that are waiting or being worked on. */
+  /** How many keys are waiting or being worked on. */
   get size(): number {
     return this.#marked.size + this.#active.size;
   }
@@ -54,8 +55,8 @@ export class WorkQueue {
     if (this.#stopped) return;
     if (!this.#marked.has(key)) {
       this.#marked.set(key, this.#options.clock.monotonic());
-      this.#tally.added += 1;
-      this.#tally.depth += 1;
+      this.#counters.added += 1;
+      this.#counters.depth += 1;
     }
     this.#scheduleDrain();
   }
@@ -65,7 +66,7 @@ export class WorkQueue {
     this.#stopped = true;
     this.#cancelDrain?.();
     this.#cancelStepCheck?.();
-    this.#tally.depth -= this.#marked.size;
+    this.#counters.depth -= this.#marked.size;
     this.#marked.clear();
     for (const { attempts } of this.#failures.values()) attempts?.clear();
     for (const cancel of this.#timers.values()) cancel();
@@ -75,25 +76,28 @@ export class WorkQueue {
   #scheduleDrain(): void {
     this.#cancelDrain ??= this.#options.clock.after(0, () => {
       this.#cancelDrain = undefined;
-      const nowMs = this.#options.clock.monotonic();
-      for (const [key, markedMs] of this.#marked) {
-        if (this.#active.size >= this.#options.concurrency) break;
-        if (this.#active.has(key)) continue;
-        this.#marked.delete(key);
-        this.#tally.depth -= 1;
-        this.#tally.begun += 1;
-        this.#tally.waitedMs += Math.max(0, nowMs - markedMs);
-        this.#active.set(
-          key,
-          this.#run(key).finally(() => this.#finish(key, nowMs)),
-        );
-      }
+      this.#drain();
     });
   }
 
+  /** Starts the work for as many waiting keys as the concurrency allows. */
+  #drain(): void {
+    const nowMs = this.#options.clock.monotonic();
+    for (const [key, markedMs] of this.#marked) {
+      if (this.#active.size >= this.#options.concurrency) break;
+      if (this.#active.has(key)) continue;
+      this.#marked.delete(key);
+      this.#counters.depth -= 1;
+      this.#counters.begun += 1;
+      this.#counters.waitedMs += Math.max(0, nowMs - markedMs);
+      const running = this.#run(key).finally(() => this.#finish(key, nowMs));
+      this.#active.set(key, running);
+    }
+  }
+
   #finish(key: EntityKey, beganMs: number): void {
-    this.#tally.ended += 1;
-    this.#tally.workedMs += this.#options.clock.monotonic() - beganMs;
+    this.#counters.ended += 1;
+    this.#counters.workedMs += this.#options.clock.monotonic() - beganMs;
     this.#active.delete(key);
     if (this.#marked.size > 0) this.#scheduleDrain();
   }
@@ -113,7 +117,7 @@ export class WorkQueue {
     this.#failures.get(key)?.attempts?.clear();
     this.#failures.delete(key);
     if (wakeAtMs === undefined || this.#stopped) return;
-    // The time may have been worked out on either side of a step.
+    // If the wall clock stepped during the work, `wakeAtMs` may be from either side of the step. So work it out again.
     if (Math.abs(wallOffsetOf(clock) - offsetMs) > STEP_MS) return this.mark(key);
     const delayMs = Math.max(1, wakeAtMs - clock.now());
     this.#markAfter(key, delayMs);
@@ -122,12 +126,11 @@ export class WorkQueue {
 
   #retry(key: EntityKey, error: unknown): void {
     const { logger, failing } = this.#options;
-    const { count, attempts } = this.#failures.get(key) ?? {
-      count: 0,
-      attempts: failing?.attemptsAt(`work on ${key}`),
-    };
+    const earlier = this.#failures.get(key);
+    const count = earlier?.count ?? 0;
+    const attempts = earlier?.attempts ?? failing?.attemptsAt(`work on ${key}`);
     this.#failures.set(key, { count: count + 1, attempts });
-    this.#tally.retried += 1;
+    this.#counters.retried += 1;
     attempts?.failed(error);
     if (error instanceof UserError) logger.warn({ key, cause: messageOf(error) }, "work failed; retrying");
     else logger.error({ key, err: error }, "work failed; retrying");
@@ -135,22 +138,24 @@ export class WorkQueue {
   }
 
   #markAfter(key: EntityKey, delayMs: number): void {
-    this.#timers.set(
-      key,
-      this.#options.clock.after(delayMs, () => this.mark(key)),
-    );
+    const cancel = this.#options.clock.after(delayMs, () => this.mark(key));
+    this.#timers.set(key, cancel);
   }
 
   /** Timers run on the monotonic clock, so they would be late for their deadlines after a step forwards. */
   #watchForStep(offsetMs: number): void {
     const { clock } = this.#options;
-    this.#leastOffsetMs = Math.min(this.#leastOffsetMs, offsetMs);
+    this.#lowestOffsetMs = Math.min(this.#lowestOffsetMs, offsetMs);
     this.#cancelStepCheck ??= clock.after(STEP_CHECK_MS, () => {
-      const leastOffsetMs = this.#leastOffsetMs;
-      this.#leastOffsetMs = Infinity;
+      const lowestOffsetMs = this.#lowestOffsetMs;
+      this.#lowestOffsetMs = Infinity;
       this.#cancelStepCheck = undefined;
-      if (wallOffsetOf(clock) - leastOffsetMs > STEP_MS) for (const key of this.#timers.keys()) this.mark(key);
-      else if (this.#timers.size > 0) this.#watchForStep(leastOffsetMs);
+      const hasSteppedForwards = wallOffsetOf(clock) - lowestOffsetMs > STEP_MS;
+      if (hasSteppedForwards) {
+        for (const key of this.#timers.keys()) this.mark(key);
+      } else if (this.#timers.size > 0) {
+        this.#watchForStep(lowestOffsetMs);
+      }
     });
   }
 }

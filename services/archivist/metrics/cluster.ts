@@ -2,7 +2,7 @@ import { serversByNode } from "../../../shared/domain/indexes.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { Reader } from "../../../shared/log/reader.ts";
 import { MetricFamilies } from "../../../shared/service/metrics.ts";
-import { Activity } from "./activity.ts";
+import { EventCounters } from "./events.ts";
 import { describeAutoscalers, describeFleets } from "./fleets.ts";
 import { describeServers, describeSuspicions } from "./servers.ts";
 
@@ -15,9 +15,9 @@ const SERVERS_PER_NODE = [...Array(17).keys(), 32, 40, 50, 60, 70, 80, 90, 100, 
 export class ClusterMetrics {
   readonly stop: () => void;
   readonly #reader: Reader;
-  readonly #running = new MetricFamilies();
-  readonly #activity = new Activity(this.#running);
-  readonly #serversPerNode = this.#running.histogram(
+  readonly #cumulative = new MetricFamilies();
+  readonly #eventCounters = new EventCounters(this.#cumulative);
+  readonly #serversPerNode = this.#cumulative.histogram(
     "agones_gameservers_node_count",
     "Servers on a node, observed for each node at each scrape.",
     SERVERS_PER_NODE,
@@ -25,26 +25,27 @@ export class ClusterMetrics {
 
   constructor(reader: Reader) {
     this.#reader = reader;
-    // History is not news: counted now, it would show as a burst that never was.
+    // Records from before the reader caught up are not counted: they would show as a burst that never happened.
     this.stop = reader.onRecord.add((record) => {
-      if (reader.current) this.#activity.observe(reader.state, record);
+      if (reader.current) this.#eventCounters.observe(reader.state, record);
     });
   }
 
   async text(): Promise<string> {
     const { state } = this.#reader;
     // Gauges are made anew for each scrape, so nothing that was deleted can linger in them.
-    const present = new MetricFamilies();
+    const gauges = new MetricFamilies();
     for (const describe of [describeFleets, describeAutoscalers, describeServers, describeSuspicions]) {
-      describe(state, present);
+      describe(state, gauges);
     }
-    this.#describeNodes(state, present);
-    this.#activity.dropDeletedFleets(state);
-    return (await Promise.all([present.text(), this.#running.text()])).join("");
+    this.#describeNodes(state, gauges);
+    this.#eventCounters.dropDeletedFleets(state);
+    const texts = await Promise.all([gauges.text(), this.#cumulative.text()]);
+    return texts.join("");
   }
 
-  #describeNodes(state: StateView, present: MetricFamilies): void {
-    const nodes = present.gauge("agones_nodes_count", "Nodes without and with game servers.", ["empty"]);
+  #describeNodes(state: StateView, gauges: MetricFamilies): void {
+    const nodes = gauges.gauge("agones_nodes_count", "Nodes without and with game servers.", ["empty"]);
     for (const empty of ["true", "false"]) nodes.set({ empty }, 0);
     for (const { name } of state.all("node")) {
       const servers = state.index(serversByNode).of(name).size;

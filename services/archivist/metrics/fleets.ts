@@ -1,3 +1,4 @@
+// Gauges of fleets and autoscalers. Those named agones_* are the ones that Agones serves.
 import { NOT_EVALUATED } from "../../../shared/domain/autoscalers.ts";
 import { fleetConditions } from "../../../shared/domain/fleet-conditions.ts";
 import { inventoryOf } from "../../../shared/domain/fleet-inventory.ts";
@@ -5,11 +6,11 @@ import { type Aggregate, fleetStatus, serverCountsOf } from "../../../shared/dom
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { MetricFamilies } from "../../../shared/service/metrics.ts";
 
-const FLEET = ["name", "namespace"] as const;
-const AUTOSCALER = ["name", "fleet_name", "namespace"] as const;
+const FLEET_LABELS = ["name", "namespace"] as const;
+const AUTOSCALER_LABELS = ["name", "fleet_name", "namespace"] as const;
 
 /** Prometheus stores doubles, so totals beyond 2^53 are rounded here, and only here. */
-const partsOf = (total: Aggregate) =>
+const valuesByType = (total: Aggregate) =>
   Object.entries({
     allocated_count: Number(total.allocatedCount),
     allocated_capacity: Number(total.allocatedCapacity),
@@ -18,12 +19,24 @@ const partsOf = (total: Aggregate) =>
   });
 
 export function describeFleets(state: StateView, families: MetricFamilies): void {
-  const typed = [...FLEET, "type"] as const;
-  const replicas = families.gauge("agones_fleets_replicas_count", "A fleet's servers, and how many it wants.", typed);
-  const rollout = families.gauge("agones_fleet_rollout_percent", "The active set's size, and the fleet's goal.", typed);
-  const counters = families.gauge("agones_fleet_counters", "A fleet's counters, added up.", [...typed, "counter"]);
-  const lists = families.gauge("agones_fleet_lists", "A fleet's lists, added up.", [...typed, "list"]);
-  const stuck = families.gauge("matchyard_fleet_stuck", "1 while a fleet's new servers fail to become Ready.", FLEET);
+  const withType = [...FLEET_LABELS, "type"] as const;
+  const replicas = families.gauge(
+    "agones_fleets_replicas_count",
+    "A fleet's servers, and how many it wants.",
+    withType,
+  );
+  const rollout = families.gauge(
+    "agones_fleet_rollout_percent",
+    "The active set's size, and the fleet's goal.",
+    withType,
+  );
+  const counters = families.gauge("agones_fleet_counters", "A fleet's counters, added up.", [...withType, "counter"]);
+  const lists = families.gauge("agones_fleet_lists", "A fleet's lists, added up.", [...withType, "list"]);
+  const stuck = families.gauge(
+    "matchyard_fleet_stuck",
+    "1 while a fleet's new servers fail to become Ready.",
+    FLEET_LABELS,
+  );
   for (const fleet of state.all("fleet")) {
     const { name, namespace, desiredReplicas } = fleet;
     const status = fleetStatus(state, fleet);
@@ -38,20 +51,22 @@ export function describeFleets(state: StateView, families: MetricFamilies): void
     const { active } = inventoryOf(state, fleet);
     rollout.set({ name, namespace, type: "current_replicas" }, active ? serverCountsOf(state, active).replicas : 0);
     rollout.set({ name, namespace, type: "desired_replicas" }, desiredReplicas);
-    const isStuck = fleetConditions(state, fleet).some((it) => it.type === "Progressing" && it.status === "False");
+    const isStuck = fleetConditions(state, fleet).some(
+      (condition) => condition.type === "Progressing" && condition.status === "False",
+    );
     stuck.set({ name, namespace }, Number(isStuck));
     for (const [counter, total] of Object.entries(status.counters ?? {})) {
-      for (const [type, value] of partsOf(total)) counters.set({ name, namespace, counter, type }, value);
+      for (const [type, value] of valuesByType(total)) counters.set({ name, namespace, counter, type }, value);
     }
     for (const [list, total] of Object.entries(status.lists ?? {})) {
-      for (const [type, value] of partsOf(total)) lists.set({ name, namespace, list, type }, value);
+      for (const [type, value] of valuesByType(total)) lists.set({ name, namespace, list, type }, value);
     }
   }
 }
 
 export function describeAutoscalers(state: StateView, families: MetricFamilies): void {
-  const gauge = (name: string, help: string, ...more: "type"[]) =>
-    families.gauge(`agones_fleet_autoscalers_${name}`, help, [...AUTOSCALER, ...more]);
+  const gauge = (name: string, help: string, ...extraLabels: "type"[]) =>
+    families.gauge(`agones_fleet_autoscalers_${name}`, help, [...AUTOSCALER_LABELS, ...extraLabels]);
   const limits = gauge("buffer_limits", "A Buffer policy's least and most replicas.", "type");
   const size = gauge("buffer_size", "A Buffer policy's buffer, as a count or a percentage.", "type");
   const current = gauge("current_replicas_count", "The fleet's size, as the autoscaler last saw it.");

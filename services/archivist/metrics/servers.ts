@@ -1,3 +1,4 @@
+// Gauges of game servers: their states, their players, and suspected migrations.
 import { FLEET_LABEL } from "../../../shared/agones/names.ts";
 import { type GameServer, type ServerState, serverStateSchema } from "../../../shared/domain/entities.ts";
 import { groupedBy } from "../../../shared/domain/indexes.ts";
@@ -7,8 +8,8 @@ import type { Index, IndexDefinition, StateView } from "../../../shared/domain/s
 import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
 import { own } from "../../../shared/support/records.ts";
 
-export const STATES = serverStateSchema.options;
-export const BY_FLEET = ["fleet_name", "namespace"] as const;
+export const SERVER_STATES = serverStateSchema.options;
+export const FLEET_LABEL_NAMES = ["fleet_name", "namespace"] as const;
 
 export type FleetLabels = {
   fleet_name: string;
@@ -20,8 +21,9 @@ export const fleetLabelsOf = ({ labels, namespace }: GameServer): FleetLabels =>
   namespace,
 });
 
-export const idOf = ({ fleet_name, namespace }: FleetLabels): string => `${namespace}/${fleet_name}`;
+export const fleetIdOf = ({ fleet_name, namespace }: FleetLabels): string => `${namespace}/${fleet_name}`;
 
+/** Counts each fleet's servers by state as they change, so that a scrape need not visit every server. */
 class StateCounts implements Index<GameServer> {
   readonly groups = new Map<string, { labels: FleetLabels; size: number; counts: Map<ServerState, number> }>();
 
@@ -31,12 +33,12 @@ class StateCounts implements Index<GameServer> {
     if (before) this.#count(before, -1);
   }
 
-  #count(server: GameServer, step: number): void {
+  #count(server: GameServer, delta: number): void {
     const labels = fleetLabelsOf(server);
-    const id = idOf(labels);
+    const id = fleetIdOf(labels);
     const group = this.groups.get(id) ?? { labels, size: 0, counts: new Map() };
-    group.counts.set(server.state, (group.counts.get(server.state) ?? 0) + step);
-    group.size += step;
+    group.counts.set(server.state, (group.counts.get(server.state) ?? 0) + delta);
+    group.size += delta;
     if (group.size === 0) this.groups.delete(id);
     else this.groups.set(id, group);
   }
@@ -46,14 +48,17 @@ const stateCounts: IndexDefinition<"gs", StateCounts> = { kind: "gs", create: ()
 const withPlayers = groupedBy("gs", (server) => server.players && "players");
 
 export function describeServers(state: StateView, families: MetricFamilies): void {
-  const count = families.gauge("agones_gameservers_count", "Servers now in each state.", ["type", ...BY_FLEET]);
+  const count = families.gauge("agones_gameservers_count", "Servers now in each state.", [
+    "type",
+    ...FLEET_LABEL_NAMES,
+  ]);
   for (const { name, namespace } of state.all("fleet")) {
-    for (const type of STATES) count.set({ type, fleet_name: name, namespace }, 0);
+    for (const type of SERVER_STATES) count.set({ type, fleet_name: name, namespace }, 0);
   }
   for (const { labels, counts } of state.index(stateCounts).groups.values()) {
-    for (const type of STATES) count.set({ type, ...labels }, counts.get(type) ?? 0);
+    for (const type of SERVER_STATES) count.set({ type, ...labels }, counts.get(type) ?? 0);
   }
-  const perServer = ["name", ...BY_FLEET] as const;
+  const perServer = ["name", ...FLEET_LABEL_NAMES] as const;
   const connected = families.gauge("agones_gameserver_player_connected_total", "Players on a server.", perServer);
   const free = families.gauge("agones_gameserver_player_capacity_total", "Free player slots on a server.", perServer);
   for (const server of state.index(withPlayers).of("players").values()) {
@@ -69,7 +74,9 @@ export function describeSuspicions(state: StateView, families: MetricFamilies): 
   const servers = families.gauge("matchyard_suspected_servers", "Servers whose address is in doubt.", ["kind"]);
   for (const kind of ["missing", "changed"]) servers.set({ kind }, 0);
   for (const node of suspects.names()) {
-    for (const { suspicion } of suspects.of(node).values()) if (suspicion) servers.inc({ kind: suspicion.kind });
+    for (const { suspicion } of suspects.of(node).values()) {
+      if (suspicion) servers.inc({ kind: suspicion.kind });
+    }
   }
   families.gauge("matchyard_suspected_nodes", "Nodes with a server under suspicion.").set(suspects.size);
   families

@@ -1,17 +1,19 @@
 import { MetricFamilies } from "../../../shared/service/metrics.ts";
+import type { StoreUsage } from "../rules/budget.ts";
 
-export interface StoreFigures {
+export interface StoreStats {
   /** Undefined until it has been measured. */
-  usage: { logBytes: number; snapshotBytes: number } | undefined;
+  usage: StoreUsage | undefined;
   /** Infinity if there is none. */
   budgetBytes: number;
+  /** How many trims the budget has forced. */
   budgetTrims: number;
-  /** Undefined while the log is whole. */
+  /** How far back the log reaches. Undefined until it has been trimmed. */
   historyMs: number | undefined;
 }
 
 /** What the archivist knows of NATS's storage. */
-export function storeMetrics({ usage, budgetBytes, budgetTrims, historyMs }: StoreFigures): Promise<string> {
+export function storeMetrics({ usage, budgetBytes, budgetTrims, historyMs }: StoreStats): Promise<string> {
   const families = new MetricFamilies();
   const used = families.gauge("matchyard_store_bytes", "What one NATS server holds for Matchyard.", ["part"]);
   if (usage) {

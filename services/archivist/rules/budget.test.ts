@@ -21,6 +21,6 @@ test.each([
   ["the snapshots alone are over budget", at(5, 9), 0.1, 9, 0, false],
 ])("whether a snapshot is needed when %s", (_when, stored, log, snapshots, grown, isNeeded) => {
   const usage = { logBytes: log * MB, snapshotBytes: snapshots * MB };
-  const occasion = { usage, budgetBytes: 8 * MB, grownBytes: grown * MB, first: 5, position: 10 };
-  expect(budgetNeedsSnapshot(stored, occasion)).toBe(isNeeded);
+  const status = { usage, budgetBytes: 8 * MB, grownBytes: grown * MB, first: 5, position: 10 };
+  expect(budgetNeedsSnapshot(stored, status)).toBe(isNeeded);
 });

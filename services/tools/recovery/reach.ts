@@ -1,3 +1,4 @@
+// Gives a recovery access to NATS, also when the local stack is not running.
 import { existsSync } from "node:fs";
 import type { Logger } from "pino";
 import { DEFAULT_SETTINGS, type Settings } from "../../../shared/settings/settings.ts";
@@ -7,17 +8,19 @@ import { lockFolder } from "../launcher/up/lock.ts";
 import { runningNatsUrl, runOwnNats } from "../launcher/up/own-nats.ts";
 import { stackSettings } from "../launcher/up/settings.ts";
 
-export interface Place {
+export interface NatsLocation {
+  /** The settings that the user gave. */
   given: Partial<Settings>;
+  /** The data folder. */
   data: string;
-  /** The data folder need not exist. */
+  /** If true, the data folder need not exist. */
   mayBeNew: boolean;
   logger: Logger;
 }
 
 /** Runs `work` with settings that lead to NATS: the one given, or the data folder's own, started if need be. */
-export async function withNats(place: Place, work: (settings: Settings) => Promise<void>): Promise<void> {
-  const { given, data, mayBeNew, logger } = place;
+export async function withNats(location: NatsLocation, work: (settings: Settings) => Promise<void>): Promise<void> {
+  const { given, data, mayBeNew, logger } = location;
   const layout = layoutOf(data);
   if (given["nats.url"]) {
     return work({

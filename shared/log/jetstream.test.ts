@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { majorityHeardAgoMs } from "./leader.ts";
+import { majorityHeardAgoMs } from "./jetstream.ts";
 
 const heard = (seconds) => ({ active: seconds * 1e9, current: seconds < 2 });
 const NEVER = { active: 0, current: false };

@@ -6,40 +6,44 @@ import { fleetKey } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { FoldedCommit, FoldedRecord } from "../../../shared/log/fold.ts";
 import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
-import { BY_FLEET, type FleetLabels, fleetLabelsOf, idOf, STATES } from "./servers.ts";
+import { FLEET_LABEL_NAMES, type FleetLabels, fleetIdOf, fleetLabelsOf, SERVER_STATES } from "./servers.ts";
 
-const STATE_SECONDS = Array.from({ length: 15 }, (_, power) => 2 ** power);
-/** These start at 0, since a series that is born at 1 shows no increase. Any other cause is counted too. */
+const STATE_DURATION_BUCKETS = Array.from({ length: 15 }, (_, power) => 2 ** power);
+/** These start at 0, since a series that first appears at 1 shows no increase. Any other cause is counted too. */
 const USUAL_CAUSES = ["GameCrashed", "HealthCheckFailed", "NodeMigration", "PodDeleted", "PodFailed"];
 
 /** Counts what the log's records say has happened. */
-export class Activity {
+export class EventCounters {
   readonly #transitions;
   readonly #allocations;
   readonly #stateDuration;
-  readonly #tries;
+  readonly #allocationAttempts;
   readonly #unhealthy;
   readonly #migration: Partial<Record<Event["type"], { inc(): void }>>;
   readonly #commits;
   readonly #voidCommits;
-  /** The fleets that have series, by `idOf`. */
+  /** The fleets that have series, by `fleetIdOf`. */
   readonly #fleets = new Map<string, FleetLabels>();
 
   constructor(families: MetricFamilies) {
-    const typed = ["type", ...BY_FLEET] as const;
-    this.#transitions = families.counter("agones_gameservers_total", "Servers that entered each state.", typed);
+    const stateLabelNames = ["type", ...FLEET_LABEL_NAMES] as const;
+    this.#transitions = families.counter(
+      "agones_gameservers_total",
+      "Servers that entered each state.",
+      stateLabelNames,
+    );
     this.#allocations = families.counter(
       "agones_gameservers_allocations_total",
       "Servers that became Allocated, by any route.",
-      BY_FLEET,
+      FLEET_LABEL_NAMES,
     );
     this.#stateDuration = families.histogram(
       "agones_gameserver_state_duration",
       "Seconds that a server spent in the state it left.",
-      STATE_SECONDS,
-      typed,
+      STATE_DURATION_BUCKETS,
+      stateLabelNames,
     );
-    this.#tries = families.histogram(
+    this.#allocationAttempts = families.histogram(
       "agones_gameserver_allocations_retry_total",
       "Tries that a successful allocation took.",
       [1, 2, 3, 4, 5],
@@ -62,23 +66,24 @@ export class Activity {
     // A record has one writer.
     const writer = commits[0]?.commit.by;
     if (writer === undefined) return;
-    let lost = 0;
+    let voidCount = 0;
     for (const folded of commits) {
       if (folded.counted) this.#observeCommit(state, folded, timeMs);
-      else lost += 1;
+      else voidCount += 1;
     }
     this.#commits.inc({ writer }, commits.length);
-    this.#voidCommits.inc({ writer }, lost);
+    this.#voidCommits.inc({ writer }, voidCount);
   }
 
   /** Drops the series of fleets that are gone and have left no server behind. */
   dropDeletedFleets(state: StateView): void {
     for (const [id, labels] of this.#fleets) {
       const key = fleetKey(labels.namespace, labels.fleet_name);
-      if (labels.fleet_name === NONE || state.fleet(key) || state.index(serversByFleet).of(key).size > 0) continue;
+      if (labels.fleet_name === NONE || state.fleet(key)) continue;
+      if (state.index(serversByFleet).of(key).size > 0) continue;
       this.#fleets.delete(id);
       this.#allocations.remove(labels);
-      for (const type of STATES) {
+      for (const type of SERVER_STATES) {
         this.#transitions.remove({ type, ...labels });
         this.#stateDuration.remove({ type, ...labels });
       }
@@ -93,7 +98,7 @@ export class Activity {
       const after = change.after as GameServer;
       this.#migration[event.type]?.inc();
       if (event.type === "Allocated" && event.via === "allocator") {
-        this.#tries.observe({ status: "Success" }, (commit.attempt ?? 0) + 1);
+        this.#allocationAttempts.observe({ status: "Success" }, (commit.attempt ?? 0) + 1);
       }
       if (before.state === after.state) continue;
       this.#observeTransition(state, before, after.state, timeMs);
@@ -105,13 +110,13 @@ export class Activity {
 
   #observeTransition(state: StateView, before: GameServer, entered: ServerState, timeMs: number): void {
     const labels = fleetLabelsOf(before);
-    const id = idOf(labels);
+    const id = fleetIdOf(labels);
     if (!this.#fleets.has(id)) {
-      // Here as well as at a scrape, so that the series stay bounded where nobody scrapes.
+      // This is done here as well as at a scrape, so that the series stay bounded where nobody scrapes.
       this.dropDeletedFleets(state);
       this.#fleets.set(id, labels);
       this.#allocations.inc(labels, 0);
-      for (const type of STATES) this.#transitions.inc({ type, ...labels }, 0);
+      for (const type of SERVER_STATES) this.#transitions.inc({ type, ...labels }, 0);
     }
     this.#transitions.inc({ type: entered, ...labels });
     if (entered === "Allocated") this.#allocations.inc(labels);

@@ -2,9 +2,9 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
 import { givenEvents, START_MS, serverApplied } from "../../test/support/world.ts";
-import { BATCH_WINDOW_MS } from "./batch-window.ts";
 import { MemoryLog } from "./memory-log.ts";
 import { Reader } from "./reader.ts";
+import { BATCH_WINDOW_MS } from "./write-pacing.ts";
 import { Writer } from "./writer.ts";
 
 /** When each record was written and how many commits it has, if one call is made at each of these times. */

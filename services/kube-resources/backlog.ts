@@ -1,3 +1,4 @@
+// What is waiting for the sync: objects that are behind the log, and callers who wait until one has caught up.
 import { Gauge, Registry } from "prom-client";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { Clock } from "../../shared/support/clock.ts";
@@ -38,13 +39,47 @@ export class Backlog {
     this.#entries.set(key, entry);
   }
 
-  /** Call before looking at a resource. Call the result once its object shows what was seen then. */
+  /** Call this before a sync step, and the returned function if the step succeeds. Changes since then stay pending. */
   begin(key: EntityKey): () => void {
     const changes = this.#entries.get(key)?.changes;
     return () => {
       const isCurrent = this.#entries.get(key)?.changes === changes;
       this.#entries.delete(key);
       if (!isCurrent) this.add(key);
+    };
+  }
+}
+
+/** Callers who wait until a resource and its object are in step. */
+export class Waiters {
+  readonly #clock: Clock;
+  readonly #waiting = new Map<EntityKey, Set<() => void>>();
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** Resolves once a sync step that begins from now on finds or leaves them in step, or else after `withinMs`. */
+  add(key: EntityKey, withinMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      const waiting = this.#waiting.get(key) ?? new Set();
+      const release = () => {
+        cancel();
+        const wasWaiting = waiting.delete(release);
+        if (wasWaiting && waiting.size === 0) this.#waiting.delete(key);
+        resolve();
+      };
+      const cancel = this.#clock.after(withinMs, release);
+      waiting.add(release);
+      this.#waiting.set(key, waiting);
+    });
+  }
+
+  /** Call this before a sync step, and the returned function if the step succeeds. Later callers go on waiting. */
+  begin(key: EntityKey): () => void {
+    const waiting = [...(this.#waiting.get(key) ?? [])];
+    return () => {
+      for (const release of waiting) release();
     };
   }
 }

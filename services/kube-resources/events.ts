@@ -9,16 +9,16 @@ import { messageOf } from "../../shared/support/errors.ts";
 import { digest } from "../../shared/support/random.ts";
 import { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import { KINDS, resourceAt, syncedKind } from "./rules/kinds.ts";
-import { type Notice, noticeOf } from "./rules/notices.ts";
+import { eventObject, type KubeEvent, kubeEventOf } from "./rules/kube-events.ts";
 
-/** Of each queue. Events are a courtesy: the log has them all, and `matchyard explain` shows them. */
-const MAX_WAITING = 2_000;
+/** For each queue. Further Events are dropped, which loses nothing: `matchyard explain` shows them from the log. */
+const MAX_PENDING = 2_000;
 const EVENTS_PER_SECOND = 25;
 const RETRY_MS = 500;
 /** How long an Event waits for its object to be made, or for the API server. */
 const GIVE_UP_AFTER_MS = 60_000;
 
-interface Waiting extends Notice {
+interface PendingEvent extends KubeEvent {
   /** The same for every replica, so that an Event is made once. */
   id: string;
   timeMs: number;
@@ -31,37 +31,31 @@ export function recordEvents({ reader, clock, logger, failing }: ServiceContext,
   const stopping = new AbortController();
   const { signal } = stopping;
   const attempts = failing.attemptsAt("writing Events");
-  const pacer = new RateLimiter(clock, EVENTS_PER_SECOND);
+  const rateLimiter = new RateLimiter(clock, EVENTS_PER_SECOND);
   // Two queues, so that a fleet's routine start-up cannot crowd out an incident.
-  const urgent = new Set<Waiting>();
-  const routine = new Set<Waiting>();
-  const writing = new Map<Set<Waiting>, Promise<void>>();
+  const urgent = new Set<PendingEvent>();
+  const routine = new Set<PendingEvent>();
+  const draining = new Map<Set<PendingEvent>, Promise<void>>();
 
-  /** False if it is worth another try. */
-  async function write({ key, id, timeMs, ...notice }: Waiting): Promise<boolean> {
+  /** Resolves with false if the Event should be tried again. */
+  async function write({ key, id, timeMs, ...content }: PendingEvent): Promise<boolean> {
     const resource = resourceAt(reader.state, key);
-    if (!resource?.object) return !resource;
+    if (!resource) return true;
+    if (!resource.object) return false;
     const { name, namespace } = resource;
-    const time = new Date(timeMs).toISOString();
-    const body = {
-      metadata: { name: `${name}.${id}` },
-      involvedObject: {
-        apiVersion: KINDS[syncedKind(key)].type.root.replace("/apis/", ""),
-        kind: VIEW_KINDS[syncedKind(key)].kind,
-        namespace,
-        name,
-        uid: resource.object.uid,
-      },
-      source: { component: "matchyard" },
-      firstTimestamp: time,
-      lastTimestamp: time,
-      count: 1,
-      ...notice,
+    const involved = {
+      apiVersion: KINDS[syncedKind(key)].type.root.replace("/apis/", ""),
+      kind: VIEW_KINDS[syncedKind(key)].kind,
+      namespace,
+      name,
+      uid: resource.object.uid,
     };
-    await pacer.turn(signal);
+    const body = eventObject(involved, id, timeMs, content);
+    await rateLimiter.turn(signal);
     try {
       await client.request(pathOf(EVENTS, namespace), { method: "POST", body, signal });
     } catch (error) {
+      // A 409 means that another replica has made this Event.
       if (!hasStatus(error, 409)) logger.debug({ key, cause: messageOf(error) }, "cannot write an Event");
       if (!hasStatus(error, 403, 404, 409, 422)) {
         attempts.failed(error);
@@ -72,11 +66,12 @@ export function recordEvents({ reader, clock, logger, failing }: ServiceContext,
     return true;
   }
 
-  async function drain(queue: Set<Waiting>): Promise<void> {
+  async function drain(queue: Set<PendingEvent>): Promise<void> {
     while (queue.size > 0 && !signal.aborted) {
-      for (const waiting of queue) {
+      for (const pending of queue) {
         if (signal.aborted) return;
-        if ((await write(waiting)) || clock.monotonic() > waiting.giveUpAtMs) queue.delete(waiting);
+        const isFinished = await write(pending);
+        if (isFinished || clock.monotonic() > pending.giveUpAtMs) queue.delete(pending);
       }
       await sleep(clock, RETRY_MS, signal);
     }
@@ -84,20 +79,19 @@ export function recordEvents({ reader, clock, logger, failing }: ServiceContext,
 
   const unlisten = reader.onRecord.add((record) => {
     const leftMs = record.timeMs + GIVE_UP_AFTER_MS - clock.now();
-    // What an adoption logs happened long ago, and Agones has told of it.
+    // What an adoption logs happened long ago, and Agones has written Events for it.
     if (leftMs < 0 || isAdopting(reader.state)) return;
     const giveUpAtMs = clock.monotonic() + Math.min(leftMs, GIVE_UP_AFTER_MS);
     for (const [index, change] of changesOf(record).entries()) {
-      const notice = noticeOf(change);
-      if (!notice) continue;
-      const queue = notice.type === "Warning" || notice.reason.startsWith("Migration") ? urgent : routine;
+      const event = kubeEventOf(change);
+      if (!event) continue;
+      const isUrgent = event.type === "Warning" || event.reason.startsWith("Migration");
+      const queue = isUrgent ? urgent : routine;
       const id = Buffer.from(digest(`${record.id} ${index}`)).toString("hex");
-      if (queue.size < MAX_WAITING) queue.add({ ...notice, id, timeMs: record.timeMs, giveUpAtMs });
-      if (!writing.has(queue))
-        writing.set(
-          queue,
-          drain(queue).finally(() => writing.delete(queue)),
-        );
+      if (queue.size < MAX_PENDING) queue.add({ ...event, id, timeMs: record.timeMs, giveUpAtMs });
+      if (draining.has(queue)) continue;
+      const drained = drain(queue).finally(() => draining.delete(queue));
+      draining.set(queue, drained);
     }
   });
 
@@ -105,7 +99,7 @@ export function recordEvents({ reader, clock, logger, failing }: ServiceContext,
     async stop() {
       unlisten();
       stopping.abort();
-      await Promise.all(writing.values());
+      await Promise.all(draining.values());
     },
   };
 }

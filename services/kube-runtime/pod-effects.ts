@@ -7,49 +7,51 @@ import { observePodRefused } from "../../shared/domain/observe.ts";
 import type { WakeAtMs } from "../../shared/domain/rule.ts";
 import { isAdopting } from "../../shared/domain/takeover.ts";
 import { hasStatus, KubeError } from "../../shared/kube/client.ts";
-import { type RuntimeContext, report } from "../../shared/kube/context.ts";
+import { type KubeContext, readPod, report } from "../../shared/kube/context.ts";
 import type { Informer } from "../../shared/kube/informer.ts";
 import type { KubePod } from "../../shared/kube/kube-pod.ts";
 import { oneLine } from "../../shared/kube/pod-facts.ts";
-import { readPod, reportPod } from "../../shared/kube/pod-reports.ts";
+import { reportPod } from "../../shared/kube/pod-reports.ts";
 import { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import { buildPod } from "./rules/build-pod.ts";
-import { adviceFor, isRefusal } from "./rules/refusal.ts";
+import { adviceFor, isRefusal } from "./rules/missing-pod.ts";
 
-const SECOND_OPINION_MS = 500;
-/** While another pod holds the name. The watch usually tells of its end sooner. */
-const NAME_TAKEN_MS = 10_000;
+/** A pod is sent twice before its refusal is logged. This is the pause in between. */
+const RETRY_REFUSED_MS = 500;
+/** How often to retry while another pod holds the name. The watch usually reports that pod's deletion sooner. */
+const RETRY_NAME_TAKEN_MS = 10_000;
 
 /** Creates and deletes pods, as the log asks. */
 export class PodEffects {
-  readonly #context: RuntimeContext;
-  readonly #mirror: Informer<KubePod>;
-  readonly #pacer: RateLimiter;
+  readonly #context: KubeContext;
+  readonly #informer: Informer<KubePod>;
+  readonly #rateLimiter: RateLimiter;
   /** The UIDs of servers whose pod has been refused once. */
-  readonly #refused = new Map<EntityKey, string>();
+  readonly #refusedOnce = new Map<EntityKey, string>();
 
-  constructor(context: RuntimeContext, mirror: Informer<KubePod>) {
+  constructor(context: KubeContext, informer: Informer<KubePod>) {
     this.#context = context;
-    this.#mirror = mirror;
-    this.#pacer = new RateLimiter(context.clock, context.settings["kube.writesPerSecond"]);
+    this.#informer = informer;
+    this.#rateLimiter = new RateLimiter(context.clock, context.settings["kube.writesPerSecond"]);
   }
 
   async work(key: EntityKey): Promise<WakeAtMs> {
-    if (this.#due(key)) await this.#pacer.turn(this.#context.signal);
+    if (this.#pendingWrite(key)) await this.#rateLimiter.turn(this.#context.signal);
     // The log may have moved on during the wait.
-    const effect = this.#due(key);
-    if (!effect) this.#refused.delete(key);
-    return effect?.();
+    const write = this.#pendingWrite(key);
+    if (!write) this.#refusedOnce.delete(key);
+    return write?.();
   }
 
-  #due(key: EntityKey): (() => Promise<WakeAtMs>) | undefined {
+  #pendingWrite(key: EntityKey): (() => Promise<WakeAtMs>) | undefined {
     const { reader, signal } = this.#context;
     const server = reader.state.server(key);
     if (!server || !reader.current || signal.aborted || isAdopting(reader.state)) return undefined;
     const { pod, object, namespace, name } = server;
     if (pod && podMustGo(server) && !pod.terminating) return () => this.#delete(server, pod.uid);
-    // A watched pod of this name is either about to be logged or someone else's, and its next change is awaited.
-    if (!object || !hasObject(server) || !needsPod(server) || this.#mirror.get(namespace, name)) return undefined;
+    if (!object || !hasObject(server) || !needsPod(server)) return undefined;
+    // A cached pod of this name is either about to be logged or someone else's. Its next change queues the key again.
+    if (this.#informer.get(namespace, name)) return undefined;
     return () => this.#create(server, object.uid);
   }
 
@@ -61,7 +63,7 @@ export class PodEffects {
       pod = await client.request<KubePod>(pathOf(PODS, server.namespace), { method: "POST", body, signal });
     } catch (error) {
       if (error instanceof KubeError && (error.reason === "AlreadyExists" || isRefusal(error))) {
-        return this.#settleRefusal(server, error);
+        return this.#handleRefusal(server, error);
       }
       throw error;
     }
@@ -69,8 +71,11 @@ export class PodEffects {
     return undefined;
   }
 
-  /** Quota is checked before the name, so another replica's pod for this very server can be what fills it. */
-  async #settleRefusal(server: GameServer, error: KubeError): Promise<WakeAtMs> {
+  /**
+   * Kubernetes checks quota before the name, so the pod that fills the quota may be the one that another replica made
+   * for this very server. So an existing pod is looked for whatever the error says.
+   */
+  async #handleRefusal(server: GameServer, error: KubeError): Promise<WakeAtMs> {
     const context = this.#context;
     const { clock, logger, reader } = context;
     const { key, uid } = server;
@@ -79,11 +84,11 @@ export class PodEffects {
       await reportPod(context, server, existing);
       if (reader.state.server(key)?.pod) return undefined;
       logger.warn({ key, podUid: existing.metadata.uid }, "another pod has this server's name; waiting");
-      return clock.now() + NAME_TAKEN_MS;
+      return clock.now() + RETRY_NAME_TAKEN_MS;
     }
-    if (!isRefusal(error) || this.#refused.get(key) !== uid) {
-      this.#refused.set(key, uid);
-      return clock.now() + SECOND_OPINION_MS;
+    if (!isRefusal(error) || this.#refusedOnce.get(key) !== uid) {
+      this.#refusedOnce.set(key, uid);
+      return clock.now() + RETRY_REFUSED_MS;
     }
     const message = oneLine(error.message) + adviceFor(error.message);
     logger.warn({ key, cause: message }, "the pod was refused");

@@ -13,19 +13,25 @@ export const start: StartService = async (context) => {
   const client = new KubeClient(settings);
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
-  const runtime = { ...context, client, signal: stopping.signal };
+  const kubeContext = { ...context, client, signal: stopping.signal };
   let nodes: RunningService | undefined;
   let pods: RunningService | undefined;
-  const begun = isBlankBesidePods(runtime).then((isLost) => {
-    if (isLost) context.reader.condemn(BLANK_BESIDE_PODS);
-    else if (!stopping.signal.aborted) [nodes, pods] = [followNodes(runtime), followPods(runtime)];
+  const started = isBlankBesidePods(kubeContext).then((isLost) => {
+    if (isLost) {
+      context.reader.condemn(BLANK_BESIDE_PODS);
+    } else if (!stopping.signal.aborted) {
+      nodes = followNodes(kubeContext);
+      pods = followPods(kubeContext);
+    }
   });
   return {
-    notReadyReason: () =>
-      nodes ? (nodes.notReadyReason?.() ?? pods?.notReadyReason?.()) : "the pods have not been listed yet",
+    notReadyReason() {
+      if (!nodes) return "the pods have not been listed yet";
+      return nodes.notReadyReason?.() ?? pods?.notReadyReason?.();
+    },
     metrics: async () => (await pods?.metrics?.()) ?? "",
     async stop() {
-      const stopped = Promise.all([begun, nodes?.stop(), pods?.stop()]);
+      const stopped = Promise.all([started, nodes?.stop(), pods?.stop()]);
       stopping.abort();
       await stopped;
       client.close();

@@ -3,7 +3,7 @@ import { ROLE, ROLE_LABEL } from "../../shared/agones/names.ts";
 import { isLive } from "../../shared/domain/game-server.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { WakeAtMs } from "../../shared/domain/rule.ts";
-import { type RuntimeContext, report } from "../../shared/kube/context.ts";
+import { type KubeContext, report } from "../../shared/kube/context.ts";
 import { Informer } from "../../shared/kube/informer.ts";
 import { type KubePod, slimPod } from "../../shared/kube/kube-pod.ts";
 import type { KubeNode } from "../../shared/kube/node-facts.ts";
@@ -11,14 +11,14 @@ import { PodReports, reportPod } from "../../shared/kube/pod-reports.ts";
 import type { RunningService } from "../../shared/service/service.ts";
 import { wallTimeOf } from "../../shared/support/wall-time.ts";
 import { Causes } from "./causes.ts";
-import { follow, keyOf, reportObject } from "./follow.ts";
+import { keyOf, reportObject, startRecorder } from "./recorder.ts";
 import { isMigration } from "./rules/cause.ts";
-import { recordMissedEnding, recordServer, type Scene, setOf, statusOf } from "./rules/servers.ts";
+import { type ArrivalFacts, recordMissedEnding, recordServer, setOf, statusOf } from "./rules/servers.ts";
 import { controllerOf, type Sighting } from "./rules/sighting.ts";
 
-/** Each kind has its own watch, so news of one moment comes in any order. This long is given for the rest of it. */
-const STRAGGLERS_MS = 2_000;
-const LOOK_AGAIN_MS = 100;
+/** Each kind has its own watch, so changes that belong together arrive in any order. They are awaited for this long. */
+const RELATED_CHANGES_WITHIN_MS = 2_000;
+const RECHECK_MS = 100;
 
 const hasEnded = (pod: KubePod | undefined): boolean =>
   !pod ||
@@ -26,13 +26,13 @@ const hasEnded = (pod: KubePod | undefined): boolean =>
   ["Failed", "Succeeded"].includes(pod.status?.phase ?? "") ||
   (pod.status?.containerStatuses ?? []).some(({ state }) => state?.terminated);
 
-/** A member's pod template is logged with its set, and is most of the object. */
+/** Drops the pod template of a set's member. It is most of the object, and is logged with the set. */
 const slimServer = (server: KubeObject): KubeObject =>
   controllerOf(server, "GameServerSet") ? { ...server, spec: { ...server.spec, template: undefined } } : server;
 
 /** Records GameServers with their Pods, and what Agones says of their endings. */
 export function recordServers(
-  context: RuntimeContext,
+  context: KubeContext,
   { nodes, sets }: { nodes: Informer<KubeNode>; sets: Informer<KubeObject> },
   othersListed: Promise<unknown>,
 ): RunningService {
@@ -43,47 +43,49 @@ export function recordServers(
   const podReports = new PodReports(context, pods);
   const podEndedMs = new Map<EntityKey, number>();
 
-  function scene(server: KubeObject): Scene {
+  function captureOnArrival(server: KubeObject): ArrivalFacts {
     const { address, nodeName } = statusOf(server);
-    const listed = nodes.get(undefined, nodeName)?.status?.addresses;
+    const nodeAddresses = nodes.get(undefined, nodeName)?.status?.addresses;
     return {
       podHadEnded: hasEnded(pods.get(server.metadata.namespace, server.metadata.name)),
-      addressWasOff: listed?.every((each) => each.address !== address) ?? false,
+      addressWasOff: nodeAddresses?.every((each) => each.address !== address) ?? false,
     };
   }
 
-  /** Its set, its node or Agones's reason is still to come. */
-  function waitFor(sighting: Sighting, arrivedMs: number): WakeAtMs {
+  /** Returns when to try again, if the server's set, its node or Agones's reason for its ending is still to come. */
+  function waitForRelatedChanges(observed: Sighting, arrivedMs: number): WakeAtMs {
     const { state } = reader;
-    const { key, object } = sighting;
+    const { key, object } = observed;
     const logged = state.server(key);
     const owner = controllerOf(object, "GameServerSet");
     const status = statusOf(object);
-    const lacksSet = !logged && owner && !setOf(state, sighting);
+    const lacksSet = !logged && owner && !setOf(state, observed);
     const lacksNode = !state.nodeNamed(status.nodeName) && nodes.get(undefined, status.nodeName);
     const setIsComing = lacksSet && sets.get(object.metadata.namespace, owner.name)?.metadata.uid === owner.uid;
-    if (lacksNode || setIsComing) return clock.now() + LOOK_AGAIN_MS;
+    if (lacksNode || setIsComing) return clock.now() + RECHECK_MS;
     const lacksCause = status.state === "Unhealthy" && (!logged || isLive(logged)) && !causes.of(object.metadata.uid);
-    const untilMs = arrivedMs + STRAGGLERS_MS;
-    return (lacksSet || lacksCause) && clock.monotonic() < untilMs ? wallTimeOf(clock, untilMs) : undefined;
+    if (!lacksSet && !lacksCause) return undefined;
+    const untilMs = arrivedMs + RELATED_CHANGES_WITHIN_MS;
+    return clock.monotonic() < untilMs ? wallTimeOf(clock, untilMs) : undefined;
   }
 
-  async function record(sighting: Sighting & Scene, arrivedMs: number): Promise<WakeAtMs> {
-    const wakeAtMs = waitFor(sighting, arrivedMs);
+  async function record(observed: Sighting & ArrivalFacts, arrivedMs: number): Promise<WakeAtMs> {
+    const wakeAtMs = waitForRelatedChanges(observed, arrivedMs);
     if (wakeAtMs !== undefined) return wakeAtMs;
-    const { key, object, podHadEnded } = sighting;
+    const { key, object, podHadEnded } = observed;
     const logged = reader.state.server(key);
     const cause = causes.of(object.metadata.uid);
     const pod = pods.get(object.metadata.namespace, object.metadata.name);
-    // A crash is told before the ending that it caused, and a pod that Agones deleted after it.
+    // A crash is logged before the ending that it caused. A pod that Agones deleted is logged after the ending.
     const isCrash = podHadEnded && !isMigration(cause) && statusOf(object).state === "Unhealthy";
     if (logged && pod && (isCrash || !hasEnded(pod))) await reportPod(context, logged, pod);
-    return reportObject(context, recordServer, { ...sighting, cause });
+    return reportObject(context, recordServer, { ...observed, cause });
   }
 
-  async function afterwards(key: EntityKey): Promise<WakeAtMs> {
+  async function afterRecording(key: EntityKey): Promise<WakeAtMs> {
     const server = reader.state.server(key);
-    const heldUntilMs = (podEndedMs.get(key) ?? -Infinity) + STRAGGLERS_MS;
+    // The end of a pod is held back for a moment, in case it is the result of an ending that is still to arrive.
+    const heldUntilMs = (podEndedMs.get(key) ?? -Infinity) + RELATED_CHANGES_WITHIN_MS;
     if (server && isLive(server) && clock.monotonic() < heldUntilMs) return wallTimeOf(clock, heldUntilMs);
     podEndedMs.delete(key);
     await causes.explain(key);
@@ -97,26 +99,32 @@ export function recordServers(
     await podReports.work(key);
   }
 
-  // The servers are listed last, so that their scenes are complete.
-  const listed = Promise.all([othersListed, pods.start(), causes.mirror.start()]).then(() =>
+  // The servers are listed last, because `captureOnArrival` reads the other informers.
+  const listed = Promise.all([othersListed, pods.start(), causes.informer.start()]).then(() =>
     context.signal.aborted ? undefined : servers.start(),
   );
-  const following = follow(context, {
-    ...{ kind: "gs", type: GAME_SERVERS, mirror: servers, listed },
-    gist: (server) => `${server.status?.state} ${server.status?.address} ${server.metadata.deletionTimestamp}`,
-    ...{ scene, record, beforeGone, afterwards },
+  const recorder = startRecorder(context, {
+    kind: "gs",
+    type: GAME_SERVERS,
+    informer: servers,
+    listed,
+    coalesceKey: (server) => `${server.status?.state} ${server.status?.address} ${server.metadata.deletionTimestamp}`,
+    captureOnArrival,
+    record,
+    beforeGone,
+    afterRecording,
   });
-  causes.onNews.add((key) => following.queue.mark(key));
+  causes.onCause.add((key) => recorder.queue.mark(key));
   pods.onChange.add(({ item, deleted }) => {
     const key = keyOf("gs", item.metadata);
     if ((deleted || hasEnded(item)) && !podEndedMs.has(key)) podEndedMs.set(key, clock.monotonic());
-    following.queue.mark(key);
+    recorder.queue.mark(key);
   });
   return {
-    notReadyReason: () => pods.notReadyReason ?? causes.mirror.notReadyReason ?? servers.notReadyReason,
+    notReadyReason: () => pods.notReadyReason ?? causes.informer.notReadyReason ?? servers.notReadyReason,
     async stop() {
       causes.stop();
-      await Promise.all([following.stop(), servers.stop(), pods.stop(), causes.mirror.stop()]);
+      await Promise.all([recorder.stop(), servers.stop(), pods.stop(), causes.informer.stop()]);
     },
   };
 }

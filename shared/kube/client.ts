@@ -10,14 +10,14 @@ import { requestTally } from "../support/process-counters.ts";
 
 const REQUEST_TIMEOUT_MS = 15_000;
 /** Tokens and certificates rotate on disk, and reading them for every request would be wasteful. */
-const CREDENTIALS_LAST_MS = 30_000;
+const CREDENTIALS_TTL_MS = 30_000;
 /** An idle connection may have died in silence, and each dead one would cost a request its whole deadline. */
 const POOLING = { keepAlive: true, timeout: 20_000 };
 
-/** A refusal by the API server. `status` is 0 if no answer came, in which case a write may have happened. */
+/** A request that failed. `status` is 0 if no response came, in which case a write may still have happened. */
 export class KubeError extends UserError {
   readonly status: number;
-  /** The API server's word, such as `AlreadyExists` or `Conflict`. */
+  /** The `reason` of the API server's Status object, such as `AlreadyExists` or `Conflict`. */
   readonly reason: string;
   readonly retryAfterMs: number;
 
@@ -38,30 +38,37 @@ export interface KubeRequest {
   /** A PATCH is always a merge patch. */
   body?: unknown;
   signal?: AbortSignal;
-  /** For the whole exchange, the body included. */
+  /** Covers the whole request, including reading the response's body. */
   timeoutMs?: number;
 }
 
-/** The slower, exact parser is needed only where a number may be too long for the built-in one. */
-export const parseObject = (json: string): unknown =>
-  /[:[,]\s*-?\d{16}/.test(json) ? parseJson(json) : JSON.parse(json);
+/** The server's URL, and the credentials and TLS options that go with it. */
+interface Connection {
+  server: string;
+  options: RequestOptions;
+}
+
+const LONG_NUMBER = /[:[,]\s*-?\d{16}/;
+
+/** Uses the slower, exact parser only if the text has a number that the built-in one might round. */
+export const parseObject = (json: string): unknown => (LONG_NUMBER.test(json) ? parseJson(json) : JSON.parse(json));
 
 function loadConfig(file: string): KubeConfig {
   const config = new KubeConfig();
   try {
-    // Never the library's own search, which ends in whatever cluster the user last worked with.
+    // The library's own search is avoided, because it ends in whatever cluster the user last worked with.
     if (file) config.loadFromFile(file);
     else if (process.env.KUBECONFIG) config.loadFromDefault();
     else if (process.env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
   } catch (error) {
-    // Only the first line: a parser's excerpt of the file could hold a key.
+    // Only the first line is shown, because the parser's excerpt of the file could hold a key.
     throw new UserError(`cannot read the kubeconfig: ${messageOf(error).split("\n")[0]}`);
   }
   if (!config.getCurrentCluster()) throw new UserError("set kube.config or KUBECONFIG, or run this service in a pod");
   return config;
 }
 
-async function refusalOf(response: IncomingMessage): Promise<KubeError> {
+async function errorFrom(response: IncomingMessage): Promise<KubeError> {
   const body = await text(response);
   let status: unknown;
   try {
@@ -79,16 +86,16 @@ async function refusalOf(response: IncomingMessage): Promise<KubeError> {
   );
 }
 
-/** Raw JSON to and from the API server. The library's typed models would drop the fields that they do not know. */
+/** Exchanges raw JSON with the API server. The library's typed models would drop the fields that they do not know. */
 export class KubeClient {
-  readonly #file: string;
+  readonly #configFile: string;
   readonly #agents = { "https:": new Agent(POOLING), "http:": new HttpAgent(POOLING) };
-  #access: Promise<{ server: string; options: RequestOptions }> | undefined;
-  #accessUntilMs = 0;
+  #connection: Promise<Connection> | undefined;
+  #connectionExpiresMs = 0;
 
   constructor(settings: Pick<Settings, "kube.config">) {
-    this.#file = settings["kube.config"];
-    loadConfig(this.#file);
+    this.#configFile = settings["kube.config"];
+    loadConfig(this.#configFile);
   }
 
   close(): void {
@@ -97,10 +104,11 @@ export class KubeClient {
 
   async request<Result>(path: string, request: KubeRequest = {}): Promise<Result> {
     const response = await this.open(path, request);
-    return parseObject(await text(response).catch(unanswered)) as Result;
+    const body = await text(response).catch(throwNoResponse);
+    return parseObject(body) as Result;
   }
 
-  /** A live read. Resolves with nothing only if the API server says that this very object does not exist. */
+  /** A live read. Resolves with undefined only if the API server says that this very object does not exist. */
   async find<Result>(path: string, signal?: AbortSignal): Promise<Result | undefined> {
     try {
       return await this.request<Result>(path, { signal });
@@ -118,13 +126,14 @@ export class KubeClient {
       return await this.#send(path, request);
     } catch (error) {
       if (!hasStatus(error, 401)) throw error;
-      this.#accessUntilMs = 0;
+      // The token may have been rotated, so load it again and retry once.
+      this.#connectionExpiresMs = 0;
       return this.#send(path, request);
     }
   }
 
-  async #loadAccess() {
-    const config = loadConfig(this.#file);
+  async #loadConnection(): Promise<Connection> {
+    const config = loadConfig(this.#configFile);
     const options: RequestOptions = {};
     await config.applyToHTTPSOptions(options);
     const cluster = config.getCurrentCluster();
@@ -133,17 +142,23 @@ export class KubeClient {
     return { server: cluster?.server ?? "", options };
   }
 
-  async #send(path: string, { method = "GET", query = {}, body, signal, timeoutMs = REQUEST_TIMEOUT_MS }: KubeRequest) {
-    if (!this.#access || performance.now() >= this.#accessUntilMs) {
-      this.#access = this.#loadAccess();
-      this.#accessUntilMs = performance.now() + CREDENTIALS_LAST_MS;
+  #currentConnection(): Promise<Connection> {
+    if (!this.#connection || performance.now() >= this.#connectionExpiresMs) {
+      this.#connection = this.#loadConnection();
+      this.#connectionExpiresMs = performance.now() + CREDENTIALS_TTL_MS;
     }
-    const { server, options } = await this.#access.catch((error: unknown) => {
-      this.#accessUntilMs = 0;
-      return unanswered(error);
+    return this.#connection.catch((error: unknown) => {
+      this.#connectionExpiresMs = 0;
+      return throwNoResponse(error);
     });
+  }
+
+  async #send(path: string, { method = "GET", query = {}, body, signal, timeoutMs = REQUEST_TIMEOUT_MS }: KubeRequest) {
+    const { server, options } = await this.#currentConnection();
     const url = new URL(server.replace(/\/$/, "") + path);
-    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== undefined) url.searchParams.set(name, value);
+    }
     const payload = body === undefined ? undefined : Buffer.from(stringifyJson(body));
     const contentType = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const headers = {
@@ -152,30 +167,36 @@ export class KubeClient {
       "user-agent": "matchyard",
       ...(payload && { "content-type": contentType, "content-length": payload.length }),
     };
-    const [send, agent] =
-      url.protocol === "http:" ? [httpRequest, this.#agents["http:"]] : [httpsRequest, this.#agents["https:"]];
+    const isPlainHttp = url.protocol === "http:";
+    const send = isPlainHttp ? httpRequest : httpsRequest;
+    const agent = this.#agents[isPlainHttp ? "http:" : "https:"];
     const outgoing = send(url, { agent, ...options, method, headers, signal });
     const deadline = setTimeout(() => outgoing.destroy(new Error(`nothing within ${timeoutMs} ms`)), timeoutMs);
     // A fault after the headers also ends the response, and is reported from there.
-    outgoing.on("error", () => {}).on("close", () => clearTimeout(deadline));
+    outgoing.on("error", () => {});
+    outgoing.on("close", () => clearTimeout(deadline));
     const sentMs = performance.now();
     const [response] = (await once(outgoing.end(payload), "response").catch((error: unknown) => {
-      count(method, path, 0, sentMs);
-      return unanswered(error);
+      countRequest(method, path, 0, sentMs);
+      return throwNoResponse(error);
     })) as [IncomingMessage];
-    count(method, path, response.statusCode ?? 0, sentMs);
-    if ((response.statusCode ?? 0) >= 300) throw await refusalOf(response).catch(unanswered);
+    const status = response.statusCode ?? 0;
+    countRequest(method, path, status, sentMs);
+    if (status >= 300) throw await errorFrom(response).catch(throwNoResponse);
     return response;
   }
 }
 
-function count(method: string, path: string, status: number, sentMs: number): void {
-  const [, resource = "other"] = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/[^/]+)?\/([^/?]+)/.exec(path) ?? [];
-  const tally = requestTally.of(`${method} ${resource} ${status}`);
-  tally.count += 1;
-  tally.tookMs += performance.now() - sentMs;
+/** Captures the resource's plural, such as `pods` in `/api/v1/namespaces/default/pods/a`. */
+const RESOURCE_IN_PATH = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/[^/]+)?\/([^/?]+)/;
+
+function countRequest(method: string, path: string, status: number, sentMs: number): void {
+  const resource = RESOURCE_IN_PATH.exec(path)?.[1] ?? "other";
+  const counters = requestTally.of(`${method} ${resource} ${status}`);
+  counters.count += 1;
+  counters.tookMs += performance.now() - sentMs;
 }
 
-function unanswered(error: unknown): never {
+function throwNoResponse(error: unknown): never {
   throw new KubeError(0, `the Kubernetes API did not answer: ${messageOf(error)}`);
 }

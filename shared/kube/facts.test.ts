@@ -1,10 +1,9 @@
 import { expect, test } from "vitest";
-import { isRefusal } from "../../services/kube-runtime/rules/refusal.ts";
 import { readyServer, START_MS, World } from "../../test/support/world.ts";
 import { SIDECAR_NAME } from "../agones/names.ts";
 import { isPodOf, slimPod } from "./kube-pod.ts";
 import { nodeObservation, slimNode } from "./node-facts.ts";
-import { podObservation, startTrouble } from "./pod-facts.ts";
+import { podObservation, whyCannotStart } from "./pod-facts.ts";
 
 const at = (seconds) => new Date(START_MS + seconds * 1000).toISOString();
 /** Its game started at 0 s, and called Ready at 10 s. */
@@ -76,7 +75,7 @@ test("a pod that waits says what for", () => {
   const conditions = [{ type: "PodScheduled", status: "False", message: "no free ports" }];
   expect(seen(starting, { spec: { nodeName: undefined }, conditions }).unschedulable).toBe("no free ports");
   const waiting = (reason) =>
-    startTrouble(podWith({ game: { state: { waiting: { reason, message: "no such tag" } } } }));
+    whyCannotStart(podWith({ game: { state: { waiting: { reason, message: "no such tag" } } } }));
   expect(waiting("ErrImagePull")).toBe("game: ErrImagePull: no such tag");
   expect(waiting("PodInitializing")).toBeUndefined();
 });
@@ -110,16 +109,4 @@ test.each([
 ])("the taint %s counts as a cordon: %s", (key, isCordon) => {
   const node = slimNode({ metadata: { name: "n", uid: "u", resourceVersion: "7" }, spec: { taints: [{ key }] } });
   expect(nodeObservation(node).unschedulable).toBe(isCordon);
-});
-
-test.each([
-  [422, 'Pod "a" is invalid', true],
-  [403, 'pods "a" is forbidden: exceeded quota: q', true],
-  [403, 'pods "a" is forbidden: error looking up service account n/s: serviceaccount "s" not found', false],
-  [403, 'pods "a" is forbidden: status unknown for quota: q', false],
-  [429, "too many requests", false],
-  [500, "failed calling webhook", false],
-  [0, "no answer", false],
-])("%i %s is a refusal: %s", (status, message, expected) => {
-  expect(isRefusal({ status, message })).toBe(expected);
 });

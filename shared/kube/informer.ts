@@ -19,18 +19,18 @@ export interface InformerOptions<Item> {
   /** Drops what the caller has no use for, to save memory. */
   slim?(item: Item): Item;
   pageSize?: number;
-  /** A watch is renewed after between this and twice this, which also bounds how long a silent one goes unnoticed. */
+  /** A watch lasts between this and twice this. That also bounds how long a dead connection goes unnoticed. */
   watchSeconds?: number;
 }
 
 /** An object with another UID under the same name comes as a deletion and then an addition. */
 export interface InformerChange<Item> {
   item: Item;
-  /** It was seen deleted, or is absent from a fresh list. `item` is the last that was known of it. */
+  /** The watch reported its deletion, or a fresh list lacks it. `item` is then its last known version. */
   deleted: boolean;
 }
 
-interface Page<Item> {
+interface ListPage<Item> {
   metadata: { resourceVersion: string; continue?: string };
   items: Item[];
 }
@@ -41,55 +41,68 @@ type WatchEvent<Item> =
 
 const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 5_000;
-/** How much later than the API server we give up on a watch. */
-const DEADLINE_SLACK = 1.2;
-/** A resumed watch begins with what it missed. */
+/** Our own deadline for a watch, as a multiple of the time after which the API server should have ended it. */
+const WATCH_DEADLINE_FACTOR = 1.2;
+/** A resumed watch first delivers the changes that it missed, so for this long they may be old. */
 const CATCH_UP_MS = 1_000;
+/** A watch that ends sooner than this, without any event, is counted as short in the metrics. */
 const SHORT_WATCH_MS = 1_000;
+const LIST_TIMEOUT_MS = 60_000;
 
-const idOf = (namespace: string | undefined, name: string): string => `${namespace ?? ""}/${name}`;
+const cacheKey = (namespace: string | undefined, name: string): string => `${namespace ?? ""}/${name}`;
+
+/** The API server has forgotten our version (410), or has not reached it, as happens after a restore of etcd. */
+const needsNewList = (error: unknown): boolean =>
+  hasStatus(error, 410) || /too large resource version/i.test(messageOf(error));
+
+/** Exponential back-off with jitter, unless the API server has asked for a longer wait. */
+function retryDelayMs(earlierFailures: number, error: unknown): number {
+  const ceilingMs = Math.min(FIRST_RETRY_MS * 2 ** earlierFailures, LONGEST_RETRY_MS);
+  const backOffMs = ceilingMs * (0.5 + Math.random() / 2);
+  return Math.max(backOffMs, error instanceof KubeError ? error.retryAfterMs : 0);
+}
 
 /**
- * A copy of one type's objects, kept by listing and then watching, through any error. It may always be behind, so an
+ * A cache of one type's objects, kept by listing and then watching, through any error. It may always be behind, so an
  * object's absence from it proves nothing: read live before concluding that something is gone.
  */
 export class Informer<Item extends KubeObject<unknown, unknown>> {
   /** Listeners should only enqueue. */
   readonly onChange = new Listeners<InformerChange<Item>>();
   readonly #options: InformerOptions<Item>;
-  readonly #tally: ReturnType<typeof mirrorTally.of>;
-  readonly #items = new Map<string, Item>();
+  readonly #counters: ReturnType<typeof mirrorTally.of>;
+  readonly #cache = new Map<string, Item>();
   readonly #stopping = new AbortController();
   readonly #listed = deferred();
   /** Everything up to this version has been seen. */
   #version: string | undefined;
-  #fault: string | undefined = "not listed yet";
+  #lastError: string | undefined = "not listed yet";
   #behindUntilMs = 0;
-  /** Whether the last watch brought anything, if only a bookmark. */
-  #wasHeard = false;
+  /** A bookmark counts as an event. */
+  #lastWatchHadEvents = false;
   #running: Promise<void> | undefined;
 
   constructor(options: InformerOptions<Item>) {
     this.#options = options;
-    this.#tally = mirrorTally.of(options.type.plural);
+    this.#counters = mirrorTally.of(options.type.plural);
   }
 
-  /** Why the copy is stale, if it is known to be. */
+  /** Why the cache is stale, if it is known to be. */
   get notReadyReason(): string | undefined {
-    return this.#fault && `cannot watch ${this.#options.type.plural}: ${this.#fault}`;
+    return this.#lastError && `cannot watch ${this.#options.type.plural}: ${this.#lastError}`;
   }
 
   /** Whether a change that arrives now may have been made long ago. */
   get isBehind(): boolean {
-    return this.#fault !== undefined || this.#options.clock.monotonic() < this.#behindUntilMs;
+    return this.#lastError !== undefined || this.#options.clock.monotonic() < this.#behindUntilMs;
   }
 
   get(namespace: string | undefined, name: string): Item | undefined {
-    return this.#items.get(idOf(namespace, name));
+    return this.#cache.get(cacheKey(namespace, name));
   }
 
   values(): IterableIterator<Item> {
-    return this.#items.values();
+    return this.#cache.values();
   }
 
   /** Resolves after the first whole list, however long the API server is away, or when stopped. */
@@ -103,71 +116,71 @@ export class Informer<Item extends KubeObject<unknown, unknown>> {
     await this.#running;
   }
 
-  /** Takes in the answer to one's own write or live read, so that the next look is not at an older copy. */
-  note(item: Item): void {
-    // What the watch has passed it has delivered, perhaps along with the object's deletion.
-    if (this.#isAhead(item)) this.#put(item);
+  /** Caches the response to the caller's own write or live read, so that `get` returns nothing older. */
+  cacheResponse(item: Item): void {
+    // If the watch has passed this version, it has delivered it already, and perhaps the object's deletion too.
+    if (this.#isAheadOfWatch(item)) this.#put(item);
   }
 
   async #run(): Promise<void> {
     const { clock, logger, type } = this.#options;
     const { signal } = this.#stopping;
-    for (let failures = 0; !signal.aborted; ) {
+    let failures = 0;
+    while (!signal.aborted) {
       const startedMs = clock.monotonic();
       let pauseMs = 0;
       try {
-        if (this.#version === undefined || (await this.#wasRestored(this.#version))) await this.#list();
+        if (this.#version === undefined || (await this.#wasEtcdRestored(this.#version))) await this.#list();
         await this.#watch();
         failures = 0;
       } catch (error) {
         if (signal.aborted) return;
-        // The second is a version from the future, which is what a restored etcd makes of ours.
-        if (hasStatus(error, 410) || /too large resource version/i.test(messageOf(error))) this.#version = undefined;
+        if (needsNewList(error)) this.#version = undefined;
         if (clock.monotonic() - startedMs > LONGEST_RETRY_MS) failures = 0;
         if (failures === 0) logger.warn({ resource: type.plural, cause: messageOf(error) }, "watch broke; retrying");
-        this.#fault = messageOf(error);
-        const backOffMs = Math.min(FIRST_RETRY_MS * 2 ** failures++, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2);
-        pauseMs = Math.max(backOffMs, error instanceof KubeError ? error.retryAfterMs : 0);
+        this.#lastError = messageOf(error);
+        pauseMs = retryDelayMs(failures, error);
+        failures += 1;
       }
       // A server that ends each watch at once must not make this spin.
       await sleep(clock, Math.max(pauseMs, startedMs + FIRST_RETRY_MS - clock.monotonic()), signal);
     }
   }
 
-  /** A watch from a version that a restored etcd has yet to reach is accepted, and then stays silent. */
-  async #wasRestored(version: string): Promise<boolean> {
-    if (this.#wasHeard && this.#fault === undefined) return false;
+  /** A watch would not tell: one from a version that etcd has yet to reach is accepted, and then stays silent. */
+  async #wasEtcdRestored(version: string): Promise<boolean> {
+    if (this.#lastWatchHadEvents && this.#lastError === undefined) return false;
     const { client, type, namespace } = this.#options;
     const request = { query: { limit: "1" }, signal: this.#stopping.signal };
-    const { metadata } = await client.request<Page<Item>>(pathOf(type, namespace), request);
+    const { metadata } = await client.request<ListPage<Item>>(pathOf(type, namespace), request);
     return isNewer(version, metadata.resourceVersion);
   }
 
   async #list(): Promise<void> {
     const { client, type, namespace, labelSelector, fieldSelector, pageSize = 500 } = this.#options;
     this.#version = undefined;
-    const beganMs = this.#options.clock.monotonic();
-    const unseen = new Map(this.#items);
-    let page: Page<Item> | undefined;
+    const startedMs = this.#options.clock.monotonic();
+    const unseen = new Map(this.#cache);
+    let page: ListPage<Item> | undefined;
     do {
       const query = { labelSelector, fieldSelector, limit: String(pageSize), continue: page?.metadata.continue };
-      page = await client.request<Page<Item>>(pathOf(type, namespace), {
+      page = await client.request<ListPage<Item>>(pathOf(type, namespace), {
         query,
         signal: this.#stopping.signal,
-        timeoutMs: 60_000,
+        timeoutMs: LIST_TIMEOUT_MS,
       });
       for (const item of page.items) {
-        unseen.delete(idOf(item.metadata.namespace, item.metadata.name));
+        unseen.delete(cacheKey(item.metadata.namespace, item.metadata.name));
         this.#put(item);
       }
     } while (page.metadata.continue);
     for (const item of unseen.values()) this.#remove(item);
     this.#version = page.metadata.resourceVersion;
-    this.#tally.lists += 1;
-    this.#tally.listed += this.#items.size;
-    this.#tally.listMs += this.#options.clock.monotonic() - beganMs;
-    this.#tally.version = Number(this.#version);
-    this.#fault = undefined;
+    this.#counters.lists += 1;
+    this.#counters.listed += this.#cache.size;
+    this.#counters.listMs += this.#options.clock.monotonic() - startedMs;
+    this.#counters.version = Number(this.#version);
+    this.#lastError = undefined;
     this.#listed.resolve();
   }
 
@@ -182,12 +195,12 @@ export class Informer<Item extends KubeObject<unknown, unknown>> {
       resourceVersion: this.#version,
       timeoutSeconds: String(seconds),
     };
-    const timeoutMs = seconds * 1000 * DEADLINE_SLACK;
+    const timeoutMs = seconds * 1000 * WATCH_DEADLINE_FACTOR;
     const response = await client.open(pathOf(type, namespace), { query, signal: this.#stopping.signal, timeoutMs });
-    if (this.#fault) this.#behindUntilMs = this.#options.clock.monotonic() + CATCH_UP_MS;
-    this.#fault = undefined;
-    this.#wasHeard = false;
-    const beganMs = this.#options.clock.monotonic();
+    if (this.#lastError) this.#behindUntilMs = this.#options.clock.monotonic() + CATCH_UP_MS;
+    this.#lastError = undefined;
+    this.#lastWatchHadEvents = false;
+    const startedMs = this.#options.clock.monotonic();
     try {
       for await (const line of createInterface({ input: response })) {
         const event = parseObject(line) as WatchEvent<Item>;
@@ -195,41 +208,41 @@ export class Informer<Item extends KubeObject<unknown, unknown>> {
         if (event.type === "DELETED") this.#remove(event.object);
         else if (event.type !== "BOOKMARK") this.#put(event.object);
         this.#version = event.object.metadata.resourceVersion;
-        this.#wasHeard = true;
-        this.#tally.events += 1;
-        this.#tally.version = Number(this.#version);
+        this.#lastWatchHadEvents = true;
+        this.#counters.events += 1;
+        this.#counters.version = Number(this.#version);
       }
     } finally {
-      const tookMs = this.#options.clock.monotonic() - beganMs;
-      this.#tally.watches += 1;
-      this.#tally.watchMs += tookMs;
-      if (tookMs < SHORT_WATCH_MS && !this.#wasHeard) this.#tally.short += 1;
+      const tookMs = this.#options.clock.monotonic() - startedMs;
+      this.#counters.watches += 1;
+      this.#counters.watchMs += tookMs;
+      if (tookMs < SHORT_WATCH_MS && !this.#lastWatchHadEvents) this.#counters.short += 1;
       response.destroy();
     }
   }
 
-  /** Whether the watch has yet to reach this version. Never while a list is being read. */
-  #isAhead({ metadata }: Item): boolean {
+  /** Whether the watch has yet to reach this version. It is false while a list is being read. */
+  #isAheadOfWatch({ metadata }: Item): boolean {
     return this.#version !== undefined && isNewer(metadata.resourceVersion, this.#version);
   }
 
-  /** The list and the watch are the truth whatever their versions, except where `note` is ahead of them. */
+  /** Even a lower version replaces the cached one, unless `cacheResponse` has put that there ahead of the watch. */
   #put(whole: Item): void {
     const { namespace, name, uid, resourceVersion } = whole.metadata;
-    const known = this.get(namespace, name);
-    if (known?.metadata.uid === uid && known.metadata.resourceVersion === resourceVersion) return;
-    if (known && this.#isAhead(known) && isNewer(known.metadata.resourceVersion, resourceVersion)) return;
-    if (known && known.metadata.uid !== uid) this.#remove(known);
-    // Large, and an update that leaves it out keeps it.
+    const cached = this.get(namespace, name);
+    if (cached?.metadata.uid === uid && cached.metadata.resourceVersion === resourceVersion) return;
+    if (cached && this.#isAheadOfWatch(cached) && isNewer(cached.metadata.resourceVersion, resourceVersion)) return;
+    if (cached && cached.metadata.uid !== uid) this.#remove(cached);
+    // This field is large, and the API server keeps it when an update leaves it out.
     delete whole.metadata.managedFields;
     const item = this.#options.slim?.(whole) ?? whole;
-    this.#items.set(idOf(namespace, name), item);
+    this.#cache.set(cacheKey(namespace, name), item);
     this.onChange.emit({ item, deleted: false });
   }
 
   #remove(item: Item): void {
     const { namespace, name, uid } = item.metadata;
-    if (this.get(namespace, name)?.metadata.uid === uid) this.#items.delete(idOf(namespace, name));
+    if (this.get(namespace, name)?.metadata.uid === uid) this.#cache.delete(cacheKey(namespace, name));
     this.onChange.emit({ item, deleted: true });
   }
 }

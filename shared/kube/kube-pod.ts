@@ -1,4 +1,4 @@
-// The part of a Pod that the runtime reads.
+// The parts of a Pod that Matchyard reads, and how to tell which server a Pod belongs to.
 
 import type { KubeObject } from "../agones/kube-objects.ts";
 import { SIDECAR_NAME, TOKEN_VOLUME } from "../agones/names.ts";
@@ -24,8 +24,9 @@ export interface ContainerStatus {
   lastState?: ContainerState;
 }
 
-interface RestartWishes {
+interface ContainerSpec {
   name: string;
+  ports?: { containerPort: number; hostPort?: number; protocol: "TCP" | "UDP" }[];
   restartPolicy?: string;
   restartPolicyRules?: { exitCodes?: { operator: string; values?: number[] } }[];
 }
@@ -34,8 +35,8 @@ export type KubePod = KubeObject<
   {
     nodeName?: string;
     restartPolicy?: string;
-    containers?: RestartWishes[];
-    initContainers?: { name: string }[];
+    containers?: ContainerSpec[];
+    initContainers?: ContainerSpec[];
     volumes?: { name: string }[];
   },
   {
@@ -51,13 +52,19 @@ export type KubePod = KubeObject<
 
 const slimStatus = ({ name, state, lastState }: ContainerStatus): ContainerStatus => ({ name, state, lastState });
 
-const only = (name: string, items?: { name: string }[]) =>
-  items?.some((item) => item.name === name) ? [{ name }] : undefined;
+const hasNamed = (name: string, items: { name: string }[] | undefined): boolean =>
+  items?.some((item) => item.name === name) ?? false;
 
-/** In its native form or its classic one. */
-export const hasAgonesSidecar = ({ spec }: KubePod): boolean =>
-  Boolean(only(SIDECAR_NAME, spec?.initContainers) ?? only(SIDECAR_NAME, spec?.containers)) &&
-  !only(TOKEN_VOLUME, spec?.volumes);
+const keepNamed = (name: string, items: { name: string }[] | undefined) =>
+  hasNamed(name, items) ? [{ name }] : undefined;
+
+/** Agones's sidecar is an init container or an ordinary one. Ours has the same name, but comes with a token volume. */
+export function hasAgonesSidecar({ spec }: KubePod): boolean {
+  const hasSidecar = hasNamed(SIDECAR_NAME, spec?.initContainers) || hasNamed(SIDECAR_NAME, spec?.containers);
+  return hasSidecar && !hasNamed(TOKEN_VOLUME, spec?.volumes);
+}
+
+/** Keeps only what is read from cached pods, to save memory. */
 
 export function slimPod({ metadata, spec = {}, status = {} }: KubePod): KubePod {
   const { name, namespace, uid, resourceVersion, deletionTimestamp, ownerReferences } = metadata;
@@ -70,11 +77,14 @@ export function slimPod({ metadata, spec = {}, status = {} }: KubePod): KubePod 
       containers: spec.containers
         ?.filter((container) => container.restartPolicy || container.name === SIDECAR_NAME)
         .map(({ name, restartPolicy, restartPolicyRules }) => ({ name, restartPolicy, restartPolicyRules })),
-      initContainers: only(SIDECAR_NAME, spec.initContainers),
-      volumes: only(TOKEN_VOLUME, spec.volumes),
+      initContainers: keepNamed(SIDECAR_NAME, spec.initContainers),
+      volumes: keepNamed(TOKEN_VOLUME, spec.volumes),
     },
     status: {
-      ...{ phase, reason, message, podIPs },
+      phase,
+      reason,
+      message,
+      podIPs,
       conditions: status.conditions?.filter(({ type, status }) => type === "PodScheduled" && status === "False"),
       containerStatuses: status.containerStatuses?.map(slimStatus),
       initContainerStatuses: status.initContainerStatuses?.map(slimStatus),
@@ -82,8 +92,8 @@ export function slimPod({ metadata, spec = {}, status = {} }: KubePod): KubePod 
   };
 }
 
-/** The logged pod; or, while none is logged, one that the server's own object controls. A name proves nothing. */
-export const isPodOf = (server: GameServer, { metadata }: KubePod): boolean =>
-  server.pod
-    ? server.pod.uid === metadata.uid
-    : (metadata.ownerReferences ?? []).some(({ uid, controller }) => controller && uid === server.object?.uid);
+/** Whether it is the logged pod or, while none is logged, one that the server's object controls. Names get reused. */
+export function isPodOf(server: GameServer, { metadata }: KubePod): boolean {
+  if (server.pod) return server.pod.uid === metadata.uid;
+  return (metadata.ownerReferences ?? []).some(({ uid, controller }) => controller && uid === server.object?.uid);
+}

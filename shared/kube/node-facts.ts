@@ -1,3 +1,4 @@
+// The parts of a Node that Matchyard reads, and the observation that it logs from them.
 import type { KubeObject } from "../agones/kube-objects.ts";
 import type { Address } from "../domain/entities.ts";
 import type { NodeObservation } from "../domain/observe.ts";
@@ -13,7 +14,7 @@ const DRAINING_TAINTS = ["karpenter.sh/disruption", "karpenter.sh/disrupted", "T
 const drainingTaints = (spec: KubeNode["spec"]) =>
   spec?.taints?.filter(({ key }) => DRAINING_TAINTS.includes(key)) ?? [];
 
-/** Keeps what `nodeObservation` reads. A node's list of images alone is many times that. */
+/** Keeps what `nodeObservation` reads. A node's list of images alone is many times larger. */
 export function slimNode({ metadata, spec, status }: KubeNode): KubeNode {
   const { name, uid, resourceVersion, deletionTimestamp } = metadata;
   return {

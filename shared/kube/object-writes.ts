@@ -3,7 +3,7 @@ import type { NatsConnection } from "nats";
 import type { EntityKey } from "../domain/keys.ts";
 
 const SUBJECT = "matchyard-relay.written";
-/** Less than a stopping allocator gives its calls. */
+/** This is shorter than the time that a stopping allocator gives its calls to finish. */
 export const OBJECT_WITHIN_MS = 2_000;
 
 /** Never rejects: whatever becomes of the write, the allocation stands, and its caller must hear of it. */
@@ -12,21 +12,24 @@ export async function objectWritten(nats: NatsConnection, key: EntityKey, positi
   if (timeout >= 1) await nats.request(SUBJECT, `${position} ${key}`, { timeout }).catch(() => {});
 }
 
-/** `written` resolves once the object shows the log up to that position. Returns the function that stops it. */
+/**
+ * Answers the requests of `objectWritten`, until the returned function is called. `written` must resolve once the
+ * object shows the log up to that position.
+ */
 export function reportObjectWrites(
   nats: NatsConnection,
   written: (key: EntityKey, position: number) => Promise<void>,
 ): () => void {
-  const calls = nats.subscribe(SUBJECT, {
+  const subscription = nats.subscribe(SUBJECT, {
     queue: "kube-resources",
-    callback(error, call) {
+    callback(error, request) {
       if (error) return;
-      const [position, key = ""] = call.string().split(" ");
+      const [position, key = ""] = request.string().split(" ");
       written(key, Number(position))
-        .then(() => call.respond())
-        // The caller's own time limit answers for it.
+        .then(() => request.respond())
+        // No reply is needed after a failure, because the allocator's request times out.
         .catch(() => {});
     },
   });
-  return () => calls.unsubscribe();
+  return () => subscription.unsubscribe();
 }

@@ -1,4 +1,4 @@
-// What a Pod's status says about its game. The sidecar's own crashes say nothing.
+// What a Pod's status says about its game. A crash of the sidecar is not held against the game.
 
 import { SIDECAR_NAME } from "../agones/names.ts";
 import type { GameServer, Pod } from "../domain/entities.ts";
@@ -8,15 +8,17 @@ import type { PodObservation } from "../domain/observe.ts";
 import { type ContainerStatus, hasAgonesSidecar, type KubePod, type Termination } from "./kube-pod.ts";
 
 const MAX_MESSAGE_LENGTH = 1_024;
-const ORDINARY_ENDS = ["Completed", "Error"];
-const ORDINARY_WAITS = ["ContainerCreating", "PodInitializing"];
+const ORDINARY_EXIT_REASONS = ["Completed", "Error"];
+const ORDINARY_WAITING_REASONS = ["ContainerCreating", "PodInitializing"];
 
-/** One short line: a game writes its own termination message, and people read it in terminals. */
-export const oneLine = (text: string): string =>
-  [...text.replace(/[\p{Cc}\p{Cf}\s]+/gu, " ").trim()].slice(0, MAX_MESSAGE_LENGTH).join("");
+/** Makes one short, printable line. A game writes its own termination message, and people read it in terminals. */
+export function oneLine(text: string): string {
+  const printable = text.replace(/[\p{Cc}\p{Cf}\s]+/gu, " ").trim();
+  return [...printable].slice(0, MAX_MESSAGE_LENGTH).join("");
+}
 
-const timeOf = (stamp: string | null | undefined): number | undefined => {
-  const timeMs = Date.parse(stamp ?? "");
+const timeOf = (timestamp: string | null | undefined): number | undefined => {
+  const timeMs = Date.parse(timestamp ?? "");
   return timeMs > 0 ? timeMs : undefined;
 };
 
@@ -25,18 +27,19 @@ const hasFinished = ({ status }: KubePod): boolean => status?.phase === "Failed"
 function willRestart(pod: KubePod, name: string, { exitCode }: Termination): boolean {
   if (hasFinished(pod) || pod.metadata.deletionTimestamp) return false;
   const container = pod.spec?.containers?.find((candidate) => candidate.name === name);
-  const isRuled = container?.restartPolicyRules?.some(
-    ({ exitCodes }) => (exitCodes?.values ?? []).includes(exitCode) === (exitCodes?.operator === "In"),
-  );
+  const matchesRestartRule = container?.restartPolicyRules?.some(({ exitCodes }) => {
+    const isListed = (exitCodes?.values ?? []).includes(exitCode);
+    return exitCodes?.operator === "In" ? isListed : !isListed;
+  });
   const policy = container?.restartPolicy ?? pod.spec?.restartPolicy;
-  return isRuled || policy === "Always" || (policy === "OnFailure" && exitCode !== 0);
+  return matchesRestartRule || policy === "Always" || (policy === "OnFailure" && exitCode !== 0);
 }
 
 /**
  * Whether a run that Kubernetes restarts in place took the server's state with it. A status can arrive after the next
  * run has called Ready, so the run must have ended in the present state, and no later run may be logged.
  */
-const endedInService = (server: GameServer, { startedAt, finishedAt }: Termination): boolean =>
+const endedWhileServing = (server: GameServer, { startedAt, finishedAt }: Termination): boolean =>
   !isBeforeReady(server) &&
   (timeOf(finishedAt) ?? 0) >= server.stateSinceMs &&
   (timeOf(startedAt) ?? 0) >= (server.pod?.startedMs ?? 0);
@@ -45,8 +48,8 @@ function exitOf(server: GameServer, pod: KubePod, { name, state, lastState }: Co
   const run = state?.terminated ?? lastState?.terminated;
   if (!run) return undefined;
   const isFinal = state?.terminated && !willRestart(pod, name, run);
-  if (!isFinal && !endedInService(server, run)) return undefined;
-  const reason = ORDINARY_ENDS.includes(run.reason ?? "") ? undefined : run.reason;
+  if (!isFinal && !endedWhileServing(server, run)) return undefined;
+  const reason = ORDINARY_EXIT_REASONS.includes(run.reason ?? "") ? undefined : run.reason;
   const message = oneLine([reason, run.message && OUTPUT_MARK + run.message].filter(Boolean).join("; "));
   return { exitCode: run.exitCode, ...(message && { message }) };
 }
@@ -81,10 +84,10 @@ export function podObservation(server: GameServer, pod: KubePod): PodObservation
 }
 
 /** Why a container is not starting, such as an image that cannot be pulled. The kubelet keeps trying. */
-export function startTrouble({ status }: KubePod): string | undefined {
+export function whyCannotStart({ status }: KubePod): string | undefined {
   for (const { name, state } of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
     const { reason, message = "" } = state?.waiting ?? {};
-    if (reason && !ORDINARY_WAITS.includes(reason)) return oneLine(`${name}: ${reason}: ${message}`);
+    if (reason && !ORDINARY_WAITING_REASONS.includes(reason)) return oneLine(`${name}: ${reason}: ${message}`);
   }
   return undefined;
 }

@@ -30,7 +30,7 @@ afterAll(async () => {
 
 let groups = 0;
 
-/** A mirror of ConfigMaps that are this test's alone, with a token in a file as in a pod. */
+/** An informer of ConfigMaps that are this test's alone, with a token in a file as in a pod. */
 async function watch({ names = ["a"], token = undefined, direct = false, meddle = undefined, ...options } = {}) {
   const group = `group-${++groups}`;
   const create = (name) =>
@@ -57,7 +57,7 @@ async function watch({ names = ["a"], token = undefined, direct = false, meddle 
   writeFileSync(configFile, JSON.stringify(config));
 
   const client = new KubeClient({ "kube.config": direct ? "" : configFile });
-  const mirror = new Informer({
+  const informer = new Informer({
     client,
     clock,
     logger,
@@ -67,13 +67,13 @@ async function watch({ names = ["a"], token = undefined, direct = false, meddle 
     ...options,
   });
   const changes = [];
-  mirror.onChange.add(({ item, deleted }) => changes.push((deleted ? "-" : "+") + item.metadata.name.split(".")[1]));
-  onTestFinished(() => mirror.stop().then(() => client.close()));
-  await mirror.start();
+  informer.onChange.add(({ item, deleted }) => changes.push((deleted ? "-" : "+") + item.metadata.name.split(".")[1]));
+  onTestFinished(() => informer.stop().then(() => client.close()));
+  await informer.start();
   if (!direct) await expect.poll(() => proxy.requests.some((sent) => sent.isWatch && sent.status === 200)).toBe(true);
   // Without the selector, it only asks for the newest version, to notice a restored etcd.
   const lists = () => proxy.requests.filter(({ isWatch, query }) => !isWatch && query.has("labelSelector"));
-  return { mirror, client, proxy, changes, create, remove, lists, tokenFile };
+  return { informer, client, proxy, changes, create, remove, lists, tokenFile };
 }
 
 test("a list is read in pages, and from the start again if a page has expired", async () => {
@@ -99,13 +99,13 @@ test("a socket that goes silent is given up, and nothing is missed", async () =>
   expect(lists()).toHaveLength(1);
 });
 
-/** A mirror that is kept from the API server while `a` is deleted and `b` is made anew. */
+/** An informer that is kept from the API server while `a` is deleted and `b` is made anew. */
 async function leftBehind() {
   const watching = await watch({ names: ["a", "b", "c"] });
-  const { mirror, proxy, changes, create, remove } = watching;
+  const { informer, proxy, changes, create, remove } = watching;
   proxy.meddle = () => ({ status: 503 });
   proxy.cut();
-  await expect.poll(() => mirror.notReadyReason).toContain("cannot watch configmaps");
+  await expect.poll(() => informer.notReadyReason).toContain("cannot watch configmaps");
   await remove("a");
   await remove("b");
   await create("b");
@@ -113,12 +113,12 @@ async function leftBehind() {
   return watching;
 }
 
-async function expectNewList({ mirror, changes, create, lists }) {
+async function expectNewList({ informer, changes, create, lists }) {
   await expect.poll(() => changes.slice(3)).toEqual(["-b", "+b", "-a"]);
   await create("d");
   await expect.poll(() => changes.slice(6)).toEqual(["+d"]);
   expect(lists().filter(({ status }) => status === 200)).toHaveLength(2);
-  expect(mirror.notReadyReason).toBeUndefined();
+  expect(informer.notReadyReason).toBeUndefined();
 }
 
 test("410 as an HTTP status leads to a new list, which tells objects apart by UID", async () => {
@@ -143,13 +143,13 @@ test("after a 429 it waits as long as it was asked to, and goes on where it was"
 test("a token that is revoked is replaced by the one in its file", async () => {
   await here("create", "secret", "generic", "watcher");
   const token = await newToken("--bound-object-kind=Secret", "--bound-object-name=watcher");
-  const { mirror, changes, create, tokenFile } = await watch({ token, watchSeconds: 1 });
+  const { informer, changes, create, tokenFile } = await watch({ token, watchSeconds: 1 });
   await here("delete", "secret", "watcher");
-  await expect.poll(() => mirror.notReadyReason).toContain("Unauthorized");
+  await expect.poll(() => informer.notReadyReason).toContain("Unauthorized");
   await create("b");
   writeFileSync(tokenFile, await newToken());
   await expect.poll(() => changes).toEqual(["+a", "+b"]);
-  expect(mirror.notReadyReason).toBeUndefined();
+  expect(informer.notReadyReason).toBeUndefined();
 });
 
 test("a live read says that an object is absent only if the API server does", async () => {
@@ -162,16 +162,16 @@ test("a live read says that an object is absent only if the API server does", as
 
 test("it outlives a restart of the API server, and the 410 that then comes as an ERROR event", async () => {
   const behind = await leftBehind();
-  const { mirror, changes, create, remove } = await watch({ names: ["a", "b"], direct: true });
+  const { informer, changes, create, remove } = await watch({ names: ["a", "b"], direct: true });
   const restarted = restartApiServer();
-  await expect.poll(() => mirror.notReadyReason, { interval: 20 }).toContain("cannot watch configmaps");
+  await expect.poll(() => informer.notReadyReason, { interval: 20 }).toContain("cannot watch configmaps");
   await restarted;
   // The new API server remembers no changes from before its start.
   behind.proxy.meddle = () => undefined;
   await create("c");
   await remove("a");
   await expect.poll(() => changes).toEqual(["+a", "+b", "+c", "-a"]);
-  expect(mirror.notReadyReason).toBeUndefined();
+  expect(informer.notReadyReason).toBeUndefined();
   await expectNewList(behind);
   expect(behind.proxy.requests.map(({ status }) => status)).not.toContain(410);
   // The release's own watches must come back too.

@@ -24,7 +24,7 @@ export class Shadowed extends World {
     this.run(beginRecording, POLICY);
   }
 
-  sighting(key, object) {
+  observed(key, object) {
     return { key, object, after: this.state.versionOf(key), ...(this.watching && { seenMs: this.now }) };
   }
 
@@ -49,7 +49,7 @@ export class Shadowed extends World {
     ];
     const condition = { ready: true, unschedulable: false, deleting: false };
     this.#nodes.set(name, { name, uid, version: String(++this.#version), addresses, ...condition });
-    this.run(recordNode, this.sighting(`node/${name}`, this.#nodes.get(name)));
+    this.run(recordNode, this.observed(`node/${name}`, this.#nodes.get(name)));
     return this;
   }
 
@@ -61,9 +61,9 @@ export class Shadowed extends World {
     };
   }
 
-  see(object, { event = "", ...scene } = {}) {
-    const sighting = this.sighting(`gs/default/${object.metadata.name}`, object);
-    return this.run(recordServer, { ...sighting, ...scene, cause: causeIn(event) }).events;
+  see(object, { event = "", ...arrivalFacts } = {}) {
+    const observed = this.observed(`gs/default/${object.metadata.name}`, object);
+    return this.run(recordServer, { ...observed, ...arrivalFacts, cause: causeIn(event) }).events;
   }
 
   starts(name, state = "Allocated", status = {}) {
@@ -75,9 +75,9 @@ export class Shadowed extends World {
   }
 
   /** Agones makes it Unhealthy, and deletes it at once. */
-  ends(name, event = MIGRATED, scene = {}) {
+  ends(name, event = MIGRATED, arrivalFacts = {}) {
     const { nodeName, advertised } = this.server(name).placement;
-    this.see(this.object(name, "Unhealthy", { nodeName, address: advertised.address }), { event, ...scene });
+    this.see(this.object(name, "Unhealthy", { nodeName, address: advertised.address }), { event, ...arrivalFacts });
     this.run(recordGone, { key: `gs/default/${name}`, uid: `uid-${name}` });
     return this;
   }

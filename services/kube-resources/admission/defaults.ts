@@ -1,4 +1,4 @@
-// An object as it is to be stored.
+// The defaults that the mutating webhook fills in before an object is stored.
 import { policyView } from "../../../shared/agones/autoscaler-schema.ts";
 import type { Manifest } from "../../../shared/agones/check-manifest.ts";
 import type { ObjectMeta } from "../../../shared/agones/kube-objects.ts";
@@ -20,7 +20,7 @@ import { own } from "../../../shared/support/records.ts";
 import { withoutOurFinalizers } from "../rules/export.ts";
 
 /** Not yet checked against the CRD's schema, though the API server has parsed its metadata. */
-export interface Submitted {
+export interface SubmittedObject {
   apiVersion?: string;
   kind?: string;
   metadata: Partial<ObjectMeta>;
@@ -28,21 +28,21 @@ export interface Submitted {
   status?: unknown;
 }
 
-/** Adds and never changes, so that a second `kubectl apply` finds what the first one sent. */
-function filled(written: unknown, defaults: unknown): unknown {
+/** Adds fields and never changes one, so that a second `kubectl apply` finds what the first one sent. */
+function withMissingFields(written: unknown, defaults: unknown): unknown {
   if (!isRecord(written) || !isRecord(defaults)) return written ?? defaults;
-  const fields = Object.entries(defaults).map(([key, value]) => [key, filled(own(written, key), value)]);
+  const fields = Object.entries(defaults).map(([key, value]) => [key, withMissingFields(own(written, key), value)]);
   return { ...written, ...Object.fromEntries(fields) };
 }
 
-function specAndStatus(object: Submitted, manifest: Manifest) {
+function defaultedSpecAndStatus(object: SubmittedObject, manifest: Manifest) {
   if (manifest.kind === "Fleet") {
     const { replicas, scheduling, strategy } = manifest.spec;
-    return { spec: filled(object.spec, { replicas, scheduling, strategy }) as Submitted["spec"] };
+    return { spec: withMissingFields(object.spec, { replicas, scheduling, strategy }) as SubmittedObject["spec"] };
   }
   if (manifest.kind === "FleetAutoscaler") {
     const { sync, policy } = manifest.spec;
-    return { spec: { ...object.spec, sync, policy: filled(object.spec?.policy, policyView(policy)) } };
+    return { spec: { ...object.spec, sync, policy: withMissingFields(object.spec?.policy, policyView(policy)) } };
   }
   if (manifest.kind !== "GameServer") return {};
   const key = serverKey(manifest.namespace, manifest.name ?? "");
@@ -51,12 +51,12 @@ function specAndStatus(object: Submitted, manifest: Manifest) {
   return { spec: { ...spec, template: object.spec?.template }, status };
 }
 
-/** Whether it was printed from an object of ours, which the API server hides by clearing the UID. */
-export const isCopy = (object: Submitted): boolean =>
+/** Whether it is a copy of an object of ours, as from `kubectl get`. The UID cannot tell: the API server clears it. */
+export const isCopy = (object: SubmittedObject): boolean =>
   own(object.metadata.annotations, BASELINE_ANNOTATION) !== undefined ||
   Boolean(isRecord(object.status) && object.status.state);
 
-export function created(object: Submitted, manifest: Manifest): Submitted {
+export function withCreateDefaults(object: SubmittedObject, manifest: Manifest): SubmittedObject {
   const { annotations, finalizers, ownerReferences } = object.metadata;
   const metadata = {
     ...object.metadata,
@@ -69,11 +69,11 @@ export function created(object: Submitted, manifest: Manifest): Submitted {
     // A copy is no member of the original's set or fleet, and must not be collected with it.
     ...(isCopy(object) && { ownerReferences: ownerReferences?.filter(({ apiVersion }) => apiVersion !== API_VERSION) }),
   };
-  return { ...object, ...specAndStatus(object, manifest), metadata };
+  return { ...object, ...defaultedSpecAndStatus(object, manifest), metadata };
 }
 
-export function updated(object: Submitted, old: Submitted, manifest: Manifest): Submitted {
-  const stamp = filterKeys(old.metadata.annotations, (key) => key === SDK_VERSION_ANNOTATION);
-  const metadata = { ...object.metadata, annotations: { ...stamp, ...object.metadata.annotations } };
-  return { ...object, ...specAndStatus(object, manifest), metadata };
+export function withUpdateDefaults(object: SubmittedObject, old: SubmittedObject, manifest: Manifest): SubmittedObject {
+  const sdkVersion = filterKeys(old.metadata.annotations, (key) => key === SDK_VERSION_ANNOTATION);
+  const metadata = { ...object.metadata, annotations: { ...sdkVersion, ...object.metadata.annotations } };
+  return { ...object, ...defaultedSpecAndStatus(object, manifest), metadata };
 }

@@ -1,4 +1,4 @@
-// The answers to the API server's admission requests. They depend on the request alone, never on the log.
+// The responses to the API server's admission requests. They depend on the request alone, never on the log.
 
 import { type Checked, checkManifest } from "../../../shared/agones/check-manifest.ts";
 import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
@@ -9,7 +9,7 @@ import { warningsAbout } from "../../../shared/agones/warnings.ts";
 import { TEMPLATE_IS_FIXED } from "../../../shared/domain/apply.ts";
 import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
-import { created, isCopy, type Submitted, updated } from "./defaults.ts";
+import { isCopy, type SubmittedObject, withCreateDefaults, withUpdateDefaults } from "./defaults.ts";
 
 export interface AdmissionRequest {
   operation: string;
@@ -17,11 +17,11 @@ export interface AdmissionRequest {
   namespace?: string;
   name?: string;
   resource?: { resource?: string };
-  object?: Submitted | null;
-  oldObject?: Submitted | null;
+  object?: SubmittedObject | null;
+  oldObject?: SubmittedObject | null;
 }
 
-export interface Verdict {
+export interface AdmissionResponse {
   allowed: boolean;
   status?: object;
   patchType?: "JSONPatch";
@@ -29,9 +29,12 @@ export interface Verdict {
   warnings?: string[];
 }
 
-const ALLOWED: Verdict = { allowed: true };
+const ALLOWED: AdmissionResponse = { allowed: true };
 
-export function refusal({ apiVersion = API_VERSION, kind = "object", metadata }: Submitted, causes: Cause[]): Verdict {
+export function refusal(
+  { apiVersion = API_VERSION, kind = "object", metadata }: SubmittedObject,
+  causes: Cause[],
+): AdmissionResponse {
   const name = metadata.name || String(metadata.generateName ?? "");
   const [group = ""] = String(apiVersion).split("/");
   return {
@@ -40,68 +43,76 @@ export function refusal({ apiVersion = API_VERSION, kind = "object", metadata }:
   };
 }
 
-/** The object, unless the request is one that is never refused: those of the garbage collector are among them. */
-function subjectOf({ operation, subResource, object, oldObject }: AdmissionRequest): Submitted | undefined {
+/** Returns undefined for a request that is never refused, such as those of the garbage collector. */
+function objectToReview({ operation, subResource, object, oldObject }: AdmissionRequest): SubmittedObject | undefined {
   if (!object || subResource) return undefined;
   if (operation === "CREATE") return object;
   if (operation !== "UPDATE" || object.kind === "GameServer" || oldObject?.metadata.deletionTimestamp) return undefined;
   return sameValue(object.spec, oldObject?.spec) ? undefined : object;
 }
 
-/** Only in a printed object are host ports the system's choice. Anywhere else, they are the author's mistake. */
-function check(object: Submitted, namespace: string | undefined, isPrinted: boolean, maxListItems?: number): Checked {
-  const metadata = { ...object.metadata, uid: isPrinted ? "printed" : undefined };
+/** Host ports in a copied object were assigned by Matchyard, and are dropped. In any other, they are a mistake. */
+function check(
+  object: SubmittedObject,
+  namespace: string | undefined,
+  isCopied: boolean,
+  maxListItems?: number,
+): Checked {
+  const metadata = { ...object.metadata, uid: isCopied ? "printed" : undefined };
   return checkManifest(withoutAssignedValues({ ...object, metadata, status: undefined }), namespace, maxListItems);
 }
 
-function templateOf(set: Submitted): unknown {
+function templateOf(set: SubmittedObject): unknown {
   const { manifest } = check(set, undefined, false, Infinity);
   return manifest?.kind === "GameServerSet" ? manifest.spec.template : set.spec?.template;
 }
 
-function judge(
-  object: Submitted,
+function checkRequest(
+  object: SubmittedObject,
   { oldObject, namespace }: AdmissionRequest,
-  isPrinted: boolean,
+  isCopied: boolean,
   maxListItems?: number,
 ): Checked {
-  const checked = check(object, namespace, isPrinted, maxListItems);
+  const checked = check(object, namespace, isCopied, maxListItems);
   if (checked.manifest?.kind !== "GameServerSet" || !oldObject) return checked;
-  return sameValue(checked.manifest.spec.template, templateOf(oldObject))
-    ? checked
-    : { causes: [invalid("spec.template", TEMPLATE_IS_FIXED)] };
+  if (sameValue(checked.manifest.spec.template, templateOf(oldObject))) return checked;
+  return { causes: [invalid("spec.template", TEMPLATE_IS_FIXED)] };
 }
 
-function patchBetween(before: Submitted, after: Submitted) {
-  const changes = (path: string, from: object, to: object) =>
+function patchBetween(before: SubmittedObject, after: SubmittedObject) {
+  const addOperations = (path: string, from: object, to: object) =>
     Object.entries(to)
       .filter(([key, value]) => !sameValue(own({ ...from }, key), value))
       .map(([key, value]) => ({ op: "add", path: `${path}/${key}`, value }));
-  // Through JSON, so that a small integer is a number on both sides.
-  const { metadata, ...rest } = parseJson(stringifyJson(after)) as Submitted;
-  return [...changes("/metadata", before.metadata, metadata), ...changes("", before, rest)];
+  // It goes through JSON, so that a small integer is a number on both sides.
+  const { metadata, ...rest } = parseJson(stringifyJson(after)) as SubmittedObject;
+  return [...addOperations("/metadata", before.metadata, metadata), ...addOperations("", before, rest)];
 }
 
-/** It refuses too: the CRD's schema is checked next, and would report some faults in its own words and hide the rest. */
-export function mutate(request: AdmissionRequest, maxListItems?: number): Verdict {
-  const object = subjectOf(request);
+/**
+ * The mutating webhook. It refuses invalid objects too, because the CRD's schema is checked next, and would report
+ * some faults in its own words and hide the rest.
+ */
+export function mutate(request: AdmissionRequest, maxListItems?: number): AdmissionResponse {
+  const object = objectToReview(request);
   if (!object) return ALLOWED;
-  const { manifest, causes } = judge(object, request, isCopy(object), maxListItems);
+  const { manifest, causes } = checkRequest(object, request, isCopy(object), maxListItems);
   if (!manifest) return refusal(object, causes);
   const { oldObject } = request;
   // The CRD's schema, which is checked next, would refuse Go's spelling of an unset field.
-  const spec = withoutUnset(RESOURCE_SCHEMAS[manifest.kind].shape.spec, object.spec) as Submitted["spec"];
+  const spec = withoutUnset(RESOURCE_SCHEMAS[manifest.kind].shape.spec, object.spec) as SubmittedObject["spec"];
   const given = { ...object, spec };
-  const patch = patchBetween(object, oldObject ? updated(given, oldObject, manifest) : created(given, manifest));
+  const defaulted = oldObject ? withUpdateDefaults(given, oldObject, manifest) : withCreateDefaults(given, manifest);
+  const patch = patchBetween(object, defaulted);
   if (patch.length === 0) return ALLOWED;
   return { allowed: true, patchType: "JSONPatch", patch: Buffer.from(stringifyJson(patch)).toString("base64") };
 }
 
-/** Sees the object after every mutating webhook of the cluster. */
-export function validate(request: AdmissionRequest, maxListItems?: number): Verdict {
-  const object = subjectOf(request);
+/** The validating webhook. It sees the object after every mutating webhook of the cluster. */
+export function validate(request: AdmissionRequest, maxListItems?: number): AdmissionResponse {
+  const object = objectToReview(request);
   if (!object) return ALLOWED;
-  const { manifest, causes } = judge(object, request, false, maxListItems);
+  const { manifest, causes } = checkRequest(object, request, false, maxListItems);
   if (!manifest) return refusal(object, causes);
   const warnings = warningsAbout(manifest).map(describeCause);
   return warnings.length > 0 ? { allowed: true, warnings } : ALLOWED;

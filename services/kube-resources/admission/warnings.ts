@@ -1,23 +1,29 @@
+// Warnings that need the log's state: an autoscaler's fleet is missing, or an autoscaler owns a fleet's size.
 import { sizeOwnership } from "../../../shared/domain/autoscalers.ts";
 import { fleetKey } from "../../../shared/domain/keys.ts";
 import { missingFleet } from "../../../shared/domain/missing-fleet.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { sameValue } from "../../../shared/support/records.ts";
-import type { AdmissionRequest, Verdict } from "./review.ts";
+import type { AdmissionRequest, AdmissionResponse } from "./review.ts";
 
-function adviceOn(state: StateView, request: AdmissionRequest): string | undefined {
+function warningFor(state: StateView, request: AdmissionRequest): string | undefined {
   const { resource, subResource, namespace = "", name = "", object, oldObject } = request;
   if (subResource !== "scale" && sameValue(object?.spec, oldObject?.spec)) return undefined;
   if (resource?.resource === "fleetautoscalers") {
     const missing = missingFleet(state, namespace, String(object?.spec?.fleetName));
     return missing && `spec.fleetName: ${missing}`;
   }
-  const fleet = resource?.resource === "fleets" && oldObject && state.fleet(fleetKey(namespace, name));
+  if (resource?.resource !== "fleets" || !oldObject) return undefined;
+  const fleet = state.fleet(fleetKey(namespace, name));
   return fleet ? sizeOwnership(state, fleet) : undefined;
 }
 
-/** Only advice comes from the log, so a state that is behind refuses nothing. */
-export function withWarnings(state: StateView, request: AdmissionRequest, verdict: Verdict): Verdict {
-  const warning = verdict.allowed && adviceOn(state, request);
-  return warning ? { ...verdict, warnings: [...(verdict.warnings ?? []), warning] } : verdict;
+/** Only warnings come from the log, so a state that is behind can never cause a refusal. */
+export function withWarnings(
+  state: StateView,
+  request: AdmissionRequest,
+  response: AdmissionResponse,
+): AdmissionResponse {
+  const warning = response.allowed && warningFor(state, request);
+  return warning ? { ...response, warnings: [...(response.warnings ?? []), warning] } : response;
 }

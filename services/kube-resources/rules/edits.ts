@@ -1,13 +1,16 @@
-// What someone else changed on a GameServer object, as events. Only fields that differ from what that person saw are
-// taken, so a stale copy cannot roll the log back.
+// Turns what someone else changed on a GameServer object into events, by a three-way merge. `base` is what that person
+// saw, `edited` is what they wrote, and `server` is what the log has now. Only fields that differ between the first two
+// are taken, so a stale copy cannot roll the log back.
 import { checkDevSwitches } from "../../../shared/agones/dev-switches.ts";
 import { checkAnnotationSize, describeCause } from "../../../shared/agones/metadata.ts";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
+import { sizeRefusal } from "../../../shared/agones/server-size.ts";
 import type { StringMap } from "../../../shared/agones/specs.ts";
 import type { SyncedFields } from "../../../shared/agones/synced-fields.ts";
 import { recycling } from "../../../shared/domain/dev-server.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
-import type { Event } from "../../../shared/domain/events.ts";
+import type { Event, EventOf } from "../../../shared/domain/events.ts";
+import { evolveServer } from "../../../shared/domain/evolve/server.ts";
 import { isLeaving, isLive } from "../../../shared/domain/game-server.ts";
 import { clamp } from "../../../shared/support/int64.ts";
 import { DIGEST_LENGTH, digest } from "../../../shared/support/random.ts";
@@ -16,22 +19,24 @@ import { own, sameValue } from "../../../shared/support/records.ts";
 /** An event, or why an edit is not taken. */
 export type Edit = Event | string;
 
-function patchOf(seen: StringMap, shown: StringMap, logged: StringMap): Record<string, string | null> {
-  const removed = Object.keys(seen).filter((key) => !Object.hasOwn(shown, key) && Object.hasOwn(logged, key));
-  const written = Object.entries(shown).filter(
-    ([key, value]) => own(seen, key) !== digest(value) && own(logged, key) !== value,
+export const isEvent = (edit: Edit): edit is Event => typeof edit !== "string";
+export const isAllocation = (edit: Edit): boolean => isEvent(edit) && edit.type === "Allocated";
+
+function mapPatch(base: StringMap, edited: StringMap, logged: StringMap): Record<string, string | null> {
+  const removed = Object.keys(base).filter((key) => !Object.hasOwn(edited, key) && Object.hasOwn(logged, key));
+  const written = Object.entries(edited).filter(
+    ([key, value]) => own(base, key) !== digest(value) && own(logged, key) !== value,
   );
   return Object.fromEntries([...removed.map((key) => [key, null]), ...written]);
 }
 
-function* metadataEdits(server: GameServer, seen: Fingerprint, shown: SyncedFields): Generator<Edit> {
-  const labels = patchOf(seen.labels, shown.labels, server.labels);
-  let { [DEV_ADDRESS_ANNOTATION]: devAddress, ...annotations } = patchOf(
-    seen.annotations,
-    shown.annotations,
-    server.annotations,
-  );
-  if (devAddress !== undefined) yield `${DEV_ADDRESS_ANNOTATION} cannot change on an existing server`;
+function* metadataEdits(server: GameServer, base: Fingerprint, edited: SyncedFields): Generator<Edit> {
+  const labels = mapPatch(base.labels, edited.labels, server.labels);
+  let annotations = mapPatch(base.annotations, edited.annotations, server.annotations);
+  if (Object.hasOwn(annotations, DEV_ADDRESS_ANNOTATION)) {
+    yield `${DEV_ADDRESS_ANNOTATION} cannot change on an existing server`;
+    delete annotations[DEV_ADDRESS_ANNOTATION];
+  }
   for (const [key, value] of Object.entries(annotations)) {
     for (const cause of checkDevSwitches({ [key]: value }, "metadata")) {
       yield describeCause(cause);
@@ -50,14 +55,14 @@ function* metadataEdits(server: GameServer, seen: Fingerprint, shown: SyncedFiel
 
 function stateEdit(
   server: GameServer,
-  seen: Fingerprint,
+  base: Fingerprint,
   { state }: SyncedFields,
   untilMs: number | undefined,
 ): Edit | undefined {
-  if (state === seen.state || state === server.state || state === "") return undefined;
+  if (state === base.state || state === server.state || state === "") return undefined;
   const refusal = (why: string) => `state ${state} was not taken, because ${why}`;
-  if (seen.state !== server.state || seen.allocations !== server.allocations) {
-    return refusal(`it was written over an earlier ${seen.state || "state"}, and the server is ${server.state} by now`);
+  if (base.state !== server.state || base.allocations !== server.allocations) {
+    return refusal(`it was written over an earlier ${base.state || "state"}, and the server is ${server.state} by now`);
   }
   const entity = server.key;
   const why = { reason: "Edited", message: "its state was written on the Kubernetes object" };
@@ -78,9 +83,9 @@ function stateEdit(
   }
 }
 
-function* counterEdits(server: GameServer, seen: Fingerprint, shown: SyncedFields): Generator<Edit> {
-  for (const [name, written] of Object.entries(shown.counters)) {
-    const before = own(seen.counters, name);
+function* counterEdits(server: GameServer, base: Fingerprint, edited: SyncedFields): Generator<Edit> {
+  for (const [name, written] of Object.entries(edited.counters)) {
+    const before = own(base.counters, name);
     const logged = own(server.counters, name);
     if (sameValue(before, written)) continue;
     let next = written;
@@ -96,41 +101,66 @@ function* counterEdits(server: GameServer, seen: Fingerprint, shown: SyncedField
   }
 }
 
-function* listEdits(server: GameServer, seen: Fingerprint, shown: SyncedFields): Generator<Edit> {
-  for (const [name, written] of Object.entries(shown.lists)) {
-    const before = own(seen.lists, name);
+function* listEdits(server: GameServer, base: Fingerprint, edited: SyncedFields): Generator<Edit> {
+  for (const [name, written] of Object.entries(edited.lists)) {
+    const before = own(base.lists, name);
     const logged = own(server.lists, name);
     // A list too long for the baseline has none, and an edit to it cannot be told from a stale copy.
     if (logged && !before) continue;
-    const wasSeen = new Set(before?.values.match(new RegExp(`.{${DIGEST_LENGTH}}`, "g")));
+    const baseDigests = new Set(before?.values.match(new RegExp(`.{${DIGEST_LENGTH}}`, "g")));
     const held = new Set(logged?.values);
     const wanted = new Set(written.values);
-    const removed = [...held].filter((value) => wasSeen.has(digest(value)) && !wanted.has(value));
-    const offered = [...wanted].filter((value) => !wasSeen.has(digest(value)) && !held.has(value));
+    const removed = [...held].filter((value) => baseDigests.has(digest(value)) && !wanted.has(value));
+    const offered = [...wanted].filter((value) => !baseDigests.has(digest(value)) && !held.has(value));
     const capacity = logged && written.capacity === before?.capacity ? logged.capacity : written.capacity;
     const added = offered.slice(0, Math.max(0, Number(capacity) - held.size + removed.length));
-    if (added.length < offered.length)
+    if (added.length < offered.length) {
       yield `list ${name} has no room for ${offered.length - added.length} of the new values`;
+    }
     if (removed.length + added.length > 0 || capacity !== logged?.capacity) {
       yield { type: "ListChanged", entity: server.key, name, capacity, removed, added };
     }
   }
 }
 
-/** `seen` is the object before the edit, and `shown` after it. */
 export function editsOf(
   server: GameServer,
-  seen: Fingerprint,
-  shown: SyncedFields,
+  base: Fingerprint,
+  edited: SyncedFields,
   reservedUntilMs: number | undefined,
 ): Edit[] {
-  const state = stateEdit(server, seen, shown, reservedUntilMs);
-  return [
-    ...metadataEdits(server, seen, shown),
-    ...counterEdits(server, seen, shown),
-    ...listEdits(server, seen, shown),
-    ...(state ? [state] : []),
-    // The lifecycle rule resets any other. A member's set would have replaced it by then.
-    ...(server.owner && typeof state === "object" && state.type === "ShutdownRequested" ? recycling(server) : []),
+  const edits = [
+    ...metadataEdits(server, base, edited),
+    ...counterEdits(server, base, edited),
+    ...listEdits(server, base, edited),
   ];
+  const state = stateEdit(server, base, edited, reservedUntilMs);
+  if (!state) return edits;
+  edits.push(state);
+  // The lifecycle rule recycles a dev server that stands alone. A set would have replaced its member before that.
+  if (server.owner && isEvent(state) && state.type === "ShutdownRequested") edits.push(...recycling(server));
+  return edits;
+}
+
+const RESIZING = ["MetadataChanged", "CounterChanged", "ListChanged", "PlayersChanged"] as const;
+
+const resizes = (edit: Edit): edit is EventOf<(typeof RESIZING)[number]> =>
+  isEvent(edit) && RESIZING.some((type) => type === edit.type);
+
+const withEdit = (server: GameServer, edit: Edit): GameServer =>
+  resizes(edit) ? evolveServer(server, edit, { position: 0, timeMs: 0 }) : server;
+
+/**
+ * Replaces each edit that would take the server over its size limit by the reason. The object itself fits in etcd, but
+ * it may be behind its server, so the two together can add up to more.
+ */
+export function withinSize(server: GameServer, edits: Edit[]): Edit[] {
+  if (!sizeRefusal(server, edits.reduce(withEdit, server))) return edits;
+  let current = server;
+  return edits.map((edit) => {
+    const next = withEdit(current, edit);
+    const refusal = sizeRefusal(current, next);
+    if (!refusal) current = next;
+    return refusal ?? edit;
+  });
 }

@@ -1,4 +1,5 @@
-// From the objects that Agones left to the log. Unlike after a recovery, their states are the truth.
+// The rules of a take-over: they begin it, adopt each object that Agones left, and finish it. An object's state is
+// trusted as it stands, unlike after a recovery.
 
 import { z } from "zod";
 import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
@@ -15,7 +16,6 @@ import {
   type Address,
   addressSchema,
   type GameServerSet,
-  type Owner,
   type ServerState,
   serverStateSchema,
 } from "../../../shared/domain/entities.ts";
@@ -26,66 +26,59 @@ import type { StateView } from "../../../shared/domain/state.ts";
 import { isAdopting, type Takeover, takeoverPolicy } from "../../../shared/domain/takeover.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { own } from "../../../shared/support/records.ts";
-import { playerChanges } from "./agones-sidecar.ts";
-import { baselineOf, stampOf } from "./baseline.ts";
-import { respelling } from "./encoded-template.ts";
-import { fingerprintOf } from "./fingerprint.ts";
-import { applied, deletionOf, observed, type Sighting } from "./import.ts";
-import { resourceAt, syncedKind } from "./kinds.ts";
-import { countEvents } from "./readopt.ts";
-import { type PodPort, runningPorts } from "./running-ports.ts";
+import { baselineOf, baselineStampOf, fingerprintOf } from "./baseline.ts";
+import { creationOf, deletionEvents, objectObserved, type Sighting } from "./import.ts";
+import { controllerOf, resourceAt, syncedKind } from "./kinds.ts";
+import { counterAndListEvents } from "./readopt.ts";
+import { playerChanges } from "./takeover/agones-sidecar.ts";
+import { respellActiveSet } from "./takeover/encoded-template.ts";
+import { type PodPort, runningPorts } from "./takeover/running-ports.ts";
 
-export interface Found extends Sighting {
+export interface AgonesObject extends Sighting {
   /** The key's last commit from before the object was read. */
   version: string | null;
   /** A server's node, from a live read, if it is there. */
   node?: { uid: string; addresses: Address[] };
-  /** Its Pod's, from a live read, if its own are in doubt. */
+  /** The ports of a server's Pod, from a live read, if the object's own are in doubt. */
   podPorts?: PodPort[];
 }
 
-/** For a node that is gone. Should one of its name come back, it is another. */
+/** Stands for the UID of a node that is gone, so that a later node of the same name counts as another node. */
 const UNKNOWN_NODE = "unknown";
-const ENDED = ["Unhealthy", "Error", "Shutdown"];
+const ENDED_STATES = ["Unhealthy", "Error", "Shutdown"];
 
-const placeSchema = z.object({
+const placementSchema = z.object({
   address: z.string().min(1),
   nodeName: z.string().min(1),
   addresses: z.array(addressSchema).catch([]),
 });
 
-export const hasEnded = (object: KubeObject): boolean => ENDED.includes(syncedFieldsOf(object).state);
-
-export function controllerOf({ metadata }: KubeObject, kind: "Fleet" | "GameServerSet"): Owner | undefined {
-  const reference = metadata.ownerReferences?.find((each) => each.controller && each.kind === kind);
-  return (
-    reference && {
-      key: `${kind === "Fleet" ? "fleet" : "gss"}/${metadata.namespace}/${reference.name}`,
-      uid: reference.uid,
-    }
-  );
-}
+export const hasEnded = (object: KubeObject): boolean => ENDED_STATES.includes(syncedFieldsOf(object).state);
 
 /** Another control plane has worked on it, so it must not be taken for a user's new object. */
 export const isFromAgones = (object: KubeObject): boolean =>
   !baselineOf(object) &&
   Boolean(controllerOf(object, "Fleet") || controllerOf(object, "GameServerSet") || object.status?.nodeName);
 
-/** Without a take-over, a set of Agones's fleet would stand alone, and start a server beside each that it has. */
+/**
+ * Whether only `takeOverObject` may adopt it. If a set of Agones's fleet were adopted as a user's object, it would
+ * stand alone, and start a new server beside each that it has.
+ */
 export const needsTakeover = (state: StateView, object: KubeObject): boolean =>
   isFromAgones(object) && Boolean(takeoverPolicy.of(state) || object.status?.nodeName || controllerOf(object, "Fleet"));
 
-function placementOf({ key: entity, object, node }: Found, isDev: boolean): Event[] {
-  const { data: shown } = placeSchema.safeParse(object.status);
-  if (!shown) return [];
-  const recorded = shown.addresses.filter(({ type }) => type !== "PodIP");
+function placementEvents({ key: entity, object, node }: AgonesObject, isDev: boolean): Event[] {
+  const { data: observed } = placementSchema.safeParse(object.status);
+  if (!observed) return [];
+  const recorded = observed.addresses.filter(({ type }) => type !== "PodIP");
   const addresses = recorded.length > 0 ? recorded : (node?.addresses ?? []);
-  const type = ADVERTISED_TYPES.find((each) =>
-    addresses.some(({ type, address }) => type === each && address === shown.address),
+  const listedType = ADVERTISED_TYPES.find((candidate) =>
+    addresses.some(({ type, address }) => type === candidate && address === observed.address),
   );
-  const advertised = { type: type ?? (isDev ? "InternalIP" : "ExternalIP"), address: shown.address };
+  const fallbackType = isDev ? "InternalIP" : "ExternalIP";
+  const advertised = { type: listedType ?? fallbackType, address: observed.address };
   const nodeUid = !isDev && { nodeUid: node?.uid ?? UNKNOWN_NODE };
-  return [{ type: "AddressAssigned", entity, nodeName: shown.nodeName, ...nodeUid, advertised, addresses }];
+  return [{ type: "AddressAssigned", entity, nodeName: observed.nodeName, ...nodeUid, advertised, addresses }];
 }
 
 function stateEvents(entity: string, state: ServerState, untilMs: number | undefined): Event[] {
@@ -109,18 +102,19 @@ function stateEvents(entity: string, state: ServerState, untilMs: number | undef
   }
 }
 
-/** Exactly the object's, also where someone has taken off what the template gave. */
+/** A patch that removes each of the `inherited` keys, unless `wanted` has it. */
+function patchReplacing(inherited: string[], wanted: StringMap): Record<string, string | null> {
+  return { ...Object.fromEntries(inherited.map((key) => [key, null])), ...wanted };
+}
+
+/** Sets exactly the object's labels and annotations, also where someone has taken off what the template gave. */
 function metadataEvent(entity: string, { labels, annotations }: Metadata, set: GameServerSet | undefined): Event {
-  const given = set?.spec.template.metadata;
-  const over = (map: StringMap | undefined, more: string, shown: StringMap) => ({
-    ...Object.fromEntries([...Object.keys(map ?? {}), more].map((key) => [key, null])),
-    ...shown,
-  });
+  const template = set?.spec.template.metadata;
   return {
     type: "MetadataChanged",
     entity,
-    labels: over(given?.labels, FLEET_LABEL, labels),
-    annotations: over(given?.annotations, LAST_ALLOCATED_ANNOTATION, annotations),
+    labels: patchReplacing([...Object.keys(template?.labels ?? {}), FLEET_LABEL], labels),
+    annotations: patchReplacing([...Object.keys(template?.annotations ?? {}), LAST_ALLOCATED_ANNOTATION], annotations),
   };
 }
 
@@ -131,91 +125,93 @@ function setOf(state: StateView, object: KubeObject): GameServerSet | undefined 
   return set && set.uid === owner.uid && own(object.metadata.labels, SET_LABEL) === set.name ? set : undefined;
 }
 
-type Creation = Extract<Event, { type: `${string}Applied` }>;
-
-/** The event that makes it from its own spec, or why there is none. */
-function creationOf(state: StateView, found: Found, random: Random): Creation | string {
-  const [first, ...others] = applied(state, found, random);
-  if (typeof first !== "object" || !("metadata" in first)) return [first, ...others].join("; ");
-  return { ...first, uid: found.object.metadata.uid };
+function takenOverEvent(
+  input: AgonesObject,
+  more: Partial<EventOf<"ObjectObserved">["takenOver"]>,
+): EventOf<"ObjectObserved"> {
+  const createdMs = Date.parse(String(input.object.metadata.creationTimestamp)) || 0;
+  return { ...objectObserved(input), takenOver: { createdMs, ...more } };
 }
 
-function factOf(found: Found, more: Partial<EventOf<"ObjectObserved">["takenOver"]>): EventOf<"ObjectObserved"> {
-  const createdMs = Date.parse(String(found.object.metadata.creationTimestamp)) || 0;
-  return { ...observed(found), takenOver: { createdMs, ...more } };
-}
-
-function serverEvents(state: StateView, found: Found, random: Random): Event[] | string {
-  const { key: entity, object } = found;
-  const shown = syncedFieldsOf(object);
+function serverEvents(state: StateView, input: AgonesObject, random: Random): Event[] | string {
+  const { key: entity, object } = input;
+  const observed = syncedFieldsOf(object);
   const set = setOf(state, object);
-  const { data: serverState } = serverStateSchema.safeParse(shown.state || "PortAllocation");
+  const { data: serverState } = serverStateSchema.safeParse(observed.state || "PortAllocation");
   if (!serverState) return "status.state: it is none of Agones's states";
   const creation = set
     ? ({ type: "GameServerCreated", entity, uid: object.metadata.uid, set: set.key } as const)
-    : creationOf(state, found, random);
+    : creationOf(state, input, random);
   if (typeof creation === "string") return creation;
-  const isDev = own(shown.annotations, DEV_ADDRESS_ANNOTATION) !== undefined;
-  const placement = placementOf(found, isDev);
-  const ports =
-    serverState === "PortAllocation" && placement.length === 0 ? undefined : runningPorts(object, found.podPorts);
+  const isDev = own(observed.annotations, DEV_ADDRESS_ANNOTATION) !== undefined;
+  const placement = placementEvents(input, isDev);
+  const awaitsPorts = serverState === "PortAllocation" && placement.length === 0;
+  const ports = awaitsPorts ? undefined : runningPorts(object, input.podPorts);
   const spec = creation.type === "GameServerApplied" ? creation.spec : set?.serverSpec;
-  const edit = { stamp: stampOf(object), fingerprint: fingerprintOf(shown, Number(serverState === "Allocated")) };
+  const allocations = serverState === "Allocated" ? 1 : 0;
+  const edit = { stamp: baselineStampOf(object), fingerprint: fingerprintOf(observed, allocations) };
   // A lost log may have handed it out before it wrote to the object.
-  const mayBeTaken = serverState.endsWith("Ready") && mayBeLost(state, entity) && !isAdopting(state);
-  return [
-    creation,
-    ...(ports ? [{ type: "PortsAssigned" as const, entity, ports }] : []),
-    ...placement,
-    ...(mayBeTaken
-      ? [{ type: "Allocated", entity, via: "recovery" } as const]
-      : stateEvents(entity, serverState, reservedUntilOn(object))),
-    metadataEvent(entity, shown, set),
-    ...countEvents(found, spec?.lists),
+  const mayBeAllocated = serverState.endsWith("Ready") && mayBeLost(state, entity) && !isAdopting(state);
+  const events: Event[] = [creation];
+  if (ports) events.push({ type: "PortsAssigned", entity, ports });
+  events.push(...placement);
+  if (mayBeAllocated) events.push({ type: "Allocated", entity, via: "recovery" });
+  else events.push(...stateEvents(entity, serverState, reservedUntilOn(object)));
+  events.push(
+    metadataEvent(entity, observed, set),
+    ...counterAndListEvents(input, spec?.lists),
     ...playerChanges({ key: entity }, object),
-    { ...factOf(found, isDev ? {} : { agonesSidecar: true }), edit },
-  ];
+    { ...takenOverEvent(input, isDev ? {} : { agonesSidecar: true }), edit },
+  );
+  return events;
 }
 
-function otherEvents(state: StateView, found: Found, random: Random): Event[] | string {
-  const creation = creationOf(state, found, random);
+function otherEvents(state: StateView, input: AgonesObject, random: Random): Event[] | string {
+  const creation = creationOf(state, input, random);
   if (typeof creation === "string") return creation;
   if (creation.type === "FleetApplied") {
-    const allocations = int64(found.object.status?.allocations as number | bigint | undefined, 0);
-    return [creation, factOf(found, { allocations }), ...respelling(state, creation)];
+    const allocations = int64(input.object.status?.allocations as number | bigint | undefined, 0);
+    return [creation, takenOverEvent(input, { allocations }), ...respellActiveSet(state, creation)];
   }
-  const owner = creation.type === "GameServerSetApplied" && controllerOf(found.object, "Fleet");
-  return [{ ...creation, ...(owner && { owner }) }, factOf(found, {})];
+  const owner = creation.type === "GameServerSetApplied" && controllerOf(input.object, "Fleet");
+  return [{ ...creation, ...(owner && { owner }) }, takenOverEvent(input, {})];
 }
 
-/** A set must be in before its servers and its fleet. The result is why the object cannot be adopted. */
-export const takeOverObject: Rule<Found, string | undefined> = {
+/** A set must be adopted before its servers and its fleet. The result is why the object cannot be adopted. */
+export const takeOverObject: Rule<AgonesObject, string | undefined> = {
   name: "take-over-object",
   version: 2,
-  decide(state, found, { random }): Decision<string | undefined> {
-    const { key, object, version } = found;
+  decide(state, input, { random }): Decision<string | undefined> {
+    const { key, object, version } = input;
     if (resourceAt(state, key) || state.versionOf(key) !== version) return nothing;
-    const events = (syncedKind(key) === "gs" ? serverEvents : otherEvents)(state, found, random);
+    const events = syncedKind(key) === "gs" ? serverEvents(state, input, random) : otherEvents(state, input, random);
     if (typeof events === "string") return { events: [], result: events };
-    return emit(...events, ...(object.metadata.deletionTimestamp ? deletionOf({ key }) : []));
+    return emit(...events, ...(object.metadata.deletionTimestamp ? deletionEvents({ key }) : []));
   },
 };
 
-const phase = (settings: Partial<Takeover>) => emit({ type: "PolicySet", entity: takeoverPolicy.key, settings });
+const setPolicy = (settings: Partial<Takeover>) => emit({ type: "PolicySet", entity: takeoverPolicy.key, settings });
 
 export const beginTakeover: Rule<undefined> = {
   name: "begin-takeover",
   version: 1,
-  decide: (state) => (takeoverPolicy.of(state) ? nothing : phase({ phase: "adopting" })),
+  decide: (state) => (takeoverPolicy.of(state) ? nothing : setPolicy({ phase: "adopting" })),
 };
 
 export const finishTakeover: Rule<Omit<Takeover, "phase">> = {
   name: "finish-takeover",
   version: 1,
-  decide: (state, left) => (takeoverPolicy.of(state)?.phase === "done" ? nothing : phase({ phase: "done", ...left })),
+  decide(state, totals) {
+    if (takeoverPolicy.of(state)?.phase === "done") return nothing;
+    return setPolicy({ phase: "done", ...totals });
+  },
 };
 
-/** Deleting a set's object deletes every server that names it as its owner, whether or not the log counts it to the set. */
-export const isStrayOf = (state: StateView, set: KubeObject, server: Sighting): boolean =>
-  controllerOf(server.object, "GameServerSet")?.uid === set.metadata.uid &&
-  state.server(server.key)?.owner?.key !== controllerOf(server.object, "GameServerSet")?.key;
+/**
+ * Whether the server's object names the set as its owner, although the log does not count it as a member. Deleting the
+ * set's object would delete that server too.
+ */
+export function isStrayOf(state: StateView, set: KubeObject, server: Sighting): boolean {
+  const owner = controllerOf(server.object, "GameServerSet");
+  return owner?.uid === set.metadata.uid && state.server(server.key)?.owner?.key !== owner.key;
+}

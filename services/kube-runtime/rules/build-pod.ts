@@ -1,4 +1,4 @@
-// A server's Pod: its template, untouched where nothing is said here.
+// Builds a server's Pod from its template. Any field that this file does not mention is passed on unchanged.
 import {
   AGONES_VERSION,
   ROLE,
@@ -14,13 +14,13 @@ import { HIDDEN_TOKEN, SIDECAR_VOLUMES, type SidecarSettings, sidecarOf } from "
 export type PodSettings = SidecarSettings & { "kube.sdkServiceAccount": string };
 type Fields = Record<string, unknown>;
 
-const PACKED = {
+const PACKED_AFFINITY = {
   weight: 100,
   podAffinityTerm: { topologyKey: "kubernetes.io/hostname", labelSelector: { matchLabels: { [ROLE_LABEL]: ROLE } } },
 };
 
-const listIn = (value: unknown): Fields[] => (Array.isArray(value) ? value : []);
-const fieldsIn = (value: unknown): Fields => (value ?? {}) as Fields;
+const asList = (value: unknown): Fields[] => (Array.isArray(value) ? value : []);
+const asFields = (value: unknown): Fields => (value ?? {}) as Fields;
 
 const portsOf = ({ ports = [], spec }: GameServer, container: Container): Port[] =>
   ports.filter((port) => (port.container || spec.container) === container.name);
@@ -33,66 +33,70 @@ const podPort = ({ portPolicy, protocol, containerPort, hostPort }: Port) => ({
 
 function withPortsAndSdk(server: GameServer, container: Container): Container {
   const { grpcPort, httpPort } = server.spec.sdkServer;
-  const sdk = [
+  const sdkVariables = [
     { name: "AGONES_SDK_GRPC_PORT", value: String(grpcPort) },
     { name: "AGONES_SDK_HTTP_PORT", value: String(httpPort) },
   ];
-  const env = (container.env ?? []).filter((variable) => !sdk.some(({ name }) => name === variable.name));
-  const ports = [...listIn(container.ports), ...portsOf(server, container).map(podPort)];
-  return { ...container, env: [...env, ...sdk], ...(ports.length > 0 && { ports }) };
+  const env = (container.env ?? []).filter((variable) => !sdkVariables.some(({ name }) => name === variable.name));
+  const ports = [...asList(container.ports), ...portsOf(server, container).map(podPort)];
+  return { ...container, env: [...env, ...sdkVariables], ...(ports.length > 0 && { ports }) };
 }
 
 /** Only the example game is told its port: in another image, PORT may mean something else. */
 function withExamplePort(server: GameServer, game: Container, settings: PodSettings): Container {
   const [port] = portsOf(server, game).map(podPort);
-  const isChosen = game.envFrom !== undefined || game.env?.some(({ name }) => name === "PORT");
-  if (game.image !== settings["kube.sidecarImage"] || isChosen || !port?.containerPort) return game;
+  const mayHaveOwnPort = game.envFrom !== undefined || game.env?.some(({ name }) => name === "PORT");
+  if (game.image !== settings["kube.sidecarImage"] || mayHaveOwnPort || !port?.containerPort) return game;
   return { ...game, env: [...(game.env ?? []), { name: "PORT", value: String(port.containerPort) }] };
 }
 
+/** Keeps the service account's token from the game, unless its template mounts something at that path itself. */
 function withTokenHidden(game: Container): Container {
-  const mounts = listIn(game.volumeMounts);
+  const mounts = asList(game.volumeMounts);
   if (mounts.some(({ mountPath }) => mountPath === HIDDEN_TOKEN.mountPath)) return game;
   return { ...game, volumeMounts: [...mounts, HIDDEN_TOKEN] };
 }
 
-function packed(affinity: Fields): Fields {
-  const podAffinity = fieldsIn(affinity.podAffinity);
-  const preferred = [...listIn(podAffinity.preferredDuringSchedulingIgnoredDuringExecution), PACKED];
+function withPackedAffinity(affinity: Fields): Fields {
+  const podAffinity = asFields(affinity.podAffinity);
+  const preferred = [...asList(podAffinity.preferredDuringSchedulingIgnoredDuringExecution), PACKED_AFFINITY];
   return { ...affinity, podAffinity: { ...podAffinity, preferredDuringSchedulingIgnoredDuringExecution: preferred } };
 }
 
+/** For each container, the indexes in its final `ports` of those that have the Passthrough policy. */
 function passthroughAnnotation(server: GameServer): StringMap {
   const { containers, initContainers = [] } = server.spec.template.spec;
-  const entries = [...containers, ...initContainers].flatMap((container) => {
+  const entries: [string, number[]][] = [];
+  for (const container of [...containers, ...initContainers]) {
+    const firstIndex = asList(container.ports).length;
     const indexes = portsOf(server, container).flatMap(({ portPolicy }, index) =>
-      portPolicy === "Passthrough" ? [listIn(container.ports).length + index] : [],
+      portPolicy === "Passthrough" ? [firstIndex + index] : [],
     );
-    return indexes.length > 0 ? [[container.name, indexes] as const] : [];
-  });
+    if (indexes.length > 0) entries.push([container.name, indexes]);
+  }
   if (entries.length === 0) return {};
   return { "agones.dev/container-passthrough-port-assignment": JSON.stringify(Object.fromEntries(entries)) };
 }
 
 function metadataOf(server: GameServer, objectUid: string): NonNullable<PodTemplate["metadata"]> {
   const { name, namespace, spec } = server;
-  const { uid: _uid, resourceVersion: _version, ...given } = spec.template.metadata ?? {};
-  const safe = own(given.annotations, SAFE_TO_EVICT_ANNOTATION) === "true" ? "Always" : spec.eviction.safe;
+  const { uid: _uid, resourceVersion: _version, ...template } = spec.template.metadata ?? {};
+  const safe = own(template.annotations, SAFE_TO_EVICT_ANNOTATION) === "true" ? "Always" : spec.eviction.safe;
   const owner = { apiVersion: "agones.dev/v1", kind: "GameServer", name, uid: objectUid };
   return {
-    ...given,
+    ...template,
     name,
     namespace,
     ownerReferences: [{ ...owner, controller: true, blockOwnerDeletion: true }],
     labels: {
       "agones.dev/safe-to-evict": String(safe !== "Never"),
-      ...given.labels,
+      ...template.labels,
       [ROLE_LABEL]: ROLE,
       "agones.dev/gameserver": name,
     },
     annotations: {
       [SAFE_TO_EVICT_ANNOTATION]: String(safe === "Always"),
-      ...given.annotations,
+      ...template.annotations,
       "agones.dev/container": spec.container,
       [SDK_VERSION_ANNOTATION]: AGONES_VERSION,
       ...passthroughAnnotation(server),
@@ -101,26 +105,28 @@ function metadataOf(server: GameServer, objectUid: string): NonNullable<PodTempl
 }
 
 function specOf(server: GameServer, settings: PodSettings): PodTemplate["spec"] {
-  const given = server.spec.template.spec;
-  const account = given.serviceAccountName || given.serviceAccount;
-  const containers = given.containers.map((container) => {
+  const template = server.spec.template.spec;
+  const ownAccount = template.serviceAccountName || template.serviceAccount;
+  const containers = template.containers.map((container) => {
     if (container.name !== server.spec.container) return withPortsAndSdk(server, container);
     const game = withPortsAndSdk(server, withExamplePort(server, container, settings));
-    return account ? game : withTokenHidden(game);
+    return ownAccount ? game : withTokenHidden(game);
   });
-  const others = (given.initContainers ?? []).map((container) => withPortsAndSdk(server, container));
-  const declared = [...containers, ...others].flatMap(({ ports }) => listIn(ports).map((port) => port.containerPort));
+  const initContainers = (template.initContainers ?? []).map((container) => withPortsAndSdk(server, container));
+  const declaredPorts = [...containers, ...initContainers].flatMap(({ ports }) =>
+    asList(ports).map((port) => port.containerPort),
+  );
   return {
-    ...given,
-    hostname: given.hostname || server.name.replaceAll(".", "-"),
-    restartPolicy: given.restartPolicy || "Never",
-    serviceAccountName: account || settings["kube.sdkServiceAccount"],
-    initContainers: [sidecarOf(server, settings, declared), ...others],
+    ...template,
+    hostname: template.hostname || server.name.replaceAll(".", "-"),
+    restartPolicy: template.restartPolicy || "Never",
+    serviceAccountName: ownAccount || settings["kube.sdkServiceAccount"],
+    initContainers: [sidecarOf(server, settings, declaredPorts), ...initContainers],
     containers,
-    volumes: [...listIn(given.volumes), ...SIDECAR_VOLUMES],
-    ...(server.spec.scheduling === "Packed" && { affinity: packed(fieldsIn(given.affinity)) }),
+    volumes: [...asList(template.volumes), ...SIDECAR_VOLUMES],
+    ...(server.spec.scheduling === "Packed" && { affinity: withPackedAffinity(asFields(template.affinity)) }),
     // Otherwise such a pod uses the node's resolver, which does not know the gateway's Service.
-    ...(given.hostNetwork === true && !given.dnsPolicy && { dnsPolicy: "ClusterFirstWithHostNet" }),
+    ...(template.hostNetwork === true && !template.dnsPolicy && { dnsPolicy: "ClusterFirstWithHostNet" }),
   };
 }
 

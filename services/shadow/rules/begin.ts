@@ -5,7 +5,10 @@ import { isShadow, SHADOW_KEY } from "../../../shared/domain/shadow.ts";
 
 const KINDS = ["policy", "node", "gs", "gss", "fleet", "fas", "gsap"] as const;
 
-/** Claims an empty log, and logs the policy that reports start from. The result is false for a controlling log. */
+/**
+ * Marks an empty log as a shadow's, and logs the migration policy that reports start from. The result is false if the
+ * log controls game servers.
+ */
 export const beginRecording: Rule<MigrationPolicy, boolean> = {
   name: "begin-recording",
   version: 1,
@@ -13,6 +16,7 @@ export const beginRecording: Rule<MigrationPolicy, boolean> = {
     const isClaimed = isShadow(state);
     if (!isClaimed && KINDS.some((kind) => state.count(kind) > 0)) return { events: [], result: false };
     const claim: Event[] = isClaimed ? [] : [{ type: "PolicySet", entity: SHADOW_KEY, settings: { of: "agones" } }];
-    return { events: [...claim, ...migrationPolicy.rule.decide(state, policy, context).events], result: true };
+    const policyEvents = migrationPolicy.rule.decide(state, policy, context).events;
+    return { events: [...claim, ...policyEvents], result: true };
   },
 };

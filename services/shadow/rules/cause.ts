@@ -1,6 +1,7 @@
 // Why Agones made a server Unhealthy. The object does not say; only a Kubernetes Event does, and that can be lost.
-import type { EntityKey } from "../../../shared/domain/keys.ts";
+
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
+import type { ObjectReference } from "./sighting.ts";
 
 export interface Cause {
   reason: string;
@@ -22,20 +23,22 @@ export const causeIn = (text: string): Cause | undefined => CAUSES.find(({ messa
 
 export const isMigration = (cause: Cause | undefined): boolean => cause?.reason === MIGRATION.reason;
 
-export const guessedCause = (lookedLikeMigration: boolean): Cause & { inferred: true } => ({
-  ...(lookedLikeMigration
-    ? { ...MIGRATION, message: `${MIGRATION.message}, it seems: no Event came, but its node lacked its address` }
-    : { reason: "Unexplained", message: "Agones made it Unhealthy, and no Event said why" }),
-  inferred: true,
-});
+/** The cause to log while no Event has come. `recordCause` replaces it if one does. */
+export function guessedCause(lookedLikeMigration: boolean): Cause & { inferred: true } {
+  if (!lookedLikeMigration) {
+    return { reason: "Unexplained", message: "Agones made it Unhealthy, and no Event said why", inferred: true };
+  }
+  const message = `${MIGRATION.message}, it seems: no Event came, but its node lacked its address`;
+  return { reason: MIGRATION.reason, message, inferred: true };
+}
 
-/** For an Event that comes after the ending was logged. Of a deleted server, `after` is the commit that removed it. */
-export const recordCause: Rule<{ key: EntityKey; uid: string; cause: Cause; after?: string }> = {
+/** Logs a cause whose Event came after the ending. For a deleted server, `after` is the commit that removed it. */
+export const recordCause: Rule<ObjectReference & { cause: Cause; after?: string }> = {
   name: "record-cause",
   version: 1,
   decide(state, { key: entity, uid, cause, after }) {
     const server = state.server(entity);
-    const isOpen = server?.uid === uid ? server.ending?.inferred : state.versionOf(entity) === after;
-    return isOpen ? emit({ type: "EndingExplained", entity, uid, ...cause }) : nothing;
+    const isUnexplained = server?.uid === uid ? server.ending?.inferred : state.versionOf(entity) === after;
+    return isUnexplained ? emit({ type: "EndingExplained", entity, uid, ...cause }) : nothing;
   },
 };

@@ -1,4 +1,4 @@
-// What a server holds besides its state: metadata, counters, lists and players.
+// The events that record changes to what a server holds besides its state: metadata, counters, lists and players.
 
 import type { List, StringMap } from "../../../shared/agones/specs.ts";
 import type { SyncedFields } from "../../../shared/agones/synced-fields.ts";
@@ -6,34 +6,40 @@ import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { own, sameValue } from "../../../shared/support/records.ts";
 
-function patchOf(logged: StringMap, shown: StringMap): Record<string, string | null> | undefined {
-  const keys = [...new Set([...Object.keys(logged), ...Object.keys(shown)])];
-  const changed = keys.filter((key) => own(logged, key) !== own(shown, key));
-  return changed.length > 0 ? Object.fromEntries(changed.map((key) => [key, own(shown, key) ?? null])) : undefined;
+function mapPatch(logged: StringMap, observed: StringMap): Record<string, string | null> | undefined {
+  const keys = [...new Set([...Object.keys(logged), ...Object.keys(observed)])];
+  const changed = keys.filter((key) => own(logged, key) !== own(observed, key));
+  return changed.length > 0 ? Object.fromEntries(changed.map((key) => [key, own(observed, key) ?? null])) : undefined;
 }
 
-function editOf(logged: List | undefined, { capacity, values }: List) {
-  const had = new Set(logged?.values);
-  const has = new Set(values);
-  const removed = [...had].filter((value) => !has.has(value));
-  const added = [...has].filter((value) => !had.has(value));
-  return removed.length + added.length > 0 || capacity !== logged?.capacity ? { capacity, removed, added } : undefined;
+function listChange(logged: List | undefined, { capacity, values }: List) {
+  const before = new Set(logged?.values);
+  const after = new Set(values);
+  const removed = [...before].filter((value) => !after.has(value));
+  const added = [...after].filter((value) => !before.has(value));
+  const isSame = removed.length + added.length === 0 && capacity === logged?.capacity;
+  return isSame ? undefined : { capacity, removed, added };
 }
 
-export function* contentEvents(server: GameServer, shown: SyncedFields, players: List | undefined): Generator<Event> {
+export function* contentEvents(
+  server: GameServer,
+  observed: SyncedFields,
+  players: List | undefined,
+): Generator<Event> {
   const entity = server.key;
-  const labels = patchOf(server.labels, shown.labels);
-  const annotations = patchOf(server.annotations, shown.annotations);
+  const labels = mapPatch(server.labels, observed.labels);
+  const annotations = mapPatch(server.annotations, observed.annotations);
   if (labels || annotations) {
     yield { type: "MetadataChanged", entity, ...(labels && { labels }), ...(annotations && { annotations }) };
   }
-  for (const [name, counter] of Object.entries(shown.counters)) {
+  for (const [name, counter] of Object.entries(observed.counters)) {
     if (!sameValue(own(server.counters, name), counter)) yield { type: "CounterChanged", entity, name, ...counter };
   }
-  for (const [name, list] of Object.entries(shown.lists)) {
-    const edit = editOf(own(server.lists, name), list);
-    if (edit) yield { type: "ListChanged", entity, name, ...edit };
+  for (const [name, list] of Object.entries(observed.lists)) {
+    const change = listChange(own(server.lists, name), list);
+    if (change) yield { type: "ListChanged", entity, name, ...change };
   }
-  const edit = players && editOf(server.players && { ...server.players, values: server.players.ids }, players);
-  if (edit) yield { type: "PlayersChanged", entity, ...edit };
+  const loggedPlayers = server.players && { capacity: server.players.capacity, values: server.players.ids };
+  const change = players && listChange(loggedPlayers, players);
+  if (change) yield { type: "PlayersChanged", entity, ...change };
 }

@@ -47,7 +47,7 @@ test("a server follows its object from state to state", () => {
 
 test("a recorder that lags neither rolls a server back nor revives it", () => {
   const world = cluster();
-  const old = world.sighting("gs/default/one", world.object("one", "Ready"));
+  const old = world.observed("gs/default/one", world.object("one", "Ready"));
   world.starts("one");
   expect(world.run(recordServer, old).events).toEqual([]);
   world.ends("one");
@@ -76,7 +76,7 @@ test("objects that Matchyard would refuse are recorded as far as they can be", (
   world.see({ ...world.object("bare", ""), spec: undefined, status: undefined });
   world.run(
     recordFleet,
-    world.sighting("fleet/default/odd", world.object("odd", "", { spec: { strategy: { type: "" } } })),
+    world.observed("fleet/default/odd", world.object("odd", "", { spec: { strategy: { type: "" } } })),
   );
   expect(listViews(world.state, "gs")).toMatchObject([
     { metadata: { name: "bare" } },
@@ -91,13 +91,13 @@ test("objects that Matchyard would refuse are recorded as far as they can be", (
 test("a fleet counts its members, and scaling does not log its template again", () => {
   const world = cluster();
   const fleet = (replicas) =>
-    world.run(recordFleet, world.sighting("fleet/default/f", world.object("f", "", { spec: fleetSpec(replicas) })));
+    world.run(recordFleet, world.observed("fleet/default/f", world.object("f", "", { spec: fleetSpec(replicas) })));
   fleet(2);
   const set = world.object("s", "", {
     metadata: ownedBy("Fleet", "f"),
     spec: { replicas: 2, template: { spec: templateSpec() } },
   });
-  world.run(recordSet, world.sighting("gss/default/s", set));
+  world.run(recordSet, world.observed("gss/default/s", set));
   const metadata = ownedBy("GameServerSet", "s");
   expect(world.see(world.object("a", "Ready", { metadata }))[0].type).toBe("GameServerCreated");
   world.see(world.object("b", "Allocated", { metadata }));

@@ -1,4 +1,4 @@
-// From one version of a GameServer to the events that bring the log's server level with it.
+// Turns one version of a GameServer into the events that bring the log's server up to date with it.
 import { z } from "zod";
 import { withDefaults } from "../../../shared/agones/defaults.ts";
 import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
@@ -15,16 +15,23 @@ import type { StateView } from "../../../shared/domain/state.ts";
 import { own } from "../../../shared/support/records.ts";
 import { type Cause, guessedCause } from "./cause.ts";
 import { contentEvents } from "./contents.ts";
-import { controllerOf, DELETED, isNews, type Sighting, stamped } from "./sighting.ts";
+import {
+  controllerOf,
+  isNewVersion,
+  OBJECT_DELETED,
+  type ObjectReference,
+  type Sighting,
+  withObjectVersion,
+} from "./sighting.ts";
 import { metadataOf, templateSpecOf } from "./specs.ts";
 
-/** How things stood as the version arrived. A moment later Agones has deleted the pod, and the address may be back. */
-export interface Scene {
+/** Captured when the version arrived, because a moment later Agones has deleted the pod and the address may be back. */
+export interface ArrivalFacts {
   podHadEnded: boolean;
   addressWasOff: boolean;
 }
 
-export interface ServerSighting extends Sighting, Scene {
+interface ObservedServer extends Sighting, ArrivalFacts {
   /** From Agones's Event, if one has come. */
   cause?: Cause;
 }
@@ -53,47 +60,51 @@ export function setOf(state: StateView, { key, object }: Pick<Sighting, "key" | 
   return set?.uid === owner?.uid ? set : undefined;
 }
 
-const AT = { position: 0, timeMs: 0 };
+/** The server that is evolved here is only compared and thrown away, so its times do not matter. */
+const NO_MOMENT = { position: 0, timeMs: 0 };
 
-function birthOf(state: StateView, sighting: Sighting): [Event, GameServer] {
-  const { key: entity, object } = sighting;
+function creationOf(state: StateView, observed: Sighting): { event: Event; server: GameServer } {
+  const { key: entity, object } = observed;
   const { uid } = object.metadata;
-  const set = setOf(state, sighting);
+  const set = setOf(state, observed);
   if (set) {
     const created = { type: "GameServerCreated" as const, entity, uid, set: set.key };
-    return [created, newMember(set, created, AT)];
+    return { event: created, server: newMember(set, created, NO_MOMENT) };
   }
   const metadata = metadataOf(object.metadata);
   const spec = withDefaults(templateSpecOf(object.spec));
   const applied = { type: "GameServerApplied" as const, entity, uid, metadata, spec };
-  return [applied, newServer(newResource(entity, uid, metadata, AT), spec)];
+  return { event: applied, server: newServer(newResource(entity, uid, metadata, NO_MOMENT), spec) };
 }
 
-type Step = Parameters<typeof evolveServer>[1];
+type ServerEvent = Parameters<typeof evolveServer>[1];
 
-function placing(state: StateView, server: GameServer, { object }: Sighting, status: Status): Step[] {
+function placementEvents(state: StateView, server: GameServer, { object }: Sighting, status: Status): ServerEvent[] {
   const { key: entity, placement } = server;
   const { address, nodeName } = status;
-  const steps: Step[] = [];
+  const events: ServerEvent[] = [];
   if (!server.ports && !["", "PortAllocation", "Creating"].includes(status.state)) {
-    steps.push({ type: "PortsAssigned", entity, ports: withDefaults(templateSpecOf(object.spec)).ports });
+    events.push({ type: "PortsAssigned", entity, ports: withDefaults(templateSpecOf(object.spec)).ports });
   }
   const node = state.nodeNamed(nodeName);
   const isSame = placement?.advertised.address === address && placement.nodeName === nodeName;
-  if (!address || (isSame && (placement.nodeUid !== undefined || !node))) return steps;
-  const shown = status.addresses.filter(({ type }) => type !== "PodIP");
-  const addresses = shown.length > 0 ? shown : (node?.addresses ?? []);
+  // An unchanged address is logged again only to add the UID of a node that the log did not have before.
+  const canAddNodeUid = placement?.nodeUid === undefined && node !== undefined;
+  if (!address || (isSame && !canAddNodeUid)) return events;
+  const reported = status.addresses.filter(({ type }) => type !== "PodIP");
+  const addresses = reported.length > 0 ? reported : (node?.addresses ?? []);
   const advertised = addresses.find((each) => each.address === address) ?? { type: "ExternalIP", address };
   const assigned: EventOf<"AddressAssigned"> = { type: "AddressAssigned", entity, nodeName, advertised, addresses };
   const why = placement && !isSame && { message: "Agones changed its address" };
-  return [...steps, { ...assigned, ...(node && { nodeUid: node.uid }), ...why }];
+  return [...events, { ...assigned, ...(node && { nodeUid: node.uid }), ...why }];
 }
 
-function playing(server: GameServer, { object }: Sighting, status: Status): Step[] {
+function stateEvents(server: GameServer, { object }: Sighting, status: Status): ServerEvent[] {
   const entity = server.key;
-  const stamp = own(object.metadata.annotations, LAST_ALLOCATED_ANNOTATION);
-  const isNewStamp = stamp !== undefined && stamp !== own(server.annotations, LAST_ALLOCATED_ANNOTATION);
-  const allocated: Step = { type: "Allocated", entity, via: "agones" };
+  const allocatedAt = own(object.metadata.annotations, LAST_ALLOCATED_ANNOTATION);
+  const isNewAllocation =
+    allocatedAt !== undefined && allocatedAt !== own(server.annotations, LAST_ALLOCATED_ANNOTATION);
+  const allocated: ServerEvent = { type: "Allocated", entity, via: "agones" };
   const untilMs = Date.parse(status.reservedUntil);
   switch (status.state) {
     case "Ready":
@@ -101,69 +112,83 @@ function playing(server: GameServer, { object }: Sighting, status: Status): Step
     case "Reserved":
       return server.state === "Reserved" ? [] : [{ type: "Reserved", entity, ...(untilMs > 0 && { untilMs }) }];
     case "Allocated":
-      return server.state !== "Allocated" || isNewStamp ? [allocated] : [];
+      return server.state !== "Allocated" || isNewAllocation ? [allocated] : [];
     case "Unhealthy":
-    case "Shutdown":
+    case "Shutdown": {
       // It was allocated and ended within a gap in the recording.
-      return (isNewStamp || (stamp !== undefined && !server.object)) && isLive(server) ? [allocated] : [];
+      const missedAllocation = isNewAllocation || (allocatedAt !== undefined && !server.object);
+      return missedAllocation && isLive(server) ? [allocated] : [];
+    }
     default:
       return [];
   }
 }
 
-function looksLikeMigration(state: StateView, server: GameServer, { podHadEnded, addressWasOff }: Scene): boolean {
+function looksLikeMigration(
+  state: StateView,
+  server: GameServer,
+  { podHadEnded, addressWasOff }: ArrivalFacts,
+): boolean {
   const node = server.placement && state.nodeNamed(server.placement.nodeName);
   if (podHadEnded || !node || node.deleting) return false;
   const isListed = node.addresses.some(({ address }) => address === server.placement?.advertised.address);
   return addressWasOff || !isListed;
 }
 
-function ending(state: StateView, server: GameServer, sighting: ServerSighting, status: Status): Step[] {
+function endingEvents(state: StateView, server: GameServer, observed: ObservedServer, status: Status): ServerEvent[] {
   const entity = server.key;
-  const isDeleting = sighting.object.metadata.deletionTimestamp !== undefined;
-  const steps: Step[] = [];
+  const isDeleting = observed.object.metadata.deletionTimestamp !== undefined;
+  const events: ServerEvent[] = [];
   // Its set shuts an Unhealthy server down at once, so after a gap the Event is all that is left of that state.
-  const wasUnhealthy = status.state === "Unhealthy" || (sighting.cause && status.state === "Shutdown");
+  const wasUnhealthy = status.state === "Unhealthy" || (observed.cause && status.state === "Shutdown");
   if (wasUnhealthy && isLive(server)) {
-    const cause = sighting.cause ?? guessedCause(looksLikeMigration(state, server, sighting));
-    steps.push({ type: "MarkedUnhealthy", entity, ...cause });
+    const cause = observed.cause ?? guessedCause(looksLikeMigration(state, server, observed));
+    events.push({ type: "MarkedUnhealthy", entity, ...cause });
   }
-  const written = { reason: "Agones", message: "Agones or the game wrote this state" };
+  const why = { reason: "Agones", message: "Agones or the game wrote this state" };
   if (status.state !== server.state) {
-    if (status.state === "Error") steps.push({ type: "MarkedError", entity, ...written });
-    if (status.state === "Shutdown") steps.push({ type: "ShutdownRequested", entity, ...written });
+    if (status.state === "Error") events.push({ type: "MarkedError", entity, ...why });
+    if (status.state === "Shutdown") events.push({ type: "ShutdownRequested", entity, ...why });
   }
   if (isDeleting && server.deletionMs === undefined) {
-    steps.push({ type: "GameServerDeletionRequested", entity, ...DELETED });
+    events.push({ type: "GameServerDeletionRequested", entity, ...OBJECT_DELETED });
   }
-  return steps;
+  return events;
 }
 
-export const recordServer: Rule<ServerSighting> = {
+export const recordServer: Rule<ObservedServer> = {
   name: "record-server",
   version: 1,
-  decide(state, sighting) {
-    const logged = state.server(sighting.key);
-    if (!isNews(state, sighting, logged)) return nothing;
-    const status = statusOf(sighting.object);
-    let [birth, server] = logged ? [undefined, logged] : birthOf(state, sighting);
-    const events: Event[] = birth ? [birth] : [];
-    const take = (steps: Iterable<Step>) => {
-      for (const step of steps) {
-        events.push(step);
-        server = evolveServer(server, step, AT);
+  decide(state, observed) {
+    const logged = state.server(observed.key);
+    if (!isNewVersion(state, observed, logged)) return nothing;
+    const status = statusOf(observed.object);
+    const events: Event[] = [];
+    let server: GameServer;
+    if (logged) {
+      server = logged;
+    } else {
+      const creation = creationOf(state, observed);
+      events.push(creation.event);
+      server = creation.server;
+    }
+    // Each group of events is decided from the server as the earlier groups have left it.
+    const apply = (group: ServerEvent[]) => {
+      for (const event of group) {
+        events.push(event);
+        server = evolveServer(server, event, NO_MOMENT);
       }
     };
-    take(placing(state, server, sighting, status));
-    take(playing(server, sighting, status));
-    events.push(...contentEvents(server, syncedFieldsOf(sighting.object), status.players));
-    take(ending(state, server, sighting, status));
-    return emit(...stamped(sighting, events));
+    apply(placementEvents(state, server, observed, status));
+    apply(stateEvents(server, observed, status));
+    events.push(...contentEvents(server, syncedFieldsOf(observed.object), status.players));
+    apply(endingEvents(state, server, observed, status));
+    return emit(...withObjectVersion(observed, events));
   },
 };
 
-/** For a server that went within a gap in the recording, and of which Agones's Event is all that is left. */
-export const recordMissedEnding: Rule<{ key: string; uid: string; cause: Cause }> = {
+/** Logs the ending of a server that was deleted within a gap in the recording, so that only Agones's Event is left. */
+export const recordMissedEnding: Rule<ObjectReference & { cause: Cause }> = {
   name: "record-missed-ending",
   version: 1,
   decide(state, { key: entity, uid, cause }) {

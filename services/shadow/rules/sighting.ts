@@ -1,3 +1,4 @@
+// What the rules for every kind of object share: which version is new, and how an object's deletion is recorded.
 import { isNewer, type KubeObject } from "../../../shared/agones/kube-objects.ts";
 import type { Resource } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
@@ -10,24 +11,34 @@ export interface Sighting<Item = KubeObject> {
   object: Item;
   /** When the watch brought it. Absent after a gap, when the change may be of any age. */
   seenMs?: number;
-  /** The key's last commit at a time when the object was known to exist, so that none is brought back from the dead. */
+  /** The key's last commit at a time when the object was known to exist. It keeps a deleted one from being revived. */
   after: string | null;
 }
 
-/** Another recorder may be ahead of this one. */
-export function isNews(state: StateView, { key, object, after }: Sighting, logged: Resource | undefined): boolean {
+export interface ObjectReference {
+  key: EntityKey;
+  uid: string;
+}
+
+/** Whether the log has yet to see this version. Another recorder may be ahead of this one. */
+export function isNewVersion(
+  state: StateView,
+  { key, object, after }: Sighting,
+  logged: Resource | undefined,
+): boolean {
   if (!logged) return state.versionOf(key) === after;
   const { uid, resourceVersion } = object.metadata;
   return logged.uid === uid && (!logged.object || isNewer(resourceVersion, logged.object.version));
 }
 
-/** Ends a sighting's events with its version, if there are any. */
-export const stamped = ({ key: entity, object: { metadata } }: Sighting, events: Event[]): Event[] => {
-  const { uid, resourceVersion: version, generation = 1 } = metadata;
-  return events.length > 0 ? [...events, { type: "ObjectObserved", entity, uid, version, generation }] : [];
-};
+/** Appends the version of the object from which the events were derived, unless there are none. */
+export function withObjectVersion({ key: entity, object }: Sighting, events: Event[]): Event[] {
+  if (events.length === 0) return [];
+  const { uid, resourceVersion: version, generation = 1 } = object.metadata;
+  return [...events, { type: "ObjectObserved", entity, uid, version, generation }];
+}
 
 export const controllerOf = ({ metadata }: KubeObject, kind: string) =>
   metadata.ownerReferences?.find((owner) => owner.controller && owner.kind === kind);
 
-export const DELETED = { reason: "Deleted", message: "its Kubernetes object was deleted" };
+export const OBJECT_DELETED = { reason: "Deleted", message: "its Kubernetes object was deleted" };

@@ -1,4 +1,4 @@
-// Specs as the log stores them, from objects that nothing of ours has validated. What the log cannot hold is left out.
+// Converts specs that Matchyard has not validated to the log's form. What the log cannot hold is left out.
 import { z } from "zod";
 import {
   type FleetSpec,
@@ -20,8 +20,8 @@ const lenient = <Shape extends Record<string, z.ZodType>>(shape: Shape) =>
     Partial<z.infer<z.ZodObject<Shape>>>
   >;
 
-/** Without undefined fields, and with any bigint as text. */
-const plain = <Value>(value: Value): Value =>
+/** Drops undefined fields, and turns any bigint into text. */
+const asPlainJson = <Value>(value: Value): Value =>
   JSON.parse(JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? String(item) : item)));
 
 const { container, health, scheduling, sdkServer, eviction } = templateSpecSchema.shape;
@@ -49,25 +49,30 @@ const setFields = lenient({
   template: lenient({ metadata: z.unknown(), spec: z.unknown() }),
 });
 
-export function metadataOf(written: unknown): Metadata {
-  const { labels, annotations } = syncedFieldsOf({ metadata: metadataFields.parse(written) });
+export function metadataOf(raw: unknown): Metadata {
+  const { labels, annotations } = syncedFieldsOf({ metadata: metadataFields.parse(raw) });
   return { labels, annotations };
 }
 
-export function templateSpecOf(written: unknown): TemplateSpec {
-  const { template = { spec: { containers: [] } }, counters, lists, ...rest } = serverFields.parse(written);
-  const shown = syncedFieldsOf({ metadata: {}, status: { counters, lists } });
-  return plain({ ...rest, template, counters: counters && shown.counters, lists: lists && shown.lists });
+export function templateSpecOf(raw: unknown): TemplateSpec {
+  const { template = { spec: { containers: [] } }, counters, lists, ...rest } = serverFields.parse(raw);
+  const normalized = syncedFieldsOf({ metadata: {}, status: { counters, lists } });
+  return asPlainJson({
+    ...rest,
+    template,
+    counters: counters && normalized.counters,
+    lists: lists && normalized.lists,
+  });
 }
 
-export function setSpecOf(written: unknown): GameServerSetSpec {
-  const { replicas = 0, template = {}, ...rest } = setFields.parse(written);
+export function setSpecOf(raw: unknown): GameServerSetSpec {
+  const { replicas = 0, template = {}, ...rest } = setFields.parse(raw);
   const stored = { metadata: metadataOf(template.metadata), spec: templateSpecOf(template.spec) };
-  return plain({ ...rest, replicas, template: stored });
+  return asPlainJson({ ...rest, replicas, template: stored });
 }
 
-export function fleetSpecOf(written: Record<string, unknown> | undefined): FleetSpec {
-  const spec = setSpecOf(written);
+export function fleetSpecOf(raw: Record<string, unknown> | undefined): FleetSpec {
+  const spec = setSpecOf(raw);
   const fallback = { type: "RollingUpdate" as const };
-  return { scheduling: "Packed", ...spec, strategy: strategy.safeParse(written?.strategy).data ?? fallback };
+  return { scheduling: "Packed", ...spec, strategy: strategy.safeParse(raw?.strategy).data ?? fallback };
 }

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
-import { adopted, allocation, server, set, stamp } from "../../../test/support/agones-objects.ts";
-import { START_MS } from "../../../test/support/world.ts";
-import { allocate } from "../../allocator/rules/allocate.ts";
-import { lifecycle } from "../../lifecycle/rules/lifecycle.ts";
-import { nextUpdate } from "./export.ts";
-import { importObject } from "./import.ts";
+import { parseJson, stringifyJson } from "../../../../shared/support/json.ts";
+import { adopted, allocation, server, set, stamp } from "../../../../test/support/agones-objects.ts";
+import { START_MS } from "../../../../test/support/world.ts";
+import { allocate } from "../../../allocator/rules/allocate.ts";
+import { lifecycle } from "../../../lifecycle/rules/lifecycle.ts";
+import { nextUpdate } from "../export.ts";
+import { importObject } from "../import.ts";
 
 describe("Agones's sidecar", () => {
   /** An adopted server, with the sidecar's writes, our imports and our writes as separate steps. */

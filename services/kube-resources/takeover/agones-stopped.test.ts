@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { systemClock } from "../../shared/support/clock.ts";
+import { systemClock } from "../../../shared/support/clock.ts";
 import { watchForAgones } from "./agones-stopped.ts";
 
 test("Agones's return is reported for as long as it lasts, also after the API server was away", async () => {

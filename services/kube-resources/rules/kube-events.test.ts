@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { NOT_EVALUATED } from "../../../shared/domain/autoscalers.ts";
-import { noticeOf } from "./notices.ts";
+import { kubeEventOf } from "./kube-events.ts";
 
 const able = { ...NOT_EVALUATED, ableToScale: true, desiredReplicas: 4, lastAppliedPolicy: "Buffer" };
 const limited = { ...able, scalingLimited: true };
@@ -15,6 +15,6 @@ test.each([
 ])("an autoscaler's change of status %# gives its Event", (was, status, expected) => {
   const autoscaler = { key: "fas/default/scaler", spec: { fleetName: "arena" } };
   const event = { type: "AutoscalerStatusChanged", entity: autoscaler.key, status };
-  const notice = noticeOf({ event, before: { ...autoscaler, status: was }, after: { ...autoscaler, status } });
-  expect(notice && `${notice.type} ${notice.reason}`).toBe(expected);
+  const kubeEvent = kubeEventOf({ event, before: { ...autoscaler, status: was }, after: { ...autoscaler, status } });
+  expect(kubeEvent && `${kubeEvent.type} ${kubeEvent.reason}`).toBe(expected);
 });

@@ -1,59 +1,56 @@
+// The work queue around sync.ts: what queues a key, in what order the service starts, and who waits for a key.
 import { setMaxListeners } from "node:events";
-import type { KubeObject } from "../../shared/agones/kube-objects.ts";
 import { isPlay } from "../../shared/domain/events.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
-import { Informer } from "../../shared/kube/informer.ts";
 import { OBJECT_WITHIN_MS, reportObjectWrites } from "../../shared/kube/object-writes.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
-import { RateLimiter } from "../../shared/support/rate-limiter.ts";
-import { mapValues } from "../../shared/support/records.ts";
-import { Backlog } from "./backlog.ts";
-import { Burst } from "./burst.ts";
+import { Backlog, Waiters } from "./backlog.ts";
+import { BurstDebouncer } from "./burst.ts";
+import { createInformers } from "./informers.ts";
 import { readopt } from "./readopt.ts";
 import { directlyAffected, totalsAffected } from "./rules/affected.ts";
-import { KINDS, keyOfObject, SYNCED_KINDS } from "./rules/kinds.ts";
-import { controllerOf } from "./rules/take-over.ts";
-import { type Mirrors, Sync } from "./sync.ts";
-import { Takeover } from "./takeover.ts";
-import { Waiters } from "./waiters.ts";
+import { controllerOf, keyOfObject, SYNCED_KINDS } from "./rules/kinds.ts";
+import { Sync } from "./sync.ts";
+import { AgonesObjects } from "./takeover/agones-objects.ts";
+import { TakeoverRunner } from "./takeover/takeover.ts";
 
 const OBJECTS_AT_ONCE = 16;
 /** A fleet's totals change with each of its servers. They are written this often at most. */
 const TOTALS_EVERY_MS = 250;
 
-export interface Syncing extends RunningService {
+export interface ResourceReconciler extends RunningService {
   /** Brings one resource and its object in step now. Resolves when they are, or else after `withinMs`. */
   settle(key: EntityKey, withinMs: number): Promise<void>;
 }
 
-/** Keeps Fleets, GameServerSets and GameServers in step with the log, in both directions. */
-export function startSyncing(context: ServiceContext, client: KubeClient): Syncing {
-  const { reader, clock, logger, settings } = context;
+/** Keeps the custom resources in step with the log, in both directions. */
+export function startReconciler(service: ServiceContext, client: KubeClient): ResourceReconciler {
+  const { reader, clock } = service;
   const stopping = new AbortController();
   const { signal } = stopping;
   setMaxListeners(0, signal);
-  const mirrors = mapValues(KINDS, ({ type }) => new Informer<KubeObject>({ client, clock, logger, type })) as Mirrors;
-  const sync = new Sync({
-    ...context,
-    client,
-    mirrors,
-    signal,
-    pacer: new RateLimiter(clock, settings["kube.writesPerSecond"]),
-  });
+  const context = { ...service, client, signal };
+  const informers = createInformers(context);
+  const agonesObjects = new AgonesObjects(context, informers);
+  const takeover = new TakeoverRunner(context, informers, agonesObjects);
+  const sync = new Sync(context, informers, agonesObjects);
   const backlog = new Backlog(clock);
   const waiters = new Waiters(clock);
-  const burst = new Burst(clock, (key) => queue.mark(key));
-  const takeover = new Takeover({ ...context, client, signal }, mirrors);
-  const listed = (async () => {
-    await takeover.agonesHasStopped();
-    await Promise.all(SYNCED_KINDS.map((kind) => mirrors[kind].start()));
-    await takeover.adopt();
-    await readopt(context, mirrors, signal);
-  })();
-  // It fails when the service stops or the log is damaged, and each piece of work that waits for it says so.
-  listed.catch(() => {});
+  const burst = new BurstDebouncer(clock, (key) => queue.mark(key));
+
+  /** In an ordinary start there is no take-over and no recovery, and only the informers have anything to do. */
+  async function prepare(): Promise<void> {
+    await takeover.waitUntilAgonesStops();
+    await Promise.all(SYNCED_KINDS.map((kind) => informers[kind].start()));
+    await takeover.takeOver();
+    await readopt(context, informers);
+  }
+  const prepared = prepare();
+  // It rejects when the service stops or the log is damaged. Each piece of work that awaits it reports that.
+  prepared.catch(() => {});
+
   const staleTotals = new Set<EntityKey>();
   let cancelTotals: (() => void) | undefined;
 
@@ -72,7 +69,7 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Synci
     subjects: (state) =>
       SYNCED_KINDS.flatMap((kind) => [
         ...Array.from(state.all(kind), ({ key }) => key),
-        ...Array.from(mirrors[kind].values(), (object) => keyOfObject(kind, object)),
+        ...Array.from(informers[kind].values(), (object) => keyOfObject(kind, object)),
       ]),
     affectedBy(state, change): EntityKey[] {
       const keys = directlyAffected(state, change);
@@ -81,21 +78,22 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Synci
       return isPlay(change.event) ? keys.filter((key) => !burst.holds(key, queue.size)) : keys;
     },
     async work(key) {
-      await listed;
+      await prepared;
       if (signal.aborted || !reader.current) return undefined;
-      const caughtUp = backlog.begin(key);
-      const release = waiters.begin(key);
-      const step = await sync.step(key);
-      if (step === "again") queue.mark(key);
-      if (step !== "done") return undefined;
-      caughtUp();
-      release();
+      const clearBacklog = backlog.begin(key);
+      const releaseWaiters = waiters.begin(key);
+      const result = await sync.step(key);
+      if (result === "requeue") queue.mark(key);
+      if (result === "done") {
+        clearBacklog();
+        releaseWaiters();
+      }
       return undefined;
     },
   });
   for (const kind of SYNCED_KINDS) {
-    mirrors[kind].onChange.add(({ item, deleted }) => {
-      // Its set may have been waiting for it to go.
+    informers[kind].onChange.add(({ item, deleted }) => {
+      // The deletion of its set's object may have been waiting for this server to go.
       const owner = deleted && controllerOf(item, "GameServerSet");
       if (owner) markTotalsSoon(owner.key);
       // The echo of our own write to a busy fleet's status must not start the next one at once.
@@ -115,8 +113,10 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Synci
 
   return {
     settle,
-    notReadyReason: () =>
-      takeover.isWaiting ? undefined : SYNCED_KINDS.map((kind) => mirrors[kind].notReadyReason).find(Boolean),
+    notReadyReason() {
+      if (takeover.isWaitingForAgones) return undefined;
+      return SYNCED_KINDS.map((kind) => informers[kind].notReadyReason).find(Boolean);
+    },
     metrics: () => backlog.registry.metrics(),
     async stop() {
       stopReporting();
@@ -124,7 +124,7 @@ export function startSyncing(context: ServiceContext, client: KubeClient): Synci
       burst.stop();
       const stopped = stop();
       stopping.abort();
-      await Promise.all([stopped, ...SYNCED_KINDS.map((kind) => mirrors[kind].stop())]);
+      await Promise.all([stopped, ...SYNCED_KINDS.map((kind) => informers[kind].stop())]);
     },
   };
 }

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { observePod } from "../../../shared/domain/observe.ts";
-import { RECOVERY_KEY } from "../../../shared/domain/recovery.ts";
-import { slimPod } from "../../../shared/kube/kube-pod.ts";
-import { podObservation } from "../../../shared/kube/pod-facts.ts";
+import { observePod } from "../../../../shared/domain/observe.ts";
+import { RECOVERY_KEY } from "../../../../shared/domain/recovery.ts";
+import { slimPod } from "../../../../shared/kube/kube-pod.ts";
+import { podObservation } from "../../../../shared/kube/pod-facts.ts";
 import {
   ADDRESS,
   adopted,
@@ -17,18 +17,16 @@ import {
   server,
   set,
   stamp,
-  withPod,
-} from "../../../test/support/agones-objects.ts";
-import { START_MS, serverApplied, typesOf, World } from "../../../test/support/world.ts";
-import { allocate } from "../../allocator/rules/allocate.ts";
-import { autoscale } from "../../autoscaler/rules/autoscale.ts";
-import { fleetController } from "../../fleet/rules/fleet.ts";
-import { setController } from "../../fleet/rules/set.ts";
-import { observePodMissing } from "../../kube-runtime/rules/missing-pod.ts";
-import { lifecycle } from "../../lifecycle/rules/lifecycle.ts";
-import { nextUpdate } from "./export.ts";
-import { adoptObject, importObject } from "./import.ts";
-import { beginTakeover, isFromAgones, isStrayOf, needsTakeover, takeOverObject } from "./take-over.ts";
+} from "../../../../test/support/agones-objects.ts";
+import { START_MS, serverApplied, typesOf, World } from "../../../../test/support/world.ts";
+import { allocate } from "../../../allocator/rules/allocate.ts";
+import { autoscale } from "../../../autoscaler/rules/autoscale.ts";
+import { fleetController } from "../../../fleet/rules/fleet.ts";
+import { setController } from "../../../fleet/rules/set.ts";
+import { lifecycle } from "../../../lifecycle/rules/lifecycle.ts";
+import { nextUpdate } from "../export.ts";
+import { importObject } from "../import.ts";
+import { beginTakeover, isFromAgones, isStrayOf, needsTakeover, takeOverObject } from "../take-over.ts";
 
 const CONTROLLERS = [fleetController, setController, lifecycle];
 
@@ -109,45 +107,6 @@ describe("an adoption", () => {
       }),
       { seed: 8, numRuns: 15 },
     );
-  });
-
-  test("knows the active set by what Go makes of the fleet's template, and tells it from one that differs in a zero", () => {
-    const cores = (more) => [{ name: "CORES", valueFrom: { resourceFieldRef: { resource: "limits.cpu", ...more } } }];
-    const written = { env: cores({}), stdin: false, volumeMounts: [{ name: "v", mountPath: "/v", readOnly: false }] };
-    const printed = { env: cores({ divisor: "0" }), volumeMounts: [{ name: "v", mountPath: "/v" }] };
-    const volumes = (emptyDir) => ({ volumes: [{ name: "v", emptyDir }] });
-    const tokenless = { automountServiceAccountToken: false };
-    const world = adopted(
-      withPod(set("duel-0", 0), printed, volumes({ sizeLimit: "1Gi" })),
-      withPod(set("duel-a", 1), printed, { ...volumes({ sizeLimit: "1Gi" }), ...tokenless }),
-      server("a", "Ready"),
-      withPod(fleet(1), written, { ...volumes({ sizeLimit: "1024Mi", medium: "" }), ...tokenless }),
-    );
-    expect(world.settle(fleetController)).toMatchObject([{ entity: "gss/default/duel-0", reason: "Drained" }]);
-  });
-
-  const claim = (storage) => ({
-    volumes: [{ name: "v", ephemeral: { volumeClaimTemplate: { spec: { resources: { requests: { storage } } } } } }],
-  });
-  const spread = (labelSelector) => ({
-    topologySpreadConstraints: [{ maxSkew: 1, topologyKey: "zone", whenUnsatisfiable: "DoNotSchedule", labelSelector }],
-  });
-  test.each([
-    ["a pod's own limit", { resources: { limits: { cpu: 1 } } }, { resources: { limits: { cpu: "1" } } }],
-    ["a request of 0", { resources: { requests: { cpu: 0 } } }, { resources: { requests: { cpu: "0" } } }],
-    ["its overhead", { overhead: { cpu: "0.25" } }, { overhead: { cpu: "250m" } }],
-    ["a volume's size", claim("1024Mi"), claim("1Gi")],
-    ["an empty selector", spread({ matchLabels: {} }), spread({})],
-  ])("starts no rollout for Go's spelling of %s", (_what, written, printed) => {
-    const world = adopted(withPod(set("duel-a", 1), {}, printed), server("a", "Ready"), withPod(fleet(1), {}, written));
-    expect(world.settle(fleetController)).toEqual([]);
-  });
-
-  test("starts no rollout for a fleet that comes later, once mended or after a recovery", () => {
-    const world = adopted(set("duel-a", 1), server("a", "Ready"));
-    world.run(adoptObject, found(withPod(fleet(1), { stdin: false })));
-    expect(world.state.fleet("fleet/default/duel")).toBeDefined();
-    expect(world.settle(fleetController)).toEqual([]);
   });
 
   test.each(["Ready", "RequestReady"])("does not trust a %s that a lost log may have handed out", (state) => {
@@ -232,12 +191,6 @@ describe("an adoption", () => {
     });
     const world = adopted(set("duel-a", 0), leaving);
     expect(nextUpdate(world.state, world.server("a"), leaving).object.metadata.finalizers).toEqual([]);
-  });
-
-  test("ends a server whose pod is missing, but leaves one that had none yet to get ours", () => {
-    const world = adopted(set("duel-a", 2), server("a", "Ready"), server("b", "Creating"));
-    for (const name of ["a", "b"]) world.run(observePodMissing, { key: `gs/default/${name}`, uid: `uid-${name}` });
-    expect([world.server("a").state, world.server("b").state]).toEqual(["Unhealthy", "Creating"]);
   });
 
   const sidecar = [{ name: "agones-gameserver-sidecar" }];

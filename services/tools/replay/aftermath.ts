@@ -1,7 +1,25 @@
 // A period may end in the middle of an incident. Its outcome is then in the records that follow.
 import { INCIDENTS_APART_MS } from "../../../shared/console/frame.ts";
+import type { GameServer } from "../../../shared/domain/entities.ts";
+import type { Event } from "../../../shared/domain/events.ts";
 import { suspectsByNode } from "../../../shared/domain/migration.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
+
+export interface MovedFrom {
+  nodeName: string;
+  nodeUid?: string;
+}
+
+/**
+ * For a verdict on a replaced node or a moved pod, says where the server had been. The logged evidence has only the
+ * node as it is now, which alone does not show a move.
+ */
+export function moveOf(event: Event, before: GameServer | undefined): { movedFrom?: MovedFrom } {
+  const isMove = event.type === "MigrationConfirmed" && ["NodeReplaced", "PodMoved"].includes(event.reason);
+  if (!isMove || !before?.placement) return {};
+  const { nodeName, nodeUid } = before.placement;
+  return { movedFrom: { nodeName, nodeUid } };
+}
 
 export const nodesWithSuspects = (state: StateView): string[] => [...state.index(suspectsByNode).names()];
 

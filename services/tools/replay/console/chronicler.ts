@@ -14,9 +14,10 @@ import type { State } from "../../../../shared/domain/state.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../../shared/log/record.ts";
 import { mapValues, sameValue } from "../../../../shared/support/records.ts";
+import { moveOf } from "../aftermath.ts";
 import { BYTES, clipped, forgetBefore, textBytes, weigh } from "./bounds.ts";
 import { noteKey, noteLabels, notePorts, phaseOf } from "./lives.ts";
-import { kindOfEnding, kindOfMark, moveOf } from "./marks.ts";
+import { kindOfEnding, kindOfMark } from "./marks.ts";
 
 const MOST_BYTES = 256 * 2 ** 20;
 

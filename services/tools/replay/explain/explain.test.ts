@@ -38,6 +38,22 @@ test("a lost match is explained with its evidence, and its reads are one line", 
   expect((await ask(world, "gs/default/b", { sinceMs: START_MS + 1 })).timeline).toEqual([]);
 });
 
+test.each([
+  ["a replaced node", (incident) => incident.edit(1, { uid: "new" }), "node-1 (UID new)", "a new UID"],
+  ["a moved pod", (incident) => incident.movePod("a", 2), "node-2 (UID uid-node-2)", "another node"],
+])("the verdict on %s shows the move, and no mismatches or deadline", async (_name, move, foundOn, proof) => {
+  const incident = new Incident({ nodes: 2, servers: { a: [1, "Allocated"] } });
+  incident.runUntil(10);
+  move(incident);
+  incident.runUntil(20);
+  const lines = explanationLines(await ask(incident.world, entity));
+  expect(lines.flatMap((line) => line.split("| ").slice(1))).toEqual([
+    "started on: node-1 (UID uid-node-1)",
+    `found on:   ${foundOn}`,
+    `rule:       ${proof} is proof by itself, whatever the addresses, so no grace period applies`,
+  ]);
+});
+
 test("an open suspicion says what is still needed, or that the brake holds it", async () => {
   const { answer } = await ask(outage(700), entity, { untilMs: START_MS + 11_000 });
   expect(answer[2]).toMatch(/needs 2 more mismatching observations.*2026-01-01T00:10:10Z/);

@@ -5,6 +5,7 @@ import { foldRecord } from "../../../../shared/log/fold.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { quote } from "../../../../shared/support/quote.ts";
 import { escapeControls } from "../../../../shared/support/terminal.ts";
+import { moveOf } from "../aftermath.ts";
 import type { Recording } from "../recording.ts";
 import { answerFor } from "./answer.ts";
 import type { Explanation, Question } from "./explanation.ts";
@@ -52,7 +53,13 @@ export async function explain(recording: Recording, question: Question): Promise
         }
         const match = serverIn(change) && (before as GameServer | undefined)?.state === "Allocated";
         const braked = story.braked && "evidence" in event;
-        const context = { position, timeMs, by: commit.by, life: story.lives };
+        const context = {
+          position,
+          timeMs,
+          by: commit.by,
+          life: story.lives,
+          ...moveOf(event, before as GameServer | undefined),
+        };
         timeline.add(event, { ...context, ...(match && { match }), ...(braked && { braked }) });
       }
     }

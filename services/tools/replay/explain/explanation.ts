@@ -1,6 +1,7 @@
 import type { EventType, Evidence } from "../../../../shared/domain/events.ts";
 import type { LogPoint } from "../../../../shared/domain/evolve/moment.ts";
 import type { EntityKey } from "../../../../shared/domain/keys.ts";
+import type { MovedFrom } from "../aftermath.ts";
 
 export interface Question {
   subject: EntityKey;
@@ -28,6 +29,8 @@ export interface Line extends LogPoint {
   /** The server was Allocated when this happened to it. */
   match?: true;
   evidence?: Evidence;
+  /** For a verdict that rests on another node or another UID, and not on addresses: where the server had been. */
+  movedFrom?: MovedFrom;
   /** The brake was on at this suspicion or verdict. */
   braked?: true;
 }

@@ -1,6 +1,7 @@
 import { countOf, describeEvidence, describeTime } from "../../../../shared/domain/describe-evidence.ts";
 import { kindOf, nameOf } from "../../../../shared/domain/keys.ts";
 import { escapeControls } from "../../../../shared/support/terminal.ts";
+import type { MovedFrom } from "../aftermath.ts";
 import type { Explanation, Line } from "./explanation.ts";
 
 const dayOf = (timeMs: number): string => describeTime(timeMs).slice(0, 10);
@@ -16,6 +17,20 @@ function whatOf({ entities, count, text, last, match, timeMs }: Line, subject: s
   }
   const until = dayOf(last.timeMs) === dayOf(timeMs) ? clockOf(last.timeMs) : describeTime(last.timeMs);
   return count > 1 ? `${text} (the last of ${count}, at ${until})` : text;
+}
+
+/** What a suspicion or verdict rested on, a line for each part. */
+function evidenceLines({ evidence, movedFrom, braked }: Line): string[] {
+  if (!evidence) return [];
+  if (!movedFrom) return [...describeEvidence(evidence), ...(braked ? ["brake:      on"] : [])];
+  // Addresses, deadlines and the brake play no part in such a verdict, and would seem to speak against it.
+  const describeNode = ({ nodeName, nodeUid }: MovedFrom) => (nodeUid ? `${nodeName} (UID ${nodeUid})` : nodeName);
+  const proof = movedFrom.nodeName === evidence.nodeName ? "a new UID" : "another node";
+  return [
+    `started on: ${describeNode(movedFrom)}`,
+    `found on:   ${describeNode(evidence)}`,
+    `rule:       ${proof} is proof by itself, whatever the addresses, so no grace period applies`,
+  ];
 }
 
 /** The explanation as lines of plain text. */
@@ -38,11 +53,7 @@ export function explanationLines({ subject, answer, asOf, snapshot, timeline, om
     if (!previous || dayOf(previous.timeMs) !== dayOf(line.timeMs)) lines.push(`-- ${dayOf(line.timeMs)} (UTC) --`);
     if (previous && line.life > Math.max(previous.life, 1)) lines.push("-- the name is used again --");
     lines.push(row(cells(line), whatOf(line, subject)));
-    const details = [
-      ...(line.evidence ? describeEvidence(line.evidence) : []),
-      ...(line.braked ? ["brake:      on"] : []),
-    ];
-    for (const detail of details) lines.push(`          | ${detail}`);
+    for (const detail of evidenceLines(line)) lines.push(`          | ${detail}`);
     previous = line;
   }
   const hidden = omitted > 0 ? ` ${countOf(omitted, "routine event")} left out; --all shows everything.` : "";

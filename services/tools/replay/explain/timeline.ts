@@ -14,17 +14,17 @@ const NAMES_KEPT = 3;
 /** The same thing on several servers is one happening only if it comes this close together. */
 const TOGETHER_MS = 60_000;
 
-type Context = Pick<Line, "position" | "timeMs" | "by" | "life" | "match" | "braked">;
+type Context = Pick<Line, "position" | "timeMs" | "by" | "life" | "match" | "braked" | "movedFrom">;
 
 /** Events that agree in this can share a line. */
-function likeness(event: Event, { by, match, braked }: Context): string {
+function likeness(event: Event, { by, match, braked, movedFrom }: Context): string {
   const cause = "evidence" in event ? [event.evidence.nodeName, event.evidence.advertised, event.evidence.seen] : [];
   const detail = "name" in event ? event.name : event.type === "MetadataChanged" && describeEvent(event);
   const reason = "reason" in event ? event.reason : undefined;
   // A migration's message counts seconds, which differ a little from server to server.
   const message = "message" in event && !("evidence" in event) && reason !== "NodeMigration" && event.message;
   const variant = "via" in event ? event.via : "exitCode" in event && [event.exitCode, event.signal];
-  return JSON.stringify([event.type, by, match, braked, cause, detail, reason, message, variant]);
+  return JSON.stringify([event.type, by, match, braked, movedFrom, cause, detail, reason, message, variant]);
 }
 
 /** Collapses runs as they come, so that memory follows the lines and not the events. */

@@ -1,30 +1,31 @@
-// What the console may ask, and what it is told. Times are milliseconds since the epoch.
+// The parameters and results of the console's queries, one for each route under /v1/console.
+// Times are milliseconds since the epoch.
 import { z } from "zod";
 import { addressSchema, serverStateSchema } from "../domain/entities.ts";
 import { evidenceSchema, migrationPolicySchema } from "../domain/events.ts";
 
-const whole = z
+const wholeNumber = z
   .string()
   .regex(/^\d{1,15}$/, "must be a whole number")
   .transform(Number);
-const words = z.string().max(1_000);
+const text = z.string().max(1_000);
 
-const when = {
-  from: whole.optional().describe("The start of the period, in ms since the epoch."),
-  to: whole.optional().describe("Its end. Without it, the present."),
-  span: whole.optional().describe("Its length in seconds, if `from` is not given. An hour by default."),
-  at: whole.optional().describe("The moment to show. Without it, the end of the period."),
+const timeParameters = {
+  from: wholeNumber.optional().describe("The start of the period, in ms since the epoch."),
+  to: wholeNumber.optional().describe("Its end. Without it, the present."),
+  span: wholeNumber.optional().describe("Its length in seconds, if `from` is not given. An hour by default."),
+  at: wholeNumber.optional().describe("The moment to show. Without it, the end of the period."),
 };
-const page = whole.optional().describe("From 0.");
-const q = words.optional().describe("Search terms, all of which must match.");
+const page = wholeNumber.optional().describe("From 0.");
+const q = text.optional().describe("Search terms, all of which must match.");
 
 export const QUESTIONS = {
-  frame: z.strictObject(when),
-  overview: z.strictObject({ ...when, fleetPage: page, nodePage: page, page }),
-  timeline: z.strictObject({ ...when, q, node: words.optional(), page }),
-  search: z.strictObject({ ...when, q, page }),
-  detail: z.strictObject({ ...when, open: words.describe("The id of a lane."), mark: words.optional() }),
-  "what-if": z.strictObject({ ...when, set: words.describe("KEY=VALUE pairs, with spaces between."), page }),
+  frame: z.strictObject(timeParameters),
+  overview: z.strictObject({ ...timeParameters, fleetPage: page, nodePage: page, page }),
+  timeline: z.strictObject({ ...timeParameters, q, node: text.optional(), page }),
+  search: z.strictObject({ ...timeParameters, q, page }),
+  detail: z.strictObject({ ...timeParameters, open: text.describe("The id of a lane."), mark: text.optional() }),
+  "what-if": z.strictObject({ ...timeParameters, set: text.describe("KEY=VALUE pairs, with spaces between."), page }),
 };
 export type Topic = keyof typeof QUESTIONS;
 export type QueryParameters<T extends Topic> = z.output<(typeof QUESTIONS)[T]>;
@@ -33,13 +34,15 @@ const paged = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), page: z.int(), size: z.int(), total: z.int() });
 export type Paged<Item> = { items: Item[]; page: number; size: number; total: number };
 
+/** The stretch of time on show, and the moment in it that the slider is at. */
 const period = z.object({ fromMs: z.int(), toMs: z.int(), atMs: z.int() });
 export type Period = z.infer<typeof period>;
 
 const phase = z.enum([...serverStateSchema.options, "Deleting", "Deleted", "NotCreated"]);
-/** A server's state, or that it has none. */
+/** A server's state, or the reason why it has none at the moment shown. */
 export type Phase = z.infer<typeof phase>;
 
+/** A logged event that is shown as a marker on the timeline. */
 const mark = z.object({
   /** The record's position and the event's place in it. */
   id: z.string(),
@@ -53,11 +56,12 @@ const mark = z.object({
   evidence: evidenceSchema.optional(),
   /** For a verdict that rests on another node or another UID, and not on addresses: where the server had been. */
   movedFrom: z.object({ nodeName: z.string(), nodeUid: z.string().optional() }).optional(),
-  /** For an ending by Agones, which gives no evidence: how things stood. */
+  /** For an ending by Agones, which gives no evidence: the server's and the node's addresses then. */
   stood: z.object({ advertised: addressSchema, nodeName: z.string(), seen: z.array(addressSchema) }).optional(),
 });
-export type Mark = z.infer<typeof mark>;
+export type TimelineMark = z.infer<typeof mark>;
 
+/** Suspicions and verdicts on one node that are close together in time. */
 const incident = z.object({
   node: z.string(),
   fromMs: z.int(),
@@ -108,19 +112,22 @@ const fleet = namedFleet.extend({
 export type FleetRow = z.infer<typeof fleet>;
 
 const span = { fromMs: z.int(), toMs: z.int() };
+/** One row of the timeline: the cluster, a node or a server. */
 const lane = z.object({
   id: z.string(),
   name: z.string(),
-  /** At the moment shown. */
+  /** As of the moment shown. */
   status: z.string(),
   deadlineMs: z.int().optional(),
   bars: z.array(z.object({ ...span, tone: z.string(), text: z.string() })),
+  /** The periods in which the server was under suspicion. */
   graces: z.array(z.object({ ...span, deadlineMs: z.int() })),
   marks: z.array(mark.pick({ id: true, timeMs: true, kind: true, text: true })),
 });
 export type Lane = z.infer<typeof lane>;
 
-const fate = z.object({
+/** What became of a server, in the recording or in a replay. */
+const serverOutcome = z.object({
   state: z.string(),
   time: z.string().optional(),
   reason: z.string().optional(),
@@ -128,14 +135,14 @@ const fate = z.object({
   match: z.boolean(),
   suspicionOpen: z.boolean(),
 });
-export type FateView = z.infer<typeof fate>;
+export type ServerOutcomeView = z.infer<typeof serverOutcome>;
 
 const pairs = z.array(z.tuple([z.string(), z.string()]));
 
 export const ANSWERS = {
   frame: z.object({
     period,
-    /** The stretch of history that is at hand. */
+    /** The stretch of history that has been read. */
     startMs: z.int(),
     endMs: z.int(),
     /** The log has history before `startMs`. */
@@ -175,11 +182,12 @@ export const ANSWERS = {
     server: server.extend({ labels: pairs, annotations: pairs, keys: z.array(z.string()) }).optional(),
     node: node.optional(),
     found: z.boolean(),
-    /** The server is still under suspicion, so its story will go on. */
+    /** The server is still under suspicion, so more events about it will follow. */
     undecided: z.boolean(),
     selected: mark.optional(),
     /** When the node next had the address that the selected verdict missed. */
     backMs: z.int().optional(),
+    /** The lane's events around the selected mark, or else around the moment shown. */
     story: z.array(mark.pick({ timeMs: true, kind: true, text: true }).extend({ id: z.string().optional() })),
     omitted: z.int(),
   }),
@@ -197,15 +205,15 @@ export const ANSWERS = {
         namespace: z.string(),
         node: z.string().optional(),
         match: z.enum(["saved", "lost", "unknown"]).optional(),
-        recorded: fate,
-        replayed: fate,
+        recorded: serverOutcome,
+        replayed: serverOutcome,
       }),
     ),
   }),
 } satisfies Record<Topic, z.ZodType>;
 export type QueryResult<T extends Topic> = z.infer<(typeof ANSWERS)[T]>;
 
-/** Work that takes longer than a call says how far it is, from 0 to 1, and goes on while the question is repeated. */
+/** Work that takes longer than one call reports its progress, from 0 to 1. The caller then asks again. */
 export type Reply<T extends Topic> = { answer: QueryResult<T> } | { progress: number };
 
 export type Query = { [T in Topic]: { topic: T; question: QueryParameters<T> } }[Topic];

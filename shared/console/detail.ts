@@ -1,79 +1,89 @@
-import type { Mark, QueryParameters, QueryResult } from "./contract.ts";
+// The query behind the side panel: one lane's current facts, its events, and the evidence of the selected mark.
+import type { QueryParameters, QueryResult, TimelineMark } from "./contract.ts";
 import {
   CLUSTER_LANE,
   type ConsoleHistory,
-  type Life,
   type NodeHistory,
   nodeAt,
   periodOf,
+  type ServerHistory,
   serverAt,
 } from "./history.ts";
 
-const MOST_LINES = 200;
+const MAX_LINES = 200;
 
-type Line = QueryResult<"detail">["story"][number];
+type EventLine = QueryResult<"detail">["story"][number];
 
-/** Without a UID, the last server of that name by the moment shown, or else the first. */
-function lifeNamed({ lives }: ConsoleHistory, id: string, atMs: number): Life | undefined {
-  const [kind, namespace, name, uid] = id.split("/");
+/** An id without a UID means the last server of that name that had been created by `atMs`, or else the first one. */
+function findServer(history: ConsoleHistory, laneId: string, atMs: number): ServerHistory | undefined {
+  const [kind, namespace, name, uid] = laneId.split("/");
   if (kind !== "gs") return undefined;
-  const all = lives.filter(
-    (life) => life.name === name && life.namespace === namespace && (uid ?? life.uid) === life.uid,
+  const candidates = history.lives.filter(
+    (server) => server.name === name && server.namespace === namespace && (uid === undefined || server.uid === uid),
   );
-  return all.findLast(({ steps }) => (steps[0]?.[0] ?? 0) <= atMs) ?? all[0];
+  return candidates.findLast(({ steps }) => (steps[0]?.[0] ?? 0) <= atMs) ?? candidates[0];
 }
 
-function phaseLines({ steps, ending }: Life): Line[] {
-  return steps.flatMap(([timeMs, phase], index): Line[] => {
+/** A line for each change of the server's phase. */
+function phaseLines({ steps, ending }: ServerHistory): EventLine[] {
+  return steps.flatMap(([timeMs, phase], index): EventLine[] => {
     if (steps[index - 1]?.[1] === phase) return [];
-    const why = ending?.timeMs === timeMs && phase !== "Deleted" ? ` (${ending.reason})` : "";
-    return [{ timeMs, kind: "note", text: phase + why }];
+    const reason = ending?.timeMs === timeMs && phase !== "Deleted" ? ` (${ending.reason})` : "";
+    return [{ timeMs, kind: "note", text: phase + reason }];
   });
 }
 
-/** A node's marks during a server's life there. */
-function marksAround({ steps, ending }: Life, marks: Mark[]): Mark[] {
+/** The marks of a server's node from the server's creation to its end, followed by the server's own marks. */
+function marksOfServer({ steps, ending, marks = [] }: ServerHistory, nodeMarks: TimelineMark[]): TimelineMark[] {
   const fromMs = steps[0]?.[0] ?? 0;
   const toMs = ending?.timeMs ?? Infinity;
-  return marks.filter(({ timeMs }) => fromMs <= timeMs && timeMs <= toMs);
+  return [...nodeMarks.filter(({ timeMs }) => fromMs <= timeMs && timeMs <= toMs), ...marks];
 }
 
-function returnAfter(mark: Mark | undefined, node: NodeHistory | undefined): number | undefined {
-  const wanted = mark?.kind === "verdict" && !mark.movedFrom && (mark.evidence ?? mark.stood)?.advertised.address;
-  if (!wanted || !node) return undefined;
-  const has = (index: number) => node.steps[index]?.[2].some(({ address }) => address === wanted);
-  return node.steps.find(([timeMs], index) => timeMs >= mark.timeMs && has(index) && has(index - 1) === false)?.[0];
+/** For a verdict on a lost address, the time at which the node next had that address. */
+function addressReturnMs(mark: TimelineMark | undefined, node: NodeHistory | undefined): number | undefined {
+  if (!node || mark?.kind !== "verdict" || mark.movedFrom) return undefined;
+  const lost = (mark.evidence ?? mark.stood)?.advertised.address;
+  if (!lost) return undefined;
+  const hasAddress = (index: number) => node.steps[index]?.[2].some(({ address }) => address === lost);
+  const isReturn = (index: number) => hasAddress(index) && hasAddress(index - 1) === false;
+  return node.steps.find(([timeMs], index) => timeMs >= mark.timeMs && isReturn(index))?.[0];
 }
 
-export function detail(chronicle: ConsoleHistory, question: QueryParameters<"detail">): QueryResult<"detail"> {
-  const period = periodOf(chronicle, question);
-  const { open } = question;
-  const life = lifeNamed(chronicle, open, period.atMs);
-  const node = chronicle.nodes.find(({ name }) => (life ? name === life.node : `node/${name}` === open));
-  const ofLane = open === CLUSTER_LANE ? chronicle.marks : (node?.marks ?? []);
-  const marks = life ? [...marksAround(life, ofLane), ...(life.marks ?? [])] : ofLane;
+/** As many lines as may be shown, with those of `timeMs` in the middle. */
+function linesAround(lines: EventLine[], timeMs: number): EventLine[] {
+  const centre = lines.findLastIndex((line) => line.timeMs <= timeMs);
+  const first = Math.max(0, Math.min(centre - MAX_LINES / 2, lines.length - MAX_LINES));
+  return lines.slice(first, first + MAX_LINES);
+}
+
+export function detail(history: ConsoleHistory, question: QueryParameters<"detail">): QueryResult<"detail"> {
+  const period = periodOf(history, question);
+  const laneId = question.open;
+  const server = findServer(history, laneId, period.atMs);
+  const node = history.nodes.find(({ name }) => (server ? name === server.node : `node/${name}` === laneId));
+  const sharedMarks = laneId === CLUSTER_LANE ? history.marks : (node?.marks ?? []);
+  const marks = server ? marksOfServer(server, sharedMarks) : sharedMarks;
   const selected = marks.find(({ id }) => id === question.mark);
   const lines = [
-    ...marks.map(({ id, timeMs, kind, text }): Line => ({ id, timeMs, kind, text })),
-    ...(life ? phaseLines(life) : []),
+    ...marks.map(({ id, timeMs, kind, text }): EventLine => ({ id, timeMs, kind, text })),
+    ...(server ? phaseLines(server) : []),
   ].sort((a, b) => a.timeMs - b.timeMs);
-  const centre = lines.findLastIndex(({ timeMs }) => timeMs <= (selected?.timeMs ?? period.atMs));
-  const first = Math.max(0, Math.min(centre - MOST_LINES / 2, lines.length - MOST_LINES));
-  const story = lines.slice(first, first + MOST_LINES);
+  const shownLines = linesAround(lines, selected?.timeMs ?? period.atMs);
   return {
     period,
-    found: Boolean(life ?? node) || open === CLUSTER_LANE,
-    undecided: life?.graces?.some(({ toMs }) => toMs === undefined) ?? false,
-    server: life && {
-      ...serverAt(life, period.atMs),
-      labels: Object.entries(life.labels),
-      annotations: Object.entries(life.annotations),
-      keys: life.keys?.slice(-MOST_LINES) ?? [],
+    found: Boolean(server ?? node) || laneId === CLUSTER_LANE,
+    undecided: server?.suspicions?.some(({ toMs }) => toMs === undefined) ?? false,
+    server: server && {
+      ...serverAt(server, period.atMs),
+      labels: Object.entries(server.labels),
+      annotations: Object.entries(server.annotations),
+      keys: server.keys?.slice(-MAX_LINES) ?? [],
     },
     node: node && nodeAt(node, period.atMs),
     selected,
-    backMs: returnAfter(selected, node),
-    story,
-    omitted: lines.length - story.length,
+    backMs: addressReturnMs(selected, node),
+    story: shownLines,
+    omitted: lines.length - shownLines.length,
   };
 }

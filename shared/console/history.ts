@@ -2,36 +2,47 @@
 // post-mortem file carries one.
 import type { Address } from "../domain/entities.ts";
 import type { MigrationPolicy } from "../domain/migration.ts";
-import type { FleetPhase, Mark, NodeRow, Paged, Period, Phase, QueryParameters, ServerRow } from "./contract.ts";
+import type {
+  FleetPhase,
+  NodeRow,
+  Paged,
+  Period,
+  Phase,
+  QueryParameters,
+  ServerRow,
+  TimelineMark,
+} from "./contract.ts";
 
-/** What holds from a time until the next step. Every list of steps or marks is in order of time. */
+/** Values that hold from a time until the next step. Every list of steps or marks is in order of time. */
 export type Step<Rest extends unknown[]> = [timeMs: number, ...Rest];
 
-export interface Grace {
+/** A time during which a server was suspected of having migrated. */
+export interface SuspicionPeriod {
   fromMs: number;
   /** Absent while the suspicion is open. */
   toMs?: number;
   deadlines: Step<[deadlineMs: number, kind: string]>[];
 }
 
-/** One server, from its creation to its deletion. A name may have several lives. */
-export interface Life {
+/** One server, from its creation to its deletion. A name that is used again has one of these for each use. */
+export interface ServerHistory {
   uid: string;
   name: string;
   namespace: string;
   fleet?: string;
   node?: string;
   steps: Step<[phase: Phase, address: string]>[];
-  /** As last seen. */
+  /** The ports, labels and annotations are as they were last seen. */
   ports?: number[];
   labels: Record<string, string>;
   annotations: Record<string, string>;
   // Most servers have none of these.
   /** As KEY=VALUE, so that a search finds a server by a match that it once held. */
   formerLabels?: string[];
+  /** The idempotency keys of its allocations. */
   keys?: string[];
-  graces?: Grace[];
-  marks?: Mark[];
+  suspicions?: SuspicionPeriod[];
+  marks?: TimelineMark[];
   ending?: NonNullable<ServerRow["ending"]>;
 }
 
@@ -39,7 +50,7 @@ export interface NodeHistory {
   name: string;
   /** The condition is null once the node is gone. */
   steps: Step<[condition: string | null, addresses: Address[], advertised: string]>[];
-  marks: Mark[];
+  marks: TimelineMark[];
 }
 
 export interface FleetHistory {
@@ -55,18 +66,18 @@ export interface ConsoleHistory {
   endMs: number;
   /** The log has history before `startMs`. */
   older: boolean;
-  /** Its oldest part was dropped to keep it within bounds. */
+  /** Its oldest part was dropped to keep it within its memory limit. */
   cut: boolean;
   /** It records what Agones did. */
   shadow: boolean;
-  /** Oldest first. */
-  lives: Life[];
+  /** The servers, oldest first. */
+  lives: ServerHistory[];
   nodes: NodeHistory[];
   fleets: FleetHistory[];
   policies: Step<[MigrationPolicy]>[];
   brakes: Step<[engaged: boolean]>[];
-  /** Of the cluster as a whole. */
-  marks: Mark[];
+  /** The marks of the cluster as a whole: changes of the policy and of the brake. */
+  marks: TimelineMark[];
   /** Allocation keys that went to another cluster. */
   forwarded: Step<[key: string, cluster: string]>[];
 }
@@ -74,9 +85,9 @@ export interface ConsoleHistory {
 export const DEFAULT_SPAN_SECONDS = 3_600;
 export const CLUSTER_LANE = "cluster";
 
-export const idOf = ({ namespace, name, uid }: Life): string => `gs/${namespace}/${name}/${uid}`;
+export const laneIdOf = ({ namespace, name, uid }: ServerHistory): string => `gs/${namespace}/${name}/${uid}`;
 
-/** The last step at or before a time, or -1. */
+/** The index of the last step at or before a time, or -1. */
 export function indexAt(steps: readonly Step<unknown[]>[], timeMs: number): number {
   let low = 0;
   let high = steps.length;
@@ -97,53 +108,62 @@ export function stepAt<S extends Step<unknown[]>>(steps: readonly S[], timeMs: n
 export const stepsIn = <S extends Step<unknown[]>>(steps: readonly S[], { fromMs, toMs }: Period): S[] =>
   steps.slice(Math.max(0, indexAt(steps, fromMs)), indexAt(steps, toMs) + 1);
 
-export const within = ({ fromMs, toMs }: Period, timeMs: number): boolean => fromMs <= timeMs && timeMs <= toMs;
+export const isWithin = ({ fromMs, toMs }: Period, timeMs: number): boolean => fromMs <= timeMs && timeMs <= toMs;
 
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
 
 /** Where a question's period starts, if there is history that old. It stretches to take in the moment asked for. */
-export function wantedFromMs(
+export function requestedFromMs(
   { from, to, span = DEFAULT_SPAN_SECONDS, at }: QueryParameters<"frame">,
   nowMs: number,
 ): number {
-  return Math.min(from ?? Math.min(to ?? nowMs, nowMs) - span * 1000, at ?? Infinity);
+  const toMs = Math.min(to ?? nowMs, nowMs);
+  const fromMs = from ?? toMs - span * 1000;
+  return Math.min(fromMs, at ?? Infinity);
 }
 
+/** The period that a question asks for, narrowed to the history that there is. */
 export function periodOf({ startMs, endMs }: ConsoleHistory, question: QueryParameters<"frame">): Period {
   const toMs = clamp(question.to ?? endMs, startMs, endMs);
-  const fromMs = clamp(wantedFromMs(question, endMs), startMs, toMs);
+  const fromMs = clamp(requestedFromMs(question, endMs), startMs, toMs);
   return { fromMs, toMs, atMs: clamp(question.at ?? toMs, fromMs, toMs) };
 }
 
 /** A page past the end gives the last one, since lists shrink while they are read. */
-export function pageOf<Item, Shown>(
+export function pageOf<Item, Row>(
   all: readonly Item[],
   wanted: number | undefined,
   size: number,
-  show: (item: Item) => Shown,
-): Paged<Shown> {
-  const page = clamp(wanted ?? 0, 0, Math.max(0, Math.ceil(all.length / size) - 1));
-  return { items: all.slice(page * size, (page + 1) * size).map(show), page, size, total: all.length };
+  toRow: (item: Item) => Row,
+): Paged<Row> {
+  const lastPage = Math.max(0, Math.ceil(all.length / size) - 1);
+  const page = clamp(wanted ?? 0, 0, lastPage);
+  return { items: all.slice(page * size, (page + 1) * size).map(toRow), page, size, total: all.length };
 }
 
-export const phaseAt = (life: Life, timeMs: number): Phase => stepAt(life.steps, timeMs)?.[1] ?? "NotCreated";
+export const phaseAt = (server: ServerHistory, timeMs: number): Phase =>
+  stepAt(server.steps, timeMs)?.[1] ?? "NotCreated";
 
 export const fleetPhaseAt = ({ phases }: FleetHistory, timeMs: number): FleetPhase =>
   stepAt(phases, timeMs)?.[1] ?? (phases.length > 0 ? "NotCreated" : "Present");
 
-export function suspicionAt({ graces }: Life, timeMs: number): ServerRow["suspicion"] {
-  const grace = graces?.find(({ fromMs, toMs = Infinity }) => fromMs <= timeMs && timeMs < toMs);
-  const deadline = grace && stepAt(grace.deadlines, timeMs);
-  return grace && deadline && { sinceMs: grace.fromMs, deadlineMs: deadline[1], kind: deadline[2] };
+export function suspicionAt({ suspicions }: ServerHistory, timeMs: number): ServerRow["suspicion"] {
+  const suspicion = suspicions?.find(({ fromMs, toMs = Infinity }) => fromMs <= timeMs && timeMs < toMs);
+  if (!suspicion) return undefined;
+  const step = stepAt(suspicion.deadlines, timeMs);
+  if (!step) return undefined;
+  const [, deadlineMs, kind] = step;
+  return { sinceMs: suspicion.fromMs, deadlineMs, kind };
 }
 
-export function serverAt(life: Life, timeMs: number): ServerRow {
-  const { name, namespace, fleet, node, ending, steps } = life;
+export function serverAt(server: ServerHistory, timeMs: number): ServerRow {
+  const { name, namespace, fleet, node, ending, steps } = server;
   let index = indexAt(steps, timeMs);
   const [, phase = "NotCreated", address] = steps[index] ?? [];
+  // A change of address is a step too, so the phase may have begun some steps earlier.
   while (steps[index - 1]?.[1] === phase) index--;
   return {
-    id: idOf(life),
+    id: laneIdOf(server),
     name,
     namespace,
     fleet,
@@ -151,7 +171,7 @@ export function serverAt(life: Life, timeMs: number): ServerRow {
     phase,
     sinceMs: steps[index]?.[0],
     address: address || undefined,
-    suspicion: suspicionAt(life, timeMs),
+    suspicion: suspicionAt(server, timeMs),
     ending: ending && ending.timeMs <= timeMs ? ending : undefined,
   };
 }

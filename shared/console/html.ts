@@ -1,26 +1,26 @@
 // The console as one page, for the api to serve and for a post-mortem file.
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import type { PostMortem } from "./answer.ts";
+import type { PostMortem } from "./query.ts";
 
 const ICON = `data:image/svg+xml,${encodeURIComponent(
   '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><rect width="16" height="16" rx="4" fill="#2563eb"/><path d="M3 5h7M6 8h7M3 11h5" stroke="#fff" stroke-width="2" stroke-linecap="round"/></svg>',
 )}`;
 
-const bundled = (name: string) => readFile(new URL(`../../services/tools/console/${name}`, import.meta.url), "utf8");
-const allowing = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+const readBundle = (name: string) => readFile(new URL(`../../services/tools/console/${name}`, import.meta.url), "utf8");
+const hashSource = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
 /** JSON in printable ASCII and without `<`, which no parser or editor can take for anything else. */
-const inert = (value: unknown): string =>
+const escapedJson = (value: unknown): string =>
   JSON.stringify(value).replace(/[^ -~]|[<>&]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-/** `policy` is the page's Content Security Policy: its own script and style, and no request but to its api. */
+/** `policy` is the page's Content Security Policy. It allows the page's own script and style, and calls to its api. */
 export async function consolePage(postMortem?: PostMortem): Promise<{ html: string; policy: string }> {
-  const [script, style] = await Promise.all([bundled("bundle.js"), bundled("bundle.css")]);
+  const [script, style] = await Promise.all([readBundle("bundle.js"), readBundle("bundle.css")]);
   const policy = [
     "default-src 'none'",
-    `script-src ${allowing(script)}`,
-    `style-src ${allowing(style)}`,
+    `script-src ${hashSource(script)}`,
+    `style-src ${hashSource(style)}`,
     "img-src data:",
     `connect-src ${postMortem ? "'none'" : "'self'"}`,
     "base-uri 'none'",
@@ -40,7 +40,7 @@ export async function consolePage(postMortem?: PostMortem): Promise<{ html: stri
 </head>
 <body>
 <noscript>The Matchyard console needs JavaScript.</noscript>
-${postMortem ? `<script type="application/json" id="post-mortem">${inert(postMortem)}</script>` : ""}
+${postMortem ? `<script type="application/json" id="post-mortem">${escapedJson(postMortem)}</script>` : ""}
 <script>${script}</script>
 </body>
 </html>

@@ -1,4 +1,4 @@
-// Between the api and the process that reads history for it.
+// The messages between the api and the process that reads history for it.
 import type { NatsSettings } from "../service/connect.ts";
 import type { Query, Reply, Topic } from "./contract.ts";
 
@@ -7,9 +7,9 @@ export type WorkerSetup = NatsSettings;
 
 export type WorkerRequest = { id: number } & Query;
 
-export interface Fault {
+export interface WorkerFault {
   reason: "Invalid" | "Unavailable" | "LogDamaged" | "Internal";
   message: string;
 }
 
-export type WorkerResponse = { id: number } & ({ reply: Reply<Topic> } | { fault: Fault });
+export type WorkerResponse = { id: number } & ({ reply: Reply<Topic> } | { fault: WorkerFault });

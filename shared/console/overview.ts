@@ -1,28 +1,29 @@
-import type { FleetRow, Period, QueryParameters, QueryResult } from "./contract.ts";
+// The query behind the overview: totals, suspected servers, fleets, nodes and servers at one moment.
+import type { FleetRow, NodeRow, Period, QueryParameters, QueryResult } from "./contract.ts";
 import {
   byName,
   type ConsoleHistory,
   type FleetHistory,
   fleetPhaseAt,
-  type Life,
+  isWithin,
   nodeAt,
   pageOf,
   periodOf,
   phaseAt,
+  type ServerHistory,
   serverAt,
   stepAt,
   stepsIn,
   suspicionAt,
-  within,
 } from "./history.ts";
 
-const SHOWN = { suspects: 10, fleets: 6, nodes: 15, servers: 15 };
+const ROWS = { suspects: 10, fleets: 6, nodes: 15, servers: 15 };
 const CHART_COLUMNS = 300;
 
 type FleetStep = FleetHistory["steps"][number];
 
-/** Of each column's steps, the one with the fewest Ready servers and the last, so that no shortage is smoothed away. */
-function thinned(steps: FleetStep[], { fromMs, toMs }: Period): FleetStep[] {
+/** Keeps two steps of each column: its last, and the one with the fewest Ready servers, so that a shortage shows. */
+function downsample(steps: FleetStep[], { fromMs, toMs }: Period): FleetStep[] {
   if (steps.length <= 2 * CHART_COLUMNS) return steps;
   const columns = new Map<number, [lowest: FleetStep, last: FleetStep]>();
   for (const step of steps) {
@@ -36,31 +37,42 @@ function thinned(steps: FleetStep[], { fromMs, toMs }: Period): FleetStep[] {
 function fleetRow(fleet: FleetHistory, period: Period): FleetRow {
   const { name, namespace, steps } = fleet;
   const [, ready = 0, allocated = 0, desired = null] = stepAt(steps, period.atMs) ?? [];
-  const series = thinned(stepsIn(steps, period), period).map(
+  const series = downsample(stepsIn(steps, period), period).map(
     ([timeMs, ...counts]): FleetStep => [Math.max(timeMs, period.fromMs), ...counts],
   );
   return { name, namespace, phase: fleetPhaseAt(fleet, period.atMs), ready, allocated, desired, series };
 }
 
-const noCounts = () => ({ ready: 0, allocated: 0, suspected: 0, servers: 0 });
+const zeroCounts = () => ({ ready: 0, allocated: 0, suspected: 0, servers: 0 });
 
-export function overview(chronicle: ConsoleHistory, question: QueryParameters<"overview">): QueryResult<"overview"> {
-  const period = periodOf(chronicle, question);
+type CountedNode = NodeRow & { suspected: number };
+
+/** Nodes with more suspected servers come first, and then those that are not simply Ready. */
+const troubledFirst = (a: CountedNode, b: CountedNode): number =>
+  b.suspected - a.suspected || Number(a.condition === "Ready") - Number(b.condition === "Ready") || byName(a, b);
+
+/** A fleet is listed if it existed, or had Ready or Allocated servers, at some time in the period. */
+const isFleetIn = ({ steps }: FleetHistory, period: Period): boolean =>
+  stepsIn(steps, period).some(([, ready, allocated, desired]) => ready > 0 || allocated > 0 || desired !== null);
+
+export function overview(history: ConsoleHistory, question: QueryParameters<"overview">): QueryResult<"overview"> {
+  const period = periodOf(history, question);
   const { atMs } = period;
-  const totals = { ...noCounts(), matchesEnded: 0 };
-  const perNode = new Map(chronicle.nodes.map(({ name }) => [name, noCounts()]));
-  const present: Life[] = [];
-  const suspects: { life: Life; deadlineMs: number; match: number }[] = [];
-  const untilNow = { ...period, toMs: atMs };
-  for (const life of chronicle.lives) {
-    if (life.marks?.some(({ ended, timeMs }) => ended === "match" && within(untilNow, timeMs))) totals.matchesEnded++;
-    const phase = phaseAt(life, atMs);
+  const totals = { ...zeroCounts(), matchesEnded: 0 };
+  const perNode = new Map(history.nodes.map(({ name }) => [name, zeroCounts()]));
+  const present: ServerHistory[] = [];
+  const suspects: { server: ServerHistory; deadlineMs: number; hasMatch: boolean }[] = [];
+  const upToMoment = { ...period, toMs: atMs };
+  for (const server of history.lives) {
+    if (server.marks?.some(({ ended, timeMs }) => ended === "match" && isWithin(upToMoment, timeMs)))
+      totals.matchesEnded++;
+    const phase = phaseAt(server, atMs);
     if (phase === "Deleted" || phase === "NotCreated") continue;
-    present.push(life);
-    const suspicion = suspicionAt(life, atMs);
-    const match = Number(phase === "Allocated" || phase === "Reserved");
-    if (suspicion) suspects.push({ life, deadlineMs: suspicion.deadlineMs, match });
-    for (const counts of [totals, perNode.get(life.node ?? "")]) {
+    present.push(server);
+    const suspicion = suspicionAt(server, atMs);
+    const hasMatch = phase === "Allocated" || phase === "Reserved";
+    if (suspicion) suspects.push({ server, deadlineMs: suspicion.deadlineMs, hasMatch });
+    for (const counts of [totals, perNode.get(server.node ?? "")]) {
       if (!counts) continue;
       counts.servers++;
       if (phase === "Ready") counts.ready++;
@@ -68,25 +80,20 @@ export function overview(chronicle: ConsoleHistory, question: QueryParameters<"o
       if (suspicion) counts.suspected++;
     }
   }
-  const nodes = chronicle.nodes
-    .map((node) => ({ ...nodeAt(node, atMs), ...(perNode.get(node.name) ?? noCounts()) }))
+  const nodes = history.nodes
+    .map((node) => ({ ...nodeAt(node, atMs), ...(perNode.get(node.name) ?? zeroCounts()) }))
     .filter(({ condition }) => condition !== undefined)
-    .sort(
-      (a, b) =>
-        b.suspected - a.suspected || Number(a.condition === "Ready") - Number(b.condition === "Ready") || byName(a, b),
-    );
-  const fleets = chronicle.fleets
-    .filter(({ steps }) => stepsIn(steps, period).some(([, ready, held, desired]) => ready || held || desired !== null))
-    .sort(byName);
+    .sort(troubledFirst);
+  const fleets = history.fleets.filter((fleet) => isFleetIn(fleet, period)).sort(byName);
   return {
     period,
     totals: { ...totals, nodes: nodes.length },
     suspects: suspects
-      .sort((a, b) => b.match - a.match || a.deadlineMs - b.deadlineMs)
-      .slice(0, SHOWN.suspects)
-      .map(({ life }) => serverAt(life, atMs)),
-    fleets: pageOf(fleets, question.fleetPage, SHOWN.fleets, (fleet) => fleetRow(fleet, period)),
-    nodes: pageOf(nodes, question.nodePage, SHOWN.nodes, (node) => node),
-    servers: pageOf(present.reverse(), question.page, SHOWN.servers, (life) => serverAt(life, atMs)),
+      .sort((a, b) => Number(b.hasMatch) - Number(a.hasMatch) || a.deadlineMs - b.deadlineMs)
+      .slice(0, ROWS.suspects)
+      .map(({ server }) => serverAt(server, atMs)),
+    fleets: pageOf(fleets, question.fleetPage, ROWS.fleets, (fleet) => fleetRow(fleet, period)),
+    nodes: pageOf(nodes, question.nodePage, ROWS.nodes, (node) => node),
+    servers: pageOf(present.reverse(), question.page, ROWS.servers, (server) => serverAt(server, atMs)),
   };
 }

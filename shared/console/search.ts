@@ -1,155 +1,178 @@
+// The console's search language, and the query behind the search view. The timeline's filter uses the same terms.
 import { own } from "../support/records.ts";
 import type { QueryParameters, QueryResult } from "./contract.ts";
 import {
   byName,
   type ConsoleHistory,
   fleetPhaseAt,
-  type Life,
   nodeAt,
   pageOf,
   periodOf,
   phaseAt,
+  type ServerHistory,
   serverAt,
 } from "./history.ts";
 
 const PAGE_SIZE = 50;
-const MOST_OTHERS = 12;
-const MOST_TERMS = 12;
+/** Of nodes, of fleets, and of allocation keys that went to another cluster. */
+const MAX_OTHER_RESULTS = 12;
+const MAX_TERMS = 12;
 
-/** Says what matched, or nothing. An empty answer is a match that the server's row shows anyway. */
-type Test = (life: Life, atMs: number) => string | undefined;
+/**
+ * Returns undefined if the server does not match. Otherwise it says what matched, for the "Found by" column, or gives
+ * an empty string if the server's row shows that anyway.
+ */
+type ServerMatcher = (server: ServerHistory, atMs: number) => string | undefined;
 
-export interface Term {
-  test: Test;
+type OtherKind = "node" | "fleet" | "key";
+
+export interface SearchTerm {
+  matchServer: ServerMatcher;
   /** Whether it matches something that is not a server. */
-  names(field: "node" | "fleet" | "key", text: string, namespace?: string): boolean;
+  matchesOther(kind: OtherKind, name: string, namespace?: string): boolean;
 }
 
-const plain = (matches: boolean): string | undefined => (matches ? "" : undefined);
-const told = (what: string, found: string | undefined): string | undefined => found && `${what} ${found}`;
+const withoutNote = (matches: boolean): string | undefined => (matches ? "" : undefined);
+const withNote = (what: string, found: string | undefined): string | undefined => found && `${what} ${found}`;
 
-const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-const partOf = (text: string): RegExp => new RegExp(escaped(text), "i");
-const allOf = (text: string): RegExp => new RegExp(`^${escaped(text)}$`, "i");
+const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const containing = (text: string): RegExp => new RegExp(escapeRegExp(text), "i");
+const equalTo = (text: string): RegExp => new RegExp(`^${escapeRegExp(text)}$`, "i");
 
 /** KEY=VALUE must be a whole label. Other text may be any part of one. */
-function labelTest(text: string): (life: Life) => string | undefined {
+function labelFinder(text: string): (server: ServerHistory) => string | undefined {
   const split = text.indexOf("=");
   const isPair = split > 0;
-  const pair = isPair ? allOf(text) : partOf(text);
-  const [key, value] = isPair ? [allOf(text.slice(0, split)), allOf(text.slice(split + 1))] : [pair, pair];
+  const pattern = isPair ? equalTo(text) : containing(text);
+  const keyPattern = isPair ? equalTo(text.slice(0, split)) : pattern;
+  const valuePattern = isPair ? equalTo(text.slice(split + 1)) : pattern;
   return ({ labels, formerLabels }) => {
-    for (const name in labels) {
-      const given = labels[name] ?? "";
-      if (isPair ? key.test(name) && value.test(given) : key.test(name) || value.test(given)) return `${name}=${given}`;
+    for (const key in labels) {
+      const value = labels[key] ?? "";
+      const matches = isPair
+        ? keyPattern.test(key) && valuePattern.test(value)
+        : keyPattern.test(key) || valuePattern.test(value);
+      if (matches) return `${key}=${value}`;
     }
-    return formerLabels?.find((former) => pair.test(former));
+    return formerLabels?.find((label) => pattern.test(label));
   };
 }
 
+const hadAddress = ({ steps }: ServerHistory, pattern: RegExp): boolean =>
+  steps.some(([, , address]) => address && pattern.test(address));
+
 /** An address, alone or with a port. An IPv6 one may have brackets or not, so both readings of it are tried. */
-function addressTest(text: string): (life: Life) => string | undefined {
-  const bare = (address: string) => allOf(address.replace(/^\[(.*)\]$/, "$1"));
+function addressFinder(text: string): (server: ServerHistory) => string | undefined {
+  const patternOf = (address: string) => equalTo(address.replace(/^\[(.*)\]$/, "$1"));
   const [, host, port] = /^(.+):(\d{1,5})$/.exec(text) ?? [];
-  const alone = bare(text);
-  const withPort = host && bare(host);
-  const had = ({ steps }: Life, pattern: RegExp) => steps.some(([, , address]) => address && pattern.test(address));
-  return (life) =>
-    had(life, alone) || (withPort && life.ports?.includes(Number(port)) && had(life, withPort)) ? text : undefined;
+  const wholePattern = patternOf(text);
+  const hostPattern = host && patternOf(host);
+  return (server) => {
+    if (hadAddress(server, wholePattern)) return text;
+    if (hostPattern && server.ports?.includes(Number(port)) && hadAddress(server, hostPattern)) return text;
+    return undefined;
+  };
 }
 
 /** NAME or NAMESPACE/NAME. The namespace must be whole. */
-function nameTest(text: string, patternOf: (name: string) => RegExp) {
-  const [, wanted, rest = text] = /^([^/]+)\/(.*)$/s.exec(text) ?? [];
-  const inNamespace = wanted?.toLowerCase();
-  const pattern = patternOf(rest);
+function nameMatcher(text: string, patternOf: (name: string) => RegExp) {
+  const [, namespacePart, namePart = text] = /^([^/]+)\/(.*)$/s.exec(text) ?? [];
+  const wantedNamespace = namespacePart?.toLowerCase();
+  const pattern = patternOf(namePart);
   return (name: string | undefined, namespace?: string): boolean =>
-    name !== undefined && (inNamespace ?? namespace) === namespace && pattern.test(name);
+    name !== undefined && (wantedNamespace === undefined || wantedNamespace === namespace) && pattern.test(name);
 }
 
-function termOf(word: string): Term {
+function matchKey({ keys }: ServerHistory, pattern: RegExp): string | undefined {
+  const found = keys?.find((key) => pattern.test(key));
+  return withNote("allocation key", found);
+}
+
+/** A term is `FIELD:TEXT`, or text alone, which is looked for in every field. */
+function parseTerm(word: string): SearchTerm {
   const [, prefix, text = word] = /^(server|node|fleet|namespace|state|label|key):(.+)$/is.exec(word) ?? [];
   const field = prefix?.toLowerCase();
-  const part = partOf(text);
-  const whole = partOf(word);
-  const exactly = allOf(text);
-  const named = nameTest(text, field && field !== "server" ? allOf : partOf);
-  const labelOf = labelTest(text);
-  const addressOf = addressTest(text);
-  const keyWith = (life: Life, pattern: RegExp) =>
-    told(
-      "allocation key",
-      life.keys?.find((key) => pattern.test(key)),
-    );
-  const tests = {
-    server: (life) => plain(named(life.name, life.namespace)),
-    node: (life) => plain(named(life.node)),
-    fleet: (life) => plain(named(life.fleet, life.namespace)),
-    namespace: (life) => plain(named(life.namespace)),
-    state: (life, atMs) => plain(exactly.test(phaseAt(life, atMs))),
-    label: (life) => told("label", labelOf(life)),
-    key: (life) => keyWith(life, part),
-  } satisfies Record<string, Test>;
-  const anywhere: Test = (life) =>
-    tests.server(life) ??
-    tests.node(life) ??
-    tests.fleet(life) ??
-    tests.key(life) ??
-    tests.label(life) ??
-    told("address", addressOf(life));
-  const inField = field === undefined ? undefined : own<Test>(tests, field);
+  const containingText = containing(text);
+  const containingWord = containing(word);
+  const equalToText = equalTo(text);
+  const matchesName = nameMatcher(text, field && field !== "server" ? equalTo : containing);
+  const findLabel = labelFinder(text);
+  const findAddress = addressFinder(text);
+  const matchers = {
+    server: (server) => withoutNote(matchesName(server.name, server.namespace)),
+    node: (server) => withoutNote(matchesName(server.node)),
+    fleet: (server) => withoutNote(matchesName(server.fleet, server.namespace)),
+    namespace: (server) => withoutNote(matchesName(server.namespace)),
+    state: (server, atMs) => withoutNote(equalToText.test(phaseAt(server, atMs))),
+    label: (server) => withNote("label", findLabel(server)),
+    key: (server) => matchKey(server, containingText),
+  } satisfies Record<string, ServerMatcher>;
+  const matchAnyField: ServerMatcher = (server) =>
+    matchers.server(server) ??
+    matchers.node(server) ??
+    matchers.fleet(server) ??
+    matchers.key(server) ??
+    matchers.label(server) ??
+    withNote("address", findAddress(server));
+  const matchField = field === undefined ? undefined : own<ServerMatcher>(matchers, field);
   return {
-    // A caller's key may itself begin like a field.
-    test: inField ? (life, atMs) => inField(life, atMs) ?? keyWith(life, whole) : anywhere,
-    names(kind, name, namespace) {
-      if (field === "namespace") return kind === "fleet" && named(namespace);
-      return (field ?? kind) === kind && (kind === "key" ? part.test(name) : named(name, namespace));
+    // An allocation key may itself begin like a field, so the whole word is tried as a key too.
+    matchServer: matchField
+      ? (server, atMs) => matchField(server, atMs) ?? matchKey(server, containingWord)
+      : matchAnyField,
+    matchesOther(kind, name, namespace) {
+      if (field === "namespace") return kind === "fleet" && matchesName(namespace);
+      if (field !== undefined && field !== kind) return false;
+      return kind === "key" ? containingText.test(name) : matchesName(name, namespace);
     },
   };
 }
 
-/** Words, or phrases in double quotes. `gs/NAME` and the like are taken as the command line takes them. */
-export function termsOf(query = ""): Term[] {
+/** Terms are words, or phrases in double quotes. `gs/NAME` and the like mean what they do on the command line. */
+export function parseSearch(query = ""): SearchTerm[] {
   return (query.match(/(?:\w+:)?"[^"]*"(?!\S)|\S+/g) ?? [])
-    .map((word) => word.replace(/^(\w+:)?"([^"]*)"$/, "$1$2").replace(/^(gs|gameservers?)\/(?=.)/i, "server:"))
-    .map((word) => word.replace(/^(node|fleet)\/(?=.)/i, "$1:"))
+    .map((word) => word.replace(/^(\w+:)?"([^"]*)"$/, "$1$2"))
+    .map((word) => word.replace(/^(gs|gameservers?)\/(?=.)/i, "server:").replace(/^(node|fleet)\/(?=.)/i, "$1:"))
     .filter((word) => word !== "")
-    .slice(0, MOST_TERMS)
-    .map(termOf);
+    .slice(0, MAX_TERMS)
+    .map(parseTerm);
 }
 
-export const matchesAll = (terms: readonly Term[], life: Life, atMs: number): boolean =>
-  terms.every(({ test }) => test(life, atMs) !== undefined);
+export const matchesAll = (terms: readonly SearchTerm[], server: ServerHistory, atMs: number): boolean =>
+  terms.every(({ matchServer }) => matchServer(server, atMs) !== undefined);
 
-/** Looks through all the history at hand, whatever the period. The newest servers come first. */
-export function search(chronicle: ConsoleHistory, question: QueryParameters<"search">): QueryResult<"search"> {
-  const period = periodOf(chronicle, question);
+/** Looks through all the history that has been read, whatever the period. The newest servers come first. */
+export function search(history: ConsoleHistory, question: QueryParameters<"search">): QueryResult<"search"> {
+  const period = periodOf(history, question);
   const { atMs } = period;
-  const terms = termsOf(question.q);
-  const names = (kind: "node" | "fleet" | "key", texts: () => string[], namespace?: string) =>
-    terms.length > 0 && terms.every((term) => texts().some((text) => term.names(kind, text, namespace)));
-  const lives = chronicle.lives.filter((life) => matchesAll(terms, life, atMs)).reverse();
+  const terms = parseSearch(question.q);
+  const matchesOther = (kind: OtherKind, names: () => string[], namespace?: string) =>
+    terms.length > 0 && terms.every((term) => names().some((name) => term.matchesOther(kind, name, namespace)));
+  const servers = history.lives.filter((server) => matchesAll(terms, server, atMs)).reverse();
   return {
     period,
-    nodes: chronicle.nodes
+    nodes: history.nodes
       .filter(({ name, steps }) =>
-        names("node", () => [name, ...steps.flatMap(([, , addresses]) => addresses.map(({ address }) => address))]),
+        matchesOther("node", () => [
+          name,
+          ...steps.flatMap(([, , addresses]) => addresses.map(({ address }) => address)),
+        ]),
       )
       .sort(byName)
-      .slice(0, MOST_OTHERS)
+      .slice(0, MAX_OTHER_RESULTS)
       .map((node) => nodeAt(node, atMs)),
-    fleets: chronicle.fleets
-      .filter(({ name, namespace }) => names("fleet", () => [name], namespace))
+    fleets: history.fleets
+      .filter(({ name, namespace }) => matchesOther("fleet", () => [name], namespace))
       .sort(byName)
-      .slice(0, MOST_OTHERS)
+      .slice(0, MAX_OTHER_RESULTS)
       .map((fleet) => ({ name: fleet.name, namespace: fleet.namespace, phase: fleetPhaseAt(fleet, atMs) })),
-    forwarded: chronicle.forwarded
-      .filter(([, key]) => names("key", () => [key]))
-      .slice(-MOST_OTHERS)
+    forwarded: history.forwarded
+      .filter(([, key]) => matchesOther("key", () => [key]))
+      .slice(-MAX_OTHER_RESULTS)
       .map(([timeMs, key, cluster]) => ({ timeMs, key, cluster })),
-    servers: pageOf(lives, question.page, PAGE_SIZE, (life) => ({
-      ...serverAt(life, atMs),
-      matched: terms.flatMap(({ test }) => test(life, atMs) || []),
+    servers: pageOf(servers, question.page, PAGE_SIZE, (server) => ({
+      ...serverAt(server, atMs),
+      matched: terms.flatMap(({ matchServer }) => matchServer(server, atMs) || []),
     })),
   };
 }

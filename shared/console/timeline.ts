@@ -1,21 +1,22 @@
-import type { Lane, Mark, Period, QueryParameters, QueryResult } from "./contract.ts";
+// The query behind the timeline: a lane for the cluster, for each node, and for the servers on each node.
+import type { Lane, Period, QueryParameters, QueryResult, TimelineMark } from "./contract.ts";
 import {
   byName,
   CLUSTER_LANE,
   type ConsoleHistory,
-  idOf,
-  type Life,
+  isWithin,
+  laneIdOf,
   type NodeHistory,
   pageOf,
   periodOf,
   phaseAt,
+  type ServerHistory,
   type Step,
   stepAt,
   stepsIn,
   suspicionAt,
-  within,
 } from "./history.ts";
-import { matchesAll, termsOf } from "./search.ts";
+import { matchesAll, parseSearch } from "./search.ts";
 
 const NODES_PER_PAGE = 10;
 const SERVERS_PER_NODE = 8;
@@ -25,7 +26,8 @@ const COLUMNS = 150;
 /** No node can have this name. */
 const NO_NODE = "(no node)";
 
-const GRAVITY: Record<Mark["kind"], number> = {
+/** Decides the order of the lanes, and which mark is drawn where several fall in one column. */
+const SEVERITY: Record<TimelineMark["kind"], number> = {
   read: 0,
   note: 0,
   address: 1,
@@ -35,24 +37,29 @@ const GRAVITY: Record<Mark["kind"], number> = {
   suspected: 3,
   verdict: 4,
 };
-const MATCH_ENDED = 4;
-/** What is still undecided at the end of the period comes before all that is over. */
-const OPEN = { server: 9, match: 10 };
+const MATCH_ENDED_BONUS = 4;
+/** A suspicion that is still open at the end of the period ranks above everything that is over. */
+const OPEN_SEVERITY = { server: 9, match: 10 };
 
-/** Of the items that fall in one column, the weightiest. */
-function thinned<Item>(items: Item[], period: Period, timeOf: (item: Item) => number, weigh: (item: Item) => number) {
+/** Of the items that fall in one column, keeps the one with the greatest weight. */
+function downsample<Item>(
+  items: Item[],
+  period: Period,
+  timeOf: (item: Item) => number,
+  weightOf: (item: Item) => number,
+) {
   if (items.length <= COLUMNS) return items;
   const kept = new Map<number, Item>();
   for (const item of items) {
     const column = Math.floor(((timeOf(item) - period.fromMs) / (period.toMs - period.fromMs)) * COLUMNS);
-    const rival = kept.get(column);
-    if (rival === undefined || weigh(item) > weigh(rival)) kept.set(column, item);
+    const heaviest = kept.get(column);
+    if (heaviest === undefined || weightOf(item) > weightOf(heaviest)) kept.set(column, item);
   }
   return [...kept.values()];
 }
 
-const thinnedSpans = <Span extends { fromMs: number; toMs: number }>(spans: Span[], period: Period): Span[] =>
-  thinned(
+const downsampleSpans = <Span extends { fromMs: number; toMs: number }>(spans: Span[], period: Period): Span[] =>
+  downsample(
     spans,
     period,
     ({ fromMs }) => fromMs,
@@ -62,42 +69,42 @@ const thinnedSpans = <Span extends { fromMs: number; toMs: number }>(spans: Span
 function barsOf<S extends Step<unknown[]>>(
   steps: S[],
   period: Period,
-  look: (step: S) => { tone: string; text: string } | undefined,
+  styleOf: (step: S) => { tone: string; text: string } | undefined,
 ): Lane["bars"] {
   const bars = stepsIn(steps, period).flatMap((step, index, all) => {
-    const shown = look(step);
+    const style = styleOf(step);
     const fromMs = Math.max(step[0], period.fromMs);
     const toMs = all[index + 1]?.[0] ?? period.toMs;
-    return shown ? [{ ...shown, fromMs, toMs }] : [];
+    return style ? [{ ...style, fromMs, toMs }] : [];
   });
-  return thinnedSpans(bars, period);
+  return downsampleSpans(bars, period);
 }
 
-const marksOf = (marks: Mark[] | undefined, period: Period): Lane["marks"] =>
-  thinned(
-    (marks ?? []).filter(({ timeMs }) => within(period, timeMs)),
+const marksOf = (marks: TimelineMark[] | undefined, period: Period): Lane["marks"] =>
+  downsample(
+    (marks ?? []).filter(({ timeMs }) => isWithin(period, timeMs)),
     period,
     ({ timeMs }) => timeMs,
-    ({ kind }) => GRAVITY[kind],
+    ({ kind }) => SEVERITY[kind],
   ).map(({ id, timeMs, kind, text }) => ({ id, timeMs, kind, text }));
 
-const gracesIn = ({ graces = [] }: Life, period: Period) =>
-  graces.filter(({ fromMs, toMs = Infinity }) => fromMs <= period.toMs && toMs >= period.fromMs);
+const suspicionsIn = ({ suspicions = [] }: ServerHistory, period: Period) =>
+  suspicions.filter(({ fromMs, toMs = Infinity }) => fromMs <= period.toMs && toMs >= period.fromMs);
 
-function serverLane(life: Life, period: Period): Lane {
-  const graces = gracesIn(life, period).map(({ fromMs, toMs = period.toMs, deadlines }) => ({
+function serverLane(server: ServerHistory, period: Period): Lane {
+  const graces = suspicionsIn(server, period).map(({ fromMs, toMs = period.toMs, deadlines }) => ({
     fromMs,
     toMs,
     deadlineMs: stepAt(deadlines, toMs)?.[1] ?? toMs,
   }));
   return {
-    id: idOf(life),
-    name: life.name,
-    status: phaseAt(life, period.atMs),
-    deadlineMs: suspicionAt(life, period.atMs)?.deadlineMs,
-    bars: barsOf(life.steps, period, ([, phase]) => (phase === "Deleted" ? undefined : { tone: phase, text: phase })),
-    graces: thinnedSpans(graces, period),
-    marks: marksOf(life.marks, period),
+    id: laneIdOf(server),
+    name: server.name,
+    status: phaseAt(server, period.atMs),
+    deadlineMs: suspicionAt(server, period.atMs)?.deadlineMs,
+    bars: barsOf(server.steps, period, ([, phase]) => (phase === "Deleted" ? undefined : { tone: phase, text: phase })),
+    graces: downsampleSpans(graces, period),
+    marks: marksOf(server.marks, period),
   };
 }
 
@@ -117,74 +124,87 @@ function nodeLane({ name, steps, marks }: NodeHistory, period: Period): Lane {
   };
 }
 
-function gravityOf(marks: Mark[] | undefined, period: Period): number {
-  let gravity = 0;
+function severityOfMarks(marks: TimelineMark[] | undefined, period: Period): number {
+  let severity = 0;
   for (const { timeMs, kind, ended } of marks ?? []) {
-    if (within(period, timeMs)) gravity = Math.max(gravity, GRAVITY[kind] + (ended === "match" ? MATCH_ENDED : 0));
+    if (isWithin(period, timeMs))
+      severity = Math.max(severity, SEVERITY[kind] + (ended === "match" ? MATCH_ENDED_BONUS : 0));
   }
-  return gravity;
+  return severity;
 }
 
-function gravityOfLife(life: Life, period: Period): number {
-  if (suspicionAt(life, period.toMs)) return phaseAt(life, period.toMs) === "Allocated" ? OPEN.match : OPEN.server;
-  const suspected = life.graces && gracesIn(life, period).length > 0;
-  return Math.max(gravityOf(life.marks, period), suspected ? GRAVITY.suspected : 0);
+function severityOfServer(server: ServerHistory, period: Period): number {
+  if (suspicionAt(server, period.toMs))
+    return phaseAt(server, period.toMs) === "Allocated" ? OPEN_SEVERITY.match : OPEN_SEVERITY.server;
+  const suspected = server.suspicions && suspicionsIn(server, period).length > 0;
+  return Math.max(severityOfMarks(server.marks, period), suspected ? SEVERITY.suspected : 0);
 }
 
-function existsIn({ steps }: Life, { fromMs, toMs }: Period): boolean {
+function existsIn({ steps }: ServerHistory, { fromMs, toMs }: Period): boolean {
   const last = steps.at(-1);
   return (steps[0]?.[0] ?? Infinity) <= toMs && !(last?.[1] === "Deleted" && last[0] < fromMs);
 }
 
-interface Group {
+interface NodeGroup {
   node: NodeHistory;
-  gravity: number;
-  lives: { life: Life; gravity: number }[];
+  severity: number;
+  servers: { server: ServerHistory; severity: number }[];
 }
 
-/** The gravest nodes come first, and on each its gravest servers. The order does not follow the moment shown. */
-export function timeline(chronicle: ConsoleHistory, question: QueryParameters<"timeline">): QueryResult<"timeline"> {
-  const period = periodOf(chronicle, question);
-  const terms = termsOf(question.q);
-  const groups = new Map<string, Group>(
-    chronicle.nodes.map((node) => [node.name, { node, gravity: gravityOf(node.marks, period), lives: [] }]),
+function clusterLane({ brakes, marks }: ConsoleHistory, period: Period): Lane {
+  const isBraked = stepAt(brakes, period.atMs)?.[1];
+  return {
+    id: CLUSTER_LANE,
+    name: "Policy and brake",
+    status: isBraked ? "Brake on" : "",
+    bars: barsOf(brakes, period, ([, engaged]) => (engaged ? { tone: "unwell", text: "Brake on" } : undefined)),
+    graces: [],
+    marks: marksOf(marks, period),
+  };
+}
+
+/** The nodes to show, each with those of its servers that pass the question's filters. */
+function groupByNode(history: ConsoleHistory, question: QueryParameters<"timeline">, period: Period): NodeGroup[] {
+  const terms = parseSearch(question.q);
+  const isWantedNode = (name: string) => question.node === undefined || question.node === name;
+  const groups = new Map<string, NodeGroup>(
+    history.nodes.map((node) => [node.name, { node, severity: severityOfMarks(node.marks, period), servers: [] }]),
   );
-  for (const life of chronicle.lives) {
-    const name = life.node ?? NO_NODE;
-    if ((question.node ?? name) !== name || !existsIn(life, period) || !matchesAll(terms, life, period.atMs)) continue;
-    const group = groups.get(name) ?? { node: { name, steps: [], marks: [] }, gravity: 0, lives: [] };
+  for (const server of history.lives) {
+    const name = server.node ?? NO_NODE;
+    if (!isWantedNode(name) || !existsIn(server, period) || !matchesAll(terms, server, period.atMs)) continue;
+    const group = groups.get(name) ?? { node: { name, steps: [], marks: [] }, severity: 0, servers: [] };
     groups.set(name, group);
-    const gravity = gravityOfLife(life, period);
-    group.lives.push({ life, gravity });
-    group.gravity = Math.max(group.gravity, gravity);
+    const severity = severityOfServer(server, period);
+    group.servers.push({ server, severity });
+    group.severity = Math.max(group.severity, severity);
   }
-  const isShown = ({ node, lives }: Group) =>
-    lives.length > 0 ||
-    ((question.node ?? node.name) === node.name &&
-      terms.every((term) => term.names("node", node.name)) &&
-      stepsIn(node.steps, period).some(([, condition]) => condition !== null));
-  const shown = [...groups.values()].filter(isShown).sort((a, b) => b.gravity - a.gravity || byName(a.node, b.node));
-  const [groupPage, serverPage, size] =
-    question.node === undefined ? [question.page, 0, SERVERS_PER_NODE] : [0, question.page, SERVERS_OF_ONE_NODE];
-  const brakes = barsOf(chronicle.brakes, period, ([, on]) => (on ? { tone: "unwell", text: "Brake on" } : undefined));
+  const isShownAlone = ({ name, steps }: NodeHistory) =>
+    isWantedNode(name) &&
+    terms.every((term) => term.matchesOther("node", name)) &&
+    stepsIn(steps, period).some(([, condition]) => condition !== null);
+  return [...groups.values()].filter(({ node, servers }) => servers.length > 0 || isShownAlone(node));
+}
+
+/** Nodes, and the servers on each, are in order of severity. The order does not depend on the moment shown. */
+export function timeline(history: ConsoleHistory, question: QueryParameters<"timeline">): QueryResult<"timeline"> {
+  const period = periodOf(history, question);
+  const groups = groupByNode(history, question, period);
+  groups.sort((a, b) => b.severity - a.severity || byName(a.node, b.node));
+  // `page` counts pages of nodes, or, if one node is asked for, pages of its servers.
+  const isOneNode = question.node !== undefined;
+  const nodePage = isOneNode ? 0 : question.page;
+  const serverPage = isOneNode ? question.page : 0;
+  const serversPerPage = isOneNode ? SERVERS_OF_ONE_NODE : SERVERS_PER_NODE;
   return {
     period,
-    cluster: {
-      id: CLUSTER_LANE,
-      name: "Policy and brake",
-      status: stepAt(chronicle.brakes, period.atMs)?.[1] ? "Brake on" : "",
-      bars: brakes,
-      graces: [],
-      marks: marksOf(chronicle.marks, period),
-    },
-    groups: pageOf(shown, groupPage, NODES_PER_PAGE, ({ node, lives }) => ({
-      node: nodeLane(node, period),
-      servers: pageOf(
-        lives.sort((a, b) => b.gravity - a.gravity),
-        serverPage,
-        size,
-        ({ life }) => serverLane(life, period),
-      ),
-    })),
+    cluster: clusterLane(history, period),
+    groups: pageOf(groups, nodePage, NODES_PER_PAGE, ({ node, servers }) => {
+      servers.sort((a, b) => b.severity - a.severity);
+      return {
+        node: nodeLane(node, period),
+        servers: pageOf(servers, serverPage, serversPerPage, ({ server }) => serverLane(server, period)),
+      };
+    }),
   };
 }

@@ -15,7 +15,7 @@ const MATCHES = 20_000;
 const REPEATS = 9;
 
 /** Two nodes are replaced, which ends their servers, and three lose their public address. */
-async function incident(stack) {
+async function stageIncident(stack) {
   const services = await Promise.all(["lifecycle", "fleet"].map(stack.serve));
   await stack.fill("arena", SERVERS);
   services.push(await stack.serve("migration"));
@@ -29,8 +29,9 @@ async function incident(stack) {
     });
     await commitAll(context, servers().slice(0, MATCHES).map(allocated));
     const replaced = NODES.slice(0, 2).map((node) => ({ ...node, uid: `new-${node.uid}` }));
-    const blind = NODES.slice(2, 5).map((node) => ({ ...node, addresses: node.addresses.slice(0, 1) }));
-    for (const node of [...replaced, ...blind]) await context.writer.commit(observeNode, { ...node, version: "2" });
+    const withoutPublicAddress = NODES.slice(2, 5).map((node) => ({ ...node, addresses: node.addresses.slice(0, 1) }));
+    for (const node of [...replaced, ...withoutPublicAddress])
+      await context.writer.commit(observeNode, { ...node, version: "2" });
     const isOnOld = ({ placement }) => ["uid-0", "uid-1"].includes(placement?.nodeUid);
     await until(() => !servers().some(isOnOld) && servers().some(({ suspicion }) => suspicion), "the verdicts");
     await stack.settle();
@@ -50,8 +51,8 @@ async function median(action) {
   return times.sort((a, b) => a - b)[REPEATS >> 1];
 }
 
-/** In the page: from an action to the frame after the one in which its answer is on show. */
-const reaction = (page, selector, value, shows) =>
+/** The time, measured in the page, from an action to the frame after the one in which its answer is on show. */
+const reactionMs = (page, selector, value, shows) =>
   page.evaluate(
     async ([selector, value, shows]) => {
       const startMs = performance.now();
@@ -69,21 +70,21 @@ const reaction = (page, selector, value, shows) =>
     [selector, value, shows],
   );
 
-async function interactions(page) {
-  const open = (view, shows) => reaction(page, `nav a[href^="#/${view}"]`, null, shows);
-  const slide = (shows) => median((round) => reaction(page, "[type=range]", 0.999 - round / 50, shows));
+async function measureInteractions(page) {
+  const open = (view, shows) => reactionMs(page, `nav a[href^="#/${view}"]`, null, shows);
+  const slide = (shows) => median((round) => reactionMs(page, "[type=range]", 0.999 - round / 50, shows));
   const timelineMs = await median(async () => {
     await open("overview", ".tiles");
     return open("timeline", ".lanes");
   });
   const verdictMs = await median(async () => {
-    const ms = await reaction(page, 'a.mark[data-kind="verdict"]', null, ".evidence");
+    const ms = await reactionMs(page, 'a.mark[data-kind="verdict"]', null, ".evidence");
     await page.getByRole("button", { name: "Close" }).click();
     return ms;
   });
   const sliderMs = await slide(".lanes");
   await open("search", "tbody");
-  const searchMs = await median((round) => reaction(page, ".top-bar input", `m1234${round}`, "tbody"));
+  const searchMs = await median((round) => reactionMs(page, ".top-bar input", `m1234${round}`, "tbody"));
   return { timelineMs, verdictMs, sliderMs, searchMs };
 }
 
@@ -103,7 +104,7 @@ async function slowestCall(url, token, work) {
   return slowestMs;
 }
 
-async function live(stack, page, { pid, endpoints: { api } }) {
+async function measureLive(stack, page, { pid, endpoints: { api } }) {
   const token = stack.settings["api.token"];
   const result = {};
   result.apiMs = await slowestCall(`${api}/v1/nodes/node-9`, token, async () => {
@@ -125,10 +126,10 @@ async function live(stack, page, { pid, endpoints: { api } }) {
     });
   });
   const child = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim();
-  return { ...result, ...(await interactions(page)), megabytes: megabytes(child, "VmHWM") };
+  return { ...result, ...(await measureInteractions(page)), megabytes: megabytes(child, "VmHWM") };
 }
 
-async function fromFile(stack, page, { endpoints: { api } }) {
+async function measureFile(stack, page, { endpoints: { api } }) {
   const file = join(stack.directory, "incident.html");
   const env = { ...process.env, MATCHYARD_SERVER: api, MATCHYARD_TOKEN: stack.settings["api.token"] };
   await promisify(execFile)(process.execPath, [MAIN, "replay", "--html", file], { env });
@@ -136,25 +137,25 @@ async function fromFile(stack, page, { endpoints: { api } }) {
     await page.goto(pathToFileURL(file).href);
     await page.waitForFunction(() => document.querySelector(".lanes"));
   });
-  return { loadMs, megabytes: statSync(file).size / 2 ** 20, ...(await interactions(page)) };
+  return { loadMs, megabytes: statSync(file).size / 2 ** 20, ...(await measureInteractions(page)) };
 }
 
 export const inChromium = () =>
   Stack.with(async (stack) => {
-    await incident(stack);
+    await stageIncident(stack);
     const api = await stack.serve("api");
     const browser = await launchChromium();
     try {
       const page = await browser.newPage({ viewport: { width: 1360, height: 900 }, bypassCSP: true });
       page.setDefaultTimeout(300_000);
-      const served = await live(stack, page, api);
+      const served = await measureLive(stack, page, api);
       for (const view of process.env.SCREENSHOTS ? ["overview", "timeline"] : []) {
         await page.goto(`${api.endpoints.api}/#/${view}`);
         await page.locator(view === "overview" ? ".tiles" : ".lanes").waitFor();
         await page.screenshot({ path: join(process.env.SCREENSHOTS, `large-${view}.png`) });
       }
       await page.goto("about:blank");
-      return { served, file: await fromFile(stack, page, api) };
+      return { served, file: await measureFile(stack, page, api) };
     } finally {
       await browser.close();
     }

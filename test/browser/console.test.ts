@@ -37,9 +37,9 @@ beforeAll(async () => {
   const metadata = ["--label", "constructor=ranked", "--annotation", `note=${HOSTILE}`, "--idempotency-key", KEY];
   ({ gameServerName: lost, nodeName: node } = (await stack.json("allocate", ...metadata)).status);
   await run("node", "address", node, "ExternalIP=127.0.0.2");
-  const standing = ({ status }) => `${status.state} ${status.address}`;
+  const stateAndAddress = ({ status }) => `${status.state} ${status.address}`;
   const replaced = ["Ready 127.0.0.2", "Ready 127.0.0.2"];
-  await until(async () => expect((await stack.get("gs")).items.map(standing)).toEqual(replaced));
+  await until(async () => expect((await stack.get("gs")).items.map(stateAndAddress)).toEqual(replaced));
 });
 
 afterAll(async () => {
@@ -138,7 +138,7 @@ test("a copied link shows the same view to someone else, once they have signed i
   await other.getByLabel("Token").waitFor();
 });
 
-test("users' text stays text, and a deleted server is found by each of its handles", async () => {
+test("users' text stays text, and a deleted server is found by its name, node, fleet, label and key", async () => {
   const page = await openPage(browser, link);
   for (const query of [lost, `node:${node}`, "fleet:example", "constructor=ranked", KEY, MARKUP]) {
     await page.getByRole("searchbox", { name: "Search" }).fill(query);

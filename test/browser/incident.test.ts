@@ -17,8 +17,8 @@ let copied;
 const run = async (...args) => expect(await stack.cli(...args)).toMatchObject({ code: 0 });
 const untilReady = () =>
   vi.waitFor(async () => {
-    const standings = (await stack.get("gs")).items.map(({ status }) => `${status.state} ${status.address}`);
-    expect(standings).toEqual(["Ready 127.0.0.1", "Ready 127.0.0.1"]);
+    const servers = (await stack.get("gs")).items.map(({ status }) => `${status.state} ${status.address}`);
+    expect(servers).toEqual(["Ready 127.0.0.1", "Ready 127.0.0.1"]);
   }, 60_000);
 
 beforeAll(async () => {
@@ -36,7 +36,7 @@ afterAll(async () => {
   for (const cleanUp of cleanUps) await cleanUp();
 });
 
-/** The texts of those that are hidden, reach past the side of the screen, or overprint the next. */
+/** The texts of the elements that are hidden, reach past the side of the screen, or overlap the next. */
 const misplaced = (locator) =>
   locator.evaluateAll((elements) => {
     const boxes = elements.map((element) => element.getBoundingClientRect());
@@ -45,7 +45,7 @@ const misplaced = (locator) =>
     return elements.filter((_, index) => isBad(boxes[index], boxes[index + 1])).map((element) => element.textContent);
   });
 
-test("on a phone, deadlines are on the screen, nothing overprints, and the panel leaves Copy link free", async () => {
+test("on a phone, deadlines are on the screen, nothing overlaps, and the panel leaves Copy link free", async () => {
   const page = await openPage(browser, link, { ...PHONE, ...CLIPBOARD });
   await textOf(region(page, "Under suspicion")).toMatch(/Allocated node-1 missing in (9|10) min/);
   await screenshot(page, "phone-overview");

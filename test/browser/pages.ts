@@ -12,8 +12,13 @@ export async function openPage(browser, url, { home = new URL(url).origin, ...op
   const faults = [];
   context.on("request", (request) => requests.push(request.url()));
   context.on("weberror", (error) => faults.push(error.error().message));
-  context.on("dialog", (dialog) => faults.push(dialog.message()) && dialog.dismiss());
-  context.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
+  context.on("dialog", (dialog) => {
+    faults.push(dialog.message());
+    return dialog.dismiss();
+  });
+  context.on("console", (line) => {
+    if (/Content Security Policy|Trusted/.test(line.text())) faults.push(line.text());
+  });
   onTestFinished(async () => {
     await context.close();
     expect(faults).toEqual([]);

@@ -10,7 +10,8 @@ test("history is read in a process that runs only while the console asks, and wh
   const { api, readToken } = stack.endpoints;
   const get = (path, token = readToken) => fetch(`${api}${path}`, { headers: { authorization: `Bearer ${token}` } });
   const commandOf = (pid) => (existsSync(`/proc/${pid}`) ? readFileSync(`/proc/${pid}/cmdline`, "utf8") : "");
-  const readers = () => processesOf(stack.data).filter(({ pid }) => commandOf(pid).includes("console/process.js"));
+  const historyProcesses = () =>
+    processesOf(stack.data).filter(({ pid }) => commandOf(pid).includes("console/process.js"));
   const overview = async () => (await (await get("/v1/console/overview")).json()).answer;
 
   const page = await get("/", "");
@@ -18,14 +19,14 @@ test("history is read in a process that runs only while the console asks, and wh
   expect(page.headers.get("content-security-policy")).toMatch(/^default-src 'none'; script-src 'sha256-[^ ]+';/);
   expect((await get("/v1/console/overview", "")).status).toBe(401);
   expect((await get("/v1/console/overview?at=soon")).status).toBe(400);
-  expect(readers()).toEqual([]);
+  expect(historyProcesses()).toEqual([]);
 
   await expect.poll(async () => (await overview())?.totals.nodes).toBe(2);
-  await expect.poll(readers).toEqual([]);
+  await expect.poll(historyProcesses).toEqual([]);
 
   const askAfterCrash = async () => {
     // `kill` fails quietly on one that has just been stopped as idle.
-    for (const { pid } of readers()) await runProgram("sh", ["-c", `kill -KILL ${pid}`]);
+    for (const { pid } of historyProcesses()) await runProgram("sh", ["-c", `kill -KILL ${pid}`]);
     return (await get("/v1/console/overview")).json();
   };
   await expect

@@ -1,53 +1,54 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { QueryStatus } from "./components.tsx";
 import { Detail } from "./detail.tsx";
 import { Notices } from "./notices.tsx";
 import { Overview } from "./overview.tsx";
-import { Waiting } from "./parts.tsx";
-import { usePlace, whenOf } from "./place.ts";
+import { timeSelectionOf, useRoute } from "./route.ts";
 import { Search } from "./search.tsx";
 import { TimeBar } from "./time-bar.tsx";
 import { Timeline } from "./timeline.tsx";
-import { TITLES, TopBar } from "./top-bar.tsx";
-import { type Outdated, OutdatedContext, useAnswer } from "./use-answer.ts";
+import { TopBar, VIEW_TITLES } from "./top-bar.tsx";
+import { OutdatedQueriesContext, type OutdatedQuery, useQuery } from "./use-query.ts";
 import { WhatIf } from "./what-if.tsx";
 
-const COMPONENTS = { overview: Overview, timeline: Timeline, "what-if": WhatIf, search: Search };
+const VIEW_COMPONENTS = { overview: Overview, timeline: Timeline, "what-if": WhatIf, search: Search };
 
 /** `children` are further notices. */
 export function Console({ onSignOut, children }: { onSignOut?: () => void; children?: ComponentChildren }) {
-  const place = usePlace();
-  const state = useAnswer("frame", whenOf(place));
-  const [outdated, setOutdated] = useState<Outdated[]>([]);
+  const route = useRoute();
+  const state = useQuery("frame", timeSelectionOf(route));
+  const [outdated, setOutdated] = useState<OutdatedQuery[]>([]);
   const main = useRef<HTMLElement>(null);
   const { answer: frame } = state;
-  const View = COMPONENTS[place.view];
-  const worst = state.trouble ? state : (outdated[0] ?? state);
-  const isAway = worst.trouble !== undefined;
+  const View = VIEW_COMPONENTS[route.view];
+  // The page has one notice for all of its queries, and the frame's own error comes first.
+  const reported = state.error ? state : (outdated[0] ?? state);
+  const isAway = reported.error !== undefined;
   useEffect(() => {
-    document.title = `${TITLES[place.view]} · Matchyard`;
+    document.title = `${VIEW_TITLES[route.view]} · Matchyard`;
     main.current?.scrollTo(0, 0);
-  }, [place.view]);
+  }, [route.view]);
   return (
     <div class="console" data-away={isAway}>
       <button type="button" class="skip" onClick={() => main.current?.focus()}>
         Skip to the view
       </button>
-      <TopBar place={place} period={frame?.period} onSignOut={onSignOut} />
-      {frame && <TimeBar place={place} frame={frame} isBehind={isAway || state.progress !== undefined} />}
+      <TopBar route={route} period={frame?.period} onSignOut={onSignOut} />
+      {frame && <TimeBar route={route} frame={frame} isBehind={isAway || state.progress !== undefined} />}
       <div class="notices">
         {children}
-        <Waiting state={worst} />
-        {frame && <Notices place={place} frame={frame} />}
+        <QueryStatus state={reported} />
+        {frame && <Notices route={route} frame={frame} />}
       </div>
-      <OutdatedContext.Provider value={setOutdated}>
+      <OutdatedQueriesContext.Provider value={setOutdated}>
         <div class="body">
           <main ref={main} tabIndex={-1}>
-            {frame && <View place={place} frame={frame} />}
+            {frame && <View route={route} frame={frame} />}
           </main>
-          {frame && place.open && <Detail place={place} open={place.open} />}
+          {frame && route.open && <Detail route={route} open={route.open} />}
         </div>
-      </OutdatedContext.Provider>
+      </OutdatedQueriesContext.Provider>
     </div>
   );
 }

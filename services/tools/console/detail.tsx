@@ -1,22 +1,24 @@
+// The side panel, which shows one lane: the cluster, a node or a server.
 import { useEffect, useRef } from "preact/hooks";
-import type { Period, QueryResult } from "../../../shared/console/contract.ts";
-import { CLUSTER_LANE, within } from "../../../shared/console/history.ts";
+import type { NodeRow, Period, QueryResult } from "../../../shared/console/contract.ts";
+import { CLUSTER_LANE, isWithin } from "../../../shared/console/history.ts";
 import { escapeControls } from "../../../shared/support/terminal.ts";
+import { Addresses, Badge, Deadline, Empty, Link, NodeLink, QueryStatus } from "./components.tsx";
 import { Evidence, Fact } from "./evidence.tsx";
 import { counted, shortTime } from "./format.ts";
-import { Addresses, Badge, Deadline, Empty, Link, NodeLink, Waiting } from "./parts.tsx";
-import { between, pinned } from "./periods.ts";
-import { go, inView, type Place, whenOf } from "./place.ts";
-import { useAnswer } from "./use-answer.ts";
+import { selectPeriod, withFixedPeriod } from "./periods.ts";
+import { navigate, type Route, timeSelectionOf, toView } from "./route.ts";
+import { useQuery } from "./use-query.ts";
 
-type Props = { place: Place; answer: QueryResult<"detail"> };
+type Props = { route: Route; answer: QueryResult<"detail"> };
 
-const ROOM_MS = 120_000;
+const MARGIN_MS = 120_000;
 
-const atMoment = (place: Place, period: Period, timeMs: number): Place =>
-  within(period, timeMs)
-    ? pinned(place, period, timeMs)
-    : { ...place, ...between(timeMs - ROOM_MS, timeMs + ROOM_MS, timeMs) };
+/** Moves the slider to a time. If that is outside the period, a new period is chosen around it. */
+const atMoment = (route: Route, period: Period, timeMs: number): Route =>
+  isWithin(period, timeMs)
+    ? withFixedPeriod(route, period, timeMs)
+    : { ...route, ...selectPeriod(timeMs - MARGIN_MS, timeMs + MARGIN_MS, timeMs) };
 
 const Pairs = ({ title, pairs }: { title: string; pairs: [string, string][] }) =>
   pairs.length === 0 ? null : (
@@ -34,20 +36,21 @@ const Pairs = ({ title, pairs }: { title: string; pairs: [string, string][] }) =
     </section>
   );
 
-function Standing({ place, answer: { server, node, period } }: Props) {
-  if (!server) {
-    return node ? (
-      <dl class="facts">
-        <Fact name="Condition">{node.condition ?? "Not registered at this moment"}</Fact>
-        <Fact name="Addresses">
-          <Addresses addresses={node.addresses} />
-        </Fact>
-        <Fact name="Servers">
-          <Link to={inView(place, "timeline", { node: node.name })}>On the timeline</Link>
-        </Fact>
-      </dl>
-    ) : null;
-  }
+const NodeFacts = ({ route, node }: { route: Route; node: NodeRow }) => (
+  <dl class="facts">
+    <Fact name="Condition">{node.condition ?? "Not registered at this moment"}</Fact>
+    <Fact name="Addresses">
+      <Addresses addresses={node.addresses} />
+    </Fact>
+    <Fact name="Servers">
+      <Link to={toView(route, "timeline", { node: node.name })}>On the timeline</Link>
+    </Fact>
+  </dl>
+);
+
+/** The server, or else the node, as of the moment shown. */
+function CurrentFacts({ route, answer: { server, node, period } }: Props) {
+  if (!server) return node ? <NodeFacts route={route} node={node} /> : null;
   const { phase, sinceMs, suspicion, ending, namespace, fleet, address, keys } = server;
   return (
     <dl class="facts">
@@ -70,7 +73,7 @@ function Standing({ place, answer: { server, node, period } }: Props) {
       {fleet && <Fact name="Fleet">{fleet}</Fact>}
       {server.node && (
         <Fact name="Node">
-          <NodeLink place={place} node={server.node} /> <code>{address}</code>
+          <NodeLink route={route} node={server.node} /> <code>{address}</code>
         </Fact>
       )}
       {keys.length > 0 && (
@@ -82,38 +85,38 @@ function Standing({ place, answer: { server, node, period } }: Props) {
   );
 }
 
-const Story = ({ place, answer: { story, omitted, period } }: Props) => (
+const EventList = ({ route, answer: { story, omitted, period } }: Props) => (
   <section aria-label="Story">
     <h3>Story {omitted > 0 && <span class="quiet">without {counted(omitted, "line")} far from this moment</span>}</h3>
-    <ol class="story">
+    <ol class="event-list">
       {story.map(({ id, timeMs, kind, text }) => (
         <li key={id ?? `${timeMs} ${text}`} class={timeMs > period.atMs ? "to-come" : undefined}>
           <span class="quiet">{shortTime(timeMs, period.atMs)}</span>
           <i class="mark" data-kind={kind} />
-          {id === undefined ? <span>{text}</span> : <Link to={{ ...place, mark: id }}>{text}</Link>}
+          {id === undefined ? <span>{text}</span> : <Link to={{ ...route, mark: id }}>{text}</Link>}
         </li>
       ))}
     </ol>
   </section>
 );
 
-function Body({ place, answer }: Props) {
+function PanelBody({ route, answer }: Props) {
   const { found, selected, server, period } = answer;
   if (!found) return <Empty>This period's history has nothing of that name. Try a longer period.</Empty>;
   const lastMs = server?.ending?.timeMs ?? period.atMs;
-  const lane = inView(within(period, lastMs) ? place : atMoment(place, period, lastMs), "timeline");
+  const timelineRoute = toView(isWithin(period, lastMs) ? route : atMoment(route, period, lastMs), "timeline");
   return (
     <>
       {selected && (
         <Evidence mark={selected} backMs={answer.backMs}>
-          <Link to={atMoment(place, period, selected.timeMs)}>Move the slider to this moment</Link>
+          <Link to={atMoment(route, period, selected.timeMs)}>Move the slider to this moment</Link>
         </Evidence>
       )}
-      <Standing place={place} answer={answer} />
-      {server && place.view !== "timeline" && (
-        <Link to={{ ...lane, q: `server:${server.name}`, open: server.id }}>Show on the timeline</Link>
+      <CurrentFacts route={route} answer={answer} />
+      {server && route.view !== "timeline" && (
+        <Link to={{ ...timelineRoute, q: `server:${server.name}`, open: server.id }}>Show on the timeline</Link>
       )}
-      <Story place={place} answer={answer} />
+      <EventList route={route} answer={answer} />
       <Pairs title="Labels" pairs={server?.labels ?? []} />
       <Pairs title="Annotations" pairs={server?.annotations ?? []} />
     </>
@@ -121,20 +124,22 @@ function Body({ place, answer }: Props) {
 }
 
 /** Takes the keyboard's focus when it opens, and gives it back when it closes. */
-export function Detail({ place, open }: { place: Place; open: string }) {
-  const state = useAnswer("detail", { ...whenOf(place), open, mark: place.mark });
+export function Detail({ route, open }: { route: Route; open: string }) {
+  const state = useQuery("detail", { ...timeSelectionOf(route), open, mark: route.mark });
   const panel = useRef<HTMLElement>(null);
   const opener = useRef<Element>(null);
   const close = () => {
-    go({ ...place, open: undefined, mark: undefined });
+    navigate({ ...route, open: undefined, mark: undefined });
     if (opener.current instanceof HTMLElement) opener.current.focus();
   };
   useEffect(() => {
-    const onKeyDown = ({ key }: KeyboardEvent) => key === "Escape" && close();
+    const onKeyDown = ({ key }: KeyboardEvent) => {
+      if (key === "Escape") close();
+    };
     addEventListener("keydown", onKeyDown);
     return () => removeEventListener("keydown", onKeyDown);
   });
-  const subject = `${open} ${place.mark}`;
+  const subject = `${open} ${route.mark}`;
   useEffect(() => {
     if (!subject || !panel.current) return;
     if (!panel.current.contains(document.activeElement)) opener.current = document.activeElement;
@@ -152,7 +157,7 @@ export function Detail({ place, open }: { place: Place; open: string }) {
           ×
         </button>
       </header>
-      {state.answer ? <Body place={place} answer={state.answer} /> : <Waiting state={state} />}
+      {state.answer ? <PanelBody route={route} answer={state.answer} /> : <QueryStatus state={state} />}
     </aside>
   );
 }

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
-import type { Mark } from "../../../shared/console/contract.ts";
+import type { TimelineMark } from "../../../shared/console/contract.ts";
+import { Addresses } from "./components.tsx";
 import { duration, shortTime, timeOf } from "./format.ts";
 import { MARK_NAMES } from "./lane.tsx";
-import { Addresses } from "./parts.tsx";
 
 export const Fact = ({ name, children }: { name: string; children: ComponentChildren }) => (
   <div>
@@ -11,10 +11,10 @@ export const Fact = ({ name, children }: { name: string; children: ComponentChil
   </div>
 );
 
-type Logged = { evidence: NonNullable<Mark["evidence"]> };
+type EvidenceProps = { evidence: NonNullable<TimelineMark["evidence"]> };
 
-/** Addresses, counts and deadlines play no part in such a verdict, and would seem to speak against it. */
-const Move = ({ evidence, from }: Logged & { from: NonNullable<Mark["movedFrom"]> }) => (
+/** For a replaced node or a moved pod. Addresses and deadlines play no part, and would seem to speak against it. */
+const MoveFacts = ({ evidence, from }: EvidenceProps & { from: NonNullable<TimelineMark["movedFrom"]> }) => (
   <>
     <Fact name="Started on">
       {from.nodeName}, UID <code>{from.nodeUid}</code>
@@ -31,7 +31,7 @@ const Move = ({ evidence, from }: Logged & { from: NonNullable<Mark["movedFrom"]
   </>
 );
 
-function Grounds({ evidence, timeMs }: Logged & Pick<Mark, "timeMs">) {
+function AddressFacts({ evidence, timeMs }: EvidenceProps & Pick<TimelineMark, "timeMs">) {
   const { seen, nodeUid, nodeReady, count, readMs, deadlineMs, policy } = evidence;
   return (
     <>
@@ -59,7 +59,15 @@ function Grounds({ evidence, timeMs }: Logged & Pick<Mark, "timeMs">) {
 }
 
 /** What was decided, and on what grounds. */
-export function Evidence({ mark, backMs, children }: { mark: Mark; backMs?: number; children: ComponentChildren }) {
+export function Evidence({
+  mark,
+  backMs,
+  children,
+}: {
+  mark: TimelineMark;
+  backMs?: number;
+  children: ComponentChildren;
+}) {
   const { kind, timeMs, text, by, id, ended, evidence, movedFrom } = mark;
   const addresses = !movedFrom && (evidence ?? mark.stood);
   return (
@@ -90,8 +98,8 @@ export function Evidence({ mark, backMs, children }: { mark: Mark; backMs?: numb
             </Fact>
           </>
         )}
-        {evidence &&
-          (movedFrom ? <Move evidence={evidence} from={movedFrom} /> : <Grounds evidence={evidence} timeMs={timeMs} />)}
+        {evidence && movedFrom && <MoveFacts evidence={evidence} from={movedFrom} />}
+        {evidence && !movedFrom && <AddressFacts evidence={evidence} timeMs={timeMs} />}
         {backMs !== undefined && <Fact name="Afterwards">The address was back {duration(backMs - timeMs)} later</Fact>}
         <Fact name="Logged">
           by {by}, at position {id.split(".")[0]}

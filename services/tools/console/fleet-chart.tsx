@@ -1,11 +1,11 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import type { FleetRow, Period } from "../../../shared/console/contract.ts";
-import { fullName, number, ticksIn, timeOf } from "./format.ts";
+import { formatNumber, fullName, ticksIn, timeOf } from "./format.ts";
 import { percentOf } from "./periods.ts";
 
 const HEIGHT = 150;
-// A canvas knows no theme, so these read on both.
+// A canvas does not follow the theme, so these colours are legible on both light and dark.
 const SERIES = [
   { label: "Ready", stroke: "#16a36a", fill: "#16a36a1f", width: 2 },
   { label: "Allocated", stroke: "#3b82f6", fill: "#3b82f61f", width: 2 },
@@ -24,6 +24,7 @@ interface Props {
   onZoom(fromMs: number, toMs: number): void;
 }
 
+/** The last values are repeated at the end of the period, so that the lines reach it. */
 function dataOf({ series }: FleetRow, { toMs }: Period): uPlot.AlignedData {
   const last = series.at(-1);
   const points = last && last[0] < toMs ? [...series, [toMs, last[1], last[2], last[3]] as const] : series;
@@ -33,7 +34,8 @@ function dataOf({ series }: FleetRow, { toMs }: Period): uPlot.AlignedData {
   ];
 }
 
-function options(width: number, latest: { current: Props }, onHover: (text: string) => void): uPlot.Options {
+/** The chart outlives a render, so its callbacks read the current props from `latest`. */
+function chartOptions(width: number, latest: { current: Props }, onHover: (text: string) => void): uPlot.Options {
   const ticks = (plot: uPlot) => ticksIn(latest.current.period.fromMs, latest.current.period.toMs, plot.width / 90);
   const hover = ({ cursor: { left = -1 }, data, posToVal }: uPlot) => {
     const timeMs = Math.round(posToVal(left, "x"));
@@ -53,7 +55,7 @@ function options(width: number, latest: { current: Props }, onHover: (text: stri
     cursor: { y: false, points: { show: false }, drag: { setScale: false } },
     scales: {
       x: { time: false, range: () => [latest.current.period.fromMs, latest.current.period.toMs] },
-      y: { range: (_plot, _least, most) => [0, Math.max(1, most ?? 0) * 1.1] },
+      y: { range: (_plot, _min, max) => [0, Math.max(1, max ?? 0) * 1.1] },
     },
     axes: [
       {
@@ -71,7 +73,7 @@ function options(width: number, latest: { current: Props }, onHover: (text: stri
     ],
     series: [
       {},
-      ...SERIES.map((look) => ({ ...look, paths: uPlot.paths.stepped?.({ align: 1 }), points: { show: false } })),
+      ...SERIES.map((style) => ({ ...style, paths: uPlot.paths.stepped?.({ align: 1 }), points: { show: false } })),
     ],
     hooks: { setCursor: [hover], setSelect: [zoom] },
   };
@@ -80,37 +82,40 @@ function options(width: number, latest: { current: Props }, onHover: (text: stri
 /** Dragging across it zooms the whole console. */
 export function FleetChart(props: Props) {
   const { fleet, period } = props;
-  const holder = useRef<HTMLDivElement>(null);
+  const container = useRef<HTMLDivElement>(null);
   const caption = useRef<HTMLElement>(null);
-  const plot = useRef<{ chart: uPlot; later: HTMLElement }>(null);
+  const plot = useRef<{ chart: uPlot; shade: HTMLElement }>(null);
   const latest = useRef(props);
   latest.current = props;
 
   useLayoutEffect(() => {
-    const element = holder.current;
+    const element = container.current;
     if (!element) return;
     const onHover = (text: string) => caption.current?.replaceChildren(text);
-    const chart = new uPlot(options(element.clientWidth, latest, onHover), [[], [], [], []], element);
-    const later = chart.over.appendChild(Object.assign(document.createElement("div"), { className: "later" }));
-    const resizing = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: HEIGHT }));
-    resizing.observe(element);
-    plot.current = { chart, later };
+    const chart = new uPlot(chartOptions(element.clientWidth, latest, onHover), [[], [], [], []], element);
+    // This dims the part of the chart after the moment shown.
+    const shade = document.createElement("div");
+    shade.className = "later";
+    chart.over.appendChild(shade);
+    const resizeObserver = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: HEIGHT }));
+    resizeObserver.observe(element);
+    plot.current = { chart, shade };
     return () => {
-      resizing.disconnect();
+      resizeObserver.disconnect();
       chart.destroy();
     };
-  }, [holder, caption]);
+  }, [container, caption]);
 
   useLayoutEffect(() => {
     if (!plot.current) return;
     plot.current.chart.setData(dataOf(fleet, period));
-    plot.current.later.style.left = percentOf(period, period.atMs);
+    plot.current.shade.style.left = percentOf(period, period.atMs);
   }, [fleet, period]);
 
-  const label = `Servers of fleet ${fullName(fleet)} over time. ${number(fleet.ready)} Ready and ${number(fleet.allocated)} Allocated at the moment shown.`;
+  const label = `Servers of fleet ${fullName(fleet)} over time. ${formatNumber(fleet.ready)} Ready and ${formatNumber(fleet.allocated)} Allocated at the moment shown.`;
   return (
     <figure class="chart">
-      <div ref={holder} role="img" aria-label={label} />
+      <div ref={container} role="img" aria-label={label} />
       <figcaption ref={caption} class="quiet" />
     </figure>
   );

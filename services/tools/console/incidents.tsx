@@ -1,19 +1,19 @@
 import type { Incident, QueryResult } from "../../../shared/console/contract.ts";
-import { counted, duration, number, shortTime } from "./format.ts";
-import { Card, Empty, Link, Table } from "./parts.tsx";
-import { around } from "./periods.ts";
-import type { Place } from "./place.ts";
+import { Card, Empty, Link, Table } from "./components.tsx";
+import { counted, duration, formatNumber, shortTime } from "./format.ts";
+import { selectIncident } from "./periods.ts";
+import type { Route } from "./route.ts";
 
-const SHOWN = 8;
+const MAX_ROWS = 8;
 
-export const placeOf = (incident: Incident, { set }: Place): Place => ({
+export const incidentRoute = (incident: Incident, { set }: Route): Route => ({
   view: "timeline",
-  ...around(incident),
+  ...selectIncident(incident),
   node: incident.node || undefined,
   set,
 });
 
-export function Outcome({ incident: { open, ended, matchesEnded } }: { incident: Incident }) {
+export function IncidentOutcome({ incident: { open, ended, matchesEnded } }: { incident: Incident }) {
   const lost = matchesEnded > 0 ? counted(matchesEnded, "match", "matches") : counted(ended, "idle server");
   return (
     <>
@@ -31,27 +31,29 @@ export function Outcome({ incident: { open, ended, matchesEnded } }: { incident:
   );
 }
 
-export function Incidents({ place, frame: { incidents, period } }: { place: Place; frame: QueryResult<"frame"> }) {
-  const more = incidents.length > SHOWN && <span class="quiet">The latest {SHOWN}; the slider marks the others</span>;
+export function Incidents({ route, frame: { incidents, period } }: { route: Route; frame: QueryResult<"frame"> }) {
+  const more = incidents.length > MAX_ROWS && (
+    <span class="quiet">The latest {MAX_ROWS}; the slider marks the others</span>
+  );
   return (
     <Card title="Incidents in this period" aside={more}>
       {incidents.length === 0 ? (
         <Empty>No node migration was suspected or confirmed.</Empty>
       ) : (
         <Table headings={["Node", "Began", "Lasted", "#Servers", "Outcome"]}>
-          {incidents.slice(0, SHOWN).map((incident) => (
+          {incidents.slice(0, MAX_ROWS).map((incident) => (
             <tr
               key={`${incident.node} ${incident.fromMs}`}
               class={incident.fromMs > period.atMs ? "to-come" : undefined}
             >
               <td>
-                <Link to={placeOf(incident, place)}>{incident.node || "No node"}</Link>
+                <Link to={incidentRoute(incident, route)}>{incident.node || "No node"}</Link>
               </td>
               <td>{shortTime(incident.fromMs, period.atMs)}</td>
               <td>{duration(incident.toMs - incident.fromMs)}</td>
-              <td class="number">{number(Math.max(incident.suspected, incident.ended))}</td>
+              <td class="number">{formatNumber(Math.max(incident.suspected, incident.ended))}</td>
               <td>
-                <Outcome incident={incident} />
+                <IncidentOutcome incident={incident} />
               </td>
             </tr>
           ))}

@@ -1,10 +1,10 @@
-import type { Lane, Mark, Period } from "../../../shared/console/contract.ts";
+import type { Lane, Period, TimelineMark } from "../../../shared/console/contract.ts";
+import { Badge } from "./components.tsx";
 import { clockOf, dueIn } from "./format.ts";
-import { Badge, opening } from "./parts.tsx";
-import { percentOf, stretchOf } from "./periods.ts";
-import { hrefOf, type Place } from "./place.ts";
+import { percentOf, spanStyle } from "./periods.ts";
+import { hrefOf, type Route, withDetail } from "./route.ts";
 
-export const MARK_NAMES: Record<Mark["kind"], string> = {
+export const MARK_NAMES: Record<TimelineMark["kind"], string> = {
   address: "Address change",
   read: "Live read",
   note: "Event",
@@ -19,19 +19,19 @@ interface Props {
   lane: Lane;
   of: "cluster" | "node" | "server";
   period: Period;
-  place: Place;
+  route: Route;
 }
 
-export function LaneRow({ lane, of, period, place }: Props) {
+export function LaneRow({ lane, of, period, route }: Props) {
   const { id, name, status, deadlineMs, bars, graces, marks } = lane;
-  const isOpen = place.open === id;
+  const isOpen = route.open === id;
   // A bar's text ends where a grace period covers the bar.
-  const roomFor = (fromMs: number, toMs: number) =>
+  const textWidth = (fromMs: number, toMs: number) =>
     percentOf({ ...period, fromMs, toMs }, graces.find((grace) => grace.toMs > fromMs)?.fromMs ?? toMs);
   return (
     <li class={`lane ${of}`} aria-current={isOpen || undefined}>
       <div class="label">
-        <a href={hrefOf(opening(place, id))} title={name}>
+        <a href={hrefOf(withDetail(route, id))} title={name}>
           <bdi>{name}</bdi>
         </a>
         {deadlineMs !== undefined && (
@@ -47,10 +47,10 @@ export function LaneRow({ lane, of, period, place }: Props) {
             key={fromMs}
             class="bar"
             data-tone={tone}
-            style={stretchOf(period, fromMs, toMs)}
+            style={spanStyle(period, fromMs, toMs)}
             title={`${text}, ${clockOf(fromMs)} to ${clockOf(toMs)}`}
           >
-            <span class="room" style={{ width: roomFor(fromMs, toMs) }}>
+            <span class="room" style={{ width: textWidth(fromMs, toMs) }}>
               <span>{text}</span>
             </span>
           </span>
@@ -60,8 +60,8 @@ export function LaneRow({ lane, of, period, place }: Props) {
             key={`grace ${fromMs}`}
             title={`Suspected at ${clockOf(fromMs)}, with grace until ${clockOf(deadlineMs)}`}
           >
-            {deadlineMs > toMs && <span class="grace unused" style={stretchOf(period, toMs, deadlineMs)} />}
-            <span class="grace" style={stretchOf(period, fromMs, toMs)} />
+            {deadlineMs > toMs && <span class="grace unused" style={spanStyle(period, toMs, deadlineMs)} />}
+            <span class="grace" style={spanStyle(period, fromMs, toMs)} />
           </span>
         ))}
         <span class="later" style={{ left: percentOf(period, period.atMs) }} />
@@ -69,11 +69,11 @@ export function LaneRow({ lane, of, period, place }: Props) {
           <a
             key={mark}
             class="mark"
-            href={hrefOf(opening(place, id, mark))}
+            href={hrefOf(withDetail(route, id, mark))}
             data-kind={kind}
             style={{ left: percentOf(period, timeMs) }}
             title={`${clockOf(timeMs)} ${text}`}
-            aria-current={(isOpen && place.mark === mark) || undefined}
+            aria-current={(isOpen && route.mark === mark) || undefined}
             // Tab stops at verdicts. The arrow keys reach the rest.
             tabIndex={kind === "verdict" ? 0 : -1}
           >
@@ -91,8 +91,14 @@ export function moveFocus(event: KeyboardEvent): void {
   const step = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 }[event.key];
   if (!lane || !step || event.altKey || event.metaKey) return;
   event.preventDefault();
-  const isAlong = event.key === "ArrowLeft" || event.key === "ArrowRight";
-  const stops = [...(isAlong ? lane.querySelectorAll("a") : document.querySelectorAll<HTMLElement>(".lane .label a"))];
-  const from = stops.findIndex((stop) => (isAlong ? stop.matches(":focus") : lane.contains(stop)));
-  stops[from + step]?.focus();
+  const isHorizontal = event.key === "ArrowLeft" || event.key === "ArrowRight";
+  if (isHorizontal) {
+    const links = [...lane.querySelectorAll("a")];
+    const current = links.findIndex((link) => link.matches(":focus"));
+    links[current + step]?.focus();
+  } else {
+    const labels = [...document.querySelectorAll<HTMLElement>(".lane .label a")];
+    const current = labels.findIndex((label) => lane.contains(label));
+    labels[current + step]?.focus();
+  }
 }

@@ -1,20 +1,27 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Console } from "./app.tsx";
-import { forgetToken, signOutEverywhere, storedToken, storeToken, takeLinkToken, watchOtherTabs } from "./session.ts";
-import { SignIn } from "./sign-in.tsx";
-import { apiSource, SourceContext } from "./source.ts";
+import { apiSource, DataSourceContext } from "./data-source.ts";
+import {
+  forgetToken,
+  pastedToken,
+  signOutEverywhere,
+  storedToken,
+  storeToken,
+  takeLinkToken,
+  watchOtherTabs,
+} from "./session.ts";
 
 interface Session {
   token?: string;
   /** A token that the api has yet to accept. Until then it is not stored, so a wrong one replaces nothing. */
-  offer?: { token: string; remember: boolean };
-  /** The last token that was tried. */
+  candidate?: { token: string; remember: boolean };
+  /** The api refused the last token that was tried. */
   refused?: boolean;
 }
 
 function withLinkToken(session: Session): Session {
   const token = takeLinkToken();
-  return token ? { token: session.token, offer: { token, remember: true } } : session;
+  return token ? { token: session.token, candidate: { token, remember: true } } : session;
 }
 
 /** The console of a running api, behind its token. */
@@ -22,31 +29,34 @@ export function LiveConsole() {
   const [session, setSession] = useState(() => withLinkToken({ token: storedToken() }));
   useEffect(() => {
     // A sign-in link that is pasted into an open tab does not load the page again.
-    const follow = () => setSession(withLinkToken);
-    addEventListener("hashchange", follow);
+    const onHashChange = () => setSession(withLinkToken);
+    addEventListener("hashchange", onHashChange);
     const stopWatching = watchOtherTabs({
       onSignOut: () => setSession({}),
-      onSignIn: () => setSession((now) => (now.token || now.offer ? now : { token: storedToken() })),
+      onSignIn: () =>
+        setSession((current) => (current.token || current.candidate ? current : { token: storedToken() })),
     });
     return () => {
-      removeEventListener("hashchange", follow);
+      removeEventListener("hashchange", onHashChange);
       stopWatching();
     };
   }, []);
-  const token = session.offer?.token ?? session.token;
+  const token = session.candidate?.token ?? session.token;
   const source = useMemo(() => {
     if (!token) return undefined;
     const onAccepted = () =>
-      setSession((now) => {
-        if (now.offer?.token !== token) return now;
-        storeToken(token, now.offer.remember);
+      setSession((current) => {
+        if (current.candidate?.token !== token) return current;
+        storeToken(token, current.candidate.remember);
         return { token };
       });
     const onRefused = () => {
       forgetToken(token);
-      setSession((now) => {
-        if ((now.offer?.token ?? now.token) !== token) return now;
-        return { token: (now.token !== token && now.token) || storedToken(), refused: true };
+      setSession((current) => {
+        if ((current.candidate?.token ?? current.token) !== token) return current;
+        // If a candidate was refused, the token from before it is still good.
+        const earlier = current.token === token ? undefined : current.token;
+        return { token: earlier || storedToken(), refused: true };
       });
     };
     return apiSource(token, { onAccepted, onRefused });
@@ -56,11 +66,11 @@ export function LiveConsole() {
     setSession({});
   };
   if (!source) {
-    const offer = (given: string, remember: boolean) => setSession({ offer: { token: given, remember } });
-    return <SignIn refused={session.refused ?? false} onToken={offer} />;
+    const tryToken = (given: string, remember: boolean) => setSession({ candidate: { token: given, remember } });
+    return <SignIn refused={session.refused ?? false} onToken={tryToken} />;
   }
   return (
-    <SourceContext.Provider value={source}>
+    <DataSourceContext.Provider value={source}>
       <Console onSignOut={signOut}>
         {session.refused && (
           <p class="notice" data-tone="warn" role="status">
@@ -71,6 +81,50 @@ export function LiveConsole() {
           </p>
         )}
       </Console>
-    </SourceContext.Provider>
+    </DataSourceContext.Provider>
+  );
+}
+
+interface SignInProps {
+  refused: boolean;
+  onToken(token: string, remember: boolean): void;
+}
+
+function SignIn({ refused, onToken }: SignInProps) {
+  const token = useRef<HTMLInputElement>(null);
+  const remember = useRef<HTMLInputElement>(null);
+  useEffect(() => token.current?.focus(), [token]);
+  const [lacksToken, setLacksToken] = useState(false);
+  const submit = (event: Event) => {
+    event.preventDefault();
+    const given = pastedToken(token.current?.value ?? "");
+    setLacksToken(!given);
+    if (given) onToken(given, remember.current?.checked ?? false);
+  };
+  return (
+    <main class="sign-in">
+      <form class="card" onSubmit={submit}>
+        <h1 class="brand">Matchyard</h1>
+        <p>
+          Sign in with the api's read-only token. <code>matchyard&nbsp;up</code> prints a link that does this for you,
+          and that you can paste here.
+        </p>
+        {(refused || lacksToken) && (
+          <p class="notice" data-tone="bad" role="alert">
+            {lacksToken ? "There is no token in that." : "The api refused that token."}
+          </p>
+        )}
+        <label>
+          Token
+          <input ref={token} type="password" autoComplete="off" required />
+        </label>
+        <label class="choice">
+          <input ref={remember} type="checkbox" /> Stay signed in on this browser
+        </label>
+        <button type="submit" class="primary">
+          Sign in
+        </button>
+      </form>
+    </main>
   );
 }

@@ -7,18 +7,18 @@ import "./styles/timeline.css";
 import "./styles/phone.css";
 import { render } from "preact";
 import { Console } from "./app.tsx";
+import { DataSourceContext, fileSource } from "./data-source.ts";
 import { LiveConsole } from "./live-console.tsx";
 import { restoreTheme } from "./session.ts";
-import { fileSource, SourceContext } from "./source.ts";
 
 const postMortem = document.getElementById("post-mortem")?.textContent;
 
 restoreTheme();
 render(
   postMortem ? (
-    <SourceContext.Provider value={fileSource(JSON.parse(postMortem))}>
+    <DataSourceContext.Provider value={fileSource(JSON.parse(postMortem))}>
       <Console />
-    </SourceContext.Provider>
+    </DataSourceContext.Provider>
   ) : (
     <LiveConsole />
   ),

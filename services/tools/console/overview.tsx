@@ -1,7 +1,4 @@
 import type { QueryResult } from "../../../shared/console/contract.ts";
-import { FleetChart } from "./fleet-chart.tsx";
-import { duration, fleetQuery, fullName, number } from "./format.ts";
-import { Incidents } from "./incidents.tsx";
 import {
   Addresses,
   Badge,
@@ -11,17 +8,19 @@ import {
   FleetBadge,
   Link,
   NodeLink,
-  opening,
   Pager,
+  QueryStatus,
   ServerLink,
   Table,
-  Waiting,
-} from "./parts.tsx";
-import { between } from "./periods.ts";
-import { go, inView, type Place, whenOf } from "./place.ts";
-import { useAnswer } from "./use-answer.ts";
+} from "./components.tsx";
+import { FleetChart } from "./fleet-chart.tsx";
+import { duration, fleetQuery, formatNumber, fullName } from "./format.ts";
+import { Incidents } from "./incidents.tsx";
+import { selectPeriod } from "./periods.ts";
+import { navigate, type Route, timeSelectionOf, toView, withDetail } from "./route.ts";
+import { useQuery } from "./use-query.ts";
 
-type Props = { place: Place; answer: QueryResult<"overview"> };
+type Props = { route: Route; answer: QueryResult<"overview"> };
 
 function Totals({ answer: { totals } }: Props) {
   const tiles = [
@@ -37,16 +36,16 @@ function Totals({ answer: { totals } }: Props) {
       {tiles.map(([name, count, tone]) => (
         <div key={name} data-tone={tone}>
           <dt>{name}</dt>
-          <dd>{number(count)}</dd>
+          <dd>{formatNumber(count)}</dd>
         </div>
       ))}
     </dl>
   );
 }
 
-function Suspects({ place, answer: { suspects, totals, period } }: Props) {
+function Suspects({ route, answer: { suspects, totals, period } }: Props) {
   const more = totals.suspected > suspects.length && (
-    <Link to={inView(place, "timeline")}>All {number(totals.suspected)} on the timeline</Link>
+    <Link to={toView(route, "timeline")}>All {formatNumber(totals.suspected)} on the timeline</Link>
   );
   return (
     <Card title="Under suspicion" aside={more}>
@@ -57,13 +56,13 @@ function Suspects({ place, answer: { suspects, totals, period } }: Props) {
           {suspects.map((server) => (
             <tr key={server.id}>
               <td>
-                <ServerLink place={place} server={server} />
+                <ServerLink route={route} server={server} />
               </td>
               <td>
                 <Badge phase={server.phase} />
               </td>
               <td>
-                <NodeLink place={place} node={server.node} />
+                <NodeLink route={route} node={server.node} />
               </td>
               <td>{server.suspicion?.kind}</td>
               <td>{server.suspicion && <Deadline deadlineMs={server.suspicion.deadlineMs} atMs={period.atMs} />}</td>
@@ -75,10 +74,10 @@ function Suspects({ place, answer: { suspects, totals, period } }: Props) {
   );
 }
 
-function Fleets({ place, answer: { fleets, period } }: Props) {
-  const zoom = (fromMs: number, toMs: number) => go({ ...place, ...between(fromMs, toMs) });
+function Fleets({ route, answer: { fleets, period } }: Props) {
+  const zoom = (fromMs: number, toMs: number) => navigate({ ...route, ...selectPeriod(fromMs, toMs) });
   return (
-    <Card title="Fleets" aside={<Pager list={fleets} what="fleets" place={place} field="fleetPage" />}>
+    <Card title="Fleets" aside={<Pager list={fleets} what="fleets" route={route} field="fleetPage" />}>
       {fleets.total === 0 && (
         <Empty>
           There is no fleet in this period. <code>matchyard apply -f FILE</code> makes one.
@@ -89,18 +88,18 @@ function Fleets({ place, answer: { fleets, period } }: Props) {
           <article key={fullName(fleet)}>
             <header>
               <h3>
-                <Link to={inView(place, "search", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>{" "}
+                <Link to={toView(route, "search", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>{" "}
                 <FleetBadge phase={fleet.phase} />
               </h3>
               <span class="key" data-tone="Ready">
-                <b>{number(fleet.ready)}</b> Ready
+                <b>{formatNumber(fleet.ready)}</b> Ready
               </span>
               <span class="key" data-tone="Allocated">
-                <b>{number(fleet.allocated)}</b> Allocated
+                <b>{formatNumber(fleet.allocated)}</b> Allocated
               </span>
               {fleet.desired !== null && (
                 <span class="key dashed">
-                  <b>{number(fleet.desired)}</b> desired
+                  <b>{formatNumber(fleet.desired)}</b> desired
                 </span>
               )}
             </header>
@@ -112,8 +111,8 @@ function Fleets({ place, answer: { fleets, period } }: Props) {
   );
 }
 
-const Nodes = ({ place, answer: { nodes } }: Props) => (
-  <Card title="Nodes" aside={<Pager list={nodes} what="nodes" place={place} field="nodePage" />}>
+const Nodes = ({ route, answer: { nodes } }: Props) => (
+  <Card title="Nodes" aside={<Pager list={nodes} what="nodes" route={route} field="nodePage" />}>
     {nodes.total === 0 ? (
       <Empty>No node is registered.</Empty>
     ) : (
@@ -121,7 +120,7 @@ const Nodes = ({ place, answer: { nodes } }: Props) => (
         {nodes.items.map((node) => (
           <tr key={node.name}>
             <td>
-              <Link to={opening(place, `node/${node.name}`)}>{node.name}</Link>
+              <Link to={withDetail(route, `node/${node.name}`)}>{node.name}</Link>
             </td>
             <td>
               <span class="badge" data-tone={node.condition === "Ready" ? "good" : "warn"}>
@@ -131,10 +130,10 @@ const Nodes = ({ place, answer: { nodes } }: Props) => (
             <td>
               <Addresses addresses={node.addresses.filter(({ type }) => type !== "Hostname")} />
             </td>
-            <td class="number">{number(node.ready)}</td>
-            <td class="number">{number(node.allocated)}</td>
+            <td class="number">{formatNumber(node.ready)}</td>
+            <td class="number">{formatNumber(node.allocated)}</td>
             <td class={node.suspected > 0 ? "number deadline" : "number quiet"}>
-              <strong>{number(node.suspected)}</strong>
+              <strong>{formatNumber(node.suspected)}</strong>
             </td>
           </tr>
         ))}
@@ -143,8 +142,8 @@ const Nodes = ({ place, answer: { nodes } }: Props) => (
   </Card>
 );
 
-const Servers = ({ place, answer: { servers, period } }: Props) => (
-  <Card title="Servers" aside={<Pager list={servers} what="servers" place={place} />}>
+const Servers = ({ route, answer: { servers, period } }: Props) => (
+  <Card title="Servers" aside={<Pager list={servers} what="servers" route={route} />}>
     {servers.total === 0 ? (
       <Empty>There is no server at this moment.</Empty>
     ) : (
@@ -152,14 +151,14 @@ const Servers = ({ place, answer: { servers, period } }: Props) => (
         {servers.items.map((server) => (
           <tr key={server.id}>
             <td>
-              <ServerLink place={place} server={server} />
+              <ServerLink route={route} server={server} />
             </td>
             <td>
               <Badge phase={server.phase} />
             </td>
             <td>{duration(period.atMs - (server.sinceMs ?? period.atMs))}</td>
             <td>
-              <NodeLink place={place} node={server.node} />
+              <NodeLink route={route} node={server.node} />
             </td>
             <td>
               <code>{server.address}</code>
@@ -171,17 +170,17 @@ const Servers = ({ place, answer: { servers, period } }: Props) => (
   </Card>
 );
 
-export function Overview({ place, frame }: { place: Place; frame: QueryResult<"frame"> }) {
-  const { page, fleetPage, nodePage } = place;
-  const state = useAnswer("overview", { ...whenOf(place), page, fleetPage, nodePage });
-  if (!state.answer) return <Waiting state={state} />;
-  const props = { place, answer: state.answer };
+export function Overview({ route, frame }: { route: Route; frame: QueryResult<"frame"> }) {
+  const { page, fleetPage, nodePage } = route;
+  const state = useQuery("overview", { ...timeSelectionOf(route), page, fleetPage, nodePage });
+  if (!state.answer) return <QueryStatus state={state} />;
+  const props = { route, answer: state.answer };
   return (
     <div class="stack" aria-busy={state.stale}>
       <Totals {...props} />
       <div class="pair">
         <Suspects {...props} />
-        <Incidents place={place} frame={frame} />
+        <Incidents route={route} frame={frame} />
       </div>
       <Fleets {...props} />
       <div class="pair">

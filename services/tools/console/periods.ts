@@ -1,22 +1,23 @@
+// Chooses the period that a route shows, and lays times out along it.
 import type { Incident, Period, QueryResult, Topic } from "../../../shared/console/contract.ts";
-import type { Place, When } from "./place.ts";
+import type { Route, TimeSelection } from "./route.ts";
 
-export const SHORTEST_PERIOD_MS = 2_000;
+const SHORTEST_PERIOD_MS = 2_000;
 
-/** Holds the period still, so that the moment stays where it is put and a link shows the same tomorrow. */
-export const pinned = (place: Place, { fromMs, toMs }: Period, at: number | undefined): Place => ({
-  ...place,
+/** Fixes the period, so that the moment stays where it is put and a link shows the same tomorrow. */
+export const withFixedPeriod = (route: Route, { fromMs, toMs }: Period, at: number | undefined): Route => ({
+  ...route,
   span: undefined,
   from: fromMs,
   to: toMs,
   at: at === undefined ? undefined : Math.round(at),
 });
 
-/** For a link. A place with an end is still already, and the period on show may be that of the place before. */
-export const heldStill = (place: Place, period: Period): Place =>
-  place.to === undefined ? pinned(place, period, place.at) : place;
+/** For a link. A route with an end is left as it is, because the period on show may still be the previous route's. */
+export const forSharing = (route: Route, period: Period): Route =>
+  route.to === undefined ? withFixedPeriod(route, period, route.at) : route;
 
-export const between = (fromMs: number, toMs: number, at?: number): When => ({
+export const selectPeriod = (fromMs: number, toMs: number, at?: number): TimeSelection => ({
   span: undefined,
   from: Math.max(0, Math.round(fromMs)),
   to: Math.round(Math.max(toMs, fromMs + SHORTEST_PERIOD_MS)),
@@ -24,23 +25,25 @@ export const between = (fromMs: number, toMs: number, at?: number): When => ({
 });
 
 /** An incident with some room on each side. One that is not over is followed live. */
-export function around({ fromMs, toMs, open }: Incident): When {
+export function selectIncident({ fromMs, toMs, open }: Incident): TimeSelection {
   const roomMs = Math.max(5_000, (toMs - fromMs) / 5);
-  const when = between(fromMs - roomMs, toMs + roomMs);
-  return open ? { ...when, to: undefined } : when;
+  const selection = selectPeriod(fromMs - roomMs, toMs + roomMs);
+  return open ? { ...selection, to: undefined } : selection;
 }
 
-/** A period that is over can still learn how its open incidents end. */
-export const mayChange = ({ to = Infinity }: When, answer: QueryResult<Topic>): boolean =>
+/** Whether to ask again. Even the answer for a period that is over changes when its open incidents end. */
+export const mayChange = ({ to = Infinity }: TimeSelection, answer: QueryResult<Topic>): boolean =>
   answer.period.toMs < to ||
   ("undecided" in answer && answer.undecided) ||
   ("incidents" in answer && answer.incidents.some(({ open }) => open));
 
 /** Where a time lies in a period, as a CSS length. */
-export const percentOf = ({ fromMs, toMs }: Period, timeMs: number): string =>
-  `${Math.min(100, Math.max(0, toMs > fromMs ? ((timeMs - fromMs) / (toMs - fromMs)) * 100 : 100))}%`;
+export function percentOf({ fromMs, toMs }: Period, timeMs: number): string {
+  const fraction = toMs > fromMs ? (timeMs - fromMs) / (toMs - fromMs) : 1;
+  return `${Math.min(100, Math.max(0, fraction * 100))}%`;
+}
 
-export const stretchOf = (period: Period, fromMs: number, toMs: number) => ({
+export const spanStyle = (period: Period, fromMs: number, toMs: number) => ({
   left: percentOf(period, fromMs),
   right: `calc(100% - ${percentOf(period, toMs)})`,
 });

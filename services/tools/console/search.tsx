@@ -1,6 +1,5 @@
 import { useContext } from "preact/hooks";
 import type { QueryResult } from "../../../shared/console/contract.ts";
-import { counted, fleetQuery, fullName, shortTime, timeOf } from "./format.ts";
 import {
   Badge,
   Card,
@@ -8,32 +7,38 @@ import {
   FleetBadge,
   Link,
   NodeLink,
-  opening,
   Pager,
+  QueryStatus,
   ServerLink,
   Table,
-  Waiting,
-} from "./parts.tsx";
-import { inView, type Place, whenOf } from "./place.ts";
-import { SourceContext } from "./source.ts";
-import { useAnswer } from "./use-answer.ts";
+} from "./components.tsx";
+import { DataSourceContext } from "./data-source.ts";
+import { counted, fleetQuery, fullName, shortTime, timeOf } from "./format.ts";
+import { type Route, timeSelectionOf, toView, withDetail } from "./route.ts";
+import { useQuery } from "./use-query.ts";
 
 const EXAMPLES = ["node:node-1", "fleet:arena", "mode=ranked", "key:match-42", "state:Deleted"];
 
-function Others({ place, answer: { nodes, fleets, forwarded } }: { place: Place; answer: QueryResult<"search"> }) {
+function OtherMatches({
+  route,
+  answer: { nodes, fleets, forwarded },
+}: {
+  route: Route;
+  answer: QueryResult<"search">;
+}) {
   if (nodes.length + fleets.length + forwarded.length === 0) return null;
   return (
     <ul class="chips" aria-label="Other matches">
       {nodes.map(({ name, condition }) => (
         <li key={`node ${name}`}>
-          <span class="quiet">Node</span> <Link to={opening(place, `node/${name}`)}>{name}</Link>{" "}
+          <span class="quiet">Node</span> <Link to={withDetail(route, `node/${name}`)}>{name}</Link>{" "}
           {condition === undefined && <Badge phase="Not registered" />}
         </li>
       ))}
       {fleets.map((fleet) => (
         <li key={`fleet ${fullName(fleet)}`}>
           <span class="quiet">Fleet</span>{" "}
-          <Link to={inView(place, "timeline", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>{" "}
+          <Link to={toView(route, "timeline", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>{" "}
           <FleetBadge phase={fleet.phase} />
         </li>
       ))}
@@ -46,25 +51,25 @@ function Others({ place, answer: { nodes, fleets, forwarded } }: { place: Place;
   );
 }
 
-export function Search({ place, frame }: { place: Place; frame: QueryResult<"frame"> }) {
-  const { postMortem } = useContext(SourceContext);
-  const state = useAnswer("search", { ...whenOf(place), q: place.q, page: place.page });
-  if (!state.answer) return <Waiting state={state} />;
+export function Search({ route, frame }: { route: Route; frame: QueryResult<"frame"> }) {
+  const { postMortem } = useContext(DataSourceContext);
+  const state = useQuery("search", { ...timeSelectionOf(route), q: route.q, page: route.page });
+  if (!state.answer) return <QueryStatus state={state} />;
   const { servers, period } = state.answer;
   return (
     <div class="stack" aria-busy={state.stale}>
       <p class="quiet">
         Searching since {timeOf(frame.startMs)}, deleted servers included.{" "}
         {frame.older && !frame.cut && !postMortem && (
-          <Link to={{ ...place, from: 0, to: undefined, span: undefined }}>Search all history.</Link>
+          <Link to={{ ...route, from: 0, to: undefined, span: undefined }}>Search all history.</Link>
         )}{" "}
         Narrow it with terms such as
         {EXAMPLES.map((example) => (
           <kbd key={example}>{example}</kbd>
         ))}
       </p>
-      <Others place={place} answer={state.answer} />
-      <Card title={counted(servers.total, "server")} aside={<Pager list={servers} what="servers" place={place} />}>
+      <OtherMatches route={route} answer={state.answer} />
+      <Card title={counted(servers.total, "server")} aside={<Pager list={servers} what="servers" route={route} />}>
         {servers.total === 0 ? (
           <Empty>No server matches.</Empty>
         ) : (
@@ -72,14 +77,14 @@ export function Search({ place, frame }: { place: Place; frame: QueryResult<"fra
             {servers.items.map((server) => (
               <tr key={server.id}>
                 <td>
-                  <ServerLink place={place} server={server} />
+                  <ServerLink route={route} server={server} />
                 </td>
                 <td>
                   <Badge phase={server.phase} /> {server.suspicion && <Badge phase="Suspected" />}
                 </td>
                 <td>{server.fleet}</td>
                 <td>
-                  <NodeLink place={place} node={server.node} />
+                  <NodeLink route={route} node={server.node} />
                 </td>
                 <td>{server.ending && `${shortTime(server.ending.timeMs, period.atMs)}, ${server.ending.reason}`}</td>
                 <td class="wrap">{server.matched.join(", ")}</td>

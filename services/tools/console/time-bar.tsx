@@ -1,22 +1,27 @@
 import { useContext } from "preact/hooks";
 import type { QueryResult } from "../../../shared/console/contract.ts";
 import { DEFAULT_SPAN_SECONDS } from "../../../shared/console/history.ts";
+import { DataSourceContext } from "./data-source.ts";
 import { clockOf, dayOf, duration, shortTime, timeOf } from "./format.ts";
-import { between, pinned, stretchOf } from "./periods.ts";
-import { adjust, followsPresent, go, inPresent, type Place } from "./place.ts";
-import { SourceContext } from "./source.ts";
+import { selectPeriod, spanStyle, withFixedPeriod } from "./periods.ts";
+import { atPresent, followsPresent, navigate, type Route, replaceRoute } from "./route.ts";
 
 const SPANS = [300, 900, 3_600, 21_600, 86_400];
 const ARROW_STEPS = 100;
 const ARROWS: Record<string, number> = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 };
 
-function PeriodChoice({ place, lengthMs }: { place: Place; lengthMs: number }) {
-  const { from, to, span = DEFAULT_SPAN_SECONDS } = place;
-  const named = from === 0 ? "all" : from === undefined && SPANS.includes(span) && String(span);
-  const chosen = (to === undefined && named) || "other";
+/** The option of the period menu that a route stands for. */
+function chosenOption({ from, to, span = DEFAULT_SPAN_SECONDS }: Route): string {
+  if (to !== undefined) return "other";
+  if (from === 0) return "all";
+  return from === undefined && SPANS.includes(span) ? String(span) : "other";
+}
+
+function PeriodChoice({ route, lengthMs }: { route: Route; lengthMs: number }) {
+  const chosen = chosenOption(route);
   const choose = (value: string) => {
-    const [from, span] = value === "all" ? [0, undefined] : [undefined, Number(value)];
-    go({ ...place, from, span, to: undefined, at: undefined });
+    if (value === "all") navigate({ ...atPresent(route), from: 0, span: undefined });
+    else navigate({ ...atPresent(route), span: Number(value) });
   };
   return (
     <select aria-label="Period" value={chosen} onChange={({ currentTarget }) => choose(currentTarget.value)}>
@@ -32,39 +37,48 @@ function PeriodChoice({ place, lengthMs }: { place: Place; lengthMs: number }) {
 }
 
 interface Props {
-  place: Place;
+  route: Route;
   frame: QueryResult<"frame">;
   /** What is on show is not being kept up to date. */
   isBehind: boolean;
 }
 
-export function TimeBar({ place, frame, isBehind }: Props) {
-  const { postMortem } = useContext(SourceContext);
+export function TimeBar({ route, frame, isBehind }: Props) {
+  const { postMortem } = useContext(DataSourceContext);
   const { period, incidents, previousMs, nextMs } = frame;
   const { fromMs, toMs } = period;
-  // From the place, so that the slider follows the hand and not the answers.
-  const atMs = Math.min(Math.max(place.at ?? period.atMs, fromMs), toMs);
-  const isLive = followsPresent(place);
-  const hasMore = fromMs > frame.startMs || (postMortem ? toMs < frame.endMs : frame.older || !isLive);
-  const moveTo = (timeMs: number) => adjust(pinned(place, period, Math.min(Math.max(timeMs, fromMs), toMs)));
+  // The moment is taken from the route, so that the slider moves at once and does not wait for an answer.
+  const atMs = Math.min(Math.max(route.at ?? period.atMs, fromMs), toMs);
+  const isLive = followsPresent(route);
+  const canZoomOut = fromMs > frame.startMs || (postMortem ? toMs < frame.endMs : frame.older || !isLive);
+  const moveTo = (timeMs: number) =>
+    replaceRoute(withFixedPeriod(route, period, Math.min(Math.max(timeMs, fromMs), toMs)));
   const zoom = (factor: number) => {
-    const halfMs = ((toMs - fromMs) * factor) / 2;
-    const endMs = Math.min(atMs + halfMs, factor < 1 ? toMs : postMortem ? frame.endMs : Math.max(Date.now(), toMs));
-    const when = between(endMs - 2 * halfMs, endMs, place.at);
-    go(isLive && !postMortem ? { ...place, from: undefined, span: Math.ceil(halfMs / 500) } : { ...place, ...when });
+    const lengthMs = (toMs - fromMs) * factor;
+    if (isLive && !postMortem) {
+      navigate({ ...route, from: undefined, span: Math.ceil(lengthMs / 1000) });
+      return;
+    }
+    // The new period is centred on the moment, unless it would then end too late.
+    const historyEndMs = postMortem ? frame.endMs : Math.max(Date.now(), toMs);
+    const latestEndMs = factor < 1 ? toMs : historyEndMs;
+    const endMs = Math.min(atMs + lengthMs / 2, latestEndMs);
+    navigate({ ...route, ...selectPeriod(endMs - lengthMs, endMs, route.at) });
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const direction = ARROWS[event.key];
     if (!direction || event.altKey || event.metaKey) return;
     event.preventDefault();
-    moveTo(atMs + direction * (event.shiftKey ? 1_000 : Math.max(1, (toMs - fromMs) / ARROW_STEPS)));
+    const stepMs = event.shiftKey ? 1_000 : Math.max(1, (toMs - fromMs) / ARROW_STEPS);
+    moveTo(atMs + direction * stepMs);
   };
   const button = (label: string, sign: string, action: (() => void) | false) => (
     <button type="button" aria-label={label} title={label} aria-disabled={!action} onClick={action || undefined}>
       {sign}
     </button>
   );
-  const reset = () => go(inPresent(place));
+  const liveLabel = isBehind ? "Not live" : "Live";
+  const reset = () => navigate(atPresent(route));
   return (
     <section class="time-bar" aria-label="Time">
       <p class="moment">
@@ -81,7 +95,7 @@ export function TimeBar({ place, frame, isBehind }: Props) {
             <i
               key={`${incident.node} ${incident.fromMs}`}
               data-tone={incident.ended > 0 ? "bad" : "warn"}
-              style={stretchOf(period, incident.fromMs, incident.toMs)}
+              style={spanStyle(period, incident.fromMs, incident.toMs)}
             />
           ))}
         </div>
@@ -99,7 +113,7 @@ export function TimeBar({ place, frame, isBehind }: Props) {
         <span class="quiet">{shortTime(toMs, atMs)}</span>
       </div>
       <span class="buttons">
-        {button("Zoom out", "−", hasMore && (() => zoom(2)))}
+        {button("Zoom out", "−", canZoomOut && (() => zoom(2)))}
         {button("Zoom in", "+", () => zoom(0.5))}
       </span>
       {postMortem ? (
@@ -108,9 +122,9 @@ export function TimeBar({ place, frame, isBehind }: Props) {
         </button>
       ) : (
         <>
-          <PeriodChoice place={place} lengthMs={toMs - fromMs} />
+          <PeriodChoice route={route} lengthMs={toMs - fromMs} />
           <button type="button" class="live" aria-pressed={isLive && !isBehind} onClick={reset}>
-            {isLive ? (isBehind ? "Not live" : "Live") : "Go live"}
+            {isLive ? liveLabel : "Go live"}
           </button>
         </>
       )}

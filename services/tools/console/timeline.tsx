@@ -1,11 +1,11 @@
 import { Fragment } from "preact";
 import type { Period } from "../../../shared/console/contract.ts";
-import { number, ticksIn } from "./format.ts";
+import { Empty, Link, Pager, QueryStatus } from "./components.tsx";
+import { formatNumber, ticksIn } from "./format.ts";
 import { LaneRow, MARK_NAMES, moveFocus } from "./lane.tsx";
-import { Empty, Link, Pager, Waiting } from "./parts.tsx";
 import { percentOf } from "./periods.ts";
-import { adjust, LONGEST_TEXT, type Place, whenOf } from "./place.ts";
-import { useAnswer } from "./use-answer.ts";
+import { MAX_TEXT_LENGTH, type Route, replaceRoute, timeSelectionOf } from "./route.ts";
+import { useQuery } from "./use-query.ts";
 
 const Legend = () => (
   <ul class="legend" aria-label="Legend">
@@ -35,12 +35,12 @@ const Ruler = ({ period }: { period: Period }) => (
   </div>
 );
 
-export function Timeline({ place }: { place: Place }) {
-  const { q, node, page } = place;
-  const state = useAnswer("timeline", { ...whenOf(place), q, node, page });
-  if (!state.answer) return <Waiting state={state} />;
+export function Timeline({ route }: { route: Route }) {
+  const { q, node, page } = route;
+  const state = useQuery("timeline", { ...timeSelectionOf(route), q, node, page });
+  if (!state.answer) return <QueryStatus state={state} />;
   const { period, cluster, groups } = state.answer;
-  const ofOneNode = node === undefined ? undefined : groups.items[0]?.servers;
+  const serversOfOneNode = node === undefined ? undefined : groups.items[0]?.servers;
   return (
     <section class="card timeline" aria-label="Timeline" aria-busy={state.stale}>
       <header>
@@ -48,29 +48,31 @@ export function Timeline({ place }: { place: Place }) {
           type="search"
           aria-label="Filter lanes"
           placeholder="Filter lanes"
-          maxLength={LONGEST_TEXT}
+          maxLength={MAX_TEXT_LENGTH}
           value={q ?? ""}
-          onInput={({ currentTarget }) => adjust({ ...place, q: currentTarget.value || undefined, page: undefined })}
+          onInput={({ currentTarget }) =>
+            replaceRoute({ ...route, q: currentTarget.value || undefined, page: undefined })
+          }
         />
-        {node !== undefined && <Link to={{ ...place, node: undefined, page: undefined }}>Show every node</Link>}
+        {node !== undefined && <Link to={{ ...route, node: undefined, page: undefined }}>Show every node</Link>}
         <Legend />
-        <Pager list={ofOneNode ?? groups} what={ofOneNode ? "servers" : "nodes"} place={place} />
+        <Pager list={serversOfOneNode ?? groups} what={serversOfOneNode ? "servers" : "nodes"} route={route} />
       </header>
       <Ruler period={period} />
       <ul class="lanes" onKeyDown={moveFocus}>
         {cluster.marks.length + cluster.bars.length > 0 && (
-          <LaneRow lane={cluster} of="cluster" period={period} place={place} />
+          <LaneRow lane={cluster} of="cluster" period={period} route={route} />
         )}
         {groups.items.map(({ node, servers }) => (
           <Fragment key={node.id}>
-            <LaneRow lane={node} of="node" period={period} place={place} />
+            <LaneRow lane={node} of="node" period={period} route={route} />
             {servers.items.map((lane) => (
-              <LaneRow key={lane.id} lane={lane} of="server" period={period} place={place} />
+              <LaneRow key={lane.id} lane={lane} of="server" period={period} route={route} />
             ))}
-            {!ofOneNode && servers.total > servers.size && (
+            {!serversOfOneNode && servers.total > servers.size && (
               <li class="more">
-                <Link to={{ ...place, node: node.name, page: undefined }}>
-                  All {number(servers.total)} servers on {node.name}
+                <Link to={{ ...route, node: node.name, page: undefined }}>
+                  All {formatNumber(servers.total)} servers on {node.name}
                 </Link>
               </li>
             )}

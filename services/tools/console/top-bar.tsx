@@ -1,19 +1,19 @@
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { Period } from "../../../shared/console/contract.ts";
 import { escapeControls } from "../../../shared/support/terminal.ts";
-import { heldStill } from "./periods.ts";
-import { adjust, go, hrefOf, inView, LONGEST_TEXT, type Place, VIEWS, type View } from "./place.ts";
+import { DataSourceContext } from "./data-source.ts";
+import { forSharing } from "./periods.ts";
+import { hrefOf, MAX_TEXT_LENGTH, navigate, type Route, replaceRoute, toView, VIEWS, type View } from "./route.ts";
 import { switchTheme } from "./session.ts";
-import { SourceContext } from "./source.ts";
 
-export const TITLES: Record<View, string> = {
+export const VIEW_TITLES: Record<View, string> = {
   overview: "Overview",
   timeline: "Timeline",
   "what-if": "What-if",
   search: "Search",
 };
 
-function SearchBox({ place }: { place: Place }) {
+function SearchBox({ route }: { route: Route }) {
   const box = useRef<HTMLInputElement>(null);
   useEffect(() => {
     const onKeyDown = (event: KeyboardEvent) => {
@@ -26,7 +26,12 @@ function SearchBox({ place }: { place: Place }) {
     addEventListener("keydown", onKeyDown);
     return () => removeEventListener("keydown", onKeyDown);
   }, []);
-  const isOpen = place.view === "search";
+  const isOpen = route.view === "search";
+  const search = (text: string) => {
+    const results = toView(route, "search", { q: text || undefined });
+    if (isOpen) replaceRoute(results);
+    else navigate(results);
+  };
   return (
     <input
       ref={box}
@@ -34,39 +39,37 @@ function SearchBox({ place }: { place: Place }) {
       aria-label="Search"
       aria-keyshortcuts="/"
       placeholder="Search servers, nodes, fleets, labels, keys  ( / )"
-      maxLength={LONGEST_TEXT}
-      value={(isOpen && place.q) || ""}
-      onInput={({ currentTarget }) =>
-        (isOpen ? adjust : go)(inView(place, "search", { q: currentTarget.value || undefined }))
-      }
+      maxLength={MAX_TEXT_LENGTH}
+      value={(isOpen && route.q) || ""}
+      onInput={({ currentTarget }) => search(currentTarget.value)}
     />
   );
 }
 
 /** The link is to the period on show, so it means the same when it is opened later. */
-function CopyLink({ place, period }: { place: Place; period: Period }) {
-  const [outcome, setOutcome] = useState<string>();
+function CopyLink({ route, period }: { route: Route; period: Period }) {
+  const [feedback, setFeedback] = useState<string>();
   const copy = async () => {
-    const still = heldStill(place, period);
+    const shared = forSharing(route, period);
     try {
-      await navigator.clipboard.writeText(new URL(hrefOf(still), location.href).href);
-      setOutcome("Copied");
+      await navigator.clipboard.writeText(new URL(hrefOf(shared), location.href).href);
+      setFeedback("Copied");
     } catch {
       // Plain HTTP has no clipboard, except on loopback.
-      go(still);
-      setOutcome("Copy the address above");
+      navigate(shared);
+      setFeedback("Copy the address above");
     }
-    setTimeout(() => setOutcome(undefined), 2_500);
+    setTimeout(() => setFeedback(undefined), 2_500);
   };
   return (
     <button type="button" aria-live="polite" onClick={copy}>
-      {outcome ?? "Copy link"}
+      {feedback ?? "Copy link"}
     </button>
   );
 }
 
-export function TopBar({ place, period, onSignOut }: { place: Place; period?: Period; onSignOut?: () => void }) {
-  const { postMortem } = useContext(SourceContext);
+export function TopBar({ route, period, onSignOut }: { route: Route; period?: Period; onSignOut?: () => void }) {
+  const { postMortem } = useContext(DataSourceContext);
   return (
     <header class="top-bar">
       <h1 class="brand">Matchyard</h1>
@@ -74,20 +77,20 @@ export function TopBar({ place, period, onSignOut }: { place: Place; period?: Pe
         {VIEWS.filter((view) => !postMortem || view !== "what-if").map((view) => (
           <a
             key={view}
-            href={hrefOf(inView(place, view, { set: place.set }))}
-            aria-current={view === place.view ? "page" : undefined}
+            href={hrefOf(toView(route, view, { set: route.set }))}
+            aria-current={view === route.view ? "page" : undefined}
           >
-            {TITLES[view]}
+            {VIEW_TITLES[view]}
           </a>
         ))}
       </nav>
-      <SearchBox place={place} />
+      <SearchBox route={route} />
       {postMortem && (
         <span class="quiet">
           {escapeControls(postMortem.title)}, {postMortem.redacted ? "redacted" : "not redacted"}
         </span>
       )}
-      {period && <CopyLink place={place} period={period} />}
+      {period && <CopyLink route={route} period={period} />}
       <button type="button" aria-label="Switch between light and dark" title="Light or dark" onClick={switchTheme}>
         ◐
       </button>

@@ -1,10 +1,10 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { FateView, QueryResult } from "../../../shared/console/contract.ts";
+import type { QueryResult, ServerOutcomeView } from "../../../shared/console/contract.ts";
 import type { MigrationPolicy } from "../../../shared/domain/migration.ts";
-import { fullName, number, shortTime, timeOf } from "./format.ts";
-import { Badge, Card, Empty, Link, opening, Pager, Table, Waiting } from "./parts.tsx";
-import { followsPresent, go, type Place } from "./place.ts";
-import { useAnswer } from "./use-answer.ts";
+import { Badge, Card, Empty, Link, Pager, QueryStatus, Table } from "./components.tsx";
+import { formatNumber, fullName, shortTime, timeOf } from "./format.ts";
+import { followsPresent, navigate, type Route, withDetail } from "./route.ts";
+import { useQuery } from "./use-query.ts";
 
 const MONTH_SECONDS = 30 * 24 * 3600;
 const FIELDS = [
@@ -13,27 +13,33 @@ const FIELDS = [
   { name: "confirmations", label: "Confirmations", min: 1, max: 1000, step: 1 },
   { name: "brakePercent", label: "Brake, % of nodes", min: 0, max: 100, step: "any" },
 ] as const;
-const AGONES: MigrationPolicy = { graceSeconds: 0, allocatedGraceSeconds: 0, confirmations: 1, brakePercent: 100 };
+const AGONES_POLICY: MigrationPolicy = {
+  graceSeconds: 0,
+  allocatedGraceSeconds: 0,
+  confirmations: 1,
+  brakePercent: 100,
+};
 const MATCH_TONES = { saved: "good", lost: "bad", unknown: "warn" };
 
-type Values = Partial<Record<keyof MigrationPolicy, string | number>>;
+type PolicyValues = Partial<Record<keyof MigrationPolicy, string | number>>;
 
-const valuesIn = (set = ""): Values =>
+const parseAssignments = (set = ""): PolicyValues =>
   Object.fromEntries(set.split(" ").map((pair) => pair.replace("migration.", "").split("=")));
 
-const setOf = (values: Values): string =>
+const formatAssignments = (values: PolicyValues): string =>
   FIELDS.flatMap(({ name }) => ((values[name] ?? "") === "" ? [] : `migration.${name}=${values[name]}`)).join(" ");
 
-type Props = { place: Place; frame: QueryResult<"frame"> };
+type Props = { route: Route; frame: QueryResult<"frame"> };
 
-function PolicyForm({ place, frame: { policy, shadow }, onReplay }: Props & { onReplay(): void }) {
-  const [edits, setEdits] = useState<{ of: string | undefined; values: Values }>();
-  const given = { ...policy, ...valuesIn(place.set) };
-  const values = edits && edits.of === place.set ? { ...given, ...edits.values } : given;
-  const replay = (chosen: Values) => {
+function PolicyForm({ route, frame: { policy, shadow }, onReplay }: Props & { onReplay(): void }) {
+  // Edits hold only for the route's policy that they were made on, so the Back button discards them.
+  const [edits, setEdits] = useState<{ forSet: string | undefined; values: PolicyValues }>();
+  const given = { ...policy, ...parseAssignments(route.set) };
+  const values = edits && edits.forSet === route.set ? { ...given, ...edits.values } : given;
+  const replay = (chosen: PolicyValues) => {
     setEdits(undefined);
     onReplay();
-    go({ ...place, set: setOf(chosen) || undefined, page: undefined });
+    navigate({ ...route, set: formatAssignments(chosen) || undefined, page: undefined });
   };
   const submit = (event: Event) => {
     event.preventDefault();
@@ -49,7 +55,7 @@ function PolicyForm({ place, frame: { policy, shadow }, onReplay }: Props & { on
             {...limits}
             value={values[name] ?? ""}
             onInput={({ currentTarget }) =>
-              setEdits({ of: place.set, values: { ...values, [name]: currentTarget.value } })
+              setEdits({ forSet: route.set, values: { ...values, [name]: currentTarget.value } })
             }
           />
           <span class="quiet">
@@ -60,36 +66,40 @@ function PolicyForm({ place, frame: { policy, shadow }, onReplay }: Props & { on
       <button type="submit" class="primary">
         Replay
       </button>
-      <button type="button" onClick={() => replay(AGONES)}>
+      <button type="button" onClick={() => replay(AGONES_POLICY)}>
         Try Agones's rule
       </button>
     </form>
   );
 }
 
-function Fate({ fate, atMs }: { fate: FateView; atMs: number }) {
-  const { state, time, reason, message, match, suspicionOpen } = fate;
-  const standing = suspicionOpen ? "still under suspicion" : match ? "its match goes on" : "not ended";
+function describeNotEnded({ suspicionOpen, match }: ServerOutcomeView): string {
+  if (suspicionOpen) return "still under suspicion";
+  return match ? "its match goes on" : "not ended";
+}
+
+function OutcomeCell({ outcome, atMs }: { outcome: ServerOutcomeView; atMs: number }) {
+  const { state, time, reason, message } = outcome;
   return (
-    <td class="wrap fate">
-      <Badge phase={state} /> {time ? `at ${shortTime(Date.parse(time), atMs)}` : standing}
+    <td class="wrap outcome">
+      <Badge phase={state} /> {time ? `at ${shortTime(Date.parse(time), atMs)}` : describeNotEnded(outcome)}
       {time && <p class="quiet">{message || reason}</p>}
     </td>
   );
 }
 
-function Outcome({ place, set }: { place: Place; set: string }) {
-  const { from, to, span, at, page } = place;
+function ReplayResult({ route, set }: { route: Route; set: string }) {
+  const { from, to, span, at, page } = route;
   // The other views stay live. This one keeps the end of its first answer, so that its pages are of one replay.
   const endMs = useRef<number>(undefined);
   const question = useMemo(
     () => ({ from, to: to ?? endMs.current, span, at, set, page }),
     [from, to, span, at, set, page],
   );
-  const state = useAnswer("what-if", question, true);
+  const state = useQuery("what-if", question, true);
   const { answer } = state;
-  if (followsPresent(place)) endMs.current ??= answer?.period.atMs;
-  if (!answer || state.trouble || state.progress !== undefined) return <Waiting state={state} doing="Replaying" />;
+  if (followsPresent(route)) endMs.current ??= answer?.period.atMs;
+  if (!answer || state.error || state.progress !== undefined) return <QueryStatus state={state} doing="Replaying" />;
   const { differences, caveats, period, evidenceEndMs } = answer;
   const tiles = [
     ["Matches saved", answer.matchesSaved, "good"],
@@ -103,11 +113,11 @@ function Outcome({ place, set }: { place: Place; set: string }) {
         {tiles.map(([name, count, tone]) => (
           <div key={name} data-tone={count > 0 ? tone : undefined}>
             <dt>{name}</dt>
-            <dd>{number(count)}</dd>
+            <dd>{formatNumber(count)}</dd>
           </div>
         ))}
       </dl>
-      <Card title="Fates" aside={<Pager list={differences} what="servers" place={place} />}>
+      <Card title="Fates" aside={<Pager list={differences} what="servers" route={route} />}>
         {differences.total === 0 ? (
           <Empty>No server's fate differs.</Empty>
         ) : (
@@ -115,7 +125,7 @@ function Outcome({ place, set }: { place: Place; set: string }) {
             {differences.items.map((row) => (
               <tr key={`${fullName(row)} ${row.recorded.time}`}>
                 <td>
-                  <Link to={opening(place, `gs/${row.namespace}/${row.name}`)}>{fullName(row)}</Link>
+                  <Link to={withDetail(route, `gs/${row.namespace}/${row.name}`)}>{fullName(row)}</Link>
                 </td>
                 <td>{row.node}</td>
                 <td>
@@ -123,8 +133,8 @@ function Outcome({ place, set }: { place: Place; set: string }) {
                     {row.match ?? "none"}
                   </span>
                 </td>
-                <Fate fate={row.recorded} atMs={period.atMs} />
-                <Fate fate={row.replayed} atMs={period.atMs} />
+                <OutcomeCell outcome={row.recorded} atMs={period.atMs} />
+                <OutcomeCell outcome={row.replayed} atMs={period.atMs} />
               </tr>
             ))}
           </Table>
@@ -140,15 +150,15 @@ function Outcome({ place, set }: { place: Place; set: string }) {
   );
 }
 
-export function WhatIf({ place, frame }: Props) {
-  const [replays, setReplays] = useState(0);
+export function WhatIf({ route, frame }: Props) {
+  const [replayCount, setReplayCount] = useState(0);
   return (
     <div class="stack">
       <Card title="What if the migration policy had been different?">
-        <PolicyForm place={place} frame={frame} onReplay={() => setReplays(replays + 1)} />
+        <PolicyForm route={route} frame={frame} onReplay={() => setReplayCount(replayCount + 1)} />
       </Card>
-      {place.set ? (
-        <Outcome key={`${replays} ${followsPresent(place)} ${place.set}`} place={place} set={place.set} />
+      {route.set ? (
+        <ReplayResult key={`${replayCount} ${followsPresent(route)} ${route.set}`} route={route} set={route.set} />
       ) : (
         <Empty>
           Replay this period under other settings to see which matches they save or lose. Nothing is changed.

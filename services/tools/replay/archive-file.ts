@@ -1,4 +1,4 @@
-// An archive's lines, to and from a gzip file.
+// Reads and writes an archive's lines as a gzip file.
 import { randomUUID } from "node:crypto";
 import { createReadStream, createWriteStream, rmSync, type WriteStream } from "node:fs";
 import { realpath, rename, stat } from "node:fs/promises";
@@ -12,10 +12,10 @@ import { damaged, truncated } from "./archive-reader.ts";
 /** Far above the largest record that NATS can be set to take. */
 const MAX_LINE_MIB = 128;
 const MAX_HEADER_KIB = 64;
-/** What an editor may add: white space around each line, its end included, and this much more in the whole file. */
+/** An editor may add white space. This much is allowed for each line, its end included, and some more for the file. */
 const SPACE_PER_LINE = 8;
 const SPARE_SPACE_KIB = 64;
-/** Small, because each may grow a thousandfold. */
+/** Reads are small, because each may grow a thousandfold when it is decompressed. */
 const READ_BYTES = 16 * 1024;
 const WRITE_LENGTH = 64 * 1024;
 const GZIP_FIRST_BYTE = 0x1f;
@@ -25,7 +25,7 @@ function fileError(verb: string, path: string, error: unknown): unknown {
   return syscall ? new UserError(`cannot ${verb} ${path}: ${getSystemErrorMap().get(errno)?.[1] ?? message}`) : error;
 }
 
-// Not a pipeline, which on an error drops what it had buffered, and with it the place of the damage.
+/** This is not a pipeline, because on an error that drops what it had buffered, and with it the place of the damage. */
 async function* decompressed(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   const output: Buffer[] = [];
   let failure: NodeJS.ErrnoException | undefined;
@@ -36,7 +36,8 @@ async function* decompressed(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buff
       failure = error;
     })
     .on("close", () => wake());
-  async function* step(chunk?: Buffer) {
+  /** Gives gunzip one chunk, or the end of the input, and yields what comes out. */
+  async function* feed(chunk?: Buffer) {
     await new Promise<void>((resolve) => {
       wake = resolve;
       if (gunzip.destroyed) resolve();
@@ -50,25 +51,26 @@ async function* decompressed(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buff
     let compressed: boolean | undefined;
     for await (const chunk of chunks) {
       compressed ??= chunk[0] === GZIP_FIRST_BYTE;
-      yield* compressed ? step(chunk) : [chunk];
+      yield* compressed ? feed(chunk) : [chunk];
     }
-    if (compressed) yield* step();
+    if (compressed) yield* feed();
   } finally {
     gunzip.destroy();
   }
 }
 
 /**
- * Without blank lines. A real archive can compress as well as a hostile one, so the limits are on what `export` never
- * writes. Not `readline`, which reads ahead, and on newer Node also splits at U+2028, which JSON leaves unescaped.
+ * Yields the lines that are not blank. A real archive can compress as well as a hostile one, so the limits are not on
+ * the ratio, but on what `export` never writes. `readline` is not used because it reads ahead, and on newer Node also
+ * splits at U+2028, which JSON leaves unescaped.
  */
 async function* splitLines(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   const decoder = new TextDecoder();
-  let count = 0;
+  let lineCount = 0;
   let spaces = 0;
   const dropSpace = (text: string, trimmed: string): string => {
     spaces += text.length - trimmed.length;
-    if (spaces <= SPARE_SPACE_KIB * 1024 + count * SPACE_PER_LINE) return trimmed;
+    if (spaces <= SPARE_SPACE_KIB * 1024 + lineCount * SPACE_PER_LINE) return trimmed;
     throw damaged(`it holds over ${SPARE_SPACE_KIB} KiB of blank lines or white space`);
   };
   let partial = "";
@@ -80,13 +82,13 @@ async function* splitLines(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<st
         partial = "";
         spaces += 1;
         if (line) {
-          count += 1;
+          lineCount += 1;
           yield line;
         }
       }
       partial += partial ? piece : dropSpace(piece, piece.trimStart());
     }
-    if (count === 0 && partial.length > MAX_HEADER_KIB * 1024) {
+    if (lineCount === 0 && partial.length > MAX_HEADER_KIB * 1024) {
       // The reader can tell from this much whether the file is an archive at all.
       yield partial;
       throw damaged(`its first line is longer than ${MAX_HEADER_KIB} KiB`);
@@ -96,7 +98,7 @@ async function* splitLines(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<st
   if (partial) yield partial;
 }
 
-/** The file may have been gunzipped. */
+/** The lines of an archive file, which may have been gunzipped already. */
 export async function* fileLines(path: string): AsyncGenerator<string> {
   try {
     yield* splitLines(decompressed(createReadStream(path, { highWaterMark: READ_BYTES })));
@@ -120,7 +122,7 @@ async function* batched(lines: AsyncIterable<string>): AsyncGenerator<string> {
 export const writeLines = (path: string, lines: AsyncIterable<string>): Promise<number> =>
   replaceFile(path, (file) => pipeline(batched(lines), createGzip(), file));
 
-/** The same for any content. Only its owner can read the file. */
+/** Writes a temporary file and renames it, so that a failure leaves `path` as it was. Only its owner can read it. */
 export async function replaceFile(path: string, write: (file: WriteStream) => Promise<void>): Promise<number> {
   const existing = await stat(path).catch(() => undefined);
   if (existing && !existing.isFile()) throw new UserError(`cannot write ${path}: it is not a regular file`);

@@ -1,3 +1,4 @@
+// Turns an archive's lines into a base state and records, and checks each line as it goes.
 import { z } from "zod";
 import { NEWEST_LEVEL } from "../../../shared/domain/format.ts";
 import { type Archive, archiveHeaderSchema, Checksums } from "../../../shared/log/archive.ts";
@@ -7,16 +8,15 @@ import { SnapshotLoader } from "../../../shared/log/snapshot-lines.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 
 const SIGNATURE = '{"archive":"matchyard"';
-const CUT_SHORT = "is truncated";
 
 /** What is wrong with an archive's bytes, in words that follow its name. The reader adds the place. */
-export class ArchiveFault extends Error {}
-export const truncated = () => new ArchiveFault(CUT_SHORT);
-export const damaged = (cause: string) => new ArchiveFault("is damaged", { cause });
+class ArchiveFormatError extends Error {}
+export const truncated = () => new ArchiveFormatError("is truncated");
+export const damaged = (cause: string) => new ArchiveFormatError("is damaged", { cause });
 
 const recordLine = z.looseObject({ position: z.int(), timeMs: z.int(), expired: z.literal(true).optional() });
 
-function parsed(json: string): unknown {
+function parseLine(json: string): unknown {
   try {
     return JSON.parse(json);
   } catch {
@@ -28,6 +28,7 @@ class ArchiveReader {
   readonly #lines: AsyncIterator<string>;
   readonly #name: string;
   readonly #checksums = new Checksums();
+  /** Where the reader is, in words for an error message. */
   #place = "in its header, before any position";
 
   constructor(lines: AsyncIterable<string>, name: string) {
@@ -37,63 +38,64 @@ class ArchiveReader {
 
   async open(): Promise<Archive & { close(): Promise<void> }> {
     try {
-      const { format, base: basePosition, position, endMs, redacted } = await this.#header();
+      const { format, base: basePosition, position, endMs, redacted } = await this.#readHeader();
       this.#place = `in its base snapshot, at position ${basePosition}`;
-      const loader = new SnapshotLoader(await this.#value());
-      while (!loader.complete) loader.add(await this.#value());
+      const loader = new SnapshotLoader(await this.#nextValue());
+      while (!loader.complete) loader.add(await this.#nextValue());
       const base = loader.finish();
       if (base.position !== basePosition || position < basePosition) throw damaged("its header disagrees");
-      if (position === basePosition) await this.#trailer(position);
-      const records = this.#records(basePosition + 1, position);
+      if (position === basePosition) await this.#readTrailer(position);
+      const records = this.#readRecords(basePosition + 1, position);
       return { format, base, position, endMs, redacted, records, close: () => this.#close() };
     } catch (error) {
       await this.#close();
-      throw this.#located(error);
+      throw this.#withPlace(error);
     }
   }
 
-  async #header() {
-    const line = await this.#line();
+  async #readHeader() {
+    const line = await this.#nextLine();
     if (line === undefined) throw new UserError(`${this.#name} is empty`);
     if (SIGNATURE.startsWith(line)) throw truncated();
-    if (!line.startsWith(SIGNATURE))
+    if (!line.startsWith(SIGNATURE)) {
       throw new UserError(`${this.#name} is not an archive made by \`matchyard export\``);
-    // Before the sum, which a later format may compute in another way.
+    }
+    // The format is checked before the checksum, which a later format may compute in another way.
     const format = Number(/"format":(\d+)/.exec(line)?.[1]);
     if (format > NEWEST_LEVEL) throw newerFormat(this.#name, format, /"needs":"([^"]*)"/.exec(line)?.[1]);
-    const { data } = archiveHeaderSchema.safeParse(await this.#checked(line));
+    const { data } = archiveHeaderSchema.safeParse(await this.#verifyAndParse(line));
     if (!data) throw damaged("its fields are not those of a header");
     return data;
   }
 
-  async *#records(from: number, through: number): AsyncGenerator<LogRecord> {
+  async *#readRecords(from: number, through: number): AsyncGenerator<LogRecord> {
     try {
       for (let next = from; next <= through; next++) {
         this.#place = `at position ${next} of ${through}`;
-        const { data } = recordLine.safeParse(await this.#value());
+        const { data } = recordLine.safeParse(await this.#nextValue());
         if (data?.position !== next) throw damaged("that record is missing");
         const { position, timeMs, expired, ...fields } = data;
-        // First, because a caller that has the last record has no reason to ask for more.
-        if (next === through) await this.#trailer(through);
+        // The trailer is checked first, because a caller that has the last record has no reason to ask for more.
+        if (next === through) await this.#readTrailer(through);
         const record = checkRecord(fields, position, timeMs);
         yield expired ? { ...record, expired } : record;
       }
     } catch (error) {
-      throw this.#located(error);
+      throw this.#withPlace(error);
     } finally {
       await this.#close();
     }
   }
 
-  async #trailer(position: number): Promise<void> {
+  async #readTrailer(position: number): Promise<void> {
     this.#place = `at its end, position ${position}`;
-    if (!z.object({ end: z.literal(position) }).safeParse(await this.#value()).success) {
+    if (!z.object({ end: z.literal(position) }).safeParse(await this.#nextValue()).success) {
       throw damaged("the trailer is missing");
     }
-    if ((await this.#line()) !== undefined) throw damaged("something follows the trailer");
+    if ((await this.#nextLine()) !== undefined) throw damaged("something follows the trailer");
   }
 
-  async #line(): Promise<string | undefined> {
+  async #nextLine(): Promise<string | undefined> {
     for (;;) {
       const { done, value } = await this.#lines.next();
       if (done) return undefined;
@@ -102,16 +104,16 @@ class ArchiveReader {
     }
   }
 
-  async #value(): Promise<unknown> {
-    const line = await this.#line();
+  async #nextValue(): Promise<unknown> {
+    const line = await this.#nextLine();
     if (line === undefined) throw truncated();
-    return this.#checked(line);
+    return this.#verifyAndParse(line);
   }
 
-  async #checked(line: string): Promise<unknown> {
+  async #verifyAndParse(line: string): Promise<unknown> {
     const json = this.#checksums.unseal(line);
-    if (json !== undefined) return parsed(json);
-    const isLast = (await this.#line()) === undefined;
+    if (json !== undefined) return parseLine(json);
+    const isLast = (await this.#nextLine()) === undefined;
     throw isLast && !line.endsWith('"}') ? truncated() : damaged("a line does not match its checksum");
   }
 
@@ -119,9 +121,9 @@ class ArchiveReader {
     await this.#lines.return?.();
   }
 
-  #located(error: unknown): unknown {
+  #withPlace(error: unknown): unknown {
     if (error instanceof LogDamagedError) return new LogDamagedError(`${this.#name}: ${error.message}`);
-    if (!(error instanceof ArchiveFault)) return error;
+    if (!(error instanceof ArchiveFormatError)) return error;
     const cause = error.cause ? `: ${messageOf(error.cause)}` : "";
     return new LogDamagedError(`${this.#name} ${error.message} ${this.#place}${cause}`);
   }

@@ -2,11 +2,11 @@ import type { Archive } from "../../../shared/log/archive.ts";
 
 /** A stretch of a log, from a running stack or from a file. It can be read once. */
 export interface Recording extends Archive {
-  /** Lets go of its source. Needed only if `records` is never iterated. */
+  /** Releases its source. This is needed only if `records` is never iterated. */
   close?(): Promise<void>;
 }
 
-/** Call it before anything is folded into the base. */
+/** Says what the recording covers. Call it before anything is folded into the base. */
 export function describeRange({ base, position, endMs }: Recording): string {
   const end = `position ${position} (${new Date(endMs).toISOString()})`;
   if (base.position === 0) return `the log's start to ${end}`;

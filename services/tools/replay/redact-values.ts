@@ -17,7 +17,10 @@ import { mapValues } from "../../../shared/support/records.ts";
 export type Hide = (value: string) => string;
 
 const PSEUDONYM_DIGITS = 20;
-/** From this size a pseudonym is as long as its value: the allocator passes over a server whose annotations are full. */
+/**
+ * From this size on, a pseudonym is padded to the length of its value. The allocator passes over a server whose
+ * annotations are full, and must do so in the redacted log too.
+ */
 const PADDED_FROM_BYTES = 256;
 
 export const pseudonyms =
@@ -30,7 +33,7 @@ export const pseudonyms =
     return bytes < PADDED_FROM_BYTES ? pseudonym : pseudonym.padEnd(bytes, ".");
   };
 
-const READ_BY_RULES = new Set([
+const ANNOTATIONS_READ_BY_RULES = new Set([
   DEV_ADDRESS_ANNOTATION,
   LAST_ALLOCATED_ANNOTATION,
   ERRORED_AT_ANNOTATION,
@@ -49,37 +52,40 @@ function hideAll(value: unknown, hide: Hide): unknown {
   return isRecord(value) ? mapValues(value, (item) => hideAll(item, hide)) : value;
 }
 
-function annotation(key: string, value: unknown, hide: Hide): unknown {
+function redactAnnotation(key: string, value: unknown, hide: Hide): unknown {
   // A game that sets the annotation "version" writes this key too.
   const isVersion = key === SDK_VERSION_ANNOTATION && /^\d+\.\d+\.\d+$/.test(String(value));
-  return isVersion || READ_BY_RULES.has(key) ? value : hideAll(value, hide);
+  return isVersion || ANNOTATIONS_READ_BY_RULES.has(key) ? value : hideAll(value, hide);
 }
 
 /** A kind of SDK call that is added later has its text hidden unless its fields are named above. */
-function sdkRequest(request: Record<string, unknown>, hide: Hide): unknown {
+function redactSdkRequest(request: Record<string, unknown>, hide: Hide): unknown {
   const { kind, key, value } = request;
   if (kind === "label") return request;
-  if (kind === "annotation") return { ...request, value: annotation(`${SDK_KEY_PREFIX}${key}`, value, hide) };
+  if (kind === "annotation") return { ...request, value: redactAnnotation(`${SDK_KEY_PREFIX}${key}`, value, hide) };
   return mapValues(request, (item, field) => (KEPT_IN_REQUEST.has(field) ? item : hideAll(item, hide)));
 }
 
-/** `secret` is a field that holds values only here: a label selector has `values` too, and a toleration a `value`. */
-function walk(value: unknown, hide: Hide, secret?: string): unknown {
-  if (Array.isArray(value)) return value.map((item) => walk(item, hide, secret));
+/**
+ * `secretField` names a field that is hidden at this level only. Such names have harmless uses elsewhere: a label
+ * selector has `values` too, and a toleration has a `value`.
+ */
+function redactTree(value: unknown, hide: Hide, secretField?: string): unknown {
+  if (Array.isArray(value)) return value.map((item) => redactTree(item, hide, secretField));
   if (!isRecord(value)) return value;
   return mapValues(value, (item, field) => {
-    if (field === secret || LIST_VALUE_FIELDS.has(field)) return hideAll(item, hide);
+    if (field === secretField || LIST_VALUE_FIELDS.has(field)) return hideAll(item, hide);
     if (KEPT_FIELDS.has(field)) return item;
     // An autoscaler's URLs and module settings can hold credentials.
-    if (field === "webhook" || field === "url") return walk(item, hide, "url");
-    if (field === "wasm") return walk(item, hide, "config");
-    if (field === "env") return walk(item, hide, "value");
-    if (field === "players") return walk(item, hide, "ids");
-    if (!isRecord(item)) return walk(item, hide, field === "lists" ? "values" : undefined);
-    if (field === "lists") return mapValues(item, (list) => walk(list, hide, "values"));
-    if (field === "annotations") return mapValues(item, (text, key) => annotation(key, text, hide));
-    return field === "request" && "kind" in item ? sdkRequest(item, hide) : walk(item, hide);
+    if (field === "webhook" || field === "url") return redactTree(item, hide, "url");
+    if (field === "wasm") return redactTree(item, hide, "config");
+    if (field === "env") return redactTree(item, hide, "value");
+    if (field === "players") return redactTree(item, hide, "ids");
+    if (!isRecord(item)) return redactTree(item, hide, field === "lists" ? "values" : undefined);
+    if (field === "lists") return mapValues(item, (list) => redactTree(list, hide, "values"));
+    if (field === "annotations") return mapValues(item, (text, key) => redactAnnotation(key, text, hide));
+    return field === "request" && "kind" in item ? redactSdkRequest(item, hide) : redactTree(item, hide);
   });
 }
 
-export const redactFields = <Value>(value: Value, hide: Hide): Value => walk(value, hide) as Value;
+export const redactFields = <Value>(value: Value, hide: Hide): Value => redactTree(value, hide) as Value;

@@ -1,3 +1,4 @@
+// Replaces users' values in a recording by pseudonyms, so that it can be shared and still be verified.
 import { randomBytes } from "node:crypto";
 import type { GameServerSpec } from "../../../shared/agones/specs.ts";
 import type { Entity, GameServer } from "../../../shared/domain/entities.ts";
@@ -8,107 +9,107 @@ import type { Commit } from "../../../shared/log/record.ts";
 import type { Recording } from "./recording.ts";
 import { type Hide, pseudonyms, redactFields } from "./redact-values.ts";
 
-const kept = <Value>(value: Value): Value => value;
+const unchanged = <Value>(value: Value): Value => value;
 
-const report = <Value extends { message?: string }>(value: Value, hide: Hide): Value =>
+const hideMessage = <Value extends { message?: string }>(value: Value, hide: Hide): Value =>
   value.message === undefined ? value : { ...value, message: hide(value.message) };
 
-const members = <Value extends { added: string[]; removed: string[] }>(value: Value, hide: Hide): Value => ({
+const hideMembers = <Value extends { added: string[]; removed: string[] }>(value: Value, hide: Hide): Value => ({
   ...value,
   removed: value.removed.map(hide),
   added: value.added.map(hide),
 });
 
-/** A fingerprint's digests would let a short value be guessed, and no recomputed rule reads them. */
+/** Drops an edit's fingerprint. Its digests would let a short value be guessed, and no recomputed rule reads them. */
 const withoutEdit = <Value extends { edit?: unknown; ignored?: string[] }>(
   { edit: _edit, ...value }: Value,
   hide: Hide,
 ) => ({ ...value, ...(value.ignored && { ignored: value.ignored.map(hide) }) }) as Value;
 
-/** By reason, the lifecycle rule's own words before it quotes a runtime's report. */
-const BEFORE_QUOTE = new Map([
+/** For each reason, a pattern for the lifecycle rule's own words, after which its message quotes a runtime's report. */
+const WORDS_BEFORE_QUOTE = new Map([
   ["PodRefused", /^/],
   ["PodFailed", /^the pod failed \(.*?\): |^/s],
   ["GameCrashed", /^the game [^:]*(: |$)|^/],
   ["GameFinished", /^the game [^:]*(: |$)|^/],
 ]);
 
-/** Hides the quote alone, which gives what the rule would say of the redacted report. */
-function verdict<Value extends { reason: string; message: string }>(value: Value, hide: Hide): Value {
-  const words = BEFORE_QUOTE.get(value.reason)?.exec(value.message)?.[0];
+/** Hides only the quoted part of a message. The result is what the rule would say about the redacted report. */
+function hideQuotedReport<Value extends { reason: string; message: string }>(value: Value, hide: Hide): Value {
+  const words = WORDS_BEFORE_QUOTE.get(value.reason)?.exec(value.message)?.[0];
   return words === undefined ? value : { ...value, message: words + hide(value.message.slice(words.length)) };
 }
 
 /** A new type of event does not compile until it is given a line here. */
 const REDACTIONS: { [Type in EventType]: (event: EventOf<Type>, hide: Hide) => EventOf<Type> } = {
-  NodeRegistered: kept,
-  NodeAddressChanged: kept,
-  NodeAddressesAwaited: kept,
-  NodeRead: kept,
-  NodeConditionChanged: kept,
-  NodeRemoved: kept,
-  PodCreated: kept,
-  PodRefused: report,
-  PodUnschedulable: kept,
-  PodScheduled: kept,
-  PodIpAssigned: kept,
-  ContainerStarted: kept,
-  ContainerExited: report,
-  PodFailed: report,
-  PodTerminating: kept,
-  PodDeleted: kept,
+  NodeRegistered: unchanged,
+  NodeAddressChanged: unchanged,
+  NodeAddressesAwaited: unchanged,
+  NodeRead: unchanged,
+  NodeConditionChanged: unchanged,
+  NodeRemoved: unchanged,
+  PodCreated: unchanged,
+  PodRefused: hideMessage,
+  PodUnschedulable: unchanged,
+  PodScheduled: unchanged,
+  PodIpAssigned: unchanged,
+  ContainerStarted: unchanged,
+  ContainerExited: hideMessage,
+  PodFailed: hideMessage,
+  PodTerminating: unchanged,
+  PodDeleted: unchanged,
   ObjectObserved: withoutEdit,
-  ObjectDeleted: kept,
+  ObjectDeleted: unchanged,
   GameServerApplied: redactFields,
-  GameServerCreated: kept,
-  PortsAssigned: kept,
-  AddressAssigned: kept,
-  MigrationSuspected: kept,
-  MigrationDeadlineMoved: kept,
-  MigrationCleared: kept,
-  MigrationConfirmed: kept,
-  Readied: kept,
-  Reserved: kept,
-  ReservationExpired: kept,
+  GameServerCreated: unchanged,
+  PortsAssigned: unchanged,
+  AddressAssigned: unchanged,
+  MigrationSuspected: unchanged,
+  MigrationDeadlineMoved: unchanged,
+  MigrationCleared: unchanged,
+  MigrationConfirmed: unchanged,
+  Readied: unchanged,
+  Reserved: unchanged,
+  ReservationExpired: unchanged,
   Allocated: redactFields,
   MetadataChanged: redactFields,
-  CounterChanged: kept,
-  ListChanged: members,
-  PlayersChanged: members,
-  MarkedUnhealthy: verdict,
-  EndingExplained: kept,
-  MarkedError: verdict,
-  ShutdownRequested: verdict,
-  GameServerDeletionRequested: verdict,
-  GameServerRecycled: kept,
-  GameServerDeleted: kept,
+  CounterChanged: unchanged,
+  ListChanged: hideMembers,
+  PlayersChanged: hideMembers,
+  MarkedUnhealthy: hideQuotedReport,
+  EndingExplained: unchanged,
+  MarkedError: hideQuotedReport,
+  ShutdownRequested: hideQuotedReport,
+  GameServerDeletionRequested: hideQuotedReport,
+  GameServerRecycled: unchanged,
+  GameServerDeleted: unchanged,
   GameServerSetApplied: redactFields,
-  GameServerSetScaled: kept,
-  GameServerSetReconfigured: kept,
-  GameServerSetDeletionRequested: kept,
-  GameServerSetBackedOff: kept,
-  GameServerSetStalled: kept,
-  GameServerSetDeleted: kept,
+  GameServerSetScaled: unchanged,
+  GameServerSetReconfigured: unchanged,
+  GameServerSetDeletionRequested: unchanged,
+  GameServerSetBackedOff: unchanged,
+  GameServerSetStalled: unchanged,
+  GameServerSetDeleted: unchanged,
   FleetApplied: redactFields,
-  FleetReplicasSet: kept,
-  FleetDeletionRequested: kept,
-  FleetScaled: kept,
-  FleetDeleted: kept,
+  FleetReplicasSet: unchanged,
+  FleetDeletionRequested: unchanged,
+  FleetScaled: unchanged,
+  FleetDeleted: unchanged,
   AutoscalerApplied: redactFields,
-  AutoscalerStatusChanged: kept,
-  AutoscalerDeletionRequested: kept,
-  AutoscalerDeleted: kept,
+  AutoscalerStatusChanged: unchanged,
+  AutoscalerDeletionRequested: unchanged,
+  AutoscalerDeleted: unchanged,
   AllocationPolicyApplied: redactFields,
-  AllocationPolicyDeletionRequested: kept,
-  AllocationPolicyDeleted: kept,
-  AllocationKeyAnswered: kept,
-  AllocationKeyForwarded: kept,
+  AllocationPolicyDeletionRequested: unchanged,
+  AllocationPolicyDeleted: unchanged,
+  AllocationKeyAnswered: unchanged,
+  AllocationKeyForwarded: unchanged,
   AllocationKeyAnsweredRemotely: redactFields,
-  AllocationKeyReleased: kept,
-  MigrationBrakeEngaged: kept,
-  MigrationBrakeReleased: kept,
-  PolicySet: kept,
-  HorizonMoved: kept,
+  AllocationKeyReleased: unchanged,
+  MigrationBrakeEngaged: unchanged,
+  MigrationBrakeReleased: unchanged,
+  PolicySet: unchanged,
+  HorizonMoved: unchanged,
 };
 
 const redactEvent = (event: Event, hide: Hide): Event =>
@@ -127,10 +128,10 @@ function redactState(state: State, hide: Hide): void {
     const server = { ...redactFields(rest, hide), spec: specs.get(spec) ?? redactFields(spec, hide) };
     specs.set(spec, server.spec);
     if (server.object) server.object = withoutEdit(server.object, hide);
-    if (server.ending) server.ending = verdict(server.ending, hide);
+    if (server.ending) server.ending = hideQuotedReport(server.ending, hide);
     if (server.podRefusal) server.podRefusal = hide(server.podRefusal);
-    if (server.pod?.exit) server.pod.exit = report(server.pod.exit, hide);
-    if (server.pod?.failure) server.pod.failure = report(server.pod.failure, hide);
+    if (server.pod?.exit) server.pod.exit = hideMessage(server.pod.exit, hide);
+    if (server.pod?.failure) server.pod.failure = hideMessage(server.pod.failure, hide);
     return server;
   };
   const redactEntity = (entity: Entity): Entity => {
@@ -140,7 +141,10 @@ function redactState(state: State, hide: Hide): void {
   for (const entity of [...state.entities()]) state.put(entity.key, redactEntity(entity));
 }
 
-/** Takes the recording over. The key is never stored, so not even a short value can be found by guessing. */
+/**
+ * Changes the recording's base in place, so only the result may be used afterwards. The key of the pseudonyms is never
+ * stored, so not even a short value can be found by guessing.
+ */
 export function redact(recording: Recording): Recording {
   const hide = pseudonyms(randomBytes(32));
   redactState(recording.base, hide);

@@ -6,13 +6,13 @@ import { isShadow } from "../../../shared/domain/shadow.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { own } from "../../../shared/support/records.ts";
 import type { Recording } from "./recording.ts";
-import type { Casualty, Finding } from "./what-if/hindsight.ts";
 import type { Overrides } from "./what-if/policies.ts";
-import { rerun, type Scope } from "./what-if/what-if.ts";
+import type { AgonesEnding, Assessment } from "./what-if/shadow-evidence.ts";
+import { type ReplayScope, runReplays } from "./what-if/what-if.ts";
 
 const timeOf = (timeMs: number | undefined) => (timeMs === undefined ? undefined : new Date(timeMs).toISOString());
 
-function entryOf({ server, timeMs, inferred }: Casualty, { outcome, why, trial }: Finding) {
+function matchEntry({ server, timeMs, inferred }: AgonesEnding, { outcome, why, suspicion }: Assessment) {
   return {
     gameServer: server.name,
     namespace: server.namespace,
@@ -26,45 +26,46 @@ function entryOf({ server, timeMs, inferred }: Casualty, { outcome, why, trial }
     cause: inferred ? "inferred" : "event",
     outcome,
     why,
-    evidence: trial && {
-      lostTime: timeOf(trial.sinceMs),
-      deadline: timeOf(trial.evidence.deadlineMs),
-      backTime: timeOf(trial.backMs),
-      verdictTime: timeOf(trial.verdict?.timeMs),
-      seen: trial.evidence.seen,
-      reads: trial.reads,
+    evidence: suspicion && {
+      lostTime: timeOf(suspicion.sinceMs),
+      deadline: timeOf(suspicion.evidence.deadlineMs),
+      backTime: timeOf(suspicion.backMs),
+      verdictTime: timeOf(suspicion.verdict?.timeMs),
+      seen: suspicion.evidence.seen,
+      reads: suspicion.reads,
     },
   };
 }
 
 export type Report = Awaited<ReturnType<typeof reportOn>>;
 
-export async function reportOn(recording: Recording, overrides: Overrides, scope: Scope = {}) {
+export async function reportOn(recording: Recording, overrides: Overrides, scope: ReplayScope = {}) {
   const { base: state } = recording;
   const startMs = state.position > 0 ? state.timeMs : undefined;
-  const { hypotheses, position, endMs } = await rerun(recording, [overrides], scope.until);
-  const [hypothesis] = hypotheses;
-  if (!isShadow(state) || !hypothesis?.hindsight) {
+  const { replays, position, endMs } = await runReplays(recording, [overrides], scope.until);
+  const [replay] = replays;
+  if (!isShadow(state) || !replay?.shadowEvidence) {
     throw new UserError("this is not a shadow's record of Agones; `replay --set` tries a policy on any log");
   }
-  const { hindsight } = hypothesis;
+  const { shadowEvidence } = replay;
   const inScope = ({ namespace }: { namespace: string }) => !scope.namespace || namespace === scope.namespace;
-  const casualties = [...hindsight.casualties.values()].filter(({ server }) => inScope(server));
-  const migrated = casualties.filter(({ reason }) => reason === "NodeMigration");
-  const matches = migrated
+  const endings = [...shadowEvidence.endings.values()].filter(({ server }) => inScope(server));
+  const migrationEndings = endings.filter(({ reason }) => reason === "NodeMigration");
+  const matches = migrationEndings
     .filter(({ server }) => holdsMatch(server))
-    .map((casualty) => entryOf(casualty, hindsight.findingOn(casualty.server.uid)));
-  const count = (outcome: Finding["outcome"]) => matches.filter((match) => match.outcome === outcome).length;
+    .map((ending) => matchEntry(ending, shadowEvidence.assess(ending.server.uid)));
+  const unexplained = endings.filter(({ reason, server }) => reason === "Unexplained" && holdsMatch(server));
+  const lostInReplay = replay.differences().filter((difference) => inScope(difference) && difference.match === "lost");
+  const count = (outcome: Assessment["outcome"]) => matches.filter((match) => match.outcome === outcome).length;
   return {
     policy: { ...migrationPolicy.of(state), ...overrides } as MigrationPolicy,
     matches,
     kept: count("kept"),
     endedToo: count("endedToo"),
     unknown: count("unknown"),
-    idleServersEnded: migrated.length - matches.length,
-    unexplainedMatches: casualties.filter(({ reason, server }) => reason === "Unexplained" && holdsMatch(server))
-      .length,
-    otherMatchesLost: hypothesis.differences().filter((one) => inScope(one) && one.match === "lost").length,
+    idleServersEnded: migrationEndings.length - matches.length,
+    unexplainedMatches: unexplained.length,
+    otherMatchesLost: lostInReplay.length,
     startTime: timeOf(startMs),
     endTime: new Date(endMs).toISOString(),
     position,

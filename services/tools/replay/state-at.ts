@@ -4,7 +4,7 @@ import { UserError } from "../../../shared/support/errors.ts";
 import type { Until } from "./moment.ts";
 import { describeRange, type Recording } from "./recording.ts";
 
-/** Call it before anything is folded into the base. */
+/** Throws if the recording does not reach that point. Call it before anything is folded into the base. */
 export function checkCovers(recording: Recording, { position, timeMs }: Until): void {
   const { base } = recording;
   const outside = (what: string) =>
@@ -17,7 +17,7 @@ export function checkCovers(recording: Recording, { position, timeMs }: Until): 
   }
 }
 
-/** Folds the recording afresh. */
+/** Folds the recording up to `until`, and closes it. */
 export async function stateAt(recording: Recording, until: Until = {}): Promise<State> {
   const { position = recording.position, timeMs = Number.POSITIVE_INFINITY } = until;
   const state = recording.base;

@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
-import { answer } from "../../../../shared/console/answer.ts";
 import { ANSWERS } from "../../../../shared/console/contract.ts";
+import { runQuery } from "../../../../shared/console/query.ts";
 import { allocationKey } from "../../../../shared/domain/keys.ts";
 import { State } from "../../../../shared/domain/state.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import { Incident } from "../../../../test/scenarios/incident.ts";
 import { ADDRESS, MIGRATED, Shadowed } from "../../../../test/support/shadow.ts";
 import { fleetSpec, readyServer, START_MS, World } from "../../../../test/support/world.ts";
-import { weigh } from "./bounds.ts";
-import { Chronicler } from "./chronicler.ts";
+import { HistoryBuilder } from "./history-builder.ts";
+import { estimateBytes } from "./memory-limit.ts";
 import { chronicleOf } from "./post-mortem.ts";
 
 const second = (seconds) => START_MS + seconds * 1000;
@@ -21,8 +21,8 @@ function recordingOf({ records, now }, skipped = 0) {
 
 /** Through JSON, as a file carries it, and with each answer checked against its schema. */
 async function consoleOf(...args) {
-  const chronicle = JSON.parse(JSON.stringify(await chronicleOf(...args)));
-  return (topic, question = {}) => ANSWERS[topic].parse(answer(chronicle, topic, question));
+  const history = JSON.parse(JSON.stringify(await chronicleOf(...args)));
+  return (topic, question = {}) => ANSWERS[topic].parse(runQuery(history, topic, question));
 }
 
 /** Node 1 has a blip from 10 s to 18 s. Node 3 changes its address at 30 s, which ends a match at 90 s. */
@@ -247,19 +247,19 @@ test("a file can end early and hold one namespace", async () => {
   await expect(chronicleOf(recordingOf(matches()), { position: 99 })).rejects.toThrow("outside the recording");
 });
 
-test("a long history keeps within its bounds, and says that its start is gone", () => {
+test("a long history keeps within its memory limit, and says that its start is gone", () => {
   const world = new World().given(readyServer("steady"));
   for (let number = 0; number < 1_000; number++) {
     world.now += 1000;
     world.given(readyServer(`s${number}`), { type: "GameServerDeleted", entity: `gs/default/s${number}` });
   }
-  const mostBytes = 100_000;
-  const chronicler = new Chronicler(new State("world"), { mostBytes });
-  for (const record of world.records) chronicler.add(record);
-  const { chronicle } = chronicler;
-  expect(weigh(chronicle)).toBeLessThan(mostBytes * 1.2);
-  expect(answer(chronicle, "frame", {})).toMatchObject({ cut: true, older: true });
-  expect(answer(chronicle, "frame", { span: 10 }).cut).toBe(false);
-  expect(answer(chronicle, "overview", { at: chronicle.startMs }).totals.ready).toBe(1);
-  expect(answer(chronicle, "search", { q: "s999" }).servers.total).toBe(1);
+  const maxBytes = 100_000;
+  const builder = new HistoryBuilder(new State("world"), { maxBytes });
+  for (const record of world.records) builder.add(record);
+  const { history } = builder;
+  expect(estimateBytes(history)).toBeLessThan(maxBytes * 1.2);
+  expect(runQuery(history, "frame", {})).toMatchObject({ cut: true, older: true });
+  expect(runQuery(history, "frame", { span: 10 }).cut).toBe(false);
+  expect(runQuery(history, "overview", { at: history.startMs }).totals.ready).toBe(1);
+  expect(runQuery(history, "search", { q: "s999" }).servers.total).toBe(1);
 });

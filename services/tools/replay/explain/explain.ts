@@ -1,19 +1,65 @@
+// `matchyard explain`: what happened to one server, node, set, fleet or autoscaler, and why.
 import { describeTime } from "../../../../shared/domain/describe-evidence.ts";
 import type { GameServer } from "../../../../shared/domain/entities.ts";
-import { kindOf, nameOf, namespaceOf } from "../../../../shared/domain/keys.ts";
+import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
+import { type EntityKey, kindOf, nameOf, namespaceOf } from "../../../../shared/domain/keys.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { quote } from "../../../../shared/support/quote.ts";
+import { closest } from "../../../../shared/support/suggest.ts";
 import { escapeControls } from "../../../../shared/support/terminal.ts";
-import { moveOf } from "../aftermath.ts";
+import { moveOf } from "../incidents.ts";
 import type { Recording } from "../recording.ts";
-import { answerFor } from "./answer.ts";
-import type { Explanation, Question } from "./explanation.ts";
-import { Lookalikes } from "./lookalikes.ts";
-import { Story, serverIn } from "./story.ts";
-import { Timeline } from "./timeline.ts";
+import type { ExplainRequest, Explanation, TimelineLine } from "./explanation.ts";
+import { changedServer, SubjectTracker } from "./subject-tracker.ts";
+import { summarize } from "./summary.ts";
+import { TimelineBuilder } from "./timeline.ts";
 
-function notFound({ subject, untilMs }: Question, snapshot: Explanation["snapshot"], hint: string): UserError {
+const MAX_SUGGESTIONS = 3;
+
+/** Keeps, of all the keys that it is shown, the few that a mistyped subject may have meant. */
+class NameSuggestions {
+  readonly #subject: EntityKey;
+  /** Keys with the subject's name, but of another kind or in another namespace. */
+  readonly #sameName = new Set<EntityKey>();
+  readonly #containingName = new Set<EntityKey>();
+  #closestSpelling: EntityKey | undefined;
+
+  constructor(subject: EntityKey) {
+    this.#subject = subject;
+  }
+
+  consider(key: EntityKey): void {
+    const wanted = nameOf(this.#subject);
+    const name = nameOf(key);
+    if (!["gs", "gss", "fleet", "node"].includes(kindOf(key))) return;
+    if (name === wanted && this.#sameName.size < MAX_SUGGESTIONS) this.#sameName.add(key);
+    if (kindOf(key) !== kindOf(this.#subject)) return;
+    if (name.includes(wanted) && this.#containingName.size < MAX_SUGGESTIONS) this.#containingName.add(key);
+    if (closest(wanted, [nameOf(this.#closestSpelling ?? key), name]) === name) this.#closestSpelling = key;
+  }
+
+  /** A question to add to an error message, or an empty string. */
+  hint(): string {
+    const keys = this.#best();
+    if (keys.length === 0) return "";
+    return `; did you mean ${keys.map((key) => this.#asArguments(key)).join(" or ")}?`;
+  }
+
+  #best(): EntityKey[] {
+    if (this.#sameName.size > 0) return [...this.#sameName];
+    if (this.#closestSpelling) return [this.#closestSpelling];
+    return [...this.#containingName];
+  }
+
+  #asArguments(key: EntityKey): string {
+    const namespace = namespaceOf(key);
+    const needsFlag = namespace !== "" && namespace !== namespaceOf(this.#subject);
+    return `${kindOf(key)}/${nameOf(key)}${needsFlag ? ` -n ${namespace}` : ""}`;
+  }
+}
+
+function notFound({ subject, untilMs }: ExplainRequest, snapshot: Explanation["snapshot"], hint: string): UserError {
   const namespace = namespaceOf(subject) && ` in namespace ${quote(namespaceOf(subject))}`;
   const from = snapshot ? ` from ${describeTime(snapshot.timeMs)}` : "";
   const until = untilMs === undefined ? "" : ` until ${describeTime(untilMs)}`;
@@ -22,19 +68,31 @@ function notFound({ subject, untilMs }: Question, snapshot: Explanation["snapsho
   );
 }
 
+/** What a line says about the circumstances of a change. Each field is left out where it does not apply. */
+function circumstancesOf(change: Change, isBraked: boolean): Pick<TimelineLine, "movedFrom" | "match" | "braked"> {
+  const before = changedServer(change) && (change.before as GameServer | undefined);
+  return {
+    ...moveOf(change.event, before),
+    ...(before?.state === "Allocated" && { match: true }),
+    ...(isBraked && "evidence" in change.event && { braked: true }),
+  };
+}
+
 /** Reads the recording once, and keeps only the state and the subject's lines. */
-export async function explain(recording: Recording, question: Question): Promise<Explanation> {
-  const { subject, all, sinceMs = -Infinity, untilMs = Infinity } = question;
+export async function explain(recording: Recording, request: ExplainRequest): Promise<Explanation> {
+  const { subject, all, sinceMs = -Infinity, untilMs = Infinity } = request;
   const state = recording.base;
   const snapshot = state.position > 0 ? { position: state.position, timeMs: state.timeMs } : undefined;
   if (sinceMs > untilMs) throw new UserError("--since is later than --until");
   if (snapshot && untilMs < snapshot.timeMs) {
     throw new UserError(`the history begins at ${describeTime(snapshot.timeMs)}, later than --until`);
   }
-  const story = new Story(subject, state);
-  const timeline = new Timeline(question);
-  const lookalikes = new Lookalikes(subject);
-  if (!story.entity) for (const { key } of state.entities()) lookalikes.see(key);
+  const tracker = new SubjectTracker(subject, state);
+  const timeline = new TimelineBuilder(request);
+  const suggestions = new NameSuggestions(subject);
+  if (!tracker.entity) {
+    for (const { key } of state.entities()) suggestions.consider(key);
+  }
   let omitted = 0;
   let stopped = false;
   for await (const record of recording.records) {
@@ -43,32 +101,23 @@ export async function explain(recording: Recording, question: Question): Promise
     const { position, timeMs, commits } = foldRecord(state, record);
     for (const { commit, changes } of commits) {
       for (const change of changes) {
-        const { event, before } = change;
-        if (!story.entity && !before) lookalikes.see(event.entity);
-        const bearing = story.follow(change, timeMs);
-        if (!bearing || timeMs < sinceMs) continue;
-        if (bearing === "routine" && !all) {
+        if (!tracker.entity && !change.before) suggestions.consider(change.event.entity);
+        const relevance = tracker.observe(change, timeMs);
+        if (relevance === "unrelated" || timeMs < sinceMs) continue;
+        if (relevance === "routine" && !all) {
           omitted += 1;
           continue;
         }
-        const match = serverIn(change) && (before as GameServer | undefined)?.state === "Allocated";
-        const braked = story.braked && "evidence" in event;
-        const context = {
-          position,
-          timeMs,
-          by: commit.by,
-          life: story.lives,
-          ...moveOf(event, before as GameServer | undefined),
-        };
-        timeline.add(event, { ...context, ...(match && { match }), ...(braked && { braked }) });
+        const circumstances = circumstancesOf(change, tracker.braked);
+        timeline.add(change.event, { position, timeMs, by: commit.by, life: tracker.nameUses, ...circumstances });
       }
     }
   }
   if (!stopped && state.position < recording.position) {
     throw new UserError(`the log broke off at position ${state.position} of ${recording.position}`);
   }
-  if (!story.entity) throw notFound(question, snapshot, lookalikes.hint());
-  const answer = answerFor(story, state).map(escapeControls);
+  if (!tracker.entity) throw notFound(request, snapshot, suggestions.hint());
+  const answer = summarize(tracker, state).map(escapeControls);
   const asOf = { position: state.position, timeMs: state.timeMs };
   return { subject, answer, asOf, ...(snapshot && { snapshot }), timeline: timeline.lines, omitted };
 }

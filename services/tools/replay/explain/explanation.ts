@@ -1,11 +1,11 @@
 import type { EventType, Evidence } from "../../../../shared/domain/events.ts";
 import type { LogPoint } from "../../../../shared/domain/evolve/moment.ts";
 import type { EntityKey } from "../../../../shared/domain/keys.ts";
-import type { MovedFrom } from "../aftermath.ts";
+import type { MovedFrom } from "../incidents.ts";
 
-export interface Question {
+export interface ExplainRequest {
   subject: EntityKey;
-  /** Leave nothing out and collapse nothing. */
+  /** Show routine events too, and give each event a line of its own. */
   all?: boolean;
   /** Narrows the timeline. The answer still draws on what came before. */
   sinceMs?: number;
@@ -13,18 +13,19 @@ export interface Question {
   untilMs?: number;
 }
 
-/** An event, or a run of like events. Its own time and position are those of the first. */
-export interface Line extends LogPoint {
+/** An event, or a run of similar events. Its own time and position are those of the first. */
+export interface TimelineLine extends LogPoint {
   type: EventType;
   /** The service that decided or saw it. */
   by: string;
   /** The first few of the entities that it is about. */
   entities: EntityKey[];
-  /** Of a run on one entity, the last event; of a run over many servers, the first. */
+  /** It describes the last event of a run on one entity, and the first event of a run over many servers. */
   text: string;
+  /** How many events the line stands for, and where the last of them is. */
   count: number;
   last: LogPoint;
-  /** Counts the uses of the subject's name, from 1. */
+  /** Which use of the subject's name this belongs to, counted from 1. */
   life: number;
   /** The server was Allocated when this happened to it. */
   match?: true;
@@ -35,6 +36,7 @@ export interface Line extends LogPoint {
   braked?: true;
 }
 
+/** This is what `explain -o json` prints. */
 export interface Explanation {
   subject: EntityKey;
   /** Sentences, the most important first. */
@@ -42,7 +44,7 @@ export interface Explanation {
   asOf: LogPoint;
   /** Where the history begins, if that is not the log's beginning. */
   snapshot?: LogPoint;
-  timeline: Line[];
-  /** Routine events that `all` would show. */
+  timeline: TimelineLine[];
+  /** The number of routine events that `all` would show. */
   omitted: number;
 }

@@ -1,13 +1,15 @@
+// Prints an explanation for a terminal.
 import { countOf, describeEvidence, describeTime } from "../../../../shared/domain/describe-evidence.ts";
 import { kindOf, nameOf } from "../../../../shared/domain/keys.ts";
 import { escapeControls } from "../../../../shared/support/terminal.ts";
-import type { MovedFrom } from "../aftermath.ts";
-import type { Explanation, Line } from "./explanation.ts";
+import type { MovedFrom } from "../incidents.ts";
+import type { Explanation, TimelineLine } from "./explanation.ts";
 
 const dayOf = (timeMs: number): string => describeTime(timeMs).slice(0, 10);
 const clockOf = (timeMs: number): string => describeTime(timeMs).slice(11, 19);
 
-function whatOf({ entities, count, text, last, match, timeMs }: Line, subject: string): string {
+/** The WHAT column. A line about servers other than the subject names them. */
+function describeLine({ entities, count, text, last, match, timeMs }: TimelineLine, subject: string): string {
   const [first = subject] = entities;
   if (kindOf(first) === "gs" && first !== subject && (count === 1 || entities.length > 1)) {
     const more = count > entities.length ? ` and ${count - entities.length} more` : "";
@@ -20,7 +22,7 @@ function whatOf({ entities, count, text, last, match, timeMs }: Line, subject: s
 }
 
 /** What a suspicion or verdict rested on, a line for each part. */
-function evidenceLines({ evidence, movedFrom, braked }: Line): string[] {
+function evidenceLines({ evidence, movedFrom, braked }: TimelineLine): string[] {
   if (!evidence) return [];
   if (!movedFrom) return [...describeEvidence(evidence), ...(braked ? ["brake:      on"] : [])];
   // Addresses, deadlines and the brake play no part in such a verdict, and would seem to speak against it.
@@ -40,23 +42,23 @@ export function explanationLines({ subject, answer, asOf, snapshot, timeline, om
     const where = `position ${snapshot.position}, ${describeTime(snapshot.timeMs)}`;
     lines.push(`The history begins at a snapshot (${where}); what came before is not shown.`, "");
   }
-  const head = ["TIME", "POS", "BY", "EVENT"];
-  const cells = (line: Line) => [clockOf(line.timeMs), String(line.position), line.by, line.type];
-  const widths = head.map((title, column) =>
+  const headings = ["TIME", "POS", "BY", "EVENT"];
+  const cells = (line: TimelineLine) => [clockOf(line.timeMs), String(line.position), line.by, line.type];
+  const widths = headings.map((title, column) =>
     timeline.reduce((width, line) => Math.max(width, cells(line)[column]?.length ?? 0), title.length),
   );
   const row = (parts: string[], what: string) =>
     [...parts.map((part, column) => part.padEnd(widths[column] ?? 0)), what].join("  ");
-  lines.push(timeline.length > 0 ? row(head, "WHAT") : "Nothing to show in this stretch of the history.");
-  let previous: Line | undefined;
+  lines.push(timeline.length > 0 ? row(headings, "WHAT") : "Nothing to show in this stretch of the history.");
+  let previous: TimelineLine | undefined;
   for (const line of timeline) {
     if (!previous || dayOf(previous.timeMs) !== dayOf(line.timeMs)) lines.push(`-- ${dayOf(line.timeMs)} (UTC) --`);
     if (previous && line.life > Math.max(previous.life, 1)) lines.push("-- the name is used again --");
-    lines.push(row(cells(line), whatOf(line, subject)));
+    lines.push(row(cells(line), describeLine(line, subject)));
     for (const detail of evidenceLines(line)) lines.push(`          | ${detail}`);
     previous = line;
   }
-  const hidden = omitted > 0 ? ` ${countOf(omitted, "routine event")} left out; --all shows everything.` : "";
-  lines.push("", `As of position ${asOf.position}, ${describeTime(asOf.timeMs)}.${hidden}`);
+  const omittedNote = omitted > 0 ? ` ${countOf(omitted, "routine event")} left out; --all shows everything.` : "";
+  lines.push("", `As of position ${asOf.position}, ${describeTime(asOf.timeMs)}.${omittedNote}`);
   return lines.map(escapeControls);
 }

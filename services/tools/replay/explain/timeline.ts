@@ -1,85 +1,103 @@
 import { describeEvent } from "../../../../shared/domain/describe-event.ts";
 import type { Event, EventType } from "../../../../shared/domain/events.ts";
 import { type EntityKey, kindOf } from "../../../../shared/domain/keys.ts";
-import type { Line, Question } from "./explanation.ts";
+import type { ExplainRequest, TimelineLine } from "./explanation.ts";
 
-const REPEATING: readonly EventType[] = [
+/** Events of these types come again and again on one entity. */
+const REPEATING_EVENTS: readonly EventType[] = [
   "NodeRead",
   "CounterChanged",
   "ListChanged",
   "PlayersChanged",
   "MetadataChanged",
 ];
-const NAMES_KEPT = 3;
-/** The same thing on several servers is one happening only if it comes this close together. */
-const TOGETHER_MS = 60_000;
+const NAMES_PER_LINE = 3;
+/** The same event on several servers shares a line only within this time of the first. */
+const GROUP_WITHIN_MS = 60_000;
 
-type Context = Pick<Line, "position" | "timeMs" | "by" | "life" | "match" | "braked" | "movedFrom">;
+type LineContext = Pick<TimelineLine, "position" | "timeMs" | "by" | "life" | "match" | "braked" | "movedFrom">;
 
-/** Events that agree in this can share a line. */
-function likeness(event: Event, { by, match, braked, movedFrom }: Context): string {
-  const cause = "evidence" in event ? [event.evidence.nodeName, event.evidence.advertised, event.evidence.seen] : [];
-  const detail = "name" in event ? event.name : event.type === "MetadataChanged" && describeEvent(event);
-  const reason = "reason" in event ? event.reason : undefined;
+/** Events with the same key can share a line. */
+function groupingKey(event: Event, { by, match, braked, movedFrom }: LineContext): string {
+  const key: Record<string, unknown> = { type: event.type, by, match, braked, movedFrom };
+  if ("evidence" in event) key.evidence = [event.evidence.nodeName, event.evidence.advertised, event.evidence.seen];
+  if ("name" in event) key.name = event.name;
+  if (event.type === "MetadataChanged") key.changed = describeEvent(event);
+  if ("reason" in event) key.reason = event.reason;
   // A migration's message counts seconds, which differ a little from server to server.
-  const message = "message" in event && !("evidence" in event) && reason !== "NodeMigration" && event.message;
-  const variant = "via" in event ? event.via : "exitCode" in event && [event.exitCode, event.signal];
-  return JSON.stringify([event.type, by, match, braked, movedFrom, cause, detail, reason, message, variant]);
+  const isMigration = "evidence" in event || key.reason === "NodeMigration";
+  if ("message" in event && !isMigration) key.message = event.message;
+  if ("via" in event) key.via = event.via;
+  if ("exitCode" in event) key.exit = [event.exitCode, event.signal];
+  return JSON.stringify(key);
 }
 
-/** Collapses runs as they come, so that memory follows the lines and not the events. */
-export class Timeline {
-  readonly lines: Line[] = [];
-  readonly #question: Question;
-  readonly #repeats = new Map<string, Line>();
-  readonly #crowds = new Map<string, { line: Line; servers: Set<EntityKey> }>();
+function lineOf(event: Event, context: LineContext): TimelineLine {
+  // The message of such an ending would repeat the verdict on the line above.
+  const followsVerdict = event.type === "MarkedUnhealthy" && event.reason === "NodeMigration" && !event.inferred;
+  const text = followsVerdict ? "Marked Unhealthy (NodeMigration)" : describeEvent(event);
+  const last = { position: context.position, timeMs: context.timeMs };
+  const line: TimelineLine = { ...context, type: event.type, entities: [event.entity], text, count: 1, last };
+  if ("evidence" in event) line.evidence = event.evidence;
+  return line;
+}
 
-  constructor(question: Question) {
-    this.#question = question;
+/** Collapses similar events into one line as they come, so that memory grows with the lines and not with the events. */
+export class TimelineBuilder {
+  readonly lines: TimelineLine[] = [];
+  readonly #request: ExplainRequest;
+  /** The lines that a repeating event on the same entity can still join. */
+  readonly #repeats = new Map<string, TimelineLine>();
+  /** The lines that the same event on another server can still join. */
+  readonly #serverGroups = new Map<string, { line: TimelineLine; servers: Set<EntityKey> }>();
+
+  constructor(request: ExplainRequest) {
+    this.#request = request;
   }
 
-  add(event: Event, context: Context): void {
+  add(event: Event, context: LineContext): void {
     const { entity } = event;
-    const last = { position: context.position, timeMs: context.timeMs };
-    const line: Line = { ...context, type: event.type, entities: [entity], text: describeEvent(event), count: 1, last };
-    // Its message repeats the verdict on the line above.
-    if (event.type === "MarkedUnhealthy" && event.reason === "NodeMigration" && !event.inferred)
-      line.text = "Marked Unhealthy (NodeMigration)";
-    if ("evidence" in event) line.evidence = event.evidence;
-    if (this.#question.all) this.lines.push(line);
-    else if (REPEATING.includes(event.type)) this.#repeat(entity + likeness(event, context), line);
-    else if (kindOf(entity) === "gs" && entity !== this.#question.subject)
-      this.#crowd(likeness(event, context), entity, line);
-    else {
-      this.#crowds.clear();
-      this.#begin(line);
+    const line = lineOf(event, context);
+    if (this.#request.all) {
+      this.lines.push(line);
+    } else if (REPEATING_EVENTS.includes(event.type)) {
+      this.#addRepeat(entity + groupingKey(event, context), line);
+    } else if (kindOf(entity) === "gs" && entity !== this.#request.subject) {
+      this.#addToServerGroup(groupingKey(event, context), entity, line);
+    } else {
+      this.#serverGroups.clear();
+      this.#startLine(line);
     }
   }
 
-  #begin(line: Line): void {
+  #startLine(line: TimelineLine): void {
     this.#repeats.clear();
     this.lines.push(line);
   }
 
-  #repeat(key: string, line: Line): void {
-    const run = this.#repeats.get(key);
-    if (run) Object.assign(run, { count: run.count + 1, last: line.last, text: line.text });
-    else {
+  #addRepeat(key: string, line: TimelineLine): void {
+    const earlier = this.#repeats.get(key);
+    if (!earlier) {
       this.#repeats.set(key, line);
       this.lines.push(line);
-    }
-  }
-
-  #crowd(key: string, server: EntityKey, line: Line): void {
-    const run = this.#crowds.get(key);
-    // A server that comes round again, as in a flap, is news.
-    if (!run || run.servers.has(server) || line.timeMs - run.line.timeMs > TOGETHER_MS) {
-      this.#crowds.set(key, { line, servers: new Set([server]) });
-      this.#begin(line);
       return;
     }
-    run.servers.add(server);
-    Object.assign(run.line, { count: run.servers.size, last: line.last });
-    if (run.line.entities.length < NAMES_KEPT) run.line.entities.push(server);
+    earlier.count += 1;
+    earlier.last = line.last;
+    earlier.text = line.text;
+  }
+
+  #addToServerGroup(key: string, server: EntityKey, line: TimelineLine): void {
+    const group = this.#serverGroups.get(key);
+    // A server that has the same event again, as when its address flaps, starts a new line.
+    if (!group || group.servers.has(server) || line.timeMs - group.line.timeMs > GROUP_WITHIN_MS) {
+      this.#serverGroups.set(key, { line, servers: new Set([server]) });
+      this.#startLine(line);
+      return;
+    }
+    group.servers.add(server);
+    group.line.count = group.servers.size;
+    group.line.last = line.last;
+    if (group.line.entities.length < NAMES_PER_LINE) group.line.entities.push(server);
   }
 }

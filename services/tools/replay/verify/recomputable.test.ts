@@ -29,7 +29,7 @@ import { recordNode, recordNodeRead } from "../../../shadow/rules/nodes.ts";
 import { recordMissedEnding } from "../../../shadow/rules/servers.ts";
 import { beginRecovered } from "../../recovery/successor.ts";
 import { redact } from "../redact.ts";
-import { neverCommit, plainFacts, recomputable } from "./recomputable.ts";
+import { readOnlyRules, recomputable, uncheckableRules } from "./recomputable.ts";
 import { verifyRecording } from "./verify.ts";
 
 const ROOT = fileURLToPath(new URL("../../../..", import.meta.url));
@@ -48,7 +48,7 @@ test("every rule in the tree is recomputed, or is declared a plain fact with a r
     .filter((file) => /(?<!\.test)\.ts$/.test(file))
     .map((file) => ({ file, text: readFileSync(file, "utf8").replace(/^\s*\/\/.*\n/gm, "") }));
   const namesIn = (text) => Array.from(text.matchAll(/\bname: "([^"]+)",\s+version: /g), ([, name]) => name);
-  const declared = [...recomputable.keys(), ...plainFacts.keys(), ...neverCommit];
+  const declared = [...recomputable.keys(), ...uncheckableRules.keys(), ...readOnlyRules];
   expect(sources.flatMap(({ text }) => namesIn(text)).sort()).toEqual(declared.sort());
 
   const rulesIn = (text) => text.match(/^export const \w+: (Rule<|Controller\b)/gm) ?? [];
@@ -192,16 +192,16 @@ function shadowing() {
   return world;
 }
 
-const STORIES = [requests, play, observations, adoptions, shadowing];
+const SCENARIOS = [requests, play, observations, adoptions, shadowing];
 
 test.each([
   ["as they were logged", (recording) => recording],
   ["redacted", redact],
 ])("the commits of every rule whose input is rebuilt verify, %s", async (_how, prepare) => {
   const verified = new Set();
-  for (const story of STORIES) {
-    const report = await verifyRecording(prepare(recordingOf(story())));
-    expect(report.differences, story.name).toEqual([]);
+  for (const scenario of SCENARIOS) {
+    const report = await verifyRecording(prepare(recordingOf(scenario())));
+    expect(report.differences, scenario.name).toEqual([]);
     expect(report.skipped.filter(({ rule }) => rule !== "given")).toEqual([]);
     for (const rule of Object.keys(report.verified)) verified.add(rule);
   }
@@ -209,15 +209,15 @@ test.each([
   expect(untried.map(([name]) => name)).toEqual([]);
 });
 
-/** The differences of a story that ends with the record at `index`, whose commit is altered. */
+/** The differences of a scenario that ends with the record at `index`, whose commit is altered. */
 async function differencesAfter(world, index, alter) {
   const records = structuredClone(world.records.slice(0, index + 1));
   alter(records[index].commits[0]);
   return (await verifyRecording(recordingOf({ records, now: world.now }))).differences;
 }
 
-test.each(STORIES)("an event slipped into any commit is caught: %o", async (story) => {
-  const world = story();
+test.each(SCENARIOS)("an event slipped into any commit is caught: %o", async (scenario) => {
+  const world = scenario();
   for (const [index, { commits }] of world.records.entries()) {
     if (commits[0].rule === "given") continue;
     const slipIn = ({ events }) => events.push({ type: "HorizonMoved", entity: "log/horizon", position: 1 });
@@ -240,8 +240,8 @@ test.each([
   [observations, "NodeAddressChanged", { addresses: node("1", "203.0.113.1").addresses }],
   [observations, "PodScheduled", { podUid: "another" }],
   [observations, "ObjectDeleted", { uid: "another" }],
-])("%o: %s altered by %j is caught", async (story, type, change) => {
-  const world = story();
+])("%o: %s altered by %j is caught", async (scenario, type, change) => {
+  const world = scenario();
   const eventIn = ({ rule, events }) => rule !== "given" && events.find((event) => event.type === type);
   const index = world.records.findIndex(({ commits }) => eventIn(commits[0]));
   const differences = await differencesAfter(world, index, (commit) => Object.assign(eventIn(commit), change));

@@ -1,4 +1,4 @@
-// Every rule in the tree stands here, with the way to check its commits. A test holds that.
+// Lists every rule, with the way to check its commits. A test fails if a rule is missing.
 import { z } from "zod";
 import { applyManifests, deleteResource, scaleResource } from "../../../../shared/domain/apply.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
@@ -30,21 +30,38 @@ import { recordGone } from "../../../shadow/rules/gone.ts";
 import { recordNode, recordNodeRead } from "../../../shadow/rules/nodes.ts";
 import { recordMissedEnding } from "../../../shadow/rules/servers.ts";
 import { beginRecovered } from "../../recovery/successor.ts";
-import { manifests } from "./inputs/manifests.ts";
-import { nodeRead, nodeSeen, podSeen } from "./inputs/observations.ts";
-import { type Rebuild, requireEvent, serverReference, subjectOf } from "./inputs/rebuild.ts";
-import { foundServer, readoptedSet, recovery, takeoverEnd } from "./inputs/recovery.ts";
-import { goneObject, lateCause, missedEnding, nodeSighting, recordingPolicy } from "./inputs/shadow.ts";
+import {
+  foundServer,
+  goneObject,
+  lateCause,
+  manifests,
+  missedEnding,
+  nodeObservation,
+  nodeRead,
+  nodeSighting,
+  podObservation,
+  type RebuildInput,
+  readoptedSet,
+  recoverySettings,
+  requireEvent,
+  serverReference,
+  shadowPolicy,
+  subjectOf,
+  takeoverEnd,
+} from "./rebuild-input.ts";
 
-export interface Recomputable {
+export interface RecomputableRule {
   rule: Rule<never, unknown>;
-  /** For a commit that does not hold its input. */
-  rebuild?: Rebuild<unknown>;
+  /** It is used for a commit that does not hold its input. */
+  rebuild?: RebuildInput<unknown>;
   /** Its commit begins a log, where nobody can come before it, and so is stored without `expect`. */
   expectsNothing?: true;
 }
 
-const rebuilt = <Input>(rule: Rule<Input, unknown>, rebuild: Rebuild<NoInfer<Input>>): Recomputable => ({
+const withRebuiltInput = <Input>(
+  rule: Rule<Input, unknown>,
+  rebuild: RebuildInput<NoInfer<Input>>,
+): RecomputableRule => ({
   rule,
   rebuild,
 });
@@ -56,7 +73,7 @@ const anyPolicy: Rule<{ entity: string; settings: Record<string, unknown> }> = {
     definePolicy(nameOf(entity), z.looseObject({})).rule.decide(state, settings, context),
 };
 
-const LOG_THEIR_INPUT: Rule<never, unknown>[] = [
+const RULES_THAT_LOG_INPUT: Rule<never, unknown>[] = [
   ...[...migrationControllers, lifecycle, removal, fleetController, setController].map(({ rule }) => rule),
   allocate,
   allocateOnce,
@@ -71,50 +88,58 @@ const LOG_THEIR_INPUT: Rule<never, unknown>[] = [
   raiseFormat,
 ];
 
-const RULES: Recomputable[] = [
-  ...LOG_THEIR_INPUT.map((rule) => ({ rule })),
-  rebuilt(applyManifests, manifests),
-  rebuilt(anyPolicy, (commit) => requireEvent(commit, "PolicySet")),
-  rebuilt(recordRemoteReply, (commit) => {
+const RULES: RecomputableRule[] = [
+  ...RULES_THAT_LOG_INPUT.map((rule) => ({ rule })),
+  withRebuiltInput(applyManifests, manifests),
+  withRebuiltInput(anyPolicy, (commit) => requireEvent(commit, "PolicySet")),
+  withRebuiltInput(recordRemoteReply, (commit) => {
     const { entity: key, request, expiresMs, reply } = requireEvent(commit, "AllocationKeyAnsweredRemotely");
     return { use: { key, request, keepMs: expiresMs - commit.now }, reply };
   }),
 
-  rebuilt(observeNode, nodeSeen),
-  rebuilt(observeNodeRead, nodeRead),
-  rebuilt(observeNodeGone, (commit) => ({
+  withRebuiltInput(observeNode, nodeObservation),
+  withRebuiltInput(observeNodeRead, nodeRead),
+  withRebuiltInput(observeNodeGone, (commit) => ({
     name: nameOf(subjectOf(commit)),
     uid: requireEvent(commit, "NodeRemoved").uid,
   })),
-  rebuilt(observePod, (commit, state) => ({ server: serverReference(commit, state), pod: podSeen(commit, state) })),
-  rebuilt(observePodRefused, (commit, state) => ({
+  withRebuiltInput(observePod, (commit, state) => ({
+    server: serverReference(commit, state),
+    pod: podObservation(commit, state),
+  })),
+  withRebuiltInput(observePodRefused, (commit, state) => ({
     server: serverReference(commit, state),
     message: requireEvent(commit, "PodRefused").message,
   })),
-  rebuilt(observePodMissing, serverReference),
-  rebuilt(observeObjectGone, (commit) => ({ key: subjectOf(commit), uid: requireEvent(commit, "ObjectDeleted").uid })),
+  withRebuiltInput(observePodMissing, serverReference),
+  withRebuiltInput(observeObjectGone, (commit) => ({
+    key: subjectOf(commit),
+    uid: requireEvent(commit, "ObjectDeleted").uid,
+  })),
 
-  { ...rebuilt(beginRecovered, recovery), expectsNothing: true },
-  rebuilt(adoptServer, foundServer),
-  rebuilt(resizeSet, readoptedSet),
-  rebuilt(beginTakeover, () => undefined),
-  rebuilt(finishTakeover, takeoverEnd),
+  { ...withRebuiltInput(beginRecovered, recoverySettings), expectsNothing: true },
+  withRebuiltInput(adoptServer, foundServer),
+  withRebuiltInput(resizeSet, readoptedSet),
+  withRebuiltInput(beginTakeover, () => undefined),
+  withRebuiltInput(finishTakeover, takeoverEnd),
 
-  rebuilt(beginRecording, recordingPolicy),
-  rebuilt(recordNode, nodeSighting),
-  rebuilt(recordNodeRead, nodeRead),
-  rebuilt(recordGone, goneObject),
-  rebuilt(recordCause, lateCause),
-  rebuilt(recordMissedEnding, missedEnding),
+  withRebuiltInput(beginRecording, shadowPolicy),
+  withRebuiltInput(recordNode, nodeSighting),
+  withRebuiltInput(recordNodeRead, nodeRead),
+  withRebuiltInput(recordGone, goneObject),
+  withRebuiltInput(recordCause, lateCause),
+  withRebuiltInput(recordMissedEnding, missedEnding),
 ];
 
-export const recomputable: ReadonlyMap<string, Recomputable> = new Map(RULES.map((entry) => [entry.rule.name, entry]));
+export const recomputable: ReadonlyMap<string, RecomputableRule> = new Map(
+  RULES.map((entry) => [entry.rule.name, entry]),
+);
 
 const FROM_KUBERNETES = "it records a Kubernetes object, which the log does not hold";
 const FROM_AGONES = "it records an object of Agones, which the log does not hold";
 
-/** Rules whose input is lost, each with the reason that the report gives. */
-export const plainFacts: ReadonlyMap<string, string> = new Map([
+/** Rules whose input cannot be rebuilt, each with the reason that the report gives. */
+export const uncheckableRules: ReadonlyMap<string, string> = new Map([
   ["import-object", FROM_KUBERNETES],
   ["adopt-object", FROM_KUBERNETES],
   ["readopt-object", FROM_KUBERNETES],
@@ -125,5 +150,5 @@ export const plainFacts: ReadonlyMap<string, string> = new Map([
   ["record-fleet", FROM_AGONES],
 ]);
 
-/** They go through the writer only to be answered from the head of the log. */
-export const neverCommit: ReadonlySet<string> = new Set(["allocate.lookUpKey", "allocate.reachHead"]);
+/** Rules that never give an event. They go through the writer only to be answered from the head of the log. */
+export const readOnlyRules: ReadonlySet<string> = new Set(["allocate.lookUpKey", "allocate.reachHead"]);

@@ -1,3 +1,4 @@
+// Decides logged commits again, and compares the results with the log.
 import type { Event } from "../../../../shared/domain/events.ts";
 import type { State } from "../../../../shared/domain/state.ts";
 import { decide } from "../../../../shared/log/decide.ts";
@@ -6,9 +7,9 @@ import type { Commit, LogRecord } from "../../../../shared/log/record.ts";
 import { messageOf } from "../../../../shared/support/errors.ts";
 import { own, sameValue } from "../../../../shared/support/records.ts";
 import { migrationControllers } from "../../../migration/rules/migration.ts";
-import { neverCommit, plainFacts, type Recomputable, recomputable } from "./recomputable.ts";
+import { type RecomputableRule, readOnlyRules, recomputable, uncheckableRules } from "./recomputable.ts";
 
-export interface Difference {
+export interface DecisionDifference {
   position: number;
   time: string;
   rule: string;
@@ -20,15 +21,15 @@ export interface Difference {
 }
 
 /** An older version of the rule decided, and today's would decide otherwise. */
-export interface RuleChange extends Difference {
+export interface RuleChange extends DecisionDifference {
   version: number;
   currentVersion: number;
 }
 
-export type Finding =
+export type CheckResult =
   | { is: "same"; rebuilt: boolean }
   | { is: "skipped"; why: string }
-  | { is: "different"; difference: Difference }
+  | { is: "different"; difference: DecisionDifference }
   | { is: "changed"; change: RuleChange };
 
 interface Mismatch {
@@ -50,17 +51,18 @@ function firstDifference(recorded: unknown, recomputed: unknown, path: string): 
       if (!sameValue(left, right)) return firstDifference(left, right, `${path}.${key}`);
     }
   }
-  const shown = (value: unknown) => JSON.stringify(value)?.slice(0, 200) ?? "absent";
-  return `${path} is ${shown(recorded)} in the log, and ${shown(recomputed)} when recomputed`;
+  const excerpt = (value: unknown) => JSON.stringify(value)?.slice(0, 200) ?? "absent";
+  return `${path} is ${excerpt(recorded)} in the log, and ${excerpt(recomputed)} when recomputed`;
 }
 
-const summary = (events: readonly Event[]): string =>
+const eventTypes = (events: readonly Event[]): string =>
   [...new Set(events.map(({ type }) => type))].join(", ") || "nothing";
 
+/** Says what first differs, or returns undefined if nothing does. */
 function compare(recorded: Commit, recomputed: Commit | undefined): string | undefined {
   const events = recomputed?.events ?? [];
-  if (summary(recorded.events) !== summary(events)) {
-    return `the log has ${summary(recorded.events)}, and the rule gives ${summary(events)}`;
+  if (eventTypes(recorded.events) !== eventTypes(events)) {
+    return `the log has ${eventTypes(recorded.events)}, and the rule gives ${eventTypes(events)}`;
   }
   const field = (["events", "changes", "expect"] as const).find(
     (name) => !sameValue(recorded[name], recomputed?.[name]),
@@ -68,7 +70,11 @@ function compare(recorded: Commit, recomputed: Commit | undefined): string | und
   return field && firstDifference(recorded[field], recomputed?.[field], field);
 }
 
-function mismatchOf(state: State, commit: Commit, { rule, rebuild, expectsNothing }: Recomputable) {
+function findMismatch(
+  state: State,
+  commit: Commit,
+  { rule, rebuild, expectsNothing }: RecomputableRule,
+): Mismatch | undefined {
   const failure = (message: string): Mismatch => ({ message, recomputed: [] });
   let { input } = commit;
   try {
@@ -85,32 +91,35 @@ function mismatchOf(state: State, commit: Commit, { rule, rebuild, expectsNothin
   }
 }
 
-/** A short value's pseudonym is longer than the value, so it can pass a limit in bytes that the value kept. */
+/** A short value's pseudonym is longer than the value, so it can exceed a limit in bytes that the value met. */
 const isRefusedForSize = ({ recomputed, result }: Mismatch): boolean =>
   recomputed.length === 0 && /\d bytes/.test(JSON.stringify(result) ?? "");
 
-function check(state: State, commit: Commit, { position, timeMs }: LogRecord, isRedacted: boolean): Finding {
+function checkCommit(state: State, commit: Commit, { position, timeMs }: LogRecord, isRedacted: boolean): CheckResult {
   const { rule: name, ruleVersion: version, events: recorded } = commit;
-  const differenceOf = ({ message, recomputed }: Mismatch): Difference => {
+  const differenceOf = ({ message, recomputed }: Mismatch): DecisionDifference => {
     const time = new Date(timeMs).toISOString();
     return { position, time, rule: name, entity: recorded[0]?.entity ?? "", message, recorded, recomputed };
   };
-  const forbidden = (message: string): Finding => ({
+  const violation = (message: string): CheckResult => ({
     is: "different",
     difference: differenceOf({ message, recomputed: [] }),
   });
-  const skipped = (why: string): Finding => ({ is: "skipped", why });
+  const skipped = (why: string): CheckResult => ({ is: "skipped", why });
 
-  const verdict = recorded.find(({ type }) => type.startsWith("Migration"));
-  if (verdict && !MIGRATION_RULES.has(name)) return forbidden(`${verdict.type} was not decided by a migration rule`);
-  if (neverCommit.has(name)) return forbidden(`the log has ${summary(recorded)}, and the rule never gives an event`);
+  const migrationEvent = recorded.find(({ type }) => type.startsWith("Migration"));
+  if (migrationEvent && !MIGRATION_RULES.has(name)) {
+    return violation(`${migrationEvent.type} was not decided by a migration rule`);
+  }
+  if (readOnlyRules.has(name))
+    return violation(`the log has ${eventTypes(recorded)}, and the rule never gives an event`);
   const entry = recomputable.get(name);
-  if (!entry) return skipped(plainFacts.get(name) ?? "this release has no rule of that name");
+  if (!entry) return skipped(uncheckableRules.get(name) ?? "this release has no rule of that name");
   const currentVersion = entry.rule.version;
   if (version > currentVersion) {
     return skipped(`version ${version} of the rule decided, and this release has only ${currentVersion}; upgrade it`);
   }
-  const mismatch = mismatchOf(state, commit, entry);
+  const mismatch = findMismatch(state, commit, entry);
   if (!mismatch) return { is: "same", rebuilt: commit.input === undefined };
   if (isRedacted && isRefusedForSize(mismatch)) {
     return skipped("the archive is redacted, and its pseudonyms pass a size limit that the real values may have kept");
@@ -121,11 +130,11 @@ function check(state: State, commit: Commit, { position, timeMs }: LogRecord, is
 }
 
 /** Decides a record's commits again as their writer did: from `state`, each on top of the one before. */
-export const recompute = (state: State, record: LogRecord, isRedacted: boolean): Finding[] =>
+export const recompute = (state: State, record: LogRecord, isRedacted: boolean): CheckResult[] =>
   state.tentatively(() =>
     record.commits.map((commit, index) => {
-      const finding = check(state, commit, record, isRedacted);
+      const result = checkCommit(state, commit, record, isRedacted);
       if (index < record.commits.length - 1) assumeCommit(state, commit);
-      return finding;
+      return result;
     }),
   );

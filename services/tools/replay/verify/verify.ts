@@ -1,13 +1,14 @@
+// `matchyard verify`: checks that each logged decision is the one that its rule gives, and that none is missing.
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../../shared/log/record.ts";
 import type { Recording } from "../recording.ts";
 import { type Overdue, OverdueWatch } from "./overdue.ts";
-import { type Difference, type Finding, type RuleChange, recompute } from "./recompute.ts";
+import { type CheckResult, type DecisionDifference, type RuleChange, recompute } from "./recompute.ts";
 
 /** A decision lands a little after the state that it read, so the fold trails the reading by this many commits. */
-export const LOOKAHEAD_COMMITS = 20_000;
-/** Of differences, of changed rules and of overdue decisions. The rest are only counted. */
-export const MAX_LISTED = 1_000;
+const LOOKAHEAD_COMMITS = 20_000;
+/** This many differences, changed rules and overdue decisions are listed. The rest are only counted. */
+const MAX_LISTED = 1_000;
 
 export interface Verification {
   /** Nothing differs, and no decision that was due is missing. A late one, or a missing read, is only reported. */
@@ -21,36 +22,39 @@ export interface Verification {
   skippedCount: number;
   skipped: { rule: string; why: string; count: number }[];
   differenceCount: number;
-  differences: Difference[];
+  differences: DecisionDifference[];
   changedCount: number;
-  /** They are no failure. */
+  /** These do not make the verification fail. */
   changed: RuleChange[];
   overdueCount: number;
   overdue: Overdue[];
 }
 
-function note(report: Verification, rule: string, finding: Finding): void {
-  report[finding.is === "skipped" ? "skippedCount" : "checkedCount"] += 1;
-  switch (finding.is) {
+function addResult(report: Verification, rule: string, result: CheckResult): void {
+  if (result.is === "skipped") report.skippedCount += 1;
+  else report.checkedCount += 1;
+  switch (result.is) {
     case "same":
       report.verified[rule] = (report.verified[rule] ?? 0) + 1;
-      if (finding.rebuilt) report.rebuiltCount += 1;
+      if (result.rebuilt) report.rebuiltCount += 1;
       break;
     case "skipped": {
-      const earlier = report.skipped.find((entry) => entry.rule === rule && entry.why === finding.why);
+      const earlier = report.skipped.find((entry) => entry.rule === rule && entry.why === result.why);
       if (earlier) earlier.count += 1;
-      else report.skipped.push({ rule, why: finding.why, count: 1 });
+      else report.skipped.push({ rule, why: result.why, count: 1 });
       break;
     }
     case "changed":
-      if (++report.changedCount <= MAX_LISTED) report.changed.push(finding.change);
+      report.changedCount += 1;
+      if (report.changedCount <= MAX_LISTED) report.changed.push(result.change);
       break;
     case "different":
       report.ok = false;
-      if (++report.differenceCount <= MAX_LISTED) report.differences.push(finding.difference);
+      report.differenceCount += 1;
+      if (report.differenceCount <= MAX_LISTED) report.differences.push(result.difference);
       break;
     default:
-      finding satisfies never;
+      result satisfies never;
   }
 }
 
@@ -73,42 +77,52 @@ export async function verifyRecording(recording: Recording, lookahead = LOOKAHEA
   };
   const watch = new OverdueWatch(state, (overdue) => {
     if (overdue.outcome === "missing" && overdue.type !== "NodeRead") report.ok = false;
-    if (++report.overdueCount <= MAX_LISTED) report.overdue.push(overdue);
+    report.overdueCount += 1;
+    if (report.overdueCount <= MAX_LISTED) report.overdue.push(overdue);
   });
-  const ahead = new Set<LogRecord>();
-  const byPositionRead = new Map<number, LogRecord[]>();
-  let commitsAhead = 0;
+  /** The records that have been read and not yet folded, in order. */
+  const unfolded = new Set<LogRecord>();
+  let unfoldedCommits = 0;
+  /** Records that wait to be checked, by the position of the state that their writer decided from. */
+  const uncheckedByPosition = new Map<number, LogRecord[]>();
 
-  const noteAll = (record: LogRecord, findingFor: (index: number) => Finding | undefined) => {
-    for (const [index, { rule }] of record.commits.entries()) {
-      const finding = findingFor(index);
-      if (finding) note(report, rule, finding);
+  function addResults({ commits }: LogRecord, results: CheckResult[]): void {
+    for (const [index, { rule }] of commits.entries()) {
+      const result = results[index];
+      if (result) addResult(report, rule, result);
     }
-  };
-  const advanceTo = (commitsLeft: number) => {
-    for (const record of ahead) {
-      if (commitsAhead <= commitsLeft) return;
-      for (const decided of byPositionRead.get(state.position) ?? []) {
-        const findings = recompute(state, decided, recording.redacted);
-        noteAll(decided, (index) => findings[index]);
+  }
+
+  /** Before each record is folded, checks those that were decided from the state as it is. */
+  function foldUntil(commitsLeft: number): void {
+    for (const record of unfolded) {
+      if (unfoldedCommits <= commitsLeft) return;
+      for (const unchecked of uncheckedByPosition.get(state.position) ?? []) {
+        addResults(unchecked, recompute(state, unchecked, recording.redacted));
       }
-      byPositionRead.delete(state.position);
+      uncheckedByPosition.delete(state.position);
       watch.observe(state, foldRecord(state, record));
-      ahead.delete(record);
-      commitsAhead -= record.commits.length;
+      unfolded.delete(record);
+      unfoldedCommits -= record.commits.length;
     }
-  };
+  }
 
   for await (const record of recording.records) {
-    // Nothing can have been read from beyond its own record. One that claims so fails against the last state before it.
+    // A writer cannot have read beyond its own record. One that claims so is checked against the last state before it.
     const read = Math.min(record.commits[0]?.read ?? state.position, record.position - 1);
-    if (read >= state.position) byPositionRead.set(read, [...(byPositionRead.get(read) ?? []), record]);
-    else noteAll(record, () => ({ is: "skipped", why: "the state that it read lies too far back" }));
-    ahead.add(record);
-    commitsAhead += record.commits.length;
-    advanceTo(lookahead);
+    if (read >= state.position) {
+      uncheckedByPosition.set(read, [...(uncheckedByPosition.get(read) ?? []), record]);
+    } else {
+      for (const { rule } of record.commits) {
+        addResult(report, rule, { is: "skipped", why: "the state that it read lies too far back" });
+      }
+    }
+    unfolded.add(record);
+    unfoldedCommits += record.commits.length;
+    foldUntil(lookahead);
   }
-  advanceTo(-1);
+  // Not 0, because the last records may hold no commits.
+  foldUntil(-1);
   watch.finish(state, Math.max(state.timeMs, recording.endMs));
   return report;
 }

@@ -30,7 +30,8 @@ function recordingOf({ world }, from = 0) {
 }
 
 const under = async (incident, policy, from) => (await replayUnder(recordingOf(incident, from), [policy])).outcomes[0];
-const fates = ({ differences }) => differences.map((one) => [one.gameServer, one.recorded, one.replayed, one.match]);
+const serverOutcomes = ({ differences }) =>
+  differences.map((one) => [one.gameServer, one.recorded, one.replayed, one.match]);
 const happens =
   (...events) =>
   (world) =>
@@ -49,7 +50,7 @@ const tidyUp = happens(
 test("a grace saves a match, whose recorded removal is left out", async () => {
   const incident = play({ servers: MATCH, policy: AGONES }, [blip[0], [11, tidyUp], blip[1]], 100);
   const outcome = await under(incident, DEFAULT_POLICY);
-  expect(fates(outcome)).toEqual([["match", "Unhealthy", "Allocated", "saved"]]);
+  expect(serverOutcomes(outcome)).toEqual([["match", "Unhealthy", "Allocated", "saved"]]);
   expect(outcome).toMatchObject({ matchesSaved: 1, matchesLost: 0, unknown: 0 });
 });
 
@@ -65,7 +66,7 @@ test("the replacement of a kept server is no difference", async () => {
   const steps = [[0, set], [0, member("first")], ...blip, [31, member("next")], [40, "lose", 1], [45, "restore", 1]];
   const incident = play({ servers: {}, policy: AGONES }, steps, 100);
   expect(incident.world.server("next").state).toBe("Unhealthy");
-  expect(fates(await under(incident, DEFAULT_POLICY))).toEqual([["first", "Unhealthy", "Ready", undefined]]);
+  expect(serverOutcomes(await under(incident, DEFAULT_POLICY))).toEqual([["first", "Unhealthy", "Ready", undefined]]);
 });
 
 test.each([
@@ -82,13 +83,13 @@ test.each([
     [["match", "Unhealthy", "Unhealthy", "lost"]],
   ],
 ])("Agones's rule, on a match that %s", async (_, later, expected) => {
-  expect(fates(await under(play({ servers: MATCH }, [...blip, ...later], 200), AGONES))).toEqual(expected);
+  expect(serverOutcomes(await under(play({ servers: MATCH }, [...blip, ...later], 200), AGONES))).toEqual(expected);
 });
 
-test("a fate is unknown while the suspicion is open, and assumed reads are counted", async () => {
+test("an outcome is unknown while the suspicion is open, and assumed reads are counted", async () => {
   const incident = play({ servers: MATCH, policy: AGONES }, [blip[0]], 100);
   const outcome = await under(incident, DEFAULT_POLICY);
-  expect(fates(outcome)).toEqual([["match", "Unhealthy", "unknown", "unknown"]]);
+  expect(serverOutcomes(outcome)).toEqual([["match", "Unhealthy", "unknown", "unknown"]]);
   expect(outcome).toMatchObject({ unknown: 1, matchesSaved: 0, assumedReads: 2, differences: [{ assumedReads: 2 }] });
 });
 
@@ -146,7 +147,7 @@ test("the recorded policy gives no differences and assumes nothing, outages incl
   await fc.assert(property, { seed: 3, numRuns: 150 });
 });
 
-test("another policy gives the fates of really running under it", async () => {
+test("another policy gives the outcomes of really running under it", async () => {
   let differing = 0;
   const property = fc.asyncProperty(policies, policies, timeline(...drills), async (logged, other, steps) => {
     const recorded = run(logged, steps);
@@ -157,7 +158,7 @@ test("another policy gives the fates of really running under it", async () => {
       return was.state === is.state ? [] : [[name, was.state, is.suspicion ? "unknown" : is.state]];
     });
     differing += expected.length;
-    expect(fates(await under(recorded, other)).map((fate) => fate.slice(0, 3))).toEqual(expected);
+    expect(serverOutcomes(await under(recorded, other)).map((row) => row.slice(0, 3))).toEqual(expected);
   });
   await fc.assert(property, { seed: 3, numRuns: 150 });
   expect(differing).toBeGreaterThan(50);

@@ -1,26 +1,28 @@
+// `matchyard replay --set`: what would have become of each server under other migration policies?
 import { isShadow } from "../../../../shared/domain/shadow.ts";
+import type { State } from "../../../../shared/domain/state.ts";
 import { changesOf, foldRecord } from "../../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../../shared/log/record.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
-import { Aftermath, nodesWithSuspects } from "../aftermath.ts";
+import { nodesWithSuspects, OpenIncidents } from "../incidents.ts";
 import type { Until } from "../moment.ts";
 import type { Recording } from "../recording.ts";
-import { Agenda } from "./agenda.ts";
 import type { Difference } from "./fates.ts";
-import { Hypothesis } from "./hypothesis.ts";
+import { PendingWork } from "./pending-work.ts";
 import type { Overrides } from "./policies.ts";
+import { PolicyReplay } from "./policy-replay.ts";
 
 export interface Outcome {
   settings: Overrides;
   differences: Difference[];
   matchesSaved: number;
   matchesLost: number;
-  /** Servers whose replayed fate the evidence leaves open. */
+  /** The number of servers whose replayed outcome the evidence leaves open. */
   unknown: number;
   assumedReads: number;
 }
 
-export interface WhatIf {
+export interface WhatIfResult {
   /** One for each policy, in their order. */
   outcomes: Outcome[];
   /** Where the evidence ends. */
@@ -31,10 +33,10 @@ export interface WhatIf {
   migrationAwayMs: number;
 }
 
-export interface Scope {
+export interface ReplayScope {
   until?: Until;
   /** Reads on past the time of `until`, to settle the suspicions that are open then. Later ones are left out. */
-  settles?: boolean;
+  followsOpenSuspicions?: boolean;
   namespace?: string | undefined;
 }
 
@@ -44,13 +46,13 @@ const OUTAGE_AFTER_MS = 5_000;
 const hasRead = ({ commits }: LogRecord): boolean =>
   commits.some(({ events }) => events.some(({ type }) => type === "NodeRead"));
 
-function outcomeOf(hypothesis: Hypothesis, namespace: string | undefined): Outcome {
-  const { overrides, assumedReads } = hypothesis;
-  const orderOf = (difference: Difference) => `${difference.namespace} ${difference.gameServer}`;
-  const differences = hypothesis
+function resultOf(replay: PolicyReplay, namespace: string | undefined): Outcome {
+  const { overrides, assumedReads } = replay;
+  const sortKey = (difference: Difference) => `${difference.namespace} ${difference.gameServer}`;
+  const differences = replay
     .differences()
     .filter((difference) => !namespace || difference.namespace === namespace)
-    .sort((a, b) => Number(orderOf(a) > orderOf(b)) - Number(orderOf(a) < orderOf(b)));
+    .sort((a, b) => Number(sortKey(a) > sortKey(b)) - Number(sortKey(a) < sortKey(b)));
   return {
     settings: overrides,
     differences,
@@ -62,10 +64,86 @@ function outcomeOf(hypothesis: Hypothesis, namespace: string | undefined): Outco
 }
 
 /**
- * Reruns the migration rules under each policy, in one pass. The replayed services are no more available than the
- * recorded ones: nothing is decided while the recording owes a decision, and nothing is read while it owes a read.
+ * Moves the replays through the recording. The replayed services are no more available than the recorded ones were:
+ * nothing is decided while the recording has a decision due, and nothing is read while it has a read due.
  */
-export async function rerun(recording: Recording, policies: readonly Overrides[], until: Until = {}, settles = false) {
+class ReplayDriver {
+  readonly replays: PolicyReplay[];
+  runtimeAwayMs = 0;
+  migrationAwayMs = 0;
+  /** The recording's own state, and the work that its services have yet to do. */
+  readonly #state: State;
+  readonly #pending: PendingWork;
+  #decisionDueSinceMs: number | undefined;
+  #advancedToMs = -Infinity;
+  #openIncidents: OpenIncidents | undefined;
+
+  constructor(state: State, policies: readonly Overrides[]) {
+    this.#state = state;
+    this.replays = policies.map((overrides) => new PolicyReplay(state, overrides));
+    this.#pending = new PendingWork(state);
+  }
+
+  add(record: LogRecord): void {
+    const state = this.#state;
+    // Changes within one instant are seen together.
+    if (record.timeMs > state.timeMs || hasRead(record)) this.advanceTo(Math.max(record.timeMs, state.timeMs));
+    const folded = foldRecord(state, record);
+    if (!isShadow(state)) {
+      for (const change of changesOf(folded)) this.#pending.observe(change);
+    }
+    const at = { position: folded.position, timeMs: folded.timeMs };
+    for (const replay of this.replays) {
+      for (const commit of folded.commits) replay.follow(commit, at);
+    }
+  }
+
+  /** Lets time pass without a record. The replays make the decisions and reads that fall due meanwhile. */
+  advanceTo(toMs: number): void {
+    const nowMs = this.#state.timeMs;
+    // A shadow makes no decisions, so none is ever due. ShadowEvidence allows for the gaps in its recording.
+    const isServiceUp = isShadow(this.#state) || !this.#pending.nextDecision(nowMs);
+    const readDueMs = this.#pending.nextRead()?.dueMs ?? Infinity;
+    if (isServiceUp) this.#decisionDueSinceMs = undefined;
+    else this.#decisionDueSinceMs ??= nowMs;
+    this.runtimeAwayMs += this.#outageMs(readDueMs, toMs);
+    this.migrationAwayMs += this.#outageMs(this.#decisionDueSinceMs ?? Infinity, toMs);
+    this.#advancedToMs = toMs;
+    for (const replay of this.replays) {
+      if (isServiceUp) replay.decideAll();
+      replay.assumeReads(Math.min(toMs, readDueMs), isServiceUp);
+    }
+  }
+
+  /** For work that has been due since `dueMs`, the part of the wait up to `toMs` that is not yet counted. */
+  #outageMs(dueMs: number, toMs: number): number {
+    if (toMs - dueMs <= OUTAGE_AFTER_MS) return 0;
+    return toMs - Math.max(this.#state.timeMs, dueMs, this.#advancedToMs);
+  }
+
+  /** Whether an incident that was under way at `periodEndMs` is still open at `laterMs`, on either side. */
+  hasOpenIncident(periodEndMs: number, laterMs: number): boolean {
+    const state = this.#state;
+    // The records of the last instant may have settled it, once the replayed rules have seen them.
+    if (laterMs > state.timeMs) this.advanceTo(Math.max(periodEndMs, state.timeMs));
+    if (!this.#openIncidents) {
+      for (const replay of this.replays) replay.ignoreLaterSuspicions();
+      this.#openIncidents = new OpenIncidents(periodEndMs, () => [
+        ...nodesWithSuspects(state),
+        ...this.replays.flatMap((replay) => replay.unsettledNodes()),
+      ]);
+    }
+    return this.#openIncidents.anyOpenAt(laterMs);
+  }
+}
+
+/** Runs the migration rules again under each policy, in one pass over the recording. */
+export async function runReplays(
+  recording: Recording,
+  policies: readonly Overrides[],
+  until: Until = {},
+  followsOpenSuspicions = false,
+) {
   const { base: state } = recording;
   const { position = recording.position, timeMs = Infinity } = until;
   if (position > recording.position) {
@@ -75,74 +153,37 @@ export async function rerun(recording: Recording, policies: readonly Overrides[]
     const start = `position ${state.position}, ${new Date(state.timeMs).toISOString()}`;
     throw new UserError(`that is before the recording, which begins at ${start}`);
   }
-  const hypotheses = policies.map((overrides) => new Hypothesis(state, overrides));
-  const recorded = new Agenda(state);
-  const away = { runtimeAwayMs: 0, migrationAwayMs: 0 };
-  let owedSinceMs: number | undefined;
-  let advancedMs = -Infinity;
+  const driver = new ReplayDriver(state, policies);
+  const readsOnTo = (laterMs: number) => followsOpenSuspicions && driver.hasOpenIncident(timeMs, laterMs);
 
-  function advance(toMs: number): void {
-    const now = state.timeMs;
-    // A shadow owes no decision. Hindsight allows for its gaps.
-    const isDeciding = isShadow(state) || !recorded.nextDecision(now);
-    const readDueMs = recorded.nextRead()?.dueMs ?? Infinity;
-    owedSinceMs = isDeciding ? undefined : (owedSinceMs ?? now);
-    const overdueMs = (dueMs: number) => (toMs - dueMs > OUTAGE_AFTER_MS ? toMs - Math.max(now, dueMs, advancedMs) : 0);
-    away.runtimeAwayMs += overdueMs(readDueMs);
-    away.migrationAwayMs += overdueMs(owedSinceMs ?? Infinity);
-    advancedMs = toMs;
-    for (const hypothesis of hypotheses) {
-      if (isDeciding) hypothesis.settle();
-      hypothesis.assumeReads(Math.min(toMs, readDueMs), isDeciding);
-    }
-  }
-
-  let aftermath: Aftermath | undefined;
-  function isUnsettledAt(laterMs: number): boolean {
-    if (!settles) return false;
-    // The last instant may have settled it, once the replayed rules have had their say.
-    if (laterMs > state.timeMs) advance(Math.max(timeMs, state.timeMs));
-    if (!aftermath) {
-      for (const hypothesis of hypotheses) hypothesis.takeNoNewCases();
-      aftermath = new Aftermath(timeMs, () => [
-        ...nodesWithSuspects(state),
-        ...hypotheses.flatMap((hypothesis) => hypothesis.unsettledNodes()),
-      ]);
-    }
-    return aftermath.lastsUntil(laterMs);
-  }
-
-  let lastKnownMs: number | undefined;
+  let stoppedByTime = false;
   for await (const record of recording.records) {
     if (record.position > position) break;
-    if (record.timeMs > timeMs && !isUnsettledAt(record.timeMs)) {
-      lastKnownMs = timeMs;
-      break;
-    }
-    // Changes within one instant are seen together.
-    if (record.timeMs > state.timeMs || hasRead(record)) advance(Math.max(record.timeMs, state.timeMs));
-    const folded = foldRecord(state, record);
-    if (!isShadow(state)) for (const change of changesOf(folded)) recorded.note(change);
-    const at = { position: folded.position, timeMs: folded.timeMs };
-    for (const hypothesis of hypotheses) for (const commit of folded.commits) hypothesis.follow(commit, at);
+    stoppedByTime = record.timeMs > timeMs && !readsOnTo(record.timeMs);
+    if (stoppedByTime) break;
+    driver.add(record);
   }
-  if (lastKnownMs === undefined && state.position < position) {
+  if (!stoppedByTime && state.position < position) {
     throw new UserError(`the log broke off at position ${state.position} of ${position}`);
   }
-  if (lastKnownMs === undefined && recording.endMs > timeMs && isUnsettledAt(recording.endMs)) {
-    lastKnownMs = recording.endMs;
+
+  /** The time up to which it is known that nothing more happened. */
+  function knownUntilMs(): number {
+    if (stoppedByTime) return timeMs;
+    if (recording.endMs > timeMs && readsOnTo(recording.endMs)) return recording.endMs;
+    return until.position === undefined ? Math.min(timeMs, recording.endMs) : state.timeMs;
   }
-  lastKnownMs ??= until.position === undefined ? Math.min(timeMs, recording.endMs) : state.timeMs;
-  const endMs = Math.max(lastKnownMs, state.timeMs);
-  advance(endMs);
-  return { hypotheses, position: state.position, endMs, ...away };
+  const endMs = Math.max(knownUntilMs(), state.timeMs);
+  driver.advanceTo(endMs);
+  const { replays, runtimeAwayMs, migrationAwayMs } = driver;
+  return { replays, position: state.position, endMs, runtimeAwayMs, migrationAwayMs };
 }
 
 export async function replayUnder(
   recording: Recording,
   policies: readonly Overrides[],
-  { until, settles, namespace }: Scope = {},
-): Promise<WhatIf> {
-  const { hypotheses, ...evidence } = await rerun(recording, policies, until, settles);
-  return { outcomes: hypotheses.map((hypothesis) => outcomeOf(hypothesis, namespace)), ...evidence };
+  { until, followsOpenSuspicions, namespace }: ReplayScope = {},
+): Promise<WhatIfResult> {
+  const { replays, ...evidence } = await runReplays(recording, policies, until, followsOpenSuspicions);
+  return { outcomes: replays.map((replay) => resultOf(replay, namespace)), ...evidence };
 }

@@ -1,4 +1,4 @@
-// A period may end in the middle of an incident. Its outcome is then in the records that follow.
+// Helpers about migration incidents that explanations, what-ifs and the console share.
 import { INCIDENTS_APART_MS } from "../../../shared/console/frame.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
@@ -23,23 +23,26 @@ export function moveOf(event: Event, before: GameServer | undefined): { movedFro
 
 export const nodesWithSuspects = (state: StateView): string[] => [...state.index(suspectsByNode).names()];
 
-/** Follows the nodes that are in trouble when it is made, until each has been calm for a moment. */
-export class Aftermath {
-  readonly #troubledNodes: () => string[];
-  readonly #lastTroubledMs: Map<string, number>;
+/**
+ * A period may end in the middle of an incident, whose outcome is then in the records that follow. This follows the
+ * nodes that have an incident when it is made, until each has been without one for a few seconds.
+ */
+export class OpenIncidents {
+  readonly #affectedNodes: () => string[];
+  readonly #lastAffectedMs: Map<string, number>;
 
-  constructor(fromMs: number, troubledNodes: () => string[]) {
-    this.#troubledNodes = troubledNodes;
-    this.#lastTroubledMs = new Map(troubledNodes().map((node) => [node, fromMs]));
+  constructor(fromMs: number, affectedNodes: () => string[]) {
+    this.#affectedNodes = affectedNodes;
+    this.#lastAffectedMs = new Map(affectedNodes().map((node) => [node, fromMs]));
   }
 
-  /** Ask before each record is folded, with the record's time. */
-  lastsUntil(timeMs: number): boolean {
-    const troubled = new Set(this.#troubledNodes());
-    for (const [node, lastMs] of this.#lastTroubledMs) {
-      if (troubled.has(node)) this.#lastTroubledMs.set(node, timeMs);
-      else if (timeMs - lastMs > INCIDENTS_APART_MS) this.#lastTroubledMs.delete(node);
+  /** Call it before each record is folded, with the record's time. */
+  anyOpenAt(timeMs: number): boolean {
+    const affected = new Set(this.#affectedNodes());
+    for (const [node, lastMs] of this.#lastAffectedMs) {
+      if (affected.has(node)) this.#lastAffectedMs.set(node, timeMs);
+      else if (timeMs - lastMs > INCIDENTS_APART_MS) this.#lastAffectedMs.delete(node);
     }
-    return this.#lastTroubledMs.size > 0;
+    return this.#lastAffectedMs.size > 0;
   }
 }

@@ -1,46 +1,46 @@
-// Where answers come from: the api, or the chronicle in a post-mortem file.
+// Where answers come from: the api, or the history in a post-mortem file.
 import { createContext } from "preact";
-import { answer, type HistoryTopic, type PostMortem } from "../../../shared/console/answer.ts";
 import type { QueryParameters, Reply, Topic } from "../../../shared/console/contract.ts";
+import { type HistoryTopic, type PostMortem, runQuery } from "../../../shared/console/query.ts";
 import { escapeControlsInLines } from "../../../shared/support/terminal.ts";
 
 const ANSWER_WITHIN_MS = 35_000;
 
-export interface Source {
+export interface DataSource {
   postMortem?: PostMortem;
   ask<T extends Topic>(topic: T, question: QueryParameters<T>): Promise<Reply<T>>;
 }
 
-export class Trouble extends Error {
+export class QueryError extends Error {
   /** The same question may succeed later. */
-  readonly passing: boolean;
+  readonly retryable: boolean;
 
-  constructor(message: string, passing: boolean) {
+  constructor(message: string, retryable: boolean) {
     super(message);
-    this.passing = passing;
+    this.retryable = retryable;
   }
 }
 
-/** Spells out the characters that would hide or reorder text. Answers have no map with users' keys. */
-const readable = <Value>(json: string): Value =>
+/** Spells out characters that would hide or reorder text. Values are enough: no answer has users' text as a key. */
+const parseEscaped = <Value>(json: string): Value =>
   JSON.parse(json, (_key, value) => (typeof value === "string" ? escapeControlsInLines(value) : value));
 
-export const fileSource = (postMortem: PostMortem): Source => ({
+export const fileSource = (postMortem: PostMortem): DataSource => ({
   postMortem,
   async ask(topic, question) {
     if (topic === "what-if") {
-      throw new Trouble("A what-if needs the archive: run matchyard replay FILE --set KEY=VALUE.", false);
+      throw new QueryError("A what-if needs the archive: run matchyard replay FILE --set KEY=VALUE.", false);
     }
-    const { chronicle } = postMortem;
-    const whole = { ...question, from: question.from ?? chronicle.startMs };
-    return readable(JSON.stringify({ answer: answer<HistoryTopic>(chronicle, topic, whole) }));
+    const history = postMortem.chronicle;
+    const fromStart = { ...question, from: question.from ?? history.startMs };
+    return parseEscaped(JSON.stringify({ answer: runQuery<HistoryTopic>(history, topic, fromStart) }));
   },
 });
 
-/** Nothing for a body that is not the api's, such as a proxy's own page. */
+/** Returns undefined for a body that is not the api's, such as a proxy's own page. */
 function bodyOf<T extends Topic>(text: string): Reply<T> | { message: string } | undefined {
   try {
-    const body = readable<Reply<T> | { message: string }>(text);
+    const body = parseEscaped<Reply<T> | { message: string }>(text);
     return "answer" in body || "progress" in body || typeof body.message === "string" ? body : undefined;
   } catch {
     return undefined;
@@ -50,25 +50,26 @@ function bodyOf<T extends Topic>(text: string): Reply<T> | { message: string } |
 export const apiSource = (
   token: string,
   { onAccepted, onRefused }: { onAccepted(): void; onRefused(): void },
-): Source => ({
+): DataSource => ({
   async ask<T extends Topic>(topic: T, question: QueryParameters<T>) {
-    const given = Object.entries(question).flatMap(([name, value]) =>
+    const parameters = Object.entries(question).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, `${value}`]],
     );
-    // A header cannot carry anything else, and the api accepts no such token.
+    // A header can carry only printable ASCII, and the api accepts no other token.
     if (!/^[ -~]+$/.test(token)) onRefused();
     // The page is at the api's root, to which a proxy may have added a prefix.
     const root = location.origin + location.pathname.replace(/\/?$/, "/");
     let status: number;
     let text: string;
     try {
-      const response = await fetch(`${root}v1/console/${topic}?${new URLSearchParams(given)}`, {
+      const response = await fetch(`${root}v1/console/${topic}?${new URLSearchParams(parameters)}`, {
         headers: { authorization: `Bearer ${token}` },
         signal: AbortSignal.timeout(ANSWER_WITHIN_MS),
       });
-      [status, text] = [response.status, await response.text()];
+      status = response.status;
+      text = await response.text();
     } catch {
-      throw new Trouble("the api does not answer", true);
+      throw new QueryError("the api does not answer", true);
     }
     const body = bodyOf<T>(text);
     if (status === 200 && body && !("message" in body)) {
@@ -78,8 +79,10 @@ export const apiSource = (
     if (status === 401) onRefused();
     const message = body && "message" in body ? body.message : `an answer with status ${status} was not the api's`;
     // Only a question that is wrong stays wrong. A proxy may give any other status while the api is away.
-    throw new Trouble(message, status !== 400);
+    throw new QueryError(message, status !== 400);
   },
 });
 
-export const SourceContext = createContext<Source>({ ask: () => Promise.reject(new Trouble("signed out", false)) });
+export const DataSourceContext = createContext<DataSource>({
+  ask: () => Promise.reject(new QueryError("signed out", false)),
+});

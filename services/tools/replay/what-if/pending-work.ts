@@ -16,12 +16,15 @@ export interface DueRead {
 export const eventsOf = <Input, Result>(state: StateView, rule: Rule<Input, Result>, input: Input, now: number) =>
   dryRun(state, rule, input, now).events;
 
-/** What the migration service and the runtime have yet to do about one state. It looks only at what has changed. */
-export class Agenda {
+/**
+ * The decisions that the migration service, and the live reads that the runtime, have yet to make in one state. Like
+ * those services, it looks again only at what has changed.
+ */
+export class PendingWork {
   readonly #state: StateView;
   readonly #queues: { controller: Controller; keys: Set<EntityKey> }[];
-  readonly #dueMs = new Map<string, number>();
-  readonly #touchedNodes = new Set<string>();
+  readonly #readDueMs = new Map<string, number>();
+  readonly #changedNodes = new Set<string>();
   #nextRead: DueRead | undefined;
 
   constructor(state: StateView) {
@@ -30,22 +33,23 @@ export class Agenda {
       controller,
       keys: new Set(controller.subjects(state)),
     }));
-    this.#touchSuspectedNodes();
+    this.#recheckSuspectedNodes();
   }
 
-  #touchSuspectedNodes(): void {
-    for (const name of this.#state.index(suspectsByNode).names()) this.#touchedNodes.add(name);
+  #recheckSuspectedNodes(): void {
+    for (const name of this.#state.index(suspectsByNode).names()) this.#changedNodes.add(name);
   }
 
-  note(change: Change): void {
+  /** Call it after each change to the state. */
+  observe(change: Change): void {
     for (const { controller, keys } of this.#queues) {
       for (const key of controller.affectedBy(this.#state, change)) keys.add(key);
     }
     const { entity } = change.event;
-    if (kindOf(entity) === "node") this.#touchedNodes.add(nameOf(entity));
-    if (entity === migrationPolicy.key) this.#touchSuspectedNodes();
-    for (const side of [change.before, change.after]) {
-      if (side && "suspicion" in side && side.placement) this.#touchedNodes.add(side.placement.nodeName);
+    if (kindOf(entity) === "node") this.#changedNodes.add(nameOf(entity));
+    if (entity === migrationPolicy.key) this.#recheckSuspectedNodes();
+    for (const server of [change.before, change.after]) {
+      if (server && "suspicion" in server && server.placement) this.#changedNodes.add(server.placement.nodeName);
     }
   }
 
@@ -61,16 +65,19 @@ export class Agenda {
     return undefined;
   }
 
+  /** The live read of a node that is due first. */
   nextRead(): DueRead | undefined {
-    if (this.#touchedNodes.size === 0) return this.#nextRead;
-    for (const name of this.#touchedNodes) {
+    if (this.#changedNodes.size === 0) return this.#nextRead;
+    for (const name of this.#changedNodes) {
       const dueMs = nextReadMs(this.#state, name);
-      if (dueMs === undefined) this.#dueMs.delete(name);
-      else this.#dueMs.set(name, dueMs);
+      if (dueMs === undefined) this.#readDueMs.delete(name);
+      else this.#readDueMs.set(name, dueMs);
     }
-    this.#touchedNodes.clear();
+    this.#changedNodes.clear();
     let next: DueRead | undefined;
-    for (const [nodeName, dueMs] of this.#dueMs) if (!next || dueMs < next.dueMs) next = { nodeName, dueMs };
+    for (const [nodeName, dueMs] of this.#readDueMs) {
+      if (!next || dueMs < next.dueMs) next = { nodeName, dueMs };
+    }
     this.#nextRead = next;
     return next;
   }

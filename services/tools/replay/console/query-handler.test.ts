@@ -5,12 +5,12 @@ import { systemClock } from "../../../../shared/support/clock.ts";
 import { Incident } from "../../../../test/scenarios/incident.ts";
 import { ADDRESS, Shadowed } from "../../../../test/support/shadow.ts";
 import { START_MS } from "../../../../test/support/world.ts";
-import { Historian } from "./historian.ts";
+import { QueryHandler } from "./query-handler.ts";
 
 const second = (seconds) => START_MS + seconds * 1000;
 
 /** Over a world's records, of which those up to `kept.after` are trimmed behind a snapshot. */
-function historianOf(world, kept = { after: 0 }) {
+function handlerOf(world, kept = { after: 0 }) {
   const log = {
     head: async () => ({ logId: "world", first: kept.after + 1, position: world.records.length, nowMs: world.now }),
     async *follow(from) {
@@ -24,10 +24,10 @@ function historianOf(world, kept = { after: 0 }) {
     for (const record of world.records.slice(0, kept.after)) foldRecord(base, record);
     return base;
   };
-  const historian = new Historian({ log, snapshots: { baseFor }, clock: systemClock });
+  const handler = new QueryHandler({ log, snapshots: { baseFor }, clock: systemClock });
   return async (topic, question = {}) => {
     for (;;) {
-      const { answer } = await historian.ask({ topic, question });
+      const { answer } = await handler.ask({ topic, question });
       if (answer) return answer;
     }
   };
@@ -48,7 +48,7 @@ test("a period long past is shown as it was, beside the present, which follows t
   const run = outage();
   const kept = { after: 0 };
   run.runUntil(20_000);
-  const ask = historianOf(run.world, kept);
+  const ask = handlerOf(run.world, kept);
   const past = { from: second(0), to: second(30) };
   expect((await ask("overview", past)).totals).toMatchObject({ allocated: 1, suspected: 1 });
   expect((await ask("overview")).totals).toMatchObject({ allocated: 0, ready: 0, matchesEnded: 0 });
@@ -67,11 +67,11 @@ test("a period long past that ends in an incident learns its verdict, also one t
   run.runUntil(10);
   run.lose(1);
   run.runUntil(5_000);
-  const ask = historianOf(run.world);
+  const ask = handlerOf(run.world);
   const link = { from: second(0), to: second(30) };
   expect((await ask("frame", link)).incidents).toMatchObject([{ open: true, ended: 0 }]);
   run.runUntil(20_000);
-  for (const asking of [ask, historianOf(run.world)]) {
+  for (const asking of [ask, handlerOf(run.world)]) {
     expect(await asking("frame", link)).toMatchObject({
       period: { toMs: second(30) },
       incidents: [{ open: false, matchesEnded: 1, toMs: second(10_010) }],
@@ -80,7 +80,7 @@ test("a period long past that ends in an incident learns its verdict, also one t
 });
 
 test("a what-if covers what was suspected up to the moment shown, and takes one policy", async () => {
-  const ask = historianOf(outage().world);
+  const ask = handlerOf(outage().world);
   const set = "migration.allocatedGraceSeconds=600";
   expect(await ask("what-if", { set })).toMatchObject({
     matchesSaved: 1,
@@ -104,22 +104,23 @@ test("a what-if that reads on leaves later incidents out, and is not kept while 
   run.runUntil(90);
   run.lose(2);
   run.runUntil(200);
-  const ask = historianOf(run.world);
+  const ask = handlerOf(run.world);
   const question = { set: "migration.allocatedGraceSeconds=600", to: second(82) };
-  const fates = async () => (await ask("what-if", question)).differences.items.map(({ name, match }) => [name, match]);
-  expect(await fates()).toEqual([["first", "unknown"]]);
+  const outcomes = async () =>
+    (await ask("what-if", question)).differences.items.map(({ name, match }) => [name, match]);
+  expect(await outcomes()).toEqual([["first", "unknown"]]);
   run.restore(1, 2);
   run.runUntil(300);
   run.lose(1);
   run.runUntil(2_000);
-  expect(await fates()).toEqual([["first", "saved"]]);
+  expect(await outcomes()).toEqual([["first", "saved"]]);
 });
 
 test("a what-if on a shadow's log saves the match that Agones ended in a blip", async () => {
   const world = new Shadowed().addresses([ADDRESS]).starts("match");
   world.at(10).addresses([]).ends("match").at(18).addresses([ADDRESS]).at(30);
   for (const to of [undefined, second(15)]) {
-    expect(await historianOf(world)("what-if", { set: "migration.graceSeconds=60", to })).toMatchObject({
+    expect(await handlerOf(world)("what-if", { set: "migration.graceSeconds=60", to })).toMatchObject({
       matchesSaved: 1,
     });
   }

@@ -2,15 +2,13 @@
 import type { ComponentChildren } from "preact";
 import type { FleetPhase, Paged, ServerRow, Topic } from "../../../shared/console/contract.ts";
 import type { Address } from "../../../shared/domain/entities.ts";
-import { clockOf, dueIn, fullName, number, shortTime } from "./format.ts";
-import { go, hrefOf, inView, type Place } from "./place.ts";
-import type { Answered } from "./use-answer.ts";
+import { clockOf, dueIn, formatNumber, fullName, shortTime } from "./format.ts";
+import { hrefOf, navigate, type Route, toView, withDetail } from "./route.ts";
+import type { QueryState } from "./use-query.ts";
 
 type Children = { children: ComponentChildren };
 
-export const Link = ({ to, children }: { to: Place } & Children) => <a href={hrefOf(to)}>{children}</a>;
-
-export const opening = (place: Place, open: string, mark?: string): Place => ({ ...place, open, mark });
+export const Link = ({ to, children }: { to: Route } & Children) => <a href={hrefOf(to)}>{children}</a>;
 
 export const Badge = ({ phase }: { phase: string }) => (
   <span class="badge" data-tone={phase}>
@@ -33,13 +31,13 @@ export const Card = ({ title, aside, children }: { title: string; aside?: Compon
 );
 
 /** For a narrow screen, where the style sheet puts each heading above its cells. */
-const asVariables = (headings: string[]) =>
+const headingVariables = (headings: string[]) =>
   Object.fromEntries(headings.map((heading, index) => [`--heading-${index + 1}`, `"${heading.replace("#", "")}"`]));
 
 /** A heading that starts with `#` is that of a column of numbers. */
 export const Table = ({ headings, children }: { headings: string[] } & Children) => (
   <div class="scroll">
-    <table style={asVariables(headings)}>
+    <table style={headingVariables(headings)}>
       <thead>
         <tr>
           {headings.map((heading) => (
@@ -57,21 +55,23 @@ export const Table = ({ headings, children }: { headings: string[] } & Children)
 interface PagerProps {
   list: Paged<unknown>;
   what: string;
-  place: Place;
+  route: Route;
   field?: "page" | "fleetPage" | "nodePage";
 }
 
-export function Pager({ list: { page, size, total, items }, what, place, field = "page" }: PagerProps) {
+export function Pager({ list: { page, size, total, items }, what, route, field = "page" }: PagerProps) {
   if (total <= size) return null;
-  const turn = (step: number, label: string, sign: string) => {
+  const pageButton = (step: number, label: string, sign: string) => {
     const isEnd = page + step < 0 || (page + step) * size >= total;
-    // Not `disabled`, which would take the keyboard's focus away on the last page.
+    // `disabled` is not used, because it would take the keyboard's focus away on the last page.
     return (
       <button
         type="button"
         aria-label={`${label} ${what}`}
         aria-disabled={isEnd}
-        onClick={() => isEnd || go({ ...place, [field]: page + step })}
+        onClick={() => {
+          if (!isEnd) navigate({ ...route, [field]: page + step });
+        }}
       >
         {sign}
       </button>
@@ -79,9 +79,9 @@ export function Pager({ list: { page, size, total, items }, what, place, field =
   };
   return (
     <span class="pager">
-      {number(page * size + 1)}–{number(page * size + items.length)} of {number(total)} {what}
-      {turn(-1, "Previous", "‹")}
-      {turn(1, "Next", "›")}
+      {formatNumber(page * size + 1)}–{formatNumber(page * size + items.length)} of {formatNumber(total)} {what}
+      {pageButton(-1, "Previous", "‹")}
+      {pageButton(1, "Next", "›")}
     </span>
   );
 }
@@ -97,11 +97,11 @@ export const Addresses = ({ addresses, wanted }: { addresses: Address[]; wanted?
   </ul>
 );
 
-export const NodeLink = ({ place, node }: { place: Place; node: string | undefined }) =>
-  node === undefined ? null : <Link to={inView(place, "timeline", { node })}>{node}</Link>;
+export const NodeLink = ({ route, node }: { route: Route; node: string | undefined }) =>
+  node === undefined ? null : <Link to={toView(route, "timeline", { node })}>{node}</Link>;
 
-export const ServerLink = ({ place, server }: { place: Place; server: ServerRow }) => (
-  <Link to={opening(place, server.id)}>{fullName(server)}</Link>
+export const ServerLink = ({ route, server }: { route: Route; server: ServerRow }) => (
+  <Link to={withDetail(route, server.id)}>{fullName(server)}</Link>
 );
 
 export const Deadline = ({ deadlineMs, atMs }: { deadlineMs: number; atMs: number }) => (
@@ -110,14 +110,14 @@ export const Deadline = ({ deadlineMs, atMs }: { deadlineMs: number; atMs: numbe
   </span>
 );
 
-/** What stands in for an answer that has not come, or warns that the one on show is old. */
-export function Waiting({ state, doing = "Reading the history" }: { state: Answered<Topic>; doing?: string }) {
-  const { answer, progress, trouble } = state;
-  if (trouble) {
+/** Stands in for an answer that has not come, or warns that the one on show is old. */
+export function QueryStatus({ state, doing = "Reading the history" }: { state: QueryState<Topic>; doing?: string }) {
+  const { answer, progress, error } = state;
+  if (error) {
     return (
-      <p class="notice" data-tone={trouble.passing ? "warn" : "bad"} role="alert">
-        <strong>{trouble.passing ? "Reconnecting" : "That did not work"}:</strong> {trouble.message}
-        {trouble.passing && answer && `. What you see is as of ${clockOf(answer.period.atMs)} UTC.`}
+      <p class="notice" data-tone={error.retryable ? "warn" : "bad"} role="alert">
+        <strong>{error.retryable ? "Reconnecting" : "That did not work"}:</strong> {error.message}
+        {error.retryable && answer && `. What you see is as of ${clockOf(answer.period.atMs)} UTC.`}
       </p>
     );
   }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pastedToken } from "./token.ts";
+import { pastedToken } from "./session.ts";
 
 test.each([
   [" abc \n", "abc"],

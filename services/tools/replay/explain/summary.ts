@@ -1,0 +1,198 @@
+// The sentences that open an explanation.
+import { activeAutoscaler } from "../../../../shared/domain/autoscalers.ts";
+import { describeEvent } from "../../../../shared/domain/describe-event.ts";
+import {
+  countOf,
+  describeAddresses,
+  describeCondition,
+  describeTime,
+} from "../../../../shared/domain/describe-evidence.ts";
+import type {
+  Autoscaler,
+  Fleet,
+  GameServer,
+  GameServerSet,
+  Node,
+  ServerState,
+} from "../../../../shared/domain/entities.ts";
+import { fleetConditions } from "../../../../shared/domain/fleet-conditions.ts";
+import { holdsMatch } from "../../../../shared/domain/game-server.ts";
+import { kindOf, nameOf } from "../../../../shared/domain/keys.ts";
+import { migrationPolicy, mismatches, readableFromMs } from "../../../../shared/domain/migration.ts";
+import { isShadow } from "../../../../shared/domain/shadow.ts";
+import type { StateView } from "../../../../shared/domain/state.ts";
+import type { ServerEnding, SubjectTracker } from "./subject-tracker.ts";
+
+function describeMatchAtEnding(state: ServerState | undefined): string {
+  if (state === undefined) return "The history does not show whether a match was on it.";
+  if (state === "Allocated") return "A match was on it.";
+  if (state === "Reserved") return "It was Reserved, so a match may have been on it.";
+  return `No match was on it: it was ${state}.`;
+}
+
+function describeMatchNow(state: ServerState): string {
+  if (state === "Allocated") return "A match is on it.";
+  if (state === "Reserved") return "A match may be on it.";
+  return "No match is on it.";
+}
+
+function aboutEnding(who: string, { timeMs, reason, message, fromState }: ServerEnding): string[] {
+  const when = timeMs === undefined ? "before this history begins" : `at ${describeTime(timeMs)}`;
+  return [`${who} ended ${when} (${reason}). ${describeMatchAtEnding(fromState)}`, `Cause: ${message}`];
+}
+
+function aboutOpenSuspicion(server: GameServer, state: StateView, braked: boolean): string[] {
+  const { suspicion, placement } = server;
+  const node = placement && state.nodeNamed(placement.nodeName);
+  const policy = migrationPolicy.of(state);
+  if (!suspicion || !placement || !node || !policy) return [];
+  const address = describeAddresses([placement.advertised]);
+  const what = suspicion.kind === "missing" ? "has been missing from" : "has been replaced on";
+  const suspected = `A migration is suspected: ${address} ${what} node ${node.name} since ${describeTime(suspicion.sinceMs)}.`;
+  const deadline = `the deadline, ${describeTime(suspicion.deadlineMs)}`;
+  if (braked && holdsMatch(server)) {
+    return [suspected, `The brake holds the verdict, even past ${deadline}, because many nodes are suspected at once.`];
+  }
+  const remaining = policy.confirmations - mismatches(node, suspicion);
+  const wasRead = (node.readMs ?? 0) >= readableFromMs(suspicion);
+  const needs =
+    remaining > 1
+      ? `${remaining} more mismatching observations, the last a live read at or after ${deadline}`
+      : `a ${wasRead ? "fresh " : ""}mismatching live read at or after ${deadline}`;
+  return [suspected, `A verdict still needs ${needs}. If the address returns first, nothing happens.`];
+}
+
+function aboutEndedServer(tracker: SubjectTracker, server: GameServer, state: StateView): string[] {
+  const { ending, deletedMs, addressBackMs } = tracker;
+  const who = `Game server ${server.name}`;
+  const sentences = ending ? aboutEnding(who, ending) : [`${who} ended before this history begins.`];
+  if (deletedMs !== undefined) sentences.push(`It was deleted at ${describeTime(deletedMs)}.`);
+  else if (server.deletionMs !== undefined) sentences.push("It is being deleted.");
+  else sentences.push(`It is ${server.state}.`);
+  if (isShadow(state) && ending?.reason === "NodeMigration") {
+    if (addressBackMs !== undefined)
+      sentences.push(`Its node had its address again at ${describeTime(addressBackMs)}.`);
+    sentences.push("Agones ended it. `matchyard report` says whether Matchyard would have.");
+  }
+  return sentences;
+}
+
+function aboutLiveServer(tracker: SubjectTracker, server: GameServer, state: StateView): string[] {
+  const { name, placement, pod } = server;
+  const where = placement ? ` at ${placement.advertised.address} on node ${placement.nodeName}` : "";
+  const since = describeTime(server.stateSinceMs);
+  const sentences = [
+    `Game server ${name} is ${server.state}${where}, since ${since}. ${describeMatchNow(server.state)}`,
+  ];
+  if (pod?.unschedulable && !pod.nodeName) sentences.push(`No node takes its pod: ${pod.unschedulable}`);
+  if (server.state === "Scheduled") sentences.push("The game has not yet said that it is ready.");
+  sentences.push(...aboutOpenSuspicion(server, state, tracker.braked));
+  if (tracker.clearedSuspicions > 0) {
+    sentences.push(
+      `It came through ${countOf(tracker.clearedSuspicions, "suspected migration")}: the address returned.`,
+    );
+  }
+  return sentences;
+}
+
+function aboutServer(tracker: SubjectTracker, state: StateView): string[] {
+  const server = tracker.entity as GameServer;
+  const hasEnded = tracker.ending || tracker.deletedMs !== undefined || server.deletionMs !== undefined;
+  const sentences = hasEnded ? aboutEndedServer(tracker, server, state) : aboutLiveServer(tracker, server, state);
+  if (tracker.earlierEnding) sentences.push(...aboutEnding("The previous server of this name", tracker.earlierEnding));
+  return sentences;
+}
+
+function describeServerCounts(servers: GameServer[]): string {
+  if (servers.length === 0) return "It has no servers.";
+  const countByState = new Map<string, number>();
+  for (const { state } of servers) countByState.set(state, (countByState.get(state) ?? 0) + 1);
+  const counts = [...countByState].sort().map(([state, count]) => `${count} ${state}`);
+  return `It has ${countOf(servers.length, "server")}: ${counts.join(", ")}.`;
+}
+
+/** About the servers of a node, set or fleet. */
+function aboutItsServers(tracker: SubjectTracker, state: StateView): string[] {
+  const servers = [...state.all("gs")].filter((server) => tracker.includes(server));
+  const sentences = [describeServerCounts(servers)];
+
+  const suspects = servers.filter(({ suspicion }) => suspicion);
+  const [firstDue] = suspects.sort((a, b) => (a.suspicion?.deadlineMs ?? 0) - (b.suspicion?.deadlineMs ?? 0));
+  if (firstDue) {
+    sentences.push(`Under suspicion: ${countOf(suspects.length, "server")}. The first due is ${firstDue.name}.`);
+    sentences.push(...aboutOpenSuspicion(firstDue, state, tracker.braked));
+    if (tracker.braked && !holdsMatch(firstDue)) sentences.push("The brake is on, so verdicts on matches wait.");
+  }
+
+  const endings = [...tracker.endingsByReason]
+    .sort(([, a], [, b]) => b.matches - a.matches || b.servers - a.servers)
+    .map(([reason, { servers, matches }]) => `${servers} by ${reason} (${matches || "none"} with a match on)`);
+  if (endings.length > 0) sentences.push(`Servers ended: ${endings.join(", ")}.`);
+
+  const lost = tracker.lostMatches.map(({ name, reason, timeMs }) => `gs/${name} (${reason}, ${describeTime(timeMs)})`);
+  if (lost.length > 0) sentences.push(`Latest matches cut short: ${lost.join(", ")}.`);
+  return sentences;
+}
+
+function describeAutoscalerStatus({ key, name, status }: Autoscaler): string {
+  if (!status) return `Autoscaler ${name} has not been evaluated yet.`;
+  const limit = status.scalingLimited ? ", at its limit" : "";
+  return `${describeEvent({ type: "AutoscalerStatusChanged", entity: key, status })}${limit}.`;
+}
+
+function aboutLastScaling({ lastScaling }: SubjectTracker): string[] {
+  if (!lastScaling) return [];
+  return [`Last scaling, at ${describeTime(lastScaling.timeMs)}: ${describeEvent(lastScaling.event)}.`];
+}
+
+function aboutAutoscaler(tracker: SubjectTracker): string[] {
+  const autoscaler = tracker.entity as Autoscaler;
+  const { name, spec } = autoscaler;
+  const sentences =
+    tracker.deletedMs === undefined
+      ? [describeAutoscalerStatus(autoscaler), `It has a ${spec.policy.type} policy for fleet ${spec.fleetName}.`]
+      : [`Autoscaler ${name} was deleted at ${describeTime(tracker.deletedMs)}.`];
+  return [...sentences, ...aboutLastScaling(tracker)];
+}
+
+/** Why a fleet has the size that it has. There is nothing to say once it is deleted. */
+function aboutFleetSize(tracker: SubjectTracker, state: StateView): string[] {
+  const fleet = state.fleet(tracker.subject);
+  if (!fleet) return [];
+  const sentences: string[] = [];
+  const stuck = fleetConditions(state, fleet).find(({ type, status }) => type === "Progressing" && status === "False");
+  if (stuck) sentences.push(`It is stuck (${stuck.reason}): ${stuck.message}`);
+  const autoscaler = activeAutoscaler(state, fleet.key);
+  if (autoscaler)
+    sentences.push(`FleetAutoscaler ${autoscaler.name} owns its size.`, describeAutoscalerStatus(autoscaler));
+  return [...sentences, ...aboutLastScaling(tracker)];
+}
+
+/** The first sentence about a node, set or fleet. */
+function headline({ subject, entity, deletedMs }: SubjectTracker): string {
+  const kind = kindOf(subject);
+  const title = `${{ node: "Node", fleet: "Fleet" }[kind] ?? "Set"} ${nameOf(subject)}`;
+  if (deletedMs !== undefined) return `${title} was deleted at ${describeTime(deletedMs)}.`;
+  if (kind === "node") {
+    const node = entity as Node;
+    return `${title} (UID ${node.uid}) is ${describeCondition(node)}, with ${describeAddresses(node.addresses)}.`;
+  }
+  const { deletionMs, spec } = entity as Fleet | GameServerSet;
+  if (deletionMs !== undefined) return `${title} is being deleted.`;
+  const replicas = kind === "fleet" ? (entity as Fleet).desiredReplicas : spec.replicas;
+  return `${title} wants ${countOf(replicas, "replica")}.`;
+}
+
+function aboutSubject(tracker: SubjectTracker, state: StateView): string[] {
+  const kind = kindOf(tracker.subject);
+  if (kind === "gs") return aboutServer(tracker, state);
+  if (kind === "fas") return aboutAutoscaler(tracker);
+  const size = kind === "fleet" ? aboutFleetSize(tracker, state) : [];
+  return [headline(tracker), ...size, ...aboutItsServers(tracker, state)];
+}
+
+export function summarize(tracker: SubjectTracker, state: StateView): string[] {
+  const sentences = aboutSubject(tracker, state);
+  if (tracker.nameUses > 1) sentences.push(`The name has been used ${tracker.nameUses} times.`);
+  return sentences;
+}

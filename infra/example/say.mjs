@@ -9,17 +9,15 @@ function fail(message) {
   process.exit(1);
 }
 
-if (!(port > 0 && port < 65_536) || words.length === 0) fail("usage: node say.mjs [HOST:]PORT TEXT");
+const isPort = port > 0 && port < 65_536;
+if (!isPort || words.length === 0) fail("usage: node say.mjs [HOST:]PORT TEXT");
 const socket = createSocket(host.includes(":") ? "udp6" : "udp4");
 setTimeout(fail, 5_000, `port ${port} of ${host} did not answer`).unref();
 socket.on("error", (error) => fail(error.message));
 socket.on("message", (answer) => {
-  console.log(
-    answer
-      .toString()
-      .trim()
-      .replace(/\p{Cc}/gu, " "),
-  );
+  const text = answer.toString().trim();
+  // Control characters could drive the terminal.
+  console.log(text.replace(/\p{Cc}/gu, " "));
   socket.close();
 });
 socket.send(words.join(" "), Number(port), host);

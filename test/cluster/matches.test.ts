@@ -1,14 +1,18 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { bundleNodeSdkGame } from "../support/game.ts";
 import {
   allocateByGrpc,
   allocateByKubectl,
+  apply,
   cli,
   eventually,
   fromFleet,
   gameNamespace,
+  gameServer,
   get,
   kubectl,
+  kubectlWith,
   lifeOf,
   list,
   play,
@@ -194,4 +198,22 @@ test("a match outlives 30 s without any service or NATS, and a pod deleted meanw
   await expectLiving(match);
   expect((await serverNamed(match.name)).metadata.labels["agones.dev/sdk-outage"]).toBe("queued");
   expect(await lifeOf(namespace, untouched)).toEqual(untouchedLife);
+});
+
+test("a game on Agones's own SDK for Node becomes Ready, watches and labels itself over gRPC", async () => {
+  const name = "node-sdk";
+  onTestFinished(async () => {
+    await kubectl("delete", "gameserver,configmap", name, "-n", namespace, "--ignore-not-found", "--timeout=60s");
+  });
+  const data = { "game.cjs": await bundleNodeSdkGame() };
+  // `apply` would copy the script into an annotation, for which it is too large.
+  await kubectlWith({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data }, "create", "-n", namespace);
+  const pod = { volumes: [{ name: "script", configMap: { name } }] };
+  const container = { command: ["node", "/script/game.cjs"], volumeMounts: [{ name: "script", mountPath: "/script" }] };
+  await apply(namespace, gameServer(name, { pod, container }));
+
+  await eventually(() => serverNamed(name)).toMatchObject({
+    metadata: { labels: { "agones.dev/sdk-seen": "Ready" } },
+    status: { state: "Ready" },
+  });
 });

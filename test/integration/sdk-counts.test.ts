@@ -208,7 +208,7 @@ test("allocations and increments that race on one counter fill it exactly", asyn
 
 test("the example game has a command for each change", async () => {
   const { sidecar } = await stack();
-  const env = { AGONES_SDK_GRPC_PORT: sidecar.endpoints.grpc.split(":").at(-1) };
+  const env = { AGONES_SDK_HTTP_PORT: sidecar.endpoints.http.split(":").at(-1) };
   const game = spawn(process.execPath, [GAME, "--port=0"], { env, stdio: ["ignore", "pipe", "ignore"] });
   onTestFinished(() => void game.kill("SIGKILL"));
   const port = Number(/:(\d+)/.exec(String(await once(game.stdout, "data")))[1]);

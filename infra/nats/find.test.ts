@@ -6,10 +6,9 @@ import { delimiter, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { listen } from "../../shared/service/listen.ts";
 import { temporaryFolder } from "../../test/support/folders.ts";
-import { mirrorAmong } from "./debian.ts";
+import { buildName, mainDebianMirror, officialRelease } from "./download.ts";
 import { findNatsServer } from "./find.ts";
 import { SHIPPED } from "./program.ts";
-import { buildName, officialRelease } from "./release.ts";
 
 const { version: VERSION } = SHIPPED;
 const BUILD = buildName(VERSION);
@@ -97,6 +96,8 @@ test("Debian's mirror is told from the other archives that apt knows", () => {
     "http://mirror.example/debian-security/ bookworm-security main",
     "http://mirror.example/ubuntu/ noble main",
   ].join("\n");
-  expect(mirrorAmong(others)).toBeUndefined();
-  expect(mirrorAmong(`${others}\nhttp://mirror.example/debian/ bookworm main`)).toBe("http://mirror.example/debian/");
+  expect(mainDebianMirror(others)).toBeUndefined();
+  expect(mainDebianMirror(`${others}\nhttp://mirror.example/debian/ bookworm main`)).toBe(
+    "http://mirror.example/debian/",
+  );
 });

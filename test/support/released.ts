@@ -2,18 +2,20 @@
 import { execFile, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { findNatsServer } from "../../infra/nats/find.ts";
+import { debianPackage, officialRelease, RELEASES_URL } from "../../infra/nats/download.ts";
+import { fetchTo } from "../../infra/nats/find.ts";
 
 export const RELEASED_COMMIT = "2167abe";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const { XDG_CACHE_HOME } = process.env;
+const CACHE = resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "matchyard");
+const RELEASED_NATS = { version: "2.10.27", debianSuite: "trixie" };
 
 /** Its source, packages and `dist`, once `buildReleased` has run. */
-export const RELEASED_ROOT = join(XDG_CACHE_HOME || join(homedir(), ".cache"), "matchyard/released", RELEASED_COMMIT);
+export const RELEASED_ROOT = join(CACHE, "released", RELEASED_COMMIT);
 export const RELEASED_MAIN = join(RELEASED_ROOT, "dist/services/cli/main.js");
 
 /** False in a source archive or a shallow clone. */
@@ -39,6 +41,16 @@ export async function buildReleased() {
   }
 }
 
-/** The path of nats-server 2.10.27, never one from PATH. */
-export const findReleasedNats = () =>
-  findNatsServer({ environment: { XDG_CACHE_HOME }, wanted: { version: "2.10.27", debianSuite: "trixie" } });
+/** The path of the nats-server that the previous release ran on. It is fetched if need be, and never taken from PATH. */
+export async function findReleasedNats() {
+  const { version, debianSuite } = RELEASED_NATS;
+  const path = join(CACHE, version, "nats-server");
+  if (existsSync(path)) return path;
+  try {
+    await fetchTo(path, debianPackage(debianSuite));
+  } catch (debianError) {
+    console.error(`Fetching nats-server ${version} from GitHub, as Debian's mirror failed: ${debianError.message}`);
+    await fetchTo(path, officialRelease(RELEASES_URL, version));
+  }
+  return path;
+}

@@ -10,17 +10,18 @@ const FLEET = "/app/infra/example/fleet.yaml";
 const API_STARTS_WITHIN_MS = 120_000;
 const RETRY_MS = 250;
 
-const applied = join(dataFolder({}), "example-applied");
+const markerFile = join(dataFolder({}), "example-applied");
 const deadline = performance.now() + API_STARTS_WITHIN_MS;
 // A container's first process ignores a signal that it has no handler for.
 process.on("SIGTERM", () => process.exit(1));
 
-while (!existsSync(applied)) {
+while (!existsSync(markerFile)) {
   try {
     await applyFiles(await findStack({}), [FLEET]);
-    writeFileSync(applied, "", { flush: true });
+    writeFileSync(markerFile, "", { flush: true });
   } catch (error) {
-    if (!(error instanceof ConnectionError) || performance.now() > deadline) throw error;
+    const apiMayBeStarting = error instanceof ConnectionError && performance.now() <= deadline;
+    if (!apiMayBeStarting) throw error;
     await delay(RETRY_MS);
   }
 }

@@ -1,10 +1,10 @@
+// Configures and starts one nats-server.
 import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { UserError } from "../../shared/support/errors.ts";
-import { watchForFullDisk } from "./full-disk.ts";
-import { requireRoom } from "./room.ts";
+import { requireFreeSpace, watchForFullDisk } from "./disk.ts";
 
 const POLL_MS = 20;
 const STOP_GRACE_MS = 10_000;
@@ -38,8 +38,10 @@ export interface NatsServer {
 }
 
 /** NATS reads `\xNN` as a byte, so no path or token can break out of its string. */
-const quoted = (text: string): string =>
-  `"${text.replace(/[^\w/.-]/gu, (character) => Buffer.from(character).toString("hex").replace(/../g, "\\x$&"))}"`;
+function quoted(text: string): string {
+  const escapeBytes = (character: string) => Buffer.from(character).toString("hex").replace(/../g, "\\x$&");
+  return `"${text.replace(/[^\w/.-]/gu, escapeBytes)}"`;
+}
 
 interface Configuration {
   host: string;
@@ -63,7 +65,7 @@ export const natsConfiguration = ({ host, port, directory, token, storeBytes }: 
 
 function writeConfiguration({ directory, token, port = -1 }: NatsOptions): string {
   const path = resolve(directory, "nats.conf");
-  // A mode holds only for a new file.
+  // The file holds the token, and the mode is applied only to a new file.
   rmSync(path, { force: true });
   const text = natsConfiguration({ host: "127.0.0.1", port, directory: resolve(directory), token });
   writeFileSync(path, text, { mode: 0o600 });
@@ -74,7 +76,7 @@ function writeConfiguration({ directory, token, port = -1 }: NatsOptions): strin
 export async function startNatsServer(options: NatsOptions): Promise<NatsServer> {
   const { program, directory, detached, signal } = options;
   mkdirSync(directory, { recursive: true, mode: 0o700 });
-  requireRoom(directory);
+  requireFreeSpace(directory);
   const configuration = writeConfiguration(options);
   const logPath = join(directory, "nats.log");
   const log = openSync(logPath, "a", 0o600);
@@ -82,16 +84,18 @@ export async function startNatsServer(options: NatsOptions): Promise<NatsServer>
   const child = spawn(program, ["--config", configuration], { stdio: ["ignore", log, log], detached });
   closeSync(log);
 
-  let outcome: string | undefined;
-  const ended = new Promise<string>((done) => {
-    child.on("error", (error) => done(error.message)).on("exit", (code, name) => done(name ?? `exit code ${code}`));
-  }).then((how) => {
-    outcome = how;
-    return how;
+  let exitCause: string | undefined;
+  const ended = new Promise<string>((resolveEnded) => {
+    const onEnd = (cause: string) => {
+      exitCause ??= cause;
+      resolveEnded(cause);
+    };
+    child.on("error", (error) => onEnd(error.message));
+    child.on("exit", (code, signalName) => onEnd(signalName ?? `exit code ${code}`));
   });
-  const stop = async (name: NodeJS.Signals = "SIGTERM") => {
+  const stop = async (signalName: NodeJS.Signals = "SIGTERM") => {
     const timer = setTimeout(() => child.kill("SIGKILL"), STOP_GRACE_MS);
-    if (child.pid) child.kill(name);
+    if (child.pid) child.kill(signalName);
     await ended;
     clearTimeout(timer);
   };
@@ -100,9 +104,9 @@ export async function startNatsServer(options: NatsOptions): Promise<NatsServer>
     if (child.pid) options.onSpawn?.(child.pid);
     for (;;) {
       const output = String(readFileSync(logPath).subarray(earlierBytes));
-      if (outcome) {
-        const lastWords = output.trim().split("\n").at(-1);
-        throw new UserError(`nats-server did not start (${outcome}): ${lastWords}; see ${logPath}`);
+      if (exitCause) {
+        const lastLine = output.trim().split("\n").at(-1);
+        throw new UserError(`nats-server did not start (${exitCause}): ${lastLine}; see ${logPath}`);
       }
       const port = Number(/client connections on \S+:(\d+)\n/.exec(output)?.[1]);
       if (port && output.includes("Server is ready")) {

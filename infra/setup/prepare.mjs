@@ -11,6 +11,7 @@ const GENERATED = "shared/protos/generated";
 const CONSOLE = "services/tools/console";
 /** Where 0.1.0 had the program. Scripts and container commands may still name it. */
 const FORMER_MAIN = "dist/services/cli/main.js";
+/** Holds the fingerprint of the sources of the last build, and then the paths of its outputs. */
 const STAMP = "dist/.built-from";
 
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
@@ -29,7 +30,9 @@ function fail(message) {
 function run(program, ...args) {
   const env = { ...process.env, PATH: `${resolve("node_modules/.bin")}${delimiter}${process.env.PATH}` };
   const { status, error } = spawnSync(program, args, { env, stdio: ["ignore", 2, 2] });
-  if (status !== 0) fail(`"${[program, ...args].join(" ")}" failed${error ? `: ${error.message}` : ""}`);
+  if (status === 0) return;
+  const cause = error ? `: ${error.message}` : "";
+  fail(`"${[program, ...args].join(" ")}" failed${cause}`);
 }
 
 function checkNode({ engines }) {
@@ -43,8 +46,11 @@ function isInstalled() {
   // npm writes this file last, so an interrupted install has none.
   if (!existsSync("node_modules/.package-lock.json")) return false;
   return Object.entries(readJson("package-lock.json").packages).every(([folder, { version, optional }]) => {
+    // The entry without a folder is the project itself.
+    if (folder === "") return true;
     const manifest = join(folder, "package.json");
-    return folder === "" || (existsSync(manifest) ? readJson(manifest).version === version : optional);
+    if (!existsSync(manifest)) return optional;
+    return readJson(manifest).version === version;
   });
 }
 
@@ -55,10 +61,11 @@ function install() {
   run("npm", "ci", ...flags, `--prefix=${process.cwd()}`, "--prefer-offline", "--no-audit", "--no-fund");
 }
 
-function fingerprint() {
-  const sources = SOURCES.flatMap(filesIn).filter(
-    (path) => /\.(tsx?|css|mjs|json|proto)$/.test(path) && !path.endsWith(".test.ts") && !path.startsWith(GENERATED),
-  );
+const isBuildInput = (path) =>
+  /\.(tsx?|css|mjs|json|proto)$/.test(path) && !path.endsWith(".test.ts") && !path.startsWith(GENERATED);
+
+function fingerprintSources() {
+  const sources = SOURCES.flatMap(filesIn).filter(isBuildInput);
   const hash = createHash("sha256");
   for (const path of [...BUILD_SETTINGS, ...sources].filter(existsSync).sort()) {
     hash.update(`\0${path}\0`).update(readFileSync(path));
@@ -66,13 +73,21 @@ function fingerprint() {
   return hash.digest("hex");
 }
 
-function isBuilt(from) {
+function isBuilt(fingerprint) {
   if (!existsSync(STAMP)) return false;
   const [builtFrom, ...outputs] = readFileSync(STAMP, "utf8").split("\n");
-  return builtFrom === from && outputs.every(existsSync);
+  return builtFrom === fingerprint && outputs.every(existsSync);
 }
 
-/** The console's script and style, under the licences of the libraries in them. Resolves with the files' paths. */
+/** A comment with the licence of the package in `folder`. */
+function licenceNotice(folder) {
+  const { name, version } = readJson(join(folder, "package.json"));
+  // The page is checked against a digest, and browsers drop carriage returns before they take it.
+  const licence = readFileSync(join(folder, "LICENSE"), "utf8").replaceAll("\r", "").trim();
+  return `/*! ${name} ${version}\n\n${licence}\n*/\n`;
+}
+
+/** Bundles the console's script and style, with the licences of the libraries in them. Resolves with their paths. */
 async function bundleConsole() {
   const { buildSync } = await import("esbuild");
   const { outputFiles, metafile } = buildSync({
@@ -86,21 +101,17 @@ async function bundleConsole() {
     metafile: true,
     write: false,
   });
-  const folders = Object.keys(metafile.inputs).flatMap(
+  const packageFolders = Object.keys(metafile.inputs).flatMap(
     (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
   );
-  const notices = [...new Set(folders)].sort().map((folder) => {
-    const { name, version } = readJson(join(folder, "package.json"));
-    // The page is checked against a digest, and browsers drop carriage returns before they take it.
-    return `/*! ${name} ${version}\n\n${readFileSync(join(folder, "LICENSE"), "utf8").replaceAll("\r", "").trim()}\n*/\n`;
-  });
+  const notices = [...new Set(packageFolders)].sort().map(licenceNotice);
   mkdirSync(join("dist", CONSOLE), { recursive: true });
   for (const { path, text } of outputFiles) writeFileSync(path, path.endsWith(".js") ? notices.join("") + text : text);
   return outputFiles.map(({ path }) => relative(".", path));
 }
 
 /** Builds over the old files and prunes afterwards, since a running stack starts its sidecars from them. */
-async function build(from, { bin }) {
+async function build(fingerprint, { bin }) {
   console.error("Building");
   rmSync(STAMP, { force: true });
   rmSync(GENERATED, { recursive: true, force: true });
@@ -109,20 +120,23 @@ async function build(from, { bin }) {
   run("tsc", "-p", CONSOLE);
   const bundled = await bundleConsole();
   for (const path of filesIn("dist")) {
-    if (!bundled.includes(path) && !existsSync(relative("dist", path).replace(/\.js$/, ".ts"))) rmSync(path);
+    const source = relative("dist", path).replace(/\.js$/, ".ts");
+    if (!bundled.includes(path) && !existsSync(source)) rmSync(path);
   }
   mkdirSync(dirname(FORMER_MAIN), { recursive: true });
   writeFileSync(FORMER_MAIN, '#!/usr/bin/env node\nimport "../tools/cli/main.js";\n');
   for (const program of [bin.matchyard, FORMER_MAIN]) chmodSync(program, 0o755);
-  writeFileSync(STAMP, [from, ...["dist", GENERATED].filter(existsSync).flatMap(filesIn)].join("\n"));
+  writeFileSync(STAMP, [fingerprint, ...["dist", GENERATED].filter(existsSync).flatMap(filesIn)].join("\n"));
 }
 
 process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
 const manifest = readJson("package.json");
 checkNode(manifest);
-const from = fingerprint();
-const mustBuild = process.argv.includes("--force") || !isBuilt(from);
-// As npm's own hook it follows an install that the user chose, perhaps without the build tools, and leaves that be.
+const fingerprint = fingerprintSources();
+const mustBuild = process.argv.includes("--force") || !isBuilt(fingerprint);
+// As npm's `prepare` hook, this runs after an install that the user chose, perhaps without the build tools. That
+// install is left as it is, unless a build is needed.
 const followsInstall = process.env.npm_lifecycle_event === "prepare";
-if ((mustBuild || !followsInstall) && !isInstalled()) install();
-if (mustBuild) await build(from, manifest);
+const mayInstall = mustBuild || !followsInstall;
+if (mayInstall && !isInstalled()) install();
+if (mustBuild) await build(fingerprint, manifest);

@@ -3,10 +3,16 @@ import { omissions } from "../../shared/local/images.ts";
 import { readyServer, World } from "../../test/support/world.ts";
 import { commandOf, launchOf } from "./launch.ts";
 
-const surroundings = { podUid: "p", nodeName: "node-2", hostIp: "127.0.1.2", sidecarPorts: { grpc: 1, http: 2 } };
+const pod = {
+  podUid: "p",
+  podIp: "127.0.0.1",
+  nodeName: "node-2",
+  hostIp: "127.0.1.2",
+  sidecarPorts: { grpc: 1, http: 2 },
+};
 function launch(container) {
   const spec = { template: { spec: { containers: [{ name: "game", command: ["game"], ...container }] } } };
-  return launchOf(new World().given(readyServer("one", { spec })).server("one"), {}, surroundings);
+  return launchOf(new World().given(readyServer("one", { spec })).server("one"), {}, pod);
 }
 
 test.each([

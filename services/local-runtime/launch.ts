@@ -1,17 +1,17 @@
-// Turns a game container into a program, its arguments and its variables.
+// Turns the game container of a manifest into a program, its arguments and its variables.
 
 import type { Container } from "../../shared/agones/specs.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import { matchImage, noCommandMessage, podFieldOf } from "../../shared/local/images.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import { own } from "../../shared/support/records.ts";
-import { numberOnMachine } from "./rules/scheduler.ts";
+import { machinePortOf } from "./rules/scheduler.ts";
 
-export const POD_IP = "127.0.0.1";
 /** Linux takes no longer argument or variable. Without a limit, references to references could fill the memory. */
 const MAX_EXPANDED_LENGTH = 128 * 1024;
 
-export type Images = Readonly<Record<string, string | string[]>>;
+/** The command that stands for each image: a list of words, or a text that is split at spaces. */
+export type ImageCommands = Readonly<Record<string, string | string[]>>;
 
 export interface Launch {
   command: string[];
@@ -19,8 +19,10 @@ export interface Launch {
   workingDir?: string;
 }
 
-export interface Surroundings {
+/** What a game can be told about the pod that it runs in. */
+export interface PodEnvironment {
   podUid: string;
+  podIp: string;
   nodeName: string;
   hostIp: string;
   sidecarPorts: { grpc: number; http: number };
@@ -30,16 +32,17 @@ export const gameContainerOf = ({ spec }: GameServer): Container =>
   spec.template.spec.containers.find(({ name }) => name === spec.container) ?? { name: spec.container };
 
 /** Undefined if neither the container nor `images` says what to run. */
-export function commandOf({ command, image, args = [] }: Container, images: Images): string[] | undefined {
+export function commandOf({ command, image, args = [] }: Container, images: ImageCommands): string[] | undefined {
   if (command?.length) return [...command, ...args];
   const name = matchImage(Object.keys(images), image);
   const mapped = name === undefined ? undefined : own(images, name);
   if (mapped === undefined) return undefined;
-  return [...(typeof mapped === "string" ? mapped.trim().split(/\s+/) : mapped), ...args];
+  const words = typeof mapped === "string" ? mapped.trim().split(/\s+/) : mapped;
+  return [...words, ...args];
 }
 
 /** As in Kubernetes: `$$` is one `$`, and a reference to an unknown variable stays as it is. */
-export function expand(text: string, variables: ReadonlyMap<string, string>): string {
+function expand(text: string, variables: ReadonlyMap<string, string>): string {
   let length = text.length;
   return text.replace(/\$\$|\$\(([^$)]*)\)/g, (reference, name: string | undefined) => {
     const value = name === undefined ? "$" : (variables.get(name) ?? reference);
@@ -49,38 +52,41 @@ export function expand(text: string, variables: ReadonlyMap<string, string>): st
   });
 }
 
-function podField(path: string, server: GameServer, { podUid, nodeName, hostIp }: Surroundings): string {
+/** The value of a `fieldRef`. */
+function podFieldValue(path: string, server: GameServer, pod: PodEnvironment): string {
   const [, map, key = ""] = /^metadata\.(labels|annotations)\['(.+)'\]$/.exec(path) ?? [];
   if (map === "labels" || map === "annotations") return own(server.spec.template.metadata?.[map], key) ?? "";
   const fields = {
     "metadata.name": server.name,
     "metadata.namespace": server.namespace,
-    "metadata.uid": podUid,
-    "spec.nodeName": nodeName,
-    "status.podIP": POD_IP,
-    "status.podIPs": POD_IP,
-    "status.hostIP": hostIp,
-    "status.hostIPs": hostIp,
+    "metadata.uid": pod.podUid,
+    "spec.nodeName": pod.nodeName,
+    "status.podIP": pod.podIp,
+    "status.podIPs": pod.podIp,
+    "status.hostIP": pod.hostIp,
+    "status.hostIPs": pod.hostIp,
   };
   return own(fields, path) ?? "";
 }
 
-export function launchOf(server: GameServer, images: Images, surroundings: Surroundings): Launch {
+export function launchOf(server: GameServer, images: ImageCommands, pod: PodEnvironment): Launch {
   const container = gameContainerOf(server);
   const command = commandOf(container, images);
   if (!command) throw new UserError(noCommandMessage(container));
   const port = server.ports?.find((candidate) => (candidate.container ?? container.name) === container.name);
   // These win over the manifest's, which would have every game on the machine use the same ports.
-  const fixed = new Map([
-    ["AGONES_SDK_GRPC_PORT", String(surroundings.sidecarPorts.grpc)],
-    ["AGONES_SDK_HTTP_PORT", String(surroundings.sidecarPorts.http)],
+  const overrides = new Map([
+    ["AGONES_SDK_GRPC_PORT", String(pod.sidecarPorts.grpc)],
+    ["AGONES_SDK_HTTP_PORT", String(pod.sidecarPorts.http)],
   ]);
-  if (port) fixed.set("PORT", String(numberOnMachine(port)));
-  const variables = new Map(fixed);
+  if (port) overrides.set("PORT", String(machinePortOf(port)));
+  const variables = new Map(overrides);
   for (const { name, value = "", valueFrom } of container.env ?? []) {
-    const path = podFieldOf(valueFrom);
-    if (fixed.has(name) || (valueFrom && !path)) continue;
-    variables.set(name, path ? podField(path, server, surroundings) : expand(value, variables));
+    if (overrides.has(name)) continue;
+    const fieldPath = podFieldOf(valueFrom);
+    // Any other `valueFrom` leaves the variable unset, and `omissions` warns of it.
+    if (fieldPath) variables.set(name, podFieldValue(fieldPath, server, pod));
+    else if (!valueFrom) variables.set(name, expand(value, variables));
   }
   return {
     command: command.map((word) => expand(word, variables)),

@@ -1,39 +1,69 @@
+// Deals with the pods in a runtime's folder while no runtime works on it, as when `up` starts and stops.
 import { sleep, systemClock } from "../../shared/support/clock.ts";
 import { UserError } from "../../shared/support/errors.ts";
-import { groupOf, PodFolder } from "./pod-folder.ts";
-import type { ProcessGroup } from "./process-group.ts";
+import { type PodContainers, type PodDriver, ROLES, type Role } from "./driver.ts";
+import { Pod } from "./pod.ts";
+import { PodFolder } from "./pod-folder.ts";
+import { processDriver } from "./processes/driver.ts";
 
 const GRACE_MS = 2_000;
-const KILL_TAKES_AT_MOST_MS = 10_000;
-const LOOK_EVERY_MS = 25;
+const KILL_TIMEOUT_MS = 10_000;
+const POLL_MS = 25;
 const STOPPED = { reason: "Stopped", message: "its processes were ended because the local stack stopped" };
 
-async function survivorsOf(groups: ProcessGroup[], signal: NodeJS.Signals, waitMs: number): Promise<ProcessGroup[]> {
-  for (const group of groups) group.signal(signal);
-  const deadline = systemClock.monotonic() + waitMs;
+interface ContainerRef {
+  containers: PodContainers;
+  role: Role;
+}
+
+/** Runs `work` on the pods under `directory` that have not been retired. */
+async function withPods<T>(directory: string, driver: PodDriver, work: (pods: Pod[]) => T | Promise<T>): Promise<T> {
+  const inUse = PodFolder.all(directory).filter(({ record }) => record.retiredMs === undefined);
+  const pods = await Promise.all(inUse.map((stored) => Pod.attach(driver, stored)));
+  try {
+    return await work(pods);
+  } finally {
+    for (const pod of pods) pod.containers.detach();
+  }
+}
+
+/** Resolves with the containers that are still running when the time is up. */
+async function waitForEnd(targets: ContainerRef[], timeoutMs: number): Promise<ContainerRef[]> {
+  const deadlineMs = systemClock.monotonic() + timeoutMs;
   for (;;) {
-    const alive = groups.filter((group) => group.alive);
-    if (alive.length === 0 || systemClock.monotonic() >= deadline) return alive;
-    await sleep(systemClock, LOOK_EVERY_MS);
+    const running = targets.filter(({ containers, role }) => containers.isRunning(role));
+    if (running.length === 0 || systemClock.monotonic() >= deadlineMs) return running;
+    await sleep(systemClock, POLL_MS);
   }
 }
 
-/** Ends every process of every pod recorded under `directory`, which is `local.directory`. Stop the runtime first. */
-export async function stopAllPods(directory: string): Promise<void> {
-  const pods = PodFolder.all(directory).filter(({ record }) => record.retiredMs === undefined);
-  const interrupted = pods.filter(
-    ({ folder, record }) => !record.exit && !record.failure && folder.exitStatus === undefined,
-  );
-  const groups = pods.flatMap(({ record }) => [groupOf(record, "game") ?? [], groupOf(record, "sidecar") ?? []].flat());
-  const stubborn = await survivorsOf(groups, "SIGTERM", GRACE_MS);
-  const left = await survivorsOf(stubborn, "SIGKILL", KILL_TAKES_AT_MOST_MS);
-  if (left.length > 0) {
-    throw new UserError(`SIGKILL did not end the process groups ${left.map(({ leader }) => leader.pid).join(", ")}`);
-  }
-  // Otherwise the history would show a game that obeyed SIGTERM as one that chose to exit. It is written last, so
-  // that a full disk cannot keep a process alive.
-  for (const { folder, record } of interrupted) folder.write({ ...record, failure: STOPPED });
+async function stopContainers(pods: Pod[]): Promise<void> {
+  const all = pods.flatMap(({ containers }) => ROLES.map((role) => ({ containers, role })));
+  await Promise.all(all.map(({ containers, role }) => containers.terminate(role)));
+  const overdue = await waitForEnd(all, GRACE_MS);
+  await Promise.all(overdue.map(({ containers, role }) => containers.kill(role)));
+  const survivors = await waitForEnd(overdue, KILL_TIMEOUT_MS);
+  if (survivors.length === 0) return;
+  const names = survivors.map(({ containers, role }) => containers.describe(role));
+  throw new UserError(`SIGKILL did not end ${names.join(", ")}`);
 }
 
-export const gamesRunIn = (directory: string): boolean =>
-  PodFolder.all(directory).some(({ record }) => record.retiredMs === undefined && groupOf(record, "game")?.alive);
+/** Ends every container of every pod under `directory`, which is `local.directory`. Stop the runtime first. */
+export function stopAllPods(directory: string, driver = processDriver): Promise<void> {
+  return withPods(directory, driver, async (pods) => {
+    const interrupted: Pod[] = [];
+    for (const pod of pods) {
+      if (pod.hasEnded) continue;
+      const { state } = await pod.containers.gameStatus();
+      if (state !== "exited") interrupted.push(pod);
+    }
+    await stopContainers(pods);
+    // Without this, the history would show a game that obeyed the request to stop as one that chose to exit. It is
+    // written last, so that a full disk cannot keep a container alive.
+    for (const pod of interrupted) pod.update({ failure: STOPPED });
+  });
+}
+
+export function hasRunningGames(directory: string, driver = processDriver): Promise<boolean> {
+  return withPods(directory, driver, (pods) => pods.some((pod) => pod.containers.isRunning("game")));
+}

@@ -1,15 +1,17 @@
-// Each pod has a folder, which holds all that a later runtime needs to take it over.
-import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+// Each pod has a folder, which holds all that a later runtime needs to adopt it.
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
 import { gameServerSpecSchema, metadataSchema, portSchema } from "../../shared/agones/specs.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import type { FoundServer } from "../../shared/domain/recovery.ts";
-import { PRIVATE_FOLDER, readJson, readText, replaceFile, unlessMissing } from "./files.ts";
-import { markOf, ProcessGroup, type Role } from "./process-group.ts";
+import { PRIVATE_FOLDER, readJson, replaceFile, unlessMissing } from "./files.ts";
 
-// A signal to group 0 or 1 would reach far more than a pod.
-const identitySchema = z.object({ pid: z.int().min(2), started: z.string() });
+const RECORD_FILE = "pod.json";
+const SERVER_FILE = "server.json";
+
+/** Only the driver knows what a container's handle holds. */
+const handleSchema = z.record(z.string(), z.unknown());
 const sidecarPortsSchema = z.object({ grpc: z.int(), http: z.int(), health: z.int() });
 export type SidecarPorts = z.infer<typeof sidecarPortsSchema>;
 
@@ -19,18 +21,19 @@ const recordSchema = z.object({
   /** Such as `7000/UDP`. */
   hostPorts: z.array(z.string()),
   nodeName: z.string().optional(),
-  sidecar: identitySchema.optional(),
+  sidecar: handleSchema.optional(),
   sidecarPorts: sidecarPortsSchema.optional(),
-  game: identitySchema.optional(),
+  game: handleSchema.optional(),
+  /** When the game was started. */
   startedMs: z.int().optional(),
   exit: z.object({ exitCode: z.int(), signal: z.string().optional(), message: z.string().optional() }).optional(),
   failure: z.object({ reason: z.string(), message: z.string() }).optional(),
-  /** When the game was sent SIGTERM. */
+  /** When the game was asked to stop. */
   terminatingMs: z.int().optional(),
   sidecarTerminatingMs: z.int().optional(),
-  /** Its server was allocated at some time. */
+  /** Whether its server was allocated at some time. */
   hadMatch: z.boolean().optional(),
-  /** When its last process was gone. Only its output is of use from then on. */
+  /** When its last container was gone. Only its output is of use from then on. */
   retiredMs: z.int().optional(),
 });
 export type PodRecord = z.infer<typeof recordSchema>;
@@ -44,7 +47,10 @@ const serverSchema = z.object({
   ports: z.array(portSchema).optional(),
 });
 
-type PodFile = "pod.json" | "server.json" | "token" | "status" | "sidecar" | `${Role}.log`;
+export interface StoredPod {
+  folder: PodFolder;
+  record: PodRecord;
+}
 
 export class PodFolder {
   readonly path: string;
@@ -53,55 +59,48 @@ export class PodFolder {
     this.path = path;
   }
 
-  /** Named after the server, so that one server can never have two. */
+  /** The folder is named after the server, so that one server can never have two pods. */
   static of(directory: string, { namespace, name, uid }: GameServer): PodFolder {
-    return new PodFolder(resolve(directory, "pods", `${namespace}_${name.slice(0, 100)}_${uid}`.replaceAll("/", "-")));
+    const folderName = `${namespace}_${name.slice(0, 100)}_${uid}`.replaceAll("/", "-");
+    return new PodFolder(resolve(directory, "pods", folderName));
   }
 
-  static all(directory: string): { folder: PodFolder; record: PodRecord }[] {
-    const pods = resolve(directory, "pods");
-    return (unlessMissing(() => readdirSync(pods)) ?? []).flatMap((name) => {
-      const folder = new PodFolder(join(pods, name));
-      const record = readJson(folder.file("pod.json"), recordSchema);
-      return record ? { folder, record } : [];
-    });
+  /** Every pod under `directory` whose record can be read. */
+  static all(directory: string): StoredPod[] {
+    const parent = resolve(directory, "pods");
+    const pods: StoredPod[] = [];
+    for (const name of unlessMissing(() => readdirSync(parent)) ?? []) {
+      const folder = new PodFolder(join(parent, name));
+      const record = readJson(folder.file(RECORD_FILE), recordSchema);
+      if (record) pods.push({ folder, record });
+    }
+    return pods;
   }
 
-  file(name: PodFile): string {
+  file(name: string): string {
     return join(this.path, name);
   }
 
-  write(record: PodRecord): void {
+  writeRecord(record: PodRecord): void {
     mkdirSync(this.path, PRIVATE_FOLDER);
-    replaceFile(this.file("pod.json"), JSON.stringify(record));
+    replaceFile(this.file(RECORD_FILE), JSON.stringify(record));
   }
 
-  /** For a log that has lost the server. */
-  keepServer({ key, uid, owner, labels, annotations, spec, ports }: GameServer): void {
+  /** Keeps a copy of the server, from which a log that has lost the server can adopt it. */
+  writeServer({ key, uid, owner, labels, annotations, spec, ports }: GameServer): void {
     const server: FoundServer = { key, uid, owner, metadata: { labels, annotations }, spec, ports };
-    replaceFile(this.file("server.json"), JSON.stringify(server));
+    replaceFile(this.file(SERVER_FILE), JSON.stringify(server));
   }
 
-  get server(): FoundServer | undefined {
-    return readJson(this.file("server.json"), serverSchema);
+  readServer(): FoundServer | undefined {
+    return readJson(this.file(SERVER_FILE), serverSchema);
   }
 
-  /** The wrapper makes the file before it runs the game. */
-  get gameHasRun(): boolean {
-    return existsSync(this.file("status"));
-  }
-
-  get exitStatus(): number | undefined {
-    const text = readText(this.file("status")) ?? "";
-    return /^\d+\n$/.test(text) ? Number(text) : undefined;
+  removeServer(): void {
+    rmSync(this.file(SERVER_FILE), { force: true });
   }
 
   remove(): void {
     rmSync(this.path, { recursive: true, force: true });
   }
-}
-
-export function groupOf(record: PodRecord, role: Role): ProcessGroup | undefined {
-  const leader = record[role];
-  return leader && new ProcessGroup(leader, markOf(record.uid, role));
 }

@@ -2,31 +2,43 @@ import { randomUUID } from "node:crypto";
 import type { GameServer, Pod as LoggedPod } from "../../shared/domain/entities.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
+import type { PodDriver } from "./driver.ts";
 import { Pod } from "./pod.ts";
-import { PodFolder, type PodRecord } from "./pod-folder.ts";
-import { markOf, ProcessGroup } from "./process-group.ts";
-import { nextToForget } from "./rules/retention.ts";
-import { hostPortsOf, type Tenant } from "./rules/scheduler.ts";
+import { PodFolder, type PodRecord, type StoredPod } from "./pod-folder.ts";
+import { nextToEvict } from "./rules/output.ts";
+import { hostPortsOf, type ScheduledPod } from "./rules/scheduler.ts";
 
-const belongsTo = ({ record }: Pod, server: GameServer | undefined): boolean =>
-  server?.uid === record.server.uid && (!server.pod || (server.pod.uid === record.uid && !server.pod.gone));
+function belongsTo({ record }: Pod, server: GameServer | undefined): boolean {
+  if (server?.uid !== record.server.uid) return false;
+  // A pod is stored before the log hears of it.
+  if (!server.pod) return true;
+  return server.pod.uid === record.uid && !server.pod.gone;
+}
 
-/** The pods in the runtime's folder. */
+/** The pods in the runtime's folder: those in use, and the retired ones whose output is still kept. */
 export class PodStore {
   readonly #context: ServiceContext;
+  readonly #driver: PodDriver;
   readonly #onChange: (key: EntityKey) => void;
-  /** By their server's key. A name has several if the log has forgotten a pod that still runs. */
+  /** By their server's key. A key has several if the log has forgotten a pod that still runs. */
   readonly #pods = new Map<EntityKey, Pod[]>();
   /** Oldest first. */
   readonly #retired: { folder: PodFolder; hadMatch: boolean }[] = [];
 
-  constructor(context: ServiceContext, onChange: (key: EntityKey) => void) {
+  /** `onChange` is given a server's key when a container of its pod may have ended. */
+  constructor(context: ServiceContext, driver: PodDriver, onChange: (key: EntityKey) => void) {
     this.#context = context;
+    this.#driver = driver;
     this.#onChange = onChange;
-    const stored = PodFolder.all(context.settings["local.directory"]);
-    for (const { folder, record } of stored.sort((a, b) => (a.record.retiredMs ?? 0) - (b.record.retiredMs ?? 0))) {
-      if (record.retiredMs === undefined) this.#add(folder, record);
-      else this.#retired.push({ folder, hadMatch: record.hadMatch === true });
+  }
+
+  /** Takes in what earlier runtimes have left in the folder. */
+  async load(): Promise<void> {
+    const pods = PodFolder.all(this.#context.settings["local.directory"]);
+    pods.sort((a, b) => (a.record.retiredMs ?? 0) - (b.record.retiredMs ?? 0));
+    for (const stored of pods) {
+      if (stored.record.retiredMs === undefined) await this.#add(stored);
+      else this.#addRetired(stored);
     }
   }
 
@@ -34,70 +46,92 @@ export class PodStore {
     return this.#pods.keys();
   }
 
-  of(server: GameServer): Pod | undefined {
-    return this.#pods.get(server.key)?.find((pod) => belongsTo(pod, server));
+  podOf(server: GameServer): Pod | undefined {
+    return this.#podsAt(server.key).find((pod) => belongsTo(pod, server));
   }
 
-  /** The pods of this name that the log does not know. */
-  strays(key: EntityKey): Pod[] {
+  /** The pods under this key that the log does not know. */
+  orphans(key: EntityKey): Pod[] {
     const server = this.#context.reader.state.server(key);
-    return (this.#pods.get(key) ?? []).filter((pod) => !belongsTo(pod, server));
+    return this.#podsAt(key).filter((pod) => !belongsTo(pod, server));
   }
 
-  tenants(): Tenant[] {
-    return [...this.#pods.values()].flat().flatMap((pod) => {
+  /** The pods that take up a node and its ports. */
+  scheduledPods(): ScheduledPod[] {
+    const scheduled: ScheduledPod[] = [];
+    for (const pod of this.#all()) {
       const { server, nodeName, hostPorts } = pod.record;
-      return nodeName && (!pod.hasEnded || pod.runs("game")) ? { server: server.key, nodeName, hostPorts } : [];
-    });
+      if (!nodeName) continue;
+      if (pod.hasEnded && !pod.containers.isRunning("game")) continue;
+      scheduled.push({ server: server.key, nodeName, hostPorts });
+    }
+    return scheduled;
   }
 
-  create(server: GameServer): Pod {
-    return this.#make(server, { uid: randomUUID() });
+  create(server: GameServer): Promise<Pod> {
+    return this.#store(server, { uid: randomUUID() });
   }
 
-  /** Rebuilds a lost record from the processes that run. A missing file alone is no reason to end a match. */
-  recover(server: GameServer, { uid, nodeName, startedMs }: LoggedPod): Pod | undefined {
-    const [game, sidecar] = (["game", "sidecar"] as const).map((role) => ProcessGroup.find(markOf(uid, role))?.leader);
+  /** Rebuilds a lost record from the containers that run. A missing file alone is no reason to end a match. */
+  async recover(server: GameServer, logged: LoggedPod): Promise<Pod | undefined> {
+    const { game, sidecar } = await this.#driver.find(logged.uid);
     if (!game && !sidecar) return undefined;
-    const now = this.#context.clock.now();
-    return this.#make(server, { uid, nodeName, game, sidecar, startedMs: startedMs ?? (game && now) });
+    let { startedMs } = logged;
+    if (game) startedMs ??= this.#context.clock.now();
+    return this.#store(server, { uid: logged.uid, nodeName: logged.nodeName, game, sidecar, startedMs });
   }
 
-  /** For a pod with no process left. Only its output stays, until newer pods push it out. */
-  retire(pod: Pod): void {
+  /** For a pod with no container left. Only its output stays, until newer pods push it out. */
+  async retire(pod: Pod): Promise<void> {
+    const { clock, settings } = this.#context;
     const { key } = pod.record.server;
-    pod.retire(this.#context.clock.now());
-    const others = (this.#pods.get(key) ?? []).filter((other) => other !== pod);
+    await pod.retire(clock.now());
+    const others = this.#podsAt(key).filter((other) => other !== pod);
     if (others.length > 0) this.#pods.set(key, others);
     else this.#pods.delete(key);
-    this.#retired.push({ folder: pod.folder, hadMatch: pod.record.hadMatch === true });
-    while (this.#retired.length > this.#context.settings["local.keptPods"]) this.#forget(nextToForget(this.#retired));
+    this.#addRetired(pod);
+    while (this.#retired.length > settings["local.keptPods"]) this.#evict(nextToEvict(this.#retired));
   }
 
-  #forget(index: number): void {
-    this.#retired.splice(index, 1)[0]?.folder.remove();
+  /** Stops watching every pod, and leaves them running. */
+  detach(): void {
+    for (const pod of this.#all()) pod.containers.detach();
   }
 
-  release(): void {
-    for (const pod of [...this.#pods.values()].flat()) pod.release();
+  #all(): Pod[] {
+    return [...this.#pods.values()].flat();
   }
 
-  #make(server: GameServer, known: Omit<PodRecord, "server" | "hostPorts">): Pod {
+  #podsAt(key: EntityKey): Pod[] {
+    return this.#pods.get(key) ?? [];
+  }
+
+  #store(server: GameServer, fields: Omit<PodRecord, "server" | "hostPorts">): Promise<Pod> {
     const folder = PodFolder.of(this.#context.settings["local.directory"], server);
-    // A log restored from a backup can bring back a server whose pod was retired.
-    const retired = this.#retired.findIndex((one) => one.folder.path === folder.path);
-    if (retired >= 0) this.#forget(retired);
+    // A log that was restored from a backup can bring back a server whose pod was retired.
+    const retiredIndex = this.#retired.findIndex((retired) => retired.folder.path === folder.path);
+    if (retiredIndex >= 0) this.#evict(retiredIndex);
     const hostPorts = hostPortsOf(server.ports ?? []);
-    const record = { ...known, server: { key: server.key, uid: server.uid }, hostPorts };
-    folder.write(record);
-    folder.keepServer(server);
-    return this.#add(folder, record);
+    const record = { ...fields, server: { key: server.key, uid: server.uid }, hostPorts };
+    folder.writeRecord(record);
+    folder.writeServer(server);
+    return this.#add({ folder, record });
   }
 
-  #add(folder: PodFolder, record: PodRecord): Pod {
-    const { key } = record.server;
-    const pod = new Pod(folder, record, () => this.#onChange(key));
-    this.#pods.set(key, [...(this.#pods.get(key) ?? []), pod]);
+  async #add(stored: StoredPod): Promise<Pod> {
+    const { key } = stored.record.server;
+    const pod = await Pod.attach(this.#driver, stored);
+    pod.containers.watch(() => this.#onChange(key));
+    this.#pods.set(key, [...this.#podsAt(key), pod]);
     return pod;
+  }
+
+  #addRetired({ folder, record }: StoredPod): void {
+    this.#retired.push({ folder, hadMatch: record.hadMatch === true });
+  }
+
+  #evict(index: number): void {
+    const [evicted] = this.#retired.splice(index, 1);
+    evicted?.folder.remove();
   }
 }

@@ -1,122 +1,91 @@
-import { type FSWatcher, rmSync, watch } from "node:fs";
 import { constants } from "node:os";
 import type { PodObservation } from "../../shared/domain/observe.ts";
-import { Container } from "./container.ts";
-import { readTail } from "./files.ts";
-import { type Launch, POD_IP } from "./launch.ts";
-import { groupOf, type PodFolder, type PodRecord } from "./pod-folder.ts";
-import { markOf, type Role } from "./process-group.ts";
-import { exitOf } from "./rules/exit.ts";
+import type { PodContainers, PodDriver, Role } from "./driver.ts";
+import type { PodFolder, PodRecord, StoredPod } from "./pod-folder.ts";
+import { exitOf } from "./rules/output.ts";
 
-const KILLED_STATUS = 128 + constants.signals.SIGKILL;
 const VANISHED = { reason: "Vanished", message: "its processes are gone, and left no exit status" };
 
-/** One pod's record and its processes. */
+/** What is reported of a pod. The version is added when the report is made. */
+export type PodReport = Omit<PodObservation, "version">;
+
+/** One pod: its record on disk, its containers, and what this runtime remembers of it. */
 export class Pod {
   readonly folder: PodFolder;
-  readonly containers: Partial<Record<Role, Container>> = {};
-  /** Of this runtime's starts of the sidecar, for backing off. This time and the next two are on the monotonic clock. */
-  sidecarStarts: { count: number; lastMs?: number } = { count: 0 };
+  readonly containers: PodContainers;
+  #record: PodRecord;
+
+  // These are not stored, so a restart forgets them. Their times are on the monotonic clock.
+  /** How often and when this runtime last started the sidecar, for the back-off. */
+  readonly sidecarStarts: { count: number; lastMs?: number } = { count: 0 };
   /** When this runtime started the game, if it did. */
   gameStartedMs: number | undefined;
-  /** When this runtime began to wait for each process to end. */
+  /** When this runtime began to wait for each container to end. */
   readonly stoppingSinceMs: Partial<Record<Role, number>> = {};
+  /** Why no node takes the pod yet. */
   unschedulable: string | undefined;
-  readonly #onChange: () => void;
-  #record: PodRecord;
-  #wasKilled = false;
-  #watcher: FSWatcher | undefined;
 
-  constructor(folder: PodFolder, record: PodRecord, onChange: () => void) {
+  private constructor({ folder, record }: StoredPod, containers: PodContainers) {
     this.folder = folder;
     this.#record = record;
-    this.#onChange = onChange;
-    for (const role of ["game", "sidecar"] as const) {
-      const group = groupOf(record, role);
-      if (group) this.containers[role] = new Container(group);
-    }
-    if (record.game && !this.hasEnded) this.#watchStatus();
+    this.containers = containers;
+  }
+
+  static async attach(driver: PodDriver, stored: StoredPod): Promise<Pod> {
+    const { uid, game, sidecar } = stored.record;
+    return new Pod(stored, await driver.attach(uid, stored.folder, { game, sidecar }));
   }
 
   get record(): Readonly<PodRecord> {
     return this.#record;
   }
 
+  /** Whether the game's exit or the pod's failure is recorded. Its containers may still be running. */
   get hasEnded(): boolean {
     return Boolean(this.#record.exit || this.#record.failure);
   }
 
-  get hasProcesses(): boolean {
-    return this.runs("game") || this.runs("sidecar");
+  get hasRunningContainers(): boolean {
+    return this.containers.isRunning("game") || this.containers.isRunning("sidecar");
   }
 
-  get observation(): Omit<PodObservation, "version"> {
+  get report(): PodReport {
     const { uid, nodeName, startedMs, exit, failure, terminatingMs } = this.#record;
-    const place = nodeName ? { nodeName, ips: [POD_IP] } : { unschedulable: this.unschedulable };
-    return { uid, ...place, startedMs, exit, failure, ...(terminatingMs !== undefined && { terminating: true }) };
+    const placement = nodeName ? { nodeName, ips: [this.containers.podIp] } : { unschedulable: this.unschedulable };
+    const report: PodReport = { uid, ...placement, startedMs, exit, failure };
+    if (terminatingMs !== undefined) report.terminating = true;
+    return report;
   }
 
-  runs(role: Role): boolean {
-    return this.containers[role]?.alive ?? false;
-  }
-
+  /** Writes to the disk first, so that the runtime never acts on something that a restart would forget. */
   update(change: Partial<PodRecord>): void {
     const record = { ...this.#record, ...change };
-    this.folder.write(record);
+    this.folder.writeRecord(record);
     this.#record = record;
   }
 
-  /** `alsoRecord` reaches the disk together with the process's identity. */
-  async start(role: Role, launch: Launch, alsoRecord: Partial<PodRecord> = {}): Promise<void> {
-    this.containers[role] = await Container.start({
-      ...launch,
-      mark: markOf(this.#record.uid, role),
-      outputFile: this.folder.file(`${role}.log`),
-      statusFile: role === "game" ? this.folder.file("status") : undefined,
-      record: (leader) => this.update({ ...alsoRecord, [role]: leader }),
-      onExit: this.#onChange,
-    });
-  }
-
-  signal(role: Role, signal: NodeJS.Signals): void {
-    if (role === "game" && signal === "SIGKILL") this.#wasKilled = true;
-    this.containers[role]?.group.signal(signal);
-  }
-
   /** Records the game's end, if it has ended. `loggedStartMs` is what the log says of its start. */
-  inspect(loggedStartMs: number | undefined): void {
-    if (this.hasEnded || (this.#record.startedMs ?? loggedStartMs) === undefined) return;
-    // In this order, because the status is written just before the group ends.
-    const runs = this.runs("game");
-    const wasKilled = this.#wasKilled || this.containers.game?.endedBy === "SIGKILL";
-    const status = this.folder.exitStatus ?? (!runs && wasKilled ? KILLED_STATUS : undefined);
-    if (status !== undefined) {
-      this.update({ exit: exitOf(status, readTail(this.folder.file("game.log")), { ...constants.signals }) });
-    } else if (!runs) {
-      const stayedAtGate = loggedStartMs === undefined && !this.folder.gameHasRun;
-      this.update(stayedAtGate ? { game: undefined, startedMs: undefined } : { failure: VANISHED });
-      delete this.containers.game;
+  async checkGame(loggedStartMs: number | undefined): Promise<void> {
+    const startedMs = this.#record.startedMs ?? loggedStartMs;
+    if (this.hasEnded || startedMs === undefined) return;
+    const status = await this.containers.gameStatus();
+    if (status.state === "running") return;
+    if (status.state === "exited") {
+      const output = await this.containers.lastOutput("game");
+      this.update({ exit: exitOf(status.exitCode, output, { ...constants.signals }) });
+    } else if (status.state === "notStarted" && loggedStartMs === undefined) {
+      // An earlier runtime died in the middle of the start, so the game can be started afresh.
+      this.update({ game: undefined, startedMs: undefined });
+    } else {
+      this.update({ failure: VANISHED });
     }
   }
 
-  retire(nowMs: number): void {
-    this.release();
+  /** For a pod with no container left. Only its record and its output stay. */
+  async retire(nowMs: number): Promise<void> {
+    this.containers.detach();
     this.update({ retiredMs: nowMs });
-    for (const name of ["token", "sidecar", "server.json"] as const)
-      rmSync(this.folder.file(name), { recursive: true, force: true });
-  }
-
-  /** Stops watching. The processes are left as they are. */
-  release(): void {
-    this.#watcher?.close();
-  }
-
-  /** An adopted game is not this process's child, so only its status file announces its end. */
-  #watchStatus(): void {
-    try {
-      this.#watcher = watch(this.folder.file("status"), { persistent: false }, this.#onChange).on("error", () => {});
-    } catch {
-      // Adopted pods are also polled, so this costs only promptness.
-    }
+    this.folder.removeServer();
+    await this.containers.cleanUp();
   }
 }

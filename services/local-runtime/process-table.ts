@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { hasCode } from "./files.ts";
 
-/** A pid alone may have passed to a stranger. With the start time it names one process for good. */
+/** A pid can be reused. Together with the start time, it names one process for good. */
 export interface ProcessIdentity {
   pid: number;
   started: string;
@@ -21,7 +21,7 @@ export interface ProcessTable {
   carries(pid: number, variable: string): boolean;
 }
 
-/** Any other error, such as too many open files, must not pass for a process's end. */
+/** Empty if the process is gone or hidden. Any other error, such as too many open files, must not pass for its end. */
 function readProc(path: string): string {
   try {
     return readFileSync(`/proc/${path}`, "latin1");
@@ -33,7 +33,7 @@ function readProc(path: string): string {
 
 let bootId: string | undefined;
 
-export const procTable: ProcessTable = {
+const procTable: ProcessTable = {
   find(pid) {
     const stat = readProc(`${pid}/stat`);
     // The fields follow the program's name, which may itself hold spaces and brackets.
@@ -42,23 +42,29 @@ export const procTable: ProcessTable = {
     const group = fields[2];
     const threads = fields[17];
     const startTicks = fields[19];
-    // The main thread shows as a zombie while the others still hold the sockets.
-    if (!startTicks || ((state === "Z" || state === "X") && Number(threads) <= 1)) return undefined;
+    if (!startTicks) return undefined;
+    // The main thread can show as a zombie while other threads still hold the sockets.
+    const isZombie = (state === "Z" || state === "X") && Number(threads) <= 1;
+    if (isZombie) return undefined;
     bootId ??= readProc("sys/kernel/random/boot_id").trim();
     return { pid, group: Number(group), started: `${bootId}/${startTicks}` };
   },
-  all: () => readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && procTable.find(Number(name))) || []),
+  all() {
+    const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+    return pids.flatMap((pid) => procTable.find(Number(pid)) ?? []);
+  },
   carries: (pid, variable) => readProc(`${pid}/environ`).split("\0").includes(variable),
 };
 
 function ps(...options: string[]): string {
   const env = { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" };
   const { stdout, error, signal } = spawnSync("ps", options, { env, encoding: "utf8", maxBuffer: 2 ** 26 });
-  if (error || signal) throw error ?? new Error(`ps was ended by ${signal}`);
+  if (error) throw error;
+  if (signal) throw new Error(`ps was ended by ${signal}`);
   return stdout;
 }
 
-const listed = (...selection: string[]): LiveProcess[] =>
+const listWithPs = (...selection: string[]): LiveProcess[] =>
   ps(...selection, "-o", "pid=", "-o", "pgid=", "-o", "stat=", "-o", "lstart=")
     .split("\n")
     .flatMap((line) => {
@@ -68,8 +74,8 @@ const listed = (...selection: string[]): LiveProcess[] =>
     });
 
 export const psTable: ProcessTable = {
-  find: (pid) => listed("-p", String(pid))[0],
-  all: () => listed("-A"),
+  find: (pid) => listWithPs("-p", String(pid))[0],
+  all: () => listWithPs("-A"),
   carries: (pid, variable) => ps("eww", "-o", "command=", "-p", String(pid)).split(/\s/).includes(variable),
 };
 

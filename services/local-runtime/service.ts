@@ -1,49 +1,56 @@
+// The local runtime stands in for Kubernetes on one machine. One runtime works on a folder, and any other stands by.
 import { setMaxListeners } from "node:events";
 import { BLANK_BESIDE_PODS, isBlank } from "../../shared/domain/recovery.ts";
-import { EXAMPLE_IMAGE, localImagesPolicy } from "../../shared/local/images.ts";
+import { localImagesPolicy } from "../../shared/local/images.ts";
 import { readSuspectedNodes } from "../../shared/service/read-suspected-nodes.ts";
 import type { RunningService, ServiceContext, StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
-import { answerDrills } from "./drills.ts";
-import { gamesRunIn } from "./leftovers.ts";
+import type { PodDriver } from "./driver.ts";
+import { hasRunningGames } from "./leftovers.ts";
 import { type Lock, tryLock } from "./lock.ts";
-import { Nodes } from "./nodes.ts";
-import { Pods } from "./pods.ts";
-import { compiled } from "./sidecar.ts";
+import { Nodes, serveDrills } from "./nodes.ts";
+import { PodController } from "./pod-controller.ts";
+import { processDriver } from "./processes/driver.ts";
 
 const LOCK_RETRY_MS = 500;
 
-/** Takes over the folder's nodes and pods. Returns what stops the work, which leaves every process running. */
-async function takeOver(context: ServiceContext, lock: Lock, signal: AbortSignal): Promise<() => Promise<void>> {
-  const { settings, writer, nats } = context;
-  const patiently = { timeoutMs: Number.POSITIVE_INFINITY, signal };
-  const example = [process.execPath, compiled("infra/example/game.js")];
-  const images = { [EXAMPLE_IMAGE]: example, ...settings["local.images"] };
-  let pods: Pods | undefined;
-  let reading: RunningService | undefined;
-  let stopDrills = () => {};
+/** Stops the runtime's work and releases the folder. Every pod is left running. */
+type StopWork = () => Promise<void>;
+
+/** Takes over the nodes and pods of the folder that `lock` is for. */
+async function takeOver(
+  context: ServiceContext,
+  driver: PodDriver,
+  lock: Lock,
+  signal: AbortSignal,
+): Promise<StopWork> {
+  const { settings, reader, writer, nats } = context;
+  const withoutTimeout = { timeoutMs: Number.POSITIVE_INFINITY, signal };
+  let pods: PodController | undefined;
+  let nodeReads: RunningService | undefined;
+  let stopDrills: (() => void) | undefined;
   const stop = async () => {
-    stopDrills();
-    await reading?.stop();
+    stopDrills?.();
+    await nodeReads?.stop();
     await pods?.stop();
     lock.release();
   };
-  if (isBlank(context.reader.state) && gamesRunIn(settings["local.directory"])) {
-    context.reader.condemn(BLANK_BESIDE_PODS);
-    lock.release();
-    return async () => {};
-  }
   try {
+    if (isBlank(reader.state) && (await hasRunningGames(settings["local.directory"], driver))) {
+      reader.condemn(BLANK_BESIDE_PODS);
+      lock.release();
+      return async () => {};
+    }
     // Besides logging the names, this catches up with all that the last holder of the lock did.
-    await writer.commit(localImagesPolicy.rule, { images: Object.keys(images).sort() }, patiently);
+    await writer.commit(localImagesPolicy.rule, { images: driver.imageNames(settings).sort() }, withoutTimeout);
     const nodes = new Nodes(context);
-    await nodes.register(patiently);
-    reading = readSuspectedNodes(context, async (name) => nodes.read(name));
-    stopDrills = answerDrills(context, nodes, patiently);
+    await nodes.register(withoutTimeout);
+    nodeReads = readSuspectedNodes(context, async (name) => nodes.read(name));
+    stopDrills = serveDrills(context, nodes, withoutTimeout);
     // Once NATS has the subscription, a drill from another connection cannot miss it.
     await nats.flush().catch(() => {});
-    pods = new Pods({ ...context, images }, nodes.schedulable, patiently);
+    pods = new PodController(context, driver, nodes.schedulable, withoutTimeout);
     await pods.start();
     return stop;
   } catch (error) {
@@ -52,7 +59,7 @@ async function takeOver(context: ServiceContext, lock: Lock, signal: AbortSignal
   }
 }
 
-function lockOrExplain(directory: string): Lock | undefined {
+function tryLockDirectory(directory: string): Lock | undefined {
   try {
     return tryLock(directory);
   } catch (error) {
@@ -66,12 +73,14 @@ export const start: StartService = async (context): Promise<RunningService> => {
   const directory = settings["local.directory"];
   const stopping = new AbortController();
   const { signal } = stopping;
+  // Every report that is under way listens to this signal.
   setMaxListeners(0, signal);
-  let stopWork: (() => Promise<void>) | undefined;
+  /** Set once this runtime has the folder. */
+  let stopWork: StopWork | undefined;
 
   async function tryToTakeOver(): Promise<void> {
-    const lock = lockOrExplain(directory);
-    stopWork = lock && (await takeOver(context, lock, signal));
+    const lock = tryLockDirectory(directory);
+    if (lock) stopWork = await takeOver(context, processDriver, lock, signal);
   }
 
   async function standBy(): Promise<void> {
@@ -79,9 +88,11 @@ export const start: StartService = async (context): Promise<RunningService> => {
     while (!stopWork) {
       await sleep(clock, LOCK_RETRY_MS, signal);
       if (signal.aborted) return;
-      await tryToTakeOver().catch((error: unknown) => {
+      try {
+        await tryToTakeOver();
+      } catch (error) {
         if (!signal.aborted) logger.warn({ directory, cause: messageOf(error) }, "cannot take over the folder");
-      });
+      }
     }
     logger.info({ directory }, "took over the folder");
   }

@@ -10,7 +10,7 @@ const MAX_ADDRESSES = 64;
 const ADDRESS_TYPES = ["ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP", "Hostname"];
 const HOST_NAME = /^[a-z0-9]([a-z0-9_.-]{0,251}[a-z0-9.])?$/i;
 
-function addressFault({ type, address }: { type: string; address: string }): string | undefined {
+function addressProblem({ type, address }: { type: string; address: string }): string | undefined {
   const quote = (text: string) => JSON.stringify(text.slice(0, 300));
   if (!ADDRESS_TYPES.includes(type)) {
     return `${quote(type)} is not an address type; choose from ${ADDRESS_TYPES.join(", ")}`;
@@ -19,16 +19,16 @@ function addressFault({ type, address }: { type: string; address: string }): str
   return HOST_NAME.test(address) ? undefined : `${type}: ${quote(address)} is not a host name`;
 }
 
-const address = z.strictObject({ type: z.string(), address: z.string() }).superRefine((value, context) => {
-  const message = addressFault(value);
+const addressSchema = z.strictObject({ type: z.string(), address: z.string() }).superRefine((value, context) => {
+  const message = addressProblem(value);
   if (message) context.addIssue({ code: "custom", message });
 });
-const addresses = z.array(address).max(MAX_ADDRESSES, `a node has at most ${MAX_ADDRESSES} addresses`);
-const node = z.string().min(1).max(253);
+const addressesSchema = z.array(addressSchema).max(MAX_ADDRESSES, `a node has at most ${MAX_ADDRESSES} addresses`);
+const nodeNameSchema = z.string().min(1).max(253);
 
 export const drillSchema = z.discriminatedUnion("type", [
-  z.strictObject({ type: z.literal("address"), node, addresses }),
-  z.strictObject({ type: z.literal("replace"), node }),
+  z.strictObject({ type: z.literal("address"), node: nodeNameSchema, addresses: addressesSchema }),
+  z.strictObject({ type: z.literal("replace"), node: nodeNameSchema }),
 ]);
 export type Drill = z.infer<typeof drillSchema>;
 
@@ -48,25 +48,28 @@ export class DrillError extends UserError {
   }
 }
 
+/** Throws a `DrillError` that names the first thing wrong with the drill. */
 export function checkDrill(given: unknown): Drill {
   const parsed = drillSchema.safeParse(given);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
-  const where = issue?.code === "custom" ? "" : `${issue?.path.join(".") || "the drill"}: `;
-  throw new DrillError("invalid", `${where}${issue?.message}`);
+  // The message about an address already says which one it means.
+  if (issue?.code === "custom") throw new DrillError("invalid", issue.message);
+  const field = issue?.path.join(".") || "the drill";
+  throw new DrillError("invalid", `${field}: ${issue?.message}`);
 }
 
 /** Resolves once the node's new state is in the log, at or before `position`. Rejects with a `DrillError`. */
 export async function requestDrill(nats: NatsConnection, drill: Drill): Promise<{ position: number }> {
   const request = JSON.stringify(checkDrill(drill));
-  const answer = await nats.request(DRILL_SUBJECT, request, { timeout: TIMEOUT_MS }).catch((error: unknown) => {
-    const isAbsent = error instanceof NatsError && error.code === ErrorCode.NoResponders;
-    const message = isAbsent
+  const response = await nats.request(DRILL_SUBJECT, request, { timeout: TIMEOUT_MS }).catch((error: unknown) => {
+    const hasNoResponder = error instanceof NatsError && error.code === ErrorCode.NoResponders;
+    const message = hasNoResponder
       ? "no local runtime is running, and drills work only on its nodes"
       : `the local runtime did not answer (${messageOf(error)}); the drill may still take effect`;
     throw new DrillError("unavailable", message);
   });
-  const reply = replySchema.parse(answer.json());
+  const reply = replySchema.parse(response.json());
   if ("fault" in reply) throw new DrillError(reply.fault, reply.message);
   return reply;
 }

@@ -1,4 +1,5 @@
-// What the local runtime can run. It logs the names, so that the api can warn when a manifest is applied.
+// What the local runtime can run. It logs the names of the images that it knows, so that the api can warn about a
+// manifest as soon as it is applied.
 import { z } from "zod";
 import type { Container, PodTemplate } from "../agones/specs.ts";
 import { definePolicy } from "../domain/policy.ts";
@@ -13,16 +14,19 @@ const POD_FIELD =
   /^(metadata\.(name|namespace|uid|(labels|annotations)\['.+'\])|spec\.nodeName|status\.(pod|host)IPs?)$/;
 const fieldRefSchema = z.object({ fieldRef: z.object({ fieldPath: z.string().regex(POD_FIELD) }) });
 
+/** The path that a variable's `valueFrom` names, if it is one that the local runtime can fill in. */
 export const podFieldOf = (valueFrom: unknown): string | undefined =>
   fieldRefSchema.safeParse(valueFrom).data?.fieldRef.fieldPath;
 
 /** Which of `known` stands for an image: itself, or else its name without digest and tag. */
 export function matchImage(known: readonly string[], image = ""): string | undefined {
-  const tagged = image.split("@")[0] ?? "";
-  return [image, tagged, tagged.replace(/:[^:/]*$/, "")].find((name) => known.includes(name));
+  const withoutDigest = image.split("@")[0] ?? "";
+  const withoutTag = withoutDigest.replace(/:[^:/]*$/, "");
+  return [image, withoutDigest, withoutTag].find((name) => known.includes(name));
 }
 
 export function noCommandMessage({ name, image = "" }: Container): string {
+  // The image goes into a command that the user may paste into a shell.
   const shown = /^[\w./:@-]+$/.test(image) ? image : "IMAGE";
   return (
     `container ${JSON.stringify(name)} has no command, and the local runtime runs programs, not images: ` +
@@ -33,16 +37,23 @@ export function noCommandMessage({ name, image = "" }: Container): string {
 
 /** What the local runtime leaves out of a pod whose game container is `game`. */
 export function omissions({ spec }: PodTemplate, game: Container): string[] {
-  const others = [...(spec.initContainers ?? []), ...spec.containers].filter(({ name }) => name !== game.name);
-  const unset = (game.env ?? []).filter(({ valueFrom }) => valueFrom && !podFieldOf(valueFrom));
-  return [
-    ...others.map(({ name }) => `container ${JSON.stringify(name)} is not run: the local runtime runs only the game's`),
-    ...unset.map(({ name }) => `variable ${JSON.stringify(name)} is not set: the local runtime lacks its valueFrom`),
-    ...(game.envFrom ? ["envFrom is ignored: the local runtime has no ConfigMaps or Secrets"] : []),
-  ];
+  const omitted: string[] = [];
+  for (const { name } of [...(spec.initContainers ?? []), ...spec.containers]) {
+    if (name === game.name) continue;
+    omitted.push(`container ${JSON.stringify(name)} is not run: the local runtime runs only the game's`);
+  }
+  for (const { name, valueFrom } of game.env ?? []) {
+    if (!valueFrom || podFieldOf(valueFrom)) continue;
+    omitted.push(`variable ${JSON.stringify(name)} is not set: the local runtime lacks its valueFrom`);
+  }
+  if (game.envFrom) omitted.push("envFrom is ignored: the local runtime has no ConfigMaps or Secrets");
+  return omitted;
 }
 
-/** `gameContainer` is the GameServer's `spec.container`. Without it, the game is taken to be the first that can run. */
+/**
+ * What the local runtime will refuse or leave out of a pod, if this log has a local runtime. `gameContainer` is the
+ * GameServer's `spec.container`. Without it, the game is taken to be the first container that can run.
+ */
 export function commandWarnings(state: StateView, template: PodTemplate, gameContainer?: string): string[] {
   const images = localImagesPolicy.of(state)?.images;
   if (!images) return [];
@@ -50,5 +61,6 @@ export function commandWarnings(state: StateView, template: PodTemplate, gameCon
   const canRun = ({ command, image }: Container) => Boolean(command?.length) || matchImage(images, image) !== undefined;
   const game = containers.find(({ name }) => name === gameContainer) ?? containers.find(canRun) ?? containers[0];
   if (!game) return [];
-  return [...(canRun(game) ? [] : [noCommandMessage(game)]), ...omissions(template, game)];
+  const omitted = omissions(template, game);
+  return canRun(game) ? omitted : [noCommandMessage(game), ...omitted];
 }

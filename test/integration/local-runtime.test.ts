@@ -7,8 +7,8 @@ import { start as startFleet } from "../../services/fleet/service.ts";
 import { start as startLifecycle } from "../../services/lifecycle/service.ts";
 import { stopAllPods } from "../../services/local-runtime/leftovers.ts";
 import { PodFolder } from "../../services/local-runtime/pod-folder.ts";
-import { ProcessGroup } from "../../services/local-runtime/process-group.ts";
 import { isRunning, processTable } from "../../services/local-runtime/process-table.ts";
+import { ProcessGroup } from "../../services/local-runtime/processes/process-group.ts";
 import { start as startRuntime } from "../../services/local-runtime/service.ts";
 import { start as startGateway } from "../../services/sdk-gateway/service.ts";
 import { requestDrill } from "../../shared/local/drills.ts";
@@ -26,7 +26,7 @@ const running = (container, pod = {}) => ({
 const staticPort = (hostPort) => ({ ports: [{ portPolicy: "Static", containerPort: 7654, hostPort }] });
 
 /** Every service that a pod needs but the runtime, which each test starts in its own way. */
-async function surroundings(overrides = {}) {
+async function stackWithoutRuntime(overrides = {}) {
   const nats = await startNats();
   const log = await joinLog(nats);
   const directory = temporaryFolder();
@@ -64,7 +64,7 @@ async function surroundings(overrides = {}) {
 const membersOf = (leader) => processTable.all().filter(({ group }) => group === leader.pid);
 
 test("a game that crashes or stops pinging is replaced, and its history says why", async () => {
-  const { log, startHere, tell, logged, pod, directory } = await surroundings({ "local.keptPods": 1 });
+  const { log, startHere, tell, logged, pod, directory } = await stackWithoutRuntime({ "local.keptPods": 1 });
   await startHere();
   const health = { initialDelaySeconds: 4, periodSeconds: 1, failureThreshold: 2 };
   const metadata = { labels: {}, annotations: {} };
@@ -100,7 +100,7 @@ test("a game that crashes or stops pinging is replaced, and its history says why
 });
 
 test("the example game makes each SDK call, and outlives its sidecar", async () => {
-  const { startHere, apply, server, reaches, tell, pod, logged, history } = await surroundings();
+  const { startHere, apply, server, reaches, tell, pod, logged, history } = await stackWithoutRuntime();
   await startHere({ "local.images": { mine: [process.execPath, GAME] } });
   await apply("one", running({ image: "mine:3", args: ["--no-ready"] }));
   await logged("one", "ContainerStarted");
@@ -135,7 +135,8 @@ test("the example game makes each SDK call, and outlives its sidecar", async () 
 });
 
 test("a match outlives its runtime, whose successor learns what happened meanwhile", async () => {
-  const { log, serve, startHere, apply, server, reaches, tell, pod, logged, history, directory } = await surroundings();
+  const { log, serve, startHere, apply, server, reaches, tell, pod, logged, history, directory } =
+    await stackWithoutRuntime();
   const first = await serve();
   const names = ["match", "crash", "vanish"];
   for (const name of names) await apply(name, running({}));
@@ -178,7 +179,7 @@ test("a match outlives its runtime, whose successor learns what happened meanwhi
 });
 
 test("a port is used again only when the last process of its pod is gone", async () => {
-  const { log, startHere, apply, remove, reaches, pod, logged, firstPort } = await surroundings();
+  const { log, startHere, apply, remove, reaches, pod, logged, firstPort } = await stackWithoutRuntime();
   await startHere();
   // The parent obeys SIGTERM; its child, which has the port, does not.
   const child = `process.on("SIGTERM", () => {});
@@ -202,7 +203,7 @@ test("a port is used again only when the last process of its pod is gone", async
 });
 
 test("a pod that cannot run says why, and words reach a program as written", async () => {
-  const { log, startHere, apply, reaches, logged, pod, firstPort, directory } = await surroundings();
+  const { log, startHere, apply, reaches, logged, pod, firstPort, directory } = await stackWithoutRuntime();
   const unknown = running({ image: "studio/arena:2" });
   expect(commandWarnings(log.state, unknown.template)).toEqual([]);
   await startHere({ "local.startsAtOnce": 4 });
@@ -235,17 +236,17 @@ test("a pod that cannot run says why, and words reach a program as written", asy
 });
 
 test("a pod that the log has never heard of is left running, until leftovers are cleared", async () => {
-  const first = await surroundings();
+  const first = await stackWithoutRuntime();
   const runtime = await first.startHere();
   await first.apply("one", { ...running({}), ...staticPort(first.firstPort) });
   await first.reaches("one", "Ready");
   await runtime.stop();
 
-  const second = await surroundings({ "local.directory": first.directory });
+  const second = await stackWithoutRuntime({ "local.directory": first.directory });
   await second.log.start("runtime", startRuntime, second.settings);
   expect(second.log.reader.damage?.message).toContain("the log is empty, but game servers are running");
 
-  const third = await surroundings({ "local.directory": first.directory });
+  const third = await stackWithoutRuntime({ "local.directory": first.directory });
   // A runtime on another folder gives the log its nodes.
   await (await third.startHere({ "local.directory": temporaryFolder() })).stop();
   const successor = await third.startHere();
@@ -262,7 +263,7 @@ test("a pod that the log has never heard of is left running, until leftovers are
 });
 
 test("drills change a node for good, and bad ones change nothing", async () => {
-  const { log, connection, startHere } = await surroundings();
+  const { log, connection, startHere } = await stackWithoutRuntime();
   const drill = async (request) => log.reader.reach((await requestDrill(connection, request)).position);
   await expect(drill({ type: "replace", node: "node-1" })).rejects.toThrow(/no local runtime is running/);
   const runtime = await startHere({ "local.nodes": 3 });

@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { connect } from "nats";
 import { expect, onTestFinished, test } from "vitest";
 import { isRunning, processTable } from "../../services/local-runtime/process-table.ts";
+import { makeDataFolder } from "../../services/tools/launcher/up/folder.ts";
+import { lockFolder } from "../../services/tools/launcher/up/lock.ts";
 import { listen } from "../../shared/service/listen.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { startNats } from "../support/nats.ts";
@@ -93,13 +95,29 @@ test("of several that start together one runs, and a reused process id is neithe
   onTestFinished(() => void bystander.kill());
   for (const name of ["lock", "nats"]) mkdirSync(join(data, name));
   writeFileSync(join(data, `lock/${bystander.pid}_earlier`), "held\n");
-  writeFileSync(join(data, "nats/process.json"), JSON.stringify({ pid: bystander.pid, started: "earlier" }));
+  for (const file of ["lock/1", "nats/process.json"]) {
+    writeFileSync(join(data, file), JSON.stringify({ pid: bystander.pid, started: "earlier" }));
+  }
 
   const outcomes = await Promise.allSettled([up(data).ready, up(data).ready, up(data).ready]);
 
   const refusal = expect.stringContaining("is already running");
   expect(outcomes.flatMap(({ reason }) => reason?.message ?? [])).toEqual([refusal, refusal]);
   expect(processTable.find(bystander.pid)).toBeDefined();
+});
+
+test("the lock notices the marker of release 0.1, and leaves one for it to notice", async () => {
+  const data = temporaryFolder();
+  makeDataFolder(data);
+  const markerOf = (pid) => join(data, `lock/${pid}_${encodeURIComponent(processTable.find(pid).started)}`);
+  writeFileSync(markerOf(process.ppid), "held\n");
+  await expect(lockFolder(data)).rejects.toThrow(`(process ${process.ppid}) is already running`);
+
+  rmSync(markerOf(process.ppid));
+  const release = await lockFolder(data);
+  expect(readFileSync(markerOf(process.pid), "utf8")).toBe("held\n");
+  release();
+  expect(existsSync(markerOf(process.pid))).toBe(false);
 });
 
 test("a start that fails or is interrupted leaves nothing", async () => {

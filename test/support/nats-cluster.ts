@@ -32,30 +32,30 @@ export async function startNatsCluster(
   program ??= await findNatsServer();
   const folder = temporaryFolder("matchyard-nats-");
   const token = "nats-test-token";
-  const places = await Promise.all(names.map((name) => hosts?.[name] ?? onLoopback()));
-  const routes = places.map(({ address, route }) => `"nats://${address}:${route}"`).join(", ");
+  const endpoints = await Promise.all(names.map((name) => hosts?.[name] ?? onLoopback()));
+  const routes = endpoints.map(({ address, route }) => `"nats://${address}:${route}"`).join(", ");
 
-  function describe(name, { address, port, route, enter }) {
+  function defineServer(name, { address, port, route, enter }) {
     const path = join(folder, `${name}.conf`);
     const cluster = `cluster { name: test, listen: "${address}:${route}", no_advertise: true, routes: [${routes}] }`;
     const common = edit(natsConfiguration({ host: address, port, directory: join(storeIn ?? folder, name), token }));
     writeFileSync(path, `${common}server_name: ${name}\n${names.length > 1 ? cluster : ""}\n`);
     let child;
     let exited;
-    let said = "";
+    let log = "";
     return {
       start() {
-        said = "";
+        log = "";
         const [command, ...args] = [...enter, program, "--config", path];
         child = spawn(command, args, { stdio: ["ignore", "ignore", "pipe"] });
         child.stderr.on("data", (text) => {
-          said += text;
+          log += text;
           if (process.env.TEST_LOG_LEVEL) process.stderr.write(text);
         });
         exited = once(child, "exit");
       },
       /** Its log, since its last start. */
-      said: () => said,
+      said: () => log,
       pause: () => child.kill("SIGSTOP"),
       resume: () => child.kill("SIGCONT"),
       async kill() {
@@ -65,7 +65,7 @@ export async function startNatsCluster(
     };
   }
 
-  const servers = Object.fromEntries(names.map((name, index) => [name, describe(name, places[index])]));
+  const servers = Object.fromEntries(names.map((name, index) => [name, defineServer(name, endpoints[index])]));
   const kill = async () => void (await Promise.all(Object.values(servers).map((server) => server.kill())));
   async function start() {
     for (const server of Object.values(servers)) {
@@ -75,6 +75,6 @@ export async function startNatsCluster(
   }
   onTestFinished(kill);
   await start();
-  const url = places.map(({ address, port }) => `nats://${address}:${port}`).join(",");
+  const url = endpoints.map(({ address, port }) => `nats://${address}:${port}`).join(",");
   return { servers, start, kill, settings: { "nats.url": url, "nats.token": token, "nats.replicas": names.length } };
 }

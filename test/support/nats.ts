@@ -18,7 +18,7 @@ async function startNatsProgram(token, directory) {
   };
 }
 
-const WAYS = {
+const STARTERS = {
   program: startNatsProgram,
   container: async (token) => (await import("./nats-container.ts")).startNatsContainer(token),
 };
@@ -30,7 +30,7 @@ const WAYS = {
 export async function startNats() {
   const directory = temporaryFolder("matchyard-nats-");
   const token = "nats-test-token";
-  const { url, start, stop, remove } = await WAYS[inject("nats")](token, directory);
+  const { url, start, stop, remove } = await STARTERS[inject("nats")](token, directory);
   onTestFinished(remove);
   const settings = { "nats.url": url, "nats.token": token };
   return { url, token, directory, start, stop: (signal = "SIGKILL") => stop(signal), settings };

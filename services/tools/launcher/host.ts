@@ -12,20 +12,20 @@ import type { RunningService, StartService } from "../../../shared/service/servi
 import { aborted } from "../../../shared/service/signals.ts";
 import type { Settings } from "../../../shared/settings/settings.ts";
 import { systemClock as clock, sleep } from "../../../shared/support/clock.ts";
-import { failingWorkMetrics } from "./metrics/failing-work.ts";
-import { writerMetrics } from "./metrics/writers.ts";
-import { RoomWatch } from "./room-watch.ts";
+import { failingWorkMetrics, writerMetrics } from "./metrics/services.ts";
+import { StorageMonitor } from "./storage-monitor.ts";
 
-interface Hosted {
+interface HostedService {
   name: string;
   service: RunningService;
   writer: Writer;
   failing: FailingWork;
-  /** Starts it anew, where its callers already know it. */
-  again(): Promise<unknown>;
+  /** Starts the service again, on the ports that its callers already know. */
+  restart(): Promise<unknown>;
 }
 
 const RECOVERY_POLL_MS = 500;
+/** The setting that holds the port of each endpoint. */
 const PORT_SETTINGS = {
   api: "api.port",
   gateway: "gateway.port",
@@ -33,41 +33,42 @@ const PORT_SETTINGS = {
   allocatorGrpc: "allocator.grpcPort",
 };
 
-function onSamePorts(settings: Settings, { endpoints = {} }: RunningService): Settings {
-  const taken = Object.entries(PORT_SETTINGS).flatMap(([name, key]) => {
-    const port = /:(\d+)$/.exec(endpoints[name] ?? "")?.[1];
-    return port ? [[key, Number(port)]] : [];
-  });
-  return { ...settings, ...Object.fromEntries(taken) };
+function withPortsOf(settings: Settings, { endpoints = {} }: RunningService): Settings {
+  const ports: Record<string, number> = {};
+  for (const [endpoint, setting] of Object.entries(PORT_SETTINGS)) {
+    const port = /:(\d+)$/.exec(endpoints[endpoint] ?? "")?.[1];
+    if (port) ports[setting] = Number(port);
+  }
+  return { ...settings, ...ports };
 }
 
 /**
- * The services of one process, on one connection and one fold of the log. On damage the process stays, since games
- * may be its children, and once the log has been recovered its services start again.
+ * Runs the services of one process, on one connection and one fold of the log. If the log is damaged, the process keeps
+ * running, since games may be its children. Once the log has been recovered, its services start again.
  */
 export class Host {
   readonly snapshots: Snapshots;
   readonly #log: NatsLog;
-  readonly #room: RoomWatch;
+  readonly #monitoredLog: StorageMonitor;
   readonly #admin: StreamAdmin;
   readonly #settings: Settings;
   readonly #logger: Logger;
   readonly #stopping = new AbortController();
   readonly #signal = this.#stopping.signal;
-  readonly #hosted: Hosted[] = [];
-  readonly #witnessing = { name: "witness", failing: new FailingWork(clock) };
+  readonly #services: HostedService[] = [];
+  readonly #witnessWork = { name: "witness", failing: new FailingWork(clock) };
   #reader: Reader | undefined;
-  /** Of the stream that the reader first met. */
+  /** The id of the log that the reader first met. A recovered log has another. */
   #logId: string | undefined;
   #stopWitness: (() => Promise<void>) | undefined;
-  #resuming: Promise<void> | undefined;
-  #restarting = false;
-  /** Told of each reader before it starts, so that damage found at the start can be shown. */
+  #pendingRestart: Promise<void> | undefined;
+  #isRestarting = false;
+  /** Is given each reader before it starts, so that damage found at the start can be shown. */
   #onReader: ((reader: Reader) => void) | undefined;
 
   private constructor(log: NatsLog, settings: Settings, logger: Logger) {
     this.#log = log;
-    this.#room = new RoomWatch(log, logger);
+    this.#monitoredLog = new StorageMonitor(log, logger);
     this.#admin = new StreamAdmin(log.connection);
     this.#settings = settings;
     this.#logger = logger;
@@ -75,8 +76,8 @@ export class Host {
   }
 
   /**
-   * Resolves once the log is read, which for a damaged one is after its recovery, and for one of a newer release is
-   * never. Aborting `signal` ends the wait, and that of any service that is starting.
+   * Resolves once the log is read. With `onDamage` at "wait", it waits for a damaged log to be recovered, and waits for
+   * ever at a log of a newer release. Aborting `signal` ends the wait, and that of any service that is starting.
    */
   static async open(
     settings: Settings,
@@ -84,13 +85,14 @@ export class Host {
     signal: AbortSignal,
     onDamage: "wait" | "throw" = "wait",
     onReader?: (reader: Reader) => void,
-  ) {
+  ): Promise<Host> {
     const host = new Host(await openLog(settings, logger, signal), settings, logger);
     host.#onReader = onReader;
     if (signal.aborted) host.#stopping.abort();
     signal.addEventListener("abort", () => host.#stopping.abort(), { signal: host.#signal });
     try {
-      await (onDamage === "wait" ? host.#readOnceSound() : host.#read());
+      if (onDamage === "wait") await host.#startReaderWhenUndamaged();
+      else await host.#startReader();
     } catch (error) {
       await host.stop();
       throw error;
@@ -98,16 +100,16 @@ export class Host {
     return host;
   }
 
-  /** A recovery replaces it. */
+  /** A recovery replaces the reader, so ask for it each time. */
   get reader(): Reader {
     if (!this.#reader) throw new Error("the host has not been opened");
     return this.#reader;
   }
 
-  async #read(): Promise<void> {
+  async #startReader(): Promise<void> {
     const logger = this.#logger;
-    const path = this.#settings["witness.file"];
-    const witness = await readWitness(path);
+    const witnessFile = this.#settings["witness.file"];
+    const witness = await readWitness(witnessFile);
     this.#logId = undefined;
     const check = async () => {
       const stream = await this.#admin.inspect();
@@ -116,36 +118,40 @@ export class Host {
       if (damage) throw new LogDamagedError(damage);
     };
     const loadSnapshot = this.snapshots.newest.bind(this.snapshots);
-    const reader = new Reader({ log: this.#room, clock, logger, witness, check, loadSnapshot });
+    const reader = new Reader({ log: this.#monitoredLog, clock, logger, witness, check, loadSnapshot });
     this.#reader = reader;
     this.#onReader?.(reader);
     await this.#interruptibly(reader.start(), () => reader.stop());
-    if (path && !this.#settings["witness.configMap"]) {
-      const attempts = this.#witnessing.failing.attemptsAt("storing the witness");
-      this.#stopWitness = keepWitness({ reader, clock, logger }, (seen) => attempts.watch(writeWitness(path, seen)));
+    if (witnessFile && !this.#settings["witness.configMap"]) {
+      const attempts = this.#witnessWork.failing.attemptsAt("storing the witness");
+      this.#stopWitness = keepWitness({ reader, clock, logger }, (seen) =>
+        attempts.watch(writeWitness(witnessFile, seen)),
+      );
     }
     reader.onDamage.add(() => {
-      this.#resuming = this.#resume(this.#resuming).catch((error: unknown) => {
-        // Left unhandled, so that the process ends and is started again.
+      this.#pendingRestart = this.#restartAfterRecovery(this.#pendingRestart).catch((error: unknown) => {
+        // This rejection is left unhandled, so that the process ends and is started again.
         if (!this.#signal.aborted) throw error;
       });
     });
   }
 
-  async #readOnceSound(): Promise<void> {
+  async #startReaderWhenUndamaged(): Promise<void> {
     for (;;) {
       try {
-        return await this.#read();
+        return await this.#startReader();
       } catch (error) {
         // A restart would not help, and a process that stays can say which release it needs.
         if (error instanceof NewerFormatError) await aborted(this.#signal);
-        if (!(error instanceof LogDamagedError && (await this.#recovered()))) throw error;
+        if (!(error instanceof LogDamagedError)) throw error;
+        const isRecovered = await this.#waitForRecovery();
+        if (!isRecovered) throw error;
       }
     }
   }
 
-  /** False if the host stops first. */
-  async #recovered(): Promise<boolean> {
+  /** Resolves with true once a new log has replaced the damaged one, or with false if the host stops first. */
+  async #waitForRecovery(): Promise<boolean> {
     while (!this.#signal.aborted) {
       const stream = await this.#admin.inspect().catch(() => undefined);
       if (stream?.replaces && !stream.closed && stream.logId !== this.#logId) return true;
@@ -154,18 +160,20 @@ export class Host {
     return false;
   }
 
-  async #resume(earlier: Promise<void> | undefined): Promise<void> {
-    await earlier;
-    if (!(await this.#recovered())) return;
+  async #restartAfterRecovery(previousRestart: Promise<void> | undefined): Promise<void> {
+    await previousRestart;
+    const isRecovered = await this.#waitForRecovery();
+    if (!isRecovered) return;
     this.#logger.warn("the log has been recovered; starting again");
-    this.#restarting = true;
-    const hosted = [...this.#hosted];
+    this.#isRestarting = true;
+    const services = [...this.#services];
     await this.#stopWork();
-    await this.#readOnceSound();
-    for (const { again } of hosted) await again();
-    this.#restarting = false;
+    await this.#startReaderWhenUndamaged();
+    for (const { restart } of services) await restart();
+    this.#isRestarting = false;
   }
 
+  /** Waits for `work`, and calls `interrupt` if the host is told to stop meanwhile. */
   async #interruptibly<T>(work: Promise<T>, interrupt: () => void): Promise<T> {
     if (this.#signal.aborted) interrupt();
     this.#signal.addEventListener("abort", interrupt);
@@ -180,12 +188,12 @@ export class Host {
     const context = { settings, logger, clock, reader, writer, snapshots, failing, nats: this.#log.connection };
     try {
       const service = await this.#interruptibly(start(context), () => writer.stop(0));
-      this.#hosted.push({
+      this.#services.push({
         name,
         service,
         writer,
         failing,
-        again: () => this.start(name, start, onSamePorts(settings, service)),
+        restart: () => this.start(name, start, withPortsOf(settings, service)),
       });
       return service;
     } catch (error) {
@@ -196,39 +204,44 @@ export class Host {
 
   /** Why some service cannot work now, if one cannot. */
   get notReadyReason(): string | undefined {
-    if (this.#restarting) return this.#reader?.newer?.message ?? "starting again on the recovered log";
-    return this.#hosted.map(({ service, writer }) => writer.notReadyReason ?? service.notReadyReason?.()).find(Boolean);
+    if (this.#isRestarting) return this.#reader?.newer?.message ?? "starting again on the recovered log";
+    return this.#services
+      .map(({ service, writer }) => writer.notReadyReason ?? service.notReadyReason?.())
+      .find(Boolean);
   }
 
-  /** The work that keeps failing, whether or not it is an obstacle. */
+  /** The work that keeps failing, whether or not it makes the process unready. */
   get complaints(): string[] {
-    const parts = [...this.#hosted, this.#witnessing];
+    const parts = [...this.#services, this.#witnessWork];
     return parts.flatMap(({ name, failing }) => failing.complaints.map((complaint) => `${name}: ${complaint}`));
   }
 
   async metrics(): Promise<string> {
-    const own = this.#hosted.map(({ service }) => service.metrics?.() ?? "");
-    const failing = failingWorkMetrics([...this.#hosted, this.#witnessing]);
-    return (await Promise.all([writerMetrics(this.#hosted), failing, ...own])).join("");
+    const fromServices = this.#services.map(({ service }) => service.metrics?.() ?? "");
+    const failing = failingWorkMetrics([...this.#services, this.#witnessWork]);
+    const texts = await Promise.all([writerMetrics(this.#services), failing, ...fromServices]);
+    return texts.join("");
   }
 
   /** Stops the services, the last started first. */
   async #stopWork(): Promise<void> {
-    for (const { service, writer } of this.#hosted.splice(0).reverse()) {
-      await service
-        .stop()
-        .catch((error: unknown) => this.#logger.error({ err: error }, "a service did not stop cleanly"));
+    for (const { service, writer } of this.#services.splice(0).reverse()) {
+      try {
+        await service.stop();
+      } catch (error) {
+        this.#logger.error({ err: error }, "a service did not stop cleanly");
+      }
       await writer.stop();
     }
     await this.#reader?.stop();
     await this.#stopWitness?.();
     this.#stopWitness = undefined;
-    this.#room.notReadyReason = undefined;
+    this.#monitoredLog.notReadyReason = undefined;
   }
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await this.#resuming;
+    await this.#pendingRestart;
     await this.#stopWork();
     await this.#log.connection.close();
   }

@@ -1,12 +1,13 @@
+// The services that can be run, by name.
+import { isShadow } from "../../../shared/domain/shadow.ts";
 import type { StartService } from "../../../shared/service/service.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { own } from "../../../shared/support/records.ts";
-import { refusingShadowLogs } from "./refuse-shadow-log.ts";
 
-/** Each is imported on demand, so that a process pays only for what it runs. */
+/** Each service is imported on demand, so that a process pays only for what it runs. */
 type Loaders = Record<string, () => Promise<{ start: StartService }>>;
 
-const LOCAL: Loaders = {
+const LOCAL_LOADERS: Loaders = {
   lifecycle: () => import("../../lifecycle/service.ts"),
   migration: () => import("../../migration/service.ts"),
   fleet: () => import("../../fleet/service.ts"),
@@ -19,27 +20,49 @@ const LOCAL: Loaders = {
   ping: () => import("../../ping/service.ts"),
 };
 
-const ALL: Loaders = {
-  ...LOCAL,
+const LOADERS: Loaders = {
+  ...LOCAL_LOADERS,
   "kube-runtime": () => import("../../kube-runtime/service.ts"),
   "kube-resources": () => import("../../kube-resources/service.ts"),
   shadow: () => import("../../shadow/service.ts"),
 };
 
 /** The services that `up` runs. */
-export const LOCAL_SERVICES = Object.keys(LOCAL);
-export const SERVICE_NAMES = Object.keys(ALL);
+export const LOCAL_SERVICES = Object.keys(LOCAL_LOADERS);
+export const SERVICE_NAMES = Object.keys(LOADERS);
 
-/** They decide nothing about a game server. */
-const FIT_FOR_A_SHADOW = ["shadow", "api", "archivist"];
+/** These decide nothing about a game server, so they may run on a shadow's log. */
+const SAFE_ON_SHADOW_LOG = ["shadow", "api", "archivist"];
+
+const SHADOW_LOG_REFUSAL =
+  "this log is a shadow's record of Agones, and acting on it could end matches. " +
+  "Export it, uninstall, delete the volumes of NATS, and install anew (docs/shadow.md)";
+
+/** Keeps a service from acting on game servers that belong to Agones. */
+function refusingShadowLogs(start: StartService): StartService {
+  return async (context) => {
+    const { reader, logger } = context;
+    if (isShadow(reader.state)) throw new UserError(SHADOW_LOG_REFUSAL);
+    // A shadow may still claim a log that is empty now. The process then exits at once, because during an orderly stop
+    // this service would see the shadow's first servers.
+    const exitIfShadow = () => {
+      if (!isShadow(reader.state)) return;
+      logger.fatal(SHADOW_LOG_REFUSAL);
+      process.exit(1);
+    };
+    reader.onRecord.add(exitIfShadow);
+    reader.onCurrent.add(exitIfShadow);
+    return start(context);
+  };
+}
 
 export async function loadService(name: string): Promise<StartService> {
-  const load = own(ALL, name);
+  const load = own(LOADERS, name);
   if (!load) {
     throw new UserError(
       `there is no service ${JSON.stringify(name)}; choose from ${SERVICE_NAMES.join(", ")}, sidecar`,
     );
   }
   const { start } = await load();
-  return FIT_FOR_A_SHADOW.includes(name) ? start : refusingShadowLogs(start);
+  return SAFE_ON_SHADOW_LOG.includes(name) ? start : refusingShadowLogs(start);
 }

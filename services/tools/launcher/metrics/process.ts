@@ -5,27 +5,30 @@ import type { Head } from "../../../../shared/log/log.ts";
 import type { Reader } from "../../../../shared/log/reader.ts";
 import { MetricFamilies } from "../../../../shared/service/metrics.ts";
 import { systemClock as clock } from "../../../../shared/support/clock.ts";
-import { describeWorkings } from "./internals.ts";
+import { describeKubeClient } from "./kube-client.ts";
 
 /** A scrape is most needed while NATS is away, so it waits no longer than this for it. */
 const HEAD_TIMEOUT_MS = 1_000;
 
-interface Sighting {
+interface HeadSample {
   head: Head;
+  /** How far this machine's clock is ahead of the log's. */
   skewMs: number;
 }
 
-async function lookAtHead(reader: Reader): Promise<Sighting | undefined> {
+async function sampleHead(reader: Reader): Promise<HeadSample | undefined> {
   const askedMs = clock.monotonic();
   let cancel = () => {};
-  const tooLate = new Promise<undefined>((resolve) => {
+  const timeout = new Promise<undefined>((resolve) => {
     cancel = clock.after(HEAD_TIMEOUT_MS, () => resolve(undefined));
   });
-  const head = await Promise.race([reader.log.head().catch(() => undefined), tooLate]).finally(cancel);
+  const head = await Promise.race([reader.log.head().catch(() => undefined), timeout]).finally(cancel);
+  if (!head) return undefined;
   // The log read its clock at some time during the request, so only what lies outside that span is skew.
   const latestMs = clock.now();
   const earliestMs = latestMs - (clock.monotonic() - askedMs);
-  return head && { head, skewMs: Math.min(Math.max(head.nowMs, earliestMs), latestMs) - head.nowMs };
+  const closestMs = Math.min(Math.max(head.nowMs, earliestMs), latestMs);
+  return { head, skewMs: closestMs - head.nowMs };
 }
 
 /** Undefined until the reader has met the log. */
@@ -43,46 +46,46 @@ function describeLinuxProcess(families: MetricFamilies): void {
   families.gauge("process_open_fds", "Open files and sockets.").set(readdirSync("/proc/self/fd").length);
 }
 
-interface Watched {
+interface ProcessStatus {
   name: string;
   /** What `/ready` says. */
   notReadyReason(): string | undefined;
   reader(): Reader | undefined;
 }
 
-/** What every process says of itself, from before it has reached NATS. */
+/** The metrics that every process has. They can be read before it has reached NATS. */
 export class ProcessMetrics {
-  readonly #watched: Watched;
-  #looking: Promise<Sighting | undefined> | undefined;
+  readonly #status: ProcessStatus;
+  #sampling: Promise<HeadSample | undefined> | undefined;
 
-  constructor(watched: Watched) {
-    this.#watched = watched;
+  constructor(status: ProcessStatus) {
+    this.#status = status;
   }
 
   async text(): Promise<string> {
     const families = new MetricFamilies();
     await this.#describeReader(families);
-    const status = families.gauge("agones_healthcheck_status", "0 if the service is ready, 1 if not.", ["check"]);
-    status.set({ check: this.#watched.name }, this.#watched.notReadyReason() ? 1 : 0);
+    const health = families.gauge("agones_healthcheck_status", "0 if the service is ready, 1 if not.", ["check"]);
+    health.set({ check: this.#status.name }, this.#status.notReadyReason() ? 1 : 0);
     // prom-client's own process metrics would sample the event loop a hundred times a second.
     const { user, system } = process.cpuUsage();
     families.counter("process_cpu_seconds_total", "User and system CPU time.").inc((user + system) / 1e6);
     families.gauge("process_resident_memory_bytes", "Resident memory.").set(process.memoryUsage.rss());
     families.gauge("process_start_time_seconds", "When it started.").set(Math.round(performance.timeOrigin / 1000));
     if (process.platform === "linux") describeLinuxProcess(families);
-    describeWorkings(families);
+    describeKubeClient(families);
     return families.text();
   }
 
   async #describeReader(families: MetricFamilies): Promise<void> {
-    const reader = this.#watched.reader();
+    const reader = this.#status.reader();
     if (reader) {
       // Scrapes that overlap share one request.
-      this.#looking ??= lookAtHead(reader).finally(() => {
-        this.#looking = undefined;
+      this.#sampling ??= sampleHead(reader).finally(() => {
+        this.#sampling = undefined;
       });
     }
-    const seen = await this.#looking;
+    const sample = await this.#sampling;
     const set = (name: string, help: string, value: number | boolean) => families.gauge(name, help).set(Number(value));
     set("matchyard_reader_current", "1 while connected to the log and caught up with it.", reader?.current ?? false);
     set("matchyard_log_damaged", "1 once this process has found the log damaged.", reader?.damage !== undefined);
@@ -94,8 +97,8 @@ export class ProcessMetrics {
     set("matchyard_reader_position", "The last record that this process has read.", position);
     // Until it has caught up, the level may be that of the past.
     if (reader?.current) set("matchyard_log_format_level", "The log's format level.", state.level);
-    if (seen?.head.logId !== logId) return;
-    set("matchyard_reader_lag_records", "Records not yet read.", Math.max(0, seen.head.position - position));
-    set("matchyard_clock_skew_seconds", "How far this machine's clock is ahead of the log's.", seen.skewMs / 1000);
+    if (sample?.head.logId !== logId) return;
+    set("matchyard_reader_lag_records", "Records not yet read.", Math.max(0, sample.head.position - position));
+    set("matchyard_clock_skew_seconds", "How far this machine's clock is ahead of the log's.", sample.skewMs / 1000);
   }
 }

@@ -1,50 +1,47 @@
-import { randomInt } from "node:crypto";
-import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+// Keeps a second `up`, or a recovery, out of a data folder that is in use.
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
 import { UserError } from "../../../../shared/support/errors.ts";
+import { lockHolder, tryLock } from "../../../local-runtime/lock.ts";
 import { processTable } from "../../../local-runtime/process-table.ts";
 import { layoutOf } from "./folder.ts";
 
-const LONGEST_BACK_OFF_MS = 100;
-const ATTEMPTS = 100;
-
-const claimOf = (pid: number): string => `${pid}_${encodeURIComponent(processTable.find(pid)?.started ?? "")}`;
-
-/** The live claims of others. A dead one can be removed by anyone, since no later process has its name. */
-function rivalsIn(folder: string, mine: string): { pid: number; holds: boolean }[] {
-  return readdirSync(folder).flatMap((name) => {
-    const pid = Number(/^(\d+)_./.exec(name)?.[1]);
-    if (!pid || name === mine) return [];
-    const path = join(folder, name);
-    if (name === claimOf(pid)) return [{ pid, holds: Boolean(statSync(path, { throwIfNoEntry: false })?.size) }];
-    rmSync(path, { force: true });
-    return [];
-  });
+function alreadyRunning(data: string, pid: number | undefined): UserError {
+  const which = pid === undefined ? "" : ` (process ${pid})`;
+  return new UserError(
+    `another \`matchyard up\`${which} is already running in ${data}; stop it, or name another folder with --data`,
+  );
 }
 
-/**
- * Takes the data folder, and resolves with a function that gives it back. Each contender first leaves a claim and then
- * looks for others, so of two that start together at least one sees the other, and steps back.
- */
-export async function lockFolder(data: string): Promise<() => void> {
-  const folder = layoutOf(data).lock;
-  const mine = claimOf(process.pid);
-  const release = () => rmSync(join(folder, mine), { force: true });
-  for (let attempt = 1; ; attempt++) {
-    writeFileSync(join(folder, mine), "");
-    const rivals = rivalsIn(folder, mine);
-    if (rivals.length === 0) {
-      writeFileSync(join(folder, mine), "held\n");
-      return release;
-    }
-    release();
-    const holder = rivals.find(({ holds }) => holds || attempt === ATTEMPTS);
-    if (holder) {
-      throw new UserError(
-        `another \`matchyard up\` (process ${holder.pid}) is already running in ${data}; stop it, or name another folder with --data`,
-      );
-    }
-    await delay(randomInt(LONGEST_BACK_OFF_MS));
+/** Release 0.1 does not know the lock. It announces itself by a file of this name, and looks for those of others. */
+const markerNameOf = (pid: number): string => `${pid}_${encodeURIComponent(processTable.find(pid)?.started ?? "")}`;
+
+/** The pid of another live process with a marker in `folder`. The markers of dead processes are removed. */
+function otherMarkedProcess(folder: string): number | undefined {
+  for (const name of readdirSync(folder)) {
+    const pid = Number(/^(\d+)_./.exec(name)?.[1]);
+    if (!pid) continue;
+    if (name !== markerNameOf(pid)) rmSync(join(folder, name), { force: true });
+    else if (pid !== process.pid) return pid;
   }
+  return undefined;
+}
+
+/** Takes the data folder, and resolves with a function that gives it back. */
+export async function lockFolder(data: string): Promise<() => void> {
+  const lock = tryLock(data);
+  if (!lock) throw alreadyRunning(data, lockHolder(data));
+
+  const folder = layoutOf(data).lock;
+  const marker = join(folder, markerNameOf(process.pid));
+  const release = () => {
+    rmSync(marker, { force: true });
+    lock.release();
+  };
+  // Both releases write before they look, so of two that start together at least one sees the other.
+  writeFileSync(marker, "held\n");
+  const otherPid = otherMarkedProcess(folder);
+  if (otherPid === undefined) return release;
+  release();
+  throw alreadyRunning(data, otherPid);
 }

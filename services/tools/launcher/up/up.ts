@@ -1,22 +1,26 @@
+// `matchyard up`: NATS and every service of a local stack, until the process is told to stop.
 import { existsSync, rmSync } from "node:fs";
+import { stat } from "node:fs/promises";
+import { readManifests } from "../../../../shared/agones/manifest.ts";
 import { BLANK_BESIDE_PODS, isBlank, recoveryOf } from "../../../../shared/domain/recovery.ts";
+import type { State } from "../../../../shared/domain/state.ts";
 import { withAdvice } from "../../../../shared/log/errors.ts";
 import { aborted, stopSignal } from "../../../../shared/service/signals.ts";
 import { givenSettings } from "../../../../shared/settings/load.ts";
-import { gamesRunIn, stopAllPods } from "../../../local-runtime/leftovers.ts";
+import type { Settings } from "../../../../shared/settings/settings.ts";
+import { hasRunningGames, stopAllPods } from "../../../local-runtime/leftovers.ts";
 import { applyFiles } from "../../cli/commands/apply.ts";
 import { endpointsFile } from "../../cli/endpoints.ts";
+import { readUserFiles } from "../../cli/files.ts";
 import { type SettingOptions, settingSources } from "../../cli/setting-sources.ts";
 import { serveHealth } from "../health.ts";
 import { Host } from "../host.ts";
 import { ProcessMetrics } from "../metrics/process.ts";
-import { checkFiles } from "./check-files.ts";
-import { layoutOf, makeDataFolder, writePrivately } from "./folder.ts";
-import { onEarlierGatewayPort } from "./kept-ports.ts";
+import { layoutOf, makeDataFolder, writePrivateJson } from "./folder.ts";
 import { lockFolder } from "./lock.ts";
 import { stackLogger } from "./logger.ts";
 import { runOwnNats, stopOrphanedNats } from "./own-nats.ts";
-import { raiseAtStart } from "./raise-at-start.ts";
+import { withPreviousGatewayPort } from "./saved-ports.ts";
 import { stackSettings } from "./settings.ts";
 import { startServices } from "./start-services.ts";
 import { welcome } from "./welcome.ts";
@@ -27,84 +31,118 @@ export interface UpOptions extends SettingOptions {
   file?: string[];
 }
 
-type Undo = () => void | Promise<void>;
+type Cleanup = () => void | Promise<void>;
 
-/** Last to first. One that fails does not keep the rest from running. */
-async function undoAll([first, ...later]: Undo[]): Promise<void> {
+/** Runs them from last to first. One that fails does not keep the rest from running. */
+async function cleanUp([first, ...later]: Cleanup[]): Promise<void> {
   if (!first) return;
   try {
-    await undoAll(later);
+    await cleanUp(later);
   } finally {
     await first();
   }
 }
 
+async function isPipe(path: string): Promise<boolean> {
+  if (path === "-") return true;
+  const stats = await stat(path).catch(() => undefined);
+  return stats !== undefined && !stats.isFile() && !stats.isDirectory();
+}
+
+/** Rejects if a file cannot be read or is wrong. A pipe can be read only once, so it is checked when it is applied. */
+async function checkManifests(paths: readonly string[]): Promise<void> {
+  for (const path of paths) {
+    if (await isPipe(path)) continue;
+    for (const { fileName, bytes } of await readUserFiles([path])) {
+      readManifests(bytes, { fileName, maxListItems: Infinity, onSkipped() {} });
+    }
+  }
+}
+
+/**
+ * Whether no start has succeeded since the log was recovered. A start that fails has written to the log, so the log
+ * alone cannot tell the next one, and a file is left for it.
+ */
+function followsRecovery(state: State, data: string): boolean {
+  const { recovered } = layoutOf(data);
+  if (recoveryOf(state)?.position === state.position) writePrivateJson(recovered, { log: state.logId });
+  return existsSync(recovered);
+}
+
+function serveHealthOf(host: Host, settings: Settings): ReturnType<typeof serveHealth> {
+  const notReadyReason = () => host.notReadyReason;
+  const processMetrics = new ProcessMetrics({ name: "up", notReadyReason, reader: () => host.reader });
+  const metrics = async () => (await processMetrics.text()) + (await host.metrics());
+  return serveHealth(settings, notReadyReason, metrics, () => host.complaints);
+}
+
 export async function up(options: UpOptions): Promise<void> {
-  const { data, anyPorts = false, file = [] } = options;
+  const { data, anyPorts = false, file: files = [] } = options;
   const given = givenSettings(await settingSources(options));
-  await checkFiles(file);
+  await checkManifests(files);
   const layout = layoutOf(data);
   const removeEndpoints = () => rmSync(endpointsFile(data), { force: true });
 
   const signal = stopSignal();
-  const undo: Undo[] = [];
+  const cleanups: Cleanup[] = [];
   try {
     makeDataFolder(data);
-    undo.push(await lockFolder(data));
+    cleanups.push(await lockFolder(data));
     removeEndpoints();
     let settings = stackSettings(given, data, anyPorts);
     const logger = stackLogger(layout.log, settings["log.level"]);
-    const stopPods = () => stopAllPods(settings["local.directory"]);
-    await stopOrphanedNats(layout.nats);
+    const runtimeDirectory = settings["local.directory"];
 
+    await stopOrphanedNats(layout.nats);
     if (!settings["nats.url"]) {
       const nats = await runOwnNats({ directory: layout.nats, token: settings["nats.token"], logger, signal });
-      undo.push(nats.stop);
+      cleanups.push(nats.stop);
       settings = { ...settings, "nats.url": nats.url };
     }
+
     const host = await Host.open(settings, logger, signal, "throw");
-    let ownsPods = false;
-    // Pods outlive their runtime by design, so they are ended here, once nothing can start another.
-    undo.push(
-      () => (ownsPods ? stopPods() : undefined),
-      () => host.stop(),
-    );
+    // Pods outlive their runtime by design, so `up` ends them itself, once the host has stopped and cannot start more.
+    let stopsPodsAtExit = false;
+    cleanups.push(async () => {
+      if (stopsPodsAtExit) await stopAllPods(runtimeDirectory);
+    });
+    cleanups.push(() => host.stop());
+
+    // The pods that a killed run left are ended, unless the log has just been recovered for their sake.
+    const gamesAreRunning = await hasRunningGames(runtimeDirectory);
     const { state } = host.reader;
-    const gamesRun = gamesRunIn(settings["local.directory"]);
-    if (isBlank(state) && gamesRun) throw withAdvice(BLANK_BESIDE_PODS);
-    // What a killed run left is ended, unless the log has just been recovered for the sake of it.
-    // A start that fails has written to the log, so the file is what tells the next one.
-    if (recoveryOf(state)?.position === state.position) writePrivately(layout.recovered, { log: state.logId });
-    const keepsPods = existsSync(layout.recovered);
-    if (keepsPods && gamesRun && given["gateway.port"] === undefined)
-      settings = await onEarlierGatewayPort(settings, data);
-    ownsPods = !keepsPods;
-    if (!keepsPods) await stopPods();
-    const served = await startServices(host, settings, data, signal);
-    // Only now, so that a start that fails leaves a log on which the previous release still runs.
-    await host.start("up", raiseAtStart, settings);
-    const notReadyReason = () => host.notReadyReason;
-    const own = new ProcessMetrics({ name: "up", notReadyReason, reader: () => host.reader });
-    const metrics = async () => (await own.text()) + (await host.metrics());
-    const health = await serveHealth(settings, notReadyReason, metrics, () => host.complaints);
-    undo.push(health.stop);
-    const endpoints = { ...served, metrics: `${health.url}/metrics` };
-    if (file.includes("-")) undo.push(() => void process.stdin.destroy());
-    await Promise.race([applyFiles(endpoints, file), aborted(signal)]);
+    if (gamesAreRunning && isBlank(state)) throw withAdvice(BLANK_BESIDE_PODS);
+    if (!followsRecovery(state, data)) {
+      stopsPodsAtExit = true;
+      await stopAllPods(runtimeDirectory);
+    } else if (gamesAreRunning && given["gateway.port"] === undefined) {
+      settings = await withPreviousGatewayPort(settings, data);
+    }
+
+    const serviceEndpoints = await startServices(host, settings, data, signal);
+    const health = await serveHealthOf(host, settings);
+    cleanups.push(health.stop);
+    const endpoints = { ...serviceEndpoints, metrics: `${health.url}/metrics` };
+
+    // A read of standard input that has not ended would keep the process alive.
+    if (files.includes("-")) cleanups.push(() => void process.stdin.destroy());
+    await Promise.race([applyFiles(endpoints, files), aborted(signal)]);
     signal.throwIfAborted();
 
-    ownsPods = true;
+    // The start has succeeded, so pods that were kept for a recovery now end with the stack, like any others.
+    stopsPodsAtExit = true;
     rmSync(layout.recovered, { force: true });
-    undo.push(removeEndpoints);
-    writePrivately(endpointsFile(data), endpoints);
+    cleanups.push(removeEndpoints);
+    writePrivateJson(endpointsFile(data), endpoints);
     logger.info({ endpoints: { ...endpoints, token: undefined, readToken: undefined } }, "ready");
     console.log(welcome(data, endpoints, host.reader.state));
+
     await aborted(signal);
     logger.info("stopping");
     console.log("Stopping");
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
-    await undoAll(undo);
+    await cleanUp(cleanups);
   }
 }

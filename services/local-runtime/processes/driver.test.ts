@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -11,7 +12,7 @@ import { PodFolder } from "../pod-folder.ts";
 import { isRunning, processTable, psTable } from "../process-table.ts";
 import { processDriver } from "./driver.ts";
 
-const record = { uid: "pod", server: { key: "gs/default/one", uid: "one" }, hostPorts: [] };
+const record = { uid: randomUUID(), server: { key: "gs/default/one", uid: "one" }, hostPorts: [] };
 const PATIENTLY = { timeout: 30_000 };
 
 async function newPod(path) {

@@ -1,3 +1,4 @@
+// Lets reads of history outlast the election of a new NATS leader, since they are needed most during an incident.
 import { NewerFormatError, UnavailableError } from "../../shared/log/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { type Clock, sleep } from "../../shared/support/clock.ts";
@@ -7,21 +8,23 @@ export const ELECTION_WITHIN_MS = 20_000;
 const RETRY_MS = 250;
 
 /** Repeats a read while NATS is unavailable, for as long as a cluster may need to elect a leader. */
-export async function throughElection<T>(clock: Clock, signal: AbortSignal, read: () => Promise<T>): Promise<T> {
-  const untilMs = clock.monotonic() + ELECTION_WITHIN_MS;
+export async function retryDuringElection<T>(clock: Clock, signal: AbortSignal, read: () => Promise<T>): Promise<T> {
+  const deadlineMs = clock.monotonic() + ELECTION_WITHIN_MS;
   for (;;) {
     try {
       return await read();
     } catch (error) {
-      const mayPass = error instanceof UnavailableError && !(error instanceof NewerFormatError);
-      if (!mayPass || signal.aborted || clock.monotonic() >= untilMs) throw error;
+      const isTransient = error instanceof UnavailableError && !(error instanceof NewerFormatError);
+      if (!isTransient || signal.aborted || clock.monotonic() >= deadlineMs) throw error;
     }
     await sleep(clock, RETRY_MS, signal);
   }
 }
 
-type Wait = <T>(signal: AbortSignal, read: () => Promise<T>) => Promise<T>;
+type RetryRead = <T>(signal: AbortSignal, read: () => Promise<T>) => Promise<T>;
 
-/** For reads of history, which are wanted during an incident. A lone server has no successor to wait for. */
-export const waitingForElections = ({ nats, clock }: ServiceContext): Wait =>
-  nats.info?.cluster ? (signal, read) => throughElection(clock, signal, read) : (_signal, read) => read();
+export function electionRetry({ nats, clock }: ServiceContext): RetryRead {
+  // A single server has no successor to wait for.
+  if (!nats.info?.cluster) return (_signal, read) => read();
+  return (signal, read) => retryDuringElection(clock, signal, read);
+}

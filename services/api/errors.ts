@@ -1,3 +1,4 @@
+// Turns any error into the JSON body and HTTP status that the api sends for it.
 import { z } from "zod";
 import {
   CommitTooLargeError,
@@ -8,7 +9,7 @@ import {
 } from "../../shared/log/errors.ts";
 import { UserError } from "../../shared/support/errors.ts";
 
-const STATUS = {
+const HTTP_STATUS = {
   Invalid: 400,
   Unauthorized: 401,
   Forbidden: 403,
@@ -22,12 +23,13 @@ const STATUS = {
   Unavailable: 503,
   OutcomeUnknown: 504,
 } as const;
-type Reason = keyof typeof STATUS;
+type FailureReason = keyof typeof HTTP_STATUS;
 
+/** The api's own refusal of a request. Its reason decides the HTTP status. */
 export class Refusal extends UserError {
-  readonly reason: Reason;
+  readonly reason: FailureReason;
 
-  constructor(reason: Reason, message: string) {
+  constructor(reason: FailureReason, message: string) {
     super(message);
     this.reason = reason;
   }
@@ -36,14 +38,14 @@ export class Refusal extends UserError {
 export const failureSchema = z
   .strictObject({
     code: z.int().describe("The HTTP status."),
-    reason: z.enum(Object.keys(STATUS) as Reason[]),
+    reason: z.enum(Object.keys(HTTP_STATUS) as FailureReason[]),
     message: z.string(),
     retryable: z.boolean().describe("Nothing was changed, and the same call may succeed later."),
   })
   .meta({ id: "Failure" });
 export type Failure = z.infer<typeof failureSchema>;
 
-function reasonFor(error: unknown): Reason {
+function reasonFor(error: unknown): FailureReason {
   if (error instanceof Refusal) return error.reason;
   if (error instanceof OverloadedError) return "Overloaded";
   if (error instanceof UnavailableError) return "Unavailable";
@@ -51,7 +53,7 @@ function reasonFor(error: unknown): Reason {
   if (error instanceof CommitTooLargeError) return "TooLarge";
   if (error instanceof LogDamagedError) return "LogDamaged";
   if (error instanceof UserError) return "Invalid";
-  // Fastify's own refusals.
+  // Fastify's own errors carry a status, such as 400 for a malformed URL.
   const { statusCode = 500 } = error as { statusCode?: number };
   return statusCode < 500 ? "Invalid" : "Internal";
 }
@@ -59,5 +61,6 @@ function reasonFor(error: unknown): Reason {
 export function failureOf(error: unknown): Failure {
   const reason = reasonFor(error);
   const message = reason === "Internal" ? "the api failed; its log has the cause" : (error as Error).message;
-  return { code: STATUS[reason], reason, message, retryable: reason === "Overloaded" || reason === "Unavailable" };
+  const retryable = reason === "Overloaded" || reason === "Unavailable";
+  return { code: HTTP_STATUS[reason], reason, message, retryable };
 }

@@ -6,13 +6,14 @@ import type { FoldedRecord } from "../../shared/log/fold.ts";
 import type { Head } from "../../shared/log/log.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
-import { type Cursor, checkKept, checkLog } from "./cursor.ts";
+import { type Cursor, checkRetained, checkSameLog } from "./cursor.ts";
 import { followRecords, pastRecords } from "./feed.ts";
 import type { EventFraming } from "./framing.ts";
 
 export const RESUME_AFTER_MS = 500;
 
-export interface Wish {
+/** Which events a client asked for, and in which format. */
+interface Subscription {
   cursor: Cursor;
   filter: EventFilter;
   sinceMs: number;
@@ -20,63 +21,65 @@ export interface Wish {
   framing: EventFraming;
 }
 
-/** One client's way through the events. */
+/** Gives one client the events that it asked for, as text, and keeps track of its cursor. */
 export class Follower {
   readonly #context: ServiceContext;
-  readonly #wish: Wish;
+  readonly #subscription: Subscription;
   #head: Head;
   #cursor: Cursor;
-  /** Whether the cursor has passed records of which the client was told nothing. */
-  #untold = false;
-  #base: State | undefined;
+  /** True if the cursor has passed filtered-out records since the client was last sent anything. */
+  #hasUnreportedProgress = false;
+  #preloadedBase: State | undefined;
 
-  constructor(context: ServiceContext, head: Head, wish: Wish) {
+  constructor(context: ServiceContext, head: Head, subscription: Subscription) {
     this.#context = context;
     this.#head = head;
-    this.#wish = wish;
-    this.#cursor = wish.cursor;
+    this.#subscription = subscription;
+    this.#cursor = subscription.cursor;
   }
 
-  /** Only the snapshot that history starts from shows whether the cursor is still kept. */
-  async prepare(): Promise<void> {
-    if (this.#cursor.from <= this.#context.reader.state.position) this.#base = await this.#takeBase();
+  /** Call it before the response begins: only the base state shows whether the cursor has fallen out of retention. */
+  async preloadBase(): Promise<void> {
+    if (this.#cursor.from <= this.#context.reader.state.position) this.#preloadedBase = await this.#takeBase();
   }
 
-  /** Moves the client's cursor past what its filter dropped, so that it does not fall out of retention. */
+  /** Also moves the client's cursor past what its filter dropped, so that the cursor does not fall out of retention. */
   heartbeat(): string {
-    const { framing } = this.#wish;
-    if (!this.#untold) return framing.heartbeat();
-    this.#untold = false;
+    const { framing } = this.#subscription;
+    if (!this.#hasUnreportedProgress) return framing.heartbeat();
+    this.#hasUnreportedProgress = false;
     return framing.cursor(this.#cursor.from - 1, this.#head.logId);
   }
 
+  /** The events up to the present, or up to `untilMs`. */
   async *past(signal: AbortSignal): AsyncGenerator<string> {
     for await (const record of pastRecords(this.#context.reader, this.#cursor.from, this.#takeBase, signal)) {
-      if (record.timeMs > this.#wish.untilMs) return;
+      if (record.timeMs > this.#subscription.untilMs) return;
       const text = this.#render(record);
       if (text) yield text;
     }
   }
 
-  /** It ends only by throwing. */
+  /** The past events, and then each new one. It ends only by throwing. */
   async *follow(signal: AbortSignal): AsyncGenerator<string> {
     const records = followRecords(this.#context.reader, this.#cursor.from, this.#takeBase, this.#render, signal);
     for await (const { position, text } of records) {
       if (position < this.#cursor.from) continue;
       this.#cursor = { from: position + 1, index: 0 };
-      this.#untold = !text;
+      this.#hasUnreportedProgress = text === "";
       if (text) yield text;
     }
   }
 
-  /** The same, but it waits out an absent log, and goes back to history for a client that has fallen behind. */
-  async *persist(signal: AbortSignal): AsyncGenerator<string> {
+  /** Like `follow`, but it waits out an outage of NATS, and goes back to history if the client falls behind. */
+  async *followWithRetry(signal: AbortSignal): AsyncGenerator<string> {
     const { reader, clock } = this.#context;
-    for (let resuming = false; ; resuming = true) {
+    let isRetry = false;
+    for (;;) {
       try {
-        if (resuming) {
+        if (isRetry) {
           const head = await reader.catchUp();
-          checkLog(this.#head.logId, head);
+          checkSameLog(this.#head.logId, head);
           this.#head = head;
         }
         yield* this.follow(signal);
@@ -85,23 +88,30 @@ export class Follower {
         await sleep(clock, RESUME_AFTER_MS, signal);
         if (signal.aborted) throw error;
       }
+      isRetry = true;
     }
   }
 
+  /** The state to fold from. Folding changes it, so a preloaded one is given out only once. */
   readonly #takeBase = async (): Promise<State> => {
-    const { from } = this.#cursor;
-    const { sinceMs } = this.#wish;
-    const recent = sinceMs === -Infinity ? undefined : { timeMs: sinceMs - 1 };
-    const base =
-      this.#base ?? (await this.#context.snapshots.baseFor(this.#head, from > 0 ? { position: from - 1 } : recent));
-    this.#base = undefined;
-    checkKept(this.#cursor, base.position + 1);
+    const base = this.#preloadedBase ?? (await this.#loadBase());
+    this.#preloadedBase = undefined;
+    checkRetained(this.#cursor, base.position + 1);
     return base;
   };
 
+  #loadBase(): Promise<State> {
+    const { snapshots } = this.#context;
+    const { from } = this.#cursor;
+    const { sinceMs } = this.#subscription;
+    if (from > 0) return snapshots.baseFor(this.#head, { position: from - 1 });
+    if (sinceMs > -Infinity) return snapshots.baseFor(this.#head, { timeMs: sinceMs - 1 });
+    return snapshots.baseFor(this.#head);
+  }
+
   readonly #render = (record: FoldedRecord): string => {
     const { from, index } = this.#cursor;
-    const { filter, sinceMs, framing } = this.#wish;
+    const { filter, sinceMs, framing } = this.#subscription;
     if (record.position < from || record.timeMs < sinceMs) return "";
     const views = eventViews(record, (change) => matches(change, filter));
     const unseen = record.position > from ? views : views.filter((view) => view.index >= index);

@@ -6,94 +6,105 @@ import type { ServiceContext } from "../../shared/service/service.ts";
 import { Refusal } from "./errors.ts";
 
 const ENTRY = new URL("../tools/replay/console/process.js", import.meta.url);
-export const MAX_QUESTIONS = 100;
-const ANSWER_WITHIN_MS = 30_000;
-/** After a crash, so that an open console cannot keep a core busy with a fold that will never fit. */
-const REST_MS = 10_000;
+const MAX_PENDING_QUERIES = 100;
+const QUERY_TIMEOUT_MS = 30_000;
+/** The wait after a crash, so that an open console cannot keep a core busy with a fold that will never fit. */
+const RESTART_BACKOFF_MS = 10_000;
 
 /**
- * The console's questions are answered in a process of its own, which runs only while they are asked. A long fold
- * there holds up no call to the api, and running out of memory ends nothing else.
+ * Answers the console's queries in a child process, which runs only while queries keep coming. A long fold there
+ * delays no call to the api, and if it runs out of memory, nothing else ends.
  */
 export class HistoryProcess {
   readonly #context: Pick<ServiceContext, "settings" | "logger" | "clock">;
-  readonly #waiting = new Map<number, (outcome: WorkerResponse | Error) => void>();
+  /** The function that settles each unanswered query, by the query's id. */
+  readonly #pending = new Map<number, (result: WorkerResponse | Error) => void>();
   #child: ChildProcess | undefined;
-  #ids = 0;
-  #cancelIdle = () => {};
-  #refusal: { error: Error; untilMs: number } | undefined;
+  #lastId = 0;
+  #cancelIdleStop = () => {};
+  #outage: { error: Error; untilMs: number } | undefined;
 
   constructor(context: Pick<ServiceContext, "settings" | "logger" | "clock">) {
     this.#context = context;
   }
 
-  async ask(asked: Query): Promise<Reply<Topic>> {
+  async query(query: Query): Promise<Reply<Topic>> {
     const { clock, settings } = this.#context;
-    if (this.#refusal && clock.monotonic() < this.#refusal.untilMs) throw this.#refusal.error;
-    if (this.#waiting.size >= MAX_QUESTIONS) throw new OverloadedError(`${MAX_QUESTIONS} questions are waiting`);
-    this.#cancelIdle();
-    const id = ++this.#ids;
-    const cancel = clock.after(ANSWER_WITHIN_MS, () =>
-      this.#waiting.get(id)?.(new UnavailableError("the history did not answer; is NATS away?")),
-    );
-    const outcome = await new Promise<WorkerResponse | Error>((resolve) => {
-      this.#waiting.set(id, resolve);
-      this.#child ??= this.#start();
-      this.#child.send({ id, ...asked } satisfies WorkerRequest);
-    });
-    cancel();
-    this.#waiting.delete(id);
-    if (this.#waiting.size === 0 && this.#child) {
-      this.#cancelIdle = clock.after(settings["api.historyIdleSeconds"] * 1000, () => void this.#stop());
+    if (this.#outage && clock.monotonic() < this.#outage.untilMs) throw this.#outage.error;
+    if (this.#pending.size >= MAX_PENDING_QUERIES) {
+      throw new OverloadedError(`${MAX_PENDING_QUERIES} questions are waiting`);
     }
-    if (outcome instanceof Error) throw outcome;
-    if ("reply" in outcome) return outcome.reply;
-    const { reason, message } = outcome.fault;
-    throw new Refusal(reason, message);
+    this.#cancelIdleStop();
+
+    this.#lastId += 1;
+    const id = this.#lastId;
+    const cancelTimeout = clock.after(QUERY_TIMEOUT_MS, () =>
+      this.#pending.get(id)?.(new UnavailableError("the history did not answer; is NATS away?")),
+    );
+    const result = await new Promise<WorkerResponse | Error>((resolve) => {
+      this.#pending.set(id, resolve);
+      this.#child ??= this.#start();
+      this.#child.send({ id, ...query } satisfies WorkerRequest);
+    });
+    cancelTimeout();
+    this.#pending.delete(id);
+
+    if (this.#pending.size === 0 && this.#child) {
+      this.#cancelIdleStop = clock.after(settings["api.historyIdleSeconds"] * 1000, () => void this.#stop());
+    }
+    if (result instanceof Error) throw result;
+    if ("reply" in result) return result.reply;
+    throw new Refusal(result.fault.reason, result.fault.message);
   }
 
   async close(): Promise<void> {
-    this.#refuse(new UnavailableError("the api is stopping"), Infinity);
-    this.#cancelIdle();
+    this.#failQueries(new UnavailableError("the api is stopping"), Infinity);
+    this.#cancelIdleStop();
     await this.#stop();
   }
 
-  #refuse(error: Error, untilMs: number): void {
-    this.#refusal = { error, untilMs };
-    for (const settle of this.#waiting.values()) settle(error);
+  /** Fails the pending queries, and every new one until `untilMs`. */
+  #failQueries(error: Error, untilMs: number): void {
+    this.#outage = { error, untilMs };
+    for (const settle of this.#pending.values()) settle(error);
   }
 
   #start(): ChildProcess {
-    const { settings, logger, clock } = this.#context;
-    const megabytes = settings["api.historyMegabytes"];
+    const { settings, logger } = this.#context;
     const child = fork(ENTRY, {
-      execArgv: [`--max-old-space-size=${megabytes}`],
+      execArgv: [`--max-old-space-size=${settings["api.historyMegabytes"]}`],
       stdio: ["ignore", "ignore", "ignore", "ipc"],
-      // Ctrl-C is for the api, which then ends this.
+      // Ctrl-C should reach only the api, which then stops the child.
       detached: true,
     });
-    const lost = (cause: string | number | null) => {
-      if (this.#child !== child) return;
-      void this.#stop();
-      logger.error({ cause, megabytes }, "the console's history process ended");
-      const advice = `if it needs more than ${megabytes} MB, choose a shorter period or raise api.historyMegabytes`;
-      this.#refuse(
-        new UnavailableError(`the process that reads history ended; ${advice}`),
-        clock.monotonic() + REST_MS,
-      );
-    };
-    child.on("message", (report: WorkerResponse) => this.#waiting.get(report.id)?.(report));
-    child.on("error", (error) => lost(error.message)).on("exit", (code, signal) => lost(signal ?? code));
-    const { "nats.url": url, "nats.token": token, "nats.replicas": replicas } = settings;
-    child.send({ "nats.url": url, "nats.token": token, "nats.replicas": replicas } satisfies WorkerSetup);
+    child.on("message", (response: WorkerResponse) => this.#pending.get(response.id)?.(response));
+    child.on("error", (error) => this.#onChildEnded(child, error.message));
+    child.on("exit", (code, signal) => this.#onChildEnded(child, signal ?? code));
+    child.send({
+      "nats.url": settings["nats.url"],
+      "nats.token": settings["nats.token"],
+      "nats.replicas": settings["nats.replicas"],
+    } satisfies WorkerSetup);
     logger.info({ child: child.pid }, "started the console's history process");
     return child;
+  }
+
+  #onChildEnded(child: ChildProcess, cause: string | number | null): void {
+    const wasStopped = this.#child !== child;
+    if (wasStopped) return;
+    void this.#stop();
+    const { settings, logger, clock } = this.#context;
+    const megabytes = settings["api.historyMegabytes"];
+    logger.error({ cause, megabytes }, "the console's history process ended");
+    const advice = `if it needs more than ${megabytes} MB, choose a shorter period or raise api.historyMegabytes`;
+    const error = new UnavailableError(`the process that reads history ended; ${advice}`);
+    this.#failQueries(error, clock.monotonic() + RESTART_BACKOFF_MS);
   }
 
   async #stop(): Promise<void> {
     const child = this.#child;
     this.#child = undefined;
-    // It writes nothing, so there is nothing to wind down.
+    // The child writes nothing, so it needs no clean stop.
     if (child?.kill("SIGKILL")) await new Promise((resolve) => child.once("exit", resolve));
   }
 }

@@ -1,34 +1,38 @@
+// Bounds the requests that wait on NATS, so that an outage cannot fill the api's memory with them.
 import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
-import { type PerToken, perToken } from "./access.ts";
 
 export const MAX_WAITING_READS = 1_000;
 export const MAX_RELAYED_ALLOCATIONS = 2_000;
 
-/** Counts work that waits on NATS. A place is held until the work ends, even if its caller has left. */
-export class Limit {
-  readonly #refusal: () => Error;
-  #free: number;
+/** A slot is held until the work ends, even if the client that asked for it has left. */
+export class ConcurrencyLimit {
+  readonly #createError: () => Error;
+  #freeSlots: number;
 
-  constructor(places: number, refusal: () => Error) {
-    this.#free = places;
-    this.#refusal = refusal;
+  constructor(slots: number, createError: () => Error) {
+    this.#freeSlots = slots;
+    this.#createError = createError;
   }
 
-  /** Rejects at once, without starting the work, if every place is taken. */
+  /** Rejects at once, without starting the work, if every slot is taken. */
   async run<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (this.#free === 0) throw this.#refusal();
-    this.#free -= 1;
+    if (this.#freeSlots === 0) throw this.#createError();
+    this.#freeSlots -= 1;
     try {
       return await work();
     } finally {
-      this.#free += 1;
+      this.#freeSlots += 1;
     }
   }
 }
 
-export const limitOnReads = (): PerToken<Limit> =>
-  perToken(() => new Limit(MAX_WAITING_READS, () => new OverloadedError(`${MAX_WAITING_READS} reads are waiting`)));
+export function createReadLimit(): ConcurrencyLimit {
+  const message = `${MAX_WAITING_READS} reads are waiting`;
+  return new ConcurrencyLimit(MAX_WAITING_READS, () => new OverloadedError(message));
+}
 
-/** Not `Overloaded`: to a caller of the allocator, 429 means that there is no capacity. */
-export const limitOnAllocations = (): Limit =>
-  new Limit(MAX_RELAYED_ALLOCATIONS, () => new UnavailableError(`${MAX_RELAYED_ALLOCATIONS} allocations are waiting`));
+export function createAllocationLimit(): ConcurrencyLimit {
+  const message = `${MAX_RELAYED_ALLOCATIONS} allocations are waiting`;
+  // It is not `Overloaded`, because to a caller of the allocator, 429 means that no server is Ready.
+  return new ConcurrencyLimit(MAX_RELAYED_ALLOCATIONS, () => new UnavailableError(message));
+}

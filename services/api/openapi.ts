@@ -1,121 +1,119 @@
-// The OpenAPI document, made from what the routes declare.
+// The OpenAPI document, which zod-openapi derives from the routes' schemas. It is loaded only when someone asks for it.
 import { z } from "zod";
+import {
+  createDocument,
+  type oas31,
+  type ZodOpenApiContentObject,
+  type ZodOpenApiOperationObject,
+  type ZodOpenApiOverride,
+  type ZodOpenApiPathsObject,
+} from "zod-openapi";
+import { podTemplate } from "../../shared/agones/pod-schema.ts";
 import { SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
+import { mapValues } from "../../shared/support/records.ts";
 import { failureSchema } from "./errors.ts";
 import { EVENT_STREAM, JSON_LINES } from "./framing.ts";
-import type { Content, Operation } from "./route.ts";
+import type { Access, Content, Operation } from "./route.ts";
+
+// This is by far the largest schema, and three kinds hold it. With an id, it is written once and referred to.
+z.globalRegistry.add(podTemplate, { id: "PodTemplate" });
 
 const JSON_TYPE = "application/json";
-const ITEMS: Record<string, string> = {
+
+const STREAM_DESCRIPTIONS: Record<string, string> = {
   [EVENT_STREAM]: "Server-sent events. `x-itemSchema` is the data of each message.",
   [JSON_LINES]: "A JSON value a line, as in `x-itemSchema`, and empty lines.",
 };
-const SECURITY = { public: [], read: [{ token: [] }, { readToken: [] }], write: [{ token: [] }] };
 
-const NULL = { type: "null" } as const;
+const SECURITY_SCHEMES = {
+  token: { type: "http", scheme: "bearer", description: "The setting api.token." },
+  readToken: { type: "http", scheme: "bearer", description: "The setting api.readToken." },
+  sidecarToken: { type: "http", scheme: "bearer", description: "What createSidecarToken gives." },
+} as const;
 
-const bearer = (description: string) => ({ type: "http", scheme: "bearer", description });
+const SECURITY: Record<Access, oas31.SecurityRequirementObject[]> = {
+  public: [],
+  read: [{ token: [] }, { readToken: [] }],
+  write: [{ token: [] }],
+};
 
-/** Node serves it as an upgrade, before any route is looked for. */
-const SIDECAR = {
+/** This one has no route: Node hands a WebSocket upgrade to the relay before Fastify sees it. */
+const CONNECT_SIDECAR: ZodOpenApiOperationObject = {
   operationId: "connectSidecar",
   summary: "The WebSocket of a dev server's sidecar, relayed to the sdk-gateway",
   security: [{ sidecarToken: [] }],
   responses: { 101: { description: "The WebSocket is open." }, default: { description: "It was refused." } },
 };
 
-/** The schemas of the document. One with an `id` is written once, and referred to. */
-class Components {
-  readonly schemas: Record<string, unknown> = {};
-  #conversions = 0;
+const mediaTypes = (content: Content): ZodOpenApiContentObject => mapValues(content, (schema) => ({ schema }));
 
-  /** In a request, null stands for a field that is left out. */
-  convert(schema: z.ZodType, isRequest = false): z.core.JSONSchema.JSONSchema {
-    const converted = z.toJSONSchema(schema, {
-      io: "input",
-      unrepresentable: "any",
-      override({ zodSchema, jsonSchema }) {
-        if (zodSchema._zod.def.type === "bigint") Object.assign(jsonSchema, { type: "integer", format: "int64" });
-        if (!isRequest) return;
-        const { properties = {}, required = [] } = jsonSchema;
-        for (const [name, property] of Object.entries(properties)) {
-          if (typeof property !== "object" || required.includes(name) || property.anyOf?.includes(NULL)) continue;
-          properties[name] = { anyOf: [property, NULL] };
-        }
-      },
-    });
-    // Zod names recursive schemas by counting, from 0 each time.
-    const prefix = `Value${this.#conversions++}-`;
-    const text = JSON.stringify(converted)
-      .replaceAll("#/$defs/", "#/components/schemas/")
-      .replaceAll("__schema", prefix);
-    const { $schema: _dialect, $defs, ...rest } = JSON.parse(text);
-    Object.assign(this.schemas, $defs);
-    return rest;
-  }
-}
-
-function parametersOf(components: Components, place: "path" | "query", schema: z.ZodType | undefined) {
-  const { properties = {}, required = [] } = schema ? components.convert(schema) : {};
-  return Object.entries(properties).map(([name, property]) => {
-    const { description, ...schema } = typeof property === "object" ? property : {};
-    return { name, in: place, required: place === "path" || required.includes(name), description, schema };
-  });
-}
-
-function contentOf(components: Components, content: Content, isRequest = false) {
-  const entries = Object.entries(content).map(([type, given]) => {
-    const schema = components.convert(given, isRequest);
-    const description = ITEMS[type];
-    // OpenAPI 3.1 has no word for the items of a stream.
-    return [type, description ? { schema: { type: "string", description }, "x-itemSchema": schema } : { schema }];
-  });
-  return Object.fromEntries(entries);
-}
-
-function describe(components: Components, operation: Operation) {
-  const { id, summary, access, params, query, headers = {}, body, answer, foreignError } = operation;
+function describeOperation(operation: Operation): ZodOpenApiOperationObject {
+  const { params, query, headers = {}, body, response, relayedError } = operation;
   const consumes = body ? { [JSON_TYPE]: body } : operation.consumes;
-  const produces = { ...(answer && { [JSON_TYPE]: answer }), ...operation.produces };
-  const failure = foreignError ? z.union([failureSchema, foreignError]) : failureSchema;
+  const produces = response ? { [JSON_TYPE]: response } : (operation.produces ?? {});
+  const error = relayedError ? z.union([failureSchema, relayedError]) : failureSchema;
+  const header = z.object(mapValues(headers, (description) => z.string().optional().describe(description)));
   return {
-    operationId: id,
-    summary,
-    security: SECURITY[access],
-    parameters: [
-      ...parametersOf(components, "path", params),
-      ...parametersOf(components, "query", query),
-      ...Object.entries(headers).map(([name, description]) => ({
-        name,
-        in: "header",
-        description,
-        schema: { type: "string" },
-      })),
-    ],
-    requestBody: consumes && { required: true, content: contentOf(components, consumes, true) },
+    operationId: operation.id,
+    summary: operation.summary,
+    security: SECURITY[operation.access],
+    requestParams: { path: params ?? z.object(), query: query ?? z.object(), header },
+    requestBody: consumes && { required: true, content: mediaTypes(consumes) },
     responses: {
-      200: { description: "Done.", content: contentOf(components, produces) },
-      default: { description: "Refused or failed.", content: contentOf(components, { [JSON_TYPE]: failure }) },
+      200: { description: "Done.", content: mediaTypes(produces) },
+      default: { description: "Refused or failed.", content: mediaTypes({ [JSON_TYPE]: error }) },
     },
   };
 }
 
-export function openApiDocument(operations: readonly Operation[]): Record<string, unknown> {
-  const components = new Components();
-  const paths: Record<string, object> = { [SIDECAR_PATH]: { get: SIDECAR } };
+const NULL_SCHEMA = { type: "null" } as const;
+
+/** Makes each object's schema say what the api really accepts and sends. */
+const adjustObjectSchema: ZodOpenApiOverride = ({ zodSchema, jsonSchema, io, path }) => {
+  if (!(zodSchema instanceof z.ZodObject)) return;
+  if (io === "output") {
+    // Responses are not parsed, so only a strict object promises to have no other fields.
+    if (!zodSchema.def.catchall) delete jsonSchema.additionalProperties;
+    return;
+  }
+  // The outermost object is zod-openapi's own list of parameters and bodies.
+  if (path.length === 0) return;
+  // In a request's body, null stands for a field that is left out, as it does in Kubernetes.
+  const { properties = {}, required = [] } = jsonSchema;
+  for (const [name, property] of Object.entries(properties)) {
+    if (typeof property !== "object" || required.includes(name) || property.anyOf?.includes(NULL_SCHEMA)) continue;
+    properties[name] = { anyOf: [property, NULL_SCHEMA] };
+  }
+};
+
+/** OpenAPI 3.1 cannot describe the items of a stream, so their schema moves to an extension. */
+function moveItemSchemas(response: oas31.ResponseObject): void {
+  for (const [type, media] of Object.entries(response.content ?? {})) {
+    const description = STREAM_DESCRIPTIONS[type];
+    if (!description) continue;
+    media["x-itemSchema"] = media.schema;
+    media.schema = { type: "string", description };
+  }
+}
+
+export function openApiDocument(operations: Iterable<Operation>): oas31.OpenAPIObject {
+  const paths: ZodOpenApiPathsObject = { [SIDECAR_PATH]: { get: CONNECT_SIDECAR } };
   for (const operation of operations) {
     const path = operation.url.replace(/:(\w+)/g, "{$1}");
-    paths[path] = { ...paths[path], [operation.method.toLowerCase()]: describe(components, operation) };
+    paths[path] = { ...paths[path], [operation.method.toLowerCase()]: describeOperation(operation) };
   }
-  const securitySchemes = {
-    token: bearer("The setting api.token."),
-    readToken: bearer("The setting api.readToken."),
-    sidecarToken: bearer("What createSidecarToken gives."),
-  };
-  return {
-    openapi: "3.1.0",
-    info: { title: "Matchyard", version: "1", description: "The api of a control plane for dedicated game servers." },
-    paths,
-    components: { schemas: components.schemas, securitySchemes },
-  };
+  const document = createDocument(
+    {
+      openapi: "3.1.0",
+      info: { title: "Matchyard", version: "1", description: "The api of a control plane for dedicated game servers." },
+      paths,
+      components: { securitySchemes: SECURITY_SCHEMES },
+    },
+    { override: adjustObjectSchema },
+  );
+  for (const { get } of Object.values(document.paths ?? {})) {
+    const success = get?.responses?.[200];
+    if (success) moveItemSchemas(success);
+  }
+  return document;
 }

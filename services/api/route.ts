@@ -1,37 +1,44 @@
+// How a route is declared. Its zod schemas both validate requests and describe it in the OpenAPI document.
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { z } from "zod";
+import { messageOf } from "../../shared/support/errors.ts";
+import { parseJson } from "../../shared/support/json.ts";
+import { Refusal } from "./errors.ts";
 import { JSON_LINES } from "./framing.ts";
-import { checked, jsonOf } from "./input.ts";
 
-/** `read` takes either token. Whatever changes something or grants a credential is `write`. */
+const MAX_REPORTED_ISSUES = 5;
+
+/** `read` accepts either token. A route that changes something or grants a credential is `write`. */
 export type Access = "public" | "read" | "write";
 
-/** Schemas by media type. That of a stream is the schema of one of its items. */
+/** Schemas by media type. For a stream, the schema describes one item. */
 export type Content = Record<string, z.ZodType>;
 
-/** All that is known of a route. Requests are checked against this, and the OpenAPI document is made from it. */
-export interface Operation<Params = unknown, Query = unknown, Body = unknown, Answer = unknown> {
+/** An object with a field for each parameter. */
+type ParameterSchema<Parsed> = z.ZodType<Parsed, Record<string, unknown>>;
+
+export interface Operation<Params = unknown, Query = unknown, Body = unknown, Result = unknown> {
   method: "GET" | "POST" | "PUT" | "DELETE";
-  /** With `:name` for a parameter. */
+  /** The path, with `:name` for a parameter. */
   url: string;
   access: Access;
-  /** What a generated client calls it. */
+  /** OpenAPI's `operationId`, which generated clients use as the method's name. */
   id: string;
   summary: string;
-  params?: z.ZodType<Params>;
-  query?: z.ZodType<Query>;
-  /** A body in JSON. */
+  params?: ParameterSchema<Params>;
+  query?: ParameterSchema<Query>;
+  /** A JSON body, which is parsed and validated before the handler runs. */
   body?: z.ZodType<Body>;
-  /** A body that the handler reads as bytes. */
+  /** A body that the handler reads as bytes, and validates by itself. */
   consumes?: Content;
   /** The optional headers that the handler reads, each with its description. */
   headers?: Record<string, string>;
   /** The JSON that the handler returns. */
-  answer?: z.ZodType<Answer>;
-  /** What the handler sends by itself instead. */
+  response?: z.ZodType<Result>;
+  /** What the handler sends by itself, instead of returning JSON. */
   produces?: Content;
-  /** An error that it may send beside the api's own. */
-  foreignError?: z.ZodType;
+  /** An error body of another service, which the handler may pass on. */
+  relayedError?: z.ZodType;
 }
 
 declare module "fastify" {
@@ -40,7 +47,7 @@ declare module "fastify" {
   }
 }
 
-export interface Call<Params, Query, Body> {
+interface ValidatedRequest<Params, Query, Body> {
   params: Params;
   query: Query;
   body: Body;
@@ -48,24 +55,44 @@ export interface Call<Params, Query, Body> {
   reply: FastifyReply;
 }
 
+/** Throws a refusal if the input does not fit the schema. */
+export function validate<Value>(schema: z.ZodType<Value>, input: unknown): Value {
+  const parsed = schema.safeParse(input);
+  if (parsed.success) return parsed.data;
+  const issues = parsed.error.issues.slice(0, MAX_REPORTED_ISSUES);
+  const messages = issues.map(({ path, message }) => [...path.slice(0, 1), message].join(": "));
+  throw new Refusal("Invalid", messages.join("; "));
+}
+
+export const bodyBytes = ({ body }: FastifyRequest): Buffer => (Buffer.isBuffer(body) ? body : Buffer.alloc(0));
+
+function bodyJson(request: FastifyRequest): unknown {
+  try {
+    return parseJson(bodyBytes(request).toString());
+  } catch (error) {
+    throw new Refusal("Invalid", `the body is not JSON: ${messageOf(error)}`);
+  }
+}
+
 /** Adds a route. Its handler runs only for a caller who has access, and only with input that fits the schemas. */
-export function route<Params = undefined, Query = undefined, Body = undefined, Answer = unknown>(
+export function route<Params = undefined, Query = undefined, Body = undefined, Result = unknown>(
   server: FastifyInstance,
-  operation: Operation<Params, Query, Body, Answer>,
-  handle: (call: Call<Params, Query, Body>) => Promise<NoInfer<Answer>>,
+  operation: Operation<Params, Query, Body, Result>,
+  handle: (validated: ValidatedRequest<Params, Query, Body>) => Promise<NoInfer<Result>>,
 ): void {
-  const { method, url, params, query, body, produces } = operation;
+  const { method, url, params, query, body, produces = {} } = operation;
+  const isStream = JSON_LINES in produces;
   server.route({
     method,
     url,
     config: { operation },
-    // A stream that sends no body would hold its place for nothing.
-    exposeHeadRoute: !(produces && JSON_LINES in produces),
+    // A HEAD request would hold one of the limited streams open, and send nothing on it.
+    exposeHeadRoute: !isStream,
     handler: async (request, reply) =>
       handle({
-        params: (params && checked(params, request.params)) as Params,
-        query: (query && checked(query, request.query)) as Query,
-        body: (body && checked(body, jsonOf(request))) as Body,
+        params: (params && validate(params, request.params)) as Params,
+        query: (query && validate(query, request.query)) as Query,
+        body: (body && validate(body, bodyJson(request))) as Body,
         request,
         reply,
       }),

@@ -174,7 +174,7 @@ test("servers are allocated and shown as kubectl shows them, and a replay agrees
   expect(yaml.out + live.out).not.toMatch(/[\u009b\u2028\u202e]/);
 });
 
-test("the api guards its door, states its limits, and says when to try again", async () => {
+test("the api checks tokens, states its limits, and says when to try again", async () => {
   const { nats, log, url, call } = await stack();
   await expect(log.start("api", api)).rejects.toThrow("set api.token");
 

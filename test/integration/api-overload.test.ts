@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { DRAIN_WITHIN_MS, MAX_DRAINED_BYTES } from "../../services/api/drain.ts";
+import { DRAIN_WITHIN_MS, MAX_DRAINED_BYTES } from "../../services/api/server.ts";
 import { MAX_DOWNLOADS, MAX_FOLLOWERS } from "../../services/api/streams.ts";
 import { Snapshots } from "../../shared/log/snapshots.ts";
 import { systemClock } from "../../shared/support/clock.ts";
@@ -28,7 +28,7 @@ const cli = (url, token, ...args) =>
     env: { ...process.env, MATCHYARD_SERVER: url, MATCHYARD_TOKEN: token },
   });
 
-test("followers take no room from the incident tools, nor the read-only token any from an operator", async () => {
+test("followers cannot starve the incident tools, and the read-only token cannot starve an operator", async () => {
   const log = await joinLog(await startNats());
   await log.given(readyServer("a"));
   const { url, call } = await startApi(log);
@@ -86,7 +86,7 @@ test("a client that is still sending gets its refusal, and is waited for only so
   const limit = `a request may have ${MAX_DOCUMENT_BYTES} bytes at most`;
   // More than the sockets' buffers hold.
   const body = Buffer.alloc(16 * MIB, "#");
-  async function answerTo(line, authorization, isChunked = false) {
+  async function responseTo(line, authorization, isChunked = false) {
     const length = isChunked ? "transfer-encoding: chunked" : `content-length: ${body.length}`;
     const { socket, write } = await sender(url, line, [authorization, length]);
     for (const part of isChunked ? [`${body.length.toString(16)}\r\n`, body, "\r\n0\r\n\r\n"] : [body])
@@ -100,12 +100,15 @@ test("a client that is still sending gets its refusal, and is waited for only so
   );
   expect(changes).toContain("POST /v1/apply");
   for (const line of changes) {
-    expect(await answerTo(line.replace(/\{\w+\}/g, "gs"), operator), line).toMatchObject({ code: 413, message: limit });
+    expect(await responseTo(line.replace(/\{\w+\}/g, "gs"), operator), line).toMatchObject({
+      code: 413,
+      message: limit,
+    });
   }
-  expect(await answerTo("POST /v1/apply", operator, true)).toMatchObject({ code: 413, message: limit });
-  expect(await answerTo("POST /v1/apply", `authorization: Bearer ${READ}`)).toMatchObject({ code: 403 });
-  expect(await answerTo("POST /v1/apply", "authorization: none")).toMatchObject({ code: 401 });
-  expect(await answerTo("POST /v1/%zz", operator)).toMatchObject({ code: 400 });
+  expect(await responseTo("POST /v1/apply", operator, true)).toMatchObject({ code: 413, message: limit });
+  expect(await responseTo("POST /v1/apply", `authorization: Bearer ${READ}`)).toMatchObject({ code: 403 });
+  expect(await responseTo("POST /v1/apply", "authorization: none")).toMatchObject({ code: 401 });
+  expect(await responseTo("POST /v1/%zz", operator)).toMatchObject({ code: 400 });
   const large = body.subarray(0, 4_000_000);
   expect(await (await call("/v1/apply", { method: "POST", body: large })).json()).toMatchObject({ message: limit });
   const file = join(temporaryFolder(), "large.yaml");

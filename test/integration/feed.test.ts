@@ -4,7 +4,7 @@ import { get } from "node:http";
 import { EventSource } from "eventsource";
 import { expect, onTestFinished, test } from "vitest";
 import { RESUME_AFTER_MS } from "../../services/api/follower.ts";
-import { CUT_AFTER_MS, MAX_FOLLOWERS, YIELD_AFTER_MS } from "../../services/api/streams.ts";
+import { EVICT_AFTER_MS, EVICTABLE_AFTER_MS, MAX_FOLLOWERS } from "../../services/api/streams.ts";
 import { Snapshots } from "../../shared/log/snapshots.ts";
 import { fastClock, startApi, TOKENS } from "../support/api.ts";
 import { startNats } from "../support/nats.ts";
@@ -16,16 +16,16 @@ const authorization = `Bearer ${TOKENS["api.readToken"]}`;
 const annotated = (text) => ({ type: "MetadataChanged", entity: "gs/default/a", annotations: { text } });
 
 function listen(url) {
-  const heard = { events: [], cursors: [], failures: [], opened: 0 };
+  const received = { events: [], cursors: [], failures: [], opened: 0 };
   const source = new EventSource(url, {
     fetch: (to, init) => fetch(to, { ...init, headers: { ...init.headers, authorization } }),
   });
   onTestFinished(() => source.close());
-  source.onopen = () => heard.opened++;
-  source.onmessage = ({ data }) => heard.events.push(JSON.parse(data));
-  source.addEventListener("cursor", ({ lastEventId }) => heard.cursors.push(lastEventId));
-  source.addEventListener("failure", ({ data }) => heard.failures.push(JSON.parse(data).reason));
-  return heard;
+  source.onopen = () => received.opened++;
+  source.onmessage = ({ data }) => received.events.push(JSON.parse(data));
+  source.addEventListener("cursor", ({ lastEventId }) => received.cursors.push(lastEventId));
+  source.addEventListener("failure", ({ data }) => received.failures.push(JSON.parse(data).reason));
+  return received;
 }
 
 /** Sends no `Accept`, and reads nothing until asked to. */
@@ -89,10 +89,10 @@ test("every id resumes exactly, and a cursor that cannot is refused", async () =
     untilQuiet(await open(`${url}/v1/events?${query}`, headers), last);
   const text = await read("after=0");
   const ids = fields(text, "id");
-  expect(ids).toEqual(["1.0", "1.1", "1", "2.0", "2"].map((place) => `${place}@${logId}`));
-  for (const [place, id] of ids.slice(0, -1).entries()) {
+  expect(ids).toEqual(["1.0", "1.1", "1", "2.0", "2"].map((index) => `${index}@${logId}`));
+  for (const [index, id] of ids.slice(0, -1).entries()) {
     expect(fields(await read("after=0", { "last-event-id": id }), "data")).toEqual(
-      fields(text, "data").slice(place + 1),
+      fields(text, "data").slice(index + 1),
     );
   }
   expect(fields(await read("", { "last-event-id": "1" }), "id")).toEqual(ids.slice(3));
@@ -100,16 +100,16 @@ test("every id resumes exactly, and a cursor that cannot is refused", async () =
   const lines = await call("/v1/events?after=1", { headers: { accept: "application/x-ndjson" } });
   expect((await lines.text()).match(/.+/g)).toEqual(fields(text, "data").slice(3));
 
-  const choosy = listen(`${url}/v1/events?after=0&type=Allocated`);
-  await expect.poll(() => choosy.cursors.at(-1)).toBe(`2@${logId}`);
-  const choosyLines = await open(`${url}/v1/events?follow=true&cursors=true&type=Allocated`);
-  let told = "";
-  choosyLines.on("data", (chunk) => (told += chunk));
+  const filtered = listen(`${url}/v1/events?after=0&type=Allocated`);
+  await expect.poll(() => filtered.cursors.at(-1)).toBe(`2@${logId}`);
+  const filteredLines = await open(`${url}/v1/events?follow=true&cursors=true&type=Allocated`);
+  let received = "";
+  filteredLines.on("data", (chunk) => (received += chunk));
   await new Snapshots(log.reader.log, silentLogger).save(log.state);
   await log.given(serverApplied("last"));
-  await expect.poll(() => choosy.cursors.at(-1)).toBe(`3@${logId}`);
-  await expect.poll(() => told).toContain('{"cursor":3}\n');
-  expect(choosy.events).toEqual([]);
+  await expect.poll(() => filtered.cursors.at(-1)).toBe(`3@${logId}`);
+  await expect.poll(() => received).toContain('{"cursor":3}\n');
+  expect(filtered.events).toEqual([]);
 
   await log.reader.log.trim(2);
   for (const after of ["oldest", "2", ids[4]]) {
@@ -135,7 +135,7 @@ test("every id resumes exactly, and a cursor that cannot is refused", async () =
   }
 });
 
-test("a reader that stalls gives up its place when needed, is cut off in the end, and else misses nothing", async () => {
+test("a stalled client is evicted when its slot is needed or its time is up, and otherwise misses nothing", async () => {
   const log = await joinLog(await startNats());
   await log.given(serverApplied("a"));
   // Its timers never run by themselves.
@@ -158,17 +158,17 @@ test("a reader that stalls gives up its place when needed, is cut off in the end
   // More than sockets and a follower's backlog hold together.
   const turns = 34;
   for (let turn = 0; turn < turns; turn++) await log.given(annotated(`${turn}`.padEnd(600_000)));
-  await expect.poll(() => due(YIELD_AFTER_MS)).toHaveLength(3);
+  await expect.poll(() => due(EVICTABLE_AFTER_MS)).toHaveLength(3);
   expect((await call(quiet, { headers: { authorization } })).status).toBe(429);
 
-  fire(due(YIELD_AFTER_MS)[0]);
+  fire(due(EVICTABLE_AFTER_MS)[0]);
   expect((await open(url + quiet)).statusCode).toBe(200);
-  await expect.poll(() => due(CUT_AFTER_MS)).toHaveLength(2);
-  fire(due(CUT_AFTER_MS)[0]);
+  await expect.poll(() => due(EVICT_AFTER_MS)).toHaveLength(2);
+  fire(due(EVICT_AFTER_MS)[0]);
   expect((await open(url + quiet)).statusCode).toBe(200);
 
   const texts = stalled.map(() => "");
-  for (const [place, response] of stalled.entries()) response.on("data", (chunk) => (texts[place] += chunk));
+  for (const [index, response] of stalled.entries()) response.on("data", (chunk) => (texts[index] += chunk));
   await expect.poll(() => stalled.filter(({ destroyed }) => destroyed).length).toBe(2);
   await expect.poll(() => due(RESUME_AFTER_MS).length, { message: "its backlog overflowed" }).toBe(1);
   fire(due(RESUME_AFTER_MS)[0]);

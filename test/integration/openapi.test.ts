@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { openApiRoutes } from "../../services/api/routes/openapi.ts";
 import { createServer } from "../../services/api/server.ts";
 import { systemClock } from "../../shared/support/clock.ts";
-import { judgeOf, startApi, TOKENS } from "../support/api.ts";
+import { schemaValidator, startApi, TOKENS } from "../support/api.ts";
 import { serverManifest } from "../support/manifests.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog, silentLogger } from "../support/services.ts";
@@ -89,47 +89,50 @@ test("the document is valid OpenAPI 3.1, and a running stack answers as it says"
     expect(declared, path).toEqual(path.match(/{\w+}/g) ?? []);
   }
 
-  const faultsOf = judgeOf(document);
-  async function ask(id, url, { body, status = 200 } = {}) {
+  const errorsOf = schemaValidator(document);
+  async function callOperation(id, url, { body, status = 200 } = {}) {
     const { path, method } = operations.find(({ operationId }) => operationId === id);
     const at = (...keys) => ["paths", path, method, ...keys];
     const isJson = typeof body === "object";
-    if (isJson) expect(faultsOf(at("requestBody", "content", "application/json", "schema"), body)).toEqual([]);
+    if (isJson) expect(errorsOf(at("requestBody", "content", "application/json", "schema"), body)).toEqual([]);
     const response = await call(`/v1/${url}`, { method, body: isJson ? JSON.stringify(body) : body });
     const text = await response.text();
     expect(response.status, text).toBe(status);
     const [type] = response.headers.get("content-type").split(";");
     const [key, values] = type === "application/json" ? ["schema", [text]] : ["x-itemSchema", text.match(/.+/g)];
     const schema = at("responses", status === 200 ? 200 : "default", "content", type, key);
-    for (const value of values) expect(faultsOf(schema, JSON.parse(value)), value).toEqual([]);
-    expect(faultsOf(schema, 7), "the schema says something").not.toEqual([]);
+    for (const value of values) expect(errorsOf(schema, JSON.parse(value)), value).toEqual([]);
+    expect(errorsOf(schema, 7), "the schema says something").not.toEqual([]);
     return JSON.parse(values[0]);
   }
 
   const fleet = readFileSync(new URL("../../infra/example/fleet.yaml", import.meta.url), "utf8");
-  const [{ name }] = (await ask("apply", "apply", { body: fleet.replace(/replicas: \d+/, "replicas: 1") })).applied;
-  await ask("apply", "apply", { body: OTHERS });
-  await ask("apply", "apply?dryRun=true", { body: serverManifest({ ports: null, health: null }) });
-  await ask("listObjects", "gs");
+  const [{ name }] = (await callOperation("apply", "apply", { body: fleet.replace(/replicas: \d+/, "replicas: 1") }))
+    .applied;
+  await callOperation("apply", "apply", { body: OTHERS });
+  await callOperation("apply", "apply?dryRun=true", { body: serverManifest({ ports: null, health: null }) });
+  await callOperation("listObjects", "gs");
   await expect.poll(async () => (await (await call(`/v1/fleet/${name}`)).json()).status.readyReplicas).toBe(1);
   const selectors = [{ matchLabels: { "agones.dev/fleet": name } }];
-  await ask("allocate", "gameserverallocation", { body: { namespace: "default", gameServerSelectors: selectors } });
-  await ask("allocate", "gameserverallocation", { body: { namespace: "empty" }, status: 429 });
+  await callOperation("allocate", "gameserverallocation", {
+    body: { namespace: "default", gameServerSelectors: selectors },
+  });
+  await callOperation("allocate", "gameserverallocation", { body: { namespace: "empty" }, status: 429 });
   for (const kind of ["gs", "gss", "fleet", "fas", "gsap", "nodes"]) {
-    const [first] = (await ask("listObjects", kind)).items;
-    await ask("getObject", `${kind}/${first.metadata.name}`);
+    const [first] = (await callOperation("listObjects", kind)).items;
+    await callOperation("getObject", `${kind}/${first.metadata.name}`);
   }
-  await ask("getObject", "gs/absent", { status: 404 });
-  await ask("listObjects", "gs?namespace=NO", { status: 400 });
-  await ask("scale", `fleet/${name}/scale`, { body: { replicas: 0 } });
-  await ask("createSidecarToken", "gs/dev/sidecar-token");
+  await callOperation("getObject", "gs/absent", { status: 404 });
+  await callOperation("listObjects", "gs?namespace=NO", { status: 400 });
+  await callOperation("scale", `fleet/${name}/scale`, { body: { replicas: 0 } });
+  await callOperation("createSidecarToken", "gs/dev/sidecar-token");
   const addresses = [{ type: "ExternalIP", address: "203.0.113.9" }];
-  await ask("setNodeAddresses", "nodes/node-1/addresses", { body: { addresses } });
-  await ask("replaceNode", "nodes/node-2/replace");
-  await ask("deleteObject", "gs/dev");
-  await ask("listEvents", "events");
-  await ask("exportArchive", "archive");
-  await ask("getFormat", "format");
-  await ask("raiseFormat", "format/raise");
-  await ask("getOpenApi", "openapi.json");
+  await callOperation("setNodeAddresses", "nodes/node-1/addresses", { body: { addresses } });
+  await callOperation("replaceNode", "nodes/node-2/replace");
+  await callOperation("deleteObject", "gs/dev");
+  await callOperation("listEvents", "events");
+  await callOperation("exportArchive", "archive");
+  await callOperation("getFormat", "format");
+  await callOperation("raiseFormat", "format/raise");
+  await callOperation("getOpenApi", "openapi.json");
 });

@@ -39,10 +39,10 @@ function expectHarmless(output, name) {
 
 async function outputOf(command) {
   const written = [];
-  const keep = (text) => written.push(text) > 0;
-  const keepLine = (text) => keep(`${text}\n`);
-  vi.spyOn(process.stdout, "write").mockImplementation(keep);
-  for (const name of ["log", "error"]) vi.spyOn(console, name).mockImplementation(keepLine);
+  const capture = (text) => written.push(text) > 0;
+  const captureLine = (text) => capture(`${text}\n`);
+  vi.spyOn(process.stdout, "write").mockImplementation(capture);
+  for (const name of ["log", "error"]) vi.spyOn(console, name).mockImplementation(captureLine);
   try {
     await command();
   } finally {
@@ -67,7 +67,7 @@ async function hostileArchive(file) {
   await writeLines(file, archiveLines(archive));
 }
 
-test("no command prints a control character of a user's, and JSON and YAML keep the value", async () => {
+test("no command prints a control character of a user's, and JSON and YAML capture the value", async () => {
   const nats = await startNats();
   const log = await joinLog(nats);
   const api = { server: (await startApi(log)).url, token: TOKENS["api.token"] };
@@ -127,7 +127,7 @@ test("no command prints a control character of a user's, and JSON and YAML keep 
     ["serve", "sidecar", `--${typed}`],
   ];
   const runs = lines.map((args) => runProgram(process.execPath, [MAIN, ...args], { env }));
-  for (const [place, { stdout, stderr }] of (await Promise.all(runs)).entries()) {
-    expectHarmless(stdout + stderr, lines[place][0]);
+  for (const [index, { stdout, stderr }] of (await Promise.all(runs)).entries()) {
+    expectHarmless(stdout + stderr, lines[index][0]);
   }
 });

@@ -1,3 +1,6 @@
+// Relays an allocation to an allocator, for callers that can reach only the api.
+import { type DescField, type DescMessage, ScalarType } from "@bufbuild/protobuf";
+import { isWrapperDesc } from "@bufbuild/protobuf/wkt";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { OPTION_HEADERS, OPTIONS } from "../../../shared/agones/allocation-options.ts";
@@ -5,16 +8,40 @@ import { UnavailableError } from "../../../shared/log/errors.ts";
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { relay } from "../../../shared/rpc/relay.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
-import { bytesOf } from "../input.ts";
-import { limitOnAllocations } from "../limit.ts";
-import { messageSchema } from "../message-schema.ts";
-import { route } from "../route.ts";
+import { createAllocationLimit } from "../limit.ts";
+import { bodyBytes, route } from "../route.ts";
 
 const allocatorError = z.object({ code: z.int().describe("A gRPC status code."), message: z.string() });
 
-/** Passes a request to an allocator and its answer back, for callers that reach only the api. */
+function scalarSchema(type: ScalarType | undefined): z.ZodType {
+  if (type === ScalarType.STRING) return z.string();
+  if (type === ScalarType.BOOL) return z.boolean();
+  if (type === ScalarType.INT32) return z.int32();
+  if (type === ScalarType.INT64) return z.union([z.string().regex(/^-?\d+$/), z.bigint()]);
+  throw new Error(`no schema is known for the scalar type ${type}`);
+}
+
+function valueSchema(field: DescField): z.ZodType {
+  if (field.message) return messageSchema(field.message).nullable();
+  if (field.enum) return z.enum(field.enum.values.map(({ name }) => name));
+  return scalarSchema(field.scalar);
+}
+
+function fieldSchema(field: DescField): z.ZodType {
+  if (field.fieldKind === "map") return z.record(z.string(), valueSchema(field));
+  if (field.fieldKind === "list") return z.array(valueSchema(field));
+  return valueSchema(field);
+}
+
+/** Describes a protobuf message's usual JSON form for the OpenAPI document. The allocator does the validation. */
+function messageSchema(message: DescMessage): z.ZodType {
+  if (isWrapperDesc(message)) return scalarSchema(message.fields[0].scalar);
+  const fields = message.fields.map((field) => [field.jsonName, fieldSchema(field).optional()]);
+  return z.strictObject(Object.fromEntries(fields));
+}
+
 export function allocationRoutes(server: FastifyInstance, { nats, reader }: ServiceContext): void {
-  const relayed = limitOnAllocations();
+  const limit = createAllocationLimit();
   route(
     server,
     {
@@ -26,16 +53,16 @@ export function allocationRoutes(server: FastifyInstance, { nats, reader }: Serv
       headers: Object.fromEntries(Object.values(OPTIONS).map(({ header, expected }) => [header, `Takes ${expected}.`])),
       consumes: { "application/json": messageSchema(AllocationRequestSchema) },
       produces: { "application/json": messageSchema(AllocationResponseSchema) },
-      foreignError: allocatorError,
+      relayedError: allocatorError,
     },
     async ({ request, reply }) => {
       if (!reader.current) throw reader.failure ?? new UnavailableError("the log is out of reach");
-      const caller = new AbortController();
-      // The allocator takes no server for a caller that has left.
-      reply.raw.once("close", () => caller.abort());
-      const given = OPTION_HEADERS.filter((name) => name in request.headers);
-      const options = Object.fromEntries(given.map((name) => [name, String(request.headers[name])]));
-      const { status, body } = await relayed.run(() => relay(nats, bytesOf(request), options, caller.signal));
+      // The allocator must not take a server for a caller that has left.
+      const callerLeft = new AbortController();
+      reply.raw.once("close", () => callerLeft.abort());
+      const headerNames = OPTION_HEADERS.filter((name) => name in request.headers);
+      const headers = Object.fromEntries(headerNames.map((name) => [name, String(request.headers[name])]));
+      const { status, body } = await limit.run(() => relay(nats, bodyBytes(request), headers, callerLeft.signal));
       return reply.code(status).type("application/json").send(Buffer.from(body));
     },
   );

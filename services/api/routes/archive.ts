@@ -7,20 +7,28 @@ import { askHead } from "../../../shared/log/history.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { parseMoment } from "../../../shared/support/time.ts";
 import type { PerToken } from "../access.ts";
-import { failureLine } from "../answers.ts";
-import { waitingForElections } from "../election.ts";
+import { electionRetry } from "../election.ts";
 import { JSON_LINES } from "../framing.ts";
+import { failureLine } from "../response-schemas.ts";
 import { route } from "../route.ts";
-import type { Streams } from "../streams.ts";
+import type { StreamPool } from "../streams.ts";
 
-const bound = z.string().optional().describe("A time or a position, which is included.");
-const sealed = z.looseObject({ sum: z.string() }).describe("A part of the base state, a record, or the end.");
-const archiveLine = z.union([archiveHeaderSchema.extend(sealed.shape), sealed, failureLine]);
+const boundParameter = z.string().optional().describe("A time or a position, which is included.");
+const checksummedLine = z.looseObject({ sum: z.string() }).describe("A part of the base state, a record, or the end.");
+const archiveLine = z.union([archiveHeaderSchema.extend(checksummedLine.shape), checksummedLine, failureLine]);
 
-export function archiveRoutes(server: FastifyInstance, context: ServiceContext, downloads: PerToken<Streams>): void {
-  // Past the reader, so that what lies before a damaged record can still be replayed.
-  const { log } = context.reader;
-  const patiently = waitingForElections(context);
+/** The records at the start of a range belong to it, so its base state must lie before them. */
+function justBefore({ position, timeMs }: { position?: number; timeMs?: number }) {
+  if (position !== undefined) return { position: position - 1 };
+  if (timeMs !== undefined) return { timeMs: timeMs - 1 };
+  return undefined;
+}
+
+export function archiveRoutes(server: FastifyInstance, context: ServiceContext, downloads: PerToken<StreamPool>): void {
+  const { reader, snapshots } = context;
+  // This route reads the log directly and not through the reader, so that it works up to a damaged record.
+  const { log } = reader;
+  const withRetry = electionRetry(context);
   route(
     server,
     {
@@ -29,29 +37,20 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
       access: "read",
       id: "exportArchive",
       summary: "The lines of an archive: a base state, then the records",
-      query: z.strictObject({ since: bound, until: bound }),
+      query: z.strictObject({ since: boundParameter, until: boundParameter }),
       produces: { [JSON_LINES]: archiveLine },
     },
     ({ query, request, reply }) =>
       downloads[request.tokenKind].send(reply, async (signal) => {
-        const head = await patiently(signal, () => askHead(log));
-        const boundOf = (name: "since" | "until") => {
-          const text = query[name];
-          return text === undefined ? {} : parseMoment(text, head.nowMs, name);
-        };
-        const since = boundOf("since");
-        const until = boundOf("until");
+        const head = await withRetry(signal, () => askHead(log));
+        const since = query.since === undefined ? {} : parseMoment(query.since, head.nowMs, "since");
+        const until = query.until === undefined ? {} : parseMoment(query.until, head.nowMs, "until");
         checkRange(since, until, head);
-        // The records at the bound belong to the range, so the base must lie before them.
-        const before =
-          since.position === undefined ? { timeMs: (since.timeMs ?? 0) - 1 } : { position: since.position - 1 };
         async function* lines() {
-          const base = await patiently(signal, () =>
-            context.snapshots.baseFor(head, query.since === undefined ? undefined : before),
-          );
-          const whole = await cutArchive(log, { head, base, since, until }, signal);
-          const archive = request.tokenKind === "full" ? whole : withoutGameOutput(whole);
-          yield* archiveLines({ ...archive, format: Math.max(base.format, context.reader.state.level) });
+          const base = await withRetry(signal, () => snapshots.baseFor(head, justBefore(since)));
+          const unfiltered = await cutArchive(log, { head, base, since, until }, signal);
+          const archive = request.tokenKind === "full" ? unfiltered : withoutGameOutput(unfiltered);
+          yield* archiveLines({ ...archive, format: Math.max(base.format, reader.state.level) });
         }
         return { head, lines: lines() };
       }),

@@ -1,3 +1,4 @@
+// The web console's page, and the queries that it makes.
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { ANSWERS, QUESTIONS, type Query, type Topic } from "../../../shared/console/contract.ts";
@@ -6,7 +7,7 @@ import type { PerToken } from "../access.ts";
 import type { HistoryProcess } from "../history-process.ts";
 import { route } from "../route.ts";
 
-const TOPICS: Record<Topic, { id: string; summary: string }> = {
+const OPERATIONS: Record<Topic, { id: string; summary: string }> = {
   frame: { id: "consoleFrame", summary: "For the console: a period's incidents, and the policy" },
   overview: { id: "consoleOverview", summary: "For the console: fleets, nodes and servers at a moment" },
   timeline: { id: "consoleTimeline", summary: "For the console: a page of lanes" },
@@ -15,7 +16,7 @@ const TOPICS: Record<Topic, { id: string; summary: string }> = {
   "what-if": { id: "consoleWhatIf", summary: "For the console: fates under another migration policy" },
 };
 
-const progress = z.object({ progress: z.number().describe("From 0 to 1. Ask again.") });
+const progressResponse = z.object({ progress: z.number().describe("From 0 to 1. Ask again.") });
 
 export function consoleRoutes(server: FastifyInstance, history: PerToken<HistoryProcess>): void {
   route(
@@ -40,20 +41,20 @@ export function consoleRoutes(server: FastifyInstance, history: PerToken<History
         .send(Buffer.from(html));
     },
   );
-  for (const topic of Object.keys(TOPICS) as Topic[]) {
+  for (const topic of Object.keys(OPERATIONS) as Topic[]) {
     route<undefined, Query["question"]>(
       server,
       {
         method: "GET",
         url: `/v1/console/${topic}`,
         access: "read",
-        ...TOPICS[topic],
+        ...OPERATIONS[topic],
         query: QUESTIONS[topic],
-        answer: z.union([z.object({ answer: ANSWERS[topic] }), progress]),
+        response: z.union([z.object({ answer: ANSWERS[topic] }), progressResponse]),
       },
       ({ query, request, reply }) => {
         reply.header("cache-control", "no-store");
-        return history[request.tokenKind].ask({ topic, question: query } as Query);
+        return history[request.tokenKind].query({ topic, question: query } as Query);
       },
     );
   }

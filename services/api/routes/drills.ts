@@ -1,21 +1,28 @@
+// Drills change a local node as a cloud might, so that a user can see how Matchyard reacts.
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { nodeKey } from "../../../shared/domain/keys.ts";
 import { viewOf } from "../../../shared/domain/views.ts";
 import { checkDrill, DrillError, drillSchema, requestDrill } from "../../../shared/local/drills.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
-import { nodeAnswer } from "../answers.ts";
 import { Refusal } from "../errors.ts";
-import type { Limit } from "../limit.ts";
+import type { ConcurrencyLimit } from "../limit.ts";
+import { nodeResponse } from "../response-schemas.ts";
 import { route } from "../route.ts";
 
-// A runtime that is away may have been reached first, so that is never called safe to repeat.
-const REASONS = { invalid: "Invalid", "unknown-node": "NotFound", unavailable: "OutcomeUnknown" } as const;
-const params = z.object({ name: z.string() });
+const FAILURE_REASONS = {
+  invalid: "Invalid",
+  "unknown-node": "NotFound",
+  // The request may have reached the runtime before it went away, so it is not safe to repeat.
+  unavailable: "OutcomeUnknown",
+} as const;
+
+const nodeParams = z.object({ name: z.string() });
 const addressesBody = drillSchema.options[0].pick({ addresses: true });
 
-export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceContext, reads: Limit): void {
-  async function perform(node: string, drill: object) {
+export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceContext, reads: ConcurrencyLimit): void {
+  /** Resolves with the node as it is once the drill is in the log. */
+  async function runDrill(node: string, drill: object) {
     await reader.catchUp();
     try {
       const { position } = await requestDrill(nats, checkDrill({ ...drill, node }));
@@ -23,12 +30,11 @@ export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceCo
         throw new Refusal("OutcomeUnknown", "the drill took effect, but the log is out of reach");
       });
     } catch (error) {
-      throw error instanceof DrillError ? new Refusal(REASONS[error.fault], error.message) : error;
+      if (error instanceof DrillError) throw new Refusal(FAILURE_REASONS[error.fault], error.message);
+      throw error;
     }
     return viewOf(reader.state, "node", nodeKey(node));
   }
-
-  const run = (node: string, drill: object) => reads.run(() => perform(node, drill));
 
   route(
     server,
@@ -38,11 +44,11 @@ export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceCo
       access: "write",
       id: "setNodeAddresses",
       summary: "A drill: set a local node's whole list of addresses",
-      params,
+      params: nodeParams,
       body: addressesBody,
-      answer: nodeAnswer,
+      response: nodeResponse,
     },
-    ({ params, body }) => run(params.name, { type: "address", ...body }),
+    ({ params, body }) => reads.run(() => runDrill(params.name, { type: "address", ...body })),
   );
   route(
     server,
@@ -52,9 +58,9 @@ export function drillRoutes(server: FastifyInstance, { nats, reader }: ServiceCo
       access: "write",
       id: "replaceNode",
       summary: "A drill: give a local node a new UID",
-      params,
-      answer: nodeAnswer,
+      params: nodeParams,
+      response: nodeResponse,
     },
-    ({ params }) => run(params.name, { type: "replace" }),
+    ({ params }) => reads.run(() => runDrill(params.name, { type: "replace" })),
   );
 }

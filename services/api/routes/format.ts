@@ -1,3 +1,4 @@
+// Shows and raises the log's format level, which is the last step of an upgrade.
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { NEWEST_LEVEL, releaseFor } from "../../../shared/domain/format.ts";
@@ -6,14 +7,14 @@ import type { ServiceContext } from "../../../shared/service/service.ts";
 import { Refusal } from "../errors.ts";
 import { route } from "../route.ts";
 
-const formatAnswer = z.strictObject({
+const formatResponse = z.strictObject({
   level: z.int().describe("The log's format level."),
   needs: z.string().describe("The oldest release that can run on the log."),
   newest: z.int().describe("The highest level that this api can write."),
 });
 
 export function formatRoutes(server: FastifyInstance, context: ServiceContext): void {
-  const describe = () => {
+  const currentFormat = () => {
     const { level } = context.reader.state;
     return { level, needs: releaseFor(level) ?? "", newest: NEWEST_LEVEL };
   };
@@ -25,11 +26,12 @@ export function formatRoutes(server: FastifyInstance, context: ServiceContext): 
       access: "read",
       id: "getFormat",
       summary: "The log's format level",
-      answer: formatAnswer,
+      response: formatResponse,
     },
     async () => {
+      // This throws if the log is out of reach, so that a stale level is never reported.
       await context.reader.reach(0);
-      return describe();
+      return currentFormat();
     },
   );
   route(
@@ -40,13 +42,14 @@ export function formatRoutes(server: FastifyInstance, context: ServiceContext): 
       access: "write",
       id: "raiseFormat",
       summary: "Raise the format level to the newest, after which older releases cannot run on the log",
-      answer: formatAnswer.extend({ raised: z.boolean().describe("False if it was at that level already.") }),
+      response: formatResponse.extend({ raised: z.boolean().describe("False if it was at that level already.") }),
     },
     async () => {
       const raised = await raiseLevel(context).catch((error: unknown) => {
-        throw error instanceof OlderServicesError ? new Refusal("Conflict", error.message) : error;
+        if (error instanceof OlderServicesError) throw new Refusal("Conflict", error.message);
+        throw error;
       });
-      return { ...describe(), raised };
+      return { ...currentFormat(), raised };
     },
   );
 }

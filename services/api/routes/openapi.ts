@@ -1,20 +1,20 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { podTemplate } from "../../../shared/agones/pod-schema.ts";
-import { openApiDocument } from "../openapi.ts";
 import { type Operation, route } from "../route.ts";
 
-// It is by far the largest schema, and three kinds hold it.
-z.globalRegistry.add(podTemplate, { id: "PodTemplate" });
+const anyObject: z.ZodType = z.record(z.string(), z.unknown());
 
-/** Describes the routes that are added after it, and lets none be added without a description. */
+/** Serves the OpenAPI document. It covers the routes that are added after this call, and each must be described. */
 export function openApiRoutes(server: FastifyInstance): void {
+  // A set, because the hook sees a GET route a second time as HEAD.
   const operations = new Set<Operation>();
-  server.addHook("onRoute", ({ method, url, config: { operation } = {} }) => {
-    if (!operation?.answer && !operation?.produces) throw new Error(`${method} ${url} is not described`);
+  server.addHook("onRoute", ({ method, url, config }) => {
+    const operation = config?.operation;
+    if (!operation?.response && !operation?.produces) throw new Error(`${method} ${url} is not described`);
     operations.add(operation);
   });
-  let document: Record<string, unknown> | undefined;
+
+  let document: object | undefined;
   route(
     server,
     {
@@ -23,8 +23,12 @@ export function openApiRoutes(server: FastifyInstance): void {
       access: "read",
       id: "getOpenApi",
       summary: "This document",
-      answer: z.record(z.string(), z.unknown()),
+      response: anyObject,
     },
-    async () => (document ??= openApiDocument([...operations])),
+    async () => {
+      const { openApiDocument } = await import("../openapi.ts");
+      document ??= openApiDocument(operations);
+      return document;
+    },
   );
 }

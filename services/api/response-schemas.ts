@@ -1,4 +1,4 @@
-// The shapes of answers that several routes share. An `id` becomes the shape's name in the OpenAPI document.
+// Schemas of the responses that several routes share. An `id` becomes the schema's name in the OpenAPI document.
 import { z } from "zod";
 import { stringMap } from "../../shared/agones/field-schemas.ts";
 import { RESOURCE_SCHEMAS } from "../../shared/agones/schemas.ts";
@@ -14,7 +14,7 @@ const identity = {
   creationTimestamp: z.iso.datetime(),
 };
 
-const owner = z.strictObject({
+const ownerReference = z.strictObject({
   apiVersion: z.string(),
   kind: z.string(),
   name: z.string(),
@@ -32,7 +32,7 @@ const metadata = z
     deletionTimestamp: z.iso.datetime().optional(),
     labels: stringMap.optional(),
     annotations: stringMap.optional(),
-    ownerReferences: z.array(owner).optional(),
+    ownerReferences: z.array(ownerReference).optional(),
     finalizers: z.array(z.string()).optional(),
   })
   .meta({ id: "Metadata" });
@@ -42,7 +42,7 @@ const resources = Object.entries(RESOURCE_SCHEMAS).map(([id, { shape }]) =>
   z.strictObject({ ...shape, metadata, status: statuses[id] ?? z.never().optional() }).meta({ id }),
 );
 
-export const nodeAnswer: z.ZodType = z
+export const nodeResponse: z.ZodType = z
   .strictObject({
     apiVersion: z.literal("v1"),
     kind: z.literal("Node"),
@@ -55,24 +55,25 @@ export const nodeAnswer: z.ZodType = z
   })
   .meta({ id: "Node" });
 
-export const objectAnswer: z.ZodType = z.union([...resources, nodeAnswer]).meta({ id: "Resource" });
+export const objectResponse: z.ZodType = z.union([...resources, nodeResponse]).meta({ id: "Resource" });
 
-export const listAnswer: z.ZodType = z.strictObject({
+export const listResponse: z.ZodType = z.strictObject({
   apiVersion: z.literal("v1"),
   kind: z.literal("List"),
   metadata: z.strictObject({ resourceVersion: z.string() }),
-  items: z.array(objectAnswer),
+  items: z.array(objectResponse),
 });
 
+/** The fields that the api adds to each logged event. */
 const envelope = { position: z.int(), index: z.int(), time: z.iso.datetime(), by: z.string() };
 
 const events = eventSchema.options.map(({ shape }) => {
   const id = `${shape.type.value}Event`;
-  // Its own `position` goes by another name.
-  const renamed = shape.type.value === "HorizonMoved" && { position: envelope.position, horizon: z.int() };
+  // HorizonMoved has a `position` of its own. That would clash with the envelope's, so it is sent as `horizon`.
+  const renamed = shape.type.value === "HorizonMoved" ? { position: envelope.position, horizon: z.int() } : {};
   return z.strictObject({ ...envelope, ...shape, ...renamed }).meta({ id });
 });
 
-export const eventAnswer: z.ZodType = z.union(events).meta({ id: "Event" });
+export const eventResponse: z.ZodType = z.union(events).meta({ id: "Event" });
 export const failureLine = z.strictObject({ error: failureSchema });
-export const eventLine = z.union([eventAnswer, z.strictObject({ cursor: z.int() }), failureLine]);
+export const eventLine = z.union([eventResponse, z.strictObject({ cursor: z.int() }), failureLine]);

@@ -1,0 +1,167 @@
+// The routes that change resources: apply, delete and scale.
+import { randomUUID } from "node:crypto";
+import type { FastifyInstance } from "fastify";
+import { z } from "zod";
+import { type Manifest, readManifests, type Skipped } from "../../../shared/agones/manifest.ts";
+import { describeCause } from "../../../shared/agones/metadata.ts";
+import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
+import { RESOURCE_SCHEMAS } from "../../../shared/agones/schemas.ts";
+import { warningsAbout } from "../../../shared/agones/warnings.ts";
+import { applyManifests } from "../../../shared/domain/apply.ts";
+import { deleteResource, scaleResource } from "../../../shared/domain/apply-edits.ts";
+import { missingFleet } from "../../../shared/domain/missing-fleet.ts";
+import type { Rule } from "../../../shared/domain/rule.ts";
+import type { StateView } from "../../../shared/domain/state.ts";
+import { keyOfTarget } from "../../../shared/domain/view-kinds.ts";
+import { commandWarnings } from "../../../shared/local/images.ts";
+import { decide } from "../../../shared/log/decide.ts";
+import type { ServiceContext } from "../../../shared/service/service.ts";
+import { Refusal } from "../errors.ts";
+import type { ConcurrencyLimit } from "../limit.ts";
+import { booleanParameter, namespaceParameter, objectParameters } from "../parameters.ts";
+import { bodyBytes, route } from "../route.ts";
+
+const applyQuery = z.strictObject({
+  namespace: namespaceParameter.optional().describe("For manifests that name none."),
+  fileName: z.string().default("request").describe("What messages call the body."),
+  dryRun: booleanParameter.optional(),
+});
+
+const manifestSchema = z
+  .union(Object.values(RESOURCE_SCHEMAS))
+  .meta({ id: "Manifest", description: "A body may also hold several documents, or a List of them." });
+
+const applyResponse = z.strictObject({
+  applied: z.array(
+    z.strictObject({
+      kind: z.enum(Object.keys(RESOURCE_SCHEMAS)),
+      namespace: z.string(),
+      name: z.string(),
+      action: z.enum(["created", "configured", "unchanged"]),
+      warnings: z.array(z.string()),
+    }),
+  ),
+  skipped: z
+    .array(z.strictObject({ kind: z.string(), name: z.string() }))
+    .optional()
+    .describe("Objects that are not of Agones's kinds, if the file has any."),
+});
+export type ApplyResponse = z.infer<typeof applyResponse>;
+
+const deleteResponse = z.strictObject({ uid: z.string(), matches: z.int().describe("How many matches end with it.") });
+
+const scaleBody = z.strictObject({ replicas: z.number() });
+
+/** Warns of what the local runtime would not run: a game without a command, or the other containers of its pod. */
+function runtimeWarnings(state: StateView, manifest: Manifest): string[] {
+  if (manifest.kind === "GameServerAllocationPolicy" || manifest.kind === "FleetAutoscaler") return [];
+  const { metadata, spec } = manifest.kind === "GameServer" ? manifest : manifest.spec.template;
+  if (Object.hasOwn(metadata.annotations, DEV_ADDRESS_ANNOTATION)) return [];
+  return commandWarnings(state, spec.template, spec.container);
+}
+
+/** Warns of an autoscaler whose fleet does not exist. */
+function missingFleetWarnings(state: StateView, manifest: Manifest, sameFile: Manifest[]): string[] {
+  if (manifest.kind !== "FleetAutoscaler") return [];
+  const { namespace, spec } = manifest;
+  // In a dry run, a fleet of the same file is not in the state.
+  const isInFile = sameFile.some(
+    (other) => other.kind === "Fleet" && other.namespace === namespace && other.name === spec.fleetName,
+  );
+  if (isInFile) return [];
+  const message = missingFleet(state, namespace, spec.fleetName);
+  return message ? [`spec.fleetName: ${message}`] : [];
+}
+
+export function changeRoutes(server: FastifyInstance, context: ServiceContext, reads: ConcurrencyLimit): void {
+  const { reader, writer, clock, settings } = context;
+
+  /** A dry run decides on the current state as the writer would, and commits nothing. */
+  async function commitUnlessDryRun<Input, Result>(rule: Rule<Input, Result>, input: Input, dryRun = false) {
+    if (!dryRun) return writer.commit(rule, input);
+    await reads.run(() => reader.catchUp());
+    const { result } = decide(reader.state, rule, input, { id: randomUUID(), by: "api", now: clock.now() });
+    return { result, changes: [] };
+  }
+
+  route(
+    server,
+    {
+      method: "POST",
+      url: "/v1/apply",
+      access: "write",
+      id: "apply",
+      summary: "Create or update the objects of a manifest file, all or none",
+      query: applyQuery,
+      consumes: { "application/json": manifestSchema, "application/yaml": manifestSchema },
+      response: applyResponse,
+    },
+    async ({ query, request }) => {
+      const skipped: Skipped[] = [];
+      const manifests = readManifests(bodyBytes(request), {
+        fileName: query.fileName,
+        namespace: query.namespace,
+        maxListItems: settings["gameservers.maxListItems"],
+        onSkipped: (object) => skipped.push(object),
+      });
+      const { result } = await commitUnlessDryRun(applyManifests, manifests, query.dryRun);
+      if (result.refusals.length > 0) {
+        throw new Refusal("Invalid", result.refusals.map(({ message }) => message).join("\n"));
+      }
+      const manifestWarnings = manifests.map((manifest) => [
+        ...warningsAbout(manifest).map(describeCause),
+        ...runtimeWarnings(reader.state, manifest),
+        ...missingFleetWarnings(reader.state, manifest, manifests),
+      ]);
+      const applied = result.applied.map((object, index) => ({
+        ...object,
+        warnings: [...(object.warnings ?? []), ...(manifestWarnings[index] ?? [])],
+      }));
+      return skipped.length > 0 ? { applied, skipped } : { applied };
+    },
+  );
+
+  route(
+    server,
+    {
+      method: "DELETE",
+      url: "/v1/:kind/:name",
+      access: "write",
+      id: "deleteObject",
+      summary: "Ask for an object to be deleted",
+      params: objectParameters.params,
+      query: objectParameters.query.extend({ dryRun: booleanParameter.optional() }),
+      response: deleteResponse,
+    },
+    async ({ params: { kind, name }, query: { namespace, dryRun } }) => {
+      if (kind === "node") throw new Refusal("Invalid", "a node belongs to its runtime, and cannot be deleted here");
+      const target = { kind, name, namespace };
+      const { result, changes } = await commitUnlessDryRun(deleteResource, target, dryRun);
+      if (result.refusal) throw new Refusal(result.refusal.reason, result.refusal.message);
+      // There are no changes after a dry run, or if the object was being deleted already.
+      const resource = changes[0]?.before ?? reader.state.get(kind, keyOfTarget(target));
+      const uid = resource && "uid" in resource ? resource.uid : "";
+      return { uid, matches: result.matches ?? 0 };
+    },
+  );
+
+  route(
+    server,
+    {
+      method: "PUT",
+      url: "/v1/:kind/:name/scale",
+      access: "write",
+      id: "scale",
+      summary: "Set the size of a fleet or a set",
+      ...objectParameters,
+      body: scaleBody,
+      response: scaleBody.extend({ warning: z.string().optional() }),
+    },
+    async ({ params: { kind, name }, query: { namespace }, body: { replicas } }) => {
+      if (kind !== "fleet" && kind !== "gss") throw new Refusal("Invalid", "only a fleet or a set can be scaled");
+      const { result } = await writer.commit(scaleResource, { kind, name, namespace, replicas });
+      if (result.refusal) throw new Refusal(result.refusal.reason, result.refusal.message);
+      return { replicas, warning: result.warning };
+    },
+  );
+}

@@ -1,15 +1,16 @@
-// Not `fetch`: loading it takes more CPU than all the rest of a command.
+// The command line's HTTP client. It does not use `fetch`, because loading that takes more CPU than the rest of a command.
 import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
-import { text as readText } from "node:stream/consumers";
+import { text as consumeText } from "node:stream/consumers";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 import { parseJson } from "../../../shared/support/json.ts";
 import type { Stack } from "./endpoints.ts";
 
-/** Above the time that the api gives a commit, so that its own answer comes first. */
-const ANSWER_WITHIN_MS = 30_000;
+/** This is longer than the api waits for a commit, so that the api's own error comes first. */
+const RESPONSE_TIMEOUT_MS = 30_000;
 
+/** The server answered with an error. */
 export class ApiError extends UserError {
   readonly status: number;
 
@@ -19,62 +20,79 @@ export class ApiError extends UserError {
   }
 }
 
-/** No answer came, or it broke off. */
+/** No response came, or it broke off. */
 export class ConnectionError extends UserError {}
 
-export interface Call {
+export interface RequestOptions {
   method?: "GET" | "POST" | "PUT" | "DELETE";
   query?: Record<string, string | number | boolean | undefined>;
+  /** Text is sent as JSON, and bytes as YAML. */
   body?: string | Uint8Array;
   headers?: Record<string, string>;
-  /** How much longer than usual the answer may take. */
-  extraMs?: number;
+  /** How much longer than usual the response may take. */
+  extraTimeoutMs?: number;
 }
 
-/** An answer whose body is still to be read. */
-export interface Answer {
+/** A response whose body has not been read yet. */
+export interface HttpResponse {
   origin: string;
   status: number;
   ok: boolean;
-  response: IncomingMessage;
+  message: IncomingMessage;
 }
 
-const causeOf = (error: unknown): unknown => (error instanceof Error && error.cause ? error.cause : error);
-
 function connectionError(url: URL, method: string, error: unknown): ConnectionError {
-  const cause = causeOf(error);
+  const cause = error instanceof Error && error.cause ? error.cause : error;
   const { code, syscall } = cause as NodeJS.ErrnoException;
   if (code === "ECONNREFUSED") {
     return new ConnectionError(`nothing answers at ${url.origin}; is the stack running? \`matchyard up\` starts one`);
   }
-  const mayHaveArrived = method !== "GET" && syscall !== "connect" && syscall !== "getaddrinfo";
-  const doubt = mayHaveArrived ? "; the request may or may not have taken effect" : "";
-  return new ConnectionError(`no answer from ${url.origin}: ${messageOf(cause)}${doubt}`);
+  const mayHaveChanged = method !== "GET" && syscall !== "connect" && syscall !== "getaddrinfo";
+  const warning = mayHaveChanged ? "; the request may or may not have taken effect" : "";
+  return new ConnectionError(`no answer from ${url.origin}: ${messageOf(cause)}${warning}`);
 }
 
-/** Resolves when the headers come, whatever the status. */
-export async function send(base: string, path: string, call: Call, token?: string): Promise<Answer> {
-  const { method = "GET", query = {}, body, extraMs = 0 } = call;
+export const brokenResponseError = (error: unknown): ConnectionError =>
+  new ConnectionError(`the answer broke off: ${messageOf(error)}`);
+
+function urlOf(base: string, path: string, { query = {} }: RequestOptions): URL {
   const url = URL.parse(`${base.replace(/\/+$/, "")}${path}`);
   if (!url) throw new UserError(`${base} is not a URL`);
-  if (token !== undefined && !/^[\x20-\x7e]+$/.test(token)) throw new UserError("the token must be printable ASCII");
-  for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
-  const headers = {
-    ...call.headers,
-    ...(token !== undefined && { authorization: `Bearer ${token}` }),
-    ...(body !== undefined && { "content-type": typeof body === "string" ? "application/json" : "application/yaml" }),
-  };
-  const late = new AbortController();
-  const withinMs = ANSWER_WITHIN_MS + extraMs;
-  const timer = setTimeout(() => late.abort(new Error(`waited ${withinMs / 1000} s`)), withinMs);
+  for (const [key, value] of Object.entries(query)) {
+    if (value !== undefined) url.searchParams.set(key, String(value));
+  }
+  return url;
+}
+
+function headersOf(options: RequestOptions, token: string | undefined): Record<string, string> {
+  const headers = { ...options.headers };
+  if (token !== undefined) {
+    if (!/^[\x20-\x7e]+$/.test(token)) throw new UserError("the token must be printable ASCII");
+    headers.authorization = `Bearer ${token}`;
+  }
+  if (options.body !== undefined) {
+    headers["content-type"] = typeof options.body === "string" ? "application/json" : "application/yaml";
+  }
+  return headers;
+}
+
+/** Resolves once the headers have come, whatever the status. */
+export async function send(base: string, path: string, options: RequestOptions, token?: string): Promise<HttpResponse> {
+  const { method = "GET", body, extraTimeoutMs = 0 } = options;
+  const url = urlOf(base, path, options);
+  const headers = headersOf(options, token);
+  const timeout = new AbortController();
+  const timeoutMs = RESPONSE_TIMEOUT_MS + extraTimeoutMs;
+  const timer = setTimeout(() => timeout.abort(new Error(`waited ${timeoutMs / 1000} s`)), timeoutMs);
   try {
-    const options = { method, headers, signal: late.signal };
-    const outgoing = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, options);
-    // A fault after the headers also ends the response, and is reported from there.
-    outgoing.on("error", () => {}).end(body);
-    const [response] = (await once(outgoing, "response")) as [IncomingMessage];
-    const status = response.statusCode ?? 0;
-    return { origin: url.origin, status, ok: status >= 200 && status < 300, response };
+    const startRequest = url.protocol === "https:" ? httpsRequest : httpRequest;
+    const outgoing = startRequest(url, { method, headers, signal: timeout.signal });
+    // An error after the headers also ends the response, and is reported to whoever reads that.
+    outgoing.on("error", () => {});
+    outgoing.end(body);
+    const [message] = (await once(outgoing, "response")) as [IncomingMessage];
+    const status = message.statusCode ?? 0;
+    return { origin: url.origin, status, ok: status >= 200 && status < 300, message };
   } catch (error) {
     throw connectionError(url, method, error);
   } finally {
@@ -82,35 +100,36 @@ export async function send(base: string, path: string, call: Call, token?: strin
   }
 }
 
-export const brokeOff = (error: unknown): ConnectionError =>
-  new ConnectionError(`the answer broke off: ${messageOf(error)}`);
+export async function readText({ message }: HttpResponse): Promise<string> {
+  try {
+    return await consumeText(message);
+  } catch (error) {
+    throw brokenResponseError(error);
+  }
+}
 
-export const textOf = ({ response }: Answer): Promise<string> =>
-  readText(response).catch((error: unknown) => {
-    throw brokeOff(error);
-  });
-
-export async function refusalOf(answer: Answer): Promise<ApiError> {
-  const { origin, status } = answer;
-  const text = await textOf(answer);
+export async function readError(response: HttpResponse): Promise<ApiError> {
+  const { origin, status } = response;
+  const text = await readText(response);
   try {
     const { message } = JSON.parse(text);
     if (typeof message === "string") return new ApiError(status, message);
   } catch {
-    // A proxy, or another program on that port.
+    // The response is not the api's. It comes from a proxy, or from another program on that port.
   }
   return new ApiError(status, `${origin} answered with HTTP ${status}`);
 }
 
-export async function request(stack: Stack, path: string, call: Call = {}): Promise<Answer> {
-  const answer = await send(stack.api, `/v1/${path}`, call, stack.token);
-  if (!answer.ok) throw await refusalOf(answer);
-  return answer;
+/** Calls the api, and throws if it answers with an error. `path` is what follows `/v1/`. */
+export async function request(stack: Stack, path: string, options: RequestOptions = {}): Promise<HttpResponse> {
+  const response = await send(stack.api, `/v1/${path}`, options, stack.token);
+  if (!response.ok) throw await readError(response);
+  return response;
 }
 
-/** Trusts the api for the shape. An integer beyond 2^53 comes as a bigint. */
-export async function requestJson<Value>(stack: Stack, path: string, call: Call = {}): Promise<Value> {
-  const text = await textOf(await request(stack, path, call));
+/** The value's shape is not checked. An integer beyond 2^53 comes as a bigint. */
+export async function requestJson<Value>(stack: Stack, path: string, options: RequestOptions = {}): Promise<Value> {
+  const text = await readText(await request(stack, path, options));
   try {
     return parseJson(text) as Value;
   } catch (error) {

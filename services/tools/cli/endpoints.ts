@@ -1,3 +1,4 @@
+// How a command finds the stack to talk to: by flags, by variables, or by the file that `up` wrote.
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
@@ -15,11 +16,11 @@ export interface Endpoints {
   pingUdp?: string;
   /** The api's bearer token. */
   token: string;
-  /** The token that can only read. */
+  /** The api's read-only token. */
   readToken: string;
 }
 
-/** As much of a stack as a command needs. Without `allocatorHttp`, allocations go through the api. */
+/** What a command needs to reach a stack. Without `allocatorHttp`, allocations go through the api. */
 export type Stack = Pick<Endpoints, "api" | "token"> & Partial<Endpoints>;
 
 /** The options that every command takes. */
@@ -34,7 +35,7 @@ export const dataFolder = ({ data }: GlobalOptions): string => data ?? (process.
 
 export const endpointsFile = (data: string): string => join(data, "endpoints.json");
 
-export async function readEndpoints(data: string): Promise<Endpoints> {
+async function readEndpoints(data: string): Promise<Endpoints> {
   const file = endpointsFile(data);
   const text = await readFile(file, "utf8").catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ENOENT") throw new UserError(`cannot read ${file}: ${messageOf(error)}`);
@@ -44,17 +45,18 @@ export async function readEndpoints(data: string): Promise<Endpoints> {
   });
   try {
     const endpoints = JSON.parse(text);
-    const keys = ["api", "allocatorHttp", "allocatorGrpc", "token"];
-    if (keys.every((key) => typeof endpoints[key] === "string")) return endpoints;
+    const requiredKeys = ["api", "allocatorHttp", "allocatorGrpc", "token"];
+    if (requiredKeys.every((key) => typeof endpoints[key] === "string")) return endpoints;
   } catch {
-    // The parser's message would quote the file, token included.
+    // The parser's message is dropped, because it would quote the file and so the token.
   }
   throw new UserError(`${file} is not as \`matchyard up\` wrote it; start the stack again`);
 }
 
-/** A flag beats a variable. A folder's token is never sent to a server that was named some other way. */
+/** A flag wins over a variable. The token in a stack's folder is never sent to a server that was named another way. */
 export async function findStack(options: GlobalOptions): Promise<Stack> {
-  const server = options.server ?? (options.data === undefined ? process.env.MATCHYARD_SERVER : undefined);
+  const serverFromVariable = options.data === undefined ? process.env.MATCHYARD_SERVER : undefined;
+  const server = options.server ?? serverFromVariable;
   if (!server) {
     const endpoints = await readEndpoints(dataFolder(options));
     return { ...endpoints, token: options.token ?? endpoints.token };

@@ -15,13 +15,14 @@ async function run(argv: string[]): Promise<void> {
       (await import("./commands/sidecar.ts")).prepareAttachment(wanted),
     );
   }
-  await (await import("./program/program.ts")).buildProgram().parseAsync(argv, { from: "user" });
+  const { runProgram } = await import("./program/program.ts");
+  await runProgram(argv);
 }
 
 try {
   await run(process.argv.slice(2));
 } catch (error) {
-  // A bug's message, too, may quote what it was reading.
+  // Both kinds of error are escaped, because even a bug's message may quote text from a game or a user.
   if (!(error instanceof UserError)) {
     console.error(escapeControlsInLines(inspect(error)));
     process.exit(1);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withProgress } from "./progress.ts";
+import { withProgress } from "./recordings.ts";
 
 test.each([
   [true, "\r\x1b[KReading position 3 of 4 (50%)"],

@@ -1,20 +1,50 @@
+// Opens the history that a command reads, from an archive file or from a running stack.
 import { fileLines } from "../replay/archive-file.ts";
 import { readArchive } from "../replay/archive-reader.ts";
 import type { Recording } from "../replay/recording.ts";
 import { findStack, type GlobalOptions } from "./endpoints.ts";
-import { withProgress } from "./progress.ts";
-import { openLines } from "./stream.ts";
+import { requestLines } from "./stream.ts";
 
-/** Each end of `range` is a position or a time with a zone. */
+const PROGRESS_INTERVAL_MS = 200;
+const CLEAR_LINE = "\r\x1b[K";
+
+/** Shows how far the records have been read, but only on a terminal, and clears that line afterwards. */
+export function withProgress(
+  recording: Recording,
+  terminal: Pick<NodeJS.WriteStream, "isTTY" | "write"> = process.stderr,
+): Recording {
+  if (!terminal.isTTY) return recording;
+  const first = recording.base.position;
+  const last = recording.position;
+  async function* records() {
+    let lastShownMs = Number.NEGATIVE_INFINITY;
+    try {
+      for await (const record of recording.records) {
+        if (performance.now() - lastShownMs >= PROGRESS_INTERVAL_MS) {
+          lastShownMs = performance.now();
+          const percent = Math.floor((100 * (record.position - first)) / (last - first));
+          terminal.write(`${CLEAR_LINE}Reading position ${record.position} of ${last} (${percent}%)`);
+        }
+        yield record;
+      }
+    } finally {
+      terminal.write(CLEAR_LINE);
+    }
+  }
+  return { ...recording, records: records() };
+}
+
+/** Reads from the running stack. Each end of `range` is a position, or a time with its zone. */
 export async function fetchRecording(
   options: GlobalOptions,
   range: { since?: string; until?: string } = {},
 ): Promise<Recording> {
-  const { lines } = await openLines(await findStack(options), "archive", range);
+  const { lines } = await requestLines(await findStack(options), "archive", range);
   return withProgress(await readArchive(lines, "the api's answer"));
 }
 
-/** An archive, or all the history that the stack holds. Open it again for another pass. */
+/** Reads an archive, or without one all the history that the stack holds. The result can be read only once. */
 export async function openRecording(file: string | undefined, options: GlobalOptions): Promise<Recording> {
-  return file === undefined ? fetchRecording(options) : withProgress(await readArchive(fileLines(file), file));
+  if (file === undefined) return fetchRecording(options);
+  return withProgress(await readArchive(fileLines(file), file));
 }

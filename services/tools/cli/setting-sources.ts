@@ -1,3 +1,4 @@
+// Gathers the three sources of settings for the commands that take them: a file, variables, and `--set`.
 import type { SettingSources } from "../../../shared/settings/load.ts";
 import { parseDocuments } from "../../../shared/support/documents.ts";
 import { UserError } from "../../../shared/support/errors.ts";
@@ -21,5 +22,6 @@ async function readConfig(path: string): Promise<SettingSources["file"]> {
 
 export async function settingSources({ config, set }: SettingOptions): Promise<SettingSources> {
   const path = config ?? process.env.MATCHYARD_CONFIG;
-  return { file: path ? await readConfig(path) : undefined, environment: process.env, assignments: set };
+  const file = path ? await readConfig(path) : undefined;
+  return { file, environment: process.env, assignments: set };
 }

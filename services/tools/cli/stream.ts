@@ -1,68 +1,59 @@
+// Reads the api's streamed responses, which are JSON Lines.
 import type { IncomingMessage } from "node:http";
 import { UserError } from "../../../shared/support/errors.ts";
-import { ApiError, brokeOff, type Call, request } from "./client.ts";
+import { ApiError, brokenResponseError, type RequestOptions, request } from "./client.ts";
 import type { Stack } from "./endpoints.ts";
 
-/** The api sends an empty line every 5 s. */
-const SILENT_FOR_MS = 20_000;
+/** The api sends an empty line every 5 s, so this much silence means that the connection is dead. */
+const SILENCE_TIMEOUT_MS = 20_000;
 
-export interface Stream<Line = Record<string, unknown>> {
+interface LineStream {
   logId: string;
-  /** Where the log ended when the stream began. */
-  position: number;
-  lines: AsyncIterable<Line>;
+  /** Each is the text of one JSON value. Reading them throws unless the stream ends as the api meant it to. */
+  lines: AsyncIterable<string>;
 }
 
-// Not `readline`, which reads ahead, and on newer Node also splits at U+2028, which JSON leaves unescaped.
-async function* textLines(response: IncomingMessage): AsyncGenerator<string> {
-  const watch = () => setTimeout(() => response.destroy(new Error("the api fell silent")), SILENT_FOR_MS);
-  let timer = watch();
-  let partial = "";
+// `readline` would not do: it reads ahead, and on newer Node it also splits at U+2028, which JSON leaves unescaped.
+async function* splitLines(message: IncomingMessage): AsyncGenerator<string> {
+  const startTimer = () => setTimeout(() => message.destroy(new Error("the api fell silent")), SILENCE_TIMEOUT_MS);
+  let timer = startTimer();
+  let partialLine = "";
   try {
-    for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) {
+    for await (const chunk of message.setEncoding("utf8") as AsyncIterable<string>) {
+      // The timer is stopped while the consumer works, since a slow consumer says nothing about the api.
       clearTimeout(timer);
       const lines = chunk.split("\n");
-      lines[0] = partial + lines[0];
-      partial = lines.pop() ?? "";
+      lines[0] = partialLine + lines[0];
+      partialLine = lines.pop() ?? "";
       yield* lines;
-      timer = watch();
+      timer = startTimer();
     }
-    if (partial) throw new Error("its last line is incomplete");
+    if (partialLine) throw new Error("its last line is incomplete");
   } catch (error) {
-    throw brokeOff(error);
+    throw brokenResponseError(error);
   } finally {
     clearTimeout(timer);
-    response.destroy();
+    message.destroy();
   }
 }
 
-async function* untilFailure(lines: AsyncIterable<string>): AsyncGenerator<string> {
-  for await (const text of lines) {
-    if (text.startsWith('{"error":')) {
-      const { error } = JSON.parse(text);
+/** Drops heartbeats, and throws at the line by which the api reports a failure. */
+async function* dataLines(lines: AsyncIterable<string>): AsyncGenerator<string> {
+  for await (const line of lines) {
+    if (line.startsWith('{"error":')) {
+      const { error } = JSON.parse(line);
       throw new ApiError(error.code, error.message);
     }
-    if (text) yield text;
+    if (line) yield line;
   }
 }
 
-async function* parsed(lines: AsyncIterable<string>): AsyncGenerator<Record<string, unknown>> {
-  for await (const text of lines) yield JSON.parse(text);
-}
-
-/** One of the api's answers in JSON Lines. Reading `lines` throws if it does not end as the api meant it to. */
-export async function openLines(stack: Stack, path: string, query?: Call["query"]): Promise<Stream<string>> {
-  const { response } = await request(stack, path, { query });
-  const logId = response.headers["matchyard-log"];
+export async function requestLines(stack: Stack, path: string, query?: RequestOptions["query"]): Promise<LineStream> {
+  const { message } = await request(stack, path, { query });
+  const logId = message.headers["matchyard-log"];
   if (typeof logId !== "string") {
-    response.destroy();
+    message.destroy();
     throw new UserError(`${stack.api} did not answer as Matchyard's api does`);
   }
-  const position = Number(response.headers["matchyard-position"]);
-  return { logId, position, lines: untilFailure(textLines(response)) };
-}
-
-export async function openStream(stack: Stack, path: string, query?: Call["query"]): Promise<Stream> {
-  const stream = await openLines(stack, path, query);
-  return { ...stream, lines: parsed(stream.lines) };
+  return { logId, lines: dataLines(splitLines(message)) };
 }

@@ -1,30 +1,32 @@
+// A target is the object that a command is about. This reads it from arguments, and names it in URLs and in output.
 import { DEFAULT_NAMESPACE } from "../../../shared/agones/names.ts";
 import { kindNamed, type Target, VIEW_KINDS } from "../../../shared/domain/view-kinds.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 
-function targetFor(kind: string, name: string | undefined, namespace: string): Target {
-  // A URL would take the last two for a step in its path.
-  if (!name || name === "." || name === "..") throw new UserError(`"${name ?? ""}" is not the name of a ${kind}`);
+function targetOf(kind: string, name: string, namespace: string): Target {
+  // In a URL, "." and ".." would change the path instead of naming an object.
+  if (name === "" || name === "." || name === "..") throw new UserError(`"${name}" is not the name of a ${kind}`);
   return { kind: kindNamed(kind), namespace, name };
 }
 
-/** Reads `KIND NAME…` or `KIND/NAME…`. An entity's key, `KIND/NAMESPACE/NAME`, works too. */
-export function parseTargets(words: readonly string[], namespace = DEFAULT_NAMESPACE): Target[] {
-  const [first = "", ...names] = words;
-  if (!first.includes("/")) return names.map((name) => targetFor(first, name, namespace));
-  return words.map((word) => {
-    const [kind = "", ...rest] = word.split("/");
-    if (rest.length < 1 || rest.length > 2) throw new UserError(`"${word}" is not of the form KIND/NAME`);
-    const name = rest.pop();
-    return targetFor(kind, name, rest[0] ?? namespace);
-  });
+/** Reads `KIND/NAME`, or an entity's key, which is `KIND/NAMESPACE/NAME`. */
+function parseSlashed(word: string, namespace: string): Target {
+  const [kind = "", second, third, ...extra] = word.split("/");
+  if (second === undefined || extra.length > 0) throw new UserError(`"${word}" is not of the form KIND/NAME`);
+  return third === undefined ? targetOf(kind, second, namespace) : targetOf(kind, third, second);
 }
 
-/** The api's path for one object, and the query that goes with it. */
-export const locate = ({ kind, namespace, name }: Target) => ({
-  path: `${VIEW_KINDS[kind].plural}/${encodeURIComponent(name)}`,
-  query: { namespace },
-});
+/** Reads `KIND NAME…` or `KIND/NAME…`. */
+export function parseTargets(words: readonly string[], namespace = DEFAULT_NAMESPACE): Target[] {
+  const [first = "", ...names] = words;
+  if (first.includes("/")) return words.map((word) => parseSlashed(word, namespace));
+  return names.map((name) => targetOf(first, name, namespace));
+}
 
-export const titleOf = ({ kind, name }: Pick<Target, "kind" | "name">): string =>
+/** The api's path for one object. Its namespace goes in the query. */
+export const apiPathOf = ({ kind, name }: Pick<Target, "kind" | "name">): string =>
+  `${VIEW_KINDS[kind].plural}/${encodeURIComponent(name)}`;
+
+/** The name as kubectl prints it, such as `fleet.agones.dev/arena`. */
+export const qualifiedName = ({ kind, name }: Pick<Target, "kind" | "name">): string =>
   `${VIEW_KINDS[kind].qualified}/${name}`;

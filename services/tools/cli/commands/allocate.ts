@@ -27,14 +27,14 @@ import { parseDocuments } from "../../../../shared/support/documents.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { isRecord, parseJson, stringifyJson } from "../../../../shared/support/json.ts";
 import { quote } from "../../../../shared/support/quote.ts";
-import { type Answer, refusalOf, requestJson, send, textOf } from "../client.ts";
+import { type HttpResponse, readError, readText, requestJson, send } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
 import { readUserFile } from "../files.ts";
 import { note, print, printData, table } from "../output.ts";
-import { addressList } from "../tables.ts";
-import { titleOf } from "../targets.ts";
+import { formatAddresses } from "../tables.ts";
+import { qualifiedName } from "../targets.ts";
 
-export interface AllocateOptions extends GlobalOptions {
+interface AllocateOptions extends GlobalOptions {
   filename?: string;
   fleet?: string;
   selector?: string;
@@ -51,34 +51,36 @@ export interface AllocateOptions extends GlobalOptions {
 
 const TOO_MANY_REQUESTS = 429;
 
-function pairs(flag: string, words: readonly string[] = []): Record<string, string> {
+function parsePairs(flag: string, words: readonly string[] = []): Record<string, string> {
   const entries = words.map((word) => {
-    const split = word.indexOf("=");
-    if (split < 1) throw new UserError(`${flag} takes KEY=VALUE, not ${quote(word)}`);
-    return [word.slice(0, split), word.slice(split + 1)];
+    const equalsAt = word.indexOf("=");
+    if (equalsAt < 1) throw new UserError(`${flag} takes KEY=VALUE, not ${quote(word)}`);
+    return [word.slice(0, equalsAt), word.slice(equalsAt + 1)];
   });
   return Object.fromEntries(entries);
 }
 
 function objectFromFlags({ fleet, selector = "", label, annotation, scheduling }: AllocateOptions): unknown {
   const matchLabels = fleet === undefined ? {} : { [FLEET_LABEL]: fleet };
-  const metadata = { labels: pairs("--label", label), annotations: pairs("--annotation", annotation) };
+  const metadata = { labels: parsePairs("--label", label), annotations: parsePairs("--annotation", annotation) };
   const spec = { selectors: [{ ...parseSelector(selector), matchLabels }], metadata, scheduling };
   return { apiVersion: "allocation.agones.dev/v1", kind: "GameServerAllocation", spec };
 }
 
-function checked(object: unknown, namespace: string | undefined, prefix: string): GameServerAllocation {
-  const outcome = checkAllocation(object, namespace);
-  if (!outcome.ok) throw new UserError(outcome.causes.map((cause) => prefix + describeCause(cause)).join("\n"));
-  const named = outcome.allocation.metadata.namespace;
-  if (namespace && named !== namespace)
-    throw new UserError(`${prefix}its namespace is ${named}, but -n says ${namespace}`);
-  return outcome.allocation;
+function validateAllocation(object: unknown, namespace: string | undefined, errorPrefix = ""): GameServerAllocation {
+  const result = checkAllocation(object, namespace);
+  if (!result.ok) throw new UserError(result.causes.map((cause) => errorPrefix + describeCause(cause)).join("\n"));
+  const ownNamespace = result.allocation.metadata.namespace;
+  if (namespace && ownNamespace !== namespace) {
+    throw new UserError(`${errorPrefix}its namespace is ${ownNamespace}, but -n says ${namespace}`);
+  }
+  return result.allocation;
 }
 
-async function allocationFor(options: AllocateOptions): Promise<GameServerAllocation> {
-  const { filename, namespace, fleet, selector, label, annotation, scheduling } = options;
-  if (filename === undefined) return checked(objectFromFlags(options), namespace, "");
+/** The GameServerAllocation that the file holds, or that the flags describe. */
+async function readAllocation(flags: AllocateOptions): Promise<GameServerAllocation> {
+  const { filename, namespace, fleet, selector, label, annotation, scheduling } = flags;
+  if (filename === undefined) return validateAllocation(objectFromFlags(flags), namespace);
   if ([fleet, selector, label, annotation, scheduling].some((flag) => flag !== undefined)) {
     throw new UserError(
       "with -f, the file says what to allocate: drop --fleet, -l, --label, --annotation and --scheduling",
@@ -89,16 +91,22 @@ async function allocationFor(options: AllocateOptions): Promise<GameServerAlloca
   if (documents.length !== 1) {
     throw new UserError(`${fileName}: must hold one GameServerAllocation, but has ${documents.length} documents`);
   }
-  return checked(documents[0]?.value, namespace, `${fileName}: `);
+  return validateAllocation(documents[0]?.value, namespace, `${fileName}: `);
 }
 
-function optionsFor(flags: AllocateOptions, { metadata, spec }: GameServerAllocation): AllocationOptions {
-  const inFlags: OptionSource = (option) => {
-    const name = (Object.keys(OPTIONS) as (keyof typeof OPTIONS)[]).find((key) => OPTIONS[key] === option);
-    return { path: `--${name?.replace(/[A-Z]/g, "-$&").toLowerCase()}`, text: name && flags[name]?.toString() };
+/** Each allocation option has a flag of the same name: `allOrNothing` is `--all-or-nothing`. */
+function inFlags(flags: AllocateOptions): OptionSource {
+  const names = Object.keys(OPTIONS) as (keyof typeof OPTIONS)[];
+  return (option) => {
+    const name = names.find((candidate) => OPTIONS[candidate] === option);
+    const flag = `--${name?.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+    return { path: flag, text: name && flags[name]?.toString() };
   };
+}
+
+function readAllocationOptions(flags: AllocateOptions, { metadata, spec }: GameServerAllocation): AllocationOptions {
   const { options, causes } = readOptions(
-    inFlags,
+    inFlags(flags),
     inAnnotations(metadata.annotations, "metadata.annotations"),
     inAnnotations(spec.metadata?.annotations, "spec.metadata.annotations"),
   );
@@ -106,69 +114,78 @@ function optionsFor(flags: AllocateOptions, { metadata, spec }: GameServerAlloca
   return options;
 }
 
-/** No capacity may come under any status, even 200, by the allocator's setting. */
-async function outcomeOf(answer: Answer): Promise<AllocationOutcome> {
-  if (answer.ok) {
-    const reply = parseJson(await textOf(answer));
-    return isRecord(reply) && reply.gameServerName === "" ? { state: "UnAllocated", why: NO_CAPACITY } : { reply };
-  }
-  const refusal = await refusalOf(answer);
-  if (refusal.status !== TOO_MANY_REQUESTS && !refusal.message.startsWith(NO_CAPACITY)) throw refusal;
-  return { state: "UnAllocated", why: refusal.message };
-}
-
-/** Never retried: without a key, a second request would take a second server. */
-function post({ allocatorHttp, api, token }: Stack, allocation: GameServerAllocation, options: AllocationOptions) {
-  if (allocation.spec.multiClusterSetting?.policySelector?.matchExpressions?.length) {
+/** It is never retried, because without an idempotency key a second request would take a second server. */
+function sendAllocation(stack: Stack, allocation: GameServerAllocation, options: AllocationOptions) {
+  const { multiClusterSetting } = allocation.spec;
+  if (multiClusterSetting?.policySelector?.matchExpressions?.length) {
     throw new UserError("the allocator's protocol has no policySelector.matchExpressions; use matchLabels, or kubectl");
   }
-  // Each of several clusters may take its time.
-  const extraMs = allocation.spec.multiClusterSetting?.enabled ? MAX_WAIT_SECONDS * 1000 : options.waitMs;
-  const body = stringifyJson(allocationRequest(allocation));
-  const call = { method: "POST", body, headers: optionHeaders(options), extraMs } as const;
-  return allocatorHttp ? send(allocatorHttp, ALLOCATION_PATH, call) : send(api, `/v1${ALLOCATION_PATH}`, call, token);
+  const request = {
+    method: "POST",
+    body: stringifyJson(allocationRequest(allocation)),
+    headers: optionHeaders(options),
+    // The allocator may try several clusters in turn, and each may be slow.
+    extraTimeoutMs: multiClusterSetting?.enabled ? MAX_WAIT_SECONDS * 1000 : options.waitMs,
+  } as const;
+  if (stack.allocatorHttp) return send(stack.allocatorHttp, ALLOCATION_PATH, request);
+  return send(stack.api, `/v1${ALLOCATION_PATH}`, request, stack.token);
 }
 
-const describe = ({
-  gameServerName,
-  address = "",
-  ports = [],
-  nodeName,
-  addresses = [],
-  metadata,
-}: AllocationStatus): string =>
-  table([
+/** A setting of the allocator chooses the status for "no capacity", so that may come with any status, even 200. */
+async function readOutcome(response: HttpResponse): Promise<AllocationOutcome> {
+  if (response.ok) {
+    const reply = parseJson(await readText(response));
+    if (isRecord(reply) && reply.gameServerName === "") return { state: "UnAllocated", why: NO_CAPACITY };
+    return { reply };
+  }
+  const error = await readError(response);
+  const isNoCapacity = error.status === TOO_MANY_REQUESTS || error.message.startsWith(NO_CAPACITY);
+  if (!isNoCapacity) throw error;
+  return { state: "UnAllocated", why: error.message };
+}
+
+function formatStatus(status: AllocationStatus): string {
+  const { gameServerName, address = "", ports = [], nodeName, addresses = [], metadata } = status;
+  const portRows = ports.map(({ name, port }) => {
+    const endpoint = hostPort(address, port);
+    return ["Connect to", name ? `${endpoint} (${name})` : endpoint];
+  });
+  return table([
     ["Allocated", gameServerName],
-    ...ports.map(({ name, port }) => ["Connect to", `${hostPort(address, port)}${name && ` (${name})`}`]),
+    ...portRows,
     ["Cluster", metadata?.annotations[CLUSTER_ANNOTATION]],
     ["Node", nodeName],
-    ["Addresses", addressList(addresses)],
+    ["Addresses", formatAddresses(addresses)],
   ]);
-
-/** A fleet may be another cluster's, and a caller that cannot list fleets still hears of no capacity. */
-async function misnamedFleet(stack: Stack, { metadata, spec }: GameServerAllocation, name: string | undefined) {
-  if (name === undefined || spec.multiClusterSetting?.enabled) return undefined;
-  const list = await requestJson<{ items: FleetView[] }>(stack, "fleets").catch(() => undefined);
-  const fleets = list?.items.map((fleet) => fleet.metadata);
-  if (!fleets || fleets.some((fleet) => fleet.namespace === metadata.namespace && fleet.name === name))
-    return undefined;
-  return describeMissingFleet(fleets, metadata.namespace, name);
 }
 
-export async function allocate(options: AllocateOptions): Promise<void> {
-  const { output } = options;
-  const allocation = await allocationFor(options);
-  const asked = optionsFor(options, allocation);
-  const stack = await findStack(options);
-  const outcome = await outcomeOf(await post(stack, allocation, asked));
+/** A mistyped `--fleet` looks like a lack of capacity. This gives a better message if the fleet does not exist. */
+async function missingFleetMessage(stack: Stack, { metadata, spec }: GameServerAllocation, name: string | undefined) {
+  // With several clusters, the fleet may be in another one.
+  if (name === undefined || spec.multiClusterSetting?.enabled) return undefined;
+  // A caller who cannot list fleets should still be told that there is no capacity.
+  const list = await requestJson<{ items: FleetView[] }>(stack, "fleets").catch(() => undefined);
+  if (!list) return undefined;
+  const fleets = list.items.map((fleet) => fleet.metadata);
+  const exists = fleets.some((fleet) => fleet.namespace === metadata.namespace && fleet.name === name);
+  return exists ? undefined : describeMissingFleet(fleets, metadata.namespace, name);
+}
+
+export async function allocate(flags: AllocateOptions): Promise<void> {
+  const { output } = flags;
+  const allocation = await readAllocation(flags);
+  const options = readAllocationOptions(flags, allocation);
+  const stack = await findStack(flags);
+  const outcome = await readOutcome(await sendAllocation(stack, allocation, options));
   const result = allocationResult(allocation, outcome, Date.now());
+
   if (output === "json" || output === "yaml") await printData(result, output);
   if ("why" in outcome) {
-    const noCapacity = `no capacity in namespace ${allocation.metadata.namespace}: ${outcome.why}`;
-    throw new UserError((await misnamedFleet(stack, allocation, options.fleet)) ?? noCapacity);
+    const missingFleet = await missingFleetMessage(stack, allocation, flags.fleet);
+    throw new UserError(missingFleet ?? `no capacity in namespace ${allocation.metadata.namespace}: ${outcome.why}`);
   }
   const ended = result.status.metadata?.annotations[MATCH_ENDED_ANNOTATION];
   if (ended) note(`Warning: the match that this key was given is over: ${ended}. For a new one, use a new key`);
-  if (output === "name") await print(titleOf({ kind: "gs", name: result.status.gameServerName }));
-  if (!output) await print(describe(result.status));
+  if (output === "name") await print(qualifiedName({ kind: "gs", name: result.status.gameServerName }));
+  if (!output) await print(formatStatus(result.status));
 }

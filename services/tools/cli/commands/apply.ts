@@ -2,19 +2,24 @@ import type { Skipped } from "../../../../shared/agones/manifest.ts";
 import { kindNamed } from "../../../../shared/domain/view-kinds.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { quote } from "../../../../shared/support/quote.ts";
-import type { ApplyReply } from "../../../api/routes/apply.ts";
+import type { ApplyResponse } from "../../../api/routes/changes.ts";
 import { ApiError, requestJson } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
 import { readUserFiles, type UserFile } from "../files.ts";
 import { note, say } from "../output.ts";
-import { titleOf } from "../targets.ts";
+import { qualifiedName } from "../targets.ts";
 
-export interface ApplyOptions {
+interface ApplyOptions {
   namespace?: string;
   dryRun?: boolean;
 }
 
-const isAboutTheFile = (error: unknown): error is ApiError =>
+/** `--dry-run` alone is true. With a mode, it is `client`, `server` or `none`. */
+export type DryRunFlag = true | string;
+
+export const isDryRun = (flag: DryRunFlag | undefined): boolean => flag !== undefined && flag !== "none";
+
+const isInvalidFile = (error: unknown): error is ApiError =>
   error instanceof ApiError && (error.status === 400 || error.status === 413);
 
 export const noteSkipped = ({ kind, name }: Skipped, fileName: string): void =>
@@ -25,31 +30,31 @@ export async function applyFile(
   { fileName, bytes }: UserFile,
   { namespace, dryRun }: ApplyOptions,
 ): Promise<void> {
-  const call = { method: "POST", query: { fileName, namespace, dryRun }, body: bytes } as const;
-  const { applied, skipped = [] } = await requestJson<ApplyReply>(stack, "apply", call);
+  const request = { method: "POST", query: { fileName, namespace, dryRun }, body: bytes } as const;
+  const { applied, skipped = [] } = await requestJson<ApplyResponse>(stack, "apply", request);
   for (const { kind, name, action, warnings = [] } of applied) {
-    const title = titleOf({ kind: kindNamed(kind), name });
-    for (const warning of warnings) note(`Warning: ${title}: ${warning}`);
-    say(`${title} ${action}${dryRun ? " (dry run)" : ""}`);
+    const objectName = qualifiedName({ kind: kindNamed(kind), name });
+    for (const warning of warnings) note(`Warning: ${objectName}: ${warning}`);
+    say(`${objectName} ${action}${dryRun ? " (dry run)" : ""}`);
   }
   for (const object of skipped) noteSkipped(object, fileName);
 }
 
-/** Applies each file whole or not at all, and prints what it did. As with kubectl, a wrong file stops no other. */
+/** Applies each file whole or not at all. As with kubectl, an invalid file does not stop the rest. */
 export async function applyFiles(stack: Stack, paths: readonly string[], options: ApplyOptions = {}): Promise<void> {
   const refusals: string[] = [];
   for (const file of await readUserFiles(paths)) {
     try {
       await applyFile(stack, file, options);
     } catch (error) {
-      if (!isAboutTheFile(error)) throw error;
+      if (!isInvalidFile(error)) throw error;
       refusals.push(error.message);
     }
   }
   if (refusals.length > 0) throw new UserError(refusals.join("\n"));
 }
 
-export async function apply(options: GlobalOptions & { filename: string[]; dryRun?: true | string }): Promise<void> {
-  const { filename, namespace, dryRun = "none" } = options;
-  await applyFiles(await findStack(options), filename, { namespace, dryRun: dryRun !== "none" });
+export async function apply(options: GlobalOptions & { filename: string[]; dryRun?: DryRunFlag }): Promise<void> {
+  const { filename, namespace, dryRun } = options;
+  await applyFiles(await findStack(options), filename, { namespace, dryRun: isDryRun(dryRun) });
 }

@@ -7,10 +7,10 @@ import { parseTime } from "../../../../shared/support/time.ts";
 import { ApiError } from "../client.ts";
 import { findStack, type GlobalOptions } from "../endpoints.ts";
 import { note, print } from "../output.ts";
-import { openStream } from "../stream.ts";
+import { requestLines } from "../stream.ts";
 import { parseTargets } from "../targets.ts";
 
-export interface EventsOptions extends GlobalOptions {
+interface EventsOptions extends GlobalOptions {
   follow?: boolean;
   from?: number;
   since?: string;
@@ -21,80 +21,103 @@ export interface EventsOptions extends GlobalOptions {
   output?: "json";
 }
 
-const RETRY_MS = 500;
-/** Left to `-o json`, as they are long or of no use to a reader. */
-const UNSHOWN = new Set(["spec", "serverSpec", "metadata", "uid", "podUid", "nodeUid", "version", "call"]);
-const LONGEST_DETAIL = 300;
+/** The first event that has not been printed, as the api's query names it. */
+interface Cursor {
+  /** Unknown until the api has answered once. */
+  log?: string;
+  from: number;
+  index: number;
+}
 
-function describe({ position, index: _index, time, type, entity, by: _by, ...fields }: EventView): string {
+const RETRY_MS = 500;
+const TRANSIENT_STATUSES = [429, 502, 503, 504];
+/** Only `-o json` shows these, because they are long or of no use to a person. */
+const HIDDEN_FIELDS = new Set(["spec", "serverSpec", "metadata", "uid", "podUid", "nodeUid", "version", "call"]);
+const MAX_VALUE_LENGTH = 300;
+
+function formatValue(value: unknown): string {
+  const needsNoQuotes = typeof value === "string" && /^[\w./:-]+$/.test(value);
+  const text = needsNoQuotes ? value : JSON.stringify(value);
+  return text.length > MAX_VALUE_LENGTH ? `${text.slice(0, MAX_VALUE_LENGTH)}…` : text;
+}
+
+function formatEvent({ position, index: _index, time, type, entity, by: _by, ...fields }: EventView): string {
   const details = Object.entries(fields)
-    .filter(([name]) => !UNSHOWN.has(name))
-    .map(([name, value]) => {
-      const text = typeof value === "string" && /^[\w./:-]+$/.test(value) ? value : JSON.stringify(value);
-      return `${name}=${text.length > LONGEST_DETAIL ? `${text.slice(0, LONGEST_DETAIL)}…` : text}`;
-    });
+    .filter(([name]) => !HIDDEN_FIELDS.has(name))
+    .map(([name, value]) => `${name}=${formatValue(value)}`);
   return [String(position).padStart(6), time, type.padEnd(20), entity, ...details].join("  ");
 }
 
-function entityIn(words: string[], namespace: string | undefined): string | undefined {
+function parseEntity(words: string[], namespace: string | undefined): string | undefined {
   if (words.length === 0) return undefined;
   const [target, ...others] = parseTargets(words, namespace);
   if (!target || others.length > 0) throw new UserError("events takes one KIND/NAME, or nothing for all events");
   return keyOfTarget(target);
 }
 
-function filterFor(entity: string | undefined, { namespace, since, until, type, fleet, node }: EventsOptions) {
-  // Here and once, so that a time is in the user's zone, and "10m ago" stays put when a follower resumes.
-  const absolute = (text?: string) => (text === undefined ? text : new Date(parseTime(text, Date.now())).toISOString());
+/** Times are resolved here and only once, so that they are in the user's zone, and "10m ago" stays put on a retry. */
+function toIsoTime(text: string | undefined): string | undefined {
+  return text === undefined ? undefined : new Date(parseTime(text, Date.now())).toISOString();
+}
+
+function filterQuery(entity: string | undefined, { namespace, since, until, type, fleet, node }: EventsOptions) {
   return {
     entity,
-    // A node is in no namespace, whatever `-n` says.
+    // An entity's key has its namespace already, and a node is in none, whatever `-n` says.
     namespace: entity && fleet === undefined ? undefined : namespace,
-    since: absolute(since),
-    until: absolute(until),
+    since: toIsoTime(since),
+    until: toIsoTime(until),
     type: type && eventTypesIn(type).join(","),
     fleet,
     node,
   };
 }
 
-/** Anything but the api's considered refusal: a stack that restarts has no endpoints file for a while. */
-const mayPass = (error: unknown): error is UserError =>
-  error instanceof ApiError ? [429, 502, 503, 504].includes(error.status) : error instanceof UserError;
+function isTransient(error: unknown): error is UserError {
+  if (error instanceof ApiError) return TRANSIENT_STATUSES.includes(error.status);
+  // Any failure to reach the api counts, since a stack that is restarting has no endpoints file for a while.
+  return error instanceof UserError;
+}
 
-export async function events(words: string[], options: EventsOptions): Promise<void> {
-  const entity = entityIn(words, options.namespace);
-  const filter = filterFor(entity, options);
-  const next = { log: undefined as string | undefined, from: options.from ?? 0, index: 0 };
-  for (let interrupted = false; ; await sleep(RETRY_MS)) {
-    try {
-      // Found anew each time, because a stack may come back with other ports and another token.
-      const stream = await openStream(await findStack(options), "events", {
-        ...filter,
-        ...next,
-        follow: options.follow,
-        cursors: options.follow,
-      });
-      next.log = stream.logId;
-      interrupted = false;
-      for await (const line of stream.lines) {
-        if (!("type" in line)) {
-          // Past what the filter dropped, or a long quiet would end outside retention.
-          Object.assign(next, { from: Number(line.cursor) + 1, index: 0 });
-          continue;
-        }
-        const event = line as EventView;
-        await print(options.output === "json" ? JSON.stringify(event) : describe(event));
-        next.from = event.position;
-        next.index = event.index + 1;
-      }
-      if (options.follow) continue;
-      if (next.index === 0) note(`No events found${entity ? ` for ${entity}` : ""}.`);
-      return;
-    } catch (error) {
-      if (!options.follow || next.log === undefined || !mayPass(error)) throw error;
-      if (!interrupted) note(`Waiting to resume: ${error.message}`);
-      interrupted = true;
+/** Moves the cursor along as it prints. */
+async function printEvents(lines: AsyncIterable<string>, cursor: Cursor, { output }: EventsOptions): Promise<void> {
+  for await (const line of lines) {
+    const item: EventView | { cursor: number } = JSON.parse(line);
+    if ("type" in item) {
+      await print(output === "json" ? JSON.stringify(item) : formatEvent(item));
+      cursor.from = item.position;
+      cursor.index = item.index + 1;
+    } else {
+      // Skip what the filter dropped. Otherwise the cursor would fall out of retention during a long quiet time.
+      cursor.from = item.cursor + 1;
+      cursor.index = 0;
     }
   }
+}
+
+export async function events(words: string[], options: EventsOptions): Promise<void> {
+  const { follow } = options;
+  const entity = parseEntity(words, options.namespace);
+  const filter = filterQuery(entity, options);
+  const cursor: Cursor = { from: options.from ?? 0, index: 0 };
+  let isWaitingToResume = false;
+  for (;;) {
+    try {
+      // The stack is looked up on each attempt, because it may come back with other ports and another token.
+      const stack = await findStack(options);
+      const { logId, lines } = await requestLines(stack, "events", { ...filter, ...cursor, follow, cursors: follow });
+      cursor.log = logId;
+      isWaitingToResume = false;
+      await printEvents(lines, cursor, options);
+      if (!follow) break;
+    } catch (error) {
+      const hasConnected = cursor.log !== undefined;
+      if (!follow || !hasConnected || !isTransient(error)) throw error;
+      if (!isWaitingToResume) note(`Waiting to resume: ${error.message}`);
+      isWaitingToResume = true;
+    }
+    await sleep(RETRY_MS);
+  }
+  const printedNothing = cursor.index === 0;
+  if (printedNothing) note(entity ? `No events found for ${entity}.` : "No events found.");
 }

@@ -1,4 +1,5 @@
-import { type EntityKey, nodeKey } from "../../../../shared/domain/keys.ts";
+import type { EntityKey } from "../../../../shared/domain/keys.ts";
+import { keyOfTarget } from "../../../../shared/domain/view-kinds.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { quote } from "../../../../shared/support/quote.ts";
 import { parseTime } from "../../../../shared/support/time.ts";
@@ -9,7 +10,7 @@ import { print, printData } from "../output.ts";
 import { openRecording } from "../recordings.ts";
 import { parseTargets } from "../targets.ts";
 
-export interface ExplainOptions extends GlobalOptions {
+interface ExplainOptions extends GlobalOptions {
   file?: string;
   since?: string;
   until?: string;
@@ -17,11 +18,12 @@ export interface ExplainOptions extends GlobalOptions {
   output?: "json" | "yaml";
 }
 
-function keyOf(word: string, namespace: string | undefined): EntityKey {
+function parseSubject(word: string, namespace: string | undefined): EntityKey {
   const [target] = parseTargets([word], namespace);
-  if (!target)
+  if (!target) {
     throw new UserError(`${quote(word)} is not of the form gs/NAME, node/NAME, fleet/NAME, gss/NAME or fas/NAME`);
-  return target.kind === "node" ? nodeKey(target.name) : `${target.kind}/${target.namespace}/${target.name}`;
+  }
+  return keyOfTarget(target);
 }
 
 export async function explainCommand(
@@ -32,8 +34,11 @@ export async function explainCommand(
   const { file, since, until, all, output, namespace } = options;
   if (archive !== undefined && file !== undefined) throw new UserError("give one archive, not two");
   const nowMs = Date.now();
-  const [sinceMs, untilMs] = [since, until].map((text) => (text === undefined ? undefined : parseTime(text, nowMs)));
-  const question = { subject: keyOf(word, namespace), all, sinceMs, untilMs };
-  const explanation = await explain(await openRecording(file ?? archive, options), question);
-  await (output ? printData(explanation, output) : print(explanationLines(explanation).join("\n")));
+  const sinceMs = since === undefined ? undefined : parseTime(since, nowMs);
+  const untilMs = until === undefined ? undefined : parseTime(until, nowMs);
+  const query = { subject: parseSubject(word, namespace), all, sinceMs, untilMs };
+  const recording = await openRecording(file ?? archive, options);
+  const explanation = await explain(recording, query);
+  if (output) await printData(explanation, output);
+  else await print(explanationLines(explanation).join("\n"));
 }

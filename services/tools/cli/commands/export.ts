@@ -7,11 +7,11 @@ import { writeLines } from "../../replay/archive-file.ts";
 import { describeRange } from "../../replay/recording.ts";
 import { redact } from "../../replay/redact.ts";
 import type { GlobalOptions } from "../endpoints.ts";
+import { checkOverwrite } from "../files.ts";
 import { note, say } from "../output.ts";
-import { refuseToReplace } from "../overwriting.ts";
 import { fetchRecording } from "../recordings.ts";
 
-export interface ExportOptions extends GlobalOptions {
+interface ExportOptions extends GlobalOptions {
   since?: string;
   until?: string;
   from?: string;
@@ -20,8 +20,8 @@ export interface ExportOptions extends GlobalOptions {
   withOutput?: boolean;
 }
 
-/** Read here, because a time without a zone is in this machine's and not in the api's. */
-function boundOf(text: string | undefined, nowMs: number, flag: string) {
+/** A time is resolved here, because one without a zone is meant in this machine's zone and not in the api's. */
+function parseBound(text: string | undefined, nowMs: number, flag: string) {
   if (text === undefined) return {};
   const { position, timeMs } = parseMoment(text, nowMs, flag);
   return { position, timeMs, text: timeMs === undefined ? String(position) : new Date(timeMs).toISOString() };
@@ -29,31 +29,28 @@ function boundOf(text: string | undefined, nowMs: number, flag: string) {
 
 export async function exportArchive(file: string, options: ExportOptions): Promise<void> {
   if (file === "-" || file === "") throw new UserError("export needs the name of a file, such as incident.gz");
-  await refuseToReplace(file, "archive");
+  await checkOverwrite(file, "archive");
   if (options.namespace) note("warning: an archive holds every namespace; -n does not narrow it");
   const nowMs = Date.now();
-  const since = boundOf(options.since ?? options.from, nowMs, "--since");
-  const until = boundOf(options.until ?? options.to, nowMs, "--until");
-  // Leaving by `exit` removes the unfinished file.
+  const since = parseBound(options.since ?? options.from, nowMs, "--since");
+  const until = parseBound(options.until ?? options.to, nowMs, "--until");
+  // A signal would end the process without its exit handlers, and one of those removes the unfinished file.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.once(signal, () => process.exit(128 + constants.signals[signal]));
   }
   const recording = await fetchRecording(options, { since: since.text, until: until.text });
   const { base } = recording;
   try {
-    const kept = options.withOutput ? recording : withoutGameOutput(recording);
-    const bytes = await writeLines(file, archiveLines(options.redact ? redact(kept) : kept));
-    if (
-      base.position > 0 &&
-      (base.position >= (since.position ?? Infinity) || base.timeMs >= (since.timeMs ?? Infinity))
-    ) {
+    const filtered = options.withOutput ? recording : withoutGameOutput(recording);
+    const archive = options.redact ? redact(filtered) : filtered;
+    const bytes = await writeLines(file, archiveLines(archive));
+
+    const startsLate = base.position >= (since.position ?? Infinity) || base.timeMs >= (since.timeMs ?? Infinity);
+    if (base.position > 0 && startsLate) {
       note(`warning: the history up to position ${base.position} is no longer kept, so the archive starts there`);
     }
-    const facts = [
-      `${recording.position - base.position} records`,
-      `${bytes} bytes`,
-      ...(options.redact ? ["redacted"] : []),
-    ];
+    const facts = [`${recording.position - base.position} records`, `${bytes} bytes`];
+    if (options.redact) facts.push("redacted");
     say(`Wrote ${file} (${facts.join(", ")}), from ${describeRange(recording)}`);
   } finally {
     await recording.close?.();

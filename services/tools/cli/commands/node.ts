@@ -4,10 +4,10 @@ import { UserError } from "../../../../shared/support/errors.ts";
 import { requestJson } from "../client.ts";
 import { findStack, type GlobalOptions } from "../endpoints.ts";
 import { say } from "../output.ts";
-import { addressList } from "../tables.ts";
-import { locate } from "../targets.ts";
+import { formatAddresses } from "../tables.ts";
+import { apiPathOf } from "../targets.ts";
 
-const pathOf = (name: string): string => locate({ kind: "node", namespace: "", name }).path;
+const nodePath = (name: string): string => apiPathOf({ kind: "node", name });
 
 function parseAddress(word: string): Address {
   const [, type, address] = /^([^=]+)=(.+)$/.exec(word) ?? [];
@@ -15,13 +15,13 @@ function parseAddress(word: string): Address {
   throw new UserError(`"${word}" is not TYPE=ADDRESS, such as ExternalIP=203.0.113.7`);
 }
 
-export async function setAddresses(name: string, words: string[], options: GlobalOptions): Promise<void> {
-  const call = { method: "PUT", body: JSON.stringify({ addresses: words.map(parseAddress) }) } as const;
-  const node = await requestJson<NodeView>(await findStack(options), `${pathOf(name)}/addresses`, call);
-  say(`node/${name} has the addresses ${addressList(node.status.addresses)}`);
+export async function setNodeAddresses(name: string, words: string[], options: GlobalOptions): Promise<void> {
+  const request = { method: "PUT", body: JSON.stringify({ addresses: words.map(parseAddress) }) } as const;
+  const node = await requestJson<NodeView>(await findStack(options), `${nodePath(name)}/addresses`, request);
+  say(`node/${name} has the addresses ${formatAddresses(node.status.addresses)}`);
 }
 
-export async function replace(name: string, options: GlobalOptions): Promise<void> {
-  const node = await requestJson<NodeView>(await findStack(options), `${pathOf(name)}/replace`, { method: "POST" });
+export async function replaceNode(name: string, options: GlobalOptions): Promise<void> {
+  const node = await requestJson<NodeView>(await findStack(options), `${nodePath(name)}/replace`, { method: "POST" });
   say(`node/${name} replaced; its UID is now ${node.metadata.uid}`);
 }

@@ -2,7 +2,7 @@ import { UserError } from "../../../../shared/support/errors.ts";
 import { requestJson } from "../client.ts";
 import { findStack, type GlobalOptions } from "../endpoints.ts";
 import { note, say } from "../output.ts";
-import { locate, parseTargets, titleOf } from "../targets.ts";
+import { apiPathOf, parseTargets, qualifiedName } from "../targets.ts";
 
 export async function scale(words: string[], options: GlobalOptions & { replicas: number }): Promise<void> {
   const targets = parseTargets(words, options.namespace);
@@ -10,9 +10,9 @@ export async function scale(words: string[], options: GlobalOptions & { replicas
   const stack = await findStack(options);
   const body = JSON.stringify({ replicas: options.replicas });
   for (const target of targets) {
-    const { path, query } = locate(target);
-    const { warning } = await requestJson<{ warning?: string }>(stack, `${path}/scale`, { method: "PUT", query, body });
+    const request = { method: "PUT", query: { namespace: target.namespace }, body } as const;
+    const { warning } = await requestJson<{ warning?: string }>(stack, `${apiPathOf(target)}/scale`, request);
     if (warning) note(`Warning: ${warning}`);
-    say(`${titleOf(target)} scaled`);
+    say(`${qualifiedName(target)} scaled`);
   }
 }

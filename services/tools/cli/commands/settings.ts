@@ -1,7 +1,7 @@
 import { SETTINGS, variableFor } from "../../../../shared/settings/settings.ts";
 import { print, printData } from "../output.ts";
 
-export async function settings({ output }: { output?: "json" | "yaml" }): Promise<void> {
+export async function listSettings({ output }: { output?: "json" | "yaml" }): Promise<void> {
   const items = Object.entries(SETTINGS).map(([key, { fallback, description }]) => ({
     key,
     variable: variableFor(key),

@@ -1,29 +1,21 @@
-// Only names, flags and help are loaded here. Each command imports its work when it runs.
-
+// This folder declares only the names, flags and help of the commands. Each imports its code when it runs, so that
+// the command line starts quickly.
 import { createRequire } from "node:module";
-import { Command } from "commander";
 import { escapeControlsInLines } from "../../../../shared/support/terminal.ts";
 import { DEFAULT_DATA } from "../endpoints.ts";
-import { addDrillCommands } from "./drills.ts";
-import { addExplainCommand } from "./explain.ts";
-import { addFormatCommands } from "./format.ts";
+import { MatchyardCommand } from "./command.ts";
 import { addHistoryCommands } from "./history.ts";
-import { addRecoveryCommands } from "./recovery.ts";
-import { addReplayCommands } from "./replay.ts";
-import { addReportCommand } from "./report.ts";
+import { addOperationCommands } from "./operations.ts";
 import { addResourceCommands } from "./resources.ts";
 import { addRunningCommands } from "./running.ts";
-import { addTakeoverCommands } from "./takeover.ts";
 
-export function buildProgram(): Command {
-  // The path is that of the built file, under dist/.
-  const { version, description } = createRequire(import.meta.url)("../../../../../package.json");
-  const program = new Command("matchyard")
+export function buildProgram({ version, description }: { version: string; description: string }): MatchyardCommand {
+  const program = new MatchyardCommand("matchyard")
     .description(description)
     .version(version)
-    .option("--data <dir>", `a local stack's folder (MATCHYARD_DATA; default: ${DEFAULT_DATA})`)
-    .option("--server <url>", "the api of another stack (MATCHYARD_SERVER)")
-    .option("--token <token>", "that api's token (MATCHYARD_TOKEN, which other users cannot see)")
+    .option("--data <dir>", `the folder of a local stack (or set MATCHYARD_DATA; default: ${DEFAULT_DATA})`)
+    .option("--server <url>", "talk to the api at this URL, not to a local stack (or set MATCHYARD_SERVER)")
+    .option("--token <token>", "the api's token; prefer MATCHYARD_TOKEN, since other users can see flags")
     .option("-n, --namespace <name>", "the namespace (default: default)")
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (text, write) => write(escapeControlsInLines(text)) })
@@ -31,12 +23,12 @@ export function buildProgram(): Command {
   addRunningCommands(program);
   addResourceCommands(program);
   addHistoryCommands(program);
-  addExplainCommand(program);
-  addReplayCommands(program);
-  addReportCommand(program);
-  addTakeoverCommands(program);
-  addDrillCommands(program);
-  addFormatCommands(program);
-  addRecoveryCommands(program);
+  addOperationCommands(program);
   return program;
+}
+
+export async function runProgram(argv: string[]): Promise<void> {
+  // The path is relative to the built file, under dist/.
+  const manifest = createRequire(import.meta.url)("../../../../../package.json");
+  await buildProgram(manifest).parseAsync(argv, { from: "user" });
 }

@@ -1,74 +1,100 @@
-import { type Command, Option } from "commander";
-import { collect, examples, outputOption, trueOrFalse, wholeNumber } from "./options.ts";
+import { Option } from "commander";
+import { collect, type MatchyardCommand, parseBoolean, parseCount } from "./command.ts";
 
-const FILES = [
-  "-f, --filename <file>",
-  "manifests: a file, a folder, or - for standard input; may be repeated",
-] as const;
-const SELECTOR = ["-l, --selector <labels>", "a label selector, such as mode=duel,region in (eu,us)"] as const;
+const filesOption = (): Option =>
+  new Option(
+    "-f, --filename <file>",
+    "manifests: a file, a folder, or - for standard input; may be repeated",
+  ).argParser(collect);
 
-const dryRun = (description: string) =>
+const selectorOption = (): Option =>
+  new Option("-l, --selector <labels>", "a label selector, such as mode=duel,region in (eu,us)");
+
+/** The modes are kubectl's. `client` and `server` both ask the api. */
+const dryRunOption = (description: string): Option =>
   new Option("--dry-run [mode]", description).choices(["client", "server", "none"]);
 
-export function addResourceCommands(program: Command): void {
+export function addResourceCommands(program: MatchyardCommand): void {
   program.commandsGroup("Fleets and game servers:");
+
   program
     .command("apply")
-    .description("create or update what manifests describe")
-    .requiredOption(...FILES, collect)
-    .addOption(dryRun("check, and say what would change"))
-    .addHelpText("after", examples("apply -f fleet.yaml", "apply -f manifests/ -n staging --dry-run"))
-    .action(async (_, command) => (await import("../commands/apply.ts")).apply(command.optsWithGlobals()));
+    .description("create or update the objects that manifests describe")
+    .addOption(filesOption().makeOptionMandatory())
+    .addOption(dryRunOption("check the manifests and say what would change, but change nothing"))
+    .withExamples("apply -f fleet.yaml", "apply -f manifests/ -n staging --dry-run")
+    .action(async (_options, command) => {
+      const { apply } = await import("../commands/apply.ts");
+      await apply(command.optsWithGlobals());
+    });
+
   program
     .command("get")
     .description("show game servers (gs), sets (gss), fleets, autoscalers (fas), allocation policies (gsap) or nodes")
     .usage("KIND [NAME...] | KIND/NAME... [options]")
-    .argument("<kind...>")
+    .argument(
+      "<kind...>",
+      "a kind, such as gs or fleet, and optionally names; without names, gs,fleet or all works too",
+    )
     .option("-A, --all-namespaces", "look in every namespace")
-    .option(...SELECTOR)
-    .addOption(outputOption("json", "yaml", "wide", "name"))
-    .addHelpText("after", examples("get gs -l agones.dev/fleet=arena", "get fleet arena -o json"))
-    .action(async (words, _, command) => (await import("../commands/get.ts")).get(words, command.optsWithGlobals()));
+    .addOption(selectorOption())
+    .withOutputFormats("json", "yaml", "wide", "name")
+    .withExamples("get gs -l agones.dev/fleet=arena", "get fleet arena -o json")
+    .action(async (words, _options, command) => {
+      const { get } = await import("../commands/get.ts");
+      await get(words, command.optsWithGlobals());
+    });
+
   program
     .command("scale")
     .description("set the size of a fleet or set; Allocated and Reserved servers stay")
     .usage("KIND NAME --replicas N [options]")
-    .argument("<kind...>")
-    .requiredOption("--replicas <count>", "the new size", wholeNumber)
-    .addHelpText("after", examples("scale fleet arena --replicas 10"))
-    .action(async (words, _, command) =>
-      (await import("../commands/scale.ts")).scale(words, command.optsWithGlobals()),
-    );
+    .argument("<kind...>", "fleet or gss, and its name")
+    .requiredOption("--replicas <count>", "the new size", parseCount)
+    .withExamples("scale fleet arena --replicas 10")
+    .action(async (words, _options, command) => {
+      const { scale } = await import("../commands/scale.ts");
+      await scale(words, command.optsWithGlobals());
+    });
+
   program
     .command("delete")
-    .description("delete autoscalers or policies; or game servers, sets or fleets, which ends their matches")
+    .description("delete objects; deleting a game server, set or fleet ends its matches")
     .usage("KIND NAME... | KIND/NAME... | KIND -l LABELS | KIND --all | -f FILE [options]")
-    .argument("[kind...]")
-    .option(...FILES, collect)
-    .option(...SELECTOR)
-    .option("--all", "everything of that kind in the namespace")
-    .option("--ignore-not-found", "succeed if it is already gone")
-    .addOption(dryRun("say what would be deleted, and how many matches would end"))
-    .option("--wait [true|false]", "wait until it is gone", trueOrFalse, true)
-    .addHelpText("after", examples("delete fleet arena", "delete -f fleet.yaml --wait=false"))
-    .action(async (words, _, command) =>
-      (await import("../commands/delete.ts")).remove(words, command.optsWithGlobals()),
-    );
+    .argument("[kind...]", "gs, gss, fleet, fas or gsap, and the names to delete")
+    .addOption(filesOption())
+    .addOption(selectorOption())
+    .option("--all", "delete every object of that kind in the namespace")
+    .option("--ignore-not-found", "succeed if the object is already gone")
+    .addOption(dryRunOption("say what would be deleted and how many matches would end, but change nothing"))
+    .option("--wait [true|false]", "wait until the objects are gone", parseBoolean, true)
+    .withExamples("delete fleet arena", "delete -f fleet.yaml --wait=false")
+    .action(async (words, _options, command) => {
+      const { deleteObjects } = await import("../commands/delete.ts");
+      await deleteObjects(words, command.optsWithGlobals());
+    });
+
   program
     .command("allocate")
     .description("take a Ready game server for a match")
-    .option("-f, --filename <file>", "a GameServerAllocation, or - for standard input")
-    .option("--fleet <name>", "take it from this fleet")
-    .option(...SELECTOR)
-    .option("--label <key=value>", "a label to put on it; may be repeated", collect)
-    .option("--annotation <key=value>", "an annotation to put on it; may be repeated", collect)
+    .option("-f, --filename <file>", "a file with a GameServerAllocation, or - for standard input")
+    .option("--fleet <name>", "take the server from this fleet")
+    .addOption(selectorOption())
+    .option("--label <key=value>", "a label to put on the server; may be repeated", collect)
+    .option("--annotation <key=value>", "an annotation to put on the server; may be repeated", collect)
     .option("--scheduling <strategy>", "Packed (the default) or Distributed")
-    .option("--idempotency-key <key>", "makes it safe to run again: a repeat gets the first answer")
-    .option("--wait <seconds>", "wait this long for capacity")
-    .option("--all-or-nothing", "pass over a server on which a counter or list action would be clipped")
-    .option("--claim-within <seconds>", "shut the server down unless its game calls Allocate in time")
-    .option("--return-metadata <which>", "all (the default), none, or key prefixes with commas between them")
-    .addOption(outputOption("json", "yaml", "name"))
-    .addHelpText("after", examples("allocate --fleet arena --label mode=duel", "allocate -f allocation.yaml -o json"))
-    .action(async (_, command) => (await import("../commands/allocate.ts")).allocate(command.optsWithGlobals()));
+    .option("--idempotency-key <key>", "make a retry safe: a request with the same key gets the same server")
+    .option("--wait <seconds>", "if no server is free, wait this long for one")
+    .option("--all-or-nothing", "skip servers on which a counter or list action could not be carried out in full")
+    .option("--claim-within <seconds>", "shut the server down unless its game calls Allocate within this time")
+    .option(
+      "--return-metadata <which>",
+      "the labels and annotations to return: all (the default), none, or key prefixes separated by commas",
+    )
+    .withOutputFormats("json", "yaml", "name")
+    .withExamples("allocate --fleet arena --label mode=duel", "allocate -f allocation.yaml -o json")
+    .action(async (_options, command) => {
+      const { allocate } = await import("../commands/allocate.ts");
+      await allocate(command.optsWithGlobals());
+    });
 }

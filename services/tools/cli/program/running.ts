@@ -1,24 +1,34 @@
-import type { Command } from "commander";
 import { SIDECAR_HELP } from "../../../sidecar/help.ts";
 import { SERVICE_NAMES } from "../../launcher/services.ts";
 import { dataFolder } from "../endpoints.ts";
-import { collect, examples, outputOption, withSettings } from "./options.ts";
+import { collect, type MatchyardCommand } from "./command.ts";
 
-export function addRunningCommands(program: Command): void {
+export function addRunningCommands(program: MatchyardCommand): void {
   program.commandsGroup("Running Matchyard:");
-  withSettings(program.command("up"))
-    .description("run NATS and every service here, with two nodes, until Ctrl-C")
+
+  program
+    .command("up")
+    .description("run NATS and every service on this machine, with two nodes, until Ctrl-C")
+    .withSettingOptions()
     .option("--any-ports", "listen on free ports instead of the usual ones")
-    .option("-f, --file <file>", "manifests to apply once ready; may be repeated", collect)
-    .addHelpText("after", examples("up -f fleet.yaml", "up --data /tmp/trial --any-ports"))
-    .action(async (options) =>
-      (await import("../../launcher/up/up.ts")).up({ ...options, data: dataFolder(program.opts()) }),
-    );
-  withSettings(program.command("serve"))
+    .option("-f, --file <file>", "manifests to apply once the stack is ready; may be repeated", collect)
+    .withExamples("up -f fleet.yaml", "up --data /tmp/trial --any-ports")
+    .action(async (options) => {
+      const { up } = await import("../../launcher/up/up.ts");
+      await up({ ...options, data: dataFolder(program.opts()) });
+    });
+
+  program
+    .command("serve")
     .description("run one service")
     .argument("<service>", `${SERVICE_NAMES.join(", ")} or sidecar`)
-    .action(async (name, options) => (await import("../../launcher/serve.ts")).serve(name, options));
-  // It reads its own flags. main.ts goes straight to it, unless a global option comes first.
+    .withSettingOptions()
+    .action(async (name, options) => {
+      const { serve } = await import("../../launcher/serve.ts");
+      await serve(name, options);
+    });
+
+  // The sidecar parses its own flags. main.ts starts it directly, so this is reached only after a global option.
   program
     .command("sidecar")
     .description("serve the Agones SDK to a game on this machine, with no stack or for a dev server")
@@ -31,9 +41,13 @@ export function addRunningCommands(program: Command): void {
         (await import("../commands/sidecar.ts")).prepareAttachment(wanted, program.opts()),
       );
     });
+
   program
     .command("settings")
-    .description("list every setting, with its variable and default")
-    .addOption(outputOption("json", "yaml"))
-    .action(async (options) => (await import("../commands/settings.ts")).settings(options));
+    .description("list every setting, with its environment variable and its default")
+    .withOutputFormats("json", "yaml")
+    .action(async (options) => {
+      const { listSettings } = await import("../commands/settings.ts");
+      await listSettings(options);
+    });
 }

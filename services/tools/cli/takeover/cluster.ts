@@ -4,6 +4,7 @@ import { type KubeObject, NODES, pathOf, type ResourceType } from "../../../../s
 import { hasStatus, type KubeClient } from "../../../../shared/kube/client.ts";
 import type { KubeNode } from "../../../../shared/kube/node-facts.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
+import { mapValues } from "../../../../shared/support/records.ts";
 import type { Sighting } from "../../../kube-resources/rules/import.ts";
 import { KINDS, keyOfObject, SYNCED_KINDS } from "../../../kube-resources/rules/kinds.ts";
 
@@ -18,14 +19,20 @@ export interface Cluster {
   clientCas: Record<string, string>;
 }
 
+interface ListPage<Item> {
+  metadata: { continue?: string };
+  items: Item[];
+}
+
 async function listAll<Item>(client: KubeClient, type: ResourceType, namespace?: string, labelSelector?: string) {
   const items: Item[] = [];
-  let page: { metadata: { continue?: string }; items: Item[] } | undefined;
+  let continueToken: string | undefined;
   do {
-    const query = { labelSelector, limit: "500", continue: page?.metadata.continue };
-    page = await client.request<NonNullable<typeof page>>(pathOf(type, namespace), { query, timeoutMs: 60_000 });
+    const query = { labelSelector, limit: "500", continue: continueToken };
+    const page = await client.request<ListPage<Item>>(pathOf(type, namespace), { query, timeoutMs: 60_000 });
     items.push(...page.items);
-  } while (page.metadata.continue);
+    continueToken = page.metadata.continue;
+  } while (continueToken);
   return items;
 }
 
@@ -38,14 +45,18 @@ export async function readCluster(client: KubeClient, namespace: string): Promis
     return objects.map((object) => ({ key: keyOfObject(kind, object), object }));
   });
   const objects = (await Promise.all(lists)).flat();
-  const { data = {} } = (await client.find<Secret>(pathOf(SECRETS, namespace, "allocator-client-ca"))) ?? {};
-  const clientCas = Object.fromEntries(Object.entries(data).map(([name, text]) => [name, atob(text)]));
-  return { objects, nodes: await listAll<KubeNode>(client, NODES), clientCas };
+  const secret = await client.find<Secret>(pathOf(SECRETS, namespace, "allocator-client-ca"));
+  const clientCas = mapValues(secret?.data ?? {}, (base64) => atob(base64));
+  const nodes = await listAll<KubeNode>(client, NODES);
+  return { objects, nodes, clientCas };
 }
 
-/** The values that its user gave. Not by the label `owner`, which the take-over's first step changes. */
+/** The values that a Helm release was installed with, or undefined if there is no such release. */
 export async function readReleaseValues(client: KubeClient, namespace: string, release: string): Promise<unknown> {
+  // The selector leaves out Helm's label `owner`, because the take-over's first step changes it.
   const [secret] = await listAll<Secret>(client, SECRETS, namespace, `name=${release},status=deployed`);
   if (!secret?.data?.release) return undefined;
-  return JSON.parse(String(gunzipSync(Buffer.from(atob(secret.data.release), "base64")))).config ?? {};
+  // Helm encodes the gzipped JSON in base64, and Kubernetes encodes a Secret's data once more.
+  const gzipped = Buffer.from(atob(secret.data.release), "base64");
+  return JSON.parse(gunzipSync(gzipped).toString()).config ?? {};
 }

@@ -1,16 +1,15 @@
 import { expect, test } from "vitest";
 import { fleet, found, object, server, set } from "../../../../test/support/agones-objects.ts";
 import { authority } from "../../../../test/support/certificates.ts";
-import { rehearseAdoption } from "./adoption.ts";
-import { differencesIn } from "./differences.ts";
+import { dryRunAdoption, findDifferences } from "./assessment.ts";
 import { adviceOnValues } from "./values.ts";
 
 const scaler = (name, policy) => object("FleetAutoscaler", name, { fleetName: "duel", policy });
 const buffer = { type: "Buffer", buffer: { bufferSize: 4, minReplicas: 4, maxReplicas: 9 } };
 
-test("the rehearsal names what would be left alone, in whatever order the objects come", () => {
+test("the dry run names what would not be adopted, in whatever order the objects come", () => {
   const objects = [fleet(1), server("a", "Ready"), server("b", "Dancing"), set("duel-a", 1)];
-  const { state, notAdopted } = rehearseAdoption(objects.map(found));
+  const { state, notAdopted } = dryRunAdoption(objects.map(found));
   expect(notAdopted).toEqual([{ object: "gs/default/b", cause: expect.stringContaining("status.state") }]);
   expect(state.server("gs/default/a").owner.key).toBe("gss/default/duel-a");
 });
@@ -33,7 +32,7 @@ test("only the differences that a cluster would meet are listed", async () => {
     { metadata: { name: "node-1" }, spec: { unschedulable: true } },
     { metadata: { name: "win", labels: { "kubernetes.io/os": "windows" } } },
   ];
-  const differences = differencesIn(rehearseAdoption(objects).state, { objects, nodes, clientCas });
+  const differences = findDifferences(dryRunAdoption(objects).state, { objects, nodes, clientCas });
   const row = (words, name) => ({ difference: expect.stringContaining(words), objects: [name] });
   expect(differences).toEqual([
     row("gameservers.namespaces", "default"),
@@ -45,7 +44,7 @@ test("only the differences that a cluster would meet are listed", async () => {
     row("Windows", "win"),
     row("never scaled", "fas/default/second"),
   ]);
-  expect(differencesIn(rehearseAdoption([]).state, { objects: [], nodes: [], clientCas: {} })).toEqual([]);
+  expect(findDifferences(dryRunAdoption([]).state, { objects: [], nodes: [], clientCas: {} })).toEqual([]);
 });
 
 test("each value that is set gets advice, and none is quoted", () => {

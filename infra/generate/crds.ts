@@ -6,33 +6,39 @@ import type { z } from "zod";
 import { RESOURCE_SCHEMAS } from "../../shared/agones/schemas.ts";
 import { STATUS_SCHEMAS } from "../../shared/agones/status-schemas.ts";
 import { VIEW_KINDS } from "../../shared/domain/view-kinds.ts";
-import { openApiOf } from "./open-api.ts";
+import { structuralSchemaOf } from "./structural-schema.ts";
 
-interface Definition {
+/** What differs between the CRDs. */
+interface CrdDefinition {
   names: { kind: string; singular: string; plural: string; short: string[] };
   resource: z.ZodObject<{ apiVersion: z.ZodLiteral<string>; spec: z.ZodType }>;
   status?: z.ZodType;
-  /** Name, type and path. */
+  /** The columns of `kubectl get`, each as its name, type and JSON path. */
   columns: [string, string, string][];
   subresources?: object;
+  /** The JSON paths that a field selector may use. */
   selectable?: string[];
 }
 
-const scale = (field: string) => ({ specReplicasPath: `.spec.${field}`, statusReplicasPath: `.status.${field}` });
+const scaleSubresource = (field: string) => ({
+  specReplicasPath: `.spec.${field}`,
+  statusReplicasPath: `.status.${field}`,
+});
 
-const SERVER: Omit<Definition, "names" | "resource"> = {
+const SERVER: Omit<CrdDefinition, "names" | "resource"> = {
   columns: [
     ["State", "string", ".status.state"],
     ["Address", "string", ".status.address"],
     ["Port", "string", ".status.ports[0].port"],
     ["Node", "string", ".status.nodeName"],
   ],
-  // No status subresource: clients set state, counters and lists with an ordinary update.
-  subresources: { scale: scale("immutableReplicas") },
+  // There is no status subresource, because clients set state, counters and lists with an ordinary update.
+  subresources: { scale: scaleSubresource("immutableReplicas") },
   selectable: [".status.state", ".status.nodeName"],
 };
 
-const GROUP: Omit<Definition, "names" | "resource"> = {
+/** A fleet and a set have these in common. */
+const REPLICATED: Omit<CrdDefinition, "names" | "resource"> = {
   columns: [
     ["Scheduling", "string", ".spec.scheduling"],
     ["Desired", "integer", ".spec.replicas"],
@@ -40,15 +46,20 @@ const GROUP: Omit<Definition, "names" | "resource"> = {
     ["Allocated", "integer", ".status.allocatedReplicas"],
     ["Ready", "integer", ".status.readyReplicas"],
   ],
-  subresources: { status: {}, scale: { ...scale("replicas"), labelSelectorPath: ".status.labelSelector" } },
+  subresources: { status: {}, scale: { ...scaleSubresource("replicas"), labelSelectorPath: ".status.labelSelector" } },
 };
 
-const DEFINITIONS: Definition[] = [
+const DEFINITIONS: CrdDefinition[] = [
   { ...SERVER, names: VIEW_KINDS.gs, resource: RESOURCE_SCHEMAS.GameServer, status: STATUS_SCHEMAS.GameServer },
-  { ...GROUP, names: VIEW_KINDS.gss, resource: RESOURCE_SCHEMAS.GameServerSet, status: STATUS_SCHEMAS.GameServerSet },
   {
-    ...GROUP,
-    columns: GROUP.columns.with(1, ["Desired", "integer", ".status.desiredReplicas"]),
+    ...REPLICATED,
+    names: VIEW_KINDS.gss,
+    resource: RESOURCE_SCHEMAS.GameServerSet,
+    status: STATUS_SCHEMAS.GameServerSet,
+  },
+  {
+    ...REPLICATED,
+    columns: REPLICATED.columns.with(1, ["Desired", "integer", ".status.desiredReplicas"]),
     names: VIEW_KINDS.fleet,
     resource: RESOURCE_SCHEMAS.Fleet,
     status: STATUS_SCHEMAS.Fleet,
@@ -63,10 +74,13 @@ const DEFINITIONS: Definition[] = [
   { columns: [], names: VIEW_KINDS.gsap, resource: RESOURCE_SCHEMAS.GameServerAllocationPolicy },
 ];
 
-function crdOf({ names, resource, status, columns, subresources, selectable }: Definition) {
+function crdOf({ names, resource, status, columns, subresources, selectable }: CrdDefinition) {
   const { kind, singular, plural, short } = names;
   const [group, version] = resource.shape.apiVersion.value.split("/");
-  const properties = { spec: openApiOf(resource.shape.spec, "spec"), status: status && openApiOf(status, "status") };
+  const properties = {
+    spec: structuralSchemaOf(resource.shape.spec, "spec"),
+    status: status && structuralSchemaOf(status, "status"),
+  };
   const allColumns = [...columns, ["Age", "date", ".metadata.creationTimestamp"]];
   return {
     apiVersion: "apiextensions.k8s.io/v1",
@@ -93,7 +107,7 @@ function crdOf({ names, resource, status, columns, subresources, selectable }: D
 
 const HEADER = "# Generated. To renew: npm run build && node dist/infra/generate/crds.js\n";
 
-/** The text of each file, by name. Kubernetes reads YAML 1.1. */
+/** The text of each file, by its name. The files are YAML 1.1, which is what Kubernetes reads. */
 export const crdFiles = (): Record<string, string> =>
   Object.fromEntries(
     DEFINITIONS.map(crdOf).map((crd) => [

@@ -10,29 +10,35 @@ const SCALARS = { string: "string", boolean: "boolean", Date: "string", any: "ob
 /** The models give quantities as plain strings, but Kubernetes takes numbers too. */
 const QUANTITY_FIELDS = ["limits", "requests", "overhead", "sizeLimit", "divisor"];
 
-function notation(type, { baseName, format }, refer) {
-  const item = /^Array<(.+)>$/.exec(type)?.[1];
-  if (item) return `${notation(item, { baseName, format }, refer)}[]`;
-  const value = /^\{ \[key: string\]: (.+); \}$/.exec(type)?.[1];
-  if (value) return `${notation(value, { baseName, format }, refer)}{}`;
-  if (type === "string" && QUANTITY_FIELDS.includes(baseName)) return "quantity";
-  if (type === "number") return format;
-  return SCALARS[type] ?? refer(type);
+/** Writes a field's TypeScript type in the notation that shared/agones/pod-schema.ts reads. */
+function notation(type, field, referTo) {
+  const itemType = /^Array<(.+)>$/.exec(type)?.[1];
+  if (itemType) return `${notation(itemType, field, referTo)}[]`;
+  const valueType = /^\{ \[key: string\]: (.+); \}$/.exec(type)?.[1];
+  if (valueType) return `${notation(valueType, field, referTo)}{}`;
+  if (type === "string" && QUANTITY_FIELDS.includes(field.baseName)) return "quantity";
+  if (type === "number") return field.format;
+  return SCALARS[type] ?? referTo(type);
 }
 
 export async function derivePodFields() {
   const table = {};
   const models = new Set(["V1PodTemplateSpec"]);
-  const refer = (model) => models.add(model) && model.slice("V1".length);
+  const referTo = (model) => {
+    models.add(model);
+    return model.slice("V1".length);
+  };
+  // The loop also visits the models that are added on the way.
   for (const model of models) {
-    const { attributeTypeMap } = (await import(pathToFileURL(join(MODELS, `${model}.js`)).href))[model];
+    const module = await import(pathToFileURL(join(MODELS, `${model}.js`)).href);
+    const { attributeTypeMap } = module[model];
     // Only the declarations say which fields are required.
     const declarations = readFileSync(join(MODELS, `${model}.d.ts`), "utf8");
     const fields = attributeTypeMap.map((field) => {
       const optional = declarations.includes(`'${field.name}'?:`) ? "?" : "";
-      return `${field.baseName}${optional}:${notation(field.type, field, refer)}`;
+      return `${field.baseName}${optional}:${notation(field.type, field, referTo)}`;
     });
-    table[refer(model)] = fields.join(" ");
+    table[referTo(model)] = fields.join(" ");
   }
   return table;
 }

@@ -1,4 +1,4 @@
-// NATS with fsync on, and each service in a process of its own.
+// The stack that benchmarks run on: NATS with fsync on, and each service in a process of its own.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
@@ -19,14 +19,17 @@ import { DEFAULT_SETTINGS, variableFor } from "../../dist/shared/settings/settin
 import { start as startRuntime } from "./simulated-runtime.mjs";
 
 export const MAIN = fileURLToPath(new URL("../../dist/services/tools/cli/main.js", import.meta.url));
+/** The services that take no part in an allocation, but read every event. */
 export const BYSTANDERS = ["lifecycle", "fleet", "migration", "autoscaler", "archivist", "api", "sdk-gateway"];
 const FREE_PORTS = Object.fromEntries(
   ["api.port", "allocator.grpcPort", "allocator.httpPort", "gateway.port"].map((key) => [key, 0]),
 );
 
-export async function until(holds, what, withinMs = 300_000) {
-  for (const endMs = Date.now() + withinMs; !(await holds()); await sleep(20)) {
-    if (Date.now() > endMs) throw new Error(`gave up waiting for ${what}`);
+export async function until(condition, what, withinMs = 300_000) {
+  const deadlineMs = Date.now() + withinMs;
+  while (!(await condition())) {
+    if (Date.now() > deadlineMs) throw new Error(`gave up waiting for ${what}`);
+    await sleep(20);
   }
 }
 
@@ -48,25 +51,31 @@ export const fleetManifest = (name, replicas) => ({
 export const manifestsOf = (object) => readManifests(Buffer.from(JSON.stringify(object)), { fileName: "benchmark" });
 
 /** A field of /proc/PID/status, in MB. */
-export const megabytes = (pid, field) =>
-  Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
-
-export function cpuSeconds(pid) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ").slice(11, 13);
-  return (Number(user) + Number(system)) / 100;
+export function megabytes(pid, field) {
+  const status = readFileSync(`/proc/${pid}/status`, "utf8");
+  const [, kilobytes] = new RegExp(`${field}:\\s+(\\d+)`).exec(status);
+  return Number(kilobytes) / 1024;
 }
 
-const given = { name: "benchmark", version: 1, decide: (_state, event) => emit(event) };
+export function cpuSeconds(pid) {
+  // The fields are counted from after the program's name, which may hold spaces.
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
+  const [userTicks, systemTicks] = fields.slice(11, 13);
+  return (Number(userTicks) + Number(systemTicks)) / 100;
+}
 
-/** One commit for each event, as real calls make them. */
+const emitInput = { name: "benchmark", version: 1, decide: (_state, event) => emit(event) };
+
+/** Makes one commit for each event, as real calls do. */
 export async function commitAll({ writer }, events) {
   for (let from = 0; from < events.length; from += 5_000) {
     await Promise.all(
-      events.slice(from, from + 5_000).map((event) => writer.commit(given, event, { timeoutMs: 120_000 })),
+      events.slice(from, from + 5_000).map((event) => writer.commit(emitInput, event, { timeoutMs: 120_000 })),
     );
   }
 }
 
+/** Makes every Allocated server Ready again. */
 export const readyAgain = (context) =>
   commitAll(
     context,
@@ -77,7 +86,7 @@ export const readyAgain = (context) =>
 
 export class Stack {
   directory = mkdtempSync(join(tmpdir(), "matchyard-bench-"));
-  /** Each has `name` and `pid`, and but for NATS `endpoints`. */
+  /** Each has a `name` and a `pid`. All except NATS also have `endpoints`. */
   processes = [];
   #stops = [];
 
@@ -144,17 +153,18 @@ export class Stack {
     const host = await Host.open(settings, createLogger("error"), new AbortController().signal);
     try {
       let context;
-      const keep = (given) => {
-        context = given;
-        return startRuntime(given);
+      const start = (serviceContext) => {
+        context = serviceContext;
+        return startRuntime(serviceContext);
       };
-      await host.start("simulated-runtime", keep, settings);
+      await host.start("simulated-runtime", start, settings);
       return await work(context);
     } finally {
       await host.stop();
     }
   }
 
+  /** Applies a fleet, and resolves once all its servers are Ready. */
   fill(name, replicas) {
     return this.joined(async ({ reader, writer }) => {
       await writer.commit(applyManifests, manifestsOf(fleetManifest(name, replicas)));
@@ -165,7 +175,7 @@ export class Stack {
     });
   }
 
-  /** Ends every match of a fleet, and leaves it with so many Ready servers. */
+  /** Ends every match of a fleet, and leaves it with `replicas` Ready servers. */
   release(name, replicas) {
     return this.joined(async (context) => {
       await readyAgain(context);

@@ -67,7 +67,7 @@ async function hostileArchive(file) {
   await writeLines(file, archiveLines(archive));
 }
 
-test("no command prints a control character of a user's, and JSON and YAML capture the value", async () => {
+test("no command prints a control character of a user's, and JSON and YAML keep the value", async () => {
   const nats = await startNats();
   const log = await joinLog(nats);
   const api = { server: (await startApi(log)).url, token: TOKENS["api.token"] };

@@ -1,15 +1,25 @@
+// The brake. When many nodes lose their addresses together, the cause is a fault of the cloud's API and not a
+// migration. So while too many nodes are under suspicion, no match is ended because of its address.
 import { BRAKE_KEY } from "../../../shared/domain/keys.ts";
 import { isSuspect, type MigrationPolicy, migrationPolicy, suspectsByNode } from "../../../shared/domain/migration.ts";
 import { type Controller, emit, nothing } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 
-const FEWEST_NODES = 3;
+/** In a small cluster, a single real migration would otherwise be a large enough share of the nodes. */
+const MIN_SUSPECTED_NODES = 3;
 
-/** Many nodes losing their addresses together is a fault of the cloud's API, not a migration. */
-export function brakeIsDue(state: StateView, { brakePercent }: MigrationPolicy): boolean {
-  const suspected = state.index(suspectsByNode).size;
-  return suspected >= FEWEST_NODES && brakePercent < 100 && suspected * 100 > brakePercent * state.count("node");
+function areTooManyNodesSuspected(state: StateView, { brakePercent }: MigrationPolicy): boolean {
+  const suspectedNodes = state.index(suspectsByNode).size;
+  const isDisabled = brakePercent >= 100;
+  if (isDisabled || suspectedNodes < MIN_SUSPECTED_NODES) return false;
+  return suspectedNodes * 100 > brakePercent * state.count("node");
 }
+
+const isLoggedAsEngaged = (state: StateView): boolean => state.get("brake", BRAKE_KEY)?.engaged ?? false;
+
+/** The brake holds from the moment that it is needed, even before that is logged, and until its release is logged. */
+export const isBrakeOn = (state: StateView, policy: MigrationPolicy): boolean =>
+  isLoggedAsEngaged(state) || areTooManyNodesSuspected(state, policy);
 
 /** Logs the brake going on and off. */
 export const brakeController: Controller = {
@@ -19,10 +29,11 @@ export const brakeController: Controller = {
     logsInput: true,
     decide(state, entity, { now }) {
       const policy = migrationPolicy.of(state);
-      const engaged = state.get("brake", entity)?.engaged ?? false;
-      if (!policy || brakeIsDue(state, policy) === engaged) return nothing;
+      if (!policy) return nothing;
+      const shouldBeEngaged = areTooManyNodesSuspected(state, policy);
+      if (shouldBeEngaged === isLoggedAsEngaged(state)) return nothing;
       const decision = emit({
-        type: engaged ? "MigrationBrakeReleased" : "MigrationBrakeEngaged",
+        type: shouldBeEngaged ? "MigrationBrakeEngaged" : "MigrationBrakeReleased",
         entity,
         suspectedNodes: [...state.index(suspectsByNode).names()].sort(),
         nodes: state.count("node"),
@@ -33,12 +44,10 @@ export const brakeController: Controller = {
     },
   },
   subjects: () => [BRAKE_KEY],
-  affectedBy: (_state, { event, before, after }) =>
-    event.entity === migrationPolicy.key ||
-    event.type === "NodeRegistered" ||
-    event.type === "NodeRemoved" ||
-    isSuspect(before) ||
-    isSuspect(after)
-      ? [BRAKE_KEY]
-      : [],
+  affectedBy(_state, { event, before, after }) {
+    const changesPolicy = event.entity === migrationPolicy.key;
+    const changesNodeCount = event.type === "NodeRegistered" || event.type === "NodeRemoved";
+    const changesSuspect = isSuspect(before) || isSuspect(after);
+    return changesPolicy || changesNodeCount || changesSuspect ? [BRAKE_KEY] : [];
+  },
 };

@@ -7,14 +7,14 @@ import { UserError } from "../../shared/support/errors.ts";
 import { type AllocationCall, withOptions } from "./call.ts";
 import { Intake } from "./intake.ts";
 import { keyUseFor } from "./keys.ts";
-import { LocalAllocator, type Order } from "./local.ts";
+import { LocalAllocator, type LocalRequest } from "./local.ts";
 import { AllocationMetrics } from "./metrics.ts";
 import type { MultiCluster } from "./multi-cluster/index.ts";
-import { unallocatedAs } from "./no-capacity.ts";
-import { type Reply, shaped } from "./reply.ts";
+import { withUnallocatedStatus } from "./no-capacity.ts";
+import { type Reply, withRequestedMetadata } from "./reply.ts";
 import { inputFor } from "./request.ts";
 
-/** A wait ends this long before the caller's deadline, so that it hears "no capacity" and is left in no doubt. */
+/** A wait ends this long before the caller's deadline, so that the caller hears "no capacity" and not a time-out. */
 const ANSWER_MARGIN_MS = 500;
 
 /** Answers requests, whichever protocol brought them. */
@@ -33,30 +33,31 @@ export class Allocator {
     this.#local = new LocalAllocator(context);
   }
 
-  /** Comes before the listeners close, which would otherwise cut the waiters off unanswered. */
+  /** Call this before the listeners close, which would otherwise cut the waiters off without an answer. */
   endWaiting(): void {
     this.#local.stop();
   }
 
   async stop(): Promise<void> {
-    await (await this.#multiCluster)?.stop();
+    const multiCluster = await this.#multiCluster;
+    await multiCluster?.stop();
   }
 
-  /** For the gRPC and REST ports, where a setting says how no capacity is answered. */
+  /** Serves the gRPC and REST ports, where a setting chooses the status that means "no capacity". */
   allocateForClient(call: AllocationCall): Promise<Reply> {
     const status = this.#context.settings["allocator.httpUnallocatedStatusCode"];
-    return this.allocate(call).catch((error: unknown) => unallocatedAs(status, error));
+    return this.allocate(call).catch((error: unknown) => withUnallocatedStatus(status, error));
   }
 
   async allocate(call: AllocationCall): Promise<Reply> {
     const { logger, settings } = this.#context;
     const { namespace } = call.request;
     try {
-      const asked = withOptions(call);
+      const parsedCall = withOptions(call);
       const waitsForObject = call.waitsForObject ?? settings["allocator.waitForObject"];
-      const reply = await this.metrics.measure(call.request, () => this.#take(asked, waitsForObject));
+      const reply = await this.metrics.measure(call.request, () => this.#route(parsedCall, waitsForObject));
       logger.debug({ namespace, gameServer: reply.gameServerName }, "allocated");
-      return shaped(reply, asked.options, settings["allocator.clusterName"]);
+      return withRequestedMetadata(reply, parsedCall.options, settings["allocator.clusterName"]);
     } catch (error) {
       if (error instanceof OutcomeUnknownError) {
         logger.warn({ namespace, cause: error.message }, "a server may be allocated without its caller knowing");
@@ -67,34 +68,47 @@ export class Allocator {
     }
   }
 
-  async #take(call: ReturnType<typeof withOptions>, waitsForObject: boolean): Promise<Reply> {
+  /** Allocates in this cluster, or else by the allocation policies if the request is for several clusters. */
+  async #route(call: ReturnType<typeof withOptions>, waitsForObject: boolean): Promise<Reply> {
     const { request, options, signal, policyExpressions, timeoutMs = Infinity } = call;
     const { clock, settings } = this.#context;
     const { waitMs = 0, allOrNothing, claimWithinMs } = options;
     const answerByMs = clock.monotonic() + timeoutMs - ANSWER_MARGIN_MS;
     const waitUntilMs = Math.min(clock.monotonic() + waitMs, answerByMs);
-    const take = (order: Order) => (waitsForObject ? this.#takeAndShow(order, answerByMs) : this.#local.take(order));
     const use = keyUseFor(call, settings);
-    const inputOf = (asked: AllocationRequest) =>
-      Object.assign(inputFor(asked), allOrNothing && { allOrNothing }, claimWithinMs && { claimWithinMs });
-    // Also what refuses an invalid request before it is forwarded.
-    const input = inputOf(request);
-    if (!request.multiClusterSetting?.enabled) return take({ input, use, signal, waitUntilMs });
+    const inputWithOptions = (wireRequest: AllocationRequest) => {
+      const input = inputFor(wireRequest);
+      if (allOrNothing) input.allOrNothing = allOrNothing;
+      if (claimWithinMs) input.claimWithinMs = claimWithinMs;
+      return input;
+    };
+    const allocateHere = (local: LocalRequest) =>
+      waitsForObject ? this.#allocateAndWaitForObject(local, answerByMs) : this.#local.allocate(local);
 
-    this.#multiCluster ??= import("./multi-cluster/index.ts").then((it) => new it.MultiCluster(this.#context));
-    const clusters = await this.#multiCluster;
-    const waitFor = (ms = 0) => Math.max(0, Math.min(ms, waitUntilMs - clock.monotonic()));
-    return clusters.allocate(
-      { request, options: { ...options, waitMs: waitFor(waitMs) }, use, signal, policyExpressions },
-      (asked, { waitMs: ms }) =>
-        take({ input: inputOf(asked), use, signal, waitUntilMs: clock.monotonic() + waitFor(ms) }),
+    // This also validates the request, so an invalid one is refused before it can be forwarded.
+    const input = inputWithOptions(request);
+    if (!request.multiClusterSetting?.enabled) return allocateHere({ input, use, signal, waitUntilMs });
+
+    this.#multiCluster ??= import("./multi-cluster/index.ts").then((module) => new module.MultiCluster(this.#context));
+    const multiCluster = await this.#multiCluster;
+    const limitWait = (wantedMs = 0) => Math.max(0, Math.min(wantedMs, waitUntilMs - clock.monotonic()));
+    return multiCluster.allocate(
+      { request, options: { ...options, waitMs: limitWait(waitMs) }, use, signal, policyExpressions },
+      (localRequest, localOptions) =>
+        allocateHere({
+          input: inputWithOptions(localRequest),
+          use,
+          signal,
+          waitUntilMs: clock.monotonic() + limitWait(localOptions.waitMs),
+        }),
     );
   }
 
-  async #takeAndShow(order: Order, answerByMs: number): Promise<Reply> {
+  /** Holds the reply until the server's Kubernetes object shows the allocation, or until `answerByMs`. */
+  async #allocateAndWaitForObject(request: LocalRequest, answerByMs: number): Promise<Reply> {
     const { reader, nats, clock } = this.#context;
-    const reply = await this.#local.take(order);
-    const server = reader.state.server(serverKey(order.input.namespace, reply.gameServerName ?? ""));
+    const reply = await this.#local.allocate(request);
+    const server = reader.state.server(serverKey(request.input.namespace, reply.gameServerName ?? ""));
     if (server?.object) await objectWritten(nats, server.key, reader.state.position, answerByMs - clock.monotonic());
     return reply;
   }

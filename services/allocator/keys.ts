@@ -1,5 +1,4 @@
-// Between a request's idempotency key and the rules of rules/keyed.ts.
-
+// Turns a request's idempotency key into input for the idempotency rules, and their results into replies.
 import { createHash } from "node:crypto";
 import type { JsonValue } from "@bufbuild/protobuf";
 import type { AllocationOptions } from "../../shared/agones/allocation-options.ts";
@@ -15,23 +14,26 @@ import { quote } from "../../shared/support/quote.ts";
 import type { AllocationCall } from "./call.ts";
 import { type Reply, replyFor } from "./reply.ts";
 import { inputFor } from "./request.ts";
-import type { KeyUse, PinnedElsewhere, Settled } from "./rules/keyed.ts";
-import { whyMatchEnded } from "./rules/match-ended.ts";
+import { type EarlierKeyUse, type KeyUse, whyMatchEnded } from "./rules/keyed.ts";
 
-/** Lists whose order means nothing. */
-const SETS = new Set(["matchExpressions", "values", "deleteValues", "metadataPrefixes"]);
+/** The fields of a request that hold lists whose order means nothing. */
+const UNORDERED_FIELDS = new Set(["matchExpressions", "values", "deleteValues", "metadataPrefixes"]);
 
-function canonical(value: unknown, field = ""): string {
+/** Gives the same text for requests that mean the same. Its digests are stored in the log, so it must not change. */
+function canonicalText(value: unknown, field = ""): string {
   if (Array.isArray(value)) {
-    const items = value.map((item) => canonical(item));
-    return `[${SETS.has(field) ? [...new Set(items)].sort() : items}]`;
+    const items = value.map((item) => canonicalText(item));
+    const ordered = UNORDERED_FIELDS.has(field) ? [...new Set(items)].sort() : items;
+    return `[${ordered.join(",")}]`;
   }
   if (!isRecord(value)) return JSON.stringify(value);
-  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
-  return `{${entries.map(([key, item]) => `${JSON.stringify(key)}:${canonical(item, key)}`).sort()}}`;
+  const fields = Object.entries(value)
+    .filter(([, item]) => item !== undefined)
+    .map(([key, item]) => `${JSON.stringify(key)}:${canonicalText(item, key)}`);
+  return `{${fields.sort().join(",")}}`;
 }
 
-/** Undefined for a request without a key. How long a request waits is no part of its meaning. */
+/** Returns undefined for a request without a key. How long a request may wait is not part of its meaning. */
 export function keyUseFor(
   call: Pick<AllocationCall, "request" | "policyExpressions"> & { options: AllocationOptions },
   settings: ServiceContext["settings"],
@@ -45,36 +47,36 @@ export function keyUseFor(
     input,
     options,
     policies: enabled ? (policySelector?.matchLabels ?? {}) : undefined,
-    // Absent when empty, so that the digests already in a log still hold.
+    // This is left out when it is empty, so that the digests that are already in a log stay valid.
     matchExpressions: enabled && matchExpressions.length > 0 ? matchExpressions : undefined,
   };
   return {
     key: allocationKey(request.namespace, idempotencyKey),
-    request: createHash("sha256").update(canonical(meaning)).digest("base64url"),
+    request: createHash("sha256").update(canonicalText(meaning)).digest("base64url"),
     keepMs: Math.ceil(settings["allocator.idempotencySeconds"] * 1000),
   };
 }
 
-/** For another cluster that forwarded a request with this key, and has been sent that request again. */
+/** Answers another cluster that forwarded a request with this key, and has now been sent that request again. */
 export async function lookUp({ reader }: ServiceContext, { namespace, key }: LookUpRequest) {
   await reader.catchUp();
-  const handout = reader.state.get("key", allocationKey(namespace, key))?.handout;
-  if (!handout) throw new RpcError(Code.NotFound, "this idempotency key holds no server here");
-  return { gameServerName: handout.name, matchEnded: whyMatchEnded(reader.state, namespace, handout) };
+  const allocated = reader.state.get("key", allocationKey(namespace, key))?.handout;
+  if (!allocated) throw new RpcError(Code.NotFound, "this idempotency key holds no server here");
+  return { gameServerName: allocated.name, matchEnded: whyMatchEnded(reader.state, namespace, allocated) };
 }
 
-export function withMatchEnded(reply: Reply, why: string | undefined): Reply {
-  if (!why) return reply;
+export function withMatchEnded(reply: Reply, reason: string | undefined): Reply {
+  if (!reason) return reply;
   const { labels, annotations } = reply.metadata ?? {};
-  const metadata = { labels, annotations: { ...annotations, [MATCH_ENDED_ANNOTATION]: why } };
+  const metadata = { labels, annotations: { ...annotations, [MATCH_ENDED_ANNOTATION]: reason } };
   return { ...reply, $typeName: undefined, metadata };
 }
 
-/** The first answer again, or a refusal. */
-export function replyOfKey(earlier: Settled | PinnedElsewhere): Reply {
+/** Returns the key's first answer again, or throws a refusal. */
+export function replyOfKey(earlier: EarlierKeyUse): Reply {
   switch (earlier.is) {
     case "answered":
-      return withMatchEnded(replyFor(earlier.handout), earlier.ended);
+      return withMatchEnded(replyFor(earlier.allocated), earlier.matchEnded);
     case "answeredRemotely":
       return messageFromJson(AllocationResponseSchema, earlier.reply as JsonValue);
     case "keyMismatch":

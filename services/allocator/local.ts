@@ -1,25 +1,25 @@
-// Takes a server of this cluster, in its turn.
+// Allocates a server of this cluster. A request that may wait for capacity is queued, and retried when it is woken.
 import { MAX_ANNOTATION_BYTES } from "../../shared/agones/metadata.ts";
 import { MAX_SERVER_BYTES, MAX_SERVER_LABELS } from "../../shared/agones/server-size.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import { OverloadedError } from "../../shared/log/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
+import { AllocationCommitter, type AttemptRequest, stoppingError } from "./committer.ts";
 import { replyOfKey } from "./keys.ts";
-import { noCapacity } from "./no-capacity.ts";
-import { type Place, Queue } from "./queue.ts";
+import { noCapacityError } from "./no-capacity.ts";
 import { type Reply, replyFor } from "./reply.ts";
 import { InvalidRequestError } from "./request.ts";
-import { offers } from "./rules/offers.ts";
-import { MAX_SURVEY_STEPS } from "./rules/survey.ts";
-import { stopping, Taker, type Wish } from "./taker.ts";
+import { candidateIndex } from "./rules/candidate-index.ts";
+import { MAX_SCAN_STEPS } from "./rules/scan.ts";
+import { type QueueEntry, WaitQueue } from "./wait-queue.ts";
 
-export interface Order extends Wish {
-  /** On the monotonic clock. No waiting if it has passed. */
+export interface LocalRequest extends AttemptRequest {
+  /** A time on the monotonic clock. If it has passed, the request does not wait. */
   waitUntilMs: number;
 }
 
-/** A waiter rests for about four times as long as its last survey took, so it cannot keep the allocator busy. */
-const SURVEY_STEPS_PER_MS_OF_REST = 2_500;
+/** A waiter backs off for about four times as long as its last scan took, so that it cannot keep the allocator busy. */
+const SCAN_STEPS_PER_MS_OF_BACKOFF = 2_500;
 
 const REFUSALS = {
   annotationsTooLarge: {
@@ -35,101 +35,113 @@ const REFUSALS = {
   tooMuchWork: {
     path: "gameServerSelectors",
     type: "FieldValueTooMany",
-    message: `the search takes over ${MAX_SURVEY_STEPS} steps; use fewer selectors, or narrow them with matchLabels`,
+    message: `the search takes over ${MAX_SCAN_STEPS} steps; use fewer selectors, or narrow them with matchLabels`,
   },
 } as const;
 
 export class LocalAllocator {
   readonly #context: ServiceContext;
-  readonly #queue = new Queue();
-  readonly #taker: Taker;
-  readonly #unlisten: (() => void)[];
+  readonly #queue = new WaitQueue();
+  readonly #committer: AllocationCommitter;
+  readonly #unsubscribes: (() => void)[];
 
   constructor(context: ServiceContext) {
     this.#context = context;
-    this.#taker = new Taker(context, this.#queue);
+    this.#committer = new AllocationCommitter(context, this.#queue);
     const { reader, clock } = context;
-    // Built now, so that the first request does not pay for it.
-    reader.state.index(offers);
-    this.#unlisten = [
+    // The index is built now, so that the first request does not pay for it.
+    reader.state.index(candidateIndex);
+    this.#unsubscribes = [
       reader.onRecord.add((record) => {
-        this.#taker.contention.observe(reader.state, record, clock.monotonic());
+        this.#committer.contention.observe(reader.state, record, clock.monotonic());
         this.#queue.observe(record);
       }),
-      reader.onCurrent.add((current) => current && this.#queue.wakeHeads()),
+      reader.onCurrent.add((isCurrent) => {
+        if (isCurrent) this.#queue.wakeHeads();
+      }),
     ];
   }
 
-  /** Sends the waiters and the long searches away, so that they can try another replica. Other calls finish. */
+  /** Refuses the waiters and the long searches, so that their callers can try another replica. Other calls finish. */
   stop(): void {
-    this.#taker.isStopping = true;
+    this.#committer.isStopping = true;
     this.#queue.wakeAll();
-    for (const unlisten of this.#unlisten) unlisten();
+    for (const unsubscribe of this.#unsubscribes) unsubscribe();
   }
 
-  async take(order: Order): Promise<Reply> {
-    const { clock, reader, settings } = this.#context;
-    const { input, use, signal, waitUntilMs } = order;
-    const place = this.#queue.arrive(input, use?.key);
-    const wake = () => place.wake();
+  async allocate(request: LocalRequest): Promise<Reply> {
+    const { clock } = this.#context;
+    const { input, use, signal, waitUntilMs } = request;
+    const entry = this.#queue.createEntry(input, use?.key);
+    const wake = () => entry.wake();
     const waitMs = waitUntilMs - clock.monotonic();
-    let waits = waitMs > 0;
+    let mayWait = waitMs > 0;
     const endWait = () => {
-      waits = false;
+      mayWait = false;
       wake();
     };
-    const clearTimer = waits ? clock.after(waitMs, endWait) : undefined;
-    const mustGoOn = () => !waits || signal.aborted || this.#taker.isStopping;
+    const clearTimer = mayWait ? clock.after(waitMs, endWait) : undefined;
+    const mustFinish = () => !mayWait || signal.aborted || this.#committer.isStopping;
     signal.addEventListener("abort", wake);
     try {
       for (;;) {
-        const { result, changes, position, surveySteps } = await this.#taker.try(order, place);
+        const { result, changes, position, scanSteps } = await this.#committer.attempt(request, entry);
         switch (result.is) {
-          case "allocated":
-            // As read back, not from the state, which later commits of the same record may have changed already.
-            return replyFor(changes.findLast(({ event }) => event.entity === result.server)?.after as GameServer);
+          case "allocated": {
+            // The reply shows the server as this commit left it. Later commits may have changed the state already.
+            const lastChange = changes.findLast(({ event }) => event.entity === result.server);
+            return replyFor(lastChange?.after as GameServer);
+          }
           case "annotationsTooLarge":
           case "serverTooLarge":
           case "tooMuchWork":
             throw new InvalidRequestError([REFUSALS[result.is]]);
-          case "behind":
-            if (this.#queue.has(result.ahead)) result.ahead.followers.add(place);
-            else wake();
-            result.ahead.wake();
+          case "behindWaiter":
+            this.#standBehind(result.waiter, entry);
             break;
           case "noCapacity":
-            if (!waits) throw noCapacity(await this.#taker.explain(input));
-            place.releaseFollowers();
+            if (!mayWait) throw noCapacityError(await this.#committer.explainNoCapacity(input));
+            entry.wakeFollowers();
             break;
           default:
             return replyOfKey(result);
         }
-        if (waits && !this.#queue.has(place)) {
-          const limit = settings["allocator.maxWaiting"];
-          if (this.#queue.size >= limit)
-            throw new OverloadedError(`${limit} requests are waiting for capacity already`);
-          this.#queue.join(place);
-          if (position !== reader.state.position) wake();
-        }
-        if (surveySteps > 0) await this.#rest(place, surveySteps / SURVEY_STEPS_PER_MS_OF_REST, mustGoOn);
-        if (!this.#taker.isStopping) await place.sleep();
-        if (this.#taker.isStopping) throw stopping();
+        if (mayWait && !this.#queue.has(entry)) this.#joinQueue(entry, position);
+        if (scanSteps > 0) await this.#backOff(entry, scanSteps / SCAN_STEPS_PER_MS_OF_BACKOFF, mustFinish);
+        if (!this.#committer.isStopping) await entry.sleepUntilWoken();
+        if (this.#committer.isStopping) throw stoppingError();
       }
     } finally {
       clearTimer?.();
       signal.removeEventListener("abort", wake);
-      this.#queue.leave(place);
+      this.#queue.leave(entry);
     }
   }
 
-  /** A reason to try again that comes meanwhile is kept for afterwards. */
-  async #rest(place: Place, restMs: number, mustGoOn: () => boolean): Promise<void> {
+  /** Lets an earlier waiter try first. `entry` is woken when that waiter has left, or has found nothing. */
+  #standBehind(waiter: QueueEntry, entry: QueueEntry): void {
+    if (this.#queue.has(waiter)) waiter.followers.add(entry);
+    else entry.wake();
+    waiter.wake();
+  }
+
+  #joinQueue(entry: QueueEntry, searchedAtPosition: number): void {
+    const { reader, settings } = this.#context;
+    const limit = settings["allocator.maxWaiting"];
+    if (this.#queue.size >= limit) throw new OverloadedError(`${limit} requests are waiting for capacity already`);
+    this.#queue.join(entry);
+    // A record that came between the search and now could not wake this request, since it was not in the queue.
+    if (searchedAtPosition !== reader.state.position) entry.wake();
+  }
+
+  /** If the request is woken meanwhile, it tries again once the back-off is over. */
+  async #backOff(entry: QueueEntry, delayMs: number, mustFinish: () => boolean): Promise<void> {
     let isOver = false;
-    const clearTimer = this.#context.clock.after(restMs, () => {
+    const clearTimer = this.#context.clock.after(delayMs, () => {
       isOver = true;
-      place.stir();
+      entry.notify();
     });
-    while (!isOver && !mustGoOn()) await place.nextStir();
+    while (!isOver && !mustFinish()) await entry.nextNotification();
     clearTimer();
   }
 }

@@ -5,21 +5,21 @@ import { Code, toRpcError } from "../../shared/rpc/errors.ts";
 import { MetricFamilies, NONE } from "../../shared/service/metrics.ts";
 import { own } from "../../shared/support/records.ts";
 
-const SECONDS = [0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2, 3];
-const DISTRIBUTED = 1;
+const BUCKET_SECONDS = [0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2, 3];
+const DISTRIBUTED_ON_THE_WIRE = 1;
 const STATUS_OF_CODE: Readonly<Record<number, string>> = {
   [Code.ResourceExhausted]: "UnAllocated",
   [Code.Invalid]: NONE,
   [Code.InvalidArgument]: NONE,
 };
 
-interface Asked {
+interface MeasuredRequest {
   namespace: string;
   scheduling: number;
   multiClusterSetting?: { enabled: boolean };
 }
 
-interface Answer {
+interface MeasuredReply {
   source?: string;
   metadata?: { labels?: Record<string, string> };
 }
@@ -32,13 +32,13 @@ const labelsOf = (fleet: string, status: string, isMultiCluster: boolean, isDist
   scheduling_strategy: isDistributed ? "Distributed" : "Packed",
 });
 
-/** The requests that one allocator has answered. */
+/** Counts and times the requests that one allocator has answered. */
 export class AllocationMetrics {
   readonly #families = new MetricFamilies();
   readonly #duration = this.#families.histogram(
     "agones_gameserver_allocations_duration_seconds",
     "Time taken to answer an allocation request.",
-    SECONDS,
+    BUCKET_SECONDS,
     ["fleet_name", "cluster_name", "is_multicluster", "status", "scheduling_strategy"],
   );
   /** The names of the fleets that have series. */
@@ -47,16 +47,16 @@ export class AllocationMetrics {
 
   constructor(reader: { readonly state: StateView }) {
     this.#reader = reader;
-    // A series that is born at 1 shows no increase, so an alert would miss the first failure.
+    // A series that starts at 1 shows no increase, so an alert would miss the first failure.
     for (const status of ["UnAllocated", "error"]) this.#duration.zero(labelsOf(NONE, status, false, false));
   }
 
-  async measure<Reply extends Answer>(request: Asked, work: () => Promise<Reply>): Promise<Reply> {
+  async measure<Reply extends MeasuredReply>(request: MeasuredRequest, allocate: () => Promise<Reply>): Promise<Reply> {
     const startedMs = performance.now();
     let fleet = NONE;
     let status = "Allocated";
     try {
-      const reply = await work();
+      const reply = await allocate();
       fleet = this.#fleetOf(request, reply);
       return reply;
     } catch (error) {
@@ -64,7 +64,7 @@ export class AllocationMetrics {
       throw error;
     } finally {
       const isMultiCluster = request.multiClusterSetting?.enabled === true;
-      const labels = labelsOf(fleet, status, isMultiCluster, request.scheduling === DISTRIBUTED);
+      const labels = labelsOf(fleet, status, isMultiCluster, request.scheduling === DISTRIBUTED_ON_THE_WIRE);
       this.#duration.observe(labels, (performance.now() - startedMs) / 1000);
     }
   }
@@ -75,8 +75,9 @@ export class AllocationMetrics {
   }
 
   /** Only a fleet that exists here is named, so that neither a caller nor another cluster can add series. */
-  #fleetOf({ namespace }: Asked, { source = "local", metadata }: Answer): string {
-    const name = source === "local" && metadata?.labels && own(metadata.labels, FLEET_LABEL);
+  #fleetOf({ namespace }: MeasuredRequest, { source = "local", metadata }: MeasuredReply): string {
+    if (source !== "local") return NONE;
+    const name = own(metadata?.labels, FLEET_LABEL);
     if (!name || !this.#reader.state.fleet(fleetKey(namespace, name))) return NONE;
     if (!this.#fleets.has(name)) {
       this.#dropDeletedFleets();
@@ -86,10 +87,10 @@ export class AllocationMetrics {
   }
 
   #dropDeletedFleets(): void {
-    // A fleet may be called "none", and its series are then everyone's.
-    const kept = new Set([NONE, ...Array.from(this.#reader.state.all("fleet"), ({ name }) => name)]);
+    // A fleet may be called "none", and then shares its series with requests that have no fleet.
+    const existing = new Set([NONE, ...Array.from(this.#reader.state.all("fleet"), ({ name }) => name)]);
     for (const name of this.#fleets) {
-      if (kept.has(name)) continue;
+      if (existing.has(name)) continue;
       this.#fleets.delete(name);
       for (const isMultiCluster of [false, true]) {
         for (const isDistributed of [false, true]) {

@@ -1,4 +1,4 @@
-// From a request on the wire to the input of the rule.
+// Validates a request as it comes on the wire, and turns it into the input of the allocation rule.
 import { create } from "@bufbuild/protobuf";
 import { type Cause, checkMetadata, describeCause, invalid, required } from "../../shared/agones/metadata.ts";
 import { checkLabelSelector, OPERATORS } from "../../shared/agones/selectors.ts";
@@ -14,30 +14,32 @@ import { quoted } from "./rules/actions.ts";
 import type { AllocationInput, ServerSelector } from "./rules/input.ts";
 
 export const MAX_SELECTORS = 256;
-/** In one selector: its labels and expressions together. In a patch: its labels. */
+/** Limits the labels and expressions of one selector together, and also the labels of the metadata patch. */
 export const MAX_LABELS = 256;
-/** Counters or lists, in one selector or among the actions; and priorities. */
-export const MAX_NAMES = 256;
-/** To add to one list, or to delete from it. */
-export const MAX_ACTION_VALUES = 10_000;
+/** Limits the counters or lists that one selector or the actions name, and also the priorities. */
+const MAX_NAMES = 256;
+/** Limits the values that are added to one list, and those that are deleted from it. */
+const MAX_ACTION_VALUES = 10_000;
 
-// By their numbers on the wire.
+// Each value's index is its number on the wire.
 const SCHEDULINGS = ["Packed", "Distributed"] as const;
 const STATES = ["Ready", "Allocated"] as const;
 const PRIORITY_TYPES = ["Counter", "List"] as const;
-const ORDERS = ["Ascending", "Descending"] as const;
+const PRIORITY_ORDERS = ["Ascending", "Descending"] as const;
 
-interface Located {
+interface SelectorAtPath {
   path: string;
   selector: GameServerSelector;
 }
 
 const isEmpty = (collection: object): boolean => Object.keys(collection).length === 0;
 
-const tooMany = (path: string, count: number, limit: number): Cause[] =>
-  count > limit ? [{ path, type: "FieldValueTooMany", message: `has ${count} entries; the limit is ${limit}` }] : [];
+function checkCount(path: string, count: number, limit: number): Cause[] {
+  if (count <= limit) return [];
+  return [{ path, type: "FieldValueTooMany", message: `has ${count} entries; the limit is ${limit}` }];
+}
 
-const unknownNumber = (path: string, number: number, names: readonly string[]): Cause[] =>
+const checkEnum = (path: string, number: number, names: readonly string[]): Cause[] =>
   number in names ? [] : [invalid(path, `${number} is neither ${names.join(" nor ")}`)];
 
 export class InvalidRequestError extends RpcError {
@@ -49,16 +51,18 @@ export class InvalidRequestError extends RpcError {
   }
 }
 
-function refuseIfAny(causes: Cause[]): void {
+function throwIfInvalid(causes: Cause[]): void {
   if (causes.length > 0) throw new InvalidRequestError(causes.slice(0, MAX_CAUSES));
 }
 
-const located = (field: string, selectors: GameServerSelector[]): Located[] =>
+const withPaths = (field: string, selectors: GameServerSelector[]): SelectorAtPath[] =>
   selectors.map((selector, index) => ({ path: `${field}[${index}]`, selector }));
 
-/** A bound of 0 does not bind, be it a minimum or a maximum. */
-const binding = (bounds: Record<string, bigint>): Record<string, string> =>
-  Object.fromEntries(Object.entries(bounds).flatMap(([name, value]) => (value === 0n ? [] : [[name, String(value)]])));
+/** On the wire, a minimum or maximum of 0 means that there is none. */
+function nonZeroBounds(bounds: Record<string, bigint>): Record<string, string> {
+  const nonZero = Object.entries(bounds).filter(([, value]) => value !== 0n);
+  return Object.fromEntries(nonZero.map(([name, value]) => [name, String(value)]));
+}
 
 const selectorFor = ({
   matchLabels,
@@ -76,36 +80,36 @@ const selectorFor = ({
   })),
   ...(!isEmpty(counters) && {
     counters: mapValues(counters, ({ minCount, maxCount, minAvailable, maxAvailable }) =>
-      binding({ minCount, maxCount, minAvailable, maxAvailable }),
+      nonZeroBounds({ minCount, maxCount, minAvailable, maxAvailable }),
     ),
   }),
   ...(!isEmpty(lists) && {
     lists: mapValues(lists, ({ containsValue, minAvailable, maxAvailable }) => ({
       ...(containsValue !== "" && { containsValue }),
-      ...binding({ minAvailable, maxAvailable }),
+      ...nonZeroBounds({ minAvailable, maxAvailable }),
     })),
   }),
 });
 
-const negatives = (path: string, numbers: Record<string, bigint | undefined>): Cause[] =>
+const checkNotNegative = (path: string, numbers: Record<string, bigint | undefined>): Cause[] =>
   Object.entries(numbers).flatMap(([field, value = 0n]) =>
     value < 0n ? [invalid(`${path}.${field}`, "must not be negative")] : [],
   );
 
 const checkRange = (path: string, what: string, min: bigint, max: bigint): Cause[] => [
-  ...negatives(path, { [`min${what}`]: min, [`max${what}`]: max }),
+  ...checkNotNegative(path, { [`min${what}`]: min, [`max${what}`]: max }),
   ...(max > 0n && max < min ? [invalid(`${path}.max${what}`, `is below min${what}`)] : []),
 ];
 
 function checkEach<T>(path: string, byName: Record<string, T>, check: (item: T, path: string) => Cause[]): Cause[] {
   const entries = Object.entries(byName);
-  if (entries.length > MAX_NAMES) return tooMany(path, entries.length, MAX_NAMES);
+  if (entries.length > MAX_NAMES) return checkCount(path, entries.length, MAX_NAMES);
   return entries.flatMap(([name, item]) => check(item, `${path}[${quoted(name)}]`));
 }
 
-const checkSelector = ({ path, selector }: Located): Cause[] => [
-  ...tooMany(path, Object.keys(selector.matchLabels).length + selector.matchExpressions.length, MAX_LABELS),
-  ...unknownNumber(`${path}.gameServerState`, selector.gameServerState, STATES),
+const checkSelector = ({ path, selector }: SelectorAtPath): Cause[] => [
+  ...checkCount(path, Object.keys(selector.matchLabels).length + selector.matchExpressions.length, MAX_LABELS),
+  ...checkEnum(`${path}.gameServerState`, selector.gameServerState, STATES),
   ...checkLabelSelector(selectorFor(selector), path),
   ...checkEach(`${path}.counters`, selector.counters, (filter, at) => [
     ...checkRange(at, "Count", filter.minCount, filter.maxCount),
@@ -116,22 +120,28 @@ const checkSelector = ({ path, selector }: Located): Cause[] => [
   ),
 ];
 
+function checkActionHasAmount(path: string, action: string | undefined, amount: bigint | undefined): Cause[] {
+  const hasAction = action !== undefined;
+  const hasAmount = amount !== undefined;
+  return hasAction === hasAmount ? [] : [invalid(path, "action and amount go together")];
+}
+
 const checkActions = ({ counters, lists }: AllocationRequest): Cause[] => [
   ...checkEach("counters", counters, ({ action, amount, capacity }, path) => [
-    ...negatives(path, { amount, capacity }),
-    ...((action === undefined) === (amount === undefined) ? [] : [invalid(path, "action and amount go together")]),
+    ...checkNotNegative(path, { amount, capacity }),
+    ...checkActionHasAmount(path, action, amount),
   ]),
   ...checkEach("lists", lists, ({ capacity, addValues, deleteValues }, path) => [
-    ...negatives(path, { capacity }),
-    ...tooMany(`${path}.addValues`, addValues.length, MAX_ACTION_VALUES),
-    ...tooMany(`${path}.deleteValues`, deleteValues.length, MAX_ACTION_VALUES),
+    ...checkNotNegative(path, { capacity }),
+    ...checkCount(`${path}.addValues`, addValues.length, MAX_ACTION_VALUES),
+    ...checkCount(`${path}.deleteValues`, deleteValues.length, MAX_ACTION_VALUES),
   ]),
 ];
 
 const checkPriorities = ({ priorities }: AllocationRequest): Cause[] =>
   priorities.flatMap(({ type, key, order }, index) => [
-    ...unknownNumber(`priorities[${index}].type`, type, PRIORITY_TYPES),
-    ...unknownNumber(`priorities[${index}].order`, order, ORDERS),
+    ...checkEnum(`priorities[${index}].type`, type, PRIORITY_TYPES),
+    ...checkEnum(`priorities[${index}].order`, order, PRIORITY_ORDERS),
     ...(key ? [] : [required(`priorities[${index}].key`, "is required")]),
   ]);
 
@@ -154,35 +164,36 @@ const actionsFor = ({ counters, lists }: AllocationRequest): Pick<AllocationInpu
 /** Throws an `RpcError` that names each faulty field. */
 export function inputFor(request: AllocationRequest): AllocationInput {
   const { gameServerSelectors, preferredGameServerSelectors, requiredGameServerSelector } = request;
-  refuseIfAny([
-    ...tooMany("gameServerSelectors", gameServerSelectors.length, MAX_SELECTORS),
-    ...tooMany("preferredGameServerSelectors", preferredGameServerSelectors.length, MAX_SELECTORS),
-    ...tooMany("priorities", request.priorities.length, MAX_NAMES),
+  // The counts come first, so that an oversized request is refused before each of its entries is checked.
+  throwIfInvalid([
+    ...checkCount("gameServerSelectors", gameServerSelectors.length, MAX_SELECTORS),
+    ...checkCount("preferredGameServerSelectors", preferredGameServerSelectors.length, MAX_SELECTORS),
+    ...checkCount("priorities", request.priorities.length, MAX_NAMES),
   ]);
-  const current = located("gameServerSelectors", gameServerSelectors);
+  const current = withPaths("gameServerSelectors", gameServerSelectors);
   const deprecated = [
-    ...located("preferredGameServerSelectors", preferredGameServerSelectors),
+    ...withPaths("preferredGameServerSelectors", preferredGameServerSelectors),
     { path: "requiredGameServerSelector", selector: requiredGameServerSelector ?? create(GameServerSelectorSchema) },
   ];
   const patchField = request.metadata ? "metadata" : "metaPatch";
   const { labels = {}, annotations = {} } = request[patchField] ?? {};
-  refuseIfAny([
-    ...unknownNumber("scheduling", request.scheduling, SCHEDULINGS),
+  throwIfInvalid([
+    ...checkEnum("scheduling", request.scheduling, SCHEDULINGS),
     ...[...current, ...deprecated].flatMap(checkSelector),
-    ...tooMany(`${patchField}.labels`, Object.keys(labels).length, MAX_LABELS),
+    ...checkCount(`${patchField}.labels`, Object.keys(labels).length, MAX_LABELS),
     ...checkMetadata({ labels, annotations }, patchField),
     ...checkPriorities(request),
     ...checkActions(request),
   ]);
-  const used = current.length > 0 ? current : deprecated;
+  const effective = current.length > 0 ? current : deprecated;
   const priorities = request.priorities.map(({ type, key, order }) => ({
     type: PRIORITY_TYPES[type] ?? "Counter",
     key,
-    order: ORDERS[order] ?? "Ascending",
+    order: PRIORITY_ORDERS[order] ?? "Ascending",
   }));
   return {
     namespace: request.namespace,
-    selectors: used.map(({ selector }) => selectorFor(selector)),
+    selectors: effective.map(({ selector }) => selectorFor(selector)),
     scheduling: SCHEDULINGS[request.scheduling] ?? "Packed",
     ...(!isEmpty(labels) && { labels }),
     ...(!isEmpty(annotations) && { annotations }),

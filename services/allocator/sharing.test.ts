@@ -3,30 +3,29 @@ import { fromJson, toBinary } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { AllocationRequestSchema } from "../../shared/protos/generated/allocation_pb.ts";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
-import { Allowance, STEPS_PER_TURN } from "./allowance.ts";
-import { Background, STEPS_OF_LONG_TASK } from "./background.ts";
 import { Intake } from "./intake.ts";
-import { STEPS_PER_SLICE } from "./rules/survey.ts";
-import { Work } from "./rules/work.ts";
+import { STEPS_PER_SLICE } from "./rules/scan.ts";
+import { StepBudget } from "./rules/step-budget.ts";
+import { BackgroundTasks, STEPS_OF_LONG_TASK, STEPS_PER_TURN, TurnBudget } from "./time-sharing.ts";
 
 const runFor = (clock, ms) => clock.runFor(ms, () => {});
 
 test("a turn holds few long searches, still has room for a short one, and ends however many there are", async () => {
   const clock = new VirtualClock(0);
-  const allowance = new Allowance(clock);
+  const turnBudget = new TurnBudget(clock);
   let spent = 0;
-  const taking = (steps) => (work) => {
+  const taking = (steps) => (budget) => {
     for (let step = 0; step < steps; step += 100) {
-      work.spend(100);
+      budget.spend(100);
       spent += 100;
     }
     return { is: "done" };
   };
-  const heavy = Array.from({ length: 10 }, () => allowance.searcher());
+  const heavy = Array.from({ length: 10 }, () => turnBudget.searchRunner());
   const tryHeavy = () => heavy.map((search) => search(taking(1e9)).is);
   expect(tryHeavy()).toEqual(["tooLong", ...Array(9).fill("later")]);
-  expect(allowance.searcher()(taking(500))).toEqual({ is: "done" });
-  for (let call = 0; call < 1_000; call++) allowance.searcher()(taking(4_000));
+  expect(turnBudget.searchRunner()(taking(500))).toEqual({ is: "done" });
+  for (let call = 0; call < 1_000; call++) turnBudget.searchRunner()(taking(4_000));
   expect(spent).toBeLessThan(STEPS_PER_TURN + 5_000);
 
   await runFor(clock, 1);
@@ -37,19 +36,19 @@ test("a turn holds few long searches, still has room for a short one, and ends h
 
 test("a short task in the background passes the long ones, which get one slice in each turn", async () => {
   const turns = [];
-  const background = new Background({ after: (_ms, turn) => turns.push(turn) });
+  const background = new BackgroundTasks({ after: (_ms, turn) => turns.push(turn) });
   const done = [];
-  function* slices(name, work, count) {
+  function* slices(name, budget, count) {
     for (let slice = 0; slice < count; slice++) {
-      work.spend(STEPS_PER_SLICE);
+      budget.spend(STEPS_PER_SLICE);
       done.push(name);
       yield;
     }
     return name;
   }
   const start = (name, count, check) => {
-    const work = new Work();
-    return background.run(slices(name, work, count), work, check);
+    const budget = new StepBudget();
+    return background.run(slices(name, budget, count), budget, check);
   };
   const tasks = [start("a", 3), start("b", 3)];
   for (let turn = 0; turn < 4; turn++) turns.shift()();

@@ -1,45 +1,49 @@
+// The allocation rule. For each selector in turn, it gets candidates from the index (candidate-index.ts), prefers those
+// on healthy nodes (eligibility.ts), checks them against the request (filters.ts), and picks one (selection.ts).
+// The request's counter and list actions (actions.ts) are then logged together with the allocation.
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { nodeLoads } from "../../../shared/domain/indexes.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import type { Decision, DecisionContext, Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { unlessAdopting } from "../../../shared/domain/takeover.ts";
-import { effectOn, stepsOfActions } from "./actions.ts";
-import { Acceptance } from "./filters.ts";
+import { effectOfActions, stepsOfActions } from "./actions.ts";
+import { candidateIndex, indexShortlist } from "./candidate-index.ts";
+import { ELIGIBLE_LEVELS, eligibilityCache, eligibilityDependsOn } from "./eligibility.ts";
+import { RequestMatcher } from "./filters.ts";
 import type { AllocationInput } from "./input.ts";
-import { offers, offersAmong } from "./offers.ts";
-import { anyAtRandom, anyNearFirst, firstInOrder, NO_LOAD, type Search } from "./order.ts";
-import type { Lack } from "./room.ts";
-import { STANDINGS, shelfStandings, standingDependsOn } from "./standing.ts";
-import { Work } from "./work.ts";
-
-export type { AllocationInput, ServerSelector } from "./input.ts";
+import { NO_LOAD, pickAtRandom, pickBest, pickNearBest, type Search } from "./selection.ts";
+import type { SizeViolation } from "./size-limits.ts";
+import { StepBudget } from "./step-budget.ts";
 
 export type AllocationResult =
   | { is: "allocated"; server: EntityKey }
   | { is: "noCapacity" }
-  /** Servers matched, but none has room for what the request would put on it. */
-  | { is: Lack };
+  /** Some servers matched, but what the request would put on them makes each too large. */
+  | { is: SizeViolation };
 
-/** With this many servers to choose from for each waiting call, few picks of two allocators meet. */
+/** With this many servers to choose from for each waiting call, two allocators seldom pick the same one. */
 export const SPREAD_PER_CALL = 8;
-/** One loss may be to the game's own update, which is no reason to leave Agones's order. */
-const LOSSES_BEFORE_SPREADING = 2;
-/** Among a few servers, reading their labels is quicker than looking up each term of a selector. */
+/** One race may be lost to the game's own update, which is no reason to leave Agones's order. */
+const LOST_RACES_BEFORE_SPREADING = 2;
+const SPREAD_GROWTH_PER_LOST_RACE = 4;
+/** On a shortlist, reading each server's labels is quicker than looking up each term of a selector. */
 const ANY_LABELS = { matchLabels: {}, matchExpressions: [] };
 
-function pick(search: Search, { scheduling, spread, selectors }: AllocationInput, { attempt }: DecisionContext) {
-  if (scheduling === "Distributed" && search.priorities.length === 0) return anyAtRandom(search);
-  // Requests that can share a server must meet on it, also while it is Ready: the loser then finds it Allocated.
+function pickServer(search: Search, input: AllocationInput, lostRaces: number): GameServer | undefined {
+  const { scheduling, spread, selectors } = input;
+  if (scheduling === "Distributed" && search.priorities.length === 0) return pickAtRandom(search);
+  // Requests that can share a server must all pick the same one, even while it is Ready. The loser of the race then
+  // finds it Allocated, and joins it.
   const sharesServers = selectors.some(({ state }) => state === "Allocated");
-  const contended = spread !== undefined || attempt >= LOSSES_BEFORE_SPREADING;
-  if (sharesServers || !contended) return firstInOrder(search);
-  return anyNearFirst(search, (spread ?? SPREAD_PER_CALL) * 4 ** attempt);
+  const isContended = spread !== undefined || lostRaces >= LOST_RACES_BEFORE_SPREADING;
+  if (sharesServers || !isContended) return pickBest(search);
+  return pickNearBest(search, (spread ?? SPREAD_PER_CALL) * SPREAD_GROWTH_PER_LOST_RACE ** lostRaces);
 }
 
-function take(server: GameServer, input: AllocationInput): Decision<AllocationResult> {
+function allocateServer(server: GameServer, input: AllocationInput): Decision<AllocationResult> {
   const { labels, annotations, claimWithinMs } = input;
-  const { events, skipped } = effectOn(server, input);
+  const { events, skipped } = effectOfActions(server, input);
   const details = {
     ...(labels && { labels }),
     ...(annotations && { annotations }),
@@ -49,46 +53,46 @@ function take(server: GameServer, input: AllocationInput): Decision<AllocationRe
   };
   return {
     events: [{ type: "Allocated", entity: server.key, via: "allocator", ...details }, ...events],
-    dependsOn: standingDependsOn(server),
+    dependsOn: eligibilityDependsOn(server),
     result: { is: "allocated", server: server.key },
   };
 }
 
-function findAndTake(
+function findAndAllocate(
   state: StateView,
   input: AllocationInput,
-  context: DecisionContext,
-  work: Work,
+  { random, attempt }: DecisionContext,
+  budget: StepBudget,
 ): Decision<AllocationResult> {
-  const { namespace, scheduling, priorities = [], among } = input;
+  const { namespace, scheduling, priorities = [], among: shortlist } = input;
   const loads = state.index(nodeLoads);
   const loadOf = (nodeName: string) => (scheduling === "Packed" ? loads.of(nodeName) : NO_LOAD);
-  const standings = state.index(shelfStandings);
-  const index = among ? offersAmong(state, among, work) : state.index(offers);
-  const acceptance = new Acceptance(input, work);
+  const eligibility = state.index(eligibilityCache);
+  const index = shortlist ? indexShortlist(state, shortlist, budget) : state.index(candidateIndex);
+  const matcher = new RequestMatcher(input, budget);
+
   for (const selector of input.selectors) {
-    const all = index.shelvesFor(namespace, selector.state, among ? ANY_LABELS : selector, work);
-    if (all.length === 0) continue;
-    const { bounds, accepts } = acceptance.of(selector);
-    for (const standing of STANDINGS) {
-      const shelves = all.filter((shelf) => standings.of(state, shelf) === standing);
-      if (shelves.length === 0) continue;
-      const search = { shelves, bounds, accepts, priorities, loadOf, random: context.random, work };
-      const server = pick(search, input, context);
+    const allGroups = index.groupsFor(namespace, selector.state, shortlist ? ANY_LABELS : selector, budget);
+    if (allGroups.length === 0) continue;
+    const { bounds, accepts } = matcher.forSelector(selector);
+    for (const level of ELIGIBLE_LEVELS) {
+      const groups = allGroups.filter((group) => eligibility.of(state, group) === level);
+      if (groups.length === 0) continue;
+      const server = pickServer({ groups, bounds, accepts, priorities, loadOf, random, budget }, input, attempt);
       if (!server) continue;
-      work.spend(stepsOfActions(server, input));
-      return take(server, input);
+      budget.spend(stepsOfActions(server, input));
+      return allocateServer(server, input);
     }
   }
-  return { events: [], result: { is: acceptance.lack ?? "noCapacity" } };
+  return { events: [], result: { is: matcher.lastSizeViolation ?? "noCapacity" } };
 }
 
-/** The rule's decision. `work` can cut it short, but never changes it. */
-export const decideAllocation = unlessAdopting({ is: "noCapacity" }, findAndTake);
+/** The rule's decision, within a budget. The budget can cut the search short, but never changes its result. */
+export const decideAllocation = unlessAdopting({ is: "noCapacity" }, findAndAllocate);
 
 export const allocate: Rule<AllocationInput, AllocationResult> = {
   name: "allocate",
   version: 3,
   logsInput: true,
-  decide: (state, input, context) => decideAllocation(state, input, context, new Work()),
+  decide: (state, input, context) => decideAllocation(state, input, context, new StepBudget()),
 };

@@ -72,7 +72,7 @@ test("among 50,000 servers, a pick or a refusal looks at a few on each node", ()
         decide(state, allocate, input, { id: "c", by: "test", now: 0 }).commit
           ? undefined
           : explainNoCapacity(state, input);
-      // The first request of its kind sorts the shelves.
+      // The first request of its kind sorts the candidates.
       answer();
       seen.clear();
       expect(answer()?.split(" lost ")[1]).toBe(explanation);

@@ -1,25 +1,25 @@
-// What a request asks of each single server. Selection and the explanation of a refusal both read it from here.
-
+// The checks that a request makes of each server. The search and the explanation of a refusal both use these.
 import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Int64 } from "../../../shared/support/int64.ts";
 import { own } from "../../../shared/support/records.ts";
-import { effectOn, inNameOrder, quoted, stepsOfActions } from "./actions.ts";
+import { effectOfActions, entriesByName, quoted, stepsOfActions } from "./actions.ts";
 import type { AllocationInput, CounterFilter, ServerSelector } from "./input.ts";
-import { labelMatcher } from "./labels.ts";
+import { labelMatcher } from "./label-matcher.ts";
 import { type Bound, isWithin } from "./measures.ts";
-import { type Lack, roomCheck } from "./room.ts";
-import { GAUGE_STEPS, type Work } from "./work.ts";
+import { type SizeViolation, sizeChecker } from "./size-limits.ts";
+import { STEPS_PER_MEASURE, type StepBudget } from "./step-budget.ts";
 
 const STEPS_TO_MAKE_FILTER = 20;
-/** Of a list that is searched. */
-const VALUES_PER_STEP = 4;
+const LIST_VALUES_SEARCHED_PER_STEP = 4;
+
+export const LABEL_FILTER_NAME = "labels";
 
 export interface Filter {
-  /** Shown to the caller. */
+  /** The caller sees this in the explanation of a refusal. */
   name: string;
   passes(server: GameServer): boolean;
-  /** Every server that passes lies within these, so an index can leave the others out unseen. */
+  /** Every server that passes is within these, so the index can skip the others without reading them. */
   bounds: Bound[];
 }
 
@@ -28,98 +28,108 @@ const between = (min: Int64 | undefined, max: Int64 | undefined) => ({
   ...(max !== undefined && { max: BigInt(max) }),
 });
 
-function boundsOf(type: Priority["type"], key: string, filter: CounterFilter): Bound[] {
-  const { minCount, maxCount, minAvailable, maxAvailable } = filter;
-  const room: Bound = { type, key, of: "room", ...between(minAvailable, maxAvailable) };
-  if (minCount === undefined && maxCount === undefined) return [room];
-  return [room, { type, key, of: "count", ...between(minCount, maxCount) }];
+function boundsOf(type: Priority["type"], key: string, limits: CounterFilter): Bound[] {
+  const { minCount, maxCount, minAvailable, maxAvailable } = limits;
+  const available: Bound = { type, key, of: "available", ...between(minAvailable, maxAvailable) };
+  if (minCount === undefined && maxCount === undefined) return [available];
+  return [available, { type, key, of: "count", ...between(minCount, maxCount) }];
 }
 
-function gaugeFilter(type: Priority["type"], key: string, filter: CounterFilter, work: Work, value?: string): Filter {
-  work.spend(STEPS_TO_MAKE_FILTER);
-  const bounds = boundsOf(type, key, filter);
+function counterOrListFilter(
+  type: Priority["type"],
+  key: string,
+  limits: CounterFilter,
+  budget: StepBudget,
+  requiredValue?: string,
+): Filter {
+  budget.spend(STEPS_TO_MAKE_FILTER);
+  const bounds = boundsOf(type, key, limits);
   return {
     name: `${type.toLowerCase()} ${quoted(key)}`,
     bounds,
     passes(server) {
-      // First, because few servers hold the value, and the indexes have narrowed the bounds already.
-      if (value !== undefined) {
+      // The value is checked first, because few servers hold it, and the index has applied the bounds already.
+      if (requiredValue !== undefined) {
         const values = own(server.lists, key)?.values ?? [];
-        work.spend(GAUGE_STEPS + Math.ceil(values.length / VALUES_PER_STEP));
-        if (!values.includes(value)) return false;
+        budget.spend(STEPS_PER_MEASURE + Math.ceil(values.length / LIST_VALUES_SEARCHED_PER_STEP));
+        if (!values.includes(requiredValue)) return false;
       }
-      work.spend(GAUGE_STEPS * bounds.length);
+      budget.spend(STEPS_PER_MEASURE * bounds.length);
       return bounds.every((bound) => isWithin(server, bound));
     },
   };
 }
 
-export const LABELS = "labels";
-
-export function selectorFilters(selector: ServerSelector, work: Work): Filter[] {
-  work.spend(STEPS_TO_MAKE_FILTER);
-  const matches = labelMatcher(selector, work);
+export function selectorFilters(selector: ServerSelector, budget: StepBudget): Filter[] {
+  budget.spend(STEPS_TO_MAKE_FILTER);
+  const matches = labelMatcher(selector, budget);
   return [
-    { name: LABELS, bounds: [], passes: (server) => matches(server.labels) },
-    ...inNameOrder(selector.counters).map(([key, filter]) => gaugeFilter("Counter", key, filter, work)),
-    ...inNameOrder(selector.lists).map(([key, filter]) => gaugeFilter("List", key, filter, work, filter.containsValue)),
+    { name: LABEL_FILTER_NAME, bounds: [], passes: (server) => matches(server.labels) },
+    ...entriesByName(selector.counters).map(([key, filter]) => counterOrListFilter("Counter", key, filter, budget)),
+    ...entriesByName(selector.lists).map(([key, filter]) =>
+      counterOrListFilter("List", key, filter, budget, filter.containsValue),
+    ),
   ];
 }
 
-/** Lists give no bound: a full one takes a value that it holds already. */
-const boundsOfActions = ({ counters }: AllocationInput): Bound[] =>
-  inNameOrder(counters).flatMap(([key, { action, amount, capacity }]): Bound[] => {
+/** What a counter needs for its action to succeed in full. Lists give no bound: a full one accepts a value it holds. */
+function boundsOfActions({ counters }: AllocationInput): Bound[] {
+  return entriesByName(counters).flatMap(([key, { action, amount, capacity }]): Bound[] => {
     if (action === undefined || capacity !== undefined) return [];
-    return [{ type: "Counter", key, of: action === "Decrement" ? "count" : "room", min: BigInt(amount ?? 0) }];
+    return [{ type: "Counter", key, of: action === "Decrement" ? "count" : "available", min: BigInt(amount ?? 0) }];
   });
+}
 
-export function actionFilters(input: AllocationInput, work: Work): Filter[] {
+/** An all-or-nothing request accepts only a server on which every action succeeds in full. */
+export function actionFilters(input: AllocationInput, budget: StepBudget): Filter[] {
   if (!input.allOrNothing) return [];
   const passes = (server: GameServer): boolean => {
-    work.spend(stepsOfActions(server, input));
-    const { clipped, skipped } = effectOn(server, input);
+    budget.spend(stepsOfActions(server, input));
+    const { clipped, skipped } = effectOfActions(server, input);
     return !clipped && skipped.length === 0;
   };
   return [{ name: "all-or-nothing", bounds: boundsOfActions(input), passes }];
 }
 
-/** Judges servers for one request. Their state and standing are for the caller to check. */
-export class Acceptance {
-  /** What the last server that failed on room alone had no room for. */
-  lack: Lack | undefined;
-  readonly #work: Work;
-  readonly #ofActions: Filter[];
-  readonly #lackOf: (server: GameServer) => Lack | undefined;
+/** Checks servers against one request. The caller checks their state and their eligibility. */
+export class RequestMatcher {
+  /** The limit that ruled out the last server to fail on its size alone. */
+  lastSizeViolation: SizeViolation | undefined;
+  readonly #budget: StepBudget;
+  readonly #actionFilters: Filter[];
+  readonly #checkSize: (server: GameServer) => SizeViolation | undefined;
 
-  constructor(input: AllocationInput, work: Work) {
-    this.#work = work;
-    this.#ofActions = actionFilters(input, work);
-    this.#lackOf = roomCheck(input, work);
+  constructor(input: AllocationInput, budget: StepBudget) {
+    this.#budget = budget;
+    this.#actionFilters = actionFilters(input, budget);
+    this.#checkSize = sizeChecker(input, budget);
   }
 
-  of(selector: ServerSelector): { bounds: Bound[]; accepts(server: GameServer): boolean } {
-    const filters = [...selectorFilters(selector, this.#work), ...this.#ofActions];
+  forSelector(selector: ServerSelector): { bounds: Bound[]; accepts(server: GameServer): boolean } {
+    const filters = [...selectorFilters(selector, this.#budget), ...this.#actionFilters];
     const accepts = (server: GameServer): boolean => {
-      for (const { passes } of filters) if (!passes(server)) return false;
-      // Passed over, not refused: one full server at the head of the order must not fail every request.
-      const lack = this.#lackOf(server);
-      this.lack = lack ?? this.lack;
-      return lack === undefined;
+      for (const { passes } of filters) {
+        if (!passes(server)) return false;
+      }
+      // A server that would grow too large is skipped, so that one at the head of the order cannot fail every request.
+      const violation = this.#checkSize(server);
+      if (violation) this.lastSizeViolation = violation;
+      return violation === undefined;
     };
     return { bounds: filters.flatMap((filter) => filter.bounds), accepts };
   }
 }
 
-/** Whether a request would take the server, leaving aside its standing and its room. */
-export function suits(server: GameServer, input: AllocationInput, work: Work): boolean {
+/** Whether a request would accept the server, leaving aside the server's eligibility and its size. */
+export function matchesRequest(server: GameServer, input: AllocationInput, budget: StepBudget): boolean {
   const passes = (filter: Filter) => filter.passes(server);
-  const isSelected = (selector: ServerSelector): boolean =>
-    selector.state === server.state &&
-    // Most fail here, before any filter is made.
-    labelMatcher(selector, work)(server.labels) &&
-    selectorFilters(selector, work).every(passes);
-  work.spend(input.selectors.length);
-  return (
-    server.namespace === input.namespace && input.selectors.some(isSelected) && actionFilters(input, work).every(passes)
-  );
+  const matchesSelector = (selector: ServerSelector): boolean => {
+    if (selector.state !== server.state) return false;
+    // Most servers fail on their labels, so those are checked before any filter is made.
+    if (!labelMatcher(selector, budget)(server.labels)) return false;
+    return selectorFilters(selector, budget).every(passes);
+  };
+  budget.spend(input.selectors.length);
+  if (server.namespace !== input.namespace) return false;
+  return input.selectors.some(matchesSelector) && actionFilters(input, budget).every(passes);
 }

@@ -1,10 +1,11 @@
-// Logged with each allocation, so a field may be added as optional, never changed or removed.
+// The input of the allocation rule. It is logged with each allocation, so a new field must be optional, and no field
+// may be changed or removed.
 import type { LabelSelector } from "../../../shared/agones/selectors.ts";
 import type { Priority, Scheduling, StringMap } from "../../../shared/agones/specs.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import type { Int64 } from "../../../shared/support/int64.ts";
 
-/** Bounds are inclusive. An absent one does not bind. */
+/** The limits are inclusive, and one that is absent does not apply. */
 export interface CounterFilter {
   minCount?: Int64;
   maxCount?: Int64;
@@ -25,7 +26,7 @@ export interface ServerSelector extends LabelSelector {
 }
 
 export interface CounterAction {
-  /** Any word but Increment and Decrement is skipped. */
+  /** An action other than Increment or Decrement is skipped. */
   action?: string;
   amount?: Int64;
   capacity?: Int64;
@@ -39,7 +40,7 @@ export interface ListAction {
 
 export interface AllocationInput {
   namespace: string;
-  /** The first that matches any server wins. */
+  /** The first selector that matches any server is used. */
   selectors: ServerSelector[];
   scheduling: Scheduling;
   priorities?: Priority[];
@@ -49,10 +50,10 @@ export interface AllocationInput {
   lists?: Record<string, ListAction>;
   /** A server on which an action would be clipped or skipped is not a match. */
   allOrNothing?: boolean;
-  /** The game of a server that is taken while Ready must confirm the allocation within this long. */
+  /** If the server was Ready, its game must confirm the allocation within this time. */
   claimWithinMs?: number;
-  /** Set while allocators are colliding: the pick may then be at random among about this many of the first choices. */
+  /** Set while allocators are colliding. The server may then be picked at random from about this many of the best. */
   spread?: number;
-  /** The choice is among these alone. A survey named them, because a search of all servers was too long. */
+  /** Restricts the choice to a shortlist, which a scan made because a search of all servers was too long. */
   among?: EntityKey[];
 }

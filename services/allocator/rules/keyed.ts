@@ -1,13 +1,15 @@
-// Idempotency keys. Every commit here changes the key, so of two that race for one, the second is void.
-
-import type { AllocatedServer, AllocationKey } from "../../../shared/domain/entities.ts";
-import { type EntityKey, namespaceOf } from "../../../shared/domain/keys.ts";
+// Idempotency keys: a request that is sent again with the same key gets the same answer, and no second server.
+// Every commit here changes the key's entity, so when two race for one key, the second is void.
+import { LAST_ALLOCATED_ANNOTATION } from "../../../shared/agones/names.ts";
+import type { AllocatedServer, AllocationKey, GameServer } from "../../../shared/domain/entities.ts";
+import { type EntityKey, namespaceOf, serverKey } from "../../../shared/domain/keys.ts";
 import { type Decision, type DecisionContext, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { type AllocationInput, type AllocationResult, allocate, decideAllocation } from "./allocate.ts";
-import { whyMatchEnded } from "./match-ended.ts";
-import { Work } from "./work.ts";
+import { type AllocationResult, allocate, decideAllocation } from "./allocate.ts";
+import type { AllocationInput } from "./input.ts";
+import { StepBudget } from "./step-budget.ts";
 
+/** One request's use of a key. */
 export interface KeyUse {
   key: EntityKey;
   /** A digest of what the request means. */
@@ -15,112 +17,145 @@ export interface KeyUse {
   keepMs: number;
 }
 
-/** What ends a request before it takes anything. */
-export type Settled =
+/** The key's earlier use decides the answer: the request is either refused, or given the first answer again. */
+type KeyAnswer =
   | { is: "keyMismatch" }
-  | { is: "answered"; handout: AllocatedServer; ended?: string }
+  | { is: "answered"; allocated: AllocatedServer; matchEnded?: string }
   | { is: "answeredRemotely"; reply: Record<string, unknown> };
 
-/** An earlier forward may have reached `cluster`, so the request may go nowhere else. */
-export type PinnedElsewhere = { is: "pinnedElsewhere"; cluster: string };
+/** An earlier request with the key may have reached `cluster`, so this one may go nowhere else. */
+type PinnedElsewhere = { is: "pinnedElsewhere"; cluster: string };
 
-function live(state: StateView, { key }: KeyUse, now: number): AllocationKey | undefined {
-  const used = state.get("key", key);
-  return used && used.expiresMs > now ? used : undefined;
+export type EarlierKeyUse = KeyAnswer | PinnedElsewhere;
+
+function unexpiredKey(state: StateView, { key }: KeyUse, now: number): AllocationKey | undefined {
+  const stored = state.get("key", key);
+  return stored && stored.expiresMs > now ? stored : undefined;
 }
 
-export function earlierUse(state: StateView, use: KeyUse, now: number): Settled | PinnedElsewhere | undefined {
-  const used = live(state, use, now);
-  if (!used) return undefined;
-  if (used.request !== use.request) return { is: "keyMismatch" };
-  if (used.handout) {
-    const ended = whyMatchEnded(state, namespaceOf(use.key), used.handout);
-    return { is: "answered", handout: used.handout, ...(ended && { ended }) };
+function earlierUseOf(state: StateView, use: KeyUse, now: number): EarlierKeyUse | undefined {
+  const stored = unexpiredKey(state, use, now);
+  if (!stored) return undefined;
+  if (stored.request !== use.request) return { is: "keyMismatch" };
+  if (stored.handout) {
+    const matchEnded = whyMatchEnded(state, namespaceOf(use.key), stored.handout);
+    return { is: "answered", allocated: stored.handout, matchEnded };
   }
-  if (used.reply) return { is: "answeredRemotely", reply: used.reply };
-  return { is: "pinnedElsewhere", cluster: used.forwardedTo ?? "" };
+  if (stored.reply) return { is: "answeredRemotely", reply: stored.reply };
+  return { is: "pinnedElsewhere", cluster: stored.forwardedTo ?? "" };
 }
 
-const stamp = ({ key, request, keepMs }: KeyUse, now: number) => ({ entity: key, request, expiresMs: now + keepMs });
+/** A request is served in its own namespace, or in one that an allocation policy of that namespace names. */
+function serversNamed(state: StateView, namespace: string, name: string): GameServer[] {
+  const policies = [...state.all("gsap")].filter((policy) => policy.namespace === namespace);
+  const namespaces = [namespace, ...policies.flatMap(({ spec }) => spec.connectionInfo?.namespace ?? [])];
+  return namespaces.flatMap((each) => state.server(serverKey(each, name)) ?? []);
+}
 
-/** Commits nothing: it goes through the writer to be answered from the head of the log. */
-export const lookUpKey: Rule<KeyUse, Settled | PinnedElsewhere | undefined> = {
+/** Says why the match that began with this allocation is over, if it is. `namespace` is that of the request. */
+export function whyMatchEnded(state: StateView, namespace: string, allocated: AllocatedServer): string | undefined {
+  const allocatedMs = Date.parse(allocated.annotations[LAST_ALLOCATED_ANNOTATION] ?? "");
+  // A server that was created after the allocation only has the same name. If the time is NaN, none is ruled out.
+  const isNewer = ({ createdMs }: GameServer) => createdMs > allocatedMs;
+  const server = serversNamed(state, namespace, allocated.name).find((named) => !isNewer(named));
+  if (!server) return "the server is gone";
+  if (server.state !== "Allocated") return `the server is ${server.state}`;
+  if (server.deletionMs !== undefined) return "the server is being deleted";
+  if (server.pod?.exit) return "the game has exited";
+  if (server.stateSinceMs > allocatedMs) return "the server has gone on to another match";
+  return undefined;
+}
+
+const keyEventFields = ({ key, request, keepMs }: KeyUse, now: number) => ({
+  entity: key,
+  request,
+  expiresMs: now + keepMs,
+});
+
+/** This commits nothing. It is a rule so that the writer answers it from the head of the log. */
+export const lookUpKey: Rule<KeyUse, EarlierKeyUse | undefined> = {
   name: "allocate.lookUpKey",
   version: 1,
-  decide: (state, use, { now }) => ({ events: [], result: earlierUse(state, use, now) }),
+  decide: (state, use, { now }) => ({ events: [], result: earlierUseOf(state, use, now) }),
 };
 
-type OnceResult = AllocationResult | Settled | PinnedElsewhere;
+type KeyedInput = AllocationInput & { use: KeyUse };
 
-export function decideOnce(
+/** The decision of `allocateOnce`, within a budget. */
+export function decideAllocationOnce(
   state: StateView,
-  { use, ...input }: AllocationInput & { use: KeyUse },
+  { use, ...input }: KeyedInput,
   context: DecisionContext,
-  work: Work,
-): Decision<OnceResult> {
-  const earlier = earlierUse(state, use, context.now);
+  budget: StepBudget,
+): Decision<AllocationResult | EarlierKeyUse> {
+  const earlier = earlierUseOf(state, use, context.now);
   if (earlier) return { events: [], result: earlier };
-  const decision = decideAllocation(state, input, context, work);
+  const decision = decideAllocation(state, input, context, budget);
   if (decision.result.is !== "allocated") return decision;
   const { server } = decision.result;
   return {
     ...decision,
-    events: [...decision.events, { type: "AllocationKeyAnswered", ...stamp(use, context.now), server }],
+    events: [...decision.events, { type: "AllocationKeyAnswered", ...keyEventFields(use, context.now), server }],
   };
 }
 
-export const allocateOnce: Rule<AllocationInput & { use: KeyUse }, OnceResult> = {
+/** Allocates a server and records it under the key in the same commit, unless the key has been used before. */
+export const allocateOnce: Rule<KeyedInput, AllocationResult | EarlierKeyUse> = {
   name: "allocate.once",
   // Its events change whenever those of `allocate` do.
   version: allocate.version,
   logsInput: true,
-  decide: (state, input, context) => decideOnce(state, input, context, new Work()),
+  decide: (state, input, context) => decideAllocationOnce(state, input, context, new StepBudget()),
 };
 
-/** `ticket` is for `releaseKey`. Only the first forward gets one: a later one cannot know what the first took. */
-export type Pinned = { is: "pinned"; ticket?: number };
+/**
+ * `ticket` is what `releaseKey` needs. Only the first request to be forwarded gets one, because a later one cannot know
+ * whether the first took a server.
+ */
+type Pinned = { is: "pinned"; ticket?: number };
 
-/** Commit it before each forward, and send only on `pinned`. */
-export const pinKey: Rule<{ use: KeyUse; cluster: string }, Pinned | Settled | PinnedElsewhere> = {
+/** Ties a key to one cluster. Commit this before each forward, and send the request only if the result is `pinned`. */
+export const pinKey: Rule<{ use: KeyUse; cluster: string }, Pinned | EarlierKeyUse> = {
   name: "allocate.pinKey",
   version: 1,
   logsInput: true,
   decide(state, { use, cluster }, { now }) {
-    const earlier = earlierUse(state, use, now);
-    if (earlier && (earlier.is !== "pinnedElsewhere" || earlier.cluster !== cluster)) {
-      return { events: [], result: earlier };
-    }
-    // Each pin moves the expiry, which spoils the ticket of a forward that is still under way.
-    const expiresMs = Math.max(now + use.keepMs, (live(state, use, now)?.expiresMs ?? 0) + 1);
+    const earlier = earlierUseOf(state, use, now);
+    const isPinnedToSameCluster = earlier?.is === "pinnedElsewhere" && earlier.cluster === cluster;
+    if (earlier && !isPinnedToSameCluster) return { events: [], result: earlier };
+    // The ticket is the expiry. Each pin moves it later, which invalidates the ticket of a forward still under way.
+    const earlierExpiryMs = unexpiredKey(state, use, now)?.expiresMs ?? 0;
+    const expiresMs = Math.max(now + use.keepMs, earlierExpiryMs + 1);
     return {
-      events: [{ type: "AllocationKeyForwarded", ...stamp(use, now), expiresMs, cluster }],
+      events: [{ type: "AllocationKeyForwarded", ...keyEventFields(use, now), expiresMs, cluster }],
       result: earlier ? { is: "pinned" } : { is: "pinned", ticket: expiresMs },
     };
   },
 };
 
-/** `reply` is protobuf JSON. Answer with the result, which is an earlier reply if one was recorded first. */
-export const recordRemoteReply: Rule<{ use: KeyUse; reply: Record<string, unknown> }, Settled> = {
+/** `reply` is protobuf JSON. Give the caller the result, which is an earlier reply if one was recorded first. */
+export const recordRemoteReply: Rule<{ use: KeyUse; reply: Record<string, unknown> }, KeyAnswer> = {
   name: "allocate.recordRemoteReply",
   version: 1,
   decide(state, { use, reply }, { now }) {
-    const earlier = earlierUse(state, use, now);
+    const earlier = earlierUseOf(state, use, now);
     if (earlier && earlier.is !== "pinnedElsewhere") return { events: [], result: earlier };
     return {
-      events: [{ type: "AllocationKeyAnsweredRemotely", ...stamp(use, now), reply }],
+      events: [{ type: "AllocationKeyAnsweredRemotely", ...keyEventFields(use, now), reply }],
       result: { is: "answeredRemotely", reply },
     };
   },
 };
 
-/** For a cluster that certainly took nothing. The key stays pinned if a repeat has been forwarded meanwhile. */
+/** Unpins a key from a cluster that certainly took no server. It stays pinned if a repeat was forwarded meanwhile. */
 export const releaseKey: Rule<{ use: KeyUse; ticket: number }> = {
   name: "allocate.releaseKey",
   version: 1,
   logsInput: true,
   decide(state, { use, ticket }) {
-    const used = state.get("key", use.key);
-    if (used?.forwardedTo === undefined || used.request !== use.request || used.expiresMs !== ticket) return nothing;
+    const stored = state.get("key", use.key);
+    if (stored?.forwardedTo === undefined) return nothing;
+    if (stored.request !== use.request || stored.expiresMs !== ticket) return nothing;
     return { events: [{ type: "AllocationKeyReleased", entity: use.key }], result: undefined };
   },
 };

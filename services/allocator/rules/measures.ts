@@ -1,50 +1,54 @@
 // The numbers that servers are filtered and sorted by.
-
 import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { compareByPriorities, freeCapacity } from "../../../shared/domain/priorities.ts";
 import { compareText, own } from "../../../shared/support/records.ts";
-import { GAUGE_STEPS } from "./work.ts";
+import { STEPS_PER_MEASURE } from "./step-budget.ts";
 
-/** The room left in a counter or list, or a counter's count. */
+/** Names one number of a server: the available capacity of a counter or list, or a counter's count. */
 export interface Measure extends Pick<Priority, "type" | "key"> {
-  of: "room" | "count";
+  of: "available" | "count";
 }
 
-/** Inclusive. A server that lacks the counter or list is outside it. */
+/** An inclusive range for a measure. A server that lacks the counter or list is outside it. */
 export interface Bound extends Measure {
   min: bigint;
   max?: bigint;
 }
 
-export function measure(server: GameServer, what: Measure): bigint | undefined {
-  if (what.of === "room") return freeCapacity(server, what);
-  const counter = own(server.counters, what.key);
+function readMeasure(server: GameServer, measure: Measure): bigint | undefined {
+  if (measure.of === "available") return freeCapacity(server, measure);
+  const counter = own(server.counters, measure.key);
   return counter && BigInt(counter.count);
 }
 
-/** Where a server lies, seen from a bound, in an order by its measure: before (-1), within (0) or after (1). */
-export function sideOf(server: GameServer, bound: Bound, order: Priority["order"] = "Ascending"): number {
-  const value = measure(server, bound);
+/** In a list sorted by the bound's measure, the server lies before (-1), within (0) or after (1) the bound. */
+export function compareToBound(server: GameServer, bound: Bound, direction: Priority["order"] = "Ascending"): number {
+  const value = readMeasure(server, bound);
+  // Servers that lack the measure come last in either direction.
   if (value === undefined) return 1;
-  const side = value < bound.min ? -1 : Number(bound.max !== undefined && value > bound.max);
-  return order === "Ascending" ? side : -side;
+  const sign = direction === "Ascending" ? 1 : -1;
+  if (value < bound.min) return -sign;
+  if (bound.max !== undefined && value > bound.max) return sign;
+  return 0;
 }
 
-export const isWithin = (server: GameServer, bound: Bound): boolean => sideOf(server, bound) === 0;
+export const isWithin = (server: GameServer, bound: Bound): boolean => compareToBound(server, bound) === 0;
 
-/** A total order of the servers of one namespace. Equal orders have equal ids. */
-export interface Order {
+/** A total order of the servers of one namespace. */
+export interface SortOrder {
+  /** Equal orders have equal ids. */
   id: string;
-  /** The most that a comparison takes. */
+  /** The most steps that one comparison takes. */
   steps: number;
   compare(a: GameServer, b: GameServer): number;
 }
 
-/** A name may be as long as a request, and it is part of the id. */
-const stepsToCompare = (key: string): number => GAUGE_STEPS + (key.length >> 6);
+/** The key's length counts because the key is part of an order's id, and may be as long as a whole request. */
+const stepsToCompare = (key: string): number => STEPS_PER_MEASURE + (key.length >> 6);
 
-export const byPriorities = (priorities: readonly Priority[]): Order => ({
+/** Sorts by a request's priorities, and then by name. */
+export const byPriorities = (priorities: readonly Priority[]): SortOrder => ({
   id: JSON.stringify(priorities.map(({ type, key, order }) => [type, key, order])),
   steps: priorities.reduce((sum, { key }) => sum + stepsToCompare(key), 1),
   compare: (a, b) => compareByPriorities(a, b, priorities) || compareText(a.key, b.key),
@@ -52,17 +56,19 @@ export const byPriorities = (priorities: readonly Priority[]): Order => ({
 
 export const BY_NAME = byPriorities([]);
 
-/** Ascending, with the servers that lack it last. */
-export function byMeasure(what: Measure): Order {
-  if (what.of === "room") return byPriorities([{ type: what.type, key: what.key, order: "Ascending" }]);
+/** Sorts in ascending order. Servers that lack the measure come last. */
+export function byMeasure(measure: Measure): SortOrder {
+  if (measure.of === "available") return byPriorities([{ type: measure.type, key: measure.key, order: "Ascending" }]);
   return {
-    id: `count ${what.key}`,
-    steps: stepsToCompare(what.key),
+    id: `count ${measure.key}`,
+    steps: stepsToCompare(measure.key),
     compare(a, b) {
-      const left = measure(a, what);
-      const right = measure(b, what);
+      const left = readMeasure(a, measure);
+      const right = readMeasure(b, measure);
       if (left === right) return compareText(a.key, b.key);
-      return right === undefined || (left !== undefined && left < right) ? -1 : 1;
+      if (left === undefined) return 1;
+      if (right === undefined) return -1;
+      return left < right ? -1 : 1;
     },
   };
 }

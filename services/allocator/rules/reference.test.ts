@@ -6,9 +6,9 @@ import { decide } from "../../../shared/log/decide.ts";
 import { Random } from "../../../shared/support/random.ts";
 import { readyServer, World } from "../../../test/support/world.ts";
 import { allocate } from "./allocate.ts";
-import { survey } from "./survey.ts";
+import { scanForShortlist } from "./scan.ts";
+import { StepBudget } from "./step-budget.ts";
 import { explainNoCapacity } from "./why-none.ts";
-import { Work } from "./work.ts";
 
 const why = { reason: "Test", message: "test" };
 const FATES = {
@@ -32,7 +32,7 @@ const NODES = {
 };
 
 /** Lower is better; undefined is never. */
-function standing(state, { placement, pod, state: serverState }) {
+function eligibility(state, { placement, pod, state: serverState }) {
   const node = state.nodeNamed(placement.nodeName);
   const external = node.addresses.find(({ type }) => type === "ExternalIP");
   if (pod.exit || node.uid !== placement.nodeUid) return undefined;
@@ -98,7 +98,7 @@ function fallsAt(state, server, wanted, input) {
     const hasRoom = within(room(server, { type: "List", key }), minAvailable, maxAvailable);
     if (!hasRoom || (containsValue && !lists[key].values.includes(containsValue))) return `list "${key}"`;
   }
-  if (standing(state, server) === undefined) return "address or pod standing";
+  if (eligibility(state, server) === undefined) return "address or pod standing";
   return input.allOrNothing && !act(server, input).whole ? "all-or-nothing" : undefined;
 }
 
@@ -125,7 +125,7 @@ function reference(state, input) {
     .find((servers) => servers.length > 0);
   if (!matches) return [];
   const soundest = matches
-    .filter((server) => matches.every((other) => standing(state, server) <= standing(state, other)))
+    .filter((server) => matches.every((other) => eligibility(state, server) <= eligibility(state, other)))
     .sort((a, b) => (scheduling === "Packed" && byLoad(a, b)) || byPriority(a, b) || (a.name < b.name ? -1 : 1));
   if (scheduling === "Distributed" && priorities.length === 0) return soundest;
   const spreads = spread && selectors.every((wanted) => wanted.state === "Ready");
@@ -201,8 +201,8 @@ const step = record({
   befalls: seldom(fc.tuple(fc.nat(), among(...Object.keys(FATES))), undefined),
 });
 
-test("picks, surveys, actions and explanations agree with a plain reference, whatever order the index was built in", () => {
-  const tally = { allocated: 0, noCapacity: 0 };
+test("picks, scans, actions and explanations agree with a plain reference, whatever order the index was built in", () => {
+  const resultCounts = { allocated: 0, noCapacity: 0 };
   const agrees = (servers, steps) => {
     const world = new World();
     const keys = servers.map(({ namespace }, n) => `gs/${namespace}/s${n}`);
@@ -215,8 +215,8 @@ test("picks, surveys, actions and explanations agree with a plain reference, wha
       if (befalls) world.given(FATES[befalls[1]](keys[befalls[0] % keys.length]));
       const expected = reference(world.state, input);
       const { commit, result } = world.decide(allocate, input);
-      tally[result.is] += 1;
-      const { among = [] } = survey(world.state, input, new Random("seed"), new Work()).next().value;
+      resultCounts[result.is] += 1;
+      const { among = [] } = scanForShortlist(world.state, input, new Random("seed"), new StepBudget()).next().value;
       const allowed = expected.length > 0 ? expected.map(({ key }) => key) : [undefined];
       expect(allowed).toContain(among[0]);
       expect(allowed).toContain(world.decide(allocate, { ...input, among }).result.server);
@@ -238,6 +238,6 @@ test("picks, surveys, actions and explanations agree with a plain reference, wha
     }
   };
   fc.assert(fc.property(some(server, 30, 1), some(step, 24), agrees), { seed: 2, numRuns: 150 });
-  expect(tally.allocated).toBeGreaterThan(400);
-  expect(tally.noCapacity).toBeGreaterThan(200);
+  expect(resultCounts.allocated).toBeGreaterThan(400);
+  expect(resultCounts.noCapacity).toBeGreaterThan(200);
 });

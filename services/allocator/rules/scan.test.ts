@@ -3,12 +3,12 @@ import { expect, test } from "vitest";
 import { State } from "../../../shared/domain/state.ts";
 import { Random } from "../../../shared/support/random.ts";
 import { readyServer, World } from "../../../test/support/world.ts";
-import { STEPS_PER_SEARCH } from "../allowance.ts";
+import { STEPS_PER_SEARCH } from "../time-sharing.ts";
 import { decideAllocation } from "./allocate.ts";
-import { offers } from "./offers.ts";
-import { STEPS_PER_SLICE, survey } from "./survey.ts";
+import { candidateIndex } from "./candidate-index.ts";
+import { STEPS_PER_SLICE, scanForShortlist } from "./scan.ts";
+import { StepBudget, unlessExhausted } from "./step-budget.ts";
 import { explainNoCapacity } from "./why-none.ts";
-import { unlessExhausted, Work } from "./work.ts";
 
 const times = (length, make) => Array.from({ length }, (_, n) => make(n));
 const named = (length, value) => Object.fromEntries(times(length, (n) => [`c${n}`, value]));
@@ -36,7 +36,7 @@ for (let n = 0; n < SERVERS; n++) {
   };
   state.put(server.key, new Proxy(server, counted));
 }
-state.index(offers).countIn("default", "Ready");
+state.index(candidateIndex).candidateCount("default", "Ready");
 
 const absent = (key) => ({ key, operator: "DoesNotExist", values: [] });
 const excludingAll = () =>
@@ -69,44 +69,44 @@ test.each(Object.keys(HEAVY))("a request that is heavy in %s is answered in shor
     mostReads = Math.max(mostReads, reads);
     return result;
   };
-  const decide = (asked, work) =>
-    inOneGo(() => unlessExhausted(() => decideAllocation(state, asked, context(), work), "cut"));
-  expect(decide(input, new Work(STEPS_PER_SEARCH))).toBe("cut");
-  inOneGo(() => explainNoCapacity(state, input, new Work(STEPS_PER_SEARCH)));
+  const decide = (asked, budget) =>
+    inOneGo(() => unlessExhausted(() => decideAllocation(state, asked, context(), budget), "cut"));
+  expect(decide(input, new StepBudget(STEPS_PER_SEARCH))).toBe("cut");
+  inOneGo(() => explainNoCapacity(state, input, new StepBudget(STEPS_PER_SEARCH)));
 
-  const work = new Work();
-  const slices = survey(state, input, new Random("seed"), work);
+  const budget = new StepBudget();
+  const slices = scanForShortlist(state, input, new Random("seed"), budget);
   let slice;
   do {
-    const before = work.spent;
+    const before = budget.spent;
     slice = inOneGo(() => slices.next());
-    expect(work.spent - before).toBeLessThan(STEPS_PER_SLICE * 1.5);
+    expect(budget.spent - before).toBeLessThan(STEPS_PER_SLICE * 1.5);
   } while (!slice.done);
-  const { result } = decide({ ...input, among: slice.value.among.slice(0, 1) }, new Work());
+  const { result } = decide({ ...input, among: slice.value.among.slice(0, 1) }, new StepBudget());
   expect(result.server).toBe(kind === "priorities" ? "gs/default/s00006" : "gs/default/s00007");
   expect(mostReads).toBeLessThan(STEPS_PER_SEARCH);
-  expect(work.spent).toBeLessThan(SERVERS * 2_000);
+  expect(budget.spent).toBeLessThan(SERVERS * 2_000);
 });
 
 test("an expression that rules out every server costs no look at any", () => {
   const world = new World().given(readyServer("a", { labels: { fleet: "f" } }));
   for (const expression of [absent("fleet"), { key: "fleet", operator: "NotIn", values: ["f", "g"] }]) {
     const excluding = selector({ matchExpressions: [expression] });
-    expect(world.state.index(offers).shelvesFor("default", "Ready", excluding, new Work())).toEqual([]);
+    expect(world.state.index(candidateIndex).groupsFor("default", "Ready", excluding, new StepBudget())).toEqual([]);
   }
 });
 
-test("a survey gives up when its request has used 50 million steps", () => {
-  const work = new Work();
-  work.spend(49_900_000);
-  const slices = survey(
+test("a scan gives up when its request has used 50 million steps", () => {
+  const budget = new StepBudget();
+  budget.spend(49_900_000);
+  const slices = scanForShortlist(
     state,
     { namespace: "default", scheduling: "Packed", ...HEAVY["list filters"] },
     new Random(""),
-    work,
+    budget,
   );
   let slice = slices.next();
   while (!slice.done) slice = slices.next();
   expect(slice.value).toEqual({ is: "tooMuchWork" });
-  expect(work.spent).toBeLessThan(50_100_000);
+  expect(budget.spent).toBeLessThan(50_100_000);
 });

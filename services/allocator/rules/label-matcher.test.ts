@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { matchesLabels, OPERATORS } from "../../../shared/agones/selectors.ts";
-import { labelMatcher } from "./labels.ts";
-import { Work } from "./work.ts";
+import { labelMatcher } from "./label-matcher.ts";
+import { StepBudget } from "./step-budget.ts";
 
 const key = fc.constantFrom("a", "b", "constructor");
 const value = fc.constantFrom("", "1", "2");
@@ -18,14 +18,14 @@ test("a long selector matches what it would term by term, in steps that depend o
   const seen = new Set();
   const agrees = (matchLabels, expressions, servers) => {
     const selector = { matchLabels, matchExpressions: [...padding, ...expressions] };
-    const work = new Work();
-    const matches = labelMatcher(selector, work);
-    const before = work.spent;
+    const budget = new StepBudget();
+    const matches = labelMatcher(selector, budget);
+    const before = budget.spent;
     for (const each of servers) {
       seen.add(matches(each));
       expect(matches(each)).toBe(matchesLabels(selector, each));
     }
-    expect(work.spent - before).toBeLessThanOrEqual(servers.length * 10);
+    expect(budget.spent - before).toBeLessThanOrEqual(servers.length * 10);
   };
   const property = fc.property(labels(1), fc.array(expression, { maxLength: 3 }), fc.array(labels(3)), agrees);
   fc.assert(property, { seed: 1, numRuns: 300 });

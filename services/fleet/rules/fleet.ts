@@ -1,7 +1,7 @@
+// The fleet rule. A fleet has one active set, for its current template, and old sets that are being drained.
 import { withDefaults } from "../../../shared/agones/defaults.ts";
 import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../../../shared/agones/names.ts";
-import type { Fleet, GameServerSet } from "../../../shared/domain/entities.ts";
-import { hasObject } from "../../../shared/domain/entities.ts";
+import { type Fleet, type GameServerSet, hasObject } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { inventoryOf } from "../../../shared/domain/fleet-inventory.ts";
 import { serverCountsOf, setsOf } from "../../../shared/domain/fleet-status.ts";
@@ -20,10 +20,38 @@ import type { StateView } from "../../../shared/domain/state.ts";
 import { afterAdoption } from "../../../shared/domain/takeover.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { sameValue } from "../../../shared/support/records.ts";
-import { resumesAtMs } from "./breaker.ts";
-import { ownerOfChanged } from "./members.ts";
-import { fallbackOf, rollOut } from "./rollout.ts";
-import { unusedKeys } from "./unused-name.ts";
+import { backoffEndMs } from "./circuit-breaker.ts";
+import { setAffectedBy, unusedKeys } from "./members.ts";
+import { type ActiveInventory, fallbackSetOf, nextRolloutStep, type RolloutStep } from "./rollout.ts";
+
+function reconcileFleet(state: StateView, fleet: Fleet, context: DecisionContext): Decision<WakeAtMs> {
+  const inventory = inventoryOf(state, fleet);
+  const { active, old } = inventory;
+  const sumOverOldSets = (count: "held" | "replicas") =>
+    old.reduce((sum, set) => sum + serverCountsOf(state, set)[count], 0);
+  const heldInOldSets = sumOverOldSets("held");
+  // Matches in old sets count towards the fleet's size, so the active set ends up with the rest.
+  const activeTarget = Math.max(0, cappedReplicas(fleet.desiredReplicas) - heldInOldSets);
+
+  if (!active) {
+    // If there are idle servers to replace, the new set starts empty, and the rollout grows it.
+    const hasIdleOldServers = sumOverOldSets("replicas") > heldInOldSets;
+    return emit(...createSet(state, fleet, hasIdleOldServers ? 0 : activeTarget, context.random));
+  }
+
+  // The set's scheduling and priorities decide which servers are removed, so they are brought up to date first.
+  const reconfigured = reconfigureSet(active, fleet);
+  if (reconfigured.length > 0) return emit(...reconfigured);
+
+  const activeInventory = { ...inventory, active };
+  const step = nextRolloutStep(state, fleet, activeInventory, context);
+  const sets = [active, ...old];
+  return {
+    events: [...resizeSets(state, activeInventory, step, activeTarget), ...step.events],
+    alsoChanges: sets.filter((set) => step.sizeChanges.has(set.uid)).map((set) => set.key),
+    result: earliest(sets.map((set) => backoffEndMs(set, context.now))),
+  };
+}
 
 function createSet(state: StateView, fleet: Fleet, replicas: number, random: Random): Event[] {
   const { strategy: _strategy, ...spec } = fleet.spec;
@@ -43,56 +71,49 @@ function createSet(state: StateView, fleet: Fleet, replicas: number, random: Ran
   }));
 }
 
-const scale = ({ key: entity, spec }: GameServerSet, to: number): Event[] =>
-  spec.replicas === to ? [] : [{ type: "GameServerSetScaled", entity, from: spec.replicas, to }];
-
-function reconfigure({ key: entity, spec }: GameServerSet, { spec: { scheduling, priorities } }: Fleet): Event[] {
-  if (spec.scheduling === scheduling && sameValue(spec.priorities, priorities)) return [];
-  return [{ type: "GameServerSetReconfigured", entity, scheduling, ...(priorities && { priorities }) }];
+function reconfigureSet(set: GameServerSet, fleet: Fleet): Event[] {
+  const { scheduling, priorities } = fleet.spec;
+  if (set.spec.scheduling === scheduling && sameValue(set.spec.priorities, priorities)) return [];
+  return [{ type: "GameServerSetReconfigured", entity: set.key, scheduling, ...(priorities && { priorities }) }];
 }
 
-function dissolve(state: StateView, fleet: Fleet): Event[] {
-  const sets = setsOf(state, fleet).filter((set) => !fleet.object || !hasObject(set));
-  if (sets.length === 0) return hasObject(fleet) ? [] : [{ type: "FleetDeleted", entity: fleet.key }];
-  const why = { reason: "OwnerDeleted", message: `its fleet ${fleet.name} was deleted` };
-  return sets
-    .filter((set) => set.deletionMs === undefined)
-    .map((set) => ({ type: "GameServerSetDeletionRequested", entity: set.key, ...why }));
+function scaleSet(set: GameServerSet, to: number): Event[] {
+  const from = set.spec.replicas;
+  return from === to ? [] : [{ type: "GameServerSetScaled", entity: set.key, from, to }];
 }
 
-function arrange(state: StateView, fleet: Fleet, context: DecisionContext): Decision<WakeAtMs> {
-  const census = inventoryOf(state, fleet);
-  const { active, old } = census;
-  const inOld = (field: "held" | "replicas") => old.reduce((sum, set) => sum + serverCountsOf(state, set)[field], 0);
-  const share = Math.max(0, cappedReplicas(fleet.desiredReplicas) - inOld("held"));
-  if (!active) return emit(...createSet(state, fleet, inOld("replicas") > inOld("held") ? 0 : share, context.random));
-  // The order of removals follows these, so they come first.
-  const reconfigured = reconfigure(active, fleet);
-  if (reconfigured.length > 0) return emit(...reconfigured);
+/** Brings each set's `spec.replicas` into line with a step of the rollout, and deletes old sets that are empty. */
+function resizeSets(state: StateView, inventory: ActiveInventory, step: RolloutStep, activeTarget: number): Event[] {
+  const { active, old } = inventory;
+  const sizeAfterStep = (set: GameServerSet) =>
+    serverCountsOf(state, set).replicas + (step.sizeChanges.get(set.uid) ?? 0);
+  const hasIdleServers = (set: GameServerSet) => sizeAfterStep(set) > serverCountsOf(state, set).held;
+  const fallback = fallbackSetOf(inventory);
 
-  const { events, growth } = rollOut(state, fleet, { ...census, active }, context);
-  const replicasOf = (set: GameServerSet) => serverCountsOf(state, set).replicas + (growth.get(set.uid) ?? 0);
-  const hasIdle = (set: GameServerSet) => replicasOf(set) > serverCountsOf(state, set).held;
-  const kept = fallbackOf(census);
-  const sizes = old.flatMap((set): Event[] => {
+  const resizeOldSet = (set: GameServerSet): Event[] => {
+    if (hasIdleServers(set)) return scaleSet(set, sizeAfterStep(set));
     const { replicas, leaving } = serverCountsOf(state, set);
-    if (replicas + leaving > 0 || hasIdle(set) || (set === kept && share > 0))
-      return scale(set, hasIdle(set) ? replicasOf(set) : 0);
-    return [
-      {
-        type: "GameServerSetDeletionRequested",
-        entity: set.key,
-        reason: "Drained",
-        message: "its last server is gone",
-      },
-    ];
-  });
-  const size = old.some(hasIdle) ? Math.min(share, replicasOf(active)) : share;
-  return {
-    events: [...scale(active, size), ...sizes, ...events],
-    alsoChanges: [active, ...old].filter((set) => growth.has(set.uid)).map((set) => set.key),
-    result: earliest([active, ...old].map((set) => resumesAtMs(set, context.now))),
+    const hasServers = replicas + leaving > 0;
+    const mayBeNeededAgain = set === fallback && activeTarget > 0;
+    if (hasServers || mayBeNeededAgain) return scaleSet(set, 0);
+    const message = "its last server is gone";
+    return [{ type: "GameServerSetDeletionRequested", entity: set.key, reason: "Drained", message }];
   };
+
+  const isRollingOut = old.some(hasIdleServers);
+  const activeSize = isRollingOut ? Math.min(activeTarget, sizeAfterStep(active)) : activeTarget;
+  return [...scaleSet(active, activeSize), ...old.flatMap(resizeOldSet)];
+}
+
+/** Deletes the fleet's sets, and then the fleet. If both have Kubernetes objects, Kubernetes deletes the set. */
+function finishDeletion(state: StateView, fleet: Fleet): Decision<undefined> {
+  const sets = setsOf(state, fleet).filter((set) => !fleet.object || !hasObject(set));
+  if (sets.length === 0) return hasObject(fleet) ? nothing : emit({ type: "FleetDeleted", entity: fleet.key });
+  const cause = { reason: "OwnerDeleted", message: `its fleet ${fleet.name} was deleted` };
+  const events = sets
+    .filter((set) => set.deletionMs === undefined)
+    .map((set): Event => ({ type: "GameServerSetDeletionRequested", entity: set.key, ...cause }));
+  return emit(...events);
 }
 
 const allFleets = (state: StateView) => Array.from(state.all("fleet"), (fleet) => fleet.key);
@@ -106,20 +127,25 @@ export const fleetController: Controller = afterAdoption({
     decide(state, key, context) {
       const fleet = state.fleet(key);
       if (!fleet) return nothing;
-      const decision =
-        fleet.deletionMs === undefined ? arrange(state, fleet, context) : emit(...dissolve(state, fleet));
-      // Changing the fleet too is what keeps two replicas from filling the same gap, or spending the same spare server.
+      const isDeleting = fleet.deletionMs !== undefined;
+      const decision = isDeleting ? finishDeletion(state, fleet) : reconcileFleet(state, fleet, context);
+      // The fleet counts as changed too. That keeps two replicas of this service from filling the same gap, or from
+      // each removing the one server that can be spared.
       return { ...decision, alsoChanges: [key, ...(decision.alsoChanges ?? [])] };
     },
   },
   subjects: allFleets,
   affectedBy(state, change) {
     const { event, before, after } = change;
-    if (kindOf(event.entity) === "fleet") return [event.entity];
-    if (event.type === "NodeConditionChanged" || event.type === "NodeRemoved" || event.type === "NodeRegistered")
+    const kind = kindOf(event.entity);
+    if (kind === "fleet") return [event.entity];
+    // Any of these may cordon a node, or end its cordon.
+    if (event.type === "NodeConditionChanged" || event.type === "NodeRemoved" || event.type === "NodeRegistered") {
       return allFleets(state);
-    const setOwner = ownerOfChanged(change);
-    const set = kindOf(event.entity) === "gss" ? (after ?? before) : setOwner && state.set(setOwner.key);
-    return set && "owner" in set && set.owner ? [set.owner.key] : [];
+    }
+    const serverOwner = setAffectedBy(change);
+    const setOfServer = serverOwner && state.set(serverOwner.key);
+    const set = kind === "gss" ? ((after ?? before) as GameServerSet | undefined) : setOfServer;
+    return set?.owner ? [set.owner.key] : [];
   },
 });

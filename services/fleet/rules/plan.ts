@@ -1,63 +1,87 @@
-// The rollout planner: counts in, counts out. Plain scaling is a rollout with nothing stale.
+// Works out how many servers a fleet should create and remove next. It deals only in counts, and rollout.ts picks the
+// servers. A fresh server has the fleet's current template, and a stale one is to be replaced. Plain scaling is a
+// rollout in which nothing is stale.
 import type { Pool } from "../../../shared/domain/fleet-inventory.ts";
 
-export interface Situation {
-  /** The fleet's size, matches included. */
+export interface PlanInput {
+  /** The size that the fleet should have, including servers that hold a match. */
   desired: number;
+  /** The servers that hold a match. The pools count only the others. */
   held: number;
   fresh: Pool;
   stale: Pool;
-  /** Each is a number, or a percentage: the surge of `desired`, and the other of the servers that should be Ready. */
-  pace: "recreate" | { maxSurge: number | string; maxUnavailable: number | string };
-  /** A new server has no node, so an old one may have to make room. */
+  /** Each limit is a number or a percentage. That of `maxSurge` is of `desired`, and the other of `desired - held`. */
+  strategy: "recreate" | { maxSurge: number | string; maxUnavailable: number | string };
+  /** A new server cannot be scheduled, so an old one may have to make room for it. */
   isBlocked: boolean;
-  /** New servers keep failing, so the stale ones stay and are refilled. */
+  /** New servers keep failing, so the stale ones stay, and are replaced with their own template. */
   isFailing: boolean;
-  /** The most that may be created, and the most that may be removed, at once. */
+  /** The most servers that one decision may create. */
   mayCreate: number;
+  /** The most servers that one decision may remove. */
   mayRemove: number;
 }
 
 export interface Plan {
+  /** How many servers to create from the current template. */
   create: number;
-  /** Servers of the last template that worked. */
+  /** How many servers to create from the last template that worked. */
   refill: number;
   removeStale: Pool;
-  /** `count` of them, of which `mostReady` at most are Ready. */
-  removeFresh: { count: number; mostReady: number };
+  /** Remove `count` servers, of which at most `maxReady` are Ready. */
+  removeFresh: { count: number; maxReady: number };
 }
 
-const sizeOf = ({ ready, notReady }: Pool): number => ready + notReady;
-const atLeast0 = (...bounds: number[]): number => Math.max(0, Math.min(...bounds));
+export const sizeOf = ({ ready, notReady }: Pool): number => ready + notReady;
 
-const amount = (value: number | string, whole: number, round: (exact: number) => number): number =>
-  typeof value === "number" ? value : round((Number.parseInt(value, 10) * whole) / 100);
+/** The smallest of the limits, but not less than 0. */
+const upTo = (...limits: number[]): number => Math.max(0, Math.min(...limits));
 
-function limits({ desired, pace, isBlocked, isFailing }: Situation, wanted: number): { surge: number; floor: number } {
-  if (pace === "recreate") return { surge: 0, floor: 0 };
-  const unavailable = isFailing ? 0 : Math.max(amount(pace.maxUnavailable, wanted, Math.floor), Number(isBlocked));
-  // However large `maxUnavailable` is, matchmakers are left a server.
-  const floor = Math.max(wanted - unavailable, Math.min(wanted, 1));
-  return { surge: Math.max(1, amount(pace.maxSurge, desired, Math.ceil)), floor };
+function countOf(numberOrPercent: number | string, total: number, round: (exact: number) => number): number {
+  if (typeof numberOrPercent === "number") return numberOrPercent;
+  return round((Number.parseInt(numberOrPercent, 10) * total) / 100);
 }
 
-export function plan(situation: Situation): Plan {
-  const { desired, held, fresh, stale, pace, isFailing, mayCreate, mayRemove } = situation;
-  const wanted = atLeast0(desired - held);
-  const { surge, floor } = limits(situation, wanted);
+/** `surge` is how far the idle servers may exceed `wantedIdle`. Removals must leave `minReady` servers Ready. */
+function limitsOf(input: PlanInput, wantedIdle: number): { surge: number; minReady: number } {
+  const { desired, strategy, isBlocked, isFailing } = input;
+  if (strategy === "recreate") return { surge: 0, minReady: 0 };
+  const maxUnavailable = countOf(strategy.maxUnavailable, wantedIdle, Math.floor);
+  const minUnavailable = isBlocked ? 1 : 0;
+  const unavailable = isFailing ? 0 : Math.max(maxUnavailable, minUnavailable);
+  // However large `maxUnavailable` is, matchmakers are left one server.
+  const minReady = Math.max(wantedIdle - unavailable, Math.min(wantedIdle, 1));
+  const surge = Math.max(1, countOf(strategy.maxSurge, desired, Math.ceil));
+  return { surge, minReady };
+}
+
+export function plan(input: PlanInput): Plan {
+  const { desired, held, fresh, stale, strategy, isFailing, mayCreate, mayRemove } = input;
+  const wantedIdle = upTo(desired - held);
+  const { surge, minReady } = limitsOf(input, wantedIdle);
   const ready = fresh.ready + stale.ready;
-  const spareReady = atLeast0(ready - floor);
-  const missing = isFailing && pace !== "recreate" ? atLeast0(wanted - ready) : 0;
+  const spareReady = upTo(ready - minReady);
+  // While the new template is failing, the old one has to supply the Ready servers that are missing.
+  const neededFromOldTemplate = isFailing && strategy !== "recreate" ? upTo(wantedIdle - ready) : 0;
 
-  const notReady = atLeast0(stale.notReady - missing, mayRemove);
-  const removeStale = { notReady, ready: atLeast0(stale.ready, spareReady, mayRemove - notReady) };
-  const mostReady = atLeast0(fresh.ready, spareReady - removeStale.ready);
-  const count = atLeast0(sizeOf(fresh) - wanted, fresh.notReady + mostReady, mayRemove - sizeOf(removeStale));
+  // Stale servers are removed first, starting with those that are not Ready.
+  const staleNotReady = upTo(stale.notReady - neededFromOldTemplate, mayRemove);
+  const staleReady = upTo(stale.ready, spareReady, mayRemove - staleNotReady);
+  const removeStale = { notReady: staleNotReady, ready: staleReady };
 
-  const room = wanted + surge - (sizeOf(fresh) - count) - (sizeOf(stale) - sizeOf(removeStale));
-  const create = atLeast0(wanted - sizeOf(fresh), room, mayCreate);
-  // One place is kept for the next try of the new template.
-  const keptFree = sizeOf(fresh) + create > fresh.ready ? 0 : 1;
-  const refill = atLeast0(missing - stale.notReady, room - create - keptFree);
-  return { create, refill, removeStale, removeFresh: { count, mostReady } };
+  // Fresh servers are removed only if there are more of them than the fleet wants.
+  const maxReady = upTo(fresh.ready, spareReady - staleReady);
+  const freshCount = upTo(sizeOf(fresh) - wantedIdle, fresh.notReady + maxReady, mayRemove - sizeOf(removeStale));
+
+  // New servers fill the slots that the surge allows beside the servers that stay.
+  const staying = sizeOf(fresh) - freshCount + (sizeOf(stale) - sizeOf(removeStale));
+  const freeSlots = wantedIdle + surge - staying;
+  const create = upTo(wantedIdle - sizeOf(fresh), freeSlots, mayCreate);
+
+  // The refill leaves one slot for the next try of the new template, unless such a try is under way.
+  const isTryingNewTemplate = fresh.notReady + create > 0;
+  const reservedSlots = isTryingNewTemplate ? 0 : 1;
+  const refill = upTo(neededFromOldTemplate - stale.notReady, freeSlots - create - reservedSlots);
+
+  return { create, refill, removeStale, removeFresh: { count: freshCount, maxReady } };
 }

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { fleetConditions } from "../../../shared/domain/fleet-conditions.ts";
 import { holdsMatch, isBeforeReady, isLeaving } from "../../../shared/domain/game-server.ts";
 import { becomesReady, fleetSpec, templateSpec, World } from "../../../test/support/world.ts";
-import { LONGEST_PAUSE_MS, PROGRESS_DEADLINE_MS } from "./breaker.ts";
+import { MAX_BACKOFF_MS, PROGRESS_DEADLINE_MS } from "./circuit-breaker.ts";
 import { fleetController } from "./fleet.ts";
 import { plan } from "./plan.ts";
 import { setController } from "./set.ts";
@@ -97,7 +97,7 @@ class Rollout {
   /** Every server that is made becomes Ready, and no match ends. */
   converge(node = "node-1") {
     for (let round = 0; round < 200; round++) {
-      this.settle().world.now += LONGEST_PAUSE_MS;
+      this.settle().world.now += MAX_BACKOFF_MS;
       if (this.settle().starting().length === 0) return this;
       this.start(this.starting(), node);
     }
@@ -112,29 +112,29 @@ const share = fc.oneof(
 
 test("the planner's counts are whole, never negative, and never more than there is", () => {
   const pool = fc.record({ ready: fc.nat(30), notReady: fc.nat(30) });
-  const pace = fc.oneof(fc.constant("recreate"), fc.record({ maxSurge: share, maxUnavailable: share }));
+  const strategy = fc.oneof(fc.constant("recreate"), fc.record({ maxSurge: share, maxUnavailable: share }));
   const counts = { desired: fc.nat(60), held: fc.nat(70), mayCreate: fc.nat(64), mayRemove: fc.nat(64) };
-  const situations = fc.record({
+  const inputs = fc.record({
     ...counts,
     fresh: pool,
     stale: pool,
-    pace,
+    strategy,
     isBlocked: fc.boolean(),
     isFailing: fc.boolean(),
   });
-  const holds = (situation) => {
-    const { create, refill, removeStale, removeFresh } = plan(situation);
-    const { fresh, stale } = situation;
+  const holds = (input) => {
+    const { create, refill, removeStale, removeFresh } = plan(input);
+    const { fresh, stale } = input;
     return (
       [create, refill, ...Object.values(removeStale), ...Object.values(removeFresh)].every(
         (count) => Number.isInteger(count) && count >= 0,
       ) &&
       removeStale.ready <= stale.ready &&
       removeStale.notReady <= stale.notReady &&
-      removeFresh.count <= fresh.notReady + Math.min(fresh.ready, removeFresh.mostReady)
+      removeFresh.count <= fresh.notReady + Math.min(fresh.ready, removeFresh.maxReady)
     );
   };
-  fc.assert(fc.property(situations, holds), { seed: 5, numRuns: 5_000 });
+  fc.assert(fc.property(inputs, holds), { seed: 5, numRuns: 5_000 });
 });
 
 test("under random allocations, crashes, scaling and edits, a rollout keeps its promises and converges", () => {

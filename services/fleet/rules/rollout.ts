@@ -1,5 +1,4 @@
-// Puts a fleet's situation to the planner, and picks the servers that the plan calls for.
-
+// One step of a rollout: gives a fleet's counts to the planner, and picks the servers that the plan calls for.
 import type { Fleet, GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import type { FleetInventory } from "../../../shared/domain/fleet-inventory.ts";
@@ -7,107 +6,115 @@ import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import type { DecisionContext } from "../../../shared/domain/rule.ts";
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { isBlocked, mayCreate } from "./breaker.ts";
-import { grow, idleIn, passLimit, shutDown } from "./members.ts";
-import { type Plan, plan, type Situation } from "./plan.ts";
+import { creationLimit, hasUnschedulableServer } from "./circuit-breaker.ts";
+import { batchSize, createServers, idleServersOf, shutDown } from "./members.ts";
+import { type Plan, type PlanInput, plan, sizeOf } from "./plan.ts";
 
-type Rollout = FleetInventory & { active: GameServerSet };
+/** The inventory of a fleet that has a set for its current template. */
+export type ActiveInventory = FleetInventory & { active: GameServerSet };
 
-export interface Step {
+export interface RolloutStep {
   events: Event[];
-  /** By set UID, for each set that gains or loses a server: the net change. */
-  growth: Map<string, number>;
+  /** The net change in size of each set that gains or loses a server, by the set's UID. */
+  sizeChanges: Map<string, number>;
 }
 
-/** The old set that worked most recently, until the active one has shown that it works. */
-export const fallbackOf = ({ active, old }: FleetInventory): GameServerSet | undefined =>
-  old
-    .filter((set) => set.readiedMs !== undefined && active?.readiedMs === undefined)
+/** The old set that most recently had a server become Ready. There is none once the active set has had one. */
+export function fallbackSetOf({ active, old }: ActiveInventory): GameServerSet | undefined {
+  if (active.readiedMs !== undefined) return undefined;
+  return old
+    .filter((set) => set.readiedMs !== undefined)
     .sort((a, b) => (a.readiedMs ?? 0) - (b.readiedMs ?? 0))
     .at(-1);
+}
 
-function paceOf({ spec: { strategy } }: Fleet, { stale, cordoned }: Rollout): Situation["pace"] {
+/** A stale server either belongs to an old set, or is one of the active set's on a cordoned node. */
+const hasIdleOldServers = ({ stale, cordoned }: ActiveInventory): boolean => sizeOf(stale) > cordoned.length;
+
+function strategyOf({ spec: { strategy } }: Fleet, inventory: ActiveInventory): PlanInput["strategy"] {
   const { maxSurge = "25%", maxUnavailable = "25%" } = strategy.rollingUpdate ?? {};
-  const hasOldServers = stale.ready + stale.notReady > cordoned.length;
-  if (strategy.type === "Recreate" && hasOldServers) return "recreate";
+  if (hasIdleOldServers(inventory)) return strategy.type === "Recreate" ? "recreate" : { maxSurge, maxUnavailable };
   // A server on a cordoned node works, so it stays until its replacement is Ready.
-  return { maxSurge, maxUnavailable: cordoned.length > 0 && !hasOldServers ? 0 : maxUnavailable };
+  return { maxSurge, maxUnavailable: inventory.cordoned.length > 0 ? 0 : maxUnavailable };
 }
 
 const isReady = (server: GameServer): boolean => server.state === "Ready";
 
-function staleToRemove(
-  state: StateView,
-  { active, old, cordoned }: Rollout,
-  { ready, notReady }: Plan["removeStale"],
-): GameServer[] {
-  if (ready + notReady === 0) return [];
-  const stale = inScaleDownOrder(state, [...old.flatMap((set) => idleIn(state, set)), ...cordoned], active.spec);
-  // A drain is waiting for those on cordoned nodes.
-  const isCordoned = ({ pod }: GameServer) => Number(state.nodeNamed(pod?.nodeName ?? "")?.unschedulable ?? false);
-  stale.sort((a, b) => isCordoned(b) - isCordoned(a));
-  return [...stale.filter((server) => !isReady(server)).slice(0, notReady), ...stale.filter(isReady).slice(0, ready)];
+function pickStaleServers(state: StateView, inventory: ActiveInventory, counts: Plan["removeStale"]): GameServer[] {
+  if (sizeOf(counts) === 0) return [];
+  const { active, old, cordoned } = inventory;
+  const ofOldSets = old.flatMap((set) => idleServersOf(state, set));
+  const stale = inScaleDownOrder(state, [...ofOldSets, ...cordoned], active.spec);
+  // Servers on cordoned nodes go first, because a drain is waiting for them.
+  const rankOf = ({ pod }: GameServer) => (state.nodeNamed(pod?.nodeName ?? "")?.unschedulable ? 0 : 1);
+  stale.sort((a, b) => rankOf(a) - rankOf(b));
+  const notReady = stale.filter((server) => !isReady(server)).slice(0, counts.notReady);
+  const ready = stale.filter(isReady).slice(0, counts.ready);
+  return [...notReady, ...ready];
 }
 
-function freshToRemove(
-  state: StateView,
-  { active, cordoned }: Rollout,
-  { count, mostReady }: Plan["removeFresh"],
-): GameServer[] {
-  if (count === 0) return [];
-  const stale = new Set(cordoned);
-  const fresh = inScaleDownOrder(
-    state,
-    idleIn(state, active).filter((server) => !stale.has(server)),
-    active.spec,
-  );
-  let ready = 0;
-  return fresh.filter((server) => !isReady(server) || ++ready <= mostReady).slice(0, count);
+function pickFreshServers(state: StateView, inventory: ActiveInventory, counts: Plan["removeFresh"]): GameServer[] {
+  if (counts.count === 0) return [];
+  const { active } = inventory;
+  const cordoned = new Set(inventory.cordoned);
+  const fresh = idleServersOf(state, active).filter((server) => !cordoned.has(server));
+  const picked: GameServer[] = [];
+  let readyPicked = 0;
+  for (const server of inScaleDownOrder(state, fresh, active.spec)) {
+    if (picked.length === counts.count) break;
+    if (isReady(server)) {
+      if (readyPicked === counts.maxReady) continue;
+      readyPicked += 1;
+    }
+    picked.push(server);
+  }
+  return picked;
 }
 
-export function rollOut(
+export function nextRolloutStep(
   state: StateView,
   fleet: Fleet,
-  rollout: Rollout,
+  inventory: ActiveInventory,
   { now, random, attempt }: DecisionContext,
-): Step {
-  const { active, held, fresh, stale, cordoned } = rollout;
-  const limit = passLimit(attempt);
+): RolloutStep {
+  const { active, held, fresh, stale } = inventory;
+  const limit = batchSize(attempt);
   const desired = cappedReplicas(fleet.desiredReplicas);
   const planned = plan({
     desired,
     held,
     fresh,
     stale,
-    pace: paceOf(fleet, rollout),
-    isBlocked: stale.ready + stale.notReady > cordoned.length && isBlocked(state, active),
+    strategy: strategyOf(fleet, inventory),
+    isBlocked: hasIdleOldServers(inventory) && hasUnschedulableServer(state, active),
     isFailing: active.backOff !== undefined,
-    mayCreate: Math.min(limit, mayCreate(state, active, now)),
+    mayCreate: Math.min(limit, creationLimit(state, active, now)),
     mayRemove: limit,
   });
-  const step: Step = { events: [], growth: new Map() };
-  const add = (uid: string, events: Event[], sign: number) => {
-    step.events.push(...events);
-    if (events.length > 0) step.growth.set(uid, (step.growth.get(uid) ?? 0) + sign * events.length);
-  };
-  const remove = (server: GameServer, reason: string, message: string) =>
-    add(server.owner?.uid ?? "", [shutDown(server, reason, message)], -1);
 
-  for (const server of staleToRemove(state, rollout, planned.removeStale)) {
-    if (server.owner?.uid === active.uid)
-      remove(server, "NodeCordoned", `its node ${server.pod?.nodeName} is cordoned`);
+  const events: Event[] = [];
+  const sizeChanges = new Map<string, number>();
+  const resize = (setUid: string, change: number) => sizeChanges.set(setUid, (sizeChanges.get(setUid) ?? 0) + change);
+  const remove = (server: GameServer, reason: string, message: string) => {
+    events.push(shutDown(server, reason, message));
+    resize(server.owner?.uid ?? "", -1);
+  };
+  const create = (set: GameServerSet, count: number) => {
+    if (count <= 0) return;
+    events.push(...createServers(state, set, count, random));
+    resize(set.uid, count);
+  };
+
+  for (const server of pickStaleServers(state, inventory, planned.removeStale)) {
+    const isOfActiveSet = server.owner?.uid === active.uid;
+    if (isOfActiveSet) remove(server, "NodeCordoned", `its node ${server.pod?.nodeName} is cordoned`);
     else remove(server, "RolledOut", `its fleet has moved on to set ${active.name}`);
   }
-  for (const server of freshToRemove(state, rollout, planned.removeFresh)) {
+  for (const server of pickFreshServers(state, inventory, planned.removeFresh)) {
     remove(server, "ScaledDown", `its fleet was scaled to ${desired}`);
   }
-  add(active.uid, grow(state, active, planned.create, random), 1);
-  const fallback = fleet.spec.strategy.type === "Recreate" ? undefined : fallbackOf(rollout);
-  if (fallback)
-    add(
-      fallback.uid,
-      grow(state, fallback, Math.min(planned.refill, limit, mayCreate(state, fallback, now)), random),
-      1,
-    );
-  return step;
+  create(active, planned.create);
+  const fallback = fleet.spec.strategy.type === "Recreate" ? undefined : fallbackSetOf(inventory);
+  if (fallback) create(fallback, Math.min(planned.refill, limit, creationLimit(state, fallback, now)));
+  return { events, sizeChanges };
 }

@@ -1,9 +1,11 @@
-import type { GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
-import { hasObject } from "../../../shared/domain/entities.ts";
+// The set rule. It replaces broken servers, backs off when servers fail to start, and marks allocation overflow.
+// It also keeps a set at its size, unless the set belongs to a fleet.
+import type { StringMap } from "../../../shared/agones/specs.ts";
+import { type GameServer, type GameServerSet, hasObject } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { serverCountsOf } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving, isLive } from "../../../shared/domain/game-server.ts";
-import { groupedBy, serversBySet, setsByFleet } from "../../../shared/domain/indexes.ts";
+import { groupedBy, setsByFleet } from "../../../shared/domain/indexes.ts";
 import { kindOf } from "../../../shared/domain/keys.ts";
 import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import {
@@ -18,59 +20,90 @@ import {
 import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { afterAdoption } from "../../../shared/domain/takeover.ts";
-import { compareText } from "../../../shared/support/records.ts";
-import { mayCreate, resumesAtMs, watchStarts } from "./breaker.ts";
-import { grow, idleIn, ownerOfChanged, passLimit, shutDown } from "./members.ts";
-import { markOverflow } from "./overflow.ts";
+import { compareText, own } from "../../../shared/support/records.ts";
+import { backoffEndMs, checkProgress, creationLimit } from "./circuit-breaker.ts";
+import { batchSize, createServers, idleServersOf, serversOf, setAffectedBy, shutDown } from "./members.ts";
 
-/** An Error server holds its place this long, so that a pod that is always refused is retried slowly. */
+/** An Error server keeps its place for this long, so that a pod that is always refused is retried slowly. */
 export const ERROR_KEPT_MS = 30_000;
 
-const brokenBySet = groupedBy("gs", (server) => (isLive(server) || isLeaving(server) ? undefined : server.owner?.uid));
+const isBroken = (server: GameServer): boolean => !isLive(server) && !isLeaving(server);
+const brokenBySet = groupedBy("gs", (server) => (isBroken(server) ? server.owner?.uid : undefined));
 
-const byName = (servers: Iterable<GameServer>) => [...servers].sort((a, b) => compareText(a.name, b.name));
-const removableAtMs = (server: GameServer) => (server.state === "Error" ? server.stateSinceMs + ERROR_KEPT_MS : 0);
+const sortedByName = (servers: Iterable<GameServer>) => [...servers].sort((a, b) => compareText(a.name, b.name));
+const replaceAtMs = (server: GameServer) => (server.state === "Error" ? server.stateSinceMs + ERROR_KEPT_MS : 0);
 
-function dissolve(state: StateView, set: GameServerSet, limit: number): Decision<undefined> {
-  const members = [...state.index(serversBySet).of(set.uid).values()].filter(
-    (server) => !set.object || !hasObject(server),
-  );
-  if (members.length === 0) return hasObject(set) ? nothing : emit({ type: "GameServerSetDeleted", entity: set.key });
-  const remaining = byName(members.filter((server) => server.deletionMs === undefined));
-  const why = { reason: "OwnerDeleted", message: `its set ${set.name} was deleted` };
-  return emit(
-    ...remaining
-      .slice(0, limit)
-      .map(({ key }): Event => ({ type: "GameServerDeletionRequested", entity: key, ...why })),
-  );
-}
-
-function keepSize(state: StateView, set: GameServerSet, { now, random, attempt }: DecisionContext): Event[] {
-  // A fleet plans for all its sets at once.
-  if (set.owner && state.fleet(set.owner.key)?.uid === set.owner.uid) return [];
-  const { replicas, held } = serverCountsOf(state, set);
-  const desired = cappedReplicas(set.spec.replicas);
-  const surplus = Math.min(replicas - desired, replicas - held, passLimit(attempt));
-  if (surplus <= 0)
-    return grow(state, set, Math.min(desired - replicas, mayCreate(state, set, now), passLimit(attempt)), random);
-  return inScaleDownOrder(state, idleIn(state, set), set.spec)
-    .slice(0, surplus)
-    .map((server) => shutDown(server, "ScaledDown", `its set ${set.name} was scaled to ${desired}`));
-}
-
-function tend(state: StateView, set: GameServerSet, context: DecisionContext): Decision<WakeAtMs> {
+function reconcileSet(state: StateView, set: GameServerSet, context: DecisionContext): Decision<WakeAtMs> {
   const { now, attempt } = context;
-  const broken = byName(state.index(brokenBySet).of(set.uid).values());
-  const due = broken.filter((server) => removableAtMs(server) <= now).slice(0, passLimit(attempt));
-  if (due.length > 0) return emit(...due.map((server) => shutDown(server, "Replaced", `it is ${server.state}`)));
-  const starts = watchStarts(state, set, now);
+  const limit = batchSize(attempt);
+  const broken = sortedByName(state.index(brokenBySet).of(set.uid).values());
+  const toReplace = broken.filter((server) => replaceAtMs(server) <= now).slice(0, limit);
+  if (toReplace.length > 0) {
+    return emit(...toReplace.map((server) => shutDown(server, "Replaced", `it is ${server.state}`)));
+  }
+  const progress = checkProgress(state, set, now);
   return {
-    events: [...starts.events, ...keepSize(state, set, context), ...markOverflow(state, set, passLimit(attempt))],
-    result: earliest([starts.result, resumesAtMs(set, now), ...broken.map(removableAtMs)]),
+    events: [...progress.events, ...keepSize(state, set, context), ...markOverflow(state, set, limit)],
+    result: earliest([progress.result, backoffEndMs(set, now), ...broken.map(replaceAtMs)]),
   };
 }
 
-/** Looks after each set's own affairs: broken servers, failing starts, overflow, and its size if it has no fleet. */
+/** The fleet that owns the set, unless that has been deleted, or replaced by another of the same name. */
+function owningFleet(state: StateView, { owner }: GameServerSet) {
+  if (!owner) return undefined;
+  const fleet = state.fleet(owner.key);
+  return fleet?.uid === owner.uid ? fleet : undefined;
+}
+
+function keepSize(state: StateView, set: GameServerSet, { now, random, attempt }: DecisionContext): Event[] {
+  // The fleet rule plans for all of a fleet's sets at once.
+  if (owningFleet(state, set)) return [];
+  const { replicas, held } = serverCountsOf(state, set);
+  const desired = cappedReplicas(set.spec.replicas);
+  const limit = batchSize(attempt);
+  const toRemove = Math.min(replicas - desired, replicas - held, limit);
+  if (toRemove > 0) {
+    return inScaleDownOrder(state, idleServersOf(state, set), set.spec)
+      .slice(0, toRemove)
+      .map((server) => shutDown(server, "ScaledDown", `its set ${set.name} was scaled to ${desired}`));
+  }
+  const toCreate = Math.min(desired - replicas, creationLimit(state, set, now), limit);
+  return createServers(state, set, toCreate, random);
+}
+
+const includesAll = (map: StringMap, wanted: StringMap): boolean =>
+  Object.entries(wanted).every(([key, value]) => own(map, key) === value);
+
+/** Marks the Allocated servers that a set has beyond its size, so that matchmakers and games can wind them down. */
+function markOverflow(state: StateView, set: GameServerSet, limit: number): Event[] {
+  // A set keeps the setting that it was made with, and its fleet may have been given one since.
+  const marks = owningFleet(state, set)?.spec.allocationOverflow ?? set.spec.allocationOverflow;
+  const overflow = serverCountsOf(state, set).allocated - set.spec.replicas;
+  if (!marks || overflow <= 0) return [];
+
+  const isMarked = (server: GameServer) =>
+    includesAll(server.labels, marks.labels) && includesAll(server.annotations, marks.annotations);
+  const allocated = serversOf(state, set).filter((server) => server.state === "Allocated" && !isLeaving(server));
+  const unmarked = allocated.filter((server) => !isMarked(server));
+  const alreadyMarked = allocated.length - unmarked.length;
+  const toMark = Math.min(overflow - alreadyMarked, limit);
+  if (toMark <= 0) return [];
+  return inScaleDownOrder(state, unmarked, set.spec)
+    .slice(0, toMark)
+    .map(({ key: entity }) => ({ type: "MetadataChanged", entity, ...marks }));
+}
+
+/** Deletes the set's servers, and then the set. If both have Kubernetes objects, Kubernetes deletes the server. */
+function finishDeletion(state: StateView, set: GameServerSet, { attempt }: DecisionContext): Decision<undefined> {
+  const servers = serversOf(state, set).filter((server) => !set.object || !hasObject(server));
+  if (servers.length === 0) return hasObject(set) ? nothing : emit({ type: "GameServerSetDeleted", entity: set.key });
+  const cause = { reason: "OwnerDeleted", message: `its set ${set.name} was deleted` };
+  const events = sortedByName(servers.filter((server) => server.deletionMs === undefined))
+    .slice(0, batchSize(attempt))
+    .map(({ key }): Event => ({ type: "GameServerDeletionRequested", entity: key, ...cause }));
+  return emit(...events);
+}
+
 export const setController: Controller = afterAdoption({
   rule: {
     name: "set",
@@ -79,9 +112,9 @@ export const setController: Controller = afterAdoption({
     decide(state, key, context) {
       const set = state.set(key);
       if (!set) return nothing;
-      const decision =
-        set.deletionMs === undefined ? tend(state, set, context) : dissolve(state, set, passLimit(context.attempt));
-      // Changing the set too is what keeps two replicas from filling the same gap.
+      const isDeleting = set.deletionMs !== undefined;
+      const decision = isDeleting ? finishDeletion(state, set, context) : reconcileSet(state, set, context);
+      // The set counts as changed too, which keeps two replicas of this service from filling the same gap.
       return { ...decision, alsoChanges: [key] };
     },
   },
@@ -89,10 +122,10 @@ export const setController: Controller = afterAdoption({
   affectedBy(state, change) {
     const { event, before } = change;
     if (kindOf(event.entity) === "gss") return [event.entity];
-    // Its orphans are on their own from now on, or it may have new marks for the overflow.
-    if ((event.type === "FleetDeleted" || event.type === "FleetApplied") && before && "uid" in before)
-      return state.index(setsByFleet).of(before.uid).keys();
-    const owner = ownerOfChanged(change);
-    return owner ? [owner.key] : [];
+    // A deleted fleet may leave sets that must now keep their own size. An applied one may have new overflow marks.
+    const isFleetChange = event.type === "FleetDeleted" || event.type === "FleetApplied";
+    if (isFleetChange && before && "uid" in before) return state.index(setsByFleet).of(before.uid).keys();
+    const set = setAffectedBy(change);
+    return set ? [set.key] : [];
   },
 });

@@ -1,3 +1,4 @@
+// Chooses the host ports of a new server.
 import type { Port } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { devAddress } from "../../../shared/domain/game-server.ts";
@@ -9,9 +10,9 @@ import type { Random } from "../../../shared/support/random.ts";
 import { own } from "../../../shared/support/records.ts";
 import { type LifecyclePolicy, lifecyclePolicy } from "./policy.ts";
 
-/** How many servers hold each host port. A server holds its own until it is deleted, which is after its pod is gone. */
-class PortUse implements Index<GameServer> {
-  readonly holders = new Uint32Array(65_536);
+/** Counts the servers that hold each host port. A server holds its ports until it is deleted, after its pod is gone. */
+class PortUsage implements Index<GameServer> {
+  readonly holderCounts = new Uint32Array(65_536);
 
   update(before: GameServer | undefined, after: GameServer | undefined): void {
     if (before?.ports === after?.ports) return;
@@ -19,62 +20,70 @@ class PortUse implements Index<GameServer> {
     this.#count(after, 1);
   }
 
-  #count(server: GameServer | undefined, step: number): void {
+  #count(server: GameServer | undefined, change: number): void {
     for (const port of new Set(server?.ports?.map(({ hostPort }) => hostPort))) {
-      if (port !== undefined) this.holders[port] = (this.holders[port] ?? 0) + step;
+      if (port !== undefined) this.holderCounts[port] = (this.holderCounts[port] ?? 0) + change;
     }
   }
 }
 
-const portUse: IndexDefinition<"gs", PortUse> = { kind: "gs", create: () => new PortUse() };
+const portUsage: IndexDefinition<"gs", PortUsage> = { kind: "gs", create: () => new PortUsage() };
 
-const isChosen = (port: Port): boolean => port.portPolicy === "Dynamic" || port.portPolicy === "Passthrough";
+const needsHostPortChosen = (port: Port): boolean => port.portPolicy === "Dynamic" || port.portPolicy === "Passthrough";
 
-/** A number is shared only when the whole range is in use. The scheduler then keeps its holders on different nodes. */
-function leastUsed(holders: Uint32Array, [min, max]: [number, number], taken: Set<number>, random: Random) {
+/**
+ * Searches the range from a random start. A port is shared only when the whole range is in use, and the scheduler then
+ * keeps the servers that share it on different nodes.
+ */
+function leastUsedPort(holderCounts: Uint32Array, [min, max]: [number, number], taken: Set<number>, random: Random) {
   const size = max - min + 1;
   const start = random.below(size);
   let best: number | undefined;
-  let fewest = Number.POSITIVE_INFINITY;
-  for (let step = 0; step < size && fewest > 0; step++) {
-    const port = min + ((start + step) % size);
-    const count = holders[port] ?? 0;
-    if (count < fewest && !taken.has(port)) [best, fewest] = [port, count];
+  let fewestHolders = Number.POSITIVE_INFINITY;
+  for (let offset = 0; offset < size && fewestHolders > 0; offset++) {
+    const port = min + ((start + offset) % size);
+    const holders = holderCounts[port] ?? 0;
+    if (holders < fewestHolders && !taken.has(port)) {
+      best = port;
+      fewestHolders = holders;
+    }
   }
   return best;
 }
 
+const withProtocol = (port: Port, protocol: "TCP" | "UDP"): Port => ({
+  ...port,
+  name: `${port.name ?? ""}-${protocol.toLowerCase()}`,
+  protocol,
+});
+
+/** A TCPUDP port becomes a TCP port in its own place, and a UDP port at the end of the list. */
 function splitTcpUdp(ports: Port[]): Port[] {
-  const as = (protocol: "TCP" | "UDP", port: Port): Port => ({
-    ...port,
-    name: `${port.name ?? ""}-${protocol.toLowerCase()}`,
-    protocol,
-  });
-  const both = ports.filter((port) => port.protocol === "TCPUDP");
-  return [
-    ...ports.map((port) => (both.includes(port) ? as("TCP", port) : port)),
-    ...both.map((port) => as("UDP", port)),
-  ];
+  const isTcpUdp = (port: Port) => port.protocol === "TCPUDP";
+  const inPlace = ports.map((port) => (isTcpUdp(port) ? withProtocol(port, "TCP") : port));
+  const appended = ports.filter(isTcpUdp).map((port) => withProtocol(port, "UDP"));
+  return [...inPlace, ...appended];
 }
 
-/** Returns the ports, or why they cannot be had. */
-function choosePorts(state: StateView, wanted: Port[], policy: LifecyclePolicy, random: Random): Port[] | string {
+/** Returns the ports, or a message that says why they cannot be assigned. */
+function choosePorts(state: StateView, requested: Port[], policy: LifecyclePolicy, random: Random): Port[] | string {
+  // Neither the server's own static ports may be chosen, nor those of Agones's servers that were not adopted.
   const taken = new Set([
-    ...wanted.flatMap((port) => port.hostPort ?? []),
+    ...requested.flatMap((port) => port.hostPort ?? []),
     ...(takeoverPolicy.of(state)?.heldPorts ?? []),
   ]);
   const ports: Port[] = [];
-  for (const [index, port] of wanted.entries()) {
+  for (const [index, port] of requested.entries()) {
     const path = `spec.ports[${index}]`;
     if (port.portPolicy === "None" && port.containerPort === undefined) return `${path}: None needs a containerPort`;
     if (port.portPolicy === "None" && port.protocol === "TCPUDP") return `${path}: None cannot be used with TCPUDP`;
-    if (!isChosen(port)) {
+    if (!needsHostPortChosen(port)) {
       ports.push(port);
       continue;
     }
     const range = own(policy.portRanges, port.range);
     if (!range) return `${path}: there is no port range "${port.range}"; add it to gameservers.additionalPortRanges`;
-    const hostPort = leastUsed(state.index(portUse).holders, range, taken, random);
+    const hostPort = leastUsedPort(state.index(portUsage).holderCounts, range, taken, random);
     if (hostPort === undefined) return `${path}: the range "${port.range}" has fewer ports than this server needs`;
     taken.add(hostPort);
     ports.push({ ...port, hostPort, ...(port.portPolicy === "Passthrough" && { containerPort: hostPort }) });
@@ -92,6 +101,7 @@ export function assignPorts(state: StateView, server: GameServer, random: Random
   if (typeof ports === "string") {
     return { ...emit({ type: "MarkedError", entity, reason: "InvalidPorts", message: ports }), dependsOn };
   }
-  const alsoChanges = spec.ports.filter(isChosen).map((port) => portRangeKey(port.range));
+  // The range counts as changed, so that two replicas that read the same state cannot both assign the same port.
+  const alsoChanges = spec.ports.filter(needsHostPortChosen).map((port) => portRangeKey(port.range));
   return { ...emit({ type: "PortsAssigned", entity, ports }), dependsOn, alsoChanges };
 }

@@ -2,13 +2,14 @@ import { hasObject } from "../../../shared/domain/entities.ts";
 import { kindOf } from "../../../shared/domain/keys.ts";
 import { type Controller, emit, nothing } from "../../../shared/domain/rule.ts";
 
-/** The kinds that own nothing, and so wait only for their Kubernetes object. */
-const DELETED = { fas: "AutoscalerDeleted", gsap: "AllocationPolicyDeleted" } as const;
+/** Autoscalers and allocation policies own nothing, so their deletion waits only for their Kubernetes object. */
+const DELETED_EVENT_BY_KIND = { fas: "AutoscalerDeleted", gsap: "AllocationPolicyDeleted" } as const;
 
-type Leaf = keyof typeof DELETED;
+type ChildlessKind = keyof typeof DELETED_EVENT_BY_KIND;
 
-const isLeaf = (kind: string): kind is Leaf => Object.hasOwn(DELETED, kind);
+const isChildless = (kind: string): kind is ChildlessKind => Object.hasOwn(DELETED_EVENT_BY_KIND, kind);
 
+/** Finishes the deletion of an autoscaler or an allocation policy. */
 export const removal: Controller = {
   rule: {
     name: "removal",
@@ -16,13 +17,15 @@ export const removal: Controller = {
     logsInput: true,
     decide(state, entity) {
       const kind = kindOf(entity);
-      if (!isLeaf(kind)) return nothing;
+      if (!isChildless(kind)) return nothing;
       const resource = state.get(kind, entity);
-      return resource?.deletionMs === undefined || hasObject(resource)
-        ? nothing
-        : emit({ type: DELETED[kind], entity });
+      if (resource?.deletionMs === undefined || hasObject(resource)) return nothing;
+      return emit({ type: DELETED_EVENT_BY_KIND[kind], entity });
     },
   },
-  subjects: (state) => Object.keys(DELETED).flatMap((kind) => Array.from(state.all(kind as Leaf), ({ key }) => key)),
-  affectedBy: (_state, { event }) => (isLeaf(kindOf(event.entity)) ? [event.entity] : []),
+  subjects: (state) =>
+    Object.keys(DELETED_EVENT_BY_KIND).flatMap((kind) =>
+      Array.from(state.all(kind as ChildlessKind), ({ key }) => key),
+    ),
+  affectedBy: (_state, { event }) => (isChildless(kindOf(event.entity)) ? [event.entity] : []),
 };

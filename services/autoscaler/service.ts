@@ -1,38 +1,41 @@
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
 import type { StartService } from "../../shared/service/service.ts";
-import { Driver } from "./driver.ts";
-import { affectedBy } from "./rules/affected.ts";
+import { autoscalersAffectedBy } from "./rules/autoscale.ts";
+import { AutoscalerRunner } from "./runner.ts";
 
 const DECISIONS_AT_ONCE = 500;
 
 export const start: StartService = async (context) => {
-  const drivers = new Map<EntityKey, Driver>();
+  const runners = new Map<EntityKey, AutoscalerRunner>();
 
-  function driverOf(key: EntityKey): Driver | undefined {
+  /** Starts, replaces or closes the autoscaler's runner as needed, so that it is always of the current generation. */
+  function runnerOf(key: EntityKey): AutoscalerRunner | undefined {
     const autoscaler = context.reader.state.get("fas", key);
-    const known = drivers.get(key);
+    const existing = runners.get(key);
     const isLive = autoscaler !== undefined && autoscaler.deletionMs === undefined;
-    if (isLive && known?.drives(autoscaler)) return known;
-    known?.close();
-    drivers.delete(key);
-    if (isLive) drivers.set(key, new Driver(context, autoscaler, () => reconciling.queue.mark(key)));
-    return drivers.get(key);
+    if (isLive && existing?.isFor(autoscaler)) return existing;
+    existing?.close();
+    runners.delete(key);
+    if (!isLive) return undefined;
+    const runner = new AutoscalerRunner(context, autoscaler, () => reconciling.queue.mark(key));
+    runners.set(key, runner);
+    return runner;
   }
 
   const reconciling: Reconciling = reconcile(context, {
     name: "autoscale",
-    // After a reload, a driver's autoscaler may be gone.
-    subjects: (state) => [...drivers.keys(), ...[...state.all("fas")].map(({ key }) => key)],
-    affectedBy,
-    work: (key) => driverOf(key)?.step(),
+    // The runners are included because, after a reload, a runner's autoscaler may be gone.
+    subjects: (state) => [...runners.keys(), ...[...state.all("fas")].map(({ key }) => key)],
+    affectedBy: autoscalersAffectedBy,
+    work: (key) => runnerOf(key)?.step(),
     concurrency: DECISIONS_AT_ONCE,
   });
 
   return {
     async stop() {
       const stopped = reconciling.stop();
-      for (const driver of drivers.values()) driver.close();
+      for (const runner of runners.values()) runner.close();
       await stopped;
     },
   };

@@ -153,7 +153,7 @@ test("a delayed scale-down goes to the most that was wanted meanwhile, and is dr
   ]);
 });
 
-test("a chain asks outside only when it gets that far, and falls through what fails", () => {
+test("a chain calls a webhook only when it gets that far, and falls through what fails", () => {
   const schedule = { activePeriod: { startCron: "0 14 * * *", duration: "1h" }, policy: buffer(50, 0, 99) };
   const chain = [
     { id: "event", type: "Schedule", schedule },

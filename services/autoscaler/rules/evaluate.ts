@@ -1,76 +1,93 @@
+// Works out the size that an autoscaler's policy asks for. For a webhook or module, it returns a question.
 import type { ExternalPolicy, PlainPolicy, ScalingPolicy } from "../../../shared/agones/autoscaler-spec.ts";
 import { isActive } from "../../../shared/agones/schedule.ts";
 import type { Fleet } from "../../../shared/domain/entities.ts";
 import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { bufferSize, capacitySize, type Size, type Sizing } from "./sizing.ts";
+import { type DesiredSize, type SizingResult, sizeForBuffer, sizeForCapacity } from "./sizing.ts";
 
-/** What a webhook or module said. No `replicas` means that it asked for no change. An `error` must not vary needlessly. */
-export type Answer = { replicas?: number } | { error: string };
+/**
+ * What a webhook or module said. Without `replicas`, it asked for no change. An `error` is logged whenever it changes,
+ * so it must not vary needlessly.
+ */
+export type ExternalAnswer = { replicas?: number } | { error: string };
 
-/** The shell must get this answer, and ask again. `entry` is the place in a chain, and otherwise 0. */
-export interface Question {
+/** The answers, by the `entry` of their questions. */
+export type ExternalAnswers = Record<number, ExternalAnswer>;
+
+/** The caller must get the answer to this, and then run the rule again. */
+export interface ExternalQuestion {
+  /** The policy's index in its chain, or 0 if there is no chain. */
   entry: number;
   policy: ExternalPolicy;
 }
 
-export interface Facts {
+interface EvaluationContext {
   state: StateView;
   fleet: Fleet;
   now: number;
   isSync: boolean;
   mayShrink: boolean;
-  /** By entry. */
-  answers: Record<number, Answer>;
+  answers: ExternalAnswers;
 }
 
 export type Evaluation =
-  | { is: "size"; size: Size; policy: string; passedOver: string[] }
-  | { is: "question"; question: Question }
-  /** Nothing applies now, and nothing is wrong. */
+  /** `policy` names the entry that gave the size, and `passedOver` holds the errors of the entries before it. */
+  | { is: "size"; size: DesiredSize; policy: string; passedOver: string[] }
+  | { is: "question"; question: ExternalQuestion }
+  /** No schedule applies now, and nothing is wrong. */
   | { is: "inactive" }
   | { is: "error"; message: string };
 
-function sizingOf(facts: Facts, policy: PlainPolicy, entry: number): Sizing | Question {
-  const { state, fleet, isSync, mayShrink, answers } = facts;
+function sizeFromAnswer({ fleet, isSync }: EvaluationContext, answer: ExternalAnswer): SizingResult {
+  if ("error" in answer) return answer;
+  const wanted = answer.replicas ?? fleet.desiredReplicas;
+  return {
+    // Between syncs the answer is an old one, and must not undo what another replica has done with a newer one.
+    replicas: isSync ? wanted : Math.min(wanted, fleet.desiredReplicas),
+    limited: false,
+    inputs: { answer: String(answer.replicas ?? "no change") },
+  };
+}
+
+function evaluateEntry(
+  context: EvaluationContext,
+  policy: PlainPolicy,
+  entry: number,
+): SizingResult | ExternalQuestion {
+  const { state, fleet, mayShrink, answers } = context;
   switch (policy.type) {
     case "Buffer":
-      return bufferSize(state, fleet, policy.buffer);
+      return sizeForBuffer(state, fleet, policy.buffer);
     case "Counter":
-      return capacitySize(state, fleet, "counters", policy.counter, mayShrink);
+      return sizeForCapacity(state, fleet, "counters", policy.counter, mayShrink);
     case "List":
-      return capacitySize(state, fleet, "lists", policy.list, mayShrink);
+      return sizeForCapacity(state, fleet, "lists", policy.list, mayShrink);
     default: {
       const answer = answers[entry];
-      if (!answer) return { entry, policy };
-      if ("error" in answer) return answer;
-      const wanted = answer.replicas ?? fleet.desiredReplicas;
-      return {
-        // An old answer must not undo what another replica has done with a newer one.
-        replicas: isSync ? wanted : Math.min(wanted, fleet.desiredReplicas),
-        limited: false,
-        inputs: { answer: String(answer.replicas ?? "no change") },
-      };
+      return answer ? sizeFromAnswer(context, answer) : { entry, policy };
     }
   }
 }
 
-/** A huge maximum is how users of Agones say "no limit", so it is taken, and bounds nothing beyond our own. */
-function capped(size: Size): Size {
+/** Users of Agones write a huge maximum to mean "no limit". That is accepted, and Matchyard's own limit applies. */
+function capped(size: DesiredSize): DesiredSize {
   const replicas = cappedReplicas(size.replicas);
   return replicas < size.replicas ? { ...size, replicas, limited: true } : size;
 }
 
-/** The first entry that gives a size wins. A policy that is no chain is a chain of one. */
-export function evaluate(facts: Facts, policy: ScalingPolicy): Evaluation {
+/** The first entry of the chain that gives a size wins. Any other policy is treated as a chain of one. */
+export function evaluate(context: EvaluationContext, policy: ScalingPolicy): Evaluation {
+  const chain = policy.type === "Chain" ? policy.chain : [policy];
   const errors: string[] = [];
-  for (const [index, entry] of (policy.type === "Chain" ? policy.chain : [policy]).entries()) {
-    if (entry.type === "Schedule" && !isActive(entry.schedule, facts.now)) continue;
+  for (const [index, entry] of chain.entries()) {
+    if (entry.type === "Schedule" && !isActive(entry.schedule, context.now)) continue;
     const name = "id" in entry ? `Chain:${entry.id}:${entry.type}` : entry.type;
-    const sizing = sizingOf(facts, entry.type === "Schedule" ? entry.schedule.policy : entry, index);
-    if ("entry" in sizing) return { is: "question", question: sizing };
-    if ("replicas" in sizing) return { is: "size", size: capped(sizing), policy: name, passedOver: errors };
-    errors.push(`${name}: ${sizing.error}`);
+    const plainPolicy = entry.type === "Schedule" ? entry.schedule.policy : entry;
+    const result = evaluateEntry(context, plainPolicy, index);
+    if ("entry" in result) return { is: "question", question: result };
+    if ("replicas" in result) return { is: "size", size: capped(result), policy: name, passedOver: errors };
+    errors.push(`${name}: ${result.error}`);
   }
   return errors.length > 0 ? { is: "error", message: errors.join("; ") } : { is: "inactive" };
 }

@@ -10,146 +10,182 @@ import { clamp } from "../../../shared/support/int64.ts";
 import { quote } from "../../../shared/support/quote.ts";
 import { own } from "../../../shared/support/records.ts";
 
-export interface Size {
+export interface DesiredSize {
   replicas: number;
+  /** Whether the policy's minimum or maximum decided the size. */
   limited: boolean;
-  /** What it was worked out from, by name. */
+  /** The numbers that the size was worked out from, for the log. */
   inputs: Record<string, string>;
 }
 
-export type Sizing = Size | { error: string };
+export type SizingResult = DesiredSize | { error: string };
 
-const ceilingOf = (dividend: bigint, divisor: bigint): bigint => (dividend + divisor - 1n) / divisor;
+const divideRoundingUp = (dividend: bigint, divisor: bigint): bigint => (dividend + divisor - 1n) / divisor;
 
-/** The whole, of which `percent` is free when `used` is not. */
-const withHeadroom = (used: bigint, percent: string): bigint =>
-  ceilingOf(used * 100n, 100n - BigInt(Number.parseInt(percent, 10)));
+/** The total that leaves `freePercent` of itself free when `used` is in use. */
+const totalWithHeadroom = (used: bigint, freePercent: string): bigint =>
+  divideRoundingUp(used * 100n, 100n - BigInt(Number.parseInt(freePercent, 10)));
 
-const texts = (inputs: Record<string, unknown>) =>
+const asStrings = (inputs: Record<string, unknown>) =>
   Object.fromEntries(Object.entries(inputs).map(([name, value]) => [name, String(value)]));
 
-export function bufferSize(state: StateView, fleet: Fleet, policy: BufferPolicy): Size {
+export function sizeForBuffer(state: StateView, fleet: Fleet, policy: BufferPolicy): DesiredSize {
   const allocated = fleetStatus(state, fleet).allocatedReplicas;
-  const { bufferSize: size, minReplicas, maxReplicas } = policy;
-  const wanted = typeof size === "number" ? allocated + size : Number(withHeadroom(BigInt(allocated), size));
+  const { bufferSize, minReplicas, maxReplicas } = policy;
+  const wanted =
+    typeof bufferSize === "number" ? allocated + bufferSize : Number(totalWithHeadroom(BigInt(allocated), bufferSize));
   const replicas = Math.min(Math.max(wanted, minReplicas), maxReplicas);
   return {
     replicas,
     limited: replicas !== wanted,
-    inputs: texts({ allocated, bufferSize: size, minReplicas, maxReplicas }),
+    inputs: asStrings({ allocated, bufferSize, minReplicas, maxReplicas }),
   };
 }
 
-type Field = "counters" | "lists";
+type CapacityField = "counters" | "lists";
 
-interface Room {
+/** How full a counter or list is, on one server or over a whole fleet. */
+interface Usage {
   count: bigint;
   capacity: bigint;
 }
 
-function roomIn(holder: Pick<GameServer, Field>, field: Field, key: string): Room | undefined {
-  const found = field === "counters" ? own(holder.counters, key) : own(holder.lists, key);
-  return (
-    found && { count: BigInt("values" in found ? found.values.length : found.count), capacity: BigInt(found.capacity) }
-  );
+function usageOf(server: Pick<GameServer, CapacityField>, field: CapacityField, key: string): Usage | undefined {
+  const found = field === "counters" ? own(server.counters, key) : own(server.lists, key);
+  if (!found) return undefined;
+  const count = "values" in found ? found.values.length : found.count;
+  return { count: BigInt(count), capacity: BigInt(found.capacity) };
 }
 
-interface Bounds {
+/** What a Counter or List policy works from. */
+interface CapacityContext {
+  replicas: bigint;
+  total: Usage;
+  newServer: Usage;
+  /** The capacity that should be free. */
   buffer: bigint;
-  min: bigint;
-  max: bigint;
+  minCapacity: bigint;
+  maxCapacity: bigint;
+  /** The usage of each idle server, in the order of removal. It is undefined if one lacks the counter or list. */
+  listRemovable(): (Usage | undefined)[];
 }
 
-type Outcome = [replicas: bigint, limited: boolean];
+interface ReplicaTarget {
+  replicas: bigint;
+  limited: boolean;
+}
 
-function trim(replicas: bigint, capacity: bigint, max: bigint, removable: (Room | undefined)[]): Outcome {
-  let left = replicas;
-  let held = capacity;
-  for (const room of removable) {
-    if (held <= max) break;
-    [left, held] = [left - 1n, held - (room?.capacity ?? 0n)];
+const atLeastOne = (replicas: bigint): bigint => (replicas < 1n ? 1n : replicas);
+
+/** Counts off servers until the fleet's capacity is within the maximum. */
+function shrinkToMaximum(context: CapacityContext): ReplicaTarget {
+  let { replicas } = context;
+  let { capacity } = context.total;
+  for (const usage of context.listRemovable()) {
+    if (capacity <= context.maxCapacity) break;
+    replicas -= 1n;
+    capacity -= usage?.capacity ?? 0n;
   }
-  return [left < 1n ? 1n : left, true];
+  return { replicas: atLeastOne(replicas), limited: true };
 }
 
-/** Pretends to remove servers one by one, for as long as the buffer and the minimum allow. */
-function walk(replicas: bigint, total: Room, { buffer, min }: Bounds, removable: (Room | undefined)[]): Outcome {
-  let left = replicas;
-  let { count, capacity } = total;
-  for (const room of removable) {
-    left -= 1n;
-    if (!room) continue;
-    [count, capacity] = [count - room.count, capacity - room.capacity];
-    if (capacity - count < buffer) return [left + 1n, false];
-    if (capacity < min) return [left + 1n, true];
-    if (capacity - count === buffer) return [left, false];
-    if (capacity === min) return [left, true];
+/** Counts off servers for as long as the buffer and the minimum allow. */
+function shrinkToBuffer(context: CapacityContext): ReplicaTarget {
+  const { buffer, minCapacity } = context;
+  let { replicas } = context;
+  let { count, capacity } = context.total;
+  for (const usage of context.listRemovable()) {
+    replicas -= 1n;
+    if (!usage) continue;
+    count -= usage.count;
+    capacity -= usage.capacity;
+    const free = capacity - count;
+    // If removing this server goes too far, it stays.
+    if (free < buffer) return { replicas: replicas + 1n, limited: false };
+    if (capacity < minCapacity) return { replicas: replicas + 1n, limited: true };
+    if (free === buffer) return { replicas, limited: false };
+    if (capacity === minCapacity) return { replicas, limited: true };
   }
-  return [left < 1n ? 1n : left, false];
+  return { replicas: atLeastOne(replicas), limited: false };
 }
 
-function resize(
-  replicas: bigint,
-  total: Room,
-  each: Room,
-  bounds: Bounds,
-  removable: () => (Room | undefined)[],
-): Outcome | string {
-  const { buffer, min, max } = bounds;
+function growToMinimum({
+  replicas,
+  total,
+  newServer,
+  minCapacity,
+}: CapacityContext): ReplicaTarget | { error: string } {
+  if (newServer.capacity === 0n) return { error: "a new server has no capacity" };
+  return { replicas: replicas + divideRoundingUp(minCapacity - total.capacity, newServer.capacity), limited: true };
+}
+
+function growToBuffer(context: CapacityContext): ReplicaTarget | { error: string } {
+  const { replicas, total, newServer, buffer, maxCapacity } = context;
+  const freePerServer = newServer.capacity - newServer.count;
+  if (freePerServer <= 0n) return { error: "a new server starts full" };
+  const shortfall = buffer - (total.capacity - total.count);
+  const needed = divideRoundingUp(shortfall, freePerServer);
+  if (total.capacity + needed * newServer.capacity <= maxCapacity)
+    return { replicas: replicas + needed, limited: false };
+  const allowed = (maxCapacity - total.capacity) / newServer.capacity;
+  return { replicas: replicas + allowed, limited: true };
+}
+
+function targetFor(context: CapacityContext): ReplicaTarget | { error: string } {
+  const { replicas, total, buffer, minCapacity, maxCapacity } = context;
   const free = total.capacity - total.count;
-  if (total.capacity < min) {
-    return each.capacity === 0n
-      ? "a new server has no capacity"
-      : [replicas + ceilingOf(min - total.capacity, each.capacity), true];
-  }
-  if (total.capacity > max && free <= buffer) return trim(replicas, total.capacity, max, removable());
-  if (free === buffer) return [replicas, false];
-  if (free > buffer) return total.capacity === min ? [replicas, true] : walk(replicas, total, bounds, removable());
-  if (each.capacity <= each.count) return "a new server starts full";
-  const added = ceilingOf(buffer - free, each.capacity - each.count);
-  const fits = total.capacity + added * each.capacity <= max;
-  return [replicas + (fits ? added : (max - total.capacity) / each.capacity), !fits];
+  if (total.capacity < minCapacity) return growToMinimum(context);
+  if (total.capacity > maxCapacity && free <= buffer) return shrinkToMaximum(context);
+  if (free < buffer) return growToBuffer(context);
+  if (free === buffer) return { replicas, limited: false };
+  if (total.capacity === minCapacity) return { replicas, limited: true };
+  return shrinkToBuffer(context);
 }
 
-/** Unless `mayShrink`, it does not look at single servers, and so costs the same for any size of fleet. */
-export function capacitySize(
+/** Unless `mayShrink` is set, this reads only the fleet's totals, and so costs the same for a fleet of any size. */
+export function sizeForCapacity(
   state: StateView,
   fleet: Fleet,
-  field: Field,
+  field: CapacityField,
   policy: CapacityPolicy,
   mayShrink: boolean,
-): Sizing {
-  const { key, bufferSize: size, minCapacity, maxCapacity } = policy;
-  const what = `${field === "lists" ? "list" : "counter"} ${quote(key)}`;
-  const each = roomIn(fleet.spec.template.spec, field, key);
-  if (!each) return { error: `the fleet's template has no ${what}` };
+): SizingResult {
+  const { key, bufferSize, minCapacity, maxCapacity } = policy;
+  const description = `${field === "lists" ? "list" : "counter"} ${quote(key)}`;
+  const newServer = usageOf(fleet.spec.template.spec, field, key);
+  if (!newServer) return { error: `the fleet's template has no ${description}` };
+
   const status = fleetStatus(state, fleet);
   const { count = 0n, capacity = 0n, allocatedCount = 0n } = own(status[field], key) ?? {};
-  const buffer = typeof size === "number" ? BigInt(size) : withHeadroom(allocatedCount, size) - allocatedCount;
-  const bounds = { buffer, min: BigInt(minCapacity), max: BigInt(maxCapacity) };
-  const removable = () => {
-    const idle = mayShrink
-      ? [...state.index(serversByFleet).of(fleet.key).values()].filter((server) => server.owner && isIdle(server))
-      : [];
-    return inScaleDownOrder(state, idle, fleet.spec).map((server) => roomIn(server, field, key));
+  const isPercentage = typeof bufferSize === "string";
+  const context: CapacityContext = {
+    replicas: BigInt(status.replicas),
+    total: { count, capacity },
+    newServer,
+    buffer: isPercentage ? totalWithHeadroom(allocatedCount, bufferSize) - allocatedCount : BigInt(bufferSize),
+    minCapacity: BigInt(minCapacity),
+    maxCapacity: BigInt(maxCapacity),
+    listRemovable() {
+      if (!mayShrink) return [];
+      const servers = [...state.index(serversByFleet).of(fleet.key).values()];
+      const idle = servers.filter((server) => server.owner && isIdle(server));
+      return inScaleDownOrder(state, idle, fleet.spec).map((server) => usageOf(server, field, key));
+    },
   };
-  const isUnused = typeof size === "string" && allocatedCount === 0n && each.capacity >= bounds.min;
-  const outcome: Outcome | string = isUnused
-    ? [1n, true]
-    : resize(BigInt(status.replicas), { count, capacity }, each, bounds, removable);
-  if (typeof outcome === "string") return { error: `${what}: ${outcome}` };
-  // Servers beyond the size, in a surge or before a scale-down has taken them, are no reason to grow.
-  const isShort = outcome[0] > status.replicas;
-  const most = mayShrink || isShort ? Number.MAX_SAFE_INTEGER : fleet.desiredReplicas;
-  const inputs = {
-    key,
-    servers: status.replicas,
-    count,
-    capacity,
-    allocatedCount,
-    bufferSize: size,
-    minCapacity,
-    maxCapacity,
+
+  // A percentage of nothing is nothing, so an unused fleet keeps one server, if that meets the minimum.
+  const needsOnlyOneServer = isPercentage && allocatedCount === 0n && newServer.capacity >= context.minCapacity;
+  const target = needsOnlyOneServer ? { replicas: 1n, limited: true } : targetFor(context);
+  if ("error" in target) return { error: `${description}: ${target.error}` };
+
+  // During a surge, or before a scale-down has finished, a fleet has more servers than it wants. Those must not make it
+  // grow.
+  const needsMoreServers = target.replicas > status.replicas;
+  const maxReplicas = mayShrink || needsMoreServers ? Number.MAX_SAFE_INTEGER : fleet.desiredReplicas;
+  const servers = status.replicas;
+  return {
+    replicas: Number(clamp(target.replicas, 0n, BigInt(maxReplicas))),
+    limited: target.limited,
+    inputs: asStrings({ key, servers, count, capacity, allocatedCount, bufferSize, minCapacity, maxCapacity }),
   };
-  return { replicas: Number(clamp(outcome[0], 0n, BigInt(most))), limited: outcome[1], inputs: texts(inputs) };
 }

@@ -5,7 +5,7 @@ import { parseJson } from "../../../shared/support/json.ts";
 import { fleetManifest, readObjects } from "../../../test/support/manifests.ts";
 import { templateSpec, World } from "../../../test/support/world.ts";
 import { fleetController } from "../../fleet/rules/fleet.ts";
-import { answerIn, reviewOf, urlOf } from "./wire.ts";
+import { parseAnswer, reviewOf, urlOf } from "./protocol.ts";
 
 test.each([
   [{ url: "http://a.test/x?y=1" }, "http://a.test/x?y=1"],
@@ -35,7 +35,7 @@ test.each([
   ['{"scale":true}', { replicas: 0 }],
   ['{"scale":false,"replicas":8}', {}],
   ["{}", {}],
-])("the response %s is read as %j", (text, answer) => expect(answerIn(`{"response":${text}}`, 100)).toEqual(answer));
+])("the response %s is read as %j", (text, answer) => expect(parseAnswer(`{"response":${text}}`, 100)).toEqual(answer));
 
 test.each([
   ["null", "no response"],
@@ -48,5 +48,5 @@ test.each([
   ['{"scale":true,"replicas":101}', "maxAnswer"],
   ['{"scale":true,"replicas":99999999999999999999}', "maxAnswer"],
 ])("the response %s is an error", (text, cause) => {
-  expect(answerIn(`{"response":${text}}`, 100)).toEqual({ error: expect.stringContaining(cause) });
+  expect(parseAnswer(`{"response":${text}}`, 100)).toEqual({ error: expect.stringContaining(cause) });
 });

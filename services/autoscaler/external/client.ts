@@ -1,38 +1,41 @@
 import { setMaxListeners } from "node:events";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { escapeInvisible } from "../../../shared/support/quote.ts";
-import type { Answer, Question } from "../rules/evaluate.ts";
-import { Failure } from "./failure.ts";
-import { exchange } from "./http.ts";
+import type { ExternalAnswer, ExternalQuestion } from "../rules/evaluate.ts";
+import { fetchBody } from "./http.ts";
+import { MAX_REPLY_BYTES, PolicyError, parseAnswer } from "./protocol.ts";
 import { WasmModule } from "./wasm.ts";
-import { answerIn, MAX_REPLY_BYTES } from "./wire.ts";
+
+const MAX_DETAIL_LENGTH = 300;
 
 type Context = Pick<ServiceContext, "settings" | "logger">;
 
-/** Puts the questions of one generation of one autoscaler to its webhooks and modules. */
-export class Asker {
+/** Calls the webhooks and Wasm modules of one generation of one autoscaler. */
+export class ExternalPolicyClient {
   readonly #context: Context;
   readonly #closing = new AbortController();
-  /** By entry. */
+  /** By their index in the policy's chain. */
   readonly #modules = new Map<number, WasmModule>();
 
   constructor(context: Context) {
     this.#context = context;
+    // Each module listens to this signal, and a chain may have any number of them.
     setMaxListeners(0, this.#closing.signal);
   }
 
-  /** Never rejects: a failure is an answer too. */
-  async ask(question: Question, review: string): Promise<Answer> {
+  /** Never rejects, because a failure is an answer too. */
+  async ask(question: ExternalQuestion, review: string): Promise<ExternalAnswer> {
     const { settings, logger } = this.#context;
     try {
-      return answerIn(await this.#reply(question, review), settings["autoscaler.maxAnswer"]);
+      const reply = await this.#call(question, review);
+      return parseAnswer(reply, settings["autoscaler.maxAnswer"]);
     } catch (error) {
       if (this.#closing.signal.aborted) return { error: "the call was cancelled" };
-      if (!(error instanceof Failure)) {
+      if (!(error instanceof PolicyError)) {
         logger.error({ err: error }, "cannot ask a policy");
         return { error: "the call could not be made" };
       }
-      const detail = error.detail && escapeInvisible(error.detail.slice(0, 300));
+      const detail = error.detail && escapeInvisible(error.detail.slice(0, MAX_DETAIL_LENGTH));
       logger.warn({ entry: question.entry, cause: error.message, detail }, "a policy failed");
       return { error: error.message };
     }
@@ -42,12 +45,13 @@ export class Asker {
     this.#closing.abort();
   }
 
-  async #reply({ entry, policy }: Question, body: string): Promise<string> {
+  async #call({ entry, policy }: ExternalQuestion, body: string): Promise<string> {
     const { settings } = this.#context;
     const { signal } = this.#closing;
     if (policy.type === "Webhook") {
-      const seconds = settings["autoscaler.requestSeconds"];
-      return String(await exchange(policy.webhook, { body, maxBytes: MAX_REPLY_BYTES, seconds, signal }));
+      const timeoutSeconds = settings["autoscaler.requestSeconds"];
+      const reply = await fetchBody(policy.webhook, { body, maxBytes: MAX_REPLY_BYTES, timeoutSeconds, signal });
+      return reply.toString();
     }
     const module = this.#modules.get(entry) ?? new WasmModule(policy.wasm, settings, signal);
     this.#modules.set(entry, module);

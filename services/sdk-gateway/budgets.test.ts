@@ -5,7 +5,7 @@ import { largeValues, serverWithLists } from "../../test/support/large-servers.t
 import { STEPS_MS, steppedClock } from "../../test/support/stepped-clock.ts";
 import { World } from "../../test/support/world.ts";
 import { Budget, Budgets, bytesInLog } from "./budgets.ts";
-import { ClaimWatch } from "./claim-watch.ts";
+import { ClaimTimer } from "./claim-timer.ts";
 import { applyCall } from "./rules/apply-call.ts";
 
 const key = "gs/default/game";
@@ -21,7 +21,7 @@ function gateway() {
   };
   const land = (commit) => {
     const record = { log: "world", id: commit.id, position: world.state.position + 1, timeMs: 0, commits: [commit] };
-    budgets.follow(foldRecord(world.state, record));
+    budgets.observe(foldRecord(world.state, record));
   };
   return { clock, budgets, decide, land };
 }
@@ -66,14 +66,14 @@ test.each(STEPS_MS)("when the wall clock steps by %i ms, rates and claims keep t
   const note = (name) => () => {
     endedMs[name] ??= clock.monotonic();
   };
-  const claims = new ClaimWatch({ clock, isIdle: async () => true, expire: async () => note("claim")() });
-  claims.follow({ allocations: 1, withinMs: 500 });
+  const claims = new ClaimTimer({ clock, isIdle: async () => true, expire: async () => note("claim")() });
+  claims.track({ allocations: 1, withinMs: 500 });
   budget.spend(300_000);
   expect(await budget.calls.turn()).toBe(false);
   clock.step(stepMs);
   budget.calls.turn().then(note("call"));
   expect(budget.waitMs(() => 300_000)).toBe(2_000);
   await clock.runFor(3_000);
-  claims.follow(undefined);
+  claims.track(undefined);
   expect(endedMs).toEqual({ call: 1_000, claim: 2_000 });
 });

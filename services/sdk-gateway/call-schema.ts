@@ -1,10 +1,15 @@
+// Validates the calls that sidecars send. A sidecar shares its pod with the game, so nothing that it sends is trusted.
 import { z } from "zod";
 import type { SdkCall } from "../../shared/domain/sdk-call.ts";
 import { MAX_VERDICT_LENGTH } from "../../shared/sdk/protocol.ts";
 
-const int64 = z
-  .string()
-  .refine((text) => /^(0|-?[1-9]\d{0,18})$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text));
+function isInt64(text: string): boolean {
+  if (!/^(0|-?[1-9]\d{0,18})$/.test(text)) return false;
+  const value = BigInt(text);
+  return BigInt.asIntN(64, value) === value;
+}
+
+const int64 = z.string().refine(isInt64);
 const name = z.string();
 
 const callSchema: z.ZodType<SdkCall> = z.strictObject({

@@ -5,16 +5,16 @@ import type { ServerIdentity } from "../../shared/domain/sdk-call.ts";
 import { changesOf, type FoldedRecord } from "../../shared/log/fold.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { Budgets } from "./budgets.ts";
-import { Peer } from "./peer.ts";
+import { SidecarConnection } from "./sidecar-connection.ts";
 
-/** One is the rule. The rest is room for connections that died unnoticed, so the oldest gives way. */
+/** A server normally has one. The others allow for connections that died unnoticed, so the oldest is dropped first. */
 export const MAX_CONNECTIONS_PER_SERVER = 4;
 
 /** The connected sidecars, by server. */
-export class Peers {
+export class SidecarConnections {
   readonly #context: ServiceContext;
   readonly #budgets: Budgets;
-  readonly #byServer = new Map<EntityKey, Set<Peer>>();
+  readonly #byServer = new Map<EntityKey, Set<SidecarConnection>>();
 
   constructor(context: ServiceContext) {
     this.#context = context;
@@ -22,26 +22,30 @@ export class Peers {
   }
 
   add(socket: WebSocket, server: ServerIdentity): void {
-    const group = this.#byServer.get(server.key) ?? new Set<Peer>();
-    const peer = new Peer(socket, server, this.#budgets.of(server.key), this.#context);
-    this.#byServer.set(server.key, group.add(peer));
+    const group = this.#byServer.get(server.key) ?? new Set<SidecarConnection>();
+    const connection = new SidecarConnection(socket, server, this.#budgets.of(server.key), this.#context);
+    group.add(connection);
+    this.#byServer.set(server.key, group);
     socket.once("close", () => {
-      group.delete(peer);
+      group.delete(connection);
       if (group.size === 0) this.#byServer.delete(server.key);
     });
-    for (const surplus of [...group].slice(0, -MAX_CONNECTIONS_PER_SERVER)) surplus.disconnect();
-    peer.show(this.#context.reader.state.server(server.key));
+    const surplus = [...group].slice(0, -MAX_CONNECTIONS_PER_SERVER);
+    for (const oldest of surplus) oldest.disconnect();
+    connection.push(this.#context.reader.state.server(server.key));
   }
 
-  /** Pushes each state that the record took a server through, not only the last. */
-  follow(record: FoldedRecord): void {
-    this.#budgets.follow(record);
+  /** Pushes every state that the record took a server through, and not only the last. */
+  observe(record: FoldedRecord): void {
+    this.#budgets.observe(record);
     for (const { event, after } of changesOf(record)) {
-      for (const peer of this.#byServer.get(event.entity) ?? []) peer.show(after as GameServer | undefined);
+      for (const connection of this.#byServer.get(event.entity) ?? []) connection.push(after as GameServer | undefined);
     }
   }
 
   disconnectAll(): void {
-    for (const group of this.#byServer.values()) for (const peer of group) peer.disconnect();
+    for (const group of this.#byServer.values()) {
+      for (const connection of group) connection.disconnect();
+    }
   }
 }

@@ -5,15 +5,14 @@ import { listen } from "../../shared/service/listen.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { refuseUpgrade } from "../../shared/service/upgrades.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import { admit } from "./admission.ts";
-import { openAuthenticator } from "./authenticator.ts";
-import { Peers } from "./peers.ts";
+import { admit, openAuthenticator } from "./admission.ts";
+import { SidecarConnections } from "./peers.ts";
 import type { Admission } from "./rules/pod-token.ts";
 
 export const start: StartService = async (context) => {
   const { settings, reader, logger } = context;
   const authenticator = await openAuthenticator(context);
-  const peers = new Peers(context);
+  const connections = new SidecarConnections(context);
   const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_CALL_BYTES });
   const server = createServer({ requestTimeout: 5_000 }, (_request, response) => {
     response.writeHead(426, { upgrade: "websocket", connection: "close" }).end("this port is for sidecars\n");
@@ -24,25 +23,27 @@ export const start: StartService = async (context) => {
       (error: unknown): Admission => ({ status: 503, why: messageOf(error) }),
     );
     if ("server" in admission) {
-      sockets.handleUpgrade(request, socket, head, (opened) => peers.add(opened, admission.server));
+      sockets.handleUpgrade(request, socket, head, (opened) => connections.add(opened, admission.server));
     } else {
       logger.debug({ from: request.socket.remoteAddress, cause: admission.why }, "refused a connection");
       refuseUpgrade(socket, admission.status, admission.why);
     }
   });
   const address = await listen(server, settings["gateway.host"], settings["gateway.port"], "gateway.port");
-  const unlisten = [
-    reader.onRecord.add((record) => peers.follow(record)),
-    // Without the log a gateway is of no use. Its sidecars start to queue at once, and look for another.
-    reader.onCurrent.add((current) => current || peers.disconnectAll()),
+  const unsubscribes = [
+    reader.onRecord.add((record) => connections.observe(record)),
+    // Without the log, a gateway is of no use. Once disconnected, its sidecars queue their calls and try another one.
+    reader.onCurrent.add((isCurrent) => {
+      if (!isCurrent) connections.disconnectAll();
+    }),
   ];
   return {
     endpoints: { gateway: `http://${address}` },
     async stop() {
-      for (const stop of unlisten) stop();
+      for (const unsubscribe of unsubscribes) unsubscribe();
       sockets.close();
       server.close().closeAllConnections();
-      peers.disconnectAll();
+      connections.disconnectAll();
       authenticator.close();
     },
   };

@@ -1,12 +1,14 @@
+// What each call of the Agones SDK does to the game's own server.
 import { SDK_KEY_PREFIX } from "../../../shared/agones/names.ts";
 import { sizeRefusal } from "../../../shared/agones/server-size.ts";
-import { answerAgain, changeCounts } from "../../../shared/domain/counts.ts";
+import { answerAgain, type Counts, changeCounts, playersOf } from "../../../shared/domain/counts.ts";
 import { recycling } from "../../../shared/domain/dev-server.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { Event } from "../../../shared/domain/events.ts";
+import type { Event, EventOf } from "../../../shared/domain/events.ts";
 import { isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
 import type { Decision, Rule } from "../../../shared/domain/rule.ts";
 import {
+  type CountRequest,
   isApplied,
   isCountRequest,
   type SdkCall,
@@ -14,72 +16,21 @@ import {
   type ServerIdentity,
 } from "../../../shared/domain/sdk-call.ts";
 import { metadataRefusal } from "../../../shared/domain/sdk-metadata.ts";
-import { own } from "../../../shared/support/records.ts";
-import { countEvents } from "./count-events.ts";
+import { own, sameValue } from "../../../shared/support/records.ts";
 
-/** A century. The end of a longer reservation might not fit in a date. */
-const LONGEST_RESERVATION_SECONDS = 100 * 365 * 24 * 3_600;
+/** This is a century. The end of a longer reservation might not fit in a date. */
+const MAX_RESERVATION_SECONDS = 100 * 365 * 24 * 3_600;
+
+/** The fields by which an event names its server, and the call that caused it. */
+type CallFields = Pick<EventOf<"CounterChanged">, "entity" | "call">;
+
+type MetadataRequest = Extract<SdkCall["request"], { key: string }>;
 
 const unchanged: Decision<SdkCallResult> = { events: [], result: {} };
-const change = (...events: Event[]): Decision<SdkCallResult> => ({ events, result: {} });
+const accept = (...events: Event[]): Decision<SdkCallResult> => ({ events, result: {} });
+const refuse = (refusal: string): Decision<SdkCallResult> => ({ events: [], result: { refusal } });
 
-function reservationEnd(seconds: number, now: number): { untilMs?: number } {
-  return seconds > 0 ? { untilMs: now + Math.min(seconds, LONGEST_RESERVATION_SECONDS) * 1_000 } : {};
-}
-
-function decideCall(
-  server: GameServer,
-  { session, number, allocations, request }: SdkCall,
-  now: number,
-): Decision<SdkCallResult> {
-  const cause = { entity: server.key, call: { session, number } };
-  if (isCountRequest(request)) {
-    const { counts, answer } = changeCounts(server, request);
-    return { events: countEvents(server, counts, request, cause), result: answer };
-  }
-  // The game spoke without knowing of a match that it has since been given. Obeying would hand it out again.
-  // Back at Scheduled, it was recycled, and that match is over.
-  const overtaken = server.allocations > allocations && server.state !== "Scheduled";
-  const live = isLive(server);
-  switch (request.kind) {
-    case "ready":
-      if (!live || overtaken || server.state === "Ready" || server.state === "RequestReady") return unchanged;
-      return change({ type: "Readied", ...cause });
-    case "reserve":
-      if (!live || overtaken) return unchanged;
-      return change({ type: "Reserved", ...cause, ...reservationEnd(Number(request.seconds), now) });
-    case "allocate":
-      return live ? change({ type: "Allocated", ...cause, via: "sdk" }) : unchanged;
-    case "shutdown":
-      if (!live) return unchanged;
-      return change(
-        {
-          type: "ShutdownRequested",
-          ...cause,
-          reason: "SdkShutdown",
-          message: "the game called Shutdown",
-        },
-        ...recycling(server),
-      );
-    case "unhealthy":
-      // A game that has ended sends no pings, and its exit is the better explanation.
-      if (!live || podHasEnded(server) || server.spec.health.disabled) return unchanged;
-      return change({ type: "MarkedUnhealthy", ...cause, reason: "HealthCheckFailed", message: request.message });
-    case "label":
-    case "annotation": {
-      const field = request.kind === "label" ? "labels" : "annotations";
-      const refusal = metadataRefusal(request, server[field]);
-      if (refusal) return { events: [], result: { refusal } };
-      const key = SDK_KEY_PREFIX + request.key;
-      if (own(server[field], key) === request.value) return unchanged;
-      const tooLarge = sizeRefusal(server, { ...server, [field]: { ...server[field], [key]: request.value } });
-      if (tooLarge) return { events: [], result: { refusal: `invalid ${request.kind}: ${tooLarge}` } };
-      return change({ type: "MetadataChanged", ...cause, [field]: { [key]: request.value } });
-    }
-  }
-}
-
-/** Applies a sidecar's call to its own server, once however often it is sent. */
+/** Applies a sidecar's call to its own server, only once however often the call is sent. */
 export const applyCall: Rule<{ server: ServerIdentity; call: SdkCall }, SdkCallResult> = {
   name: "sdk-call",
   version: 3,
@@ -87,12 +38,94 @@ export const applyCall: Rule<{ server: ServerIdentity; call: SdkCall }, SdkCallR
   decide(state, { server: { key, uid }, call }, { now }) {
     const server = state.server(key);
     const { request } = call;
-    if (server?.uid !== uid) {
-      return isCountRequest(request)
-        ? { events: [], result: { refusal: "not found: the GameServer is gone" } }
-        : unchanged;
-    }
-    if (!isApplied(call, server.lastCall)) return decideCall(server, call, now);
+    // The game waits for a result only from calls on counters, lists and players.
+    if (server?.uid !== uid) return isCountRequest(request) ? refuse("not found: the GameServer is gone") : unchanged;
+    if (!isApplied(call, server.lastCall)) return decideNewCall(server, call, now);
     return isCountRequest(request) ? { events: [], result: answerAgain(server, request) } : unchanged;
   },
 };
+
+function decideNewCall(server: GameServer, call: SdkCall, now: number): Decision<SdkCallResult> {
+  const { session, number, request } = call;
+  const fields = { entity: server.key, call: { session, number } };
+  if (isCountRequest(request)) {
+    const { counts, answer } = changeCounts(server, request);
+    return { events: countEvents(server, counts, request, fields), result: answer };
+  }
+  // If the game called before it knew of a new match, obeying Ready or Reserve would let the server be allocated again.
+  // A server that is back at Scheduled has been recycled, so that match is over.
+  const missedAllocation = server.allocations > call.allocations && server.state !== "Scheduled";
+  const live = isLive(server);
+  switch (request.kind) {
+    case "ready":
+      if (!live || missedAllocation || server.state === "Ready" || server.state === "RequestReady") return unchanged;
+      return accept({ type: "Readied", ...fields });
+    case "reserve":
+      if (!live || missedAllocation) return unchanged;
+      return accept({ type: "Reserved", ...fields, ...reservationEnd(Number(request.seconds), now) });
+    case "allocate":
+      if (!live) return unchanged;
+      return accept({ type: "Allocated", ...fields, via: "sdk" });
+    case "shutdown": {
+      if (!live) return unchanged;
+      const message = "the game called Shutdown";
+      return accept({ type: "ShutdownRequested", ...fields, reason: "SdkShutdown", message }, ...recycling(server));
+    }
+    case "unhealthy":
+      // A game that has ended sends no pings, and its exit is the better explanation.
+      if (!live || podHasEnded(server) || server.spec.health.disabled) return unchanged;
+      return accept({ type: "MarkedUnhealthy", ...fields, reason: "HealthCheckFailed", message: request.message });
+    case "label":
+    case "annotation":
+      return setMetadata(server, request, fields);
+  }
+}
+
+/** A reservation of 0 seconds or less has no end. */
+function reservationEnd(seconds: number, now: number): { untilMs?: number } {
+  return seconds > 0 ? { untilMs: now + Math.min(seconds, MAX_RESERVATION_SECONDS) * 1_000 } : {};
+}
+
+function setMetadata(server: GameServer, request: MetadataRequest, fields: CallFields): Decision<SdkCallResult> {
+  const mapName = request.kind === "label" ? "labels" : "annotations";
+  const current = server[mapName];
+  const refusal = metadataRefusal(request, current);
+  if (refusal) return refuse(refusal);
+  const key = SDK_KEY_PREFIX + request.key;
+  if (own(current, key) === request.value) return unchanged;
+  const tooLarge = sizeRefusal(server, { ...server, [mapName]: { ...current, [key]: request.value } });
+  if (tooLarge) return refuse(`invalid ${request.kind}: ${tooLarge}`);
+  return accept({ type: "MetadataChanged", ...fields, [mapName]: { [key]: request.value } });
+}
+
+/** The event for what `request` did to a counter, a list or the players, if it changed anything. */
+function countEvents(before: Counts, after: Counts, request: CountRequest, fields: CallFields): Event[] {
+  const isAboutPlayers = !("name" in request);
+  if (isAboutPlayers) {
+    const oldPlayers = playersOf(before);
+    const players = playersOf(after);
+    if (sameValue(oldPlayers, players)) return [];
+    const difference = differenceOf(oldPlayers.ids, players.ids);
+    return [{ type: "PlayersChanged", ...fields, capacity: players.capacity, ...difference }];
+  }
+  const { name } = request;
+  if (request.kind === "counter") {
+    const counter = own(after.counters, name);
+    if (!counter || sameValue(counter, own(before.counters, name))) return [];
+    return [{ type: "CounterChanged", ...fields, name, ...counter }];
+  }
+  const oldList = own(before.lists, name);
+  const list = own(after.lists, name);
+  if (!oldList || !list || sameValue(oldList, list)) return [];
+  const difference = differenceOf(oldList.values, list.values);
+  return [{ type: "ListChanged", ...fields, name, capacity: list.capacity, ...difference }];
+}
+
+/** The values to remove from `before`, and then to append, that turn it into `after`. */
+function differenceOf(before: string[], after: string[]): { removed: string[]; added: string[] } {
+  const remaining = new Set(after);
+  const kept = before.filter((value) => remaining.has(value));
+  // A manifest may repeat a value, and an event cannot remove only one of the two. The whole list is then replaced.
+  if (!sameValue(kept, after.slice(0, kept.length))) return { removed: before, added: after };
+  return { removed: before.filter((value) => !remaining.has(value)), added: after.slice(kept.length) };
+}

@@ -1,3 +1,4 @@
+// A request can ask that the game confirms its allocation within some time. If it does not, the server is shut down.
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
@@ -5,7 +6,7 @@ import type { ServerIdentity } from "../../../shared/domain/sdk-call.ts";
 
 /** An allocation that the game has yet to confirm. */
 export interface Claim {
-  /** Tells it from a later allocation of the same server. */
+  /** The server's count of allocations, which tells this one from a later one. */
   allocations: number;
   withinMs: number;
 }
@@ -15,15 +16,15 @@ export function openClaim(server: GameServer | undefined): Claim | undefined {
   return { allocations: server.allocations, withinMs: server.claimWithinMs };
 }
 
-export interface Unclaimed {
+interface ExpireClaimInput {
   server: ServerIdentity;
   allocations: number;
-  /** For how long the game could have been heard since it was told of that allocation. */
+  /** For how long a call from the game would have arrived, since the game was told of that allocation. */
   watchedMs: number;
 }
 
-/** The time of day proves nothing here: it passes in an outage too. */
-export const expireClaim: Rule<Unclaimed> = {
+/** This goes by `watchedMs` and not by the clock, because the clock also runs during an outage. */
+export const expireClaim: Rule<ExpireClaimInput> = {
   name: "claim",
   version: 1,
   logsInput: true,

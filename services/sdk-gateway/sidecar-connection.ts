@@ -14,37 +14,37 @@ import { messageOf } from "../../shared/support/errors.ts";
 import { sameValue } from "../../shared/support/records.ts";
 import { type Budget, bytesInLog } from "./budgets.ts";
 import { parseCall } from "./call-schema.ts";
-import { ClaimWatch } from "./claim-watch.ts";
-import { Outlet } from "./outlet.ts";
+import { ClaimTimer } from "./claim-timer.ts";
 import { applyCall } from "./rules/apply-call.ts";
 import { expireClaim, openClaim } from "./rules/claim.ts";
+import { SendBuffer } from "./send-buffer.ts";
 
-/** Well within the time after which a sidecar takes a gateway for silent. */
-const WAITING_NOTICE_MS = 1_000;
-const POLICY_VIOLATION = 1008;
+/** This is well within the time after which a sidecar gives up on a silent gateway. */
+const WAITING_NOTICE_INTERVAL_MS = 1_000;
+const CLOSE_POLICY_VIOLATION = 1008;
 
-/** One connected sidecar. */
-export class Peer {
-  /** Shared by the connections of one server. */
+/** The connection to one sidecar. It commits the sidecar's calls, one at a time, and pushes changes of its server. */
+export class SidecarConnection {
+  /** All the connections of one server share this. */
   readonly #budget: Budget;
-  readonly #outlet: Outlet;
-  readonly #claims: ClaimWatch;
+  readonly #sendBuffer: SendBuffer;
+  readonly #claimTimer: ClaimTimer;
   readonly #socket: WebSocket;
   readonly #server: ServerIdentity;
   readonly #context: ServiceContext;
   readonly #closed = new AbortController();
-  #shown: Omit<CachedServer, "log" | "position"> | "gone" | undefined;
-  #busy = false;
-  #callsHeard = 0;
-  #probes = 0;
+  #lastPushed: Omit<CachedServer, "log" | "position"> | "gone" | undefined;
+  #hasCallInProgress = false;
+  #callsReceived = 0;
+  #pingsSent = 0;
 
   constructor(socket: WebSocket, server: ServerIdentity, budget: Budget, context: ServiceContext) {
     this.#budget = budget;
-    this.#outlet = new Outlet(socket);
-    this.#claims = new ClaimWatch({
+    this.#sendBuffer = new SendBuffer(socket);
+    this.#claimTimer = new ClaimTimer({
       clock: context.clock,
       isIdle: (signal) => this.#isIdle(signal).catch(() => false),
-      expire: (allocations, watchedMs, signal) => this.#expire(allocations, watchedMs, signal),
+      expire: (allocations, watchedMs, signal) => this.#expireClaim(allocations, watchedMs, signal),
     });
     this.#socket = socket;
     this.#server = server;
@@ -55,23 +55,26 @@ export class Peer {
     socket.on("error", (error) => this.#warn("a sidecar's connection failed", error));
     socket.once("close", () => {
       this.#closed.abort();
-      this.#claims.follow(undefined);
+      this.#claimTimer.track(undefined);
     });
   }
 
   /** Pushes the server, unless the sidecar would see no difference. */
-  show(server: GameServer | undefined): void {
-    this.#claims.follow(server?.uid === this.#server.uid ? openClaim(server) : undefined);
+  push(server: GameServer | undefined): void {
+    // A server with another UID has only the same name.
     if (server?.uid !== this.#server.uid) {
-      if (this.#shown !== "gone") this.#outlet.send({ type: "gone" });
-      this.#shown = "gone";
+      this.#claimTimer.track(undefined);
+      if (this.#lastPushed !== "gone") this.#sendBuffer.send({ type: "gone" });
+      this.#lastPushed = "gone";
       return;
     }
+    this.#claimTimer.track(openClaim(server));
     const { allocations, position, pod, lastCall } = server;
-    const shown = { gameServer: viewOf(server), allocations, live: isLive(server), startedMs: pod?.startedMs };
-    if (sameValue(shown, this.#shown)) return;
-    this.#shown = shown;
-    this.#outlet.send({ type: "copy", copy: { log: this.#context.reader.state.logId, position, lastCall, ...shown } });
+    const visible = { gameServer: viewOf(server), allocations, live: isLive(server), startedMs: pod?.startedMs };
+    if (sameValue(visible, this.#lastPushed)) return;
+    this.#lastPushed = visible;
+    const log = this.#context.reader.state.logId;
+    this.#sendBuffer.send({ type: "copy", copy: { log, position, lastCall, ...visible } });
   }
 
   disconnect(): void {
@@ -80,43 +83,43 @@ export class Peer {
 
   async #receive(text: string): Promise<void> {
     if (this.#socket.readyState !== this.#socket.OPEN) return;
-    const isEarly = this.#busy || this.#outlet.holdsAnswer;
-    const call = isEarly ? undefined : parseCall(text);
+    const isOutOfTurn = this.#hasCallInProgress || this.#sendBuffer.isHoldingAnswer;
+    const call = isOutOfTurn ? undefined : parseCall(text);
     if (!call) {
-      const fault = isEarly ? "send one call at a time" : "the message is not a valid call";
+      const fault = isOutOfTurn ? "send one call at a time" : "the message is not a valid call";
       this.#warn("a sidecar broke the protocol", fault);
-      return this.#socket.close(POLICY_VIOLATION, fault);
+      return this.#socket.close(CLOSE_POLICY_VIOLATION, fault);
     }
-    this.#busy = true;
-    this.#callsHeard += 1;
+    this.#hasCallInProgress = true;
+    this.#callsReceived += 1;
     try {
-      const slowed = await this.#turn(call);
-      // The writer answers after the reader has announced the record, so the push is already on its way.
+      const slowed = await this.#waitForBudget(call);
+      // The writer returns after the reader has announced the record, so the push goes out before the answer.
       const answer = await this.#commit(call);
-      this.#busy = false;
-      this.#outlet.send({ type: "answer", number: call.number, answer, ...(slowed && { slowed }) });
+      this.#hasCallInProgress = false;
+      this.#sendBuffer.send({ type: "answer", number: call.number, answer, ...(slowed && { slowed }) });
     } catch (error) {
-      // Whether or not it landed, the sidecar will send it again, perhaps to a gateway that is better off.
+      // Whether or not the call was logged, the sidecar will send it again, perhaps to a healthier gateway.
       if (!this.#closed.signal.aborted) this.#warn("a call could not be committed", error);
       this.disconnect();
     }
   }
 
   /** Resolves with whether the call had to wait. */
-  async #turn(call: SdkCall): Promise<boolean> {
+  async #waitForBudget(call: SdkCall): Promise<boolean> {
     const { signal } = this.#closed;
     let slowed = await this.#budget.calls.turn(signal);
     while (!signal.aborted) {
       const waitMs = this.#budget.waitMs(() => this.#expectedBytes(call));
       if (waitMs === 0) break;
       slowed = true;
-      if (waitMs >= WAITING_NOTICE_MS) this.#outlet.send({ type: "waiting" });
-      await sleep(this.#context.clock, Math.min(Math.ceil(waitMs), WAITING_NOTICE_MS), signal);
+      if (waitMs >= WAITING_NOTICE_INTERVAL_MS) this.#sendBuffer.send({ type: "waiting" });
+      await sleep(this.#context.clock, Math.min(Math.ceil(waitMs), WAITING_NOTICE_INTERVAL_MS), signal);
     }
     return slowed;
   }
 
-  /** 0 for a call that would be refused, or change nothing. */
+  /** Estimates what the call would add to the log. That is 0 if it would be refused, or would change nothing. */
   #expectedBytes(call: SdkCall): number {
     const { reader, clock } = this.#context;
     const input = { server: this.#server, call };
@@ -127,7 +130,8 @@ export class Peer {
   async #commit(call: SdkCall): Promise<SdkCallResult> {
     const { signal } = this.#closed;
     try {
-      return (await this.#context.writer.commit(applyCall, { server: this.#server, call }, { signal })).result;
+      const { result } = await this.#context.writer.commit(applyCall, { server: this.#server, call }, { signal });
+      return result;
     } catch (error) {
       // Sending it again would not help, and would block the calls behind it.
       if (error instanceof CommitTooLargeError) return { refusal: error.message };
@@ -135,18 +139,21 @@ export class Peer {
     }
   }
 
-  /** Frames keep their order, so a call that was waiting in the sidecar arrives before the pong. */
+  /** Pings the sidecar. Frames keep their order, so any call that was waiting there arrives before the pong. */
   async #isIdle(signal: AbortSignal): Promise<boolean> {
-    if (this.#busy || this.#outlet.isHolding) return false;
-    const heard = this.#callsHeard;
-    const probe = String(++this.#probes);
+    if (this.#hasCallInProgress || this.#sendBuffer.isHoldingMessages) return false;
+    const callsBefore = this.#callsReceived;
+    this.#pingsSent += 1;
+    const pingId = String(this.#pingsSent);
     const pongs = on(this.#socket, "pong", { signal });
-    this.#socket.ping(probe);
-    for await (const [echo] of pongs) if (String(echo) === probe) break;
-    return this.#callsHeard === heard;
+    this.#socket.ping(pingId);
+    for await (const [echo] of pongs) {
+      if (String(echo) === pingId) break;
+    }
+    return this.#callsReceived === callsBefore;
   }
 
-  async #expire(allocations: number, watchedMs: number, signal: AbortSignal): Promise<void> {
+  async #expireClaim(allocations: number, watchedMs: number, signal: AbortSignal): Promise<void> {
     try {
       await this.#context.writer.commit(expireClaim, { server: this.#server, allocations, watchedMs }, { signal });
     } catch (error) {
@@ -155,7 +162,7 @@ export class Peer {
   }
 
   #dropIfFlooded(): void {
-    if (this.#socket.readyState !== this.#socket.OPEN || !this.#outlet.isFlooded) return;
+    if (this.#socket.readyState !== this.#socket.OPEN || !this.#sendBuffer.isFlooded) return;
     this.#warn("a sidecar broke the protocol", "it pings, and does not read");
     this.disconnect();
   }

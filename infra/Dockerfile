@@ -35,5 +35,6 @@ COPY --from=build /app /app
 ENV NODE_ENV=production
 WORKDIR /app
 USER 1000:1000
-ENTRYPOINT ["node", "/app/dist/services/tools/cli/main.js"]
+# services/tools/cli/heap.ts explains the flag.
+ENTRYPOINT ["node", "--heap-growing-percent=50", "/app/dist/services/tools/cli/main.js"]
 CMD ["--help"]

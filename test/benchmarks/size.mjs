@@ -1,7 +1,9 @@
 // Measures how CPU and memory grow with the number of servers and with the length of the history.
+
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { HEAP_FLAG } from "../../dist/services/tools/cli/heap.js";
 import { runLoad } from "./load.mjs";
 import { commitAll, cpuSeconds, MAIN, megabytes, readyAgain, Stack, until } from "./stack.mjs";
 
@@ -69,6 +71,7 @@ async function timedReplay(file, position) {
   const { stderr } = await runNode([
     "--import",
     REPORT_PEAK,
+    HEAP_FLAG,
     MAIN,
     "replay",
     file,

@@ -1,4 +1,5 @@
 // The stack that benchmarks run on: NATS with fsync on, and each service in a process of its own.
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
@@ -9,6 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { findNatsServer } from "../../dist/infra/nats/find.js";
 import { startNatsServer } from "../../dist/infra/nats/server.js";
+import { HEAP_FLAG } from "../../dist/services/tools/cli/heap.js";
 import { Host } from "../../dist/services/tools/launcher/host.js";
 import { readManifests } from "../../dist/shared/agones/manifest.js";
 import { applyManifests } from "../../dist/shared/domain/apply.js";
@@ -124,7 +126,10 @@ export class Stack {
     const profiling = process.env.PROFILE
       ? ["--cpu-prof", `--cpu-prof-dir=${process.env.PROFILE}`, `--cpu-prof-name=${name}.cpuprofile`]
       : [];
-    const child = spawn(process.execPath, [...profiling, MAIN, ...args], { env, stdio: ["ignore", "ignore", "pipe"] });
+    const child = spawn(process.execPath, [...profiling, HEAP_FLAG, MAIN, ...args], {
+      env,
+      stdio: ["ignore", "ignore", "pipe"],
+    });
     const closed = once(child, "close");
     const stop = () => {
       child.kill();

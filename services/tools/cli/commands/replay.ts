@@ -5,7 +5,6 @@ import { UserError } from "../../../../shared/support/errors.ts";
 import { parseUntil } from "../../replay/moment.ts";
 import { stateAt } from "../../replay/state-at.ts";
 import type { GlobalOptions } from "../endpoints.ts";
-import { withTightHeap } from "../heap.ts";
 import { print, printData } from "../output.ts";
 import { openRecording } from "../recordings.ts";
 import { viewTable } from "../tables.ts";
@@ -34,7 +33,7 @@ async function printGameServers(
   await print(viewTable(gameServers, { nowMs: state.timeMs, wide: output === "wide", showNamespace: !namespace }));
 }
 
-async function runMode(file: string | undefined, options: ReplayOptions): Promise<void> {
+export async function replay(file: string | undefined, options: ReplayOptions): Promise<void> {
   const { at, html, set } = options;
   if (options.unredacted && html === undefined) throw new UserError("--unredacted goes with --html");
   if (options.verify) {
@@ -58,6 +57,3 @@ async function runMode(file: string | undefined, options: ReplayOptions): Promis
   }
   await printGameServers(await stateAt(recording, until), recording.redacted, options);
 }
-
-export const replay = (file: string | undefined, options: ReplayOptions): Promise<void> =>
-  withTightHeap(() => runMode(file, options));

@@ -1,7 +1,9 @@
 // What the migration service, the allocator and the runtimes must agree on.
+
 import type { z } from "zod";
 import { isUsable } from "./addresses.ts";
 import type { Entity, GameServer, Node, Suspicion } from "./entities.ts";
+import type { Event } from "./events.ts";
 import { migrationPolicySchema } from "./events.ts";
 import { asServer } from "./game-server.ts";
 import { groupedBy } from "./indexes.ts";
@@ -47,3 +49,7 @@ export const mismatches = (node: Node, suspicion: Suspicion): number => node.obs
 
 /** The earliest time at which a live read can settle a suspicion. */
 export const readableFromMs = ({ deadlineMs, revisedMs }: Suspicion): number => Math.max(deadlineMs, revisedMs);
+
+/** Whether this is a verdict that rests on another node or another UID, and not on addresses. */
+export const isVerdictOnMove = (event: Event): boolean =>
+  event.type === "MigrationConfirmed" && (event.reason === "NodeReplaced" || event.reason === "PodMoved");

@@ -1,10 +1,12 @@
 // Which of the log's events become Kubernetes Events, under the reasons that Agones gives them.
+
 import { describeEvent } from "../../../shared/domain/describe-event.ts";
 import { describeEvidence } from "../../../shared/domain/describe-evidence.ts";
 import type { Autoscaler } from "../../../shared/domain/entities.ts";
 import type { Event, EventType } from "../../../shared/domain/events.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
+import { isVerdictOnMove } from "../../../shared/domain/migration.ts";
 import { isSynced, ownerOf, type SyncedResource } from "./kinds.ts";
 
 interface EventContent {
@@ -63,8 +65,10 @@ const MAX_MESSAGE_LENGTH = 1024;
 
 function messageOf(event: Event, resource: SyncedResource): string {
   if (event.type === "GameServerCreated") return `Created gameserver: ${resource.name}`;
-  const evidence = "evidence" in event ? `. ${describeEvidence(event.evidence).join("; ").replace(/ +/g, " ")}` : "";
-  return describeEvent(event) + evidence;
+  // Addresses and deadlines play no part in the verdict on a move.
+  if (!("evidence" in event) || isVerdictOnMove(event)) return describeEvent(event);
+  const evidence = describeEvidence(event.evidence).join("; ").replace(/ +/g, " ");
+  return `${describeEvent(event)}. ${evidence}`;
 }
 
 /** An autoscaler's status is logged for lesser changes too, which get no Event. */

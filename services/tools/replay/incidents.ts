@@ -1,8 +1,9 @@
 // Helpers about migration incidents that explanations, what-ifs and the console share.
+
 import { INCIDENTS_APART_MS } from "../../../shared/console/frame.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import { suspectsByNode } from "../../../shared/domain/migration.ts";
+import { isVerdictOnMove, suspectsByNode } from "../../../shared/domain/migration.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 
 export interface MovedFrom {
@@ -15,8 +16,7 @@ export interface MovedFrom {
  * node as it is now, which alone does not show a move.
  */
 export function moveOf(event: Event, before: GameServer | undefined): { movedFrom?: MovedFrom } {
-  const isMove = event.type === "MigrationConfirmed" && ["NodeReplaced", "PodMoved"].includes(event.reason);
-  if (!isMove || !before?.placement) return {};
+  if (!isVerdictOnMove(event) || !before?.placement) return {};
   const { nodeName, nodeUid } = before.placement;
   return { movedFrom: { nodeName, nodeUid } };
 }

@@ -1,4 +1,4 @@
-# NATS and one container per service, with the example fleet. docs/compose.md explains it.
+# NATS and one container per service, with the example fleet. docs/how-to/compose.md explains it.
 name: matchyard
 
 x-confined: &confined

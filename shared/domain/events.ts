@@ -1,4 +1,4 @@
-// Every event that the log may hold; docs/events.md describes them. Stored logs must stay readable, so add types and
+// Every event that the log may hold; docs/reference/events.md describes them. Stored logs must stay readable, so add types and
 // optional fields, and change nothing. Objects are strict: a reader that meets a field it does not know must stop,
 // not fold a different state.
 import { z } from "zod";

@@ -1,4 +1,4 @@
-// Writes a range of a log as JSON Lines. This is a stored format: docs/archives.md describes it.
+// Writes a range of a log as JSON Lines. This is a stored format: docs/reference/archives.md describes it.
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import { NEWEST_LEVEL, releaseFor } from "../domain/format.ts";

@@ -1,4 +1,4 @@
-// A state as JSON lines, which is the stored format of snapshots and of an archive's base: docs/retention.md describes
+// A state as JSON lines, which is the stored format of snapshots and of an archive's base: docs/design/retention.md describes
 // it. Neither the writing nor the loading ever holds the whole state as one text.
 import { pipeline, Readable } from "node:stream";
 import { createGunzip, createGzip } from "node:zlib";

@@ -1,4 +1,4 @@
-// docs/takeover.md, by its own commands, from Agones to Matchyard and back. The tests are steps of one story.
+// docs/how-to/takeover.md, by its own commands, from Agones to Matchyard and back. The tests are steps of one story.
 
 import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -27,7 +27,7 @@ const GAMES = "taken-over";
 const NO_PLAYERS = { count: 0, capacity: 0, ids: null };
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const BLOCKS = Array.from(
-  readFileSync(`${ROOT}/docs/takeover.md`, "utf8").matchAll(/```sh\n(.*?)```/gs),
+  readFileSync(`${ROOT}/docs/how-to/takeover.md`, "utf8").matchAll(/```sh\n(.*?)```/gs),
   ([, block]) => block,
 );
 const [PREPARE, STOP_AGONES, ADOPT, LOOK, ...WAY_BACK] = BLOCKS;

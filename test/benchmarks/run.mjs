@@ -1,4 +1,4 @@
-// `npm run bench [-- NAME…]`. docs/performance.md explains each measure.
+// `npm run bench [-- NAME…]`. docs/design/performance.md explains each measure.
 import { cpus } from "node:os";
 import { loneCalls, oneAllocator, twoAllocators } from "./allocation.mjs";
 import { inChromium } from "./console.mjs";

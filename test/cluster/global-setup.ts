@@ -1,6 +1,6 @@
 import { admitting, diagnosis, ensureReleaseNamespaces, installRelease, kubectl } from "./release.ts";
 
-/** Installs the chart, or brings a release that was kept up to date, as docs/kubernetes.md says to. */
+/** Installs the chart, or brings a release that was kept up to date, as docs/how-to/kubernetes.md says to. */
 export async function setup() {
   try {
     await ensureReleaseNamespaces();

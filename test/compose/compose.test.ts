@@ -13,7 +13,7 @@ import { EXAMPLE_FLEET } from "../support/stack.ts";
 import { ALLOCATOR_HTTP, API, compose, containers, docker, env, IMAGE, PROJECT, ROOT, run, up } from "./stack.ts";
 
 const CONFIG = "/var/lib/matchyard/config";
-const page = readFileSync(join(ROOT, "docs/compose.md"), "utf8");
+const page = readFileSync(join(ROOT, "docs/how-to/compose.md"), "utf8");
 const blocks = (language) =>
   [...page.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs"))].map(([, text]) => text);
 

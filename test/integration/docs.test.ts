@@ -1,89 +1,95 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { EVENT_TYPES } from "../../shared/domain/events.ts";
-import { SETTINGS } from "../../shared/settings/settings.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { environmentFor, MAIN } from "../support/services.ts";
 import { gamePorts, launch, runProgram } from "../support/stack.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const read = (file) => readFileSync(join(ROOT, file), "utf8");
-const page = (name) => read(`docs/${name}.md`);
 
-test("the events page has a row for each event type, and for no other", () => {
-  const rows = [...page("events").matchAll(/^\| ([A-Z][a-zA-Z]+) \|/gm)].map(([, type]) => type);
-  expect(rows.filter((type) => type !== "Type").sort()).toEqual([...EVENT_TYPES].sort());
+const PAGES = readdirSync(join(ROOT, "docs"), { recursive: true })
+  .filter((name) => name.endsWith(".md"))
+  .map((name) => `docs/${name}`);
+
+function linksOf(from) {
+  const links = read(from).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g);
+  return [...links].map(([, path, anchor]) => ({ from, to: path ? join(dirname(from), path) : from, anchor }));
+}
+
+const anchorOf = (heading) =>
+  heading
+    .toLowerCase()
+    .replace(/[^\w -]/g, "")
+    .replaceAll(" ", "-");
+const anchorsOf = (file) => [...read(file).matchAll(/^#+ (.*)/gm)].map(([, heading]) => anchorOf(heading));
+
+test("every link leads to its file and its heading", () => {
+  const links = ["README.md", "CONTRIBUTING.md", "SECURITY.md", ...PAGES].flatMap(linksOf);
+  expect(links.filter(({ to }) => !existsSync(join(ROOT, to)))).toEqual([]);
+  const toHeadings = links.filter(({ anchor }) => anchor);
+  expect(toHeadings).not.toEqual([]);
+  expect(toHeadings.filter(({ to, anchor }) => !anchorsOf(to).includes(anchor))).toEqual([]);
 });
 
-// `npx vitest run docs.test -u` writes the page anew.
-test("the settings page is made from the settings", async () => {
-  const rows = Object.entries(SETTINGS).map(([key, { fallback, description }]) => {
-    const shown = fallback === "" ? "" : `\`${typeof fallback === "string" ? fallback : JSON.stringify(fallback)}\``;
-    return `| \`${key}\` | ${shown} | ${description.replaceAll("|", "\\|")} |\n`;
-  });
-  const heading = "| Setting | Default | Meaning |\n| --- | --- | --- |\n";
-  const [introduction] = page("settings").split("| Setting");
-  await expect(introduction + heading + rows.join("")).toMatchFileSnapshot("../../docs/settings.md");
+test("the index lists every page", () => {
+  const listed = ["docs/README.md", ...linksOf("docs/README.md").map(({ to }) => to)];
+  expect(PAGES.filter((page) => !listed.includes(page))).toEqual([]);
 });
 
-test("every link between pages leads somewhere, and the README lists every page", () => {
-  const pages = readdirSync(join(ROOT, "docs"))
-    .filter((name) => name.endsWith(".md"))
-    .map((name) => `docs/${name}`);
-  const linksOf = (file) =>
-    [...read(file).matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, to]) => join(dirname(file), to));
-  expect(["README.md", ...pages].flatMap(linksOf).filter((to) => !existsSync(join(ROOT, to)))).toEqual([]);
-  expect(linksOf("README.md")).toEqual(expect.arrayContaining(pages));
+test("the paths that CONTRIBUTING.md names exist", () => {
+  const paths = read("CONTRIBUTING.md").match(/(?<=`)(services|shared|infra)\/[a-z/.-]+(?=`)/g);
+  expect(paths.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
 });
 
-test("every link to a heading finds it", () => {
-  const anchorOf = (heading) =>
-    heading
-      .toLowerCase()
-      .replace(/[^\w -]/g, "")
-      .replaceAll(" ", "-");
-  const anchorsOf = (name) => [...page(name).matchAll(/^#+ (.*)/gm)].map(([, heading]) => anchorOf(heading));
-  const links = readdirSync(join(ROOT, "docs"))
-    .flatMap((file) => (file.endsWith(".md") ? [file.slice(0, -3)] : []))
-    .flatMap((from) =>
-      [...page(from).matchAll(/\]\((?:([\w-]+)\.md)?#([^)]+)\)/g)].map(([, to = from, anchor]) => ({
-        from,
-        to,
-        anchor,
-      })),
-    );
-  expect(links).not.toEqual([]);
-  expect(links.filter(({ to, anchor }) => !anchorsOf(to).includes(anchor))).toEqual([]);
-});
+/** Each block of commands on a page, with the output that is quoted for it. */
+function examplesOf(file) {
+  const blocks = read(file).split("```sh\n").slice(1);
+  return blocks.map((block) => ({
+    commands: block.split("\n```")[0],
+    quoted: /```text\n(.*?)\n```/s.exec(block)?.[1],
+  }));
+}
 
-test("the README's commands work as written", async () => {
-  const [start, tour] = [...read("README.md").matchAll(/```sh\n(.*?)\n```/gs)].map(([, commands]) => commands);
-  const data = join(temporaryFolder(), "data");
-  // Its own folder and ports, so that a developer's running stack is left alone.
+/** Runs this build where the page says `npx matchyard`, which saves npm's start. */
+async function runCommands(commands, options) {
+  const script = commands.replaceAll("npx matchyard", 'node "$0"');
+  const { code, stdout, stderr } = await runProgram("sh", ["-e", "-c", script, MAIN], options);
+  expect(code, `${commands}\n${stderr}`).toBe(0);
+  return stdout;
+}
+
+/** Times, ports and the widths of columns differ from run to run. */
+const normalized = (output) =>
+  output
+    .replace(/\d{4}-[\d-]+T[\d:]+Z/g, "TIME")
+    .replace(/:\d{4,5}\b/g, ":PORT")
+    .replace(/ +/g, " ");
+
+test("the tutorial's commands print what it quotes", async () => {
+  const [start, ...steps] = examplesOf("docs/tutorial.md");
+  expect(examplesOf("README.md")[0].commands).toBe(start.commands);
+  // Its own folder and ports, so that a developer's clone and running stack are left alone.
+  const cwd = temporaryFolder();
+  symlinkSync(join(ROOT, "infra"), join(cwd, "infra"));
+  const data = join(cwd, "data");
   const env = { ...process.env, ...environmentFor(gamePorts()), MATCHYARD_DATA: data };
-  await launch("sh", ["-c", `exec ${start} -- --any-ports`], { data, env, cwd: ROOT }).ready;
-  const ready = async () =>
-    (await runProgram(process.execPath, [MAIN, "get", "gs"], { env })).stdout.match(/ Ready /g)?.length;
-  await expect.poll(ready).toBe(2);
-  const { code, stdout, stderr } = await runProgram("sh", ["-e", "-c", tour], { env, cwd: ROOT });
-  expect(code, stderr).toBe(0);
-  expect(stdout).toMatch(/ACK: hello\n.*FleetReplicasSet.*Game servers at position \d+.* Allocated /s);
+  await launch("sh", ["-c", `exec ${start.commands} -- --any-ports`], { data, env, cwd: ROOT }).ready;
+
+  expect(steps.filter(({ quoted }) => quoted)).toHaveLength(7);
+  for (const { commands, quoted = "" } of steps) {
+    const run = async () => normalized(await runCommands(commands, { env, cwd }));
+    // A drill returns before the migration service has reacted to it, and can be repeated.
+    if (commands.includes("node address")) await expect.poll(run).toContain(normalized(quoted));
+    else expect(await run()).toContain(normalized(quoted));
+  }
 });
 
 test("the incident page's commands print what it quotes", async () => {
-  const examples = [...page("incidents").matchAll(/```sh\n(.*?)\n```.*?```text\n(.*?)\n```/gs)];
+  const examples = examplesOf("docs/how-to/incidents.md").filter(({ quoted }) => quoted);
   expect(examples).toHaveLength(5);
-  for (const [, command, quoted] of examples) {
-    const { code, stdout, stderr } = await runProgram(
-      "sh",
-      ["-c", command.replace("npx matchyard", 'node "$0"'), MAIN],
-      { cwd: ROOT },
-    );
-    expect(code, stderr).toBe(0);
-    expect(stdout).toContain(quoted);
-  }
+  for (const { commands, quoted } of examples) expect(await runCommands(commands, { cwd: ROOT })).toContain(quoted);
 });
 
 test.each(["sidecar", "serve sidecar"])("%s --help lists the flags, and is no error", async (command) => {

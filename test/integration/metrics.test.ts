@@ -24,7 +24,7 @@ const namesIn = (text) => [...new Set(text.match(/\b(agones(?!_dev_)|matchyard|p
 const scrape = async (url) => (await fetch(url)).text();
 
 test("the runbook has a section for each alert, and for no other", () => {
-  const sections = [...read("docs/runbook.md").matchAll(/^### (Matchyard\w+)$/gm)].map(([, name]) => name);
+  const sections = [...read("docs/how-to/runbook.md").matchAll(/^### (Matchyard\w+)$/gm)].map(([, name]) => name);
   expect(sections).toEqual(alerts.map(({ alert }) => alert));
 });
 
@@ -97,7 +97,7 @@ test("a stack's metrics follow a fleet from its first server to its deletion", a
   const families = [...texts.join("").matchAll(/^# TYPE (\S+)/gm)].map(([, name]) =>
     name.replace(/(?<=^agones_k8s_client_.*)_(sum|count)$/, ""),
   );
-  const documented = namesIn(read("docs/metrics.md").split("## Not served")[0]);
+  const documented = namesIn(read("docs/reference/metrics.md").split("## Not served")[0]);
   expect(documented.sort()).toEqual([...new Set([...families, ...kubeRuntime])].sort());
 
   await run("delete", "fas", "scaler");

@@ -2,7 +2,7 @@
 import { current } from "./releases.ts";
 
 const { changesOf, decodeRecord, foldRecord, holdsMatch, isLeaving, MAX_CLOCK_SKEW_MS, State } = current;
-/** What docs/architecture.md promises of an unknown outcome. */
+/** What docs/design/architecture.md promises of an unknown outcome. */
 const COUNTS_WITHIN_MS = 20_000;
 
 export class Referee {

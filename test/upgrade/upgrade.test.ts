@@ -1,4 +1,4 @@
-// The upgrade of docs/kubernetes.md, from the real previous release, with matches running and matchmakers at work.
+// The upgrade of docs/how-to/kubernetes.md, from the real previous release, with matches running and matchmakers at work.
 // Raising the format level afterwards is in test/faults/upgrade.test.ts.
 import { createHash } from "node:crypto";
 import { expect, onTestFailed, onTestFinished, test } from "vitest";

@@ -1,4 +1,4 @@
-# docs/kubernetes.md explains how these fit together. Keys under `gameservers` and `agones` mean what they do in Agones.
+# docs/how-to/kubernetes.md explains how these fit together. Keys under `gameservers` and `agones` mean what they do in Agones.
 
 # Runs every service and each game pod's sidecar. Build it from the Dockerfile and push it where the nodes can pull it.
 image:
@@ -8,7 +8,7 @@ image:
   pullSecrets: [] # names of Secrets, needed in the release's namespace and in each game namespace
 
 shadow:
-  enabled: false # only record the Agones that runs this cluster, with read-only rights; see docs/shadow.md
+  enabled: false # only record the Agones that runs this cluster, with read-only rights; see docs/how-to/shadow.md
 
 gameservers:
   namespaces: [default] # they must exist; each gets the SDK's service account and a client certificate
@@ -18,10 +18,10 @@ gameservers:
   anyNamespace: false # game pods may also be made in any other namespace that has the SDK's service account
   lists: { maxItems: 1000 }
 
-# For a cluster that runs Agones: `prepared`, and then `active` for good. Follow docs/takeover.md.
+# For a cluster that runs Agones: `prepared`, and then `active` for good. Follow docs/how-to/takeover.md.
 takeover: ""
 
-# Any setting of docs/settings.md that is no secret, for every service: `migration.graceSeconds: 120`.
+# Any setting of docs/reference/settings.md that is no secret, for every service: `migration.graceSeconds: 120`.
 settings: {}
 
 agones:
@@ -98,10 +98,10 @@ networkPolicy:
   enabled: true
   metricsClients: [] # NetworkPolicy peers that may reach each service's health port
 
-# Objects for the Prometheus Operator, whose custom resources must be installed. See docs/metrics.md.
+# Objects for the Prometheus Operator, whose custom resources must be installed. See docs/reference/metrics.md.
 prometheus:
   podMonitor: false # scrapes every service; also name Prometheus in networkPolicy.metricsClients
-  rules: false # the alerts of docs/runbook.md
+  rules: false # the alerts of docs/how-to/runbook.md
   labels: {} # on both, for a Prometheus that selects them by label
 
 # For every service. An entry of `services` may set any of these for itself.
@@ -122,7 +122,7 @@ defaults:
   topologySpreadConstraints: [] # empty: over nodes and zones, where possible. One without labelSelector gets the service's
   labels: {} # of the pods
   annotations: {} # of the pods
-  hostNetwork: false # for an API server that cannot reach pods; see docs/clouds.md
+  hostNetwork: false # for an API server that cannot reach pods; see docs/how-to/clouds.md
   healthPort: 8080
   env: []
 

@@ -36,7 +36,7 @@ const SAFE_ON_SHADOW_LOG = ["shadow", "api", "archivist"];
 
 const SHADOW_LOG_REFUSAL =
   "this log is a shadow's record of Agones, and acting on it could end matches. " +
-  "Export it, uninstall, delete the volumes of NATS, and install anew (docs/shadow.md)";
+  "Export it, uninstall, delete the volumes of NATS, and install anew (docs/how-to/shadow.md)";
 
 /** Keeps a service from acting on game servers that belong to Agones. */
 function refusingShadowLogs(start: StartService): StartService {

@@ -33,7 +33,7 @@ export const kube = {
   ),
   "kube.takeOverFrom": text(
     "",
-    "The namespace of an Agones to [take over](takeover.md) from, once it has stopped. Empty: none.",
+    "The namespace of an Agones to [take over](../how-to/takeover.md) from, once it has stopped. Empty: none.",
   ),
   "kube.sdkServiceAccount": text("agones-sdk", "The service account of game pods whose template names none."),
 };

@@ -1,4 +1,4 @@
-# Prometheus alert rules. docs/runbook.md has a section for each.
+# Prometheus alert rules. docs/how-to/runbook.md has a section for each.
 groups:
   - name: matchyard
     rules:

@@ -1,4 +1,4 @@
-# Gives Matchyard's pods the labels by which Agones's dashboards find theirs; see docs/metrics.md.
+# Gives Matchyard's pods the labels by which Agones's dashboards find theirs; see docs/reference/metrics.md.
 # They are not labels of the pods, since Agones's own Services would then select them.
 - { targetLabel: app, replacement: agones }
 - sourceLabels: [__meta_kubernetes_pod_label_app_kubernetes_io_component]

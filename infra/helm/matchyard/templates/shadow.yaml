@@ -8,5 +8,5 @@
     {{- fail "shadow.enabled records an Agones that is already installed, and this cluster has no GameServer resource" }}
   {{- end }}
 {{- else if lookup "v1" "ServiceAccount" .Release.Namespace "matchyard-shadow" }}
-  {{- fail "this release is a shadow, and no controller may act on its log: export the log, uninstall, delete the volumes of NATS, and install anew (docs/shadow.md)" }}
+  {{- fail "this release is a shadow, and no controller may act on its log: export the log, uninstall, delete the volumes of NATS, and install anew (docs/how-to/shadow.md)" }}
 {{- end }}

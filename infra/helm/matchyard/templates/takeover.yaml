@@ -1,6 +1,6 @@
 {{- if and .Release.IsInstall (not .Values.takeover) (not .Values.shadow.enabled) }}
 {{- if lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" "agones-mutation-webhook" }}
-  {{- fail "Agones runs this cluster, and two control planes would hand servers out twice; see docs/shadow.md and docs/takeover.md" }}
+  {{- fail "Agones runs this cluster, and two control planes would hand servers out twice; see docs/how-to/shadow.md and docs/how-to/takeover.md" }}
 {{- end }}
 {{- end }}
 {{- if .Values.takeover }}

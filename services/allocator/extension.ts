@@ -6,9 +6,8 @@ import type { ServiceContext } from "../../shared/service/service.ts";
 import { watchTls } from "../../shared/service/tls.ts";
 import type { Allocator } from "./allocator.ts";
 import { FrontProxy } from "./front-proxy.ts";
-import { tlsPort } from "./fronts/ports.ts";
+import { type OnStop, tlsHttpPort } from "./fronts/ports.ts";
 import { resourceHandler } from "./fronts/resource.ts";
-import { type OnStop, STOP_GRACE_MS } from "./stopping.ts";
 
 /** Does not wait for the API server: its absence must not hold up allocations by gRPC and REST. */
 export async function serveExtension(allocator: Allocator, context: ServiceContext, onStop: OnStop) {
@@ -24,8 +23,8 @@ export async function serveExtension(allocator: Allocator, context: ServiceConte
     return subject !== undefined && proxy.allows(String(subject.CN));
   };
   const options = () => ({ ...pair.options, ca: proxy.ca });
-  const { server, close, setSecureContext } = tlsPort(options(), resourceHandler(allocator, clock, isFrontProxy));
-  onStop(() => close(STOP_GRACE_MS));
+  const { server, close, setSecureContext } = tlsHttpPort(options(), resourceHandler(allocator, clock, isFrontProxy));
+  onStop(close);
   const reload = () => setSecureContext(options());
   pair.attach({ setSecureContext: reload });
   proxy.onChange.add(reload);

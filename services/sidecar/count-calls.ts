@@ -5,6 +5,7 @@ import { notFound, playersOf } from "../../shared/domain/counts.ts";
 import type { CountRequest, SdkCallResult } from "../../shared/domain/sdk-call.ts";
 import type { Count, PlayerID } from "../../shared/protos/generated/alpha_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import type { CancelSignal } from "../../shared/support/cancellation.ts";
 import { quote } from "../../shared/support/quote.ts";
 import { own } from "../../shared/support/records.ts";
 import type { CountQuery, Sdk } from "./sdk.ts";
@@ -19,7 +20,7 @@ type ListUpdate = { list?: Named & { capacity: bigint; values: string[] }; updat
 /** Agones gives all of these as UNKNOWN, so games go by the text. */
 export const countError = (text: string): RpcError => new RpcError(Code.Unknown, text);
 
-async function change(sdk: Sdk, request: CountRequest, signal?: AbortSignal): Promise<SdkCallResult> {
+async function change(sdk: Sdk, request: CountRequest, signal?: CancelSignal): Promise<SdkCallResult> {
   const answer = await sdk.changeCounts(request, signal);
   if (answer.refusal) throw countError(answer.refusal);
   return answer;
@@ -53,12 +54,12 @@ function listRequest({ list, updateMask }: ListUpdate): CountRequest & Named {
 }
 
 export function betaCalls(sdk: Sdk) {
-  const changeList = async (request: CountRequest & Named, signal?: AbortSignal) =>
+  const changeList = async (request: CountRequest & Named, signal?: CancelSignal) =>
     listMessage(request.name, (await change(sdk, request, signal)).list);
   return {
     getCounter: async ({ name }: Named) =>
       counterMessage(name, own((await sdk.readCounts({ call: "getCounter" })).counters, name)),
-    async updateCounter({ counterUpdateRequest: update }: CounterUpdate, signal?: AbortSignal) {
+    async updateCounter({ counterUpdateRequest: update }: CounterUpdate, signal?: CancelSignal) {
       if (!update) throw countError("invalid argument: give a counterUpdateRequest");
       const { name, count, capacity, countDiff } = update;
       const request: CountRequest = {
@@ -71,10 +72,10 @@ export function betaCalls(sdk: Sdk) {
       return counterMessage(name, (await change(sdk, request, signal)).counter);
     },
     getList: async ({ name }: Named) => listMessage(name, own((await sdk.readCounts({ call: "getList" })).lists, name)),
-    updateList: async (update: ListUpdate, signal?: AbortSignal) => changeList(listRequest(update), signal),
-    addListValue: ({ name, value }: ListValue, signal?: AbortSignal) =>
+    updateList: async (update: ListUpdate, signal?: CancelSignal) => changeList(listRequest(update), signal),
+    addListValue: ({ name, value }: ListValue, signal?: CancelSignal) =>
       changeList({ kind: "listAdd", name, value }, signal),
-    removeListValue: ({ name, value }: ListValue, signal?: AbortSignal) =>
+    removeListValue: ({ name, value }: ListValue, signal?: CancelSignal) =>
       changeList({ kind: "listRemove", name, value }, signal),
   };
 }
@@ -83,13 +84,13 @@ export function alphaCalls(sdk: Sdk) {
   const players = async (query: CountQuery) => playersOf(await sdk.readCounts(query));
   const move =
     (kind: "playerConnect" | "playerDisconnect") =>
-    async ({ playerID }: PlayerID, signal?: AbortSignal) => ({
+    async ({ playerID }: PlayerID, signal?: CancelSignal) => ({
       bool: (await change(sdk, { kind, value: playerID }, signal)).changed === true,
     });
   return {
     playerConnect: move("playerConnect"),
     playerDisconnect: move("playerDisconnect"),
-    async setPlayerCapacity({ count }: Count, signal?: AbortSignal) {
+    async setPlayerCapacity({ count }: Count, signal?: CancelSignal) {
       await change(sdk, { kind: "playerCapacity", capacity: String(count) }, signal);
       return {};
     },

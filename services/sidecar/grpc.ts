@@ -17,11 +17,12 @@ import {
   SDK,
 } from "../../shared/protos/generated/sdk_pb.ts";
 import { grpcStatus, serviceDefinition, unary } from "../../shared/rpc/grpc.ts";
+import type { CancelSignal } from "../../shared/support/cancellation.ts";
 import { mapValues } from "../../shared/support/records.ts";
 import { alphaCalls, betaCalls } from "./count-calls.ts";
 import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
 
-const unaries = (calls: Record<string, (request: never, signal: AbortSignal) => Promise<object>>) =>
+const unaries = (calls: Record<string, (request: never, signal: CancelSignal) => Promise<object>>) =>
   mapValues(calls, (call) => unary(call) as UntypedHandleCall);
 
 /** Returns a maker of listeners, as one gRPC server may have to answer on several addresses. */

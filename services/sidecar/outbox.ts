@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { SdkCall, SdkCallResult } from "../../shared/domain/sdk-call.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import type { CancelSignal } from "../../shared/support/cancellation.ts";
 import { type Clock, sleep } from "../../shared/support/clock.ts";
 import { type Deferred, deferred } from "../../shared/support/deferred.ts";
 import type { Forecast } from "./forecast.ts";
@@ -72,7 +73,7 @@ export class Outbox {
   }
 
   /** Resolves once the call is committed or, if the gateway is away and it need not wait, safe on disk. */
-  async submit(request: Request, allocations: number, signal?: AbortSignal): Promise<SdkCallResult> {
+  async submit(request: Request, allocations: number, signal?: CancelSignal): Promise<SdkCallResult> {
     const { link, store } = this.#parts;
     const call = { session: store.session, number: this.#nextNumber++, allocations, request };
     const caller = deferred<SdkCallResult>();

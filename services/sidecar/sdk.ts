@@ -1,6 +1,7 @@
 import type { Counts } from "../../shared/domain/counts.ts";
 import type { CountRequest, SdkCallResult, SdkRequest } from "../../shared/domain/sdk-call.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
+import type { CancelSignal } from "../../shared/support/cancellation.ts";
 import type { Deliver } from "./mirror.ts";
 
 /** The largest gRPC message or REST body. */
@@ -18,9 +19,9 @@ export interface Sdk {
   watch(deliver: Deliver): () => void;
   ping(): void;
   /** `signal` aborts if the caller leaves. */
-  change(request: SdkRequest, signal?: AbortSignal): Promise<void>;
+  change(request: SdkRequest, signal?: CancelSignal): Promise<void>;
   /** All the counters, lists and players, with the changes that have returned to the game. */
   readCounts(query: CountQuery): Promise<Counts>;
   /** A refusal is in the answer. */
-  changeCounts(request: CountRequest, signal?: AbortSignal): Promise<SdkCallResult>;
+  changeCounts(request: CountRequest, signal?: CancelSignal): Promise<SdkCallResult>;
 }

@@ -5,6 +5,7 @@ import { metadataRefusal } from "../../shared/domain/sdk-metadata.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { ConnectQuery } from "../../shared/sdk/protocol.ts";
+import type { CancelSignal } from "../../shared/support/cancellation.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { Forecast } from "./forecast.ts";
 import { HealthCheck } from "./health-check.ts";
@@ -87,7 +88,7 @@ export class Sidecar implements Sdk {
     return this.#mirror.watch(deliver);
   }
 
-  async change(request: SdkRequest, signal?: AbortSignal): Promise<void> {
+  async change(request: SdkRequest, signal?: CancelSignal): Promise<void> {
     // Only what no server could take. Whether there is room is for the gateway to say, as the copy may be behind.
     const refusal = ("key" in request && metadataRefusal(request, {})) || (await this.#submit(request, signal)).refusal;
     if (refusal) throw new RpcError(Code.InvalidArgument, refusal);
@@ -98,11 +99,11 @@ export class Sidecar implements Sdk {
     return this.#forecast.counts;
   }
 
-  changeCounts(request: CountRequest, signal?: AbortSignal): Promise<SdkCallResult> {
+  changeCounts(request: CountRequest, signal?: CancelSignal): Promise<SdkCallResult> {
     return this.#submit(request, signal);
   }
 
-  #submit(request: SdkCall["request"], signal?: AbortSignal): Promise<SdkCallResult> {
+  #submit(request: SdkCall["request"], signal?: CancelSignal): Promise<SdkCallResult> {
     return this.#health.keepWaiting(this.#outbox.submit(request, this.#mirror.copy?.allocations ?? 0, signal));
   }
 

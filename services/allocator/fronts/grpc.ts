@@ -1,131 +1,109 @@
-// Served by Connect, since grpc-js cannot share a listener with REST. A plain Allocate takes a shorter way.
-import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http2";
-import { ConnectError } from "@connectrpc/connect";
-import type { Compression } from "@connectrpc/connect/protocol";
-import { compressionBrotli, compressionGzip, connectNodeAdapter } from "@connectrpc/connect-node";
+// The allocator's gRPC services: allocation, the look-up of idempotency keys, and health.
+import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
+import { type Metadata, Server, type ServerWritableStream } from "@grpc/grpc-js";
+import { AllocationRequestSchema, AllocationService } from "../../../shared/protos/generated/allocation_pb.ts";
 import {
-  AllocationRequestSchema,
-  AllocationResponseSchema,
-  AllocationService,
-} from "../../../shared/protos/generated/allocation_pb.ts";
-import { Health, HealthCheckResponse_ServingStatus as Status } from "../../../shared/protos/generated/health_pb.ts";
-import { IdempotencyKeys } from "../../../shared/protos/generated/keys_pb.ts";
-import { Code, toRpcError } from "../../../shared/rpc/errors.ts";
-import type { HttpRequest } from "../../../shared/rpc/rest.ts";
-import { serveUnary, type UnaryMethod } from "../../../shared/rpc/unary.ts";
+  Health,
+  HealthCheckRequestSchema,
+  HealthCheckResponse_ServingStatus as Status,
+} from "../../../shared/protos/generated/health_pb.ts";
+import { IdempotencyKeys, LookUpRequestSchema } from "../../../shared/protos/generated/keys_pb.ts";
+import { Code, RpcError } from "../../../shared/rpc/errors.ts";
+import { deserialize, grpcStatus, serviceDefinition, unary } from "../../../shared/rpc/grpc.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { sleep } from "../../../shared/support/clock.ts";
 import type { Allocator } from "../allocator.ts";
-import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
+import { type AllocationCall, MAX_REQUEST_BYTES } from "../call.ts";
 import { lookUp } from "../keys.ts";
-import type { Handler, Shortcut } from "./ports.ts";
+import { IDLE_MS, MAX_SESSION_MEGABYTES } from "./ports.ts";
 
-const SERVICES: readonly string[] = ["", AllocationService.typeName, Health.typeName];
+/**
+ * grpc-js refuses a message beyond its own limit as RESOURCE_EXHAUSTED, which a matchmaker would take for no capacity,
+ * and no handler or interceptor can change that code. So its limit is far above ours, and only guards our memory.
+ */
+export const MAX_BUFFERED_BYTES = 8 * MAX_REQUEST_BYTES;
+
+/** The empty name stands for the server as a whole. */
+const HEALTH_SERVICE_NAMES: readonly string[] = ["", AllocationService.typeName, Health.typeName];
 const WATCH_INTERVAL_MS = 250;
+const RAW = { rawRequests: true };
 
-export const isGrpc = ({ httpVersionMajor, headers }: HttpRequest): boolean =>
-  httpVersionMajor === 2 && headers["content-type"]?.includes("application/grpc") === true;
-
-const ALLOCATE_PATH = `/${AllocationService.typeName}/${AllocationService.method.allocate.name}`;
-
-const isPlainAllocate = (headers: IncomingHttpHeaders): boolean =>
-  headers[":method"] === "POST" &&
-  headers[":path"] === ALLOCATE_PATH &&
-  (headers["content-type"] === "application/grpc" || headers["content-type"] === "application/grpc+proto") &&
-  (headers["grpc-encoding"] ?? "identity") === "identity";
-
-function refuse(error: unknown): never {
-  const { message, code } = toRpcError(error);
-  throw new ConnectError(message, code);
-}
-
-function mended(trailers: OutgoingHttpHeaders): OutgoingHttpHeaders {
-  if (!trailers["grpc-message"]) return trailers;
-  const message = decodeURIComponent(String(trailers["grpc-message"]));
-  // Connect refuses a large message as RESOURCE_EXHAUSTED, which a matchmaker would take for no capacity.
-  if (/^message (size \d+ )?is larger than|^message size is larger than/.test(message)) {
-    const limit = `the request is larger than ${MAX_REQUEST_BYTES} bytes`;
-    return { ...trailers, "grpc-status": String(Code.InvalidArgument), "grpc-message": encodeURI(limit) };
+function checkSize(bytes: Buffer): void {
+  if (bytes.length > MAX_REQUEST_BYTES) {
+    throw new RpcError(Code.InvalidArgument, `the request is larger than ${MAX_REQUEST_BYTES} bytes`);
   }
-  // Connect escapes `:`, `/` and the like, and grpc-js would show those escapes to its users.
-  return { ...trailers, "grpc-message": encodeURI(message) };
 }
 
-const withMendedTrailers =
-  (handle: Handler): Handler =>
-  (request, response) => {
-    const addTrailers = response.addTrailers.bind(response);
-    response.addTrailers = (trailers: OutgoingHttpHeaders) => {
-      addTrailers(mended(trailers));
-    };
-    handle(request, response);
-  };
+function decode<Schema extends DescMessage>(schema: Schema, bytes: Buffer): MessageShape<Schema> {
+  checkSize(bytes);
+  try {
+    return deserialize(schema, bytes);
+  } catch {
+    throw new RpcError(Code.InvalidArgument, `the request is not a valid ${schema.name}`);
+  }
+}
 
-/** Only here does Connect show a message before it decodes it. */
-const throughIntake = (compression: Compression, { intake }: Allocator): Compression => ({
-  ...compression,
-  async decompress(bytes, readMaxBytes) {
-    const message = await compression.decompress(bytes, readMaxBytes);
-    await intake.admit(message, "protobuf").catch(refuse);
-    return message;
-  },
+const headersOf = (metadata: Metadata): AllocationCall["headers"] => ({
+  get: (name) => metadata.get(name)[0]?.toString() ?? null,
 });
 
-export function grpcHandler(allocator: Allocator, context: ServiceContext, stopping: AbortSignal): Handler {
-  const { writer, clock } = context;
-  function statusOf(service: string): Status {
-    if (!SERVICES.includes(service)) return Status.SERVICE_UNKNOWN;
-    return stopping.aborted || writer.notReadyReason ? Status.NOT_SERVING : Status.SERVING;
-  }
-  const adapter = connectNodeAdapter({
-    grpcWeb: false,
-    connect: false,
-    readMaxBytes: MAX_REQUEST_BYTES,
-    // Compressing a reply of ordinary size costs more than it saves.
-    compressMinBytes: 64 * 1024,
-    acceptCompression: [compressionGzip, compressionBrotli].map((each) => throughIntake(each, allocator)),
-    binaryOptions: { readUnknownFields: false },
-    routes(router) {
-      router.service(AllocationService, {
-        allocate: (request, { requestHeader, signal, timeoutMs }) =>
-          allocator
-            .allocateForClient({ request, headers: requestHeader, signal, timeoutMs: timeoutMs() })
-            .catch(refuse),
-      });
-      router.service(IdempotencyKeys, { lookUp: (request) => lookUp(context, request).catch(refuse) });
-      router.service(Health, {
-        check({ service }) {
-          const status = statusOf(service);
-          if (status === Status.SERVICE_UNKNOWN) throw new ConnectError("unknown service", Code.NotFound);
-          return { status };
-        },
-        async *watch({ service }, { signal }) {
-          for (let sent: Status | undefined; !signal.aborted; await sleep(clock, WATCH_INTERVAL_MS, signal)) {
-            const status = statusOf(service);
-            const isLast = stopping.aborted;
-            if (status !== sent) yield { status };
-            if (isLast) return;
-            sent = status;
-          }
-        },
-      });
-    },
+function allocateHandler(allocator: Allocator) {
+  return unary(async (bytes: Buffer, signal, call) => {
+    // The size comes first, so that a request that will be refused does not take a turn at the intake.
+    checkSize(bytes);
+    await allocator.intake.admit(bytes, "protobuf");
+    const request = decode(AllocationRequestSchema, bytes);
+    // grpc-js gives the deadline by the system's clock, and as Infinity if there is none.
+    const timeoutMs = Number(call.getDeadline()) - Date.now();
+    return allocator.allocateForClient({ request, headers: headersOf(call.metadata), signal, timeoutMs });
   });
-  return withMendedTrailers(adapter);
 }
 
-export function allocateShortcut(allocator: Allocator): Shortcut {
-  const allocate: UnaryMethod<typeof AllocationRequestSchema, typeof AllocationResponseSchema> = {
-    input: AllocationRequestSchema,
-    output: AllocationResponseSchema,
-    maxRequestBytes: MAX_REQUEST_BYTES,
-    admit: (bytes) => allocator.intake.admit(bytes, "protobuf"),
-    answer: (request, headers, signal, timeoutMs) =>
-      allocator.allocateForClient({ request, headers: headersOf({ headers }), signal, timeoutMs }),
-  };
-  return (stream, headers) => {
-    if (!isPlainAllocate(headers)) return false;
-    serveUnary(allocate, stream, headers);
-    return true;
-  };
+function healthHandlers({ writer, clock }: ServiceContext, stopping: AbortSignal) {
+  function statusOf(service: string): Status {
+    if (!HEALTH_SERVICE_NAMES.includes(service)) return Status.SERVICE_UNKNOWN;
+    return stopping.aborted || writer.notReadyReason ? Status.NOT_SERVING : Status.SERVING;
+  }
+
+  function check(bytes: Buffer) {
+    const status = statusOf(decode(HealthCheckRequestSchema, bytes).service);
+    if (status === Status.SERVICE_UNKNOWN) throw new RpcError(Code.NotFound, "unknown service");
+    return { status };
+  }
+
+  /** Sends the status and each change of it. When the allocator stops, it sends the last status and ends. */
+  async function watch(call: ServerWritableStream<Buffer, { status: Status }>): Promise<void> {
+    try {
+      const { service } = decode(HealthCheckRequestSchema, call.request);
+      let lastSent: Status | undefined;
+      while (!call.cancelled) {
+        const status = statusOf(service);
+        if (status !== lastSent) call.write({ status });
+        lastSent = status;
+        if (stopping.aborted) break;
+        await sleep(clock, WATCH_INTERVAL_MS);
+      }
+      call.end();
+    } catch (error) {
+      call.emit("error", grpcStatus(error));
+    }
+  }
+
+  return { check: unary(check), watch };
+}
+
+/** The server listens nowhere by itself: a port hands it connections. */
+export function createGrpcServer(allocator: Allocator, context: ServiceContext, stopping: AbortSignal): Server {
+  const server = new Server({
+    "grpc.enable_channelz": 0,
+    "grpc.max_connection_idle_ms": IDLE_MS,
+    "grpc.max_receive_message_length": MAX_BUFFERED_BYTES,
+    "grpc-node.max_session_memory": MAX_SESSION_MEGABYTES,
+  });
+  server.addService(serviceDefinition(AllocationService, RAW), { allocate: allocateHandler(allocator) });
+  server.addService(serviceDefinition(IdempotencyKeys, RAW), {
+    lookUp: unary((bytes: Buffer) => lookUp(context, decode(LookUpRequestSchema, bytes))),
+  });
+  server.addService(serviceDefinition(Health, RAW), healthHandlers(context, stopping));
+  return server;
 }

@@ -47,7 +47,7 @@ export const restHandler =
 const relayed = (status: number, json: unknown) => ({ status, body: Buffer.from(JSON.stringify(json)) });
 
 /** Returns the function that stops it. */
-export const answerTheApi = (allocator: Allocator, { nats, logger }: ServiceContext): (() => Promise<void>) =>
+export const serveRelayedRequests = (allocator: Allocator, { nats, logger }: ServiceContext): (() => Promise<void>) =>
   serveRelay(
     nats,
     async (body, headers, signal) => {

@@ -1,3 +1,4 @@
+// An allocation request in the one form that the allocator takes, whichever protocol brought it.
 import { inAnnotations, inHeaders, isOptionAnnotation, readOptions } from "../../shared/agones/allocation-options.ts";
 import type { LabelExpression } from "../../shared/agones/selectors.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
@@ -8,22 +9,21 @@ import { InvalidRequestError } from "./request.ts";
 /** Room for 256 KiB of annotations even if JSON escapes every byte as six. */
 export const MAX_REQUEST_BYTES = 2 * 1024 * 1024;
 
-/** What every front end makes of a request. */
 export interface AllocationCall {
   request: AllocationRequest;
   /** HTTP headers or gRPC metadata, by lower-case name. */
   headers: { get(name: string): string | null };
   /** Aborts when the caller cancels, disconnects or passes its deadline. */
   signal: CancelSignal;
-  /** How long the caller will listen, if that is known. */
+  /** How long the caller will wait for the answer, if that is known. */
   timeoutMs?: number;
   /** The resource's `policySelector.matchExpressions`, for which the wire's request has no field. */
   policyExpressions?: LabelExpression[];
-  /** Its caller reads Kubernetes's objects, so the answer waits until the server's shows the allocation. */
+  /** The caller reads Kubernetes's objects, so the answer waits until the server's object shows the allocation. */
   waitsForObject?: boolean;
 }
 
-export const headersOf = ({ headers }: Pick<HttpRequest, "headers">): AllocationCall["headers"] => ({
+export const headersOf = ({ headers }: HttpRequest): AllocationCall["headers"] => ({
   get: (name) => headers[name]?.toString() ?? null,
 });
 

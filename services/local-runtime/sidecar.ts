@@ -1,15 +1,17 @@
+// How the local runtime starts a sidecar, and learns which ports it listens on.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import type { GameServer } from "../../shared/domain/entities.ts";
+import { SIDECAR_NODE_FLAGS } from "../../shared/domain/sidecar-launch.ts";
 import { signServerToken } from "../../shared/sdk/token.ts";
 import type { Settings } from "../../shared/settings/settings.ts";
 import { PRIVATE_FOLDER, readJson, replaceFile } from "./files.ts";
 import type { Launch } from "./launch.ts";
 import type { PodFolder, SidecarPorts } from "./pod-folder.ts";
 
-/** Processes run compiled code, also when this module is itself loaded from source. */
+/** The path of a built file. A child process runs built code even when this module is loaded from source. */
 export const compiled = (path: string): string =>
   fileURLToPath(new URL(`../../${import.meta.url.endsWith(".ts") ? "dist/" : ""}${path}`, import.meta.url));
 
@@ -37,7 +39,7 @@ export function prepareSidecar(
   replaceFile(folder.file("token"), signServerToken(settings["gateway.secret"], server));
   const flags = (["grpc", "http", "health"] as const).flatMap((name) => [`--${name}-port`, String(ports?.[name] ?? 0)]);
   return {
-    command: [process.execPath, compiled("services/sidecar/main.js"), ...flags],
+    command: [process.execPath, ...SIDECAR_NODE_FLAGS, compiled("services/sidecar/main.js"), ...flags],
     variables: {
       GAMESERVER_NAME: server.name,
       POD_NAMESPACE: server.namespace,

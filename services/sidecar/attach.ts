@@ -19,18 +19,19 @@ export interface Wanted {
 export interface Attachment {
   name: string;
   namespace: string;
-  /** What leads to the gateway. */
+  /** The gateway, or the api in front of it. */
   url: string;
   /** Good for that server alone. */
   token: string;
 }
 
-export type Prepare = (wanted: Wanted) => Promise<Attachment>;
+/** Applies the dev server if need be, and gets its token. The command line supplies this, as it talks to the api. */
+export type PrepareAttachment = (wanted: Wanted) => Promise<Attachment>;
 
 /** Serves the SDK of a dev server until the process is told to stop. The server stays. */
-export async function attach(argv: string[], flags: Flags, prepare: Prepare): Promise<void> {
-  const name = flags.given("gameserver-name");
-  const file = flags.given("file");
+export async function attach(argv: string[], flags: Flags, prepare: PrepareAttachment): Promise<void> {
+  const name = flags.get("gameserver-name");
+  const file = flags.get("file");
   if (!name && !file) {
     throw new UserError("the sidecar needs --local or --test, or a dev server's --gameserver-name or --file");
   }
@@ -39,12 +40,12 @@ export async function attach(argv: string[], flags: Flags, prepare: Prepare): Pr
   const attachment = await prepare({
     name,
     file,
-    namespace: flags.typed("namespace") ?? flags.given("pod-namespace"),
-    data: flags.typed("data"),
-    server: flags.typed("server"),
-    token: flags.typed("token"),
+    namespace: flags.fromCommandLine("namespace") ?? flags.get("pod-namespace"),
+    data: flags.fromCommandLine("data"),
+    server: flags.fromCommandLine("server"),
+    token: flags.fromCommandLine("token"),
   });
-  // A new one for each run: calls that an earlier game left unsent must not reach today's server.
+  // Each run gets a new directory: calls that an earlier game left unsent must not reach today's server.
   const directory = mkdtempSync(join(tmpdir(), "matchyard-sidecar-"));
   try {
     const tokenFile = join(directory, "token");
@@ -57,7 +58,7 @@ export async function attach(argv: string[], flags: Flags, prepare: Prepare): Pr
       `--token-file=${tokenFile}`,
       `--directory=${directory}`,
       // Nothing probes a laptop, where 8080 is often taken.
-      `--health-port=${flags.given("health-port") ?? 0}`,
+      `--health-port=${flags.get("health-port") ?? 0}`,
     ]);
   } finally {
     rmSync(directory, { recursive: true, force: true });

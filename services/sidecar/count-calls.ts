@@ -1,4 +1,4 @@
-// The alpha and beta services, message in and message out, as both front ends serve them.
+// The SDK's calls for counters and lists (beta) and for players (alpha). gRPC and REST both serve these.
 
 import type { Counter, List } from "../../shared/agones/specs.ts";
 import { notFound, playersOf } from "../../shared/domain/counts.ts";
@@ -43,7 +43,8 @@ function listRequest({ list, updateMask }: ListUpdate): CountRequest & Named {
   if (unknown !== undefined) {
     throw countError(`invalid argument: the update mask names ${quote(unknown)}; use ${LIST_FIELDS.join(", ")}`);
   }
-  // Node's setListCapacity forgets its mask. A capacity of 0 looks like no request at all, and would empty the list.
+  // The Node SDK's setListCapacity sends an empty mask, so we infer it. Not for a capacity of 0, which looks like no
+  // request at all and would empty the list.
   const meansCapacity = updateMask.paths.length === 0 && capacity !== 0n && values.length === 0;
   return {
     kind: "list",
@@ -57,8 +58,10 @@ export function betaCalls(sdk: Sdk) {
   const changeList = async (request: CountRequest & Named, signal?: CancelSignal) =>
     listMessage(request.name, (await change(sdk, request, signal)).list);
   return {
-    getCounter: async ({ name }: Named) =>
-      counterMessage(name, own((await sdk.readCounts({ call: "getCounter" })).counters, name)),
+    async getCounter({ name }: Named) {
+      const { counters } = await sdk.readCounts({ call: "getCounter" });
+      return counterMessage(name, own(counters, name));
+    },
     async updateCounter({ counterUpdateRequest: update }: CounterUpdate, signal?: CancelSignal) {
       if (!update) throw countError("invalid argument: give a counterUpdateRequest");
       const { name, count, capacity, countDiff } = update;
@@ -71,7 +74,10 @@ export function betaCalls(sdk: Sdk) {
       };
       return counterMessage(name, (await change(sdk, request, signal)).counter);
     },
-    getList: async ({ name }: Named) => listMessage(name, own((await sdk.readCounts({ call: "getList" })).lists, name)),
+    async getList({ name }: Named) {
+      const { lists } = await sdk.readCounts({ call: "getList" });
+      return listMessage(name, own(lists, name));
+    },
     updateList: async (update: ListUpdate, signal?: CancelSignal) => changeList(listRequest(update), signal),
     addListValue: ({ name, value }: ListValue, signal?: CancelSignal) =>
       changeList({ kind: "listAdd", name, value }, signal),
@@ -82,23 +88,33 @@ export function betaCalls(sdk: Sdk) {
 
 export function alphaCalls(sdk: Sdk) {
   const players = async (query: CountQuery) => playersOf(await sdk.readCounts(query));
-  const move =
+  const connectOrDisconnect =
     (kind: "playerConnect" | "playerDisconnect") =>
     async ({ playerID }: PlayerID, signal?: CancelSignal) => ({
       bool: (await change(sdk, { kind, value: playerID }, signal)).changed === true,
     });
   return {
-    playerConnect: move("playerConnect"),
-    playerDisconnect: move("playerDisconnect"),
+    playerConnect: connectOrDisconnect("playerConnect"),
+    playerDisconnect: connectOrDisconnect("playerDisconnect"),
     async setPlayerCapacity({ count }: Count, signal?: CancelSignal) {
       await change(sdk, { kind: "playerCapacity", capacity: String(count) }, signal);
       return {};
     },
-    getPlayerCapacity: async () => ({ count: BigInt((await players({ call: "getPlayerCapacity" })).capacity) }),
-    getPlayerCount: async () => ({ count: BigInt((await players({ call: "getPlayerCount" })).ids.length) }),
-    isPlayerConnected: async ({ playerID }: Pick<PlayerID, "playerID">) => ({
-      bool: (await players({ call: "isPlayerConnected", playerID })).ids.includes(playerID),
-    }),
-    getConnectedPlayers: async () => ({ list: (await players({ call: "getConnectedPlayers" })).ids }),
+    async getPlayerCapacity() {
+      const { capacity } = await players({ call: "getPlayerCapacity" });
+      return { count: BigInt(capacity) };
+    },
+    async getPlayerCount() {
+      const { ids } = await players({ call: "getPlayerCount" });
+      return { count: BigInt(ids.length) };
+    },
+    async isPlayerConnected({ playerID }: Pick<PlayerID, "playerID">) {
+      const { ids } = await players({ call: "isPlayerConnected", playerID });
+      return { bool: ids.includes(playerID) };
+    },
+    async getConnectedPlayers() {
+      const { ids } = await players({ call: "getConnectedPlayers" });
+      return { list: ids };
+    },
   };
 }

@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
 
-/** Each flag, and the variable that it beats. */
+/** Each flag, and the environment variable that is read if the flag is absent. */
 const VARIABLES = {
   "gameserver-name": "GAMESERVER_NAME",
   "pod-namespace": "POD_NAMESPACE",
@@ -33,10 +33,12 @@ const STACK_FLAGS = ["data", "server", "token", "namespace"] as const;
 const SWITCHES = ["--local", "--graceful-termination"];
 const NAMES = [...Object.keys(VARIABLES), ...STACK_FLAGS, ...IGNORED];
 
-function spelledOut(argument: string): string {
+/** Rewrites a switch or a short flag in the long form that `parseArgs` takes. */
+function toLongForm(argument: string): string {
   if (SWITCHES.includes(argument)) return `${argument}=true`;
-  if (argument.startsWith("-n")) return argument === "-n" ? "--namespace" : argument.replace(/^-n=?/, "--namespace=");
-  return argument === "-f" ? "--file" : argument.replace(/^-f=?/, "--file=");
+  if (argument === "-n") return "--namespace";
+  if (argument === "-f") return "--file";
+  return argument.replace(/^-n=?/, "--namespace=").replace(/^-f=?/, "--file=");
 }
 
 export class Flags {
@@ -47,18 +49,19 @@ export class Flags {
     this.#environment = environment;
     const options = Object.fromEntries(NAMES.map((name) => [name, { type: "string" }] as const));
     try {
-      this.#values = parseArgs({ args: args.map(spelledOut), options }).values;
+      this.#values = parseArgs({ args: args.map(toLongForm), options }).values;
     } catch (error) {
       throw new UserError(`${messageOf(error)}; the sidecar takes --${NAMES.join(", --")}`);
     }
   }
 
-  given(flag: Flag): string | undefined {
+  /** From the command line, or else from the environment. */
+  get(flag: Flag): string | undefined {
     return this.#values[flag] ?? (this.#environment[VARIABLES[flag]] || undefined);
   }
 
-  /** On the command line, whatever the variables say. */
-  typed(flag: Flag | (typeof STACK_FLAGS)[number]): string | undefined {
+  /** From the command line alone. */
+  fromCommandLine(flag: Flag | (typeof STACK_FLAGS)[number]): string | undefined {
     return this.#values[flag];
   }
 
@@ -67,17 +70,19 @@ export class Flags {
   }
 
   required(flag: Flag): string {
-    return this.given(flag) || this.refuse(flag, "must be set");
+    return this.get(flag) || this.refuse(flag, "must be set");
   }
 
   integer(flag: Flag, fallback: number, max: number): number {
-    const text = this.given(flag) ?? String(fallback);
-    return /^\d+$/.test(text) && Number(text) <= max ? Number(text) : this.refuse(flag, `must be from 0 to ${max}`);
+    const text = this.get(flag) ?? String(fallback);
+    if (!/^\d+$/.test(text) || Number(text) > max) this.refuse(flag, `must be from 0 to ${max}`);
+    return Number(text);
   }
 
   isOn(flag: Flag): boolean {
-    const text = this.given(flag) ?? "false";
+    const text = this.get(flag) ?? "false";
     if (/^(1|t|true)$/i.test(text)) return true;
-    return /^(0|f|false)$/i.test(text) ? false : this.refuse(flag, "must be true or false");
+    if (/^(0|f|false)$/i.test(text)) return false;
+    return this.refuse(flag, "must be true or false");
   }
 }

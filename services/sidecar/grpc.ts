@@ -1,3 +1,4 @@
+// The SDK over gRPC.
 import { createServer, type Server as NetServer } from "node:net";
 import {
   type handleClientStreamingCall,
@@ -22,10 +23,10 @@ import { mapValues } from "../../shared/support/records.ts";
 import { alphaCalls, betaCalls } from "./count-calls.ts";
 import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
 
-const unaries = (calls: Record<string, (request: never, signal: CancelSignal) => Promise<object>>) =>
+const unaryHandlers = (calls: Record<string, (request: never, signal: CancelSignal) => Promise<object>>) =>
   mapValues(calls, (call) => unary(call) as UntypedHandleCall);
 
-/** Returns a maker of listeners, as one gRPC server may have to answer on several addresses. */
+/** Returns a function that makes a listener, as one gRPC server may have to answer on several addresses. */
 export function grpcListeners(sdk: Sdk): () => NetServer {
   const change = <Input>(toRequest: (input: Input) => SdkRequest) =>
     unary(async (input: Input, signal) => {
@@ -57,8 +58,8 @@ export function grpcListeners(sdk: Sdk): () => NetServer {
     health,
     watchGameServer,
   });
-  server.addService(serviceDefinition(AlphaSDK), unaries(alphaCalls(sdk)));
-  server.addService(serviceDefinition(BetaSDK), unaries(betaCalls(sdk)));
+  server.addService(serviceDefinition(AlphaSDK), unaryHandlers(alphaCalls(sdk)));
+  server.addService(serviceDefinition(BetaSDK), unaryHandlers(betaCalls(sdk)));
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
   return () => createServer({ noDelay: true }, (socket) => injector.injectConnection(socket));
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { STEPS_MS, steppedClock } from "../../test/support/stepped-clock.ts";
 import { HealthCheck } from "./health-check.ts";
-import { LOOK_MS } from "./rules/health.ts";
+import { CHECK_INTERVAL_MS } from "./rules/health.ts";
 
 const health = { disabled: false, initialDelaySeconds: 60, periodSeconds: 5, failureThreshold: 3 };
 
@@ -9,11 +9,11 @@ const health = { disabled: false, initialDelaySeconds: 60, periodSeconds: 5, fai
 async function judged(eachSecond) {
   const clock = steppedClock();
   const check = new HealthCheck(clock, false);
-  const copy = { gameServer: { spec: { health } }, startedMs: clock.now() };
-  for (let second = 0; second < 300; second += LOOK_MS / 1_000) {
-    eachSecond(second, { clock, check, copy });
-    if (check.look(copy)) return second;
-    await clock.runFor(LOOK_MS);
+  const cached = { gameServer: { spec: { health } }, startedMs: clock.now() };
+  for (let second = 0; second < 300; second += CHECK_INTERVAL_MS / 1_000) {
+    eachSecond(second, { clock, check, cached });
+    if (check.evaluate(cached)) return second;
+    await clock.runFor(CHECK_INTERVAL_MS);
   }
   return undefined;
 }
@@ -25,7 +25,7 @@ describe.each(STEPS_MS)("when the wall clock steps by %i ms", (stepMs) => {
 
   test("a game that waits for an answer is not judged", async () => {
     const script = (second, { clock, check }) => {
-      if (second === 70) check.keepWaiting(new Promise(() => {}));
+      if (second === 70) check.excuseWhilePending(new Promise(() => {}));
       if (second === 0 || second === 71) clock.step(second === 0 ? -stepMs : stepMs);
     };
     expect(await judged(script)).toBeUndefined();
@@ -33,6 +33,7 @@ describe.each(STEPS_MS)("when the wall clock steps by %i ms", (stepMs) => {
 });
 
 test("a game that is restarted in place gets its initial delay again", async () => {
-  const restart = (second, { copy }) => second === 50 && Object.assign(copy, { startedMs: copy.startedMs + 50_000 });
+  const restart = (second, { cached }) =>
+    second === 50 && Object.assign(cached, { startedMs: cached.startedMs + 50_000 });
   expect(await judged(restart)).toBe(125);
 });

@@ -1,4 +1,5 @@
-// Games' HTTP clients are often made by hand, and were only ever tried against Go's server, which takes more than Node's.
+// Games' HTTP clients are often made by hand, and were only ever tried against Go's server, which accepts more than
+// Node's.
 import {
   createServer,
   type IncomingMessage,
@@ -11,7 +12,8 @@ import type { Duplex } from "node:stream";
 import { refuseUpgrade } from "../../shared/service/upgrades.ts";
 
 const AS_IN_GO: ServerOptions = {
-  // For bare line feeds and folded headers. No proxy stands before a sidecar that could read them otherwise.
+  // This allows bare line feeds and folded headers. It is safe, as no proxy in front of a sidecar could parse them
+  // otherwise.
   insecureHTTPParser: true,
   maxHeaderSize: 1024 * 1024,
   // Node would close an idle connection after 5 s, just as a game sends its next ping on it.
@@ -21,24 +23,26 @@ const AS_IN_GO: ServerOptions = {
 };
 
 export function lenientServer(options: ServerOptions, listener: RequestListener): Server {
-  const answering = new WeakMap<Duplex, ServerResponse>();
+  const latestResponses = new WeakMap<Duplex, ServerResponse>();
   const server = createServer({ ...AS_IN_GO, ...options }, (request, response) => {
-    answering.set(request.socket, response);
+    latestResponses.set(request.socket, response);
     listener(request, response);
   });
   // Node would drop the answer to a whole request because of a stray byte after it, such as a NUL that was not counted.
   return server.on("clientError", (error, socket) => {
-    const response = answering.get(socket);
+    const response = latestResponses.get(socket);
     if (!response?.req.complete) {
       if (socket.writable && !response?.headersSent) refuseUpgrade(socket, 400, error.message);
       else socket.destroy();
-    } else if (!response.headersSent) response.setHeader("connection", "close");
+      return;
+    }
+    if (!response.headersSent) response.setHeader("connection", "close");
     else if (response.writableEnded) socket.end(() => socket.destroy());
   });
 }
 
-/** The WebSocket library is strict about two headers that Go's passes over. */
-export function mendHandshake({ headers }: IncomingMessage): void {
+/** The WebSocket library is strict about two headers that Go's ignores. */
+export function normalizeHandshake({ headers }: IncomingMessage): void {
   headers.upgrade = "websocket";
   headers["sec-websocket-protocol"] = /[\w!#$%&'*+.^`|~-]+/.exec(headers["sec-websocket-protocol"] ?? "")?.[0];
 }

@@ -24,18 +24,18 @@ export interface Options extends CommonOptions {
 const LOG_LEVELS = ["fatal", "error", "warn", "info", "debug", "trace"];
 const AGONES_LEVELS = { warning: "warn", panic: "fatal" };
 const LAST_PORT = 65_535;
-/** Within what one timer can wait. */
+/** One timer can wait only a little longer than this. */
 const LONGEST_WAIT_SECONDS = 2_000_000;
 
 export const seconds = (flags: Flags, flag: "delay" | "timeout"): number =>
   flags.integer(flag, 0, LONGEST_WAIT_SECONDS);
 
 export function commonOptions(flags: Flags): CommonOptions {
-  const given = flags.given("log-level")?.toLowerCase() ?? "info";
+  const given = flags.get("log-level")?.toLowerCase() ?? "info";
   const logLevel = own(AGONES_LEVELS, given) ?? given;
   if (!LOG_LEVELS.includes(logLevel)) flags.refuse("log-level", `must be one of ${LOG_LEVELS.join(", ")}`);
   return {
-    address: flags.given("address") ?? "localhost",
+    address: flags.get("address") ?? "localhost",
     grpcPort: flags.integer("grpc-port", 9357, LAST_PORT),
     httpPort: flags.integer("http-port", 9358, LAST_PORT),
     delayMs: seconds(flags, "delay") * 1_000,
@@ -43,19 +43,24 @@ export function commonOptions(flags: Flags): CommonOptions {
   };
 }
 
+function httpUrl(flags: Flags, text: string): URL {
+  const url = URL.parse(text);
+  if (!url || !/^(http|ws)s?:$/.test(url.protocol)) flags.refuse("gateway-url", "must be an http(s) URL");
+  return url;
+}
+
 /** For the sidecar of a server that lives in the log. */
 export function readOptions(args: string[], environment: NodeJS.ProcessEnv): Options {
   const flags = new Flags(args, environment);
   const common = commonOptions(flags);
   const name = flags.required("gameserver-name");
-  const url = URL.parse(flags.required("gateway-url"));
+  const url = flags.required("gateway-url");
   return {
     ...common,
     server: serverKey(flags.required("pod-namespace"), name),
-    healthAddress: flags.given("health-address") ?? common.address,
+    healthAddress: flags.get("health-address") ?? common.address,
     healthPort: flags.integer("health-port", 8080, LAST_PORT),
-    gatewayUrl:
-      url && /^(http|ws)s?:$/.test(url.protocol) ? url : flags.refuse("gateway-url", "must be an http(s) URL"),
+    gatewayUrl: httpUrl(flags, url),
     tokenFile: flags.required("token-file"),
     directory: flags.required("directory"),
   };

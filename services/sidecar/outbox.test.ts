@@ -6,8 +6,8 @@ import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { MAX_LABELS } from "../../shared/domain/sdk-metadata.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
-import { Forecast } from "./forecast.ts";
-import { GIVE_UP_MS, MAX_QUEUED_BYTES, Outbox, PATIENCE_MS } from "./outbox.ts";
+import { GIVE_UP_MS, MAX_QUEUED_BYTES, Outbox, SILENCE_TIMEOUT_MS } from "./outbox.ts";
+import { PredictedState } from "./predicted-state.ts";
 import { Store } from "./store.ts";
 
 const logger = pino({ level: "silent" });
@@ -24,24 +24,24 @@ beforeEach(() => {
 });
 
 /** One run of a sidecar on the test's directory. */
-function run(state, forecast = { answer: () => ({}), include() {} }) {
+function run(state, prediction = { predictResult: () => ({}), include() {} }) {
   const sent = [];
-  const link = { state, send: (call) => sent.push(call), onState: new Listeners(), onMessage: new Listeners() };
+  const gateway = { state, send: (call) => sent.push(call), onState: new Listeners(), onMessage: new Listeners() };
   const outbox = new Outbox({
-    forecast,
-    link,
+    prediction,
+    gateway,
     store: new Store(directory, "gs/default/game", logger),
     clock,
     logger,
   });
   const deliverAll = () => {
     sent.length = 0;
-    link.state = "up";
-    link.onState.emit("up");
-    for (const { number } of sent) link.onMessage.emit({ type: "answer", number, answer: {} });
+    gateway.state = "up";
+    gateway.onState.emit("up");
+    for (const { number } of sent) gateway.onMessage.emit({ type: "answer", number, answer: {} });
     return sent;
   };
-  return { outbox, link, deliverAll };
+  return { outbox, gateway, deliverAll };
 }
 
 const settled = (promise) => Promise.race([promise.then(() => true), vi.advanceTimersByTimeAsync(1).then(never)]);
@@ -52,7 +52,7 @@ test("a silent gateway holds a call for a while, then it is safe on disk; Alloca
   const labelling = outbox.submit(label("a"), 0);
   const allocating = outbox.submit({ kind: "allocate" }, 0);
   expect(await settled(labelling)).toBe(false);
-  await vi.advanceTimersByTimeAsync(PATIENCE_MS);
+  await vi.advanceTimersByTimeAsync(SILENCE_TIMEOUT_MS);
   expect([await settled(labelling), await settled(allocating)]).toEqual([true, false]);
   expect(run("away").deliverAll()).toMatchObject([{ request: label("a") }]);
   expect(readdirSync(directory)).toEqual(["session.json"]);
@@ -69,34 +69,34 @@ test.each([
     outbox.submit(label("a"), 0);
     await vi.advanceTimersByTimeAsync(GIVE_UP_MS - 10);
     expect(await settled(failure)).toBe(false);
-    await vi.advanceTimersByTimeAsync(PATIENCE_MS + 10);
+    await vi.advanceTimersByTimeAsync(SILENCE_TIMEOUT_MS + 10);
     expect(await failure).toMatchObject({ code });
     expect(deliverAll()).toMatchObject([{ request: label("a") }]);
   },
 );
 
 test("a late answer to a call that was given up lets the next one go out", async () => {
-  const { outbox, link } = run("up");
+  const { outbox, gateway } = run("up");
   const numbers = [];
-  link.send = ({ number }) => numbers.push(number);
+  gateway.send = ({ number }) => numbers.push(number);
   const failure = outbox.submit({ kind: "reserve", seconds: 5 }, 0).catch((error) => error);
-  await vi.advanceTimersByTimeAsync(PATIENCE_MS + GIVE_UP_MS);
+  await vi.advanceTimersByTimeAsync(SILENCE_TIMEOUT_MS + GIVE_UP_MS);
   expect(await failure).toMatchObject({ code: 4 });
   outbox.submit(label("a"), 0);
   expect(numbers).toHaveLength(1);
-  link.onMessage.emit({ type: "answer", number: numbers[0], answer: {} });
+  gateway.onMessage.emit({ type: "answer", number: numbers[0], answer: {} });
   expect(numbers).toHaveLength(2);
 });
 
 test("a gateway that says that a call is waiting is not silent", async () => {
-  const { outbox, link } = run("up");
+  const { outbox, gateway } = run("up");
   const labelling = outbox.submit(label("a"), 0);
   for (let second = 0; second < 15; second++) {
     await vi.advanceTimersByTimeAsync(1_000);
-    link.onMessage.emit({ type: "waiting" });
+    gateway.onMessage.emit({ type: "waiting" });
   }
   expect(await settled(labelling)).toBe(false);
-  await vi.advanceTimersByTimeAsync(PATIENCE_MS);
+  await vi.advanceTimersByTimeAsync(SILENCE_TIMEOUT_MS);
   expect(await settled(labelling)).toBe(true);
 });
 
@@ -147,27 +147,27 @@ test("a directory tells a restart, and serves one server only", () => {
   expect(() => open("gs/default/other")).toThrow("it belongs to gs/default/game");
 });
 
-test("a label that the copy has no room for is left to a gateway that has it, and is refused while there is none", async () => {
+test("a label without room in the cache is left to a gateway that has it, and is refused while there is none", async () => {
   const labels = Object.fromEntries(Array.from({ length: MAX_LABELS - 1 }, (_, index) => [`k${index}`, ""]));
-  const forecast = new Forecast(
+  const prediction = new PredictedState(
     () => ({ gameServer: { objectMeta: { labels } } }),
-    () => outbox.promised(),
+    () => outbox.acknowledgedCalls(),
   );
-  const { outbox, link } = run("away", forecast);
+  const { outbox, gateway } = run("away", prediction);
   expect(await outbox.submit(label("last"), 0)).toEqual({});
   const another = { ...label("more"), key: "another" };
   expect(await outbox.submit(another, 0)).toEqual({ refusal: expect.stringContaining("which is the limit") });
 
   labels["agones.dev/sdk-k"] = "last";
   const sent = [];
-  link.send = (call) => sent.push(call.number);
-  link.state = "up";
-  link.onState.emit("up");
-  const answerLast = () => link.onMessage.emit({ type: "answer", number: sent.at(-1), answer: {} });
+  gateway.send = (call) => sent.push(call.number);
+  gateway.state = "up";
+  gateway.onState.emit("up");
+  const answerLast = () => gateway.onMessage.emit({ type: "answer", number: sent.at(-1), answer: {} });
   answerLast();
   const asked = outbox.submit(another, 0);
-  await vi.advanceTimersByTimeAsync(PATIENCE_MS);
-  expect(await settled(asked), "it is neither promised nor refused").toBe(false);
+  await vi.advanceTimersByTimeAsync(SILENCE_TIMEOUT_MS);
+  expect(await settled(asked), "it is neither acknowledged nor refused").toBe(false);
   answerLast();
   expect(await asked).toEqual({});
 });

@@ -1,95 +1,108 @@
+// The queue of the game's calls to the gateway. A call normally returns when the gateway has committed it. While the
+// gateway is away or silent, most calls are saved to disk and acknowledged early, so that the match goes on.
 import type { Logger } from "pino";
 import type { SdkCall, SdkCallResult } from "../../shared/domain/sdk-call.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { CancelSignal } from "../../shared/support/cancellation.ts";
 import { type Clock, sleep } from "../../shared/support/clock.ts";
 import { type Deferred, deferred } from "../../shared/support/deferred.ts";
-import type { Forecast } from "./forecast.ts";
-import type { Link } from "./link.ts";
+import type { GatewayConnection } from "./gateway-connection.ts";
+import type { PredictedState } from "./predicted-state.ts";
 import type { Store } from "./store.ts";
 
 export const MAX_QUEUED_CALLS = 10_000;
 export const MAX_QUEUED_BYTES = 8 * 1024 * 1024;
-/** How long a connected gateway may be silent before calls are queued on disk. One that only slows us is not silent. */
-export const PATIENCE_MS = 3_000;
-/** How long a call that cannot be queued waits after that. No gateway may ever come, and a game may be frozen meanwhile. */
+/** How long a connected gateway may be silent before calls are queued on disk. One that rate-limits us says so. */
+export const SILENCE_TIMEOUT_MS = 3_000;
+/**
+ * How long a call that cannot be queued waits after that. No gateway may ever come, and a game may be frozen meanwhile.
+ */
 export const GIVE_UP_MS = 30_000;
 
 type Request = SdkCall["request"];
 
-/** The game acts on their return as proof that nobody else can be given the server. */
-const mustWait = ({ kind }: Request): boolean => kind === "allocate" || kind === "reserve";
+/**
+ * These are never acknowledged early: the game takes their return as proof that nobody else can be given the server.
+ */
+const needsCommit = ({ kind }: Request): boolean => kind === "allocate" || kind === "reserve";
 /** These go to disk at once, and are taken even by a full queue. */
-const isFinal = ({ kind }: Request): boolean => kind === "shutdown" || kind === "unhealthy";
+const endsServer = ({ kind }: Request): boolean => kind === "shutdown" || kind === "unhealthy";
 
 interface Entry {
   call: SdkCall;
   bytes: number;
+  /** Whether it is on disk. */
   stored: boolean;
   /** A gateway may have it, so it cannot be taken back. */
   sent: boolean;
+  /** Absent once the call has returned to the game. */
   caller?: Deferred<SdkCallResult>;
 }
 
-export interface OutboxParts {
-  link: Pick<Link, "state" | "send" | "onState" | "onMessage">;
+export interface OutboxDependencies {
+  gateway: Pick<GatewayConnection, "state" | "send" | "onState" | "onMessage">;
   store: Store;
-  forecast: Pick<Forecast, "answer" | "include">;
+  prediction: Pick<PredictedState, "predictResult" | "include">;
   clock: Clock;
   logger: Logger;
 }
 
 /** The calls that the gateway has not answered. They go out one at a time, in order. */
 export class Outbox {
-  readonly #parts: OutboxParts;
+  readonly #dependencies: OutboxDependencies;
   readonly #entries = new Set<Entry>();
-  /** The calls that wait for a gateway, each with the function that stops its time limit. */
-  readonly #limits = new Map<Entry, () => void>();
+  /** The calls that wait for a gateway, each with the function that cancels its timer. */
+  readonly #giveUpTimers = new Map<Entry, () => void>();
   #bytes = 0;
   #nextNumber: number;
   #inFlight: Entry | undefined;
   #onEmpty = () => {};
-  #stopPatience: (() => void) | undefined;
+  #cancelSilenceTimer: (() => void) | undefined;
 
-  constructor(parts: OutboxParts) {
-    const { link, store } = parts;
-    this.#parts = parts;
+  constructor(dependencies: OutboxDependencies) {
+    const { gateway, store } = dependencies;
+    this.#dependencies = dependencies;
     this.#nextNumber = store.firstNumber;
     for (const call of store.queued.splice(0)) this.#add({ call, bytes: sizeOf(call), stored: true, sent: true });
-    link.onMessage.add((message) => {
-      if (message.type === "answer") this.#answered(message.number, message.answer);
-      if (message.type === "waiting") this.#renewPatience();
+    gateway.onMessage.add((message) => {
+      if (message.type === "answer") this.#onAnswer(message.number, message.answer);
+      if (message.type === "waiting") this.#restartSilenceTimer();
     });
-    link.onState.add((state) => {
+    gateway.onState.add((state) => {
       this.#inFlight = undefined;
       if (state === "up") this.#sendNext();
-      else this.#releaseAll();
+      else this.#handleOutageForAll();
     });
   }
 
   /** The calls that have returned to the game. */
-  *promised(): Generator<SdkCall> {
+  *acknowledgedCalls(): Generator<SdkCall> {
     for (const { call, caller } of this.#entries) if (!caller) yield call;
   }
 
   /** Resolves once the call is committed or, if the gateway is away and it need not wait, safe on disk. */
   async submit(request: Request, allocations: number, signal?: CancelSignal): Promise<SdkCallResult> {
-    const { link, store } = this.#parts;
+    const { gateway, store } = this.#dependencies;
     const call = { session: store.session, number: this.#nextNumber++, allocations, request };
     const caller = deferred<SdkCallResult>();
     const entry = { call, bytes: sizeOf(call), stored: false, sent: false, caller };
-    if (this.#entries.size >= MAX_QUEUED_CALLS || this.#bytes + entry.bytes > MAX_QUEUED_BYTES) {
-      if (!isFinal(request)) {
+    const isFull = this.#entries.size >= MAX_QUEUED_CALLS || this.#bytes + entry.bytes > MAX_QUEUED_BYTES;
+    if (isFull) {
+      if (!endsServer(request)) {
         const limits = `${MAX_QUEUED_CALLS} calls or ${MAX_QUEUED_BYTES} bytes`;
         throw new RpcError(Code.ResourceExhausted, `the queue for the gateway is full (${limits}); try again later`);
       }
-      if ([...this.#entries].some((other) => other.stored && other.call.request.kind === request.kind)) return {};
+      const isRepeat = [...this.#entries].some((other) => other.stored && other.call.request.kind === request.kind);
+      if (isRepeat) return {};
     }
     this.#add(entry);
-    if (isFinal(request)) entry.stored = store.saveCall(call);
-    if (link.state === "away") this.#release(entry);
-    else this.#sendNext();
-    if (link.state !== "away") this.#bePatient();
+    if (endsServer(request)) entry.stored = store.saveCall(call);
+    if (gateway.state === "away") {
+      this.#handleOutage(entry);
+    } else {
+      this.#sendNext();
+      this.#startSilenceTimer();
+    }
     const withdraw = () => this.#withdraw(entry);
     if (signal?.aborted) withdraw();
     signal?.addEventListener("abort", withdraw);
@@ -98,10 +111,10 @@ export class Outbox {
 
   /** Gives a connected gateway `graceMs` to answer what is left. */
   async drain(graceMs: number): Promise<void> {
-    if (this.#entries.size === 0 || this.#parts.link.state === "away") return;
+    if (this.#entries.size === 0 || this.#dependencies.gateway.state === "away") return;
     const emptied = new AbortController();
     this.#onEmpty = () => emptied.abort();
-    await sleep(this.#parts.clock, graceMs, emptied.signal);
+    await sleep(this.#dependencies.clock, graceMs, emptied.signal);
   }
 
   #add(entry: Entry): void {
@@ -112,69 +125,70 @@ export class Outbox {
   #remove(entry: Entry): void {
     // A call that was given up may still be answered.
     if (!this.#entries.delete(entry)) return;
-    this.#endLimit(entry);
+    this.#cancelGiveUpTimer(entry);
     this.#bytes -= entry.bytes;
-    if (entry.stored) this.#parts.store.removeCall(entry.call);
+    if (entry.stored) this.#dependencies.store.removeCall(entry.call);
     if (this.#entries.size === 0) this.#onEmpty();
   }
 
   #sendNext(): void {
     const [first] = this.#entries;
-    if (!first || this.#inFlight || this.#parts.link.state !== "up") return;
+    if (!first || this.#inFlight || this.#dependencies.gateway.state !== "up") return;
     this.#inFlight = first;
     first.sent = true;
-    this.#parts.link.send(first.call);
+    this.#dependencies.gateway.send(first.call);
   }
 
-  #answered(number: number, answer: SdkCallResult): void {
+  #onAnswer(number: number, answer: SdkCallResult): void {
     const entry = this.#inFlight;
     if (entry?.call.number !== number) return;
     this.#inFlight = undefined;
     this.#remove(entry);
     if (entry.caller) entry.caller.resolve(answer);
-    else if (answer.refusal) this.#parts.logger.error({ number, cause: answer.refusal }, "a queued call was refused");
-    this.#renewPatience();
+    else if (answer.refusal)
+      this.#dependencies.logger.error({ number, cause: answer.refusal }, "a queued call was refused");
+    this.#restartSilenceTimer();
     this.#sendNext();
   }
 
-  #renewPatience(): void {
-    this.#endPatience();
-    for (const entry of this.#limits.keys()) this.#endLimit(entry);
-    if (this.#entries.size > 0) this.#bePatient();
+  #restartSilenceTimer(): void {
+    this.#stopSilenceTimer();
+    for (const entry of this.#giveUpTimers.keys()) this.#cancelGiveUpTimer(entry);
+    if (this.#entries.size > 0) this.#startSilenceTimer();
   }
 
-  #bePatient(): void {
-    this.#stopPatience ??= this.#parts.clock.after(PATIENCE_MS, () => this.#releaseAll());
+  #startSilenceTimer(): void {
+    this.#cancelSilenceTimer ??= this.#dependencies.clock.after(SILENCE_TIMEOUT_MS, () => this.#handleOutageForAll());
   }
 
-  #endPatience(): void {
-    this.#stopPatience?.();
-    this.#stopPatience = undefined;
+  #stopSilenceTimer(): void {
+    this.#cancelSilenceTimer?.();
+    this.#cancelSilenceTimer = undefined;
   }
 
-  #releaseAll(): void {
-    this.#endPatience();
-    for (const entry of this.#entries) this.#release(entry);
+  #handleOutageForAll(): void {
+    this.#stopSilenceTimer();
+    for (const entry of this.#entries) this.#handleOutage(entry);
   }
 
-  /** For when the gateway is away or silent. */
-  #release(entry: Entry): void {
-    this.#promise(entry);
-    if (!entry.caller || !this.#entries.has(entry)) this.#endLimit(entry);
-    else if (!this.#limits.has(entry)) {
-      this.#limits.set(
-        entry,
-        this.#parts.clock.after(GIVE_UP_MS, () => this.#giveUp(entry)),
-      );
+  /** The gateway is away or silent. The call is acknowledged early if it can be, and otherwise gets a time limit. */
+  #handleOutage(entry: Entry): void {
+    this.#acknowledgeEarly(entry);
+    const isStillWaiting = entry.caller !== undefined && this.#entries.has(entry);
+    if (!isStillWaiting) {
+      this.#cancelGiveUpTimer(entry);
+    } else if (!this.#giveUpTimers.has(entry)) {
+      const cancel = this.#dependencies.clock.after(GIVE_UP_MS, () => this.#giveUp(entry));
+      this.#giveUpTimers.set(entry, cancel);
     }
   }
 
-  #endLimit(entry: Entry): void {
-    this.#limits.get(entry)?.();
-    this.#limits.delete(entry);
+  #cancelGiveUpTimer(entry: Entry): void {
+    this.#giveUpTimers.get(entry)?.();
+    this.#giveUpTimers.delete(entry);
   }
 
-  /** It is never sent again, so that it cannot surprise the game later. */
+  /** The call is never sent again, so that it cannot surprise the game later. */
   #giveUp(entry: Entry): void {
     this.#remove(entry);
     const away = `no gateway has answered for ${GIVE_UP_MS / 1000} s`;
@@ -186,11 +200,14 @@ export class Outbox {
     delete entry.caller;
   }
 
-  /** Lets the caller go on without an answer. If the disk fails, it goes on waiting: nothing is promised lightly. */
-  #promise(entry: Entry): void {
-    if (!entry.caller || mustWait(entry.call.request) || !this.#entries.has(entry)) return;
-    const { forecast, store } = this.#parts;
-    const answer = forecast.answer(entry.call);
+  /**
+   * Answers the caller with the predicted result. If the disk fails, the caller goes on waiting, or the call could be
+   * lost.
+   */
+  #acknowledgeEarly(entry: Entry): void {
+    if (!entry.caller || needsCommit(entry.call.request) || !this.#entries.has(entry)) return;
+    const { prediction, store } = this.#dependencies;
+    const answer = prediction.predictResult(entry.call);
     // A gateway that has the call may find that it fits, so only the gateway can refuse it.
     if (!answer || (answer.refusal && entry.sent)) return;
     if (answer.refusal) {
@@ -198,7 +215,7 @@ export class Outbox {
     } else {
       entry.stored ||= store.saveCall(entry.call);
       if (!entry.stored) return;
-      forecast.include(entry.call);
+      prediction.include(entry.call);
     }
     entry.caller.resolve(answer);
     delete entry.caller;
@@ -206,7 +223,7 @@ export class Outbox {
 
   /** An Allocate or Reserve that the game gave up on should not surprise it later. */
   #withdraw(entry: Entry): void {
-    if (entry.sent || !mustWait(entry.call.request)) return;
+    if (entry.sent || !needsCommit(entry.call.request)) return;
     this.#remove(entry);
     entry.caller?.reject(new RpcError(Code.Cancelled, "the call was cancelled"));
   }

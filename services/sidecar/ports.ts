@@ -1,8 +1,15 @@
+// The ports that a sidecar listens on: gRPC and REST for the game, and one for probes.
 import { once } from "node:events";
+import { createServer } from "node:http";
 import type { AddressInfo, Server, Socket } from "node:net";
+import { pathOf } from "../../shared/rpc/rest.ts";
 import { cannotListen, hostPort } from "../../shared/service/listen.ts";
+import { grpcListeners } from "./grpc.ts";
+import type { CommonOptions } from "./options.ts";
+import { restServer } from "./rest.ts";
+import type { Sdk } from "./sdk.ts";
 
-export const MAX_CONNECTIONS = 2_048;
+const MAX_CONNECTIONS = 2_048;
 const PORT_ATTEMPTS = 10;
 const NO_IPV6 = ["EADDRNOTAVAIL", "EAFNOSUPPORT", "EPROTONOSUPPORT"];
 
@@ -21,24 +28,31 @@ export class Ports {
       const first = await this.#listen(create(), host, port).catch((error: unknown) => {
         throw cannotListen(host, port, flag, error);
       });
-      const bound = (first.address() as AddressInfo).port;
+      const boundPort = (first.address() as AddressInfo).port;
       try {
-        if (address === "localhost") await this.#listen(create(), "::1", bound);
+        if (address === "localhost") await this.#listenOnIpv6Loopback(create(), boundPort);
+        return hostPort(host || "127.0.0.1", boundPort);
       } catch (error) {
-        if (!NO_IPV6.includes((error as NodeJS.ErrnoException).code ?? "")) {
-          first.close();
-          if (port === 0 && attempt < PORT_ATTEMPTS) continue;
-          throw cannotListen("::1", bound, flag, error);
-        }
+        first.close();
+        const mayTryAnotherPort = port === 0 && attempt < PORT_ATTEMPTS;
+        if (!mayTryAnotherPort) throw cannotListen("::1", boundPort, flag, error);
       }
-      return hostPort(host || "127.0.0.1", bound);
     }
   }
 
-  /** Breaks watches off, as one SDK reopens a watch that ends cleanly in a busy loop. */
+  /** Destroys the connections, because one of the SDKs reopens a watch in a busy loop if it ends cleanly. */
   close(): void {
     for (const server of this.#servers) server.close();
     for (const socket of this.#sockets) socket.destroy();
+  }
+
+  /** Does nothing on a machine without IPv6. */
+  async #listenOnIpv6Loopback(server: Server, port: number): Promise<void> {
+    try {
+      await this.#listen(server, "::1", port);
+    } catch (error) {
+      if (!NO_IPV6.includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
+    }
   }
 
   async #listen(server: Server, host: string, port: number): Promise<Server> {
@@ -51,4 +65,24 @@ export class Ports {
     this.#servers.push(server);
     return server;
   }
+}
+
+/** Serves the SDK over gRPC and REST, and resolves with their addresses. */
+export async function serveSdk(sdk: Sdk, ports: Ports, { address, grpcPort, httpPort }: CommonOptions) {
+  const grpc = await ports.open(grpcListeners(sdk), address, grpcPort, "--grpc-port");
+  const http = await ports.open(() => restServer(sdk), address, httpPort, "--http-port");
+  return { grpc, http: `http://${http}` };
+}
+
+/** Liveness says nothing of the gateway or the game, since restarting the sidecar would cure neither. */
+export function probeServer(notReadyReason: () => string | undefined): Server {
+  return createServer({ requestTimeout: 5_000 }, (request, response) => {
+    const answer = (status: number, text: string) =>
+      response.writeHead(status, { "content-type": "text/plain", connection: "close" }).end(text);
+    const path = pathOf(request);
+    if (path === "/healthz" || path === "/live") return answer(200, "ok");
+    if (path !== "/ready") return answer(404, "try /healthz, /live or /ready");
+    const reason = notReadyReason();
+    return reason ? answer(503, reason) : answer(200, "ok");
+  });
 }

@@ -18,9 +18,9 @@ import {
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import {
   callerSignal,
-  jsonIn,
-  messageIn,
   methodsOf,
+  parseJsonBody,
+  parseMessage,
   queryOf,
   readBytes,
   routeOf,
@@ -32,7 +32,7 @@ import { quote } from "../../shared/support/quote.ts";
 import { alphaCalls, betaCalls, countError, LIST_FIELDS } from "./count-calls.ts";
 import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
 
-interface Asked {
+interface RouteRequest {
   /** What the path names. It overrides a name in the body. */
   name: string;
   body: Buffer;
@@ -43,21 +43,21 @@ interface Asked {
 interface Route {
   verb: string;
   path: RegExp;
-  serve(asked: Asked, response: ServerResponse): Promise<void>;
+  serve(request: RouteRequest, response: ServerResponse): Promise<void>;
 }
 
 const route = <Schema extends DescMessage>(
   verb: string,
   path: string,
   reply: Schema,
-  call: (asked: Asked) => Promise<MessageInitShape<Schema>>,
+  call: (request: RouteRequest) => Promise<MessageInitShape<Schema>>,
 ): Route => ({
   verb,
   path: new RegExp(`^${path.replace("{name}", "([^/]+)")}$`),
-  serve: async (asked, response) => sendMessage(response, reply, await call(asked)),
+  serve: async (request, response) => sendMessage(response, reply, await call(request)),
 });
 
-function decoded(segment: string): string {
+function decodePathSegment(segment: string): string {
   try {
     return decodeURIComponent(segment);
   } catch {
@@ -66,9 +66,9 @@ function decoded(segment: string): string {
 }
 
 /** The mask is the query's, or else the keys of the body. */
-function listUpdate({ name, body, query }: Asked) {
-  const list = { ...messageIn(body, ListSchema), name };
-  const json = jsonIn(body);
+function listUpdate({ name, body, query }: RouteRequest) {
+  const list = { ...parseMessage(body, ListSchema), name };
+  const json = parseJsonBody(body);
   const keys = Object.keys(json ?? {});
   const unknown = keys.find((key) => !LIST_FIELDS.includes(key));
   if (unknown !== undefined) throw new RpcError(Code.InvalidArgument, `a list has no field ${quote(unknown)}`);
@@ -84,13 +84,13 @@ function routesOf(sdk: Sdk): Route[] {
   const beta = betaCalls(sdk);
   return [
     route("POST", "/alpha/player/connect", BoolSchema, ({ body, signal }) =>
-      alpha.playerConnect(messageIn(body, PlayerIDSchema), signal),
+      alpha.playerConnect(parseMessage(body, PlayerIDSchema), signal),
     ),
     route("POST", "/alpha/player/disconnect", BoolSchema, ({ body, signal }) =>
-      alpha.playerDisconnect(messageIn(body, PlayerIDSchema), signal),
+      alpha.playerDisconnect(parseMessage(body, PlayerIDSchema), signal),
     ),
     route("PUT", "/alpha/player/capacity", EmptySchema, ({ body, signal }) =>
-      alpha.setPlayerCapacity(messageIn(body, CountSchema), signal),
+      alpha.setPlayerCapacity(parseMessage(body, CountSchema), signal),
     ),
     route("GET", "/alpha/player/capacity", CountSchema, alpha.getPlayerCapacity),
     route("GET", "/alpha/player/count", CountSchema, alpha.getPlayerCount),
@@ -100,15 +100,17 @@ function routesOf(sdk: Sdk): Route[] {
     ),
     route("GET", "/v1beta1/counters/{name}", CounterSchema, beta.getCounter),
     route("PATCH", "/v1beta1/counters/{name}", CounterSchema, ({ name, body, signal }) =>
-      beta.updateCounter({ counterUpdateRequest: { ...messageIn(body, CounterUpdateRequestSchema), name } }, signal),
+      beta.updateCounter({ counterUpdateRequest: { ...parseMessage(body, CounterUpdateRequestSchema), name } }, signal),
     ),
     route("GET", "/v1beta1/lists/{name}", ListSchema, beta.getList),
-    route("PATCH", "/v1beta1/lists/{name}", ListSchema, (asked) => beta.updateList(listUpdate(asked), asked.signal)),
+    route("PATCH", "/v1beta1/lists/{name}", ListSchema, (request) =>
+      beta.updateList(listUpdate(request), request.signal),
+    ),
     route("POST", "/v1beta1/lists/{name}:addValue", ListSchema, ({ name, body, signal }) =>
-      beta.addListValue({ ...messageIn(body, AddListValueRequestSchema), name }, signal),
+      beta.addListValue({ ...parseMessage(body, AddListValueRequestSchema), name }, signal),
     ),
     route("POST", "/v1beta1/lists/{name}:removeValue", ListSchema, ({ name, body, signal }) =>
-      beta.removeListValue({ ...messageIn(body, RemoveListValueRequestSchema), name }, signal),
+      beta.removeListValue({ ...parseMessage(body, RemoveListValueRequestSchema), name }, signal),
     ),
   ];
 }
@@ -123,7 +125,7 @@ export function countsHandler(sdk: Sdk): (request: IncomingMessage, response: Se
     if (!found) throw matching.length > 0 ? wrongVerb() : unknownPath();
     const signal = callerSignal(response);
     const body = await readBytes(request, MAX_REQUEST_BYTES);
-    const name = decoded(found.path.exec(path)?.[1] ?? "");
+    const name = decodePathSegment(found.path.exec(path)?.[1] ?? "");
     await found.serve({ name, body, query: queryOf(request), signal }, response);
   };
 }

@@ -1,3 +1,4 @@
+// The SDK over REST, with its watch as chunked lines or as a WebSocket.
 import { IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
 import { type WebSocket, WebSocketServer } from "ws";
@@ -9,11 +10,13 @@ import {
   GameServerSchema,
   KeyValueSchema,
 } from "../../shared/protos/generated/sdk_pb.ts";
-import { messageToJson } from "../../shared/rpc/json.ts";
+import { Code, RpcError } from "../../shared/rpc/errors.ts";
+import { endOfObject, messageFromJson, messageToJson } from "../../shared/rpc/json.ts";
 import {
   callerSignal,
   errorBody,
   methodsOf,
+  parseJsonBody,
   readBytes,
   readMessage,
   routeOf,
@@ -23,30 +26,63 @@ import {
   wrongVerb,
 } from "../../shared/rpc/rest.ts";
 import { own } from "../../shared/support/records.ts";
-import { lenientServer, mendHandshake } from "./lenient-http.ts";
+import { lenientServer, normalizeHandshake } from "./lenient-http.ts";
 import { countsHandler } from "./rest-counts.ts";
-import { readPings } from "./rest-health.ts";
 import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
 
 const WATCH_PATH = "/watch/gameserver";
 /** A watcher has nothing to say, though some send an empty request. */
 const MAX_WATCHER_FRAME_BYTES = 4_096;
+const MAX_PING_BYTES = 4_096;
 
 type Handler = (sdk: Sdk, request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
-const envelope = (gameServer: GameServer): string =>
+const watchMessage = (gameServer: GameServer): string =>
   JSON.stringify({ result: messageToJson(GameServerSchema, gameServer) });
 
 const change =
   <Schema extends DescMessage>(schema: Schema, toRequest: (body: MessageShape<Schema>) => SdkRequest): Handler =>
   async (sdk, request, response) => {
     const signal = callerSignal(response);
-    await sdk.change(toRequest(await readMessage(request, schema, MAX_REQUEST_BYTES)), signal);
+    const body = await readMessage(request, schema, MAX_REQUEST_BYTES);
+    await sdk.change(toRequest(body), signal);
     sendJson(response, 200, {});
   };
 
+/**
+ * Each JSON object in the body is a ping. It counts as soon as it arrives, since a game may keep one request open.
+ * Resolves with the number of pings.
+ */
+async function readPings(request: IncomingMessage, ping: () => void): Promise<number> {
+  let count = 0;
+  const acceptPing = (bytes: Buffer) => {
+    const json = parseJsonBody(bytes);
+    if (json === undefined) return;
+    // This throws unless the value is an object.
+    messageFromJson(EmptySchema, json);
+    count += 1;
+    ping();
+  };
+  let unread = Buffer.alloc(0);
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    unread = Buffer.concat([unread, chunk]);
+    for (;;) {
+      const end = endOfObject(unread.subarray(0, MAX_PING_BYTES));
+      if (end === undefined) break;
+      acceptPing(unread.subarray(0, end));
+      unread = unread.subarray(end);
+    }
+    if (unread.length > MAX_PING_BYTES) {
+      throw new RpcError(Code.InvalidArgument, `a ping is longer than ${MAX_PING_BYTES} bytes`, 413);
+    }
+  }
+  acceptPing(unread);
+  return count;
+}
+
 const health: Handler = async (sdk, request, response) => {
-  if ((await readPings(request, () => sdk.ping())) > 0) sendJson(response, 200, {});
+  const pings = await readPings(request, () => sdk.ping());
+  if (pings > 0) sendJson(response, 200, {});
   else response.writeHead(400, { "content-length": 0 }).end();
 };
 
@@ -55,20 +91,20 @@ const getGameServer: Handler = async (sdk, request, response) => {
   sendMessage(response, GameServerSchema, await sdk.read());
 };
 
-const watchLines: Handler = async (sdk, request, response) => {
+const watchOverHttp: Handler = async (sdk, request, response) => {
   await readBytes(request, MAX_REQUEST_BYTES);
   response.setHeader("content-type", "application/json");
   const stop = sdk.watch(
-    (gameServer) => new Promise((resolve) => response.write(`${envelope(gameServer)}\n`, resolve)),
+    (gameServer) => new Promise((resolve) => response.write(`${watchMessage(gameServer)}\n`, resolve)),
   );
   response.once("close", stop);
   if (response.closed) stop();
 };
 
-function watchFrames(sdk: Sdk, socket: WebSocket): void {
+function watchOverWebSocket(sdk: Sdk, socket: WebSocket): void {
   socket.on("error", () => socket.terminate());
   try {
-    const stop = sdk.watch((gameServer) => new Promise((resolve) => socket.send(envelope(gameServer), resolve)));
+    const stop = sdk.watch((gameServer) => new Promise((resolve) => socket.send(watchMessage(gameServer), resolve)));
     socket.once("close", stop);
   } catch (error) {
     socket.send(JSON.stringify({ error: errorBody(error) }));
@@ -85,7 +121,7 @@ const ROUTES: Record<string, Record<string, Handler>> = {
   "/metadata/annotation": { PUT: change(KeyValueSchema, ({ key, value }) => ({ kind: "annotation", key, value })) },
   "/health": { POST: health },
   "/gameserver": { GET: getGameServer },
-  [WATCH_PATH]: { GET: watchLines },
+  [WATCH_PATH]: { GET: watchOverHttp },
 };
 
 function router(sdk: Sdk): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
@@ -125,7 +161,7 @@ export function restServer(sdk: Sdk): Server {
   return lenientServer({ IncomingMessage: IncomingSdkMessage }, (request, response) => {
     route(request, response).catch((error: unknown) => sendError(response, error));
   }).on("upgrade", (request, socket, head) => {
-    mendHandshake(request);
-    sockets.handleUpgrade(request, socket, head, (opened) => watchFrames(sdk, opened));
+    normalizeHandshake(request);
+    sockets.handleUpgrade(request, socket, head, (opened) => watchOverWebSocket(sdk, opened));
   });
 }

@@ -4,76 +4,70 @@ import type { CountRequest, SdkCall, SdkCallResult, SdkRequest } from "../../sha
 import { metadataRefusal } from "../../shared/domain/sdk-metadata.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
-import type { ConnectQuery } from "../../shared/sdk/protocol.ts";
+import type { ConnectQuery, GatewayMessage } from "../../shared/sdk/protocol.ts";
 import type { CancelSignal } from "../../shared/support/cancellation.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
-import { Forecast } from "./forecast.ts";
+import { GatewayConnection } from "./gateway-connection.ts";
 import { HealthCheck } from "./health-check.ts";
-import { Link } from "./link.ts";
-import { type Deliver, Mirror } from "./mirror.ts";
 import type { Options } from "./options.ts";
 import { Outbox } from "./outbox.ts";
-import { LOOK_MS } from "./rules/health.ts";
+import { PredictedState } from "./predicted-state.ts";
+import { CHECK_INTERVAL_MS } from "./rules/health.ts";
 import type { Sdk } from "./sdk.ts";
+import { type SendToWatcher, ServerCache } from "./server-cache.ts";
 import type { Store } from "./store.ts";
 
-const DRAIN_MS = 1_000;
+const DRAIN_TIMEOUT_MS = 1_000;
 
 /** The SDK of a server that lives in the log, reached through the gateway. */
 export class Sidecar implements Sdk {
-  readonly #mirror = new Mirror(clock);
-  readonly #forecast: Forecast = new Forecast(
-    () => this.#mirror.copy,
-    () => this.#outbox.promised(),
+  readonly #cache = new ServerCache(clock);
+  readonly #prediction: PredictedState = new PredictedState(
+    () => this.#cache.server,
+    () => this.#outbox.acknowledgedCalls(),
   );
-  readonly #link: Link;
+  readonly #gateway: GatewayConnection;
   readonly #outbox: Outbox;
+  readonly #store: Store;
   readonly #logger: Logger;
   readonly #health: HealthCheck;
-  #looking: NodeJS.Timeout | undefined;
+  #healthTimer: NodeJS.Timeout | undefined;
 
   constructor(options: Options, store: Store, logger: Logger) {
-    const mirror = this.#mirror;
-    const greeting = (): ConnectQuery => ({
-      server: options.server,
-      ...(mirror.copy && { log: mirror.copy.log, position: String(mirror.copy.position) }),
-    });
+    const connectQuery = (): ConnectQuery => {
+      const cached = this.#cache.server;
+      if (!cached) return { server: options.server };
+      return { server: options.server, log: cached.log, position: String(cached.position) };
+    };
+    this.#store = store;
     this.#logger = logger;
-    this.#link = new Link(options, logger, greeting);
-    this.#outbox = new Outbox({ link: this.#link, store, forecast: this.#forecast, clock, logger });
+    this.#gateway = new GatewayConnection(options, logger, connectQuery);
+    this.#outbox = new Outbox({ gateway: this.#gateway, store, prediction: this.#prediction, clock, logger });
     this.#health = new HealthCheck(clock, store.restarted);
-    const stored = store.loadCopy();
-    if (stored) mirror.accept(stored);
-    this.#link.onMessage.add((message) => {
-      this.#forecast.reset();
-      if (message.type === "answer" && message.slowed) this.#health.noteSlowed();
-      if (message.type === "gone") {
-        logger.info("the GameServer no longer exists");
-        mirror.markGone();
-      }
-      if (message.type !== "copy") return;
-      // Stored before the game can see it, so that a restart cannot take the game back in time.
-      store.saveCopy(message.copy);
-      mirror.accept(message.copy);
-    });
+    const stored = store.loadServer();
+    if (stored) this.#cache.accept(stored);
+    this.#gateway.onMessage.add((message) => this.#onMessage(message));
   }
 
   start(): void {
-    this.#link.connect();
-    this.#looking = setInterval(() => this.#look(), LOOK_MS);
+    this.#gateway.connect();
+    this.#healthTimer = setInterval(() => this.#checkHealth(), CHECK_INTERVAL_MS);
   }
 
   async stop(): Promise<void> {
-    clearInterval(this.#looking);
-    await this.#outbox.drain(DRAIN_MS);
-    this.#link.stop();
-    this.#mirror.stop();
+    clearInterval(this.#healthTimer);
+    await this.#outbox.drain(DRAIN_TIMEOUT_MS);
+    this.#gateway.stop();
+    this.#cache.stop();
   }
 
-  /** A sidecar with a copy is ready even while the gateway is away: its pod must not drop out of service for that. */
+  /**
+   * A sidecar with a cached server is ready even while the gateway is away: its pod must not drop out of service for
+   * that.
+   */
   get notReadyReason(): string | undefined {
-    if (this.#mirror.copy) return undefined;
-    return this.#link.state === "up" ? "the GameServer does not exist" : this.#link.trouble;
+    if (this.#cache.server) return undefined;
+    return this.#gateway.state === "up" ? "the GameServer does not exist" : this.#gateway.downReason;
   }
 
   ping(): void {
@@ -81,39 +75,61 @@ export class Sidecar implements Sdk {
   }
 
   read(): Promise<GameServer> {
-    return this.#health.keepWaiting(this.#mirror.read());
+    return this.#health.excuseWhilePending(this.#cache.read());
   }
 
-  watch(deliver: Deliver): () => void {
-    return this.#mirror.watch(deliver);
+  watch(send: SendToWatcher): () => void {
+    return this.#cache.watch(send);
   }
 
   async change(request: SdkRequest, signal?: CancelSignal): Promise<void> {
-    // Only what no server could take. Whether there is room is for the gateway to say, as the copy may be behind.
-    const refusal = ("key" in request && metadataRefusal(request, {})) || (await this.#submit(request, signal)).refusal;
+    // This refuses only what no server could take. Whether there is room is for the gateway to say, as the cache may
+    // lag.
+    const invalid = "key" in request ? metadataRefusal(request, {}) : undefined;
+    if (invalid) throw new RpcError(Code.InvalidArgument, invalid);
+    const { refusal } = await this.#submit(request, signal);
     if (refusal) throw new RpcError(Code.InvalidArgument, refusal);
   }
 
   async readCounts(): Promise<Counts> {
-    if (!this.#mirror.copy) await this.read();
-    return this.#forecast.counts;
+    if (!this.#cache.server) await this.read();
+    return this.#prediction.counts;
   }
 
   changeCounts(request: CountRequest, signal?: CancelSignal): Promise<SdkCallResult> {
     return this.#submit(request, signal);
   }
 
-  #submit(request: SdkCall["request"], signal?: CancelSignal): Promise<SdkCallResult> {
-    return this.#health.keepWaiting(this.#outbox.submit(request, this.#mirror.copy?.allocations ?? 0, signal));
+  #onMessage(message: GatewayMessage): void {
+    this.#prediction.reset();
+    switch (message.type) {
+      case "answer":
+        if (message.slowed) this.#health.noteSlowed();
+        break;
+      case "gone":
+        this.#logger.info("the GameServer no longer exists");
+        this.#cache.markGone();
+        break;
+      case "copy":
+        // It is stored before the game can see it, so that a restart cannot take the game back in time.
+        this.#store.saveServer(message.copy);
+        this.#cache.accept(message.copy);
+        break;
+    }
   }
 
-  #look(): void {
-    const { copy } = this.#mirror;
-    if (!copy?.live) return;
-    const message = this.#health.look(copy);
+  #submit(request: SdkCall["request"], signal?: CancelSignal): Promise<SdkCallResult> {
+    const allocations = this.#cache.server?.allocations ?? 0;
+    return this.#health.excuseWhilePending(this.#outbox.submit(request, allocations, signal));
+  }
+
+  #checkHealth(): void {
+    const { server } = this.#cache;
+    if (!server?.live) return;
+    const message = this.#health.evaluate(server);
     if (!message) return;
-    clearInterval(this.#looking);
+    clearInterval(this.#healthTimer);
     this.#logger.warn({ evidence: message }, "the game failed its health check");
-    this.#outbox.submit({ kind: "unhealthy", message }, copy.allocations);
+    this.#outbox.submit({ kind: "unhealthy", message }, server.allocations);
   }
 }

@@ -7,7 +7,8 @@ import type { SdkCall } from "../../shared/domain/sdk-call.ts";
 import type { CachedServer } from "../../shared/sdk/protocol.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
 
-interface Marker {
+/** Its presence tells a sidecar that it was restarted. */
+interface SessionFile {
   server: EntityKey;
   session: string;
   restarts: number;
@@ -16,15 +17,15 @@ interface Marker {
 /** Each run numbers its calls from a block of its own, so none is reused although most never touch the disk. */
 const NUMBERS_PER_RUN = 1e9;
 
-const MARKER = "session.json";
-const COPY = "copy.json";
-const ENDPOINTS = "endpoints.json";
+const SESSION_FILE = "session.json";
+const SERVER_FILE = "copy.json";
+const ENDPOINTS_FILE = "endpoints.json";
 const CALL_FILE = /^call-\d+\.json$/;
 const callFile = (call: SdkCall): string => `call-${call.number}.json`;
 
 /**
- * What outlives a sidecar's process. Files are replaced whole, and not fsynced: whatever empties the page cache ends
- * the game too.
+ * The sidecar's directory, which holds what must outlive its process.
+ * Files are replaced whole, and not fsynced: whatever empties the page cache ends the game too.
  */
 export class Store {
   readonly restarted: boolean;
@@ -42,46 +43,48 @@ export class Store {
     this.#logger = logger;
     try {
       mkdirSync(directory, { recursive: true, mode: 0o700 });
-      this.restarted = existsSync(join(directory, MARKER));
-      const earlier = this.#read<Marker>(MARKER);
+      this.restarted = existsSync(join(directory, SESSION_FILE));
+      const earlier = this.#read<SessionFile>(SESSION_FILE);
       if (earlier && earlier.server !== server) throw new Error(`it belongs to ${earlier.server}`);
       this.queued = readdirSync(directory)
-        .flatMap((name) => (CALL_FILE.test(name) && this.#read<SdkCall>(name)) || [])
+        .filter((name) => CALL_FILE.test(name))
+        .flatMap((name) => this.#read<SdkCall>(name) || [])
         .sort((a, b) => a.number - b.number);
+      // If the session's file is unreadable, the numbers of the queued calls still tell which run came last.
       const lastRun = earlier?.restarts ?? Math.floor((this.queued.at(-1)?.number ?? -1) / NUMBERS_PER_RUN);
-      const marker = {
+      const current = {
         server,
         session: earlier?.session ?? randomBytes(9).toString("base64url"),
         restarts: lastRun + 1,
       };
-      this.#write(MARKER, marker);
-      rmSync(join(directory, ENDPOINTS), { force: true });
-      this.session = marker.session;
-      this.firstNumber = marker.restarts * NUMBERS_PER_RUN + 1;
+      this.#write(SESSION_FILE, current);
+      rmSync(join(directory, ENDPOINTS_FILE), { force: true });
+      this.session = current.session;
+      this.firstNumber = current.restarts * NUMBERS_PER_RUN + 1;
     } catch (error) {
       throw new UserError(`cannot use ${directory} as the sidecar's directory: ${messageOf(error)}`);
     }
   }
 
-  loadCopy(): CachedServer | undefined {
-    return this.#read(COPY);
+  loadServer(): CachedServer | undefined {
+    return this.#read(SERVER_FILE);
   }
 
-  saveCopy(copy: CachedServer): void {
-    this.#attempt(() => this.#write(COPY, copy));
+  saveServer(server: CachedServer): void {
+    this.#tryWriting(() => this.#write(SERVER_FILE, server));
   }
 
   /** False if the disk would not take it. */
   saveCall(call: SdkCall): boolean {
-    return this.#attempt(() => this.#write(callFile(call), call));
+    return this.#tryWriting(() => this.#write(callFile(call), call));
   }
 
   removeCall(call: SdkCall): void {
-    this.#attempt(() => rmSync(join(this.#directory, callFile(call)), { force: true }));
+    this.#tryWriting(() => rmSync(join(this.#directory, callFile(call)), { force: true }));
   }
 
   saveEndpoints(endpoints: Record<string, string>): void {
-    this.#write(ENDPOINTS, endpoints);
+    this.#write(ENDPOINTS_FILE, endpoints);
   }
 
   #write(name: string, value: unknown): void {
@@ -102,7 +105,7 @@ export class Store {
   }
 
   /** A full disk must not take the SDK away from a running match. */
-  #attempt(work: () => void): boolean {
+  #tryWriting(work: () => void): boolean {
     try {
       work();
       this.#failing = false;

@@ -1,3 +1,4 @@
+// The errors that a caller is told of, with their gRPC codes and HTTP statuses.
 import { CommitTooLargeError, LogDamagedError, OutcomeUnknownError, UnavailableError } from "../log/errors.ts";
 import { messageOf, UserError } from "../support/errors.ts";
 
@@ -42,13 +43,13 @@ const HTTP_STATUS: Readonly<Record<number, number>> = {
 /** gRPC sends the message percent-encoded in a header, and clients refuse headers beyond 8 KiB. */
 const MAX_MESSAGE_BYTES = 2_000;
 
-/** A refusal that reaches the caller over either protocol. */
+/** A refusal that reaches the caller over gRPC or REST. */
 export class RpcError extends UserError {
   readonly code: number;
   readonly httpStatus: number;
 
   constructor(code: number, message: string, httpStatus = HTTP_STATUS[code] ?? 500) {
-    // Going through bytes also mends a lone surrogate, which could not be percent-encoded.
+    // Converting to bytes and back also replaces a lone surrogate, which could not be percent-encoded.
     super(Buffer.from(message).toString("utf8", 0, MAX_MESSAGE_BYTES));
     this.code = code;
     this.httpStatus = httpStatus;
@@ -58,7 +59,7 @@ export class RpcError extends UserError {
 function codeOf(error: unknown): number {
   // Overload is not RESOURCE_EXHAUSTED, which a matchmaker would take for "no server is free".
   if (error instanceof UnavailableError || error instanceof LogDamagedError) return Code.Unavailable;
-  // The one code by which gRPC says that a change may have been made all the same.
+  // DEADLINE_EXCEEDED is the only code by which gRPC says that a failed call may still have taken effect.
   if (error instanceof OutcomeUnknownError) return Code.DeadlineExceeded;
   if (error instanceof CommitTooLargeError) return Code.InvalidArgument;
   return error instanceof UserError ? Code.Unknown : Code.Internal;

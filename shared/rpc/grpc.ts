@@ -53,7 +53,9 @@ export function grpcStatus(error: unknown): { code: number; details: string } {
   return { code, details: message };
 }
 
-/** Makes a handler of an async function. `signal` aborts when the caller cancels, disconnects or passes its deadline. */
+/**
+ * Makes a handler of an async function. `signal` aborts when the caller cancels, disconnects or passes its deadline.
+ */
 export function unary<Request, Response>(
   handle: (
     request: Request,

@@ -13,16 +13,45 @@ import { messageOf, UserError } from "../support/errors.ts";
 import { parseJson as parseExactly } from "../support/json.ts";
 import { Code, RpcError } from "./errors.ts";
 
-/** What the built-in parser might round, and a key that a message's maps would silently drop. */
-const NEEDS_CARE = /\d{16}|__proto__/;
+/** Matches a number that the built-in parser might round, and a key that a message's maps would silently drop. */
+const NEEDS_EXACT_PARSER = /\d{16}|__proto__/;
+
+const QUOTE = '"'.charCodeAt(0);
+const BACKSLASH = "\\".charCodeAt(0);
+const OPEN_BRACE = "{".charCodeAt(0);
+const CLOSE_BRACE = "}".charCodeAt(0);
+
+/**
+ * The number of bytes up to the end of the first JSON object, or undefined if no object ends in `bytes`. Go's decoder
+ * reads one value and stops. What follows is the next value of a stream, or is never looked at.
+ */
+export function endOfObject(bytes: Uint8Array): number | undefined {
+  let depth = 0;
+  let inString = false;
+  for (let index = 0; index < bytes.length; index++) {
+    const byte = bytes[index];
+    if (byte === QUOTE) {
+      inString = !inString;
+    } else if (inString) {
+      if (byte === BACKSLASH) index++;
+    } else if (byte === OPEN_BRACE) {
+      depth++;
+    } else if (byte === CLOSE_BRACE) {
+      depth--;
+      if (depth <= 0) return index + 1;
+    }
+  }
+  return undefined;
+}
 
 const bigintAsText = (_key: string, value: unknown) => (typeof value === "bigint" ? String(value) : value);
 
 /** An integer that a JavaScript number would round comes out as text, which protobuf JSON takes just as well. */
 export function parseJson(text: string): JsonValue {
   try {
-    // The built-in parser is far leaner, so it serves whenever it can.
-    return JSON.parse(NEEDS_CARE.test(text) ? JSON.stringify(parseExactly(text), bigintAsText) : text);
+    // The built-in parser is much cheaper, so it is used whenever it is exact.
+    if (!NEEDS_EXACT_PARSER.test(text)) return JSON.parse(text);
+    return JSON.parse(JSON.stringify(parseExactly(text), bigintAsText));
   } catch (error) {
     const cause = error instanceof UserError ? error.message : `invalid JSON: ${messageOf(error)}`;
     throw new RpcError(Code.InvalidArgument, cause);

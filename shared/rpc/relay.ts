@@ -1,21 +1,21 @@
-// Allocations from the api to the allocators, over NATS. Both hold its credential, so the api needs no certificate.
+// Passes allocation requests from the api to the allocators over NATS. Both have NATS's credential, so the api needs
+// no client certificate.
 import { randomUUID } from "node:crypto";
 import { createInbox, ErrorCode, headers, Match, type Msg, type NatsConnection, NatsError } from "nats";
 import { OutcomeUnknownError, UnavailableError } from "../log/errors.ts";
 import { messageOf, UserError } from "../support/errors.ts";
 
-const CALLS = "matchyard-relay.allocate";
-/** Every allocator hears these, since only NATS knows which of them has the call. */
-const CANCELS = "matchyard-relay.cancel";
-const CALL_ID = "Call-Id";
-const STATUS = "Http-Status";
-/** A call may wait for minutes, so its allocator says this often that it still has it. */
-const PULSE_MS = 5_000;
-const SILENCE_MS = 20_000;
+const CALL_SUBJECT = "matchyard-relay.allocate";
+/** Every allocator subscribes to this, since only NATS knows which of them has the call. */
+const CANCEL_SUBJECT = "matchyard-relay.cancel";
+const CALL_ID_HEADER = "Call-Id";
+const STATUS_HEADER = "Http-Status";
+/** A call may wait for minutes, so its allocator sends an empty message this often to show that it is alive. */
+const HEARTBEAT_MS = 5_000;
+const SILENCE_TIMEOUT_MS = 20_000;
 const NO_RESPONDERS = 503;
 
-/** A REST answer. */
-export interface Relayed {
+export interface RelayedResponse {
   status: number;
   body: Uint8Array;
 }
@@ -32,19 +32,22 @@ export async function relay(
   body: Uint8Array,
   options: Record<string, string>,
   signal: AbortSignal,
-): Promise<Relayed> {
+): Promise<RelayedResponse> {
   const id = randomUUID();
   const inbox = createInbox();
-  const cancel = () => nats.isClosed() || nats.publish(CANCELS, id);
+  const cancel = () => {
+    if (!nats.isClosed()) nats.publish(CANCEL_SUBJECT, id);
+  };
   const answers = nats.subscribe(inbox);
-  const silence = setTimeout(() => answers.unsubscribe(), SILENCE_MS);
+  const silence = setTimeout(() => answers.unsubscribe(), SILENCE_TIMEOUT_MS);
   signal.addEventListener("abort", cancel);
   let cause = "it fell silent";
   try {
-    nats.publish(CALLS, body, { reply: inbox, ...withHeaders({ ...options, [CALL_ID]: id }) });
+    nats.publish(CALL_SUBJECT, body, { reply: inbox, ...withHeaders({ ...options, [CALL_ID_HEADER]: id }) });
     for await (const answer of answers) {
       if (answer.headers?.code === NO_RESPONDERS) throw new UnavailableError("no allocator is running");
-      if (answer.headers?.has(STATUS)) return { status: Number(answer.headers.get(STATUS)), body: answer.data };
+      if (answer.headers?.has(STATUS_HEADER))
+        return { status: Number(answer.headers.get(STATUS_HEADER)), body: answer.data };
       silence.refresh();
     }
   } catch (error) {
@@ -62,38 +65,52 @@ export async function relay(
   throw new OutcomeUnknownError(`the allocator did not answer (${cause}); a server may have been taken`);
 }
 
-/** `answer` must not reject. The function returned stops taking calls, and resolves once those under way are answered. */
+/**
+ * `answer` must not reject. The function returned stops taking calls, and resolves once those under way are answered.
+ */
 export function serveRelay(
   nats: NatsConnection,
-  answer: (body: Uint8Array, headers: { get(name: string): string | null }, signal: AbortSignal) => Promise<Relayed>,
+  answer: (
+    body: Uint8Array,
+    headers: { get(name: string): string | null },
+    signal: AbortSignal,
+  ) => Promise<RelayedResponse>,
   onError: (error: unknown) => void,
 ): () => Promise<void> {
-  const underWay = new Map<string, { caller: AbortController; answered: Promise<unknown> }>();
-  const take = (call: Msg) => {
-    const id = call.headers?.get(CALL_ID) || randomUUID();
+  const inFlight = new Map<string, { caller: AbortController; answered: Promise<unknown> }>();
+  const serveCall = (call: Msg) => {
+    const id = call.headers?.get(CALL_ID_HEADER) || randomUUID();
     const caller = new AbortController();
     const get = (name: string) =>
       call.headers?.has(name, Match.IgnoreCase) ? call.headers.get(name, Match.IgnoreCase) : null;
-    const pulse = setInterval(() => nats.isClosed() || call.respond(), PULSE_MS);
+    const heartbeat = setInterval(() => {
+      if (!nats.isClosed()) call.respond();
+    }, HEARTBEAT_MS);
     const answered = answer(call.data, { get }, caller.signal)
-      .then(({ status, body }) => call.respond(body, withHeaders({ [STATUS]: String(status) })))
+      .then(({ status, body }) => call.respond(body, withHeaders({ [STATUS_HEADER]: String(status) })))
       .catch(onError)
       .finally(() => {
-        clearInterval(pulse);
-        underWay.delete(id);
+        clearInterval(heartbeat);
+        inFlight.delete(id);
       });
-    underWay.set(id, { caller, answered });
+    inFlight.set(id, { caller, answered });
   };
-  const calls = nats.subscribe(CALLS, {
+  const calls = nats.subscribe(CALL_SUBJECT, {
     queue: "allocators",
-    callback: (error, call) => (error ? onError(error) : take(call)),
+    callback(error, call) {
+      if (error) onError(error);
+      else serveCall(call);
+    },
   });
-  const cancels = nats.subscribe(CANCELS, {
-    callback: (error, cancel) => (error ? onError(error) : underWay.get(cancel.string())?.caller.abort()),
+  const cancels = nats.subscribe(CANCEL_SUBJECT, {
+    callback(error, cancel) {
+      if (error) onError(error);
+      else inFlight.get(cancel.string())?.caller.abort();
+    },
   });
   return async () => {
     calls.unsubscribe();
-    await Promise.all([...underWay.values()].map(({ answered }) => answered));
+    await Promise.all([...inFlight.values()].map(({ answered }) => answered));
     cancels.unsubscribe();
   };
 }

@@ -5,8 +5,7 @@ import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
 import type { JsonValue } from "@bufbuild/protobuf";
 import { create, type DescMessage, type MessageInitShape, type MessageShape } from "@bufbuild/protobuf";
 import { Code, RpcError, toRpcError } from "./errors.ts";
-import { messageFromJson, messageToJson, parseJson } from "./json.ts";
-import { endOfObject } from "./json-objects.ts";
+import { endOfObject, messageFromJson, messageToJson, parseJson } from "./json.ts";
 
 /** Closing on a caller who is still sending would reset the connection before it has read why it was refused. */
 const LINGER_MS = 2_000;
@@ -38,15 +37,15 @@ export function readBytes(request: HttpRequest, maxBytes: number): Promise<Buffe
     };
     request.on("data", collect);
     request.once("end", () => resolve(Buffer.concat(chunks)));
-    const left = () => reject(new RpcError(Code.Cancelled, "the caller left before sending the whole body"));
+    const callerLeft = () => reject(new RpcError(Code.Cancelled, "the caller left before sending the whole body"));
     // Over HTTP/2, a body that is cut short ends like any other, after `aborted`.
-    request.once("error", left);
-    request.once("aborted", left);
+    request.once("error", callerLeft);
+    request.once("aborted", callerLeft);
   });
 }
 
 /** A byte-order mark is dropped. */
-function textOf(bytes: Uint8Array): string {
+function decodeUtf8(bytes: Uint8Array): string {
   try {
     return utf8.decode(bytes);
   } catch {
@@ -54,21 +53,26 @@ function textOf(bytes: Uint8Array): string {
   }
 }
 
-/** The first JSON object of a body, since engines send a NUL or a line's end after it. Nothing if it is blank. */
-export function jsonIn(body: Uint8Array): JsonValue | undefined {
-  const text = textOf(body.subarray(0, endOfObject(body)));
+/**
+ * Parses only the first JSON object, since game engines send a NUL or a newline after it. Undefined for a blank body.
+ */
+export function parseJsonBody(body: Uint8Array): JsonValue | undefined {
+  const text = decodeUtf8(body.subarray(0, endOfObject(body)));
   return /^[\s\0]*$/.test(text) ? undefined : parseJson(text);
 }
 
 /** No body means an empty message. */
-export function messageIn<Schema extends DescMessage>(body: Uint8Array, schema: Schema): MessageShape<Schema> {
-  const json = jsonIn(body);
+export function parseMessage<Schema extends DescMessage>(body: Uint8Array, schema: Schema): MessageShape<Schema> {
+  const json = parseJsonBody(body);
   return json === undefined ? create(schema) : messageFromJson(schema, json);
 }
 
-/** For routes that are not Agones's: nothing of the body is passed over. */
-export function wholeMessageIn<Schema extends DescMessage>(body: Uint8Array, schema: Schema): MessageShape<Schema> {
-  return messageFromJson(schema, parseJson(textOf(body).trim() || "{}"), "refuse");
+/** For routes that are not Agones's. It refuses unknown fields, and bytes after the object. */
+export function parseMessageStrictly<Schema extends DescMessage>(
+  body: Uint8Array,
+  schema: Schema,
+): MessageShape<Schema> {
+  return messageFromJson(schema, parseJson(decodeUtf8(body).trim() || "{}"), "refuse");
 }
 
 /** The Content-Type is not checked. */
@@ -77,14 +81,17 @@ export async function readMessage<Schema extends DescMessage>(
   schema: Schema,
   maxBytes: number,
 ): Promise<MessageShape<Schema>> {
-  return messageIn(await readBytes(request, maxBytes), schema);
+  return parseMessage(await readBytes(request, maxBytes), schema);
 }
 
 export function send(response: HttpResponse, status: number, contentType: string, body: string): void {
   response.writeHead(status, { "content-type": contentType, "content-length": Buffer.byteLength(body) });
   response.end(body);
   const { req: request } = response;
-  if (!request.complete) setTimeout(() => request.complete || request.destroy(), LINGER_MS).unref();
+  if (request.complete) return;
+  setTimeout(() => {
+    if (!request.complete) request.destroy();
+  }, LINGER_MS).unref();
 }
 
 export const sendJson = (response: HttpResponse, status: number, json: unknown): void =>
@@ -135,7 +142,9 @@ export function methodsOf({ method = "", headers }: HttpRequest): string[] {
 /** Aborts if the caller disconnects before it has been answered. */
 export function callerSignal(response: HttpResponse): AbortSignal {
   const caller = new AbortController();
-  response.once("close", () => response.writableEnded || caller.abort());
+  response.once("close", () => {
+    if (!response.writableEnded) caller.abort();
+  });
   return caller.signal;
 }
 
@@ -144,10 +153,10 @@ export function closeHttp(server: Server, graceMs: number): Promise<void> {
   return new Promise((resolve) => {
     const deadline = setTimeout(() => server.closeAllConnections(), graceMs);
     // A kept-alive connection that falls idle after `close` would otherwise stay until the deadline.
-    const sweep = setInterval(() => server.closeIdleConnections(), 20);
+    const closeIdle = setInterval(() => server.closeIdleConnections(), 20);
     server.close(() => {
       clearTimeout(deadline);
-      clearInterval(sweep);
+      clearInterval(closeIdle);
       resolve();
     });
   });

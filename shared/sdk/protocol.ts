@@ -1,5 +1,5 @@
 // What a sidecar and the sdk-gateway say to each other: JSON text frames on one WebSocket. The sidecar sends one
-// numbered `Call` at a time, and sends it again on the next connection until it is answered.
+// numbered `SdkCall` at a time, and sends it again on the next connection until it is answered.
 import type { EntityKey } from "../domain/keys.ts";
 import type { CallId, SdkCallResult } from "../domain/sdk-call.ts";
 import type { GameServerView } from "./view.ts";
@@ -12,7 +12,7 @@ export const MAX_VERDICT_LENGTH = 1_024;
 /** The query of the upgrade request. */
 export type ConnectQuery = {
   server: EntityKey;
-  /** Where the sidecar's copy comes from. A gateway that has not read so far turns it away. */
+  /** The log and position of the sidecar's cached server. A gateway that has not read that far refuses to connect. */
   log?: string;
   position?: string;
 };
@@ -22,18 +22,21 @@ export interface CachedServer {
   log: string;
   position: number;
   gameServer: GameServerView;
+  /** How many times it has been allocated. */
   allocations: number;
   live: boolean;
   /** When the game container started. */
   startedMs?: number;
-  /** The last call that it holds. */
+  /** The last of this sidecar's calls that has been applied to it. */
   lastCall?: CallId;
 }
 
-/** A connection begins with `copy` or `gone`. The copy that a call produced comes before that call's answer. */
+/**
+ * A connection begins with `copy` or `gone`. The `copy` that shows a call's effect comes before that call's `answer`.
+ */
 export type GatewayMessage =
   | { type: "copy"; copy: CachedServer }
   | { type: "gone" }
-  /** Sent each second while a call waits for its server's rate of bytes. A sidecar passes over a type that it lacks. */
+  /** Sent each second while the rate limit holds a call back. A sidecar ignores a type that it does not know. */
   | { type: "waiting" }
   | { type: "answer"; number: number; answer: SdkCallResult; slowed?: true };

@@ -1,3 +1,4 @@
+// The tokens by which the sdk-gateway knows a sidecar outside Kubernetes.
 import { createHmac, timingSafeEqual } from "node:crypto";
 import type { ServerIdentity } from "../domain/sdk-call.ts";
 

@@ -3,7 +3,9 @@ import type { Address, GameServer } from "../domain/entities.ts";
 import { publicAddress, statusAddresses, statusPorts } from "../domain/game-server.ts";
 import type { Int64 } from "../support/int64.ts";
 
-/** The SDK's GameServer message as protobuf JSON, less the resource version, which changes when nothing else does. */
+/**
+ * The SDK's GameServer message as protobuf JSON. It lacks the resource version, which changes when nothing else does.
+ */
 export type GameServerView = {
   objectMeta: {
     name: string;

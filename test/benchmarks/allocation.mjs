@@ -1,12 +1,17 @@
-import { writeFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { SIDECAR_NODE_FLAGS } from "../../dist/shared/domain/sidecar-launch.js";
 import { signServerToken } from "../../dist/shared/sdk/token.js";
 import { allocationClient, percentile, runLoad } from "./load.mjs";
 import { BYSTANDERS, cpuSeconds, megabytes, Stack, until } from "./stack.mjs";
 
+const SIDECAR_MAIN = fileURLToPath(new URL("../../dist/services/sidecar/main.js", import.meta.url));
 const SERVERS = 10_000;
 const WARM_UP = 3_000;
 /** V8 compacts its heaps for a while after the work has stopped, which is not the cost of idling. */
@@ -45,11 +50,78 @@ async function idleCost(stack) {
   const position = () => stack.joined(({ reader }) => reader.state.position);
   const before = await position();
   await sleep(COOL_DOWN_SECONDS * 1000);
-  const used = () =>
-    stack.processes.reduce((sum, { name, pid }) => sum + (name === "sidecar" ? 0 : cpuSeconds(pid)), 0);
+  const used = () => stack.processes.reduce((sum, { pid }) => sum + cpuSeconds(pid), 0);
   const start = used();
   await sleep(IDLE_SECONDS * 1000);
   return { idleCorePercent: ((used() - start) * 100) / IDLE_SECONDS, idleRecords: (await position()) - before };
+}
+
+/** Runs `work` with a sidecar for `server`, started with the command that the runtimes use. */
+async function withSidecar(stack, server, work) {
+  const tokenFile = join(stack.directory, "token");
+  writeFileSync(tokenFile, signServerToken(stack.settings["gateway.secret"], server));
+  const directory = join(stack.directory, "sidecar");
+  const env = {
+    GAMESERVER_NAME: server.name,
+    POD_NAMESPACE: server.namespace,
+    MATCHYARD_GATEWAY_URL: stack.processes.find(({ name }) => name === "sdk-gateway").endpoints.gateway,
+    MATCHYARD_TOKEN_FILE: tokenFile,
+    MATCHYARD_SIDECAR_DIRECTORY: directory,
+  };
+  const args = [...SIDECAR_NODE_FLAGS, SIDECAR_MAIN, "--grpc-port=0", "--http-port=0", "--health-port=0"];
+  const child = spawn(process.execPath, args, { env, stdio: "ignore" });
+  const closed = once(child, "close");
+  try {
+    const endpointsFile = join(directory, "endpoints.json");
+    await until(() => existsSync(endpointsFile), "the sidecar to listen", 30_000);
+    return await work({ pid: child.pid, endpoints: JSON.parse(readFileSync(endpointsFile, "utf8")) });
+  } finally {
+    child.kill();
+    await closed;
+  }
+}
+
+async function measureLoneCalls(stack, allocator, sidecar) {
+  // Not `fetch`, which adds about a millisecond of its own.
+  const call = (method, path) =>
+    new Promise((resolve, reject) =>
+      request(sidecar.endpoints.http + path, { method }, (response) => resolve(text(response)))
+        .on("error", reject)
+        .end(method === "POST" ? "{}" : undefined),
+    );
+  const pinging = setInterval(call, 2_000, "POST", "/health");
+  const stateSeen = async () => JSON.parse(await call("GET", "/gameserver")).status.state;
+  await stateSeen();
+  const sidecarMegabytes = megabytes(sidecar.pid, "RssAnon");
+  const client = allocationClient(urlOf(allocator), { fleet: "lone" });
+  const timed = async (times, work) => {
+    await sleep(10);
+    const startMs = performance.now();
+    const result = await work();
+    times.push(performance.now() - startMs);
+    return result;
+  };
+  const allocationMs = [];
+  const readyMs = [];
+  for (let round = 0; round < 600; round++) {
+    const { code } = await timed(allocationMs, client.allocate);
+    if (code !== 0) throw new Error(`the server was not allocatable when Ready had returned: code ${code}`);
+    // A Ready is dropped if its game has not seen the allocation.
+    await until(async () => (await stateSeen()) === "Allocated", "the sidecar to see the allocation");
+    await timed(readyMs, () => call("POST", "/ready"));
+  }
+  client.close();
+  const busySidecarMegabytes = megabytes(sidecar.pid, "RssAnon");
+  const idle = await idleCost(stack);
+  clearInterval(pinging);
+  const median = (times) => percentile(times.slice(300), 0.5);
+  return {
+    allocationMs: median(allocationMs),
+    readyMs: median(readyMs),
+    sidecarMegabytes,
+    busySidecarMegabytes,
+    ...idle,
+  };
 }
 
 /** One server with a real sidecar, allocated and made Ready again in turn, and then left alone. */
@@ -57,57 +129,5 @@ export const loneCalls = () =>
   withServices(1, async (stack, [allocator]) => {
     await stack.fill("lone", 1);
     const server = await stack.joined(({ reader }) => [...reader.state.all("gs")][0]);
-    const tokenFile = join(stack.directory, "token");
-    writeFileSync(tokenFile, signServerToken(stack.settings["gateway.secret"], server));
-    const sidecar = await stack.spawn(
-      "sidecar",
-      ["serve", "sidecar", "--grpc-port=0", "--http-port=0", "--health-port=0"],
-      {
-        GAMESERVER_NAME: server.name,
-        POD_NAMESPACE: server.namespace,
-        MATCHYARD_GATEWAY_URL: stack.processes.find(({ name }) => name === "sdk-gateway").endpoints.gateway,
-        MATCHYARD_TOKEN_FILE: tokenFile,
-        MATCHYARD_SIDECAR_DIRECTORY: join(stack.directory, "sidecar"),
-      },
-    );
-    // Not `fetch`, which adds about a millisecond of its own.
-    const call = (method, path) =>
-      new Promise((resolve, reject) =>
-        request(sidecar.endpoints.http + path, { method }, (response) => resolve(text(response)))
-          .on("error", reject)
-          .end(method === "POST" ? "{}" : undefined),
-      );
-    const pinging = setInterval(call, 2_000, "POST", "/health");
-    const stateSeen = async () => JSON.parse(await call("GET", "/gameserver")).status.state;
-    await stateSeen();
-    const sidecarMegabytes = megabytes(sidecar.pid, "RssAnon");
-    const client = allocationClient(urlOf(allocator), { fleet: "lone" });
-    const timed = async (times, work) => {
-      await sleep(10);
-      const startMs = performance.now();
-      const result = await work();
-      times.push(performance.now() - startMs);
-      return result;
-    };
-    const allocationMs = [];
-    const readyMs = [];
-    for (let round = 0; round < 600; round++) {
-      const { code } = await timed(allocationMs, client.allocate);
-      if (code !== 0) throw new Error(`the server was not allocatable when Ready had returned: code ${code}`);
-      // A Ready is dropped if its game has not seen the allocation.
-      await until(async () => (await stateSeen()) === "Allocated", "the sidecar to see the allocation");
-      await timed(readyMs, () => call("POST", "/ready"));
-    }
-    client.close();
-    const busySidecarMegabytes = megabytes(sidecar.pid, "RssAnon");
-    const idle = await idleCost(stack);
-    clearInterval(pinging);
-    const median = (times) => percentile(times.slice(300), 0.5);
-    return {
-      allocationMs: median(allocationMs),
-      readyMs: median(readyMs),
-      sidecarMegabytes,
-      busySidecarMegabytes,
-      ...idle,
-    };
+    return withSidecar(stack, server, (sidecar) => measureLoneCalls(stack, allocator, sidecar));
   });

@@ -36,10 +36,10 @@ export function allocationClient(url, { namespace = "default", fleet, tls = {} }
     new Promise((resolve, reject) => {
       const chunks = [];
       let status;
-      const note = (headers) => {
+      const readStatus = (headers) => {
         status ??= headers["grpc-status"];
       };
-      const call = session.request(HEADERS).on("response", note).on("trailers", note).on("error", reject);
+      const call = session.request(HEADERS).on("response", readStatus).on("trailers", readStatus).on("error", reject);
       call.on("data", (chunk) => chunks.push(chunk)).on("end", () => resolve({ code: Number(status), chunks }));
       call.end(frame);
     });
@@ -51,10 +51,11 @@ export async function runLoad(urls, { callers, requests, ...target }) {
   const clients = urls.map((url) => allocationClient(url, target));
   const answers = [];
   const latenciesMs = [];
-  let left = requests;
+  let remaining = requests;
   const startMs = performance.now();
   const caller = async (_, number) => {
-    while (left-- > 0) {
+    while (remaining > 0) {
+      remaining -= 1;
       const askedMs = performance.now();
       answers.push(await clients[number % clients.length].allocate());
       latenciesMs.push(performance.now() - askedMs);
@@ -63,15 +64,15 @@ export async function runLoad(urls, { callers, requests, ...target }) {
   await Promise.all(Array.from({ length: callers }, caller));
   const seconds = (performance.now() - startMs) / 1000;
   for (const client of clients) client.close();
-  const won = answers.filter(({ code }) => code === 0);
+  const allocated = answers.filter(({ code }) => code === 0);
   const nameIn = ({ chunks }) =>
     fromBinary(AllocationResponseSchema, Buffer.concat(chunks).subarray(FRAME_HEADER_BYTES)).gameServerName;
   return {
-    perSecond: won.length / seconds,
+    perSecond: allocated.length / seconds,
     p50Ms: percentile(latenciesMs, 0.5),
     p99Ms: percentile(latenciesMs, 0.99),
-    errors: answers.length - won.length,
-    repeats: won.length - new Set(won.map(nameIn)).size,
+    errors: answers.length - allocated.length,
+    repeats: allocated.length - new Set(allocated.map(nameIn)).size,
   };
 }
 

@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { credentials, makeGenericClientConstructor } from "@grpc/grpc-js";
 import { expect, onTestFinished, test } from "vitest";
+import { MAX_REQUEST_BYTES } from "../../services/allocator/call.ts";
+import { MAX_BUFFERED_BYTES } from "../../services/allocator/fronts/grpc.ts";
 import { start } from "../../services/allocator/service.ts";
 import { Health, HealthCheckResponse_ServingStatus as Status } from "../../shared/protos/generated/health_pb.ts";
 import { serviceDefinition } from "../../shared/rpc/grpc.ts";
@@ -32,7 +34,7 @@ async function secureAllocator(trusted, settings = {}) {
   const folder = temporaryFolder();
   const pair = mountPair(join(folder, "tls"), await serverCa.issue());
   const clientCas = mountSecret(join(folder, "clients"), trusted);
-  const { endpoints } = await log.start("allocator", start, {
+  const { endpoints, stop } = await log.start("allocator", start, {
     "allocator.tlsDirectory": pair,
     "allocator.clientCaDirectory": clientCas,
     ...settings,
@@ -54,7 +56,7 @@ async function secureAllocator(trusted, settings = {}) {
       statusOf(rest(client, fromFleet("none"), ca)),
       grpc(client, ca)(fromFleet("none")).then(({ code }) => code),
     ]);
-  return { log, endpoints, serverCa, pair, clientCas, rest, grpc, outcomes };
+  return { log, endpoints, stop, serverCa, pair, clientCas, rest, grpc, outcomes };
 }
 
 test("one port serves gRPC and REST, to trusted clients only", async () => {
@@ -91,6 +93,47 @@ test("one port serves gRPC and REST, to trusted clients only", async () => {
   onTestFinished(() => session.destroy());
   const overHttp2 = session.request({ ":method": "POST", ":path": "/gameserverallocation" });
   expect(await json(overHttp2.end('{"namespace":"default"}'))).toMatchObject({ gameServerName: "c" });
+});
+
+test.each(["one port", "two ports"])("on %s, gRPC keeps its refusals, cancellation and stop", async (ports) => {
+  const port = ports === "one port" ? await lastingPort() : 0;
+  const { log, grpc, stop } = await secureAllocator(
+    {},
+    {
+      "allocator.disableMtls": true,
+      "allocator.grpcPort": port,
+      "allocator.httpPort": port,
+      "allocator.maxWaiting": 1,
+    },
+  );
+  const allocate = grpc();
+  expect(await allocate({ priorities: [{ key: "" }] })).toMatchObject({ code: 422 });
+  for (const bytes of [MAX_REQUEST_BYTES, MAX_BUFFERED_BYTES - 100]) {
+    expect(await allocate({ namespace: "x".repeat(bytes) })).toEqual({
+      code: 3,
+      message: `the request is larger than ${MAX_REQUEST_BYTES} bytes`,
+    });
+  }
+  expect((await allocate({ namespace: "x".repeat(MAX_BUFFERED_BYTES) })).message).toContain("larger than max");
+
+  // Both the request and the reply exceed HTTP/2's first flow-control window.
+  await log.given(readyServer("a"));
+  const large = { metadata: { annotations: { big: "x".repeat(200_000) } } };
+  expect((await allocate(large)).reply).toMatchObject({ gameServerName: "a", ...large });
+
+  // Only one request may wait, so a second one shows whether the first is still waiting.
+  const waiting = (seconds) => ({ headers: { "matchyard-wait-seconds": String(seconds) } });
+  const probe = async () => (await allocate({}, waiting(0.01))).code;
+  const caller = new AbortController();
+  allocate({}, { ...waiting(60), signal: caller.signal });
+  await expect.poll(probe).toBe(14);
+  caller.abort();
+  await expect.poll(probe).toBe(NO_CAPACITY);
+
+  const waiter = allocate({}, waiting(60));
+  await expect.poll(probe).toBe(14);
+  await stop();
+  expect(await waiter).toEqual({ code: 14, message: "the allocator is stopping; no server was taken" });
 });
 
 test("two ports follow changes to the certificate and to the trusted clients", async () => {

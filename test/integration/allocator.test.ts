@@ -153,7 +153,6 @@ test("a compressed gRPC request is answered as a plain one is", async () => {
     "grpc.default_compression_algorithm": compressionAlgorithms.gzip,
   });
   await log.given(readyServer("a"), readyServer("b"));
-  // Large enough for the reply to be compressed too.
   const request = { metadata: { annotations: { big: "x".repeat(100_000) } } };
   const keyed = { headers: { "idempotency-key": "k" } };
   const first = await gzipped(request, keyed);

@@ -12,6 +12,7 @@ import AgonesSDK from "@google-cloud/agones-sdk";
 import { onTestFinished } from "vitest";
 import { WebSocket } from "ws";
 import { serverKey } from "../../shared/domain/keys.ts";
+import { SIDECAR_NODE_FLAGS } from "../../shared/domain/sidecar-launch.ts";
 import { signServerToken } from "../../shared/sdk/token.ts";
 import { lastingPort } from "./ports.ts";
 
@@ -70,7 +71,10 @@ export async function startSidecar(name, gatewayUrl, { token = tokenFor(name), m
     tokenFile,
     logs: [],
     async start() {
-      const child = spawn(process.execPath, [main, ...flags], { env, stdio: ["ignore", "ignore", "pipe"] });
+      const child = spawn(process.execPath, [...SIDECAR_NODE_FLAGS, main, ...flags], {
+        env,
+        stdio: ["ignore", "ignore", "pipe"],
+      });
       exited = once(child, "close");
       sidecar.child = child;
       sidecar.endpoints = await new Promise((resolve, reject) => {

@@ -1,4 +1,4 @@
-// What the GameServerAllocation resource reads and writes as a Kubernetes API.
+// The Kubernetes objects of the GameServerAllocation resource: its discovery document, its errors and its request.
 import { checkAllocation, type GameServerAllocation } from "../../../shared/agones/allocation.ts";
 import { allocationSchema } from "../../../shared/agones/allocation-spec.ts";
 import { type Cause, describeCause, invalidObject } from "../../../shared/agones/metadata.ts";
@@ -24,7 +24,7 @@ export const DISCOVERY = {
   ],
 };
 
-export const failure = (code: number, reason: string, message: string) => ({
+export const failureStatus = (code: number, reason: string, message: string) => ({
   kind: "Status",
   apiVersion: "v1",
   metadata: {},
@@ -35,17 +35,17 @@ export const failure = (code: number, reason: string, message: string) => ({
 });
 
 export const invalidStatus = (causes: Cause[], name = "") => ({
-  ...failure(422, "Invalid", ""),
+  ...failureStatus(422, "Invalid", ""),
   ...invalidObject({ group: GROUP, kind: KIND, name }, causes),
 });
 
-export type Posted =
+type PostedAllocation =
   | { ok: false; causes: Cause[] }
   /** `deprecated` holds the selectors that were folded into `spec.selectors`, for the reply to echo. */
   | { ok: true; allocation: GameServerAllocation; deprecated: object; warnings: string[] };
 
 /** Unlike in a file, an unknown field is only warned of, and the URL's `namespace` wins over the object's. */
-export function readPosted(object: Record<string, unknown>, namespace: string): Posted {
+export function readPosted(object: Record<string, unknown>, namespace: string): PostedAllocation {
   const { causes, value } = checkStructure(allocationSchema, {
     ...object,
     apiVersion: object.apiVersion || API_VERSION,

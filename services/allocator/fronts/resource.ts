@@ -1,7 +1,19 @@
 // The GameServerAllocation resource: an aggregated API, to which Kubernetes's API server passes requests.
 import { stringify as stringifyYaml } from "yaml";
-import { type AllocationOutcome, allocationRequest, allocationResult } from "../../../shared/agones/allocation.ts";
-import { inAnnotations, inHeaders, optionHeaders, readOptions } from "../../../shared/agones/allocation-options.ts";
+import {
+  type AllocationOutcome,
+  allocationRequest,
+  allocationResult,
+  type GameServerAllocation,
+} from "../../../shared/agones/allocation.ts";
+import {
+  type AllocationOptions,
+  inAnnotations,
+  inHeaders,
+  optionHeaders,
+  readOptions,
+} from "../../../shared/agones/allocation-options.ts";
+import type { Cause } from "../../../shared/agones/metadata.ts";
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError } from "../../../shared/rpc/errors.ts";
 import { messageFromJson, messageToJson, parseJson } from "../../../shared/rpc/json.ts";
@@ -22,13 +34,13 @@ import type { Allocator } from "../allocator.ts";
 import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
 import { isNoCapacity } from "../no-capacity.ts";
 import { InvalidRequestError } from "../request.ts";
-import { API_VERSION, DISCOVERY, failure, invalidStatus, readPosted } from "./discovery.ts";
+import { API_VERSION, DISCOVERY, failureStatus, invalidStatus, readPosted } from "./discovery.ts";
 import type { Handler } from "./ports.ts";
 
 const JSON_TYPE = "application/json";
 const YAML_TYPE = "application/yaml";
 const COLLECTION = /^\/apis\/allocation\.agones\.dev\/v1\/namespaces\/([^/]+)\/gameserverallocations\/?$/;
-/** The API server ends any request after a minute. */
+/** The API server ends any request after a minute, so we answer a little sooner. */
 const API_SERVER_TIMEOUT_MS = 55_000;
 const MAX_WARNINGS = 10;
 const MAX_WARNING_LENGTH = 250;
@@ -39,9 +51,9 @@ const DOCUMENTS = new Map<string, object>([
   ["/openapi/v3", { paths: {} }],
 ]);
 
-/** A body of text is sent as plain text. */
-interface Answer {
+interface ResourceResponse {
   status: number;
+  /** A string is sent as plain text, and an object as JSON or YAML. */
   body: object | string;
   warnings?: string[];
 }
@@ -49,7 +61,7 @@ interface Answer {
 const mediaTypes = (header = ""): string[] =>
   header.split(",").map((entry) => entry.split(";", 1)[0]?.trim().toLowerCase() ?? "");
 
-async function objectIn(request: HttpRequest, { intake }: Allocator): Promise<Record<string, unknown>> {
+async function readObject(request: HttpRequest, { intake }: Allocator): Promise<Record<string, unknown>> {
   const [type] = mediaTypes(request.headers["content-type"]);
   if (type !== JSON_TYPE && type !== YAML_TYPE) throw new UserError(`send ${JSON_TYPE} or ${YAML_TYPE}`);
   const body = await readBytes(request, MAX_REQUEST_BYTES);
@@ -59,49 +71,59 @@ async function objectIn(request: HttpRequest, { intake }: Allocator): Promise<Re
   return first.value;
 }
 
+/** A cause names a field of the gRPC request, but the user wrote the resource. */
+const withResourcePath = (cause: Cause): Cause => ({
+  ...cause,
+  path: `spec.${cause.path.replace(/^gameServerSelectors/, "selectors")}`,
+});
+
+/** For the resource, no capacity and contention are states of the result and not errors. */
+async function allocate(
+  allocator: Allocator,
+  allocation: GameServerAllocation,
+  options: AllocationOptions,
+  signal: AbortSignal,
+): Promise<AllocationOutcome> {
+  const json = parseJson(stringifyJson(allocationRequest(allocation)));
+  const expressions = allocation.spec.multiClusterSetting?.policySelector?.matchExpressions;
+  try {
+    const reply = await allocator.allocate({
+      request: messageFromJson(AllocationRequestSchema, json),
+      headers: new Headers(optionHeaders(options)),
+      signal,
+      policyExpressions: expressions?.map((expression) => ({ values: [], ...expression })),
+      timeoutMs: API_SERVER_TIMEOUT_MS,
+      waitsForObject: true,
+    });
+    return { reply: messageToJson(AllocationResponseSchema, reply) };
+  } catch (error) {
+    if (isNoCapacity(error)) return { state: "UnAllocated", why: error.message };
+    if (error instanceof RpcError && error.code === Code.Aborted) return { state: "Contention", why: error.message };
+    throw error;
+  }
+}
+
 async function create(allocator: Allocator, clock: Clock, namespace: string, http: HttpRequest, signal: AbortSignal) {
-  const object = await objectIn(http, allocator);
+  const object = await readObject(http, allocator);
   const name = isRecord(object.metadata) && typeof object.metadata.name === "string" ? object.metadata.name : "";
   const posted = readPosted(object, namespace);
   if (!posted.ok) return { status: 422, body: invalidStatus(posted.causes, name) };
   const { allocation, deprecated, warnings } = posted;
-  const asked = readOptions(
+  const { options, causes } = readOptions(
     inHeaders(headersOf(http)),
     inAnnotations(allocation.metadata.annotations, "metadata.annotations"),
   );
-  if (asked.causes.length > 0) return { status: 422, body: invalidStatus(asked.causes, name), warnings };
+  if (causes.length > 0) return { status: 422, body: invalidStatus(causes, name), warnings };
   if (queryOf(http).has("dryRun")) {
     const message = "a GameServerAllocation has no dry run; it is valid, and no server was taken";
-    return { status: 400, body: failure(400, "BadRequest", message), warnings };
+    return { status: 400, body: failureStatus(400, "BadRequest", message), warnings };
   }
-  const request = messageFromJson(AllocationRequestSchema, parseJson(stringifyJson(allocationRequest(allocation))));
   let outcome: AllocationOutcome;
   try {
-    const headers = new Headers(optionHeaders(asked.options));
-    const policyExpressions = allocation.spec.multiClusterSetting?.policySelector?.matchExpressions?.map(
-      (expression) => ({ values: [], ...expression }),
-    );
-    const reply = await allocator.allocate({
-      request,
-      headers,
-      signal,
-      policyExpressions,
-      timeoutMs: API_SERVER_TIMEOUT_MS,
-      waitsForObject: true,
-    });
-    outcome = { reply: messageToJson(AllocationResponseSchema, reply) };
+    outcome = await allocate(allocator, allocation, options, signal);
   } catch (error) {
-    if (error instanceof InvalidRequestError) {
-      const causes = error.causes.map((cause) => ({
-        ...cause,
-        path: `spec.${cause.path.replace(/^gameServerSelectors/, "selectors")}`,
-      }));
-      return { status: 422, body: invalidStatus(causes, name), warnings };
-    }
-    if (isNoCapacity(error)) outcome = { state: "UnAllocated", why: error.message };
-    else if (error instanceof RpcError && error.code === Code.Aborted)
-      outcome = { state: "Contention", why: error.message };
-    else throw error;
+    if (!(error instanceof InvalidRequestError)) throw error;
+    return { status: 422, body: invalidStatus(error.causes.map(withResourcePath), name), warnings };
   }
   const result = allocationResult(allocation, outcome, clock.now());
   const { apiVersion, kind, status } = result;
@@ -116,7 +138,11 @@ async function create(allocator: Allocator, clock: Clock, namespace: string, htt
 const warningHeader = (text: string): string =>
   `299 - ${JSON.stringify(text.slice(0, MAX_WARNING_LENGTH).replace(/[^\x20-\x7e]/g, "?"))}`;
 
-function sendAnswer(response: HttpResponse, { status, body, warnings = [] }: Answer, accept?: string): void {
+function sendResponse(
+  response: HttpResponse,
+  { status, body, warnings = [] }: ResourceResponse,
+  accept?: string,
+): void {
   if (warnings.length > 0) response.setHeader("warning", warnings.slice(0, MAX_WARNINGS).map(warningHeader));
   if (typeof body === "string") {
     send(response, status, "text/plain; charset=utf-8", `${body}\n`);
@@ -134,24 +160,28 @@ export function resourceHandler(
   clock: Clock,
   isFrontProxy: (request: HttpRequest) => boolean,
 ): Handler {
-  async function answer(request: HttpRequest, signal: AbortSignal): Promise<Answer> {
+  async function route(request: HttpRequest, signal: AbortSignal): Promise<ResourceResponse> {
     if (!isFrontProxy(request)) {
-      return { status: 401, body: failure(401, "Unauthorized", "only Kubernetes's API server may call this port") };
+      return {
+        status: 401,
+        body: failureStatus(401, "Unauthorized", "only Kubernetes's API server may call this port"),
+      };
     }
     const path = pathOf(request);
     // This sends the API server to the older form of discovery, which is the one served here.
     if (path === "/apis") return { status: 406, body: `ask for /apis/${API_VERSION}` };
     const document = DOCUMENTS.get(path);
-    if (document) return request.method === "GET" ? { status: 200, body: document } : { status: 405, body: "use GET" };
+    if (document && request.method !== "GET") return { status: 405, body: "use GET" };
+    if (document) return { status: 200, body: document };
     const namespace = COLLECTION.exec(path)?.[1];
     if (!namespace) return { status: 404, body: "not found" };
     if (request.method !== "POST") return { status: 405, body: "a GameServerAllocation can only be created" };
     return create(allocator, clock, namespace, request, signal);
   }
   return (request, response) => {
-    answer(request, callerSignal(response))
-      .catch((error: unknown): Answer => ({ status: 500, body: messageOf(error) }))
-      .then((answered) => sendAnswer(response, answered, request.headers.accept))
+    route(request, callerSignal(response))
+      .catch((error: unknown): ResourceResponse => ({ status: 500, body: messageOf(error) }))
+      .then((result) => sendResponse(response, result, request.headers.accept))
       .catch(() => response.destroy());
   };
 }

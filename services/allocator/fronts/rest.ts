@@ -1,4 +1,4 @@
-// The REST API: on a port, and as the api passes it on over NATS.
+// The allocator's REST API, which is served on a port and also to the api over NATS.
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError, toRpcError } from "../../../shared/rpc/errors.ts";
 import { messageToJson } from "../../../shared/rpc/json.ts";
@@ -8,14 +8,14 @@ import {
   errorBody,
   type HttpRequest,
   type HttpResponse,
-  messageIn,
+  parseMessage,
+  parseMessageStrictly,
   readBytes,
   routeOf,
   sendError,
   sendMessage,
   tooLarge,
   unknownPath,
-  wholeMessageIn,
   wrongVerb,
 } from "../../../shared/rpc/rest.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
@@ -23,7 +23,7 @@ import type { Allocator } from "../allocator.ts";
 import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
 import type { Handler } from "./ports.ts";
 
-async function answer(allocator: Allocator, http: HttpRequest, response: HttpResponse): Promise<void> {
+async function serveRequest(allocator: Allocator, http: HttpRequest, response: HttpResponse): Promise<void> {
   const signal = callerSignal(response);
   // Any web page can POST to loopback, and the browser then always names the page's origin.
   if (http.headers.origin !== undefined) {
@@ -33,7 +33,7 @@ async function answer(allocator: Allocator, http: HttpRequest, response: HttpRes
   if (http.method !== "POST") throw wrongVerb();
   const body = await readBytes(http, MAX_REQUEST_BYTES);
   await allocator.intake.admit(body, "json");
-  const request = messageIn(body, AllocationRequestSchema);
+  const request = parseMessage(body, AllocationRequestSchema);
   const reply = await allocator.allocateForClient({ request, headers: headersOf(http), signal });
   sendMessage(response, AllocationResponseSchema, reply);
 }
@@ -41,12 +41,12 @@ async function answer(allocator: Allocator, http: HttpRequest, response: HttpRes
 export const restHandler =
   (allocator: Allocator): Handler =>
   (request, response) => {
-    answer(allocator, request, response).catch((error: unknown) => sendError(response, error));
+    serveRequest(allocator, request, response).catch((error: unknown) => sendError(response, error));
   };
 
-const relayed = (status: number, json: unknown) => ({ status, body: Buffer.from(JSON.stringify(json)) });
+const jsonResponse = (status: number, json: unknown) => ({ status, body: Buffer.from(JSON.stringify(json)) });
 
-/** Returns the function that stops it. */
+/** Answers the requests that the api relays. Returns the function that stops it. */
 export const serveRelayedRequests = (allocator: Allocator, { nats, logger }: ServiceContext): (() => Promise<void>) =>
   serveRelay(
     nats,
@@ -55,11 +55,11 @@ export const serveRelayedRequests = (allocator: Allocator, { nats, logger }: Ser
         if (body.length > MAX_REQUEST_BYTES) throw tooLarge(MAX_REQUEST_BYTES);
         await allocator.intake.admit(body, "json");
         // A selector whose key is misspelt would otherwise match more than was meant.
-        const request = wholeMessageIn(body, AllocationRequestSchema);
+        const request = parseMessageStrictly(body, AllocationRequestSchema);
         const reply = await allocator.allocate({ request, headers, signal });
-        return relayed(200, messageToJson(AllocationResponseSchema, reply));
+        return jsonResponse(200, messageToJson(AllocationResponseSchema, reply));
       } catch (error) {
-        return relayed(toRpcError(error).httpStatus, errorBody(error));
+        return jsonResponse(toRpcError(error).httpStatus, errorBody(error));
       }
     },
     (error) => logger.warn({ err: error }, "an allocation from the api went unanswered"),

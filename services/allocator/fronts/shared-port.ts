@@ -34,9 +34,11 @@ function forward(request: Http2ServerRequest, response: Http2ServerResponse, ses
   call.on("response", (headers, flags) => {
     if (stream.closed || stream.destroyed) return;
     if (flags & constants.NGHTTP2_FLAG_END_STREAM) {
-      // gRPC sends a refusal as headers alone.
+      // gRPC sends a refusal as headers alone. The rest of the request is dropped, since a stream that nobody reads
+      // would block the client's connection.
       stream.respond(headers, { endStream: true });
-      call.resume();
+      stream.unpipe(call).resume();
+      call.resume().end();
       return;
     }
     stream.respond(headers, { waitForTrailers: true });
@@ -44,7 +46,10 @@ function forward(request: Http2ServerRequest, response: Http2ServerResponse, ses
   });
   call.on("trailers", (trailers) => response.addTrailers(trailers));
   call.on("error", () => stream.close(call.rstCode || constants.NGHTTP2_INTERNAL_ERROR));
-  stream.on("close", () => call.close(constants.NGHTTP2_CANCEL));
+  const cancel = () => call.close(constants.NGHTTP2_CANCEL);
+  // `aborted` comes before the end of a request that was cut short, which must not be passed on as complete.
+  stream.on("aborted", cancel);
+  stream.on("close", cancel);
   stream.pipe(call);
 }
 

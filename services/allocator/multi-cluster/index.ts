@@ -1,4 +1,7 @@
 // Tries the clusters that the policies name, until one allocates.
+//
+// A request with an idempotency key must take at most one server in all clusters together. So before it is forwarded,
+// the key is pinned to that cluster in our log. The pin is released only if the cluster certainly took nothing.
 import { randomUUID } from "node:crypto";
 import { toJson } from "@bufbuild/protobuf";
 import type { AllocationOptions } from "../../../shared/agones/allocation-options.ts";
@@ -21,9 +24,9 @@ import { replyOfKey, withMatchEnded } from "../keys.ts";
 import type { Reply } from "../reply.ts";
 import { InvalidRequestError } from "../request.ts";
 import { type KeyUse, lookUpKey, pinKey, recordRemoteReply, releaseKey } from "../rules/keyed.ts";
-import { requestFor, withPort } from "./messages.ts";
+import { requestFor, withDefaultPort } from "./messages.ts";
 import { clusterOf, orderClusters, policiesFor } from "./order.ts";
-import { type Failure, Remotes } from "./remote.ts";
+import { type ForwardFailure, RemoteClusters } from "./remote.ts";
 
 export interface MultiClusterCall {
   request: AllocationRequest;
@@ -35,48 +38,48 @@ export interface MultiClusterCall {
 }
 
 /** Allocates in this cluster, with the options given here, and under the key of the request as it first came. */
-export type Local = (request: AllocationRequest, options: AllocationOptions) => Promise<Reply>;
+export type AllocateLocally = (request: AllocationRequest, options: AllocationOptions) => Promise<Reply>;
 
-interface Journey extends MultiClusterCall {
-  local: Local;
-  /** Those that the selector matches, with the ones to try first. */
+interface RoutedCall extends MultiClusterCall {
+  allocateLocally: AllocateLocally;
+  /** All that the selector matches. Those that were chosen for their clusters come first. */
   policies: AllocationPolicy[];
 }
 
-type Miss = { policy: AllocationPolicy; error: RpcError; isUnknown: boolean };
-type Try = { reply: Reply } | Miss;
+type FailedAttempt = { policy: AllocationPolicy; error: RpcError; isUnknown: boolean };
+type AttemptResult = { reply: Reply } | FailedAttempt;
 
 /** How long a request without a key waits for this cluster's log before it goes by the policies last read. */
 const CATCH_UP_MS = 2_000;
 
-/** Commits nothing: through the writer, the requests that come together share one look at the head. */
+/** Commits nothing. It goes through the writer so that concurrent requests share one read of the log's head. */
 const reachHead: Rule<undefined> = { name: "allocate.reachHead", version: 1, decide: () => nothing };
 
 const isRemote = ({ spec }: AllocationPolicy): boolean => Boolean(spec.connectionInfo?.allocationEndpoints?.length);
 
-function missAt(policy: AllocationPolicy, { code, why, isUnknown }: Failure): Miss {
+function failedAttempt(policy: AllocationPolicy, { code, why, isUnknown }: ForwardFailure): FailedAttempt {
   return { policy, isUnknown, error: new RpcError(code, `cluster ${quote(clusterOf(policy))}: ${why}`) };
 }
 
-const doubt = (cluster: string, why: string) =>
+const outcomeUnknownAt = (cluster: string, why: string) =>
   new OutcomeUnknownError(
     `cluster ${quote(cluster)} may have allocated for this idempotency key, so no other cluster is tried: ${why}`,
   );
 
 export class MultiCluster {
   readonly #context: ServiceContext;
-  readonly #remotes: Remotes;
+  readonly #remotes: RemoteClusters;
 
   constructor(context: ServiceContext) {
     this.#context = context;
-    this.#remotes = new Remotes(context);
+    this.#remotes = new RemoteClusters(context);
   }
 
   stop(): void {
     this.#remotes.stop();
   }
 
-  async allocate(call: MultiClusterCall, local: Local): Promise<Reply> {
+  async allocate(call: MultiClusterCall, allocateLocally: AllocateLocally): Promise<Reply> {
     const { reader, writer } = this.#context;
     const { request, use, signal, policyExpressions: matchExpressions = [] } = call;
     const selector = { matchLabels: request.multiClusterSetting?.policySelector?.matchLabels ?? {}, matchExpressions };
@@ -85,16 +88,16 @@ export class MultiCluster {
 
     const earlier = use && (await writer.commit(lookUpKey, use, { signal })).result;
     // Looking a key up has caught up already.
-    const whyBehind = use ? undefined : await this.#catchUp(signal);
+    const catchUpFailure = use ? undefined : await this.#catchUp(signal);
     const policies = policiesFor(reader.state, request.namespace, selector);
-    if (earlier?.is === "answeredRemotely") return this.#sayIfEnded(replyOfKey(earlier), call.options, policies);
+    if (earlier?.is === "answeredRemotely") return this.#noteIfMatchEnded(replyOfKey(earlier), call.options, policies);
     if (earlier && earlier.is !== "pinnedElsewhere") return replyOfKey(earlier);
 
     const order = orderClusters(policies, new Random(randomUUID()));
-    const journey = { ...call, local, policies: [...order, ...policies] };
-    if (use && earlier) return this.#repeat(earlier.cluster, use, journey);
-    if (order.length > 0) return this.#tryInOrder(order, journey);
-    if (whyBehind) throw new UnavailableError(`cannot read the allocation policies: ${whyBehind}`);
+    const routed = { ...call, allocateLocally, policies: [...order, ...policies] };
+    if (use && earlier) return this.#repeatAtPinnedCluster(earlier.cluster, use, routed);
+    if (order.length > 0) return this.#tryInOrder(order, routed);
+    if (catchUpFailure) throw new UnavailableError(`cannot read the allocation policies: ${catchUpFailure}`);
     const where = `GameServerAllocationPolicy in namespace ${quote(request.namespace)}`;
     throw new RpcError(
       Code.FailedPrecondition,
@@ -103,59 +106,72 @@ export class MultiCluster {
   }
 
   /** Only the cluster that gave `reply` knows whether its match still runs. */
-  async #sayIfEnded(reply: Reply, options: AllocationOptions, policies: AllocationPolicy[]): Promise<Reply> {
+  async #noteIfMatchEnded(reply: Reply, options: AllocationOptions, policies: AllocationPolicy[]): Promise<Reply> {
     const { source = "" } = reply;
     const policy = policies.find(({ spec }) =>
-      spec.connectionInfo?.allocationEndpoints?.map(withPort).includes(source),
+      spec.connectionInfo?.allocationEndpoints?.map(withDefaultPort).includes(source),
     );
     if (!policy || options.idempotencyKey === undefined) return reply;
     const held = await this.#remotes.lookUp(policy, source, options.idempotencyKey);
     return held?.gameServerName === reply.gameServerName ? withMatchEnded(reply, held?.matchEnded) : reply;
   }
 
-  /** Resolves with why it could not. Other clusters are needed most while this one's log is away. */
+  /**
+   * Resolves with the reason if it cannot catch up. It does not throw: other clusters matter most while our log is
+   * away.
+   */
   async #catchUp(signal: CancelSignal): Promise<string | undefined> {
     const { writer } = this.#context;
     if (writer.notReadyReason) return writer.notReadyReason;
-    return writer.commit(reachHead, undefined, { signal, timeoutMs: CATCH_UP_MS }).then(() => undefined, messageOf);
+    try {
+      await writer.commit(reachHead, undefined, { signal, timeoutMs: CATCH_UP_MS });
+      return undefined;
+    } catch (error) {
+      return messageOf(error);
+    }
   }
 
-  async #tryInOrder(order: AllocationPolicy[], journey: Journey): Promise<Reply> {
+  async #tryInOrder(order: AllocationPolicy[], routed: RoutedCall): Promise<Reply> {
     const { clock } = this.#context;
-    const { waitMs = 0, ...options } = journey.options;
+    const { waitMs = 0, ...options } = routed.options;
     const untilMs = clock.monotonic() + waitMs;
-    const misses: Miss[] = [];
+    const failures: FailedAttempt[] = [];
     // Waiting comes last: a full cluster must not hold a request that the next could serve at once.
     for (const policy of order) {
-      const outcome = await this.#try(policy, { ...journey, options });
+      const outcome = await this.#tryCluster(policy, { ...routed, options });
       if ("reply" in outcome) return outcome.reply;
-      misses.push(outcome);
+      failures.push(outcome);
     }
-    const full = misses.find(({ error }) => error.code === Code.ResourceExhausted);
-    const leftMs = Math.ceil(untilMs - clock.monotonic());
-    if (full && waitMs > 0 && leftMs > 0) {
-      const outcome = await this.#try(full.policy, { ...journey, options: { ...options, waitMs: leftMs } });
+    const full = failures.find(({ error }) => error.code === Code.ResourceExhausted);
+    const remainingMs = Math.ceil(untilMs - clock.monotonic());
+    if (full && waitMs > 0 && remainingMs > 0) {
+      const outcome = await this.#tryCluster(full.policy, { ...routed, options: { ...options, waitMs: remainingMs } });
       if ("reply" in outcome) return outcome.reply;
-      misses.push(outcome);
+      failures.push(outcome);
     }
-    const { error } = misses.at(-1) as Miss;
-    const unsure = misses.filter(({ isUnknown }) => isUnknown).map(({ policy }) => quote(clusterOf(policy)));
-    if (unsure.length === 0) throw error;
-    throw new RpcError(error.code, `${error.message}; a server may have been allocated in ${unsure.join(", ")}`);
+    const { error } = failures.at(-1) as FailedAttempt;
+    const uncertainClusters = failures
+      .filter(({ isUnknown }) => isUnknown)
+      .map(({ policy }) => quote(clusterOf(policy)));
+    if (uncertainClusters.length === 0) throw error;
+    throw new RpcError(
+      error.code,
+      `${error.message}; a server may have been allocated in ${uncertainClusters.join(", ")}`,
+    );
   }
 
-  /** Returns a miss if the request may go on, and throws if it may not. */
-  async #try(policy: AllocationPolicy, journey: Journey): Promise<Try> {
-    const { request, options, signal, use, local } = journey;
+  /** Returns a failure if the request may go on to the next cluster, and throws if it may not. */
+  async #tryCluster(policy: AllocationPolicy, routed: RoutedCall): Promise<AttemptResult> {
+    const { request, options, signal, use, allocateLocally } = routed;
     if (signal.aborted) throw new RpcError(Code.Cancelled, "the call was cancelled");
     if (isRemote(policy)) {
-      if (use) return this.#forwardOnce(policy, use, journey);
-      const outcome = await this.#forward(policy, journey);
-      return "reply" in outcome ? outcome : missAt(policy, outcome);
+      if (use) return this.#forwardWithKey(policy, use, routed);
+      const outcome = await this.#forward(policy, routed);
+      return "reply" in outcome ? outcome : failedAttempt(policy, outcome);
     }
     // No pin is needed: the commit that takes a server here answers the key, and is void if the key was pinned.
     try {
-      return { reply: await local(requestFor(request, policy), options) };
+      return { reply: await allocateLocally(requestFor(request, policy), options) };
     } catch (error) {
       const isUnknown = error instanceof OutcomeUnknownError;
       if (!(error instanceof UserError) || (use && isUnknown)) throw error;
@@ -163,37 +179,39 @@ export class MultiCluster {
     }
   }
 
-  async #repeat(cluster: string, use: KeyUse, journey: Journey): Promise<Reply> {
-    const policy = journey.policies.find((candidate) => clusterOf(candidate) === cluster && isRemote(candidate));
-    if (!policy) throw doubt(cluster, "no policy names it any more");
-    const outcome = await this.#forwardOnce(policy, use, journey);
+  async #repeatAtPinnedCluster(cluster: string, use: KeyUse, routed: RoutedCall): Promise<Reply> {
+    const policy = routed.policies.find((candidate) => clusterOf(candidate) === cluster && isRemote(candidate));
+    if (!policy) throw outcomeUnknownAt(cluster, "no policy names it any more");
+    const outcome = await this.#forwardWithKey(policy, use, routed);
     if ("reply" in outcome) return outcome.reply;
     throw outcome.error;
   }
 
   /** Its commits ignore the caller's cancellation, which would leave a pin on a cluster that took nothing. */
-  async #forwardOnce(policy: AllocationPolicy, use: KeyUse, journey: Journey): Promise<Try> {
+  async #forwardWithKey(policy: AllocationPolicy, use: KeyUse, routed: RoutedCall): Promise<AttemptResult> {
     const { writer } = this.#context;
     const cluster = clusterOf(policy);
     const { result: pin } = await writer.commit(pinKey, { use, cluster });
-    if (pin.is === "pinnedElsewhere") return { reply: await this.#repeat(pin.cluster, use, journey) };
+    if (pin.is === "pinnedElsewhere") return { reply: await this.#repeatAtPinnedCluster(pin.cluster, use, routed) };
     if (pin.is !== "pinned") return { reply: replyOfKey(pin) };
 
+    // Only the attempt that made the pin has a ticket, and only that one may release it.
     const { ticket } = pin;
-    const outcome = await this.#forward(policy, journey, ticket === undefined ? "repeat" : "first");
-    if ("reply" in outcome) return { reply: await this.#record(use, outcome.reply) };
+    const outcome = await this.#forward(policy, routed, ticket === undefined ? "repeat" : "first");
+    if ("reply" in outcome) return { reply: await this.#recordReply(use, outcome.reply) };
     if (ticket !== undefined && !outcome.isUnknown) {
       await writer.commit(releaseKey, { use, ticket });
-      return missAt(policy, outcome);
+      return failedAttempt(policy, outcome);
     }
     // Another replica's try may have been answered meanwhile.
     const { result: earlier } = await writer.commit(lookUpKey, use).catch(() => ({ result: undefined }));
     if (earlier && earlier.is !== "pinnedElsewhere") return { reply: replyOfKey(earlier) };
-    if (outcome.code !== Code.ResourceExhausted) throw doubt(cluster, outcome.why);
-    throw missAt(policy, { ...outcome, why: `${outcome.why}; an earlier try binds this idempotency key to it` }).error;
+    if (outcome.code !== Code.ResourceExhausted) throw outcomeUnknownAt(cluster, outcome.why);
+    const why = `${outcome.why}; an earlier try binds this idempotency key to it`;
+    throw failedAttempt(policy, { ...outcome, why }).error;
   }
 
-  async #record(use: KeyUse, reply: AllocationResponse): Promise<Reply> {
+  async #recordReply(use: KeyUse, reply: AllocationResponse): Promise<Reply> {
     const { writer, logger } = this.#context;
     const json = toJson(AllocationResponseSchema, reply) as Record<string, unknown>;
     const recorded = await writer.commit(recordRemoteReply, { use, reply: json }).catch((error: unknown) => {
@@ -203,11 +221,13 @@ export class MultiCluster {
     return recorded ? replyOfKey(recorded.result) : reply;
   }
 
-  async #forward(policy: AllocationPolicy, { request, options, signal }: Journey, key?: "first" | "repeat") {
+  async #forward(policy: AllocationPolicy, { request, options, signal }: RoutedCall, key?: "first" | "repeat") {
     const outcome = await this.#remotes.forward({ policy, request, options, signal, key });
-    if (!("reply" in outcome) && (outcome.isUnknown || outcome.code !== Code.ResourceExhausted)) {
-      const { why: cause, isUnknown: mayHaveAllocated } = outcome;
-      const fields = { namespace: request.namespace, cluster: clusterOf(policy), cause, mayHaveAllocated };
+    if ("reply" in outcome) return outcome;
+    const isMerelyFull = outcome.code === Code.ResourceExhausted && !outcome.isUnknown;
+    if (!isMerelyFull) {
+      const { why: cause, isUnknown } = outcome;
+      const fields = { namespace: request.namespace, cluster: clusterOf(policy), cause, mayHaveAllocated: isUnknown };
       this.#context.logger.warn(fields, "a forward to another cluster failed");
     }
     return outcome;

@@ -1,4 +1,4 @@
-// What goes to another cluster, and what is made of its reply.
+// Rewrites a request for another cluster, and that cluster's reply for our caller.
 import { create } from "@bufbuild/protobuf";
 import { CLUSTER_ANNOTATION } from "../../../shared/agones/names.ts";
 import type { AllocationPolicy } from "../../../shared/domain/entities.ts";
@@ -11,7 +11,7 @@ import {
 } from "../../../shared/protos/generated/allocation_pb.ts";
 import { DEFAULT_SETTINGS } from "../../../shared/settings/settings.ts";
 
-export const withPort = (endpoint: string): string => (/:\d+$/.test(endpoint) ? endpoint : `${endpoint}:443`);
+export const withDefaultPort = (endpoint: string): string => (/:\d+$/.test(endpoint) ? endpoint : `${endpoint}:443`);
 
 /** The request for the policy's cluster alone. */
 export const requestFor = (request: AllocationRequest, { spec }: AllocationPolicy): AllocationRequest => ({
@@ -20,8 +20,8 @@ export const requestFor = (request: AllocationRequest, { spec }: AllocationPolic
   multiClusterSetting: create(MultiClusterSettingSchema),
 });
 
-/** An allocator of any age then reads the same from it. */
-export function inBothForms(request: AllocationRequest): AllocationRequest {
+/** Fills in both the current and the deprecated fields, so that every version of Agones reads the same request. */
+export function withDeprecatedFields(request: AllocationRequest): AllocationRequest {
   const { gameServerSelectors, preferredGameServerSelectors, requiredGameServerSelector } = request;
   const selectors =
     gameServerSelectors.length > 0

@@ -27,27 +27,33 @@ function groupBy<Key>(policies: AllocationPolicy[], keyOf: (policy: AllocationPo
 
 const sum = (numbers: bigint[]): bigint => numbers.reduce((total, number) => total + number, 0n);
 
-/** Two draws, since weights are int64. */
-const below = (random: Random, limit: bigint): bigint =>
-  ((BigInt(random.below(2 ** DRAW_BITS)) << BigInt(DRAW_BITS)) + BigInt(random.below(2 ** DRAW_BITS))) % limit;
+/** Takes two draws, since weights are int64. */
+function randomBelow(random: Random, limit: bigint): bigint {
+  const high = BigInt(random.below(2 ** DRAW_BITS));
+  const low = BigInt(random.below(2 ** DRAW_BITS));
+  return ((high << BigInt(DRAW_BITS)) + low) % limit;
+}
 
-/** One policy for each cluster to try, given the result of `policiesFor`. */
+const meanWeight = (policies: AllocationPolicy[]): bigint =>
+  sum(policies.map(({ spec }) => BigInt(spec.weight))) / BigInt(policies.length);
+
+/**
+ * One policy for each cluster to try, given the result of `policiesFor`. Within a priority, clusters are drawn at
+ * random by weight, and one of weight 0 is left out.
+ */
 export function orderClusters(policies: AllocationPolicy[], random: Random): AllocationPolicy[] {
   const ordered = new Map<string, AllocationPolicy>();
-  for (const tier of groupBy(policies, ({ spec }) => spec.priority)) {
-    const urn = groupBy(tier, clusterOf)
-      .map((same) => ({
-        policy: same[0],
-        weight: sum(same.map(({ spec }) => BigInt(spec.weight))) / BigInt(same.length),
-      }))
+  for (const samePriority of groupBy(policies, ({ spec }) => spec.priority)) {
+    const candidates = groupBy(samePriority, clusterOf)
+      .map((ofCluster) => ({ policy: ofCluster[0], weight: meanWeight(ofCluster) }))
       .filter(({ policy, weight }) => weight > 0n && !ordered.has(clusterOf(policy)));
-    while (urn.length > 0) {
-      let rest = below(random, sum(urn.map(({ weight }) => weight)));
-      const index = urn.findIndex(({ weight }) => {
-        rest -= weight;
-        return rest < 0n;
+    while (candidates.length > 0) {
+      let remaining = randomBelow(random, sum(candidates.map(({ weight }) => weight)));
+      const index = candidates.findIndex(({ weight }) => {
+        remaining -= weight;
+        return remaining < 0n;
       });
-      for (const { policy } of urn.splice(index, 1)) ordered.set(clusterOf(policy), policy);
+      for (const { policy } of candidates.splice(index, 1)) ordered.set(clusterOf(policy), policy);
     }
   }
   return [...ordered.values()];

@@ -1,4 +1,4 @@
-// A request's tries at one other cluster.
+// Forwards a request to one other cluster: tries its endpoints in turn, and again after a back-off.
 import type { ClientHttp2Session } from "node:http2";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { type AllocationOptions, optionHeaders } from "../../../shared/agones/allocation-options.ts";
@@ -24,26 +24,29 @@ import { sleep } from "../../../shared/support/clock.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { escapeInvisible } from "../../../shared/support/quote.ts";
 import { Connections } from "./connections.ts";
-import { inBothForms, replyFrom, requestFor, withPort } from "./messages.ts";
+import { type CallResult, callUnary } from "./grpc-call.ts";
+import { replyFrom, requestFor, withDefaultPort, withDeprecatedFields } from "./messages.ts";
 import { type Credentials, Secrets } from "./secrets.ts";
-import { type Exchange, unary } from "./unary.ts";
 
-const ALLOCATE = `/${AllocationService.typeName}/Allocate`;
-const LOOK_UP = `/${IdempotencyKeys.typeName}/LookUp`;
-/** The caller already has its answer, so it must not wait long for a remark on it. */
-const LOOK_UP_MS = 2_000;
+const ALLOCATE_PATH = `/${AllocationService.typeName}/Allocate`;
+const LOOK_UP_PATH = `/${IdempotencyKeys.typeName}/LookUp`;
+const HEALTH_CHECK_PATH = `/${Health.typeName}/Check`;
+/** The look-up only adds a note to an answer that we already have, so the caller must not wait long for it. */
+const LOOK_UP_TIMEOUT_MS = 2_000;
 
 /** Asking the same cluster again would get the same answer. */
-const FINAL: readonly number[] = [
+const FINAL_CODES: readonly number[] = [
   Code.ResourceExhausted,
   Code.Invalid,
   Code.InvalidArgument,
   Code.AlreadyExists,
   Code.FailedPrecondition,
 ];
-/** Not UNAVAILABLE, which is also a proxy's word for a connection that broke behind it. */
-const TOOK_NOTHING: readonly number[] = [
-  ...FINAL,
+/**
+ * After these, the cluster certainly took no server. UNAVAILABLE is not one: a proxy says it for a broken connection.
+ */
+const NOTHING_TAKEN_CODES: readonly number[] = [
+  ...FINAL_CODES,
   Code.Aborted,
   Code.NotFound,
   Code.PermissionDenied,
@@ -51,7 +54,7 @@ const TOOK_NOTHING: readonly number[] = [
   Code.Unimplemented,
 ];
 
-export interface Forward {
+export interface ForwardRequest {
   policy: AllocationPolicy;
   request: AllocationRequest;
   options: AllocationOptions;
@@ -60,16 +63,16 @@ export interface Forward {
   key?: "first" | "repeat";
 }
 
-export interface Failure {
+export interface ForwardFailure {
   code: number;
   why: string;
   /** Whether one of these tries may have taken a server. */
   isUnknown: boolean;
 }
 
-export type Outcome = { reply: AllocationResponse } | Failure;
+export type ForwardResult = { reply: AllocationResponse } | ForwardFailure;
 
-/** Rejects as soon as `signal` aborts, and leaves the work to those who share it. */
+/** Rejects as soon as `signal` aborts. The work goes on, since other requests may share it. */
 const unlessAborted = <Value>(work: Promise<Value>, signal: CancelSignal): Promise<Value> =>
   new Promise((resolve, reject) => {
     const abort = () => reject(new Error("the time for this cluster ran out"));
@@ -81,32 +84,33 @@ const unlessAborted = <Value>(work: Promise<Value>, signal: CancelSignal): Promi
 /** OpenSSL's `message` is a line of its source; `reason` is the readable part. */
 const causeOf = (error: unknown): string => {
   const { reason, library, code } = error as { reason?: string; library?: string; code?: string };
-  return (library && reason) || messageOf(error) || String(code);
+  if (library && reason) return reason;
+  return messageOf(error) || String(code);
 };
 
-function outcomeOf(exchange: Exchange, endpoint: string, policy: AllocationPolicy): Outcome {
+function toForwardResult(result: CallResult, endpoint: string, policy: AllocationPolicy): ForwardResult {
   const failure = (code: number, why: string, isUnknown: boolean) => ({
     code,
     why: `${endpoint}: ${escapeInvisible(why)}`,
     isUnknown,
   });
-  switch (exchange.is) {
+  switch (result.is) {
     case "unsent":
-      return failure(Code.Unavailable, exchange.why, false);
+      return failure(Code.Unavailable, result.why, false);
     case "lost":
-      return failure(Code.DeadlineExceeded, exchange.why, true);
+      return failure(Code.DeadlineExceeded, result.why, true);
     case "status":
-      return failure(exchange.code, exchange.why, !TOOK_NOTHING.includes(exchange.code));
+      return failure(result.code, result.why, !NOTHING_TAKEN_CODES.includes(result.code));
     case "replied":
       try {
-        return { reply: replyFrom(fromBinary(AllocationResponseSchema, exchange.message), endpoint, policy) };
+        return { reply: replyFrom(fromBinary(AllocationResponseSchema, result.message), endpoint, policy) };
       } catch {
         return failure(Code.DeadlineExceeded, "the reply is malformed", true);
       }
   }
 }
 
-export class Remotes {
+export class RemoteClusters {
   readonly #context: ServiceContext;
   readonly #secrets: Secrets;
   readonly #connections: Connections;
@@ -122,25 +126,26 @@ export class Remotes {
     this.#connections.stop();
   }
 
-  async forward(forward: Forward): Promise<Outcome> {
+  async forward(forward: ForwardRequest): Promise<ForwardResult> {
     const { clock, settings } = this.#context;
     const { namespace, spec } = forward.policy;
-    const over = new AbortController();
-    const end = () => over.abort();
-    const cancel = clock.after(settings["multiCluster.clusterTimeoutMs"] + (forward.options.waitMs ?? 0), end);
-    forward.signal.addEventListener("abort", end);
-    if (forward.signal.aborted) end();
+    const expiry = new AbortController();
+    const expire = () => expiry.abort();
+    const cancelTimer = clock.after(settings["multiCluster.clusterTimeoutMs"] + (forward.options.waitMs ?? 0), expire);
+    forward.signal.addEventListener("abort", expire);
+    if (forward.signal.aborted) expire();
     try {
       const { secretName, serverCa } = spec.connectionInfo ?? {};
-      const credentials = await unlessAborted(
-        this.#secrets.credentials(namespace, secretName, serverCa),
-        over.signal,
-      ).catch(messageOf);
-      if (typeof credentials === "string") return { code: Code.FailedPrecondition, why: credentials, isUnknown: false };
-      return await this.#makePasses({ ...forward, signal: over.signal }, credentials);
+      let credentials: Credentials;
+      try {
+        credentials = await unlessAborted(this.#secrets.credentials(namespace, secretName, serverCa), expiry.signal);
+      } catch (error) {
+        return { code: Code.FailedPrecondition, why: messageOf(error), isUnknown: false };
+      }
+      return await this.#tryEndpoints({ ...forward, signal: expiry.signal }, credentials);
     } finally {
-      cancel();
-      forward.signal.removeEventListener("abort", end);
+      cancelTimer();
+      forward.signal.removeEventListener("abort", expire);
     }
   }
 
@@ -148,44 +153,50 @@ export class Remotes {
   async lookUp(policy: AllocationPolicy, endpoint: string, key: string): Promise<LookUpResponse | undefined> {
     const { secretName, serverCa, namespace = policy.namespace } = policy.spec.connectionInfo ?? {};
     const message = toBinary(LookUpRequestSchema, create(LookUpRequestSchema, { namespace, key }));
-    const signal = AbortSignal.timeout(LOOK_UP_MS);
+    const signal = AbortSignal.timeout(LOOK_UP_TIMEOUT_MS);
     try {
       const credentials = await unlessAborted(
         this.#secrets.credentials(policy.namespace, secretName, serverCa),
         signal,
       );
       const session = await unlessAborted(this.#connections.open(endpoint, credentials), signal);
-      const exchange = await unary(session, { path: LOOK_UP, message, timeoutMs: LOOK_UP_MS, signal });
-      return exchange.is === "replied" ? fromBinary(LookUpResponseSchema, exchange.message) : undefined;
+      const result = await callUnary(session, { path: LOOK_UP_PATH, message, timeoutMs: LOOK_UP_TIMEOUT_MS, signal });
+      return result.is === "replied" ? fromBinary(LookUpResponseSchema, result.message) : undefined;
     } catch {
       return undefined;
     }
   }
 
-  async #makePasses(forward: Forward, credentials: Credentials): Promise<Outcome> {
+  async #tryEndpoints(forward: ForwardRequest, credentials: Credentials): Promise<ForwardResult> {
     const { clock, settings } = this.#context;
     const { policy, signal } = forward;
-    const endpoints = (policy.spec.connectionInfo?.allocationEndpoints ?? []).map(withPort);
-    let last: Failure = { code: Code.DeadlineExceeded, why: "the time for this cluster ran out", isUnknown: false };
+    const endpoints = (policy.spec.connectionInfo?.allocationEndpoints ?? []).map(withDefaultPort);
+    let last: ForwardFailure = {
+      code: Code.DeadlineExceeded,
+      why: "the time for this cluster ran out",
+      isUnknown: false,
+    };
     for (let pass = 0; pass < settings["multiCluster.passes"]; pass += 1) {
       if (pass > 0) await sleep(clock, settings["multiCluster.firstPauseMs"] * 2 ** (pass - 1), signal);
       let isFinal = false;
       for (const endpoint of endpoints) {
         if (signal.aborted) return last;
-        const outcome = outcomeOf(await this.#call(endpoint, credentials, forward), endpoint, policy);
-        // Nothing says that two endpoints share their keys, so after a doubt a keyed request is not sent again here.
-        if ("reply" in outcome || (forward.key && outcome.isUnknown)) return outcome;
+        const result = await this.#callEndpoint(endpoint, credentials, forward);
+        const outcome = toForwardResult(result, endpoint, policy);
+        if ("reply" in outcome) return outcome;
+        // Two endpoints may not share their keys, so a keyed request is not sent again once its outcome is unknown.
+        if (forward.key && outcome.isUnknown) return outcome;
         // A dead spare endpoint must not hide that the cluster is full.
-        const shown = isFinal && !FINAL.includes(outcome.code) ? last : outcome;
-        last = { ...shown, isUnknown: last.isUnknown || outcome.isUnknown };
-        isFinal ||= FINAL.includes(outcome.code);
+        const reported = isFinal && !FINAL_CODES.includes(outcome.code) ? last : outcome;
+        last = { ...reported, isUnknown: last.isUnknown || outcome.isUnknown };
+        isFinal ||= FINAL_CODES.includes(outcome.code);
       }
       if (isFinal) break;
     }
     return last;
   }
 
-  async #call(endpoint: string, credentials: Credentials, forward: Forward): Promise<Exchange> {
+  async #callEndpoint(endpoint: string, credentials: Credentials, forward: ForwardRequest): Promise<CallResult> {
     const { request, policy, options, signal, key } = forward;
     const timeoutMs = this.#context.settings["multiCluster.callTimeoutMs"];
     let session: ClientHttp2Session;
@@ -194,26 +205,37 @@ export class Remotes {
     } catch (error) {
       return { is: "unsent", why: causeOf(error) };
     }
-    const doubt = key === "repeat" && (await doubtAboutKeys(session, timeoutMs, signal));
-    if (doubt) return doubt;
-    const message = toBinary(AllocationRequestSchema, inBothForms(requestFor(request, policy)));
+    if (key === "repeat") {
+      const failure = await checkRemembersKeys(session, timeoutMs, signal);
+      if (failure) return failure;
+    }
+    const message = toBinary(AllocationRequestSchema, withDeprecatedFields(requestFor(request, policy)));
     const headers = optionHeaders(options);
-    return unary(session, { path: ALLOCATE, message, headers, timeoutMs: timeoutMs + (options.waitMs ?? 0), signal });
+    return callUnary(session, {
+      path: ALLOCATE_PATH,
+      message,
+      headers,
+      timeoutMs: timeoutMs + (options.waitMs ?? 0),
+      signal,
+    });
   }
 }
 
-/** Matchyard reports its health under the allocation service's name; Agones only for the server as a whole. */
-async function doubtAboutKeys(session: ClientHttp2Session, timeoutMs: number, signal: CancelSignal) {
-  const message = toBinary(
-    HealthCheckRequestSchema,
-    create(HealthCheckRequestSchema, { service: AllocationService.typeName }),
-  );
-  const exchange = await unary(session, { path: `/${Health.typeName}/Check`, message, timeoutMs, signal });
-  if (exchange.is === "replied") return undefined;
-  const ignoresKeys =
-    exchange.is === "status" && (exchange.code === Code.NotFound || exchange.code === Code.Unimplemented);
-  const doubt: Exchange = ignoresKeys
-    ? { is: "lost", why: "it does not remember idempotency keys, so the request was not sent again" }
-    : { is: "unsent", why: exchange.why };
-  return doubt;
+/**
+ * Resolves with a failure unless the cluster is known to remember idempotency keys. Matchyard does, and reports its
+ * health under the allocation service's name. Agones does not, and reports it only for the server as a whole.
+ */
+async function checkRemembersKeys(
+  session: ClientHttp2Session,
+  timeoutMs: number,
+  signal: CancelSignal,
+): Promise<CallResult | undefined> {
+  const request = create(HealthCheckRequestSchema, { service: AllocationService.typeName });
+  const message = toBinary(HealthCheckRequestSchema, request);
+  const result = await callUnary(session, { path: HEALTH_CHECK_PATH, message, timeoutMs, signal });
+  if (result.is === "replied") return undefined;
+  if (result.is === "status" && (result.code === Code.NotFound || result.code === Code.Unimplemented)) {
+    return { is: "lost", why: "it does not remember idempotency keys, so the request was not sent again" };
+  }
+  return { is: "unsent", why: result.why };
 }

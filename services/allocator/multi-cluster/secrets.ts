@@ -1,4 +1,4 @@
-// The client pairs with which other clusters are called.
+// Reads and caches the client certificates with which other clusters are called, from a folder or from Kubernetes.
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { KubeClient } from "../../../shared/kube/client.ts";
@@ -18,7 +18,7 @@ type Secret = Partial<Record<string, string>>;
 
 /** Kubernetes's names, none of which can leave a folder or a URL's path. */
 const NAME = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/;
-const decode = (base64 = ""): string => Buffer.from(base64, "base64").toString();
+const fromBase64 = (base64 = ""): string => Buffer.from(base64, "base64").toString();
 
 async function readFolder(folder: string): Promise<Secret> {
   const read = (file: string) =>
@@ -30,7 +30,7 @@ async function readFolder(folder: string): Promise<Secret> {
 
 export class Secrets {
   readonly #context: Pick<ServiceContext, "settings" | "clock">;
-  readonly #cache = new Map<string, { untilMs: number; secret: Promise<Secret> }>();
+  readonly #cache = new Map<string, { expiresMs: number; secret: Promise<Secret> }>();
   #kube: KubeClient | undefined;
 
   constructor(context: Pick<ServiceContext, "settings" | "clock">) {
@@ -44,23 +44,23 @@ export class Secrets {
   /** Its errors name the Secret and never quote from it. */
   async credentials(namespace: string, name: string | undefined, serverCa?: string): Promise<Credentials> {
     if (!name) throw new UserError("its policy has no secretName, and a remote call needs a client certificate");
-    const fault = (why: string) => new UserError(`Secret ${quote(`${namespace}/${name}`)}: ${why}`);
-    if (!NAME.test(namespace) || !NAME.test(name)) throw fault("not a valid name");
+    const secretError = (why: string) => new UserError(`Secret ${quote(`${namespace}/${name}`)}: ${why}`);
+    if (!NAME.test(namespace) || !NAME.test(name)) throw secretError("not a valid name");
     const secret = await this.#cached(namespace, name).catch((error: unknown) => {
-      throw fault(error instanceof UserError ? error.message : "cannot be read");
+      throw secretError(error instanceof UserError ? error.message : "cannot be read");
     });
-    const [cert, key, ca] = FILES.map((file) => secret[file]);
-    if (!cert || !key) throw fault(`found no ${cert ? "tls.key" : "tls.crt"}`);
-    return { cert, key, ca: [decode(serverCa), ca ?? ""].filter(Boolean) };
+    const { "tls.crt": cert, "tls.key": key, "ca.crt": ca } = secret;
+    if (!cert || !key) throw secretError(`found no ${cert ? "tls.key" : "tls.crt"}`);
+    return { cert, key, ca: [fromBase64(serverCa), ca ?? ""].filter(Boolean) };
   }
 
   #cached(namespace: string, name: string): Promise<Secret> {
     const { clock, settings } = this.#context;
     const id = `${namespace}/${name}`;
     const now = clock.monotonic();
-    for (const [other, { untilMs }] of this.#cache) if (untilMs <= now) this.#cache.delete(other);
+    for (const [other, { expiresMs }] of this.#cache) if (expiresMs <= now) this.#cache.delete(other);
     const entry = this.#cache.get(id) ?? {
-      untilMs: now + settings["multiCluster.secretCacheMs"],
+      expiresMs: now + settings["multiCluster.secretCacheMs"],
       secret: this.#read(namespace, name),
     };
     this.#cache.set(id, entry);
@@ -71,14 +71,15 @@ export class Secrets {
     const { settings } = this.#context;
     const folder = settings["multiCluster.secretsDirectory"];
     if (folder) return readFolder(join(folder, namespace, name));
-    // Not KUBECONFIG alone: on a workstation that names whichever cluster its user last worked with.
-    if (!settings["kube.config"] && !process.env.KUBERNETES_SERVICE_HOST)
+    // KUBECONFIG is not enough, since on a workstation it names whichever cluster its user last worked with.
+    if (!settings["kube.config"] && !process.env.KUBERNETES_SERVICE_HOST) {
       throw new UserError("outside Kubernetes, set multiCluster.secretsDirectory or kube.config");
+    }
     const { KubeClient } = await import("../../../shared/kube/client.ts");
     this.#kube ??= new KubeClient(settings);
     const { data } = await this.#kube.request<{ data?: Secret }>(`/api/v1/namespaces/${namespace}/secrets/${name}`, {
       timeoutMs: settings["multiCluster.connectTimeoutMs"],
     });
-    return Object.fromEntries(FILES.map((file) => [file, decode(data?.[file])]));
+    return Object.fromEntries(FILES.map((file) => [file, fromBase64(data?.[file])]));
   }
 }

@@ -4,6 +4,7 @@ import { GATEWAY_AUDIENCE } from "../../../shared/agones/kube-objects.ts";
 import { SIDECAR_NAME, TOKEN_VOLUME } from "../../../shared/agones/names.ts";
 import type { Container } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
+import { SIDECAR_NODE_FLAGS } from "../../../shared/domain/sidecar-launch.ts";
 
 export interface SidecarSettings {
   "kube.sidecarImage": string;
@@ -11,6 +12,9 @@ export interface SidecarSettings {
   "kube.sidecarResources": Record<string, Record<string, string>>;
   "gateway.url": string;
 }
+
+/** The same in every release's image, since during an upgrade the image may be older or newer than this code. */
+const SIDECAR_PROGRAM = "/app/dist/services/sidecar/main.js";
 
 const TOKEN = { name: TOKEN_VOLUME, mountPath: "/var/run/secrets/matchyard.dev", readOnly: true };
 const QUEUE = { name: "matchyard-queue", mountPath: "/var/lib/matchyard" };
@@ -38,7 +42,7 @@ export const SIDECAR_VOLUMES = [
   { name: HIDDEN_TOKEN.name, emptyDir: {} },
 ];
 
-/** It follows the SDK's port, so pods on the host's network that keep their SDK ports apart keep this apart too. */
+/** Derived from the SDK's HTTP port, so that pods on the host's network with different SDK ports differ in this too. */
 function healthPort({ grpcPort, httpPort }: GameServer["spec"]["sdkServer"], declared: readonly unknown[]): number {
   let port = httpPort + (httpPort < 50_000 ? HEALTH_PORT_OFFSET : -HEALTH_PORT_OFFSET);
   while (port === grpcPort || port === httpPort || declared.includes(port)) port++;
@@ -54,14 +58,9 @@ export function sidecarOf(server: GameServer, settings: SidecarSettings, declare
     image: settings["kube.sidecarImage"],
     imagePullPolicy: settings["kube.sidecarPullPolicy"],
     restartPolicy: "Always",
-    args: [
-      "serve",
-      "sidecar",
-      `--grpc-port=${grpcPort}`,
-      `--http-port=${httpPort}`,
-      `--health-port=${port}`,
-      "--health-address=",
-    ],
+    // The image's entry point leaves no place for Node's own flags.
+    command: ["node", ...SIDECAR_NODE_FLAGS, SIDECAR_PROGRAM],
+    args: [`--grpc-port=${grpcPort}`, `--http-port=${httpPort}`, `--health-port=${port}`, "--health-address="],
     env: [
       { name: "GAMESERVER_NAME", value: server.name },
       { name: "POD_NAMESPACE", valueFrom: { fieldRef: { fieldPath: "metadata.namespace" } } },

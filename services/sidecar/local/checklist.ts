@@ -10,7 +10,7 @@ export const CALL_NAMES = `ready allocate shutdown reserve health gameserver wat
 
 const TEST_PLAYER = "1234";
 
-const isAlone = (id: string, { status }: GameServerView): boolean =>
+const isOnlyPlayer = (id: string, { status }: GameServerView): boolean =>
   status.players?.ids.length === 1 && status.players.ids[0] === id;
 
 /** `after` is the server as the request left it. */
@@ -35,7 +35,7 @@ export function namesOfRequest(request: SdkRequest | CountRequest, after: GameSe
     case "playerCapacity":
       return ["setplayercapacity"];
     case "playerConnect":
-      return isAlone(TEST_PLAYER, after) ? ["playerconnect"] : [];
+      return isOnlyPlayer(TEST_PLAYER, after) ? ["playerconnect"] : [];
     case "playerDisconnect":
       return after.status.players?.ids.length ? [] : ["playerdisconnect"];
     default:
@@ -44,7 +44,7 @@ export function namesOfRequest(request: SdkRequest | CountRequest, after: GameSe
 }
 
 export const namesOfQuery = (query: CountQuery, server: GameServerView): string[] =>
-  query.call === "isPlayerConnected" && !isAlone(query.playerID, server) ? [] : [query.call.toLowerCase()];
+  query.call === "isPlayerConnected" && !isOnlyPlayer(query.playerID, server) ? [] : [query.call.toLowerCase()];
 
 export const compareCalls = (expected: ReadonlySet<string>, seen: ReadonlySet<string>) => ({
   missing: [...expected].filter((name) => !seen.has(name)),

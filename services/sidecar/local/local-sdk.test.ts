@@ -1,8 +1,7 @@
 import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { systemClock } from "../../../shared/support/clock.ts";
-import { defaultServer } from "./default-server.ts";
-import { LocalSdk } from "./local-sdk.ts";
+import { defaultServer, LocalSdk } from "./local-sdk.ts";
 
 test.each([
   [{ kind: "label", key: "a", value: "b" }, "Ready"],

@@ -6,10 +6,41 @@ import { metadataRefusal } from "../../../shared/domain/sdk-metadata.ts";
 import type { GameServer } from "../../../shared/protos/generated/sdk_pb.ts";
 import type { GameServerView } from "../../../shared/sdk/view.ts";
 import type { Clock } from "../../../shared/support/clock.ts";
-import { type Deliver, Mirror } from "../mirror.ts";
 import type { CountQuery, Sdk } from "../sdk.ts";
+import { type SendToWatcher, ServerCache } from "../server-cache.ts";
 import { namesOfQuery, namesOfRequest } from "./checklist.ts";
-import type { LocalServer } from "./default-server.ts";
+
+export interface LocalServer {
+  view: GameServerView;
+  resourceVersion: string;
+}
+
+/** What Agones's local mode serves. Games' own tests rely on these values. */
+export const defaultServer = (uid: string, nowMs: number): LocalServer => ({
+  resourceVersion: "v1",
+  view: {
+    objectMeta: {
+      name: "local",
+      namespace: "default",
+      uid,
+      generation: "1",
+      creationTimestamp: String(Math.floor(nowMs / 1_000)),
+      deletionTimestamp: "0",
+      annotations: { annotation: "true" },
+      labels: { islocal: "true" },
+    },
+    spec: { health: { disabled: false, periodSeconds: 3, failureThreshold: 5, initialDelaySeconds: 10 } },
+    status: {
+      state: "Ready",
+      address: "127.0.0.1",
+      addresses: [],
+      ports: [{ name: "default", port: 7777 }],
+      players: null,
+      counters: { rooms: { count: "1", capacity: "10" } },
+      lists: { players: { capacity: "100", values: ["test0", "test1", "test2"] } },
+    },
+  },
+});
 
 const STATES = {
   ready: "Ready",
@@ -23,24 +54,24 @@ const STATES = {
 export class LocalSdk implements Sdk {
   /** The calls so far, as `--test` names them. */
   readonly seen = new Set<string>();
-  readonly #mirror: Mirror;
+  readonly #cache: ServerCache;
   readonly #clock: Clock;
   readonly #logger: Logger;
   #server: LocalServer;
   #cancelReservation: (() => void) | undefined;
 
   constructor(server: LocalServer, clock: Clock, logger: Logger) {
-    this.#mirror = new Mirror(clock);
+    this.#cache = new ServerCache(clock);
     this.#clock = clock;
     this.#logger = logger;
     this.#server = server;
-    this.#show(server.view);
+    this.#publish(server.view);
   }
 
   replace(server: LocalServer): void {
     this.#cancelReservation?.();
     this.#server = server;
-    this.#show(server.view);
+    this.#publish(server.view);
   }
 
   stop(): void {
@@ -48,31 +79,31 @@ export class LocalSdk implements Sdk {
   }
 
   async read(): Promise<GameServer> {
-    this.#note(["gameserver"]);
-    return this.#versioned(await this.#mirror.read());
+    this.#recordCalls(["gameserver"]);
+    return this.#withResourceVersion(await this.#cache.read());
   }
 
-  watch(deliver: Deliver): () => void {
-    this.#note(["watch"]);
-    return this.#mirror.watch((gameServer) => deliver(this.#versioned(gameServer)));
+  watch(send: SendToWatcher): () => void {
+    this.#recordCalls(["watch"]);
+    return this.#cache.watch((gameServer) => send(this.#withResourceVersion(gameServer)));
   }
 
   ping(): void {
-    this.#note(["health"]);
+    this.#recordCalls(["health"]);
   }
 
   async change(request: SdkRequest): Promise<void> {
     this.#logger.info({ request }, "the game asked for a change");
     if ("key" in request) this.#setMetadata(request);
-    else this.#enter(STATES[request.kind]);
+    else this.#setState(STATES[request.kind]);
     if (request.kind === "reserve" && BigInt(request.seconds) > 0n) {
-      this.#cancelReservation = this.#clock.after(Number(request.seconds) * 1_000, () => this.#enter("Ready"));
+      this.#cancelReservation = this.#clock.after(Number(request.seconds) * 1_000, () => this.#setState("Ready"));
     }
-    this.#note(namesOfRequest(request, this.#server.view));
+    this.#recordCalls(namesOfRequest(request, this.#server.view));
   }
 
   async readCounts(query: CountQuery): Promise<Counts> {
-    this.#note(namesOfQuery(query, this.#server.view));
+    this.#recordCalls(namesOfQuery(query, this.#server.view));
     return this.#server.view.status;
   }
 
@@ -81,8 +112,8 @@ export class LocalSdk implements Sdk {
     const { counts, answer } = changeCounts(view.status, request);
     this.#logger.info({ request, refusal: answer.refusal }, "the game asked for a change");
     const players = counts.players ? { ...counts.players, count: String(counts.players.ids.length) } : null;
-    this.#show({ ...view, status: { ...view.status, ...counts, players } });
-    this.#note(namesOfRequest(request, this.#server.view));
+    this.#publish({ ...view, status: { ...view.status, ...counts, players } });
+    this.#recordCalls(namesOfRequest(request, this.#server.view));
     return answer;
   }
 
@@ -92,23 +123,23 @@ export class LocalSdk implements Sdk {
     const cause = metadataRefusal(request, view.objectMeta[field]);
     if (cause) this.#logger.warn({ cause }, "accepted here, but a stack would refuse it");
     const entries = { ...view.objectMeta[field], [SDK_KEY_PREFIX + request.key]: request.value };
-    this.#show({ ...view, objectMeta: { ...view.objectMeta, [field]: entries } });
+    this.#publish({ ...view, objectMeta: { ...view.objectMeta, [field]: entries } });
   }
 
-  #enter(state: string): void {
+  #setState(state: string): void {
     this.#cancelReservation?.();
     const { view } = this.#server;
-    this.#show({ ...view, status: { ...view.status, state } });
+    this.#publish({ ...view, status: { ...view.status, state } });
   }
 
-  #show(view: GameServerView): void {
+  #publish(view: GameServerView): void {
     this.#server = { ...this.#server, view };
-    // A copy that is not live is served at once, even if it has no address.
-    this.#mirror.accept({ log: "", gameServer: view, position: 0, live: false, allocations: 0 });
+    // A server that is not live is served at once, even if it has no address.
+    this.#cache.accept({ log: "", gameServer: view, position: 0, live: false, allocations: 0 });
   }
 
-  /** The mirror gives a position in the log as the version, and there is no log here. */
-  #versioned(gameServer: GameServer): GameServer {
+  /** The cache gives a position in the log as the version, and there is no log here. */
+  #withResourceVersion(gameServer: GameServer): GameServer {
     const { objectMeta } = gameServer;
     return {
       ...gameServer,
@@ -116,7 +147,7 @@ export class LocalSdk implements Sdk {
     };
   }
 
-  #note(names: readonly string[]): void {
+  #recordCalls(names: readonly string[]): void {
     for (const call of names) {
       this.#logger[this.seen.has(call) ? "debug" : "info"]({ call }, "call seen");
       this.seen.add(call);

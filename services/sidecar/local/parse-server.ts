@@ -1,16 +1,16 @@
-// A GameServer as `--file` reads it: without defaults, and heeding only what the SDK shows.
+// Parses the GameServer of `--file`. It applies no defaults, and reads only the fields that the SDK shows.
 import { z } from "zod";
 import { parseDocuments } from "../../../shared/support/documents.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { int64Schema, MAX_INT64 } from "../../../shared/support/int64.ts";
 import { escapeInvisible } from "../../../shared/support/quote.ts";
-import type { LocalServer } from "./default-server.ts";
+import type { LocalServer } from "./local-sdk.ts";
 
 /** An absent or empty field reads as `zero`. */
 const orElse = <Schema extends z.ZodType>(schema: Schema, zero: unknown) =>
   z.preprocess((value) => value ?? zero, schema);
 const fields = <Shape extends z.ZodRawShape>(shape: Shape) => orElse(z.object(shape), {});
-const keyed = <Schema extends z.ZodType>(value: Schema) => orElse(z.record(z.string(), value), {});
+const mapOf = <Schema extends z.ZodType>(value: Schema) => orElse(z.record(z.string(), value), {});
 const listOf = <Schema extends z.ZodType>(item: Schema) => orElse(z.array(item), []);
 
 const text = orElse(z.string("must be text; put it in quotes"), "");
@@ -38,8 +38,8 @@ const serverSchema = z.object({
     generation: int64,
     creationTimestamp: unixSeconds,
     deletionTimestamp: unixSeconds,
-    annotations: keyed(text),
-    labels: keyed(text),
+    annotations: mapOf(text),
+    labels: mapOf(text),
   }),
   spec: fields({
     health: fields({
@@ -55,8 +55,8 @@ const serverSchema = z.object({
     addresses: listOf(fields({ type: text, address: text })),
     ports: listOf(fields({ name: text, port: int32 })),
     players: orElse(z.object({ count: int64, capacity: int64, ids: listOf(text) }).nullable(), null),
-    counters: keyed(fields({ count: int64, capacity: int64 })),
-    lists: keyed(fields({ capacity: int64, values: listOf(text) })),
+    counters: mapOf(fields({ count: int64, capacity: int64 })),
+    lists: mapOf(fields({ capacity: int64, values: listOf(text) })),
   }),
 });
 

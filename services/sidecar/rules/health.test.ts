@@ -1,17 +1,17 @@
 import { expect, test } from "vitest";
-import { beginVigil, LOOK_MS, look, pinged, verdict } from "./health.ts";
+import { CHECK_INTERVAL_MS, countElapsedTime, initialHealthState, recordPing, unhealthyEvidence } from "./health.ts";
 
 const health = { disabled: false, initialDelaySeconds: 5, periodSeconds: 5, failureThreshold: 3 };
 const never = () => false;
 
 /** The second of the verdict within ten minutes, if there is one. */
 function judged({ restarted = false, pingsAt = never, stalledAt = never, game = () => ({}) }) {
-  let vigil = beginVigil(restarted, 0);
-  for (let now = LOOK_MS; now <= 600_000; now += LOOK_MS) {
+  let state = initialHealthState(restarted, 0);
+  for (let now = CHECK_INTERVAL_MS; now <= 600_000; now += CHECK_INTERVAL_MS) {
     if (stalledAt(now / 1_000)) continue;
-    vigil = look(vigil, { health, startedMs: 0, ...game(now / 1_000) }, now);
-    if (verdict(vigil, health)) return now / 1_000;
-    if (pingsAt(now / 1_000)) vigil = pinged(vigil, now);
+    state = countElapsedTime(state, { health, startedMs: 0, ...game(now / 1_000) }, now);
+    if (unhealthyEvidence(state, health)) return now / 1_000;
+    if (pingsAt(now / 1_000)) state = recordPing(state, now);
   }
   return undefined;
 }

@@ -8,10 +8,11 @@ import { messageOf } from "../../shared/support/errors.ts";
 import { Listeners } from "../../shared/support/listeners.ts";
 import type { Options } from "./options.ts";
 
-const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 2_000;
-const HANDSHAKE_MS = 5_000;
+const FIRST_BACKOFF_MS = 100;
+const MAX_BACKOFF_MS = 2_000;
+const HANDSHAKE_TIMEOUT_MS = 5_000;
 
+/** What each HTTP status of a refused handshake means. */
 const REFUSALS: Readonly<Record<number, string>> = {
   401: "the gateway does not accept the token",
   403: "the token is for another GameServer",
@@ -19,34 +20,34 @@ const REFUSALS: Readonly<Record<number, string>> = {
   503: "the gateway cannot reach the log, is behind, or has a recovered log that lacks this GameServer",
 };
 
-export type LinkState = "starting" | "up" | "away";
+export type ConnectionState = "starting" | "up" | "away";
 
-/** The connection to the gateway, made again for ever. */
-export class Link {
+/** The connection to the gateway, which reconnects for ever, with back-off. */
+export class GatewayConnection {
   readonly onMessage = new Listeners<GatewayMessage>();
-  readonly onState = new Listeners<LinkState>();
-  state: LinkState = "starting";
+  readonly onState = new Listeners<ConnectionState>();
+  state: ConnectionState = "starting";
   /** Why it is not up. */
-  trouble = "connecting to the gateway";
+  downReason = "connecting to the gateway";
   readonly #options: Options;
   readonly #logger: Logger;
-  readonly #greeting: () => ConnectQuery;
+  readonly #connectQuery: () => ConnectQuery;
   #socket: WebSocket | undefined;
-  #retry: NodeJS.Timeout | undefined;
-  #retryMs = FIRST_RETRY_MS;
+  #retryTimer: NodeJS.Timeout | undefined;
+  #backoffMs = FIRST_BACKOFF_MS;
   #stopped = false;
 
-  constructor(options: Options, logger: Logger, greeting: () => ConnectQuery) {
+  constructor(options: Options, logger: Logger, connectQuery: () => ConnectQuery) {
     this.#options = options;
     this.#logger = logger;
-    this.#greeting = greeting;
+    this.#connectQuery = connectQuery;
   }
 
   connect(): void {
     try {
       this.#socket = this.#open();
     } catch (error) {
-      this.#lost(messageOf(error));
+      this.#onClosed(messageOf(error));
     }
   }
 
@@ -56,17 +57,18 @@ export class Link {
 
   stop(): void {
     this.#stopped = true;
-    clearTimeout(this.#retry);
+    clearTimeout(this.#retryTimer);
     this.#socket?.terminate();
-    this.#enter("away");
+    this.#setState("away");
   }
 
   #open(): WebSocket {
     const { origin, pathname } = this.#options.gatewayUrl;
-    const url = `${origin}${pathname.replace(/\/+$/, "")}${SIDECAR_PATH}?${new URLSearchParams(this.#greeting())}`;
-    // Read each time, because Kubernetes rotates it.
+    const base = origin + pathname.replace(/\/+$/, "");
+    const url = `${base}${SIDECAR_PATH}?${new URLSearchParams(this.#connectQuery())}`;
+    // The token is read each time, because Kubernetes rotates it.
     const headers = { authorization: `Bearer ${readFileSync(this.#options.tokenFile, "utf8").trim()}` };
-    const socket = new WebSocket(url, { headers, handshakeTimeout: HANDSHAKE_MS, perMessageDeflate: false });
+    const socket = new WebSocket(url, { headers, handshakeTimeout: HANDSHAKE_TIMEOUT_MS, perMessageDeflate: false });
     let cause: string | undefined;
     const fail = (why: string) => {
       cause ??= why;
@@ -84,7 +86,7 @@ export class Link {
         fail("the gateway sent something other than JSON");
       }
     });
-    socket.once("close", (code) => this.#lost(cause ?? `the connection closed with code ${code}`));
+    socket.once("close", (code) => this.#onClosed(cause ?? `the connection closed with code ${code}`));
     return socket;
   }
 
@@ -92,22 +94,23 @@ export class Link {
     if (this.#stopped) return;
     this.onMessage.emit(message);
     if (this.state === "up") return;
-    this.#retryMs = FIRST_RETRY_MS;
+    this.#backoffMs = FIRST_BACKOFF_MS;
     this.#logger.info("connected to the gateway");
-    this.#enter("up");
+    this.#setState("up");
   }
 
-  #lost(cause: string): void {
+  #onClosed(cause: string): void {
     if (this.#stopped) return;
-    if (this.state !== "away" || cause !== this.trouble) this.#logger.warn({ cause }, "the gateway is away; retrying");
-    this.trouble = cause;
-    this.#enter("away");
+    if (this.state !== "away" || cause !== this.downReason)
+      this.#logger.warn({ cause }, "the gateway is away; retrying");
+    this.downReason = cause;
+    this.#setState("away");
     // Jitter keeps a whole fleet from returning at the same instant.
-    this.#retry = setTimeout(() => this.connect(), this.#retryMs * (0.5 + Math.random() / 2));
-    this.#retryMs = Math.min(this.#retryMs * 2, LONGEST_RETRY_MS);
+    this.#retryTimer = setTimeout(() => this.connect(), this.#backoffMs * (0.5 + Math.random() / 2));
+    this.#backoffMs = Math.min(this.#backoffMs * 2, MAX_BACKOFF_MS);
   }
 
-  #enter(state: LinkState): void {
+  #setState(state: ConnectionState): void {
     if (this.state === state) return;
     this.state = state;
     this.onState.emit(state);

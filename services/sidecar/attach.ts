@@ -1,11 +1,3 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { UserError } from "../../shared/support/errors.ts";
-import type { Flags } from "./flags.ts";
-import { runSidecar } from "./main.ts";
-import { commonOptions } from "./options.ts";
-
 /** The dev server that the user asked for, and the stack that it is in. */
 export interface Wanted {
   name?: string;
@@ -27,40 +19,3 @@ export interface Attachment {
 
 /** Applies the dev server if need be, and gets its token. The command line supplies this, as it talks to the api. */
 export type PrepareAttachment = (wanted: Wanted) => Promise<Attachment>;
-
-/** Serves the SDK of a dev server until the process is told to stop. The server stays. */
-export async function attach(argv: string[], flags: Flags, prepare: PrepareAttachment): Promise<void> {
-  const name = flags.get("gameserver-name");
-  const file = flags.get("file");
-  if (!name && !file) {
-    throw new UserError("the sidecar needs --local or --test, or a dev server's --gameserver-name or --file");
-  }
-  // A wrong flag is refused before anything is applied.
-  commonOptions(flags);
-  const attachment = await prepare({
-    name,
-    file,
-    namespace: flags.fromCommandLine("namespace") ?? flags.get("pod-namespace"),
-    data: flags.fromCommandLine("data"),
-    server: flags.fromCommandLine("server"),
-    token: flags.fromCommandLine("token"),
-  });
-  // Each run gets a new directory: calls that an earlier game left unsent must not reach today's server.
-  const directory = mkdtempSync(join(tmpdir(), "matchyard-sidecar-"));
-  try {
-    const tokenFile = join(directory, "token");
-    writeFileSync(tokenFile, attachment.token, { mode: 0o600 });
-    await runSidecar([
-      ...argv,
-      `--gameserver-name=${attachment.name}`,
-      `--pod-namespace=${attachment.namespace}`,
-      `--gateway-url=${attachment.url}`,
-      `--token-file=${tokenFile}`,
-      `--directory=${directory}`,
-      // Nothing probes a laptop, where 8080 is often taken.
-      `--health-port=${flags.get("health-port") ?? 0}`,
-    ]);
-  } finally {
-    rmSync(directory, { recursive: true, force: true });
-  }
-}

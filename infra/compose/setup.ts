@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { dataFolder, type Endpoints, endpointsFile } from "../../services/tools/cli/endpoints.ts";
-import { loadOrCreateSecrets, writePrivateJson } from "../../services/tools/launcher/up/folder.ts";
+import { loadOrCreateSecrets, writePrivateJson } from "../../services/tools/launcher/up/data-folder.ts";
 import { storageLimitFor } from "../nats/disk.ts";
 import { natsConfiguration } from "../nats/server.ts";
 

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
 import type { z } from "zod";
-import { RESOURCE_SCHEMAS } from "../../shared/agones/schemas.ts";
+import { RESOURCE_SCHEMAS } from "../../shared/agones/manifest-schemas.ts";
 import { STATUS_SCHEMAS } from "../../shared/agones/status-schemas.ts";
 import { VIEW_KINDS } from "../../shared/domain/view-kinds.ts";
 import { structuralSchemaOf } from "./structural-schema.ts";

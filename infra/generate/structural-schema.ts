@@ -1,8 +1,8 @@
 // Converts a zod schema to the structural schema that a CRD needs, which has no references and no unions.
 import { z } from "zod";
+import { DEFAULT_CAPACITY } from "../../shared/agones/defaults.ts";
 import { count, intOrString } from "../../shared/agones/field-schemas.ts";
 import { podTemplate } from "../../shared/agones/pod-schema.ts";
-import { DEFAULT_CAPACITY } from "../../shared/agones/stored.ts";
 import { mapValues } from "../../shared/support/records.ts";
 
 type StructuralSchema = Record<string, unknown>;

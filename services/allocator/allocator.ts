@@ -10,8 +10,7 @@ import { keyUseFor } from "./keys.ts";
 import { LocalAllocator, type LocalRequest } from "./local.ts";
 import { AllocationMetrics } from "./metrics.ts";
 import type { MultiCluster } from "./multi-cluster/index.ts";
-import { withUnallocatedStatus } from "./no-capacity.ts";
-import { type Reply, withRequestedMetadata } from "./reply.ts";
+import { type Reply, withRequestedMetadata, withUnallocatedStatus } from "./reply.ts";
 import { inputFor } from "./request.ts";
 
 /** A wait ends this long before the caller's deadline, so that the caller hears "no capacity" and not a time-out. */

@@ -3,7 +3,7 @@ import { inAnnotations, inHeaders, isOptionAnnotation, readOptions } from "../..
 import type { LabelExpression } from "../../shared/agones/selectors.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import type { HttpRequest } from "../../shared/rpc/rest.ts";
-import type { CancelSignal } from "../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../shared/support/async.ts";
 import { InvalidRequestError } from "./request.ts";
 
 /** Room for 256 KiB of annotations even if JSON escapes every byte as six. */

@@ -10,14 +10,14 @@ import type { FoldedRecord } from "../../shared/log/fold.ts";
 import type { CommitOutcome } from "../../shared/log/writer.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
-import type { CancelSignal } from "../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../shared/support/async.ts";
 import { Random } from "../../shared/support/random.ts";
 import { type AllocationResult, allocate, decideAllocation, SPREAD_PER_CALL } from "./rules/allocate.ts";
+import { explainNoCapacity } from "./rules/explain-no-capacity.ts";
+import { allocateOnce, decideAllocationOnce, type EarlierKeyUse, type KeyUse } from "./rules/idempotency.ts";
 import type { AllocationInput } from "./rules/input.ts";
-import { allocateOnce, decideAllocationOnce, type EarlierKeyUse, type KeyUse } from "./rules/keyed.ts";
 import { type ScanResult, scanForShortlist } from "./rules/scan.ts";
 import { StepBudget } from "./rules/step-budget.ts";
-import { explainNoCapacity } from "./rules/why-none.ts";
 import { BackgroundTasks, STEPS_PER_SEARCH, TurnBudget, type UnfinishedSearch } from "./time-sharing.ts";
 import type { QueueEntry, WaitQueue } from "./wait-queue.ts";
 

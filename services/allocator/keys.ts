@@ -14,7 +14,7 @@ import { quote } from "../../shared/support/quote.ts";
 import type { AllocationCall } from "./call.ts";
 import { type Reply, replyFor } from "./reply.ts";
 import { inputFor } from "./request.ts";
-import { type EarlierKeyUse, type KeyUse, whyMatchEnded } from "./rules/keyed.ts";
+import { type EarlierKeyUse, type KeyUse, whyMatchEnded } from "./rules/idempotency.ts";
 
 /** The fields of a request that hold lists whose order means nothing. */
 const UNORDERED_FIELDS = new Set(["matchExpressions", "values", "deleteValues", "metadataPrefixes"]);

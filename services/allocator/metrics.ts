@@ -3,7 +3,7 @@ import { fleetKey } from "../../shared/domain/keys.ts";
 import type { StateView } from "../../shared/domain/state.ts";
 import { Code, toRpcError } from "../../shared/rpc/errors.ts";
 import { MetricFamilies, NONE } from "../../shared/service/metrics.ts";
-import { own } from "../../shared/support/records.ts";
+import { getOwn } from "../../shared/support/records.ts";
 
 const BUCKET_SECONDS = [0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2, 3];
 const DISTRIBUTED_ON_THE_WIRE = 1;
@@ -77,7 +77,7 @@ export class AllocationMetrics {
   /** Only a fleet that exists here is named, so that neither a caller nor another cluster can add series. */
   #fleetOf({ namespace }: MeasuredRequest, { source = "local", metadata }: MeasuredReply): string {
     if (source !== "local") return NONE;
-    const name = own(metadata?.labels, FLEET_LABEL);
+    const name = getOwn(metadata?.labels, FLEET_LABEL);
     if (!name || !this.#reader.state.fleet(fleetKey(namespace, name))) return NONE;
     if (!this.#fleets.has(name)) {
       this.#dropDeletedFleets();

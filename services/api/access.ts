@@ -1,7 +1,7 @@
 // Who may call what: the two bearer tokens, and the ban on changes in a shadow.
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { isShadow } from "../../shared/domain/shadow.ts";
+import { isShadow } from "../../shared/domain/takeover.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import type { Settings } from "../../shared/settings/settings.ts";
 import { UserError } from "../../shared/support/errors.ts";

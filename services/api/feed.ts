@@ -4,7 +4,7 @@ import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
 import type { FoldedRecord } from "../../shared/log/fold.ts";
 import { foldHistory } from "../../shared/log/history.ts";
 import type { Reader } from "../../shared/log/reader.ts";
-import { deferred } from "../../shared/support/deferred.ts";
+import { deferred } from "../../shared/support/async.ts";
 
 /** A follower is dropped once more than this is queued for it. It can resume where it was. */
 export const MAX_BYTES_BEHIND = 8 * 1024 * 1024;

@@ -1,4 +1,4 @@
-import { type EventFilter, matches } from "../../shared/domain/event-filter.ts";
+import { type EventFilter, matchesFilter } from "../../shared/domain/event-filter.ts";
 import type { State } from "../../shared/domain/state.ts";
 import { UnavailableError } from "../../shared/log/errors.ts";
 import { eventViews } from "../../shared/log/event-views.ts";
@@ -113,7 +113,7 @@ export class Follower {
     const { from, index } = this.#cursor;
     const { filter, sinceMs, framing } = this.#subscription;
     if (record.position < from || record.timeMs < sinceMs) return "";
-    const views = eventViews(record, (change) => matches(change, filter));
+    const views = eventViews(record, (change) => matchesFilter(change, filter));
     const unseen = record.position > from ? views : views.filter((view) => view.index >= index);
     return framing.events(unseen, this.#head.logId);
   };

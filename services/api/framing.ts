@@ -1,7 +1,7 @@
 // The two wire formats of a stream: JSON Lines and server-sent events. Text from users is only ever sent inside JSON,
 // which escapes line breaks, so it cannot forge an item.
 import type { EventView } from "../../shared/log/event-views.ts";
-import { escapeControls } from "../../shared/support/terminal.ts";
+import { escapeControls } from "../../shared/support/quote.ts";
 import { eventId } from "./cursor.ts";
 import type { Failure } from "./errors.ts";
 

@@ -1,7 +1,7 @@
 // Schemas of the responses that several routes share. An `id` becomes the schema's name in the OpenAPI document.
 import { z } from "zod";
 import { stringMap } from "../../shared/agones/field-schemas.ts";
-import { RESOURCE_SCHEMAS } from "../../shared/agones/schemas.ts";
+import { RESOURCE_SCHEMAS } from "../../shared/agones/manifest-schemas.ts";
 import { STATUS_SCHEMAS } from "../../shared/agones/status-schemas.ts";
 import { addressSchema } from "../../shared/domain/entities.ts";
 import { eventSchema } from "../../shared/domain/events.ts";

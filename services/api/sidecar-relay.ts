@@ -4,8 +4,8 @@ import { request as httpsRequest } from "node:https";
 import type { Duplex } from "node:stream";
 import { SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
 import { verifyServerToken } from "../../shared/sdk/token.ts";
+import { refuseUpgrade } from "../../shared/service/listen.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
-import { refuseUpgrade } from "../../shared/service/upgrades.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 
 /** This is shorter than a sidecar waits for its handshake, so that the sidecar learns why it failed. */

@@ -1,4 +1,4 @@
-import { isShadow } from "../../shared/domain/shadow.ts";
+import { isShadow } from "../../shared/domain/takeover.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";

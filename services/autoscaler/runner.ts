@@ -5,12 +5,12 @@
 //
 // All the times that are kept here are on the monotonic clock.
 import { randomUUID } from "node:crypto";
-import { activeAutoscaler, targetOf } from "../../shared/domain/autoscalers.ts";
+import { activeAutoscaler, targetFleetKey } from "../../shared/domain/autoscalers.ts";
 import type { Autoscaler, Fleet } from "../../shared/domain/entities.ts";
 import { earliest, type WakeAtMs } from "../../shared/domain/rule.ts";
-import { commitIfNeeded } from "../../shared/service/commit-if-needed.ts";
+import { commitIfNeeded } from "../../shared/service/commits.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
-import { wallTimeOf } from "../../shared/support/wall-time.ts";
+import { wallTimeOf } from "../../shared/support/clock.ts";
 import { ExternalPolicyClient } from "./external/client.ts";
 import { reviewOf } from "./external/protocol.ts";
 import { type AutoscaleInput, type AutoscaleResult, autoscale } from "./rules/autoscale.ts";
@@ -57,7 +57,7 @@ export class AutoscalerRunner {
   /** Does whatever is due. It never waits for a webhook or module, so a slow one delays nothing else. */
   async step(): Promise<WakeAtMs> {
     const { reader, clock } = this.#context;
-    const fleet = reader.state.fleet(targetOf(this.#autoscaler));
+    const fleet = reader.state.fleet(targetFleetKey(this.#autoscaler));
     if (!this.#sync?.isAwaitingAnswer) {
       this.#resetIfTargetChanged(fleet);
       this.#dropSyncIfStale();
@@ -91,7 +91,7 @@ export class AutoscalerRunner {
 
   /** If the fleet has come, gone or passed to another autoscaler, all is forgotten and a sync is due at once. */
   #resetIfTargetChanged(fleet: Fleet | undefined): void {
-    const controller = activeAutoscaler(this.#context.reader.state, targetOf(this.#autoscaler));
+    const controller = activeAutoscaler(this.#context.reader.state, targetFleetKey(this.#autoscaler));
     const identity = [fleet?.uid, fleet?.deletionMs, controller?.uid].join();
     if (identity === this.#targetIdentity) return;
     this.#targetIdentity = identity;

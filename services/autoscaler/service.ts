@@ -1,5 +1,5 @@
 import type { EntityKey } from "../../shared/domain/keys.ts";
-import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
+import { type RunningReconciler, reconcile } from "../../shared/service/reconcile.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { autoscalersAffectedBy } from "./rules/autoscale.ts";
 import { AutoscalerRunner } from "./runner.ts";
@@ -23,7 +23,7 @@ export const start: StartService = async (context) => {
     return runner;
   }
 
-  const reconciling: Reconciling = reconcile(context, {
+  const reconciling: RunningReconciler = reconcile(context, {
     name: "autoscale",
     // The runners are included because, after a reload, a runner's autoscaler may be gone.
     subjects: (state) => [...runners.keys(), ...[...state.all("fas")].map(({ key }) => key)],

@@ -51,7 +51,7 @@ export function recordEvents({ reader, clock, logger, failing }: ServiceContext,
       uid: resource.object.uid,
     };
     const body = eventObject(involved, id, timeMs, content);
-    await rateLimiter.turn(signal);
+    await rateLimiter.acquire(signal);
     try {
       await client.request(pathOf(EVENTS, namespace), { method: "POST", body, signal });
     } catch (error) {

@@ -4,7 +4,7 @@ import { recoveryOf } from "../../shared/domain/recovery.ts";
 import type { KubeContext } from "../../shared/kube/context.ts";
 import { cachedObjects, type Informers, inBatches } from "./informers.ts";
 import { baselineOf } from "./rules/baseline.ts";
-import type { Sighting } from "./rules/import.ts";
+import type { ObservedObject } from "./rules/import.ts";
 import { keyOfObject, type SyncedKind } from "./rules/kinds.ts";
 import { loggedUidOf, readoptObject, refreshServer, resizeSet } from "./rules/readopt.ts";
 
@@ -25,7 +25,10 @@ export async function readopt(context: KubeContext, informers: Informers): Promi
     return { key: keyOfObject(kind, ownerObject), uid: loggedUidOf(ownerObject) };
   }
 
-  async function forEachOfLostLog(kind: SyncedKind, work: (observed: Sighting) => Promise<unknown>): Promise<void> {
+  async function forEachOfLostLog(
+    kind: SyncedKind,
+    work: (observed: ObservedObject) => Promise<unknown>,
+  ): Promise<void> {
     const objects = cachedObjects(informers, kind).filter(({ object }) => {
       const baseline = baselineOf(object);
       // A set that a user made has no baseline, and must still be adopted before its members.
@@ -34,7 +37,7 @@ export async function readopt(context: KubeContext, informers: Informers): Promi
     await inBatches(objects, work);
   }
 
-  async function adopt({ key, object }: Sighting): Promise<void> {
+  async function adopt({ key, object }: ObservedObject): Promise<void> {
     const { result, changes } = await writer.commit(
       readoptObject,
       { key, object, owner: ownerOf(object) },

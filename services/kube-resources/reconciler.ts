@@ -1,6 +1,6 @@
 // The work queue around sync.ts: what queues a key, in what order the service starts, and who waits for a key.
 import { setMaxListeners } from "node:events";
-import { isPlay } from "../../shared/domain/events.ts";
+import { isGameplayEvent } from "../../shared/domain/events.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { OBJECT_WITHIN_MS, reportObjectWrites } from "../../shared/kube/object-writes.ts";
@@ -75,7 +75,7 @@ export function startReconciler(service: ServiceContext, client: KubeClient): Re
       const keys = directlyAffected(state, change);
       for (const key of keys) backlog.add(key);
       for (const key of totalsAffected(state, change)) markTotalsSoon(key);
-      return isPlay(change.event) ? keys.filter((key) => !burst.holds(key, queue.size)) : keys;
+      return isGameplayEvent(change.event) ? keys.filter((key) => !burst.holds(key, queue.size)) : keys;
     },
     async work(key) {
       await prepared;

@@ -89,7 +89,7 @@ export class Sync {
     const { key, uid } = resource;
     const body = newObject(reader.state, resource);
     if (!body) return "done";
-    await this.#rateLimiter.turn(signal);
+    await this.#rateLimiter.acquire(signal);
     try {
       const path = pathOf(KINDS[syncedKind(key)].type, resource.namespace);
       const object = await client.request<KubeObject>(path, { method: "POST", body, signal });
@@ -156,7 +156,7 @@ export class Sync {
   async #write(key: EntityKey, request: KubeRequest, subresource?: "status"): Promise<SyncResult> {
     const { client, signal } = this.#context;
     const path = subresource ? `${pathFor(key)}/${subresource}` : pathFor(key);
-    await this.#rateLimiter.turn(signal);
+    await this.#rateLimiter.acquire(signal);
     try {
       const response = await client.request<KubeObject>(path, { ...request, signal });
       // If the object changed, the informer announces that, which queues the key for its next step.

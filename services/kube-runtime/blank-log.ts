@@ -1,11 +1,11 @@
 // Detects that the log was lost: it is blank, but the cluster has game servers that an earlier log was running.
 import { GAME_SERVERS, type KubeObject, PODS, pathOf, type ResourceType } from "../../shared/agones/kube-objects.ts";
 import { BASELINE_ANNOTATION, ROLE, ROLE_LABEL } from "../../shared/agones/names.ts";
-import { isBlank } from "../../shared/domain/recovery.ts";
+import { isBlankLog } from "../../shared/domain/recovery.ts";
 import type { KubeContext } from "../../shared/kube/context.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import { own } from "../../shared/support/records.ts";
+import { getOwn } from "../../shared/support/records.ts";
 
 const RETRY_MS = 1_000;
 const PAGE_SIZE = "500";
@@ -21,7 +21,7 @@ const isOurPod = ({ metadata, spec }: KubeObject): boolean =>
 
 /** After a take-over, a pod with Agones's sidecar may be ours too. Only the baseline on its GameServer shows that. */
 function isOfAnotherLog({ metadata }: KubeObject, logId: string): boolean {
-  const baseline = own(metadata.annotations, BASELINE_ANNOTATION);
+  const baseline = getOwn(metadata.annotations, BASELINE_ANNOTATION);
   return baseline !== undefined && !metadata.deletionTimestamp && !baseline.includes(JSON.stringify(logId));
 }
 
@@ -51,10 +51,10 @@ async function hasOurServers(context: KubeContext): Promise<boolean> {
 export async function isBlankBesidePods(context: KubeContext): Promise<boolean> {
   const { reader, clock, logger, signal } = context;
   let hasWarned = false;
-  while (!signal.aborted && isBlank(reader.state)) {
+  while (!signal.aborted && isBlankLog(reader.state)) {
     try {
       // The log is checked again, because another replica may have begun to use it while the objects were listed.
-      return (await hasOurServers(context)) && isBlank(reader.state);
+      return (await hasOurServers(context)) && isBlankLog(reader.state);
     } catch (error) {
       if (!hasWarned) logger.warn({ cause: messageOf(error) }, "cannot list the pods; retrying");
       hasWarned = true;

@@ -1,6 +1,6 @@
 import { PODS, pathOf } from "../../shared/agones/kube-objects.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
-import { hasObject } from "../../shared/domain/entities.ts";
+import { hasKubeObject } from "../../shared/domain/entities.ts";
 import { needsPod, podMustGo } from "../../shared/domain/game-server.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import { observePodRefused } from "../../shared/domain/observe.ts";
@@ -14,7 +14,7 @@ import { oneLine } from "../../shared/kube/pod-facts.ts";
 import { reportPod } from "../../shared/kube/pod-reports.ts";
 import { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import { buildPod } from "./rules/build-pod.ts";
-import { adviceFor, isRefusal } from "./rules/missing-pod.ts";
+import { adviceFor, isRefusal } from "./rules/pod-failures.ts";
 
 /** A pod is sent twice before its refusal is logged. This is the pause in between. */
 const RETRY_REFUSED_MS = 500;
@@ -36,7 +36,7 @@ export class PodEffects {
   }
 
   async work(key: EntityKey): Promise<WakeAtMs> {
-    if (this.#pendingWrite(key)) await this.#rateLimiter.turn(this.#context.signal);
+    if (this.#pendingWrite(key)) await this.#rateLimiter.acquire(this.#context.signal);
     // The log may have moved on during the wait.
     const write = this.#pendingWrite(key);
     if (!write) this.#refusedOnce.delete(key);
@@ -49,7 +49,7 @@ export class PodEffects {
     if (!server || !reader.current || signal.aborted || isAdopting(reader.state)) return undefined;
     const { pod, object, namespace, name } = server;
     if (pod && podMustGo(server) && !pod.terminating) return () => this.#delete(server, pod.uid);
-    if (!object || !hasObject(server) || !needsPod(server)) return undefined;
+    if (!object || !hasKubeObject(server) || !needsPod(server)) return undefined;
     // A cached pod of this name is either about to be logged or someone else's. Its next change queues the key again.
     if (this.#informer.get(namespace, name)) return undefined;
     return () => this.#create(server, object.uid);

@@ -2,9 +2,9 @@
 import { Gauge, Registry } from "prom-client";
 import { PODS } from "../../shared/agones/kube-objects.ts";
 import { ROLE, ROLE_LABEL } from "../../shared/agones/names.ts";
-import { isPlay } from "../../shared/domain/events.ts";
+import { isGameplayEvent } from "../../shared/domain/events.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
-import { asLogged } from "../../shared/domain/game-output.ts";
+import { podReportToLog } from "../../shared/domain/game-output.ts";
 import { awaitsAdoptedPod } from "../../shared/domain/game-server.ts";
 import { type EntityKey, kindOf, serverKey } from "../../shared/domain/keys.ts";
 import { observePod } from "../../shared/domain/observe.ts";
@@ -16,17 +16,17 @@ import { Informer } from "../../shared/kube/informer.ts";
 import { isPodOf, type KubePod, slimPod } from "../../shared/kube/kube-pod.ts";
 import { podObservation } from "../../shared/kube/pod-facts.ts";
 import { PodReports } from "../../shared/kube/pod-reports.ts";
-import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
+import { type RunningReconciler, reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService } from "../../shared/service/service.ts";
 import { PodEffects } from "./pod-effects.ts";
-import { observePodMissing } from "./rules/missing-pod.ts";
+import { observePodMissing } from "./rules/pod-failures.ts";
 
 const PODS_AT_ONCE = 32;
 
 const subjects = (state: StateView): EntityKey[] => Array.from(state.all("gs"), ({ key }) => key);
 
 function affectedBy(_state: StateView, { event }: Change): EntityKey[] {
-  return kindOf(event.entity) === "gs" && !isPlay(event) ? [event.entity] : [];
+  return kindOf(event.entity) === "gs" && !isGameplayEvent(event) ? [event.entity] : [];
 }
 
 /** Finds out what became of the pod of a server from Agones, if the informer has none that is plainly its own. */
@@ -39,7 +39,7 @@ async function findAdoptedPod(context: KubeContext, informer: Informer<KubePod>,
   const reference = { key, uid: server.uid };
   // A pod that has lost its owner reference may still hold the match, so being on the server's node is enough.
   if (pod && (isPodOf(server, pod) || pod.spec?.nodeName === server.placement?.nodeName)) {
-    const observation = asLogged(podObservation(server, pod), context.settings["gameservers.logOutput"]);
+    const observation = podReportToLog(podObservation(server, pod), context.settings["gameservers.logOutput"]);
     await report(context, observePod, { server: reference, pod: observation });
   } else {
     await report(context, observePodMissing, reference);
@@ -57,7 +57,7 @@ export function followPods(context: KubeContext): RunningService {
   const reports = new PodReports(context, informer);
   const effects = new PodEffects(context, informer);
 
-  function reconcilePods(work: (key: EntityKey) => Promise<WakeAtMs>): Reconciling {
+  function reconcilePods(work: (key: EntityKey) => Promise<WakeAtMs>): RunningReconciler {
     return reconcile(context, {
       name: "pods",
       concurrency: PODS_AT_ONCE,

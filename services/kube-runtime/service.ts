@@ -4,7 +4,7 @@ import { KubeClient } from "../../shared/kube/client.ts";
 import type { RunningService, StartService } from "../../shared/service/service.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import { isBlankBesidePods } from "./blank-log.ts";
-import { followNodes } from "./follow-nodes.ts";
+import { followNodes } from "./nodes.ts";
 import { followPods } from "./pods.ts";
 
 export const start: StartService = async (context) => {
@@ -18,7 +18,7 @@ export const start: StartService = async (context) => {
   let pods: RunningService | undefined;
   const started = isBlankBesidePods(kubeContext).then((isLost) => {
     if (isLost) {
-      context.reader.condemn(BLANK_BESIDE_PODS);
+      context.reader.reportDamage(BLANK_BESIDE_PODS);
     } else if (!stopping.signal.aborted) {
       nodes = followNodes(kubeContext);
       pods = followPods(kubeContext);

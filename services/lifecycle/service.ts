@@ -1,4 +1,4 @@
-import { logPolicy } from "../../shared/service/log-policy.ts";
+import { logPolicy } from "../../shared/service/commits.ts";
 import { runControllers } from "../../shared/service/reconcile.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import type { Settings } from "../../shared/settings/settings.ts";

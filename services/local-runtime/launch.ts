@@ -4,7 +4,7 @@ import type { Container } from "../../shared/agones/specs.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import { matchImage, noCommandMessage, podFieldOf } from "../../shared/local/images.ts";
 import { UserError } from "../../shared/support/errors.ts";
-import { own } from "../../shared/support/records.ts";
+import { getOwn } from "../../shared/support/records.ts";
 import { machinePortOf } from "./rules/scheduler.ts";
 
 /** Linux takes no longer argument or variable. Without a limit, references to references could fill the memory. */
@@ -35,7 +35,7 @@ export const gameContainerOf = ({ spec }: GameServer): Container =>
 export function commandOf({ command, image, args = [] }: Container, images: ImageCommands): string[] | undefined {
   if (command?.length) return [...command, ...args];
   const name = matchImage(Object.keys(images), image);
-  const mapped = name === undefined ? undefined : own(images, name);
+  const mapped = name === undefined ? undefined : getOwn(images, name);
   if (mapped === undefined) return undefined;
   const words = typeof mapped === "string" ? mapped.trim().split(/\s+/) : mapped;
   return [...words, ...args];
@@ -55,7 +55,7 @@ function expand(text: string, variables: ReadonlyMap<string, string>): string {
 /** The value of a `fieldRef`. */
 function podFieldValue(path: string, server: GameServer, pod: PodEnvironment): string {
   const [, map, key = ""] = /^metadata\.(labels|annotations)\['(.+)'\]$/.exec(path) ?? [];
-  if (map === "labels" || map === "annotations") return own(server.spec.template.metadata?.[map], key) ?? "";
+  if (map === "labels" || map === "annotations") return getOwn(server.spec.template.metadata?.[map], key) ?? "";
   const fields = {
     "metadata.name": server.name,
     "metadata.namespace": server.namespace,
@@ -66,7 +66,7 @@ function podFieldValue(path: string, server: GameServer, pod: PodEnvironment): s
     "status.hostIP": pod.hostIp,
     "status.hostIPs": pod.hostIp,
   };
-  return own(fields, path) ?? "";
+  return getOwn(fields, path) ?? "";
 }
 
 export function launchOf(server: GameServer, images: ImageCommands, pod: PodEnvironment): Launch {

@@ -8,10 +8,10 @@ import { addressSchema } from "../../shared/domain/entities.ts";
 import { serversByNode } from "../../shared/domain/indexes.ts";
 import { type NodeObservation, observeNode, observeNodeGone } from "../../shared/domain/observe.ts";
 import { checkDrill, DRILL_SUBJECT, type Drill, DrillError, type DrillReply } from "../../shared/local/drills.ts";
+import { PRIVATE_FOLDER, readJson, replaceFile } from "../../shared/local/files.ts";
 import type { CallOptions } from "../../shared/log/writer.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import { PRIVATE_FOLDER, readJson, replaceFile } from "./files.ts";
 
 const storedNodeSchema = z.object({
   uid: z.string(),

@@ -1,17 +1,17 @@
 import { availableParallelism } from "node:os";
 import type { GameServer } from "../../shared/domain/entities.ts";
-import { isPlay } from "../../shared/domain/events.ts";
+import { isGameplayEvent } from "../../shared/domain/events.ts";
 import type { Change } from "../../shared/domain/evolve/evolve.ts";
-import { asLogged, withoutOutput } from "../../shared/domain/game-output.ts";
+import { podReportToLog, withoutOutput } from "../../shared/domain/game-output.ts";
 import { isBeforeReady, isLive, needsPod, podMustGo } from "../../shared/domain/game-server.ts";
 import { type EntityKey, kindOf } from "../../shared/domain/keys.ts";
 import { observePod, observePodRefused } from "../../shared/domain/observe.ts";
 import type { WakeAtMs } from "../../shared/domain/rule.ts";
 import type { CallOptions } from "../../shared/log/writer.ts";
-import { commitIfNeeded } from "../../shared/service/commit-if-needed.ts";
-import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
+import { commitIfNeeded } from "../../shared/service/commits.ts";
+import { type RunningReconciler, reconcile } from "../../shared/service/reconcile.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
-import { wallTimeOf } from "../../shared/support/wall-time.ts";
+import { wallTimeOf } from "../../shared/support/clock.ts";
 import type { PodDriver } from "./driver.ts";
 import type { Pod, PodReport } from "./pod.ts";
 import { type DueMs, restartSidecarStep, startStep, stopStep } from "./pod-steps.ts";
@@ -25,7 +25,7 @@ const PODS_AT_ONCE = 200;
 const LONGEST_START_MS = 2_000;
 
 const affectedBy = (_state: unknown, { event }: Change): EntityKey[] =>
-  kindOf(event.entity) === "gs" && !isPlay(event) ? [event.entity] : [];
+  kindOf(event.entity) === "gs" && !isGameplayEvent(event) ? [event.entity] : [];
 
 function earliest(...times: DueMs[]): DueMs {
   const given = times.filter((time) => time !== undefined);
@@ -47,7 +47,7 @@ export class PodController {
   readonly #store: PodStore;
   readonly #slots: StartSlots;
   readonly #unschedulable = new Set<EntityKey>();
-  #reconciling: Reconciling | undefined;
+  #reconciling: RunningReconciler | undefined;
 
   constructor(context: ServiceContext, driver: PodDriver, nodeNames: readonly string[], callOptions: CallOptions) {
     this.#context = context;
@@ -227,7 +227,10 @@ export class PodController {
     const { reader, logger, settings } = this.#context;
     // One runtime reports a pod, one report at a time, so each is simply newer than the last.
     const version = String(BigInt(reader.state.server(key)?.pod?.version ?? 0) + 1n);
-    const input = { server: { key, uid }, pod: asLogged({ ...report, version }, settings["gameservers.logOutput"]) };
+    const input = {
+      server: { key, uid },
+      pod: podReportToLog({ ...report, version }, settings["gameservers.logOutput"]),
+    };
     const { changes } = await commitIfNeeded(this.#context, observePod, input, this.#callOptions);
     for (const { event } of changes) {
       if (event.type === "PodFailed") logger.warn({ key, cause: event.message }, "the pod failed");

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { gameServerSpecSchema, metadataSchema, portSchema } from "../../shared/agones/specs.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import type { FoundServer } from "../../shared/domain/recovery.ts";
-import { PRIVATE_FOLDER, readJson, replaceFile, unlessMissing } from "./files.ts";
+import { PRIVATE_FOLDER, readJson, replaceFile, unlessMissing } from "../../shared/local/files.ts";
 
 const RECORD_FILE = "pod.json";
 const SERVER_FILE = "server.json";

@@ -1,12 +1,12 @@
 // The steps of a pod's life. Each does what one pod needs now, without waiting for a container to come up or to end,
 // and says when to look again.
 import type { GameServer } from "../../shared/domain/entities.ts";
+import { firstPortInUse } from "../../shared/local/ports.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { type Role, StartRefusedError } from "./driver.ts";
 import type { Pod } from "./pod.ts";
 import type { SidecarPorts } from "./pod-folder.ts";
-import { firstPortInUse } from "./ports.ts";
 import { lastLines } from "./rules/output.ts";
 
 /** When to look again, if at all, on the monotonic clock. */

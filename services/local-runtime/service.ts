@@ -1,14 +1,14 @@
 // The local runtime stands in for Kubernetes on one machine. One runtime works on a folder, and any other stands by.
 import { setMaxListeners } from "node:events";
-import { BLANK_BESIDE_PODS, isBlank } from "../../shared/domain/recovery.ts";
+import { BLANK_BESIDE_PODS, isBlankLog } from "../../shared/domain/recovery.ts";
 import { localImagesPolicy } from "../../shared/local/images.ts";
+import { type Lock, tryLock } from "../../shared/local/lock.ts";
 import { readSuspectedNodes } from "../../shared/service/read-suspected-nodes.ts";
 import type { RunningService, ServiceContext, StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
 import type { PodDriver } from "./driver.ts";
 import { hasRunningGames } from "./leftovers.ts";
-import { type Lock, tryLock } from "./lock.ts";
 import { Nodes, serveDrills } from "./nodes.ts";
 import { PodController } from "./pod-controller.ts";
 import { processDriver } from "./processes/driver.ts";
@@ -37,8 +37,8 @@ async function takeOver(
     lock.release();
   };
   try {
-    if (isBlank(reader.state) && (await hasRunningGames(settings["local.directory"], driver))) {
-      reader.condemn(BLANK_BESIDE_PODS);
+    if (isBlankLog(reader.state) && (await hasRunningGames(settings["local.directory"], driver))) {
+      reader.reportDamage(BLANK_BESIDE_PODS);
       lock.release();
       return async () => {};
     }

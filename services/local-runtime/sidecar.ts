@@ -5,9 +5,9 @@ import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import { SIDECAR_NODE_FLAGS } from "../../shared/domain/sidecar-launch.ts";
+import { PRIVATE_FOLDER, readJson, replaceFile } from "../../shared/local/files.ts";
 import { signServerToken } from "../../shared/sdk/token.ts";
 import type { Settings } from "../../shared/settings/settings.ts";
-import { PRIVATE_FOLDER, readJson, replaceFile } from "./files.ts";
 import type { Launch } from "./launch.ts";
 import type { PodFolder, SidecarPorts } from "./pod-folder.ts";
 

@@ -1,5 +1,5 @@
 import { migrationPolicy } from "../../shared/domain/migration.ts";
-import { logPolicy } from "../../shared/service/log-policy.ts";
+import { logPolicy } from "../../shared/service/commits.ts";
 import { runControllers } from "../../shared/service/reconcile.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { migrationPolicyIn } from "../../shared/settings/sections/migration.ts";

@@ -69,9 +69,9 @@ test.each(STEPS_MS)("when the wall clock steps by %i ms, rates and claims keep t
   const claims = new ClaimTimer({ clock, isIdle: async () => true, expire: async () => note("claim")() });
   claims.track({ allocations: 1, withinMs: 500 });
   budget.spend(300_000);
-  expect(await budget.calls.turn()).toBe(false);
+  expect(await budget.calls.acquire()).toBe(false);
   clock.step(stepMs);
-  budget.calls.turn().then(note("call"));
+  budget.calls.acquire().then(note("call"));
   expect(budget.waitMs(() => 300_000)).toBe(2_000);
   await clock.runFor(3_000);
   claims.track(undefined);

@@ -32,10 +32,10 @@ export class Budget {
 
   /** A small change waits only for other small ones, so a large annotation never delays Allocate or Shutdown. */
   waitMs(expectedBytes: () => number): number {
-    if (this.#allBytes.owedMs === 0) return 0;
+    if (this.#allBytes.delayMs === 0) return 0;
     const bytes = expectedBytes();
     if (bytes === 0) return 0;
-    return bytes <= SMALL_CHANGE_BYTES ? this.#smallBytes.owedMs : this.#allBytes.owedMs;
+    return bytes <= SMALL_CHANGE_BYTES ? this.#smallBytes.delayMs : this.#allBytes.delayMs;
   }
 }
 

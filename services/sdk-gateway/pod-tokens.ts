@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { GATEWAY_AUDIENCE } from "../../shared/agones/kube-objects.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
-import type { Attempts } from "../../shared/service/failing-work.ts";
+import type { AttemptTracker } from "../../shared/service/failing-work.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
 import { RateLimiter } from "../../shared/support/rate-limiter.ts";
@@ -44,7 +44,7 @@ export class PodTokens {
   readonly #cache = new Map<string, PodIdentity>();
   readonly #reviewsByAddress = new Map<string, number>();
   #reviewCount = 0;
-  readonly #attempts: Attempts;
+  readonly #attempts: AttemptTracker;
   #isFailing = false;
 
   constructor(context: Context, client: Client) {
@@ -78,7 +78,7 @@ export class PodTokens {
     }
     this.#countReview(remoteAddress, 1);
     try {
-      await this.#rateLimiter.turn();
+      await this.#rateLimiter.acquire();
       return await work();
     } finally {
       this.#countReview(remoteAddress, -1);

@@ -1,12 +1,11 @@
 import { createServer } from "node:http";
 import { WebSocketServer } from "ws";
 import { MAX_CALL_BYTES } from "../../shared/sdk/protocol.ts";
-import { listen } from "../../shared/service/listen.ts";
+import { listen, refuseUpgrade } from "../../shared/service/listen.ts";
 import type { StartService } from "../../shared/service/service.ts";
-import { refuseUpgrade } from "../../shared/service/upgrades.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { admit, openAuthenticator } from "./admission.ts";
-import { SidecarConnections } from "./peers.ts";
+import { SidecarConnections } from "./connections.ts";
 import type { Admission } from "./rules/pod-token.ts";
 
 export const start: StartService = async (context) => {

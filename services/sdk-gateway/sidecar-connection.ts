@@ -108,7 +108,7 @@ export class SidecarConnection {
   /** Resolves with whether the call had to wait. */
   async #waitForBudget(call: SdkCall): Promise<boolean> {
     const { signal } = this.#closed;
-    let slowed = await this.#budget.calls.turn(signal);
+    let slowed = await this.#budget.calls.acquire(signal);
     while (!signal.aborted) {
       const waitMs = this.#budget.waitMs(() => this.#expectedBytes(call));
       if (waitMs === 0) break;

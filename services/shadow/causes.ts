@@ -3,9 +3,9 @@ import type { GameServer } from "../../shared/domain/entities.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import { type KubeContext, report } from "../../shared/kube/context.ts";
 import { Informer, type InformerChange } from "../../shared/kube/informer.ts";
-import { Listeners } from "../../shared/support/listeners.ts";
+import { Listeners } from "../../shared/support/async.ts";
 import { keyOf } from "./recorder.ts";
-import { type Cause, causeIn, isMigration, recordCause } from "./rules/cause.ts";
+import { causeIn, isMigration, recordCause, type UnhealthyCause } from "./rules/cause.ts";
 
 type KubeEvent = KubeObject & { message?: string; involvedObject?: { namespace?: string; name: string; uid?: string } };
 
@@ -19,7 +19,7 @@ export class Causes {
   readonly onCause = new Listeners<EntityKey>();
   readonly stop: () => void;
   readonly #context: KubeContext;
-  readonly #causeByUid = new Map<string, Cause>();
+  readonly #causeByUid = new Map<string, UnhealthyCause>();
   readonly #deletedUnexplained = new Map<EntityKey, { uid: string; after: string }>();
 
   constructor(context: KubeContext) {
@@ -63,7 +63,7 @@ export class Causes {
     }
   }
 
-  of(uid: string): Cause | undefined {
+  of(uid: string): UnhealthyCause | undefined {
     return this.#causeByUid.get(uid);
   }
 

@@ -7,7 +7,7 @@ import type { Informer } from "../../shared/kube/informer.ts";
 import { type KubeNode, nodeObservation } from "../../shared/kube/node-facts.ts";
 import type { RunningService } from "../../shared/service/service.ts";
 import { startRecorder } from "./recorder.ts";
-import { nextLookMs, recordNode, recordNodeRead } from "./rules/nodes.ts";
+import { nextLiveReadMs, recordNode, recordNodeRead } from "./rules/nodes.ts";
 
 /** When to read again if a read was not logged. One that was logged queues the node itself. */
 const REREAD_MS = 1_000;
@@ -38,7 +38,7 @@ export function recordNodes(
   }
 
   async function readIfAwaited(key: EntityKey) {
-    const dueMs = nextLookMs(reader.state.get("node", key));
+    const dueMs = nextLiveReadMs(reader.state.get("node", key));
     if (dueMs === undefined) return undefined;
     const readMs = clock.now();
     if (readMs < dueMs) return dueMs;

@@ -5,10 +5,10 @@ import type { Rule, WakeAtMs } from "../../shared/domain/rule.ts";
 import { type KubeContext, report } from "../../shared/kube/context.ts";
 import type { Informer, InformerChange } from "../../shared/kube/informer.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
-import { type Reconciling, reconcile } from "../../shared/service/reconcile.ts";
-import { wallTimeOf } from "../../shared/support/wall-time.ts";
-import { type RecordedKind, recordGone } from "./rules/gone.ts";
-import type { Sighting } from "./rules/sighting.ts";
+import { type RunningReconciler, reconcile } from "../../shared/service/reconcile.ts";
+import { wallTimeOf } from "../../shared/support/clock.ts";
+import type { ObservedVersion } from "./rules/objects.ts";
+import { type RecordedKind, recordGone } from "./rules/objects.ts";
 
 const OBJECTS_AT_ONCE = 64;
 /** How many versions of one object can wait while the log is away. Later ones replace the last, and count as late. */
@@ -27,7 +27,7 @@ export interface RecorderOptions<Item extends KubeObject<unknown, unknown>, Capt
   /** Captures facts about other objects at the moment that a version arrives. They are passed on to `record`. */
   captureOnArrival(item: Item): Captured;
   /** Resolves with a time if the version must wait until then. `arrivedMs` is on the monotonic clock. */
-  record(observed: Sighting<Item> & Captured, arrivedMs: number): Promise<WakeAtMs>;
+  record(observed: ObservedVersion<Item> & Captured, arrivedMs: number): Promise<WakeAtMs>;
   /** Runs before an object's deletion is logged. */
   beforeGone?(key: EntityKey, uid: string): Promise<void>;
   /** Runs whenever all of an object's pending versions have been recorded. */
@@ -52,7 +52,7 @@ const withoutLargeFields = ({ metadata, spec, status }: KubeObject): KubeObject 
 });
 
 /** Like `report`, but an object that is too large for a record is logged without its large fields. */
-export async function reportObject<Input extends Sighting>(
+export async function reportObject<Input extends ObservedVersion>(
   context: KubeContext,
   rule: Rule<Input>,
   input: Input,
@@ -73,7 +73,7 @@ export async function reportObject<Input extends Sighting>(
 export function startRecorder<Item extends KubeObject<unknown, unknown>, Captured>(
   context: KubeContext,
   options: RecorderOptions<Item, Captured>,
-): Reconciling {
+): RunningReconciler {
   const { client, reader, clock, signal } = context;
   const { kind, type, informer } = options;
   const pending = new Map<EntityKey, PendingVersion<Item, Captured>[]>();

@@ -9,12 +9,12 @@ import { type KubePod, slimPod } from "../../shared/kube/kube-pod.ts";
 import type { KubeNode } from "../../shared/kube/node-facts.ts";
 import { PodReports, reportPod } from "../../shared/kube/pod-reports.ts";
 import type { RunningService } from "../../shared/service/service.ts";
-import { wallTimeOf } from "../../shared/support/wall-time.ts";
+import { wallTimeOf } from "../../shared/support/clock.ts";
 import { Causes } from "./causes.ts";
 import { keyOf, reportObject, startRecorder } from "./recorder.ts";
 import { isMigration } from "./rules/cause.ts";
+import { controllerOf, type ObservedVersion } from "./rules/objects.ts";
 import { type ArrivalFacts, recordMissedEnding, recordServer, setOf, statusOf } from "./rules/servers.ts";
-import { controllerOf, type Sighting } from "./rules/sighting.ts";
 
 /** Each kind has its own watch, so changes that belong together arrive in any order. They are awaited for this long. */
 const RELATED_CHANGES_WITHIN_MS = 2_000;
@@ -53,7 +53,7 @@ export function recordServers(
   }
 
   /** Returns when to try again, if the server's set, its node or Agones's reason for its ending is still to come. */
-  function waitForRelatedChanges(observed: Sighting, arrivedMs: number): WakeAtMs {
+  function waitForRelatedChanges(observed: ObservedVersion, arrivedMs: number): WakeAtMs {
     const { state } = reader;
     const { key, object } = observed;
     const logged = state.server(key);
@@ -69,7 +69,7 @@ export function recordServers(
     return clock.monotonic() < untilMs ? wallTimeOf(clock, untilMs) : undefined;
   }
 
-  async function record(observed: Sighting & ArrivalFacts, arrivedMs: number): Promise<WakeAtMs> {
+  async function record(observed: ObservedVersion & ArrivalFacts, arrivedMs: number): Promise<WakeAtMs> {
     const wakeAtMs = waitForRelatedChanges(observed, arrivedMs);
     if (wakeAtMs !== undefined) return wakeAtMs;
     const { key, object, podHadEnded } = observed;

@@ -2,7 +2,6 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UserError } from "../../shared/support/errors.ts";
-import type { PrepareAttachment } from "./attach.ts";
 import { Flags } from "./flags.ts";
 import { SIDECAR_HELP } from "./help.ts";
 import { runSidecar } from "./main.ts";
@@ -62,3 +61,25 @@ async function attach(argv: string[], flags: Flags, prepare: PrepareAttachment):
     rmSync(directory, { recursive: true, force: true });
   }
 }
+
+/** The dev server that the user asked for, and the stack that it is in. */
+export interface DevServerRequest {
+  name?: string;
+  namespace?: string;
+  file?: string;
+  data?: string;
+  server?: string;
+  token?: string;
+}
+
+export interface Attachment {
+  name: string;
+  namespace: string;
+  /** The gateway, or the api in front of it. */
+  url: string;
+  /** Good for that server alone. */
+  token: string;
+}
+
+/** Applies the dev server if need be, and gets its token. The command line supplies this, as it talks to the api. */
+export type PrepareAttachment = (wanted: DevServerRequest) => Promise<Attachment>;

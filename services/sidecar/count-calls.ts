@@ -5,9 +5,9 @@ import { notFound, playersOf } from "../../shared/domain/counts.ts";
 import type { CountRequest, SdkCallResult } from "../../shared/domain/sdk-call.ts";
 import type { Count, PlayerID } from "../../shared/protos/generated/alpha_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
-import type { CancelSignal } from "../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../shared/support/async.ts";
 import { quote } from "../../shared/support/quote.ts";
-import { own } from "../../shared/support/records.ts";
+import { getOwn } from "../../shared/support/records.ts";
 import type { CountQuery, Sdk } from "./sdk.ts";
 
 export const LIST_FIELDS = ["name", "capacity", "values"];
@@ -60,7 +60,7 @@ export function betaCalls(sdk: Sdk) {
   return {
     async getCounter({ name }: Named) {
       const { counters } = await sdk.readCounts({ call: "getCounter" });
-      return counterMessage(name, own(counters, name));
+      return counterMessage(name, getOwn(counters, name));
     },
     async updateCounter({ counterUpdateRequest: update }: CounterUpdate, signal?: CancelSignal) {
       if (!update) throw countError("invalid argument: give a counterUpdateRequest");
@@ -76,7 +76,7 @@ export function betaCalls(sdk: Sdk) {
     },
     async getList({ name }: Named) {
       const { lists } = await sdk.readCounts({ call: "getList" });
-      return listMessage(name, own(lists, name));
+      return listMessage(name, getOwn(lists, name));
     },
     updateList: async (update: ListUpdate, signal?: CancelSignal) => changeList(listRequest(update), signal),
     addListValue: ({ name, value }: ListValue, signal?: CancelSignal) =>

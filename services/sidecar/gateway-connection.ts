@@ -4,8 +4,8 @@ import { WebSocket } from "ws";
 import type { SdkCall } from "../../shared/domain/sdk-call.ts";
 import { keepAlive } from "../../shared/sdk/heartbeat.ts";
 import { type ConnectQuery, type GatewayMessage, SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
+import { Listeners } from "../../shared/support/async.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import { Listeners } from "../../shared/support/listeners.ts";
 import type { Options } from "./options.ts";
 
 const FIRST_BACKOFF_MS = 100;

@@ -18,7 +18,7 @@ import {
   SDK,
 } from "../../shared/protos/generated/sdk_pb.ts";
 import { grpcStatus, serviceDefinition, unary } from "../../shared/rpc/grpc.ts";
-import type { CancelSignal } from "../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../shared/support/async.ts";
 import { mapValues } from "../../shared/support/records.ts";
 import { alphaCalls, betaCalls } from "./count-calls.ts";
 import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";

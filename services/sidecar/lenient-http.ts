@@ -9,7 +9,7 @@ import {
   type ServerResponse,
 } from "node:http";
 import type { Duplex } from "node:stream";
-import { refuseUpgrade } from "../../shared/service/upgrades.ts";
+import { refuseUpgrade } from "../../shared/service/listen.ts";
 
 const AS_IN_GO: ServerOptions = {
   // This allows bare line feeds and folded headers. It is safe, as no proxy in front of a sidecar could parse them

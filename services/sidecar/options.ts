@@ -1,5 +1,5 @@
 import { type EntityKey, serverKey } from "../../shared/domain/keys.ts";
-import { own } from "../../shared/support/records.ts";
+import { getOwn } from "../../shared/support/records.ts";
 import { Flags } from "./flags.ts";
 
 /** What every mode takes. */
@@ -32,7 +32,7 @@ export const seconds = (flags: Flags, flag: "delay" | "timeout"): number =>
 
 export function commonOptions(flags: Flags): CommonOptions {
   const given = flags.get("log-level")?.toLowerCase() ?? "info";
-  const logLevel = own(AGONES_LEVELS, given) ?? given;
+  const logLevel = getOwn(AGONES_LEVELS, given) ?? given;
   if (!LOG_LEVELS.includes(logLevel)) flags.refuse("log-level", `must be one of ${LOG_LEVELS.join(", ")}`);
   return {
     address: flags.get("address") ?? "localhost",

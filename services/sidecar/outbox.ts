@@ -3,9 +3,9 @@
 import type { Logger } from "pino";
 import type { SdkCall, SdkCallResult } from "../../shared/domain/sdk-call.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
-import type { CancelSignal } from "../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../shared/support/async.ts";
+import { type Deferred, deferred } from "../../shared/support/async.ts";
 import { type Clock, sleep } from "../../shared/support/clock.ts";
-import { type Deferred, deferred } from "../../shared/support/deferred.ts";
 import type { GatewayConnection } from "./gateway-connection.ts";
 import type { PredictedState } from "./predicted-state.ts";
 import type { Store } from "./store.ts";

@@ -1,8 +1,13 @@
 import { SDK_KEY_PREFIX } from "../../shared/agones/names.ts";
 import type { StringMap } from "../../shared/agones/specs.ts";
-import { answerAgain, type Counts, changeCounts } from "../../shared/domain/counts.ts";
-import { isApplied, isCountRequest, type SdkCall, type SdkCallResult } from "../../shared/domain/sdk-call.ts";
-import { metadataRefusal } from "../../shared/domain/sdk-metadata.ts";
+import { type Counts, changeCounts, resultOfResentCall } from "../../shared/domain/counts.ts";
+import {
+  isApplied,
+  isCountRequest,
+  metadataRefusal,
+  type SdkCall,
+  type SdkCallResult,
+} from "../../shared/domain/sdk-call.ts";
 import type { CachedServer } from "../../shared/sdk/protocol.ts";
 
 /**
@@ -39,7 +44,7 @@ export class PredictedState {
     }
     if (!isCountRequest(request)) return {};
     if (!cached) return undefined;
-    if (isApplied(call, cached.lastCall)) return answerAgain(this.counts, request);
+    if (isApplied(call, cached.lastCall)) return resultOfResentCall(this.counts, request);
     return changeCounts(this.counts, request).answer;
   }
 

@@ -25,7 +25,7 @@ import {
   sendMessage,
   wrongVerb,
 } from "../../shared/rpc/rest.ts";
-import { own } from "../../shared/support/records.ts";
+import { getOwn } from "../../shared/support/records.ts";
 import { lenientServer, normalizeHandshake } from "./lenient-http.ts";
 import { countsHandler } from "./rest-counts.ts";
 import { MAX_REQUEST_BYTES, type Sdk } from "./sdk.ts";
@@ -127,10 +127,10 @@ const ROUTES: Record<string, Record<string, Handler>> = {
 function router(sdk: Sdk): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
   const serveCounts = countsHandler(sdk);
   return async (request, response) => {
-    const verbs = own(ROUTES, routeOf(request));
+    const verbs = getOwn(ROUTES, routeOf(request));
     if (!verbs) return serveCounts(request, response);
     const handler = methodsOf(request)
-      .map((method) => own(verbs, method))
+      .map((method) => getOwn(verbs, method))
       .find(Boolean);
     if (!handler) throw wrongVerb();
     await handler(sdk, request, response);

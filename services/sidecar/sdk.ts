@@ -1,7 +1,7 @@
 import type { Counts } from "../../shared/domain/counts.ts";
 import type { CountRequest, SdkCallResult, SdkRequest } from "../../shared/domain/sdk-call.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
-import type { CancelSignal } from "../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../shared/support/async.ts";
 import type { SendToWatcher } from "./server-cache.ts";
 
 /** The largest gRPC message or REST body. */

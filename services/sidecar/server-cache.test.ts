@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { viewOf } from "../../shared/sdk/view.ts";
+import { deferred } from "../../shared/support/async.ts";
 import { systemClock } from "../../shared/support/clock.ts";
-import { deferred } from "../../shared/support/deferred.ts";
 import { readyServer, serverApplied, World } from "../../test/support/world.ts";
 import { FIRST_READ_TIMEOUT_MS, MAX_BACKLOG_BYTES, MAX_WATCHERS, ServerCache } from "./server-cache.ts";
 

@@ -1,11 +1,11 @@
 import type { Logger } from "pino";
 import type { Counts } from "../../shared/domain/counts.ts";
 import type { CountRequest, SdkCall, SdkCallResult, SdkRequest } from "../../shared/domain/sdk-call.ts";
-import { metadataRefusal } from "../../shared/domain/sdk-metadata.ts";
+import { metadataRefusal } from "../../shared/domain/sdk-call.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
 import type { ConnectQuery, GatewayMessage } from "../../shared/sdk/protocol.ts";
-import type { CancelSignal } from "../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../shared/support/async.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { GatewayConnection } from "./gateway-connection.ts";
 import { HealthCheck } from "./health-check.ts";

@@ -1,6 +1,6 @@
 // What a matchmaker may ask for beyond Agones's request. Each option has a header and an annotation.
 import { quote } from "../support/quote.ts";
-import { own } from "../support/records.ts";
+import { getOwn } from "../support/records.ts";
 import { type Cause, invalid } from "./metadata.ts";
 
 export const MAX_KEY_LENGTH = 255;
@@ -44,7 +44,7 @@ function secondsOption(name: string, field: "waitMs" | "claimWithinMs", max: num
   };
 }
 
-export const OPTIONS = {
+export const ALLOCATION_OPTIONS = {
   idempotencyKey: {
     ...headerAndAnnotation("idempotency-key"),
     header: "idempotency-key",
@@ -77,7 +77,7 @@ export const OPTIONS = {
   },
 } satisfies Record<string, OptionDefinition>;
 
-const DEFINITIONS: OptionDefinition[] = Object.values(OPTIONS);
+const DEFINITIONS: OptionDefinition[] = Object.values(ALLOCATION_OPTIONS);
 export const OPTION_HEADERS = DEFINITIONS.map(({ header }) => header);
 export const isOptionAnnotation = (key: string): boolean => DEFINITIONS.some(({ annotation }) => annotation === key);
 
@@ -90,7 +90,7 @@ export const inHeaders =
 
 export const inAnnotations =
   (annotations: Record<string, string> | undefined, field: string): OptionSource =>
-  ({ annotation }) => ({ path: `${field}[${annotation}]`, text: own(annotations, annotation) });
+  ({ annotation }) => ({ path: `${field}[${annotation}]`, text: getOwn(annotations, annotation) });
 
 /** An option may be given in several places, as long as they agree. */
 export function readOptions(...sources: OptionSource[]): { options: AllocationOptions; causes: Cause[] } {

@@ -1,8 +1,8 @@
 // What a GameServerAllocation may say.
 import { z } from "zod";
 import { count, optionalFields, stringMap } from "./field-schemas.ts";
+import { objectMeta } from "./manifest-schemas.ts";
 import { type Cause, checkMetadata, invalid, required } from "./metadata.ts";
-import { objectMeta } from "./schemas.ts";
 import { checkLabelSelector, OPERATORS } from "./selectors.ts";
 import { prioritySchema, schedulingSchema } from "./specs.ts";
 import { formatPath } from "./structure.ts";

@@ -1,12 +1,10 @@
 // Checks one object of any kind, and turns it into the form that the log stores.
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
-import { closest } from "../support/suggest.ts";
+import { closestMatch } from "../support/suggest.ts";
 import { storedAutoscalerSpec } from "./autoscaler-schema.ts";
 import type { AutoscalerSpec } from "./autoscaler-spec.ts";
-import { withDefaults } from "./defaults.ts";
-import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
-import { DEFAULT_NAMESPACE } from "./names.ts";
+import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec, withDefaults } from "./defaults.ts";
 import {
   MAX_LIST_CAPACITY,
   type ManifestKind,
@@ -14,12 +12,14 @@ import {
   RESOURCE_SCHEMAS,
   type WrittenMetadata,
   type WrittenResource,
-} from "./schemas.ts";
+} from "./manifest-schemas.ts";
+import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
+import { DEFAULT_NAMESPACE } from "./names.ts";
 import type { AllocationPolicySpec, FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "./specs.ts";
-import { storedFleetSpec, storedMetadata, storedSetSpec, storedTemplateSpec } from "./stored.ts";
 import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
 import { checkAllocationPolicy, checkFleet, checkGameServer, checkListSizes, checkSet } from "./validate.ts";
-import { checkAutoscaler } from "./validate-autoscaler.ts";
+import { autoscalerWarnings, checkAutoscaler } from "./validate-autoscaler.ts";
+import { checkContainerNames } from "./validate-pod.ts";
 
 type KindAndSpec =
   | { kind: "GameServer"; spec: GameServerSpec }
@@ -40,7 +40,7 @@ export type Manifest = KindAndSpec & {
 };
 
 /** Either a manifest and no causes, or at least one cause. */
-export interface Checked {
+export interface ManifestCheck {
   manifest?: Manifest;
   causes: Cause[];
 }
@@ -58,7 +58,7 @@ const isManifestKind = (kind: unknown): kind is ManifestKind => typeof kind === 
 
 function wrongKind({ kind, ...others }: Record<string, unknown>): Cause {
   if (kind === undefined || kind === null) {
-    const misspelt = closest("kind", Object.keys(others));
+    const misspelt = closestMatch("kind", Object.keys(others));
     const hint = misspelt ? `; found ${quote(misspelt)}` : "";
     return required("kind", `is required: one of ${KINDS.join(", ")}${hint}`);
   }
@@ -137,7 +137,7 @@ export function checkManifest(
   value: unknown,
   namespace = DEFAULT_NAMESPACE,
   maxListItems = MAX_LIST_CAPACITY,
-): Checked {
+): ManifestCheck {
   if (!isRecord(value)) {
     return {
       causes: [invalid("", `expected a map with apiVersion, kind, metadata and spec, not ${describeValue(value)}`)],
@@ -155,3 +155,20 @@ export function checkManifest(
   if (manifest) addCauses(causes, structuralPaths, checkSpec(manifest, maxListItems));
   return causes.length > 0 ? { causes } : { manifest, causes };
 }
+
+function findWarnings(manifest: Manifest): Iterable<Cause> {
+  switch (manifest.kind) {
+    case "GameServer":
+      return checkContainerNames(manifest.spec.template, "spec.template");
+    case "GameServerSet":
+    case "Fleet":
+      return checkContainerNames(manifest.spec.template.spec.template, "spec.template.spec.template");
+    case "FleetAutoscaler":
+      return autoscalerWarnings(manifest.spec);
+    case "GameServerAllocationPolicy":
+      return [];
+  }
+}
+
+/** Faults that Agones lets pass. The object is accepted, and its author is told of them. */
+export const warningsAbout = (manifest: Manifest): Cause[] => [...findWarnings(manifest)].slice(0, MAX_CAUSES);

@@ -1,6 +1,6 @@
 // Cron expressions with the grammar and meaning of the standard parser of robfig/cron 3, which Agones uses.
 import { quote } from "../support/quote.ts";
-import { own } from "../support/records.ts";
+import { getOwn } from "../support/records.ts";
 import { zonedDate } from "./time-zones.ts";
 
 const MINUTE_MS = 60_000;
@@ -81,7 +81,7 @@ function parseField(text: string, bounds: FieldBounds): Field {
 
 /** Five fields, or a word such as `@daily`. Throws if it is neither. */
 export function parseCron(text: string): Cron {
-  const [minute, hour, day, month, weekday, ...more] = (own(DESCRIPTORS, text) ?? text).split(/\s+/);
+  const [minute, hour, day, month, weekday, ...more] = (getOwn(DESCRIPTORS, text) ?? text).split(/\s+/);
   if (!minute || !hour || !day || !month || !weekday || more.length > 0) {
     throw new Error("it needs five fields: minute, hour, day of month, month, weekday");
   }

@@ -1,8 +1,8 @@
 // Whether two templates make the same servers. Both are normalized first: empty values and defaults are taken out.
 
-import { mapValues, own, sameValue } from "../support/records.ts";
+import { getOwn, mapValues, sameValue } from "../support/records.ts";
 import { withDefaults } from "./defaults.ts";
-import { amountOf, type Quantities } from "./quantities.ts";
+import { type Quantities, quantityValue } from "./field-schemas.ts";
 import type { GameServerTemplate } from "./specs.ts";
 
 type Fields = Record<string, unknown>;
@@ -43,7 +43,7 @@ function withoutEmpty(value: unknown): unknown {
 }
 
 const withoutDefaults = (fields: Fields, defaults: Fields): Fields =>
-  mapValues(fields, (value, name) => (own(defaults, name) === value ? undefined : value));
+  mapValues(fields, (value, name) => (getOwn(defaults, name) === value ? undefined : value));
 
 function normalizeContainer(container: Fields): Fields {
   const isImagePinned = /@|:(?!latest$)[^/]+$/.test(String(container.image));
@@ -64,8 +64,8 @@ function normalizeContainer(container: Fields): Fields {
     // A request that is left out takes its limit.
     resources: {
       ...others,
-      requests: mapValues({ ...limits, ...requests }, amountOf),
-      limits: mapValues(limits, amountOf),
+      requests: mapValues({ ...limits, ...requests }, quantityValue),
+      limits: mapValues(limits, quantityValue),
     },
   };
 }

@@ -8,11 +8,11 @@ import { readPosted } from "../../services/allocator/fronts/discovery.ts";
 import { authority } from "../../test/support/certificates.ts";
 import { fleetManifest, readObjects, serverManifest, setManifest } from "../../test/support/manifests.ts";
 import { parseDocuments } from "../support/documents.ts";
+import { warningsAbout } from "./check-manifest.ts";
 import { checkManifest, ManifestError, readManifests } from "./manifest.ts";
 import { MAX_ANNOTATION_BYTES } from "./metadata.ts";
 import { POD_FIELDS } from "./pod-fields.ts";
 import { fleetSpecSchema, gameServerSpecSchema } from "./specs.ts";
-import { warningsAbout } from "./warnings.ts";
 
 const faults = (value) =>
   checkManifest(value).causes.map(({ path, type }) => `${path} ${type.replace("FieldValue", "")}`);

@@ -3,10 +3,10 @@ import { parseDocuments } from "../support/documents.ts";
 import { UserError } from "../support/errors.ts";
 import { isRecord } from "../support/json.ts";
 import { escapeInvisible, quote } from "../support/quote.ts";
-import { type Checked, checkManifest, type Manifest } from "./check-manifest.ts";
-import { withoutAssignedValues } from "./exported.ts";
+import { withoutAssignedValues } from "./assigned-values.ts";
+import { checkManifest, type Manifest, type ManifestCheck } from "./check-manifest.ts";
+import { API_VERSION, RESOURCE_SCHEMAS } from "./manifest-schemas.ts";
 import { type Cause, checkNamespace, describeCause, describeSource, invalid } from "./metadata.ts";
-import { API_VERSION, RESOURCE_SCHEMAS } from "./schemas.ts";
 import { MAX_CAUSES } from "./structure.ts";
 
 export { checkManifest, type Manifest } from "./check-manifest.ts";
@@ -52,7 +52,7 @@ function* objectsOf(value: unknown, prefix = ""): Generator<{ value: unknown; pr
 
 const joinPaths = (prefix: string, path: string): string => (prefix && path ? `${prefix}.${path}` : prefix + path);
 
-function checkObject(value: unknown, namespace: string | undefined, maxListItems: number | undefined): Checked {
+function checkObject(value: unknown, namespace: string | undefined, maxListItems: number | undefined): ManifestCheck {
   if (isRecord(value) && value.kind === "List") return { causes: [invalid("items", "a List needs a list of items")] };
   const checked = checkManifest(withoutAssignedValues(value), namespace, maxListItems);
   const writtenNamespace = isRecord(value) && isRecord(value.metadata) ? value.metadata.namespace : undefined;
@@ -63,13 +63,13 @@ function checkObject(value: unknown, namespace: string | undefined, maxListItems
 }
 
 /** An object of another API group, such as a Namespace or a ConfigMap. */
-export interface Skipped {
+export interface SkippedObject {
   kind: string;
   name: string;
 }
 
 /** A misspelt apiVersion on one of our kinds is a fault, and so is a misspelt kind in one of our groups. */
-function foreignObject(value: unknown): Skipped | undefined {
+function foreignObject(value: unknown): SkippedObject | undefined {
   if (!isRecord(value)) return undefined;
   const { apiVersion, kind, metadata } = value;
   if (typeof apiVersion !== "string" || typeof kind !== "string" || kind === "List") return undefined;
@@ -84,7 +84,7 @@ function foreignObject(value: unknown): Skipped | undefined {
  */
 export function readManifests(
   bytes: Uint8Array,
-  options: { fileName: string; namespace?: string; maxListItems?: number; onSkipped?(object: Skipped): void },
+  options: { fileName: string; namespace?: string; maxListItems?: number; onSkipped?(object: SkippedObject): void },
 ): Manifest[] {
   const file = options.fileName;
   const namespace = options.namespace || undefined;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { nextFiringMs, parseCron } from "./cron.ts";
-import { checkStartCron, isActive } from "./schedule.ts";
+import { checkStartCron, isScheduleActive } from "./schedule.ts";
 import { checkZone } from "./time-zones.ts";
 
 // The firings are those that robfig/cron 3.0.1 gives. 5 January 2026 is a Monday.
@@ -38,7 +38,7 @@ test.each([
   ["2026-01-05T18:30:00Z", { startCron: "0 18 * * *", duration: "1h", timezone: "Local" }, true],
   ["2026-01-31T00:10:00Z", { startCron: "0 0 L * *", duration: "1h" }, true],
 ])("at %s, the schedule %j is active: %s", (time, activePeriod, active) => {
-  expect(isActive({ activePeriod }, Date.parse(time))).toBe(active);
+  expect(isScheduleActive({ activePeriod }, Date.parse(time))).toBe(active);
 });
 
 test.each([

@@ -2,7 +2,6 @@
 import { Cron as ExtendedCron } from "croner";
 import type { Schedule } from "./autoscaler-spec.ts";
 import { nextFiringMs, parseCron } from "./cron.ts";
-import { durationMs, LONGEST_DURATION_MS } from "./duration.ts";
 import { checkZone, ianaName } from "./time-zones.ts";
 
 /** A period opens this much early, so that its servers are Ready when it begins. */
@@ -62,7 +61,7 @@ export function checkStartCron(expression: string): string | undefined {
   return next("UTC", 0) === undefined ? "never fires" : undefined;
 }
 
-export function isActive({ between = {}, activePeriod = {} }: Omit<Schedule, "policy">, now: number): boolean {
+export function isScheduleActive({ between = {}, activePeriod = {} }: Omit<Schedule, "policy">, now: number): boolean {
   if (between.start && now < Date.parse(between.start)) return false;
   if (between.end && now > Date.parse(between.end)) return false;
   const { startCron, timezone = "", duration = "" } = activePeriod;
@@ -70,4 +69,21 @@ export function isActive({ between = {}, activePeriod = {} }: Omit<Schedule, "po
   const lengthMs = durationMs(duration) ?? LONGEST_DURATION_MS;
   const firingMs = firingsOf(startCron).next(timezone, now - lengthMs);
   return firingMs !== undefined && firingMs - OPENS_EARLY_MS < now && now < firingMs + lengthMs;
+}
+
+const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, ms: 1, s: 1_000, m: 60_000, h: 3_600_000 };
+const TERM = /(\d+\.?\d*|\.\d+)(ns|us|ms|s|m|h)/g;
+/** A century: the end of a longer one might not fit in a date. */
+export const LONGEST_DURATION_MS = 100 * 365 * 24 * 3_600_000;
+
+/** Parses a duration in Go's form, such as `2h45m`, which may be negative. Undefined if the text is not one. */
+export function durationMs(text: string): number | undefined {
+  // Go takes both the micro sign and the Greek letter mu.
+  const terms = text.replace(/^[-+]/, "").replace(/[\u00b5\u03bc]s/g, "us");
+  if (terms === "0") return 0;
+  if (terms === "" || terms.length > 100 || terms.replace(TERM, "") !== "") return undefined;
+  let totalMs = 0;
+  for (const [, amount, unit = ""] of terms.matchAll(TERM)) totalMs += Number(amount) * (UNIT_MS[unit] ?? 0);
+  const lengthMs = Math.min(Math.round(totalMs), LONGEST_DURATION_MS);
+  return text.startsWith("-") ? -lengthMs : lengthMs;
 }

@@ -2,8 +2,8 @@
 import { z } from "zod";
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
-import { mapValues, own } from "../support/records.ts";
-import { closest } from "../support/suggest.ts";
+import { getOwn, mapValues } from "../support/records.ts";
+import { closestMatch } from "../support/suggest.ts";
 import { type Cause, invalid, required } from "./metadata.ts";
 
 type Path = readonly PropertyKey[];
@@ -25,7 +25,7 @@ function unwrapped(schema: unknown): unknown {
 }
 
 function childSchema(schema: unknown, key: PropertyKey): unknown {
-  if (schema instanceof z.ZodObject) return unwrapped(own(schema.shape, String(key)));
+  if (schema instanceof z.ZodObject) return unwrapped(getOwn(schema.shape, String(key)));
   if (schema instanceof z.ZodArray) return unwrapped(schema.element);
   return schema instanceof z.ZodRecord ? unwrapped(schema.valueType) : undefined;
 }
@@ -52,7 +52,7 @@ function valueAt(root: unknown, path: Path): unknown {
   let value = root;
   for (const key of path) {
     if (value === null || value === undefined) return undefined;
-    value = own(value as Record<string, unknown>, String(key));
+    value = getOwn(value as Record<string, unknown>, String(key));
   }
   return value;
 }
@@ -77,11 +77,11 @@ const TYPE_WORDS: Record<string, string> = {
 function wrongType(expected: string, value: unknown): string {
   if (typeof value === "bigint" && expected === "number") return `${value} is out of range`;
   const hint = expected === "string" && typeof value !== "object" ? "; put it in quotes" : "";
-  return `must be ${own(TYPE_WORDS, expected) ?? expected}, not ${describeValue(value)}${hint}`;
+  return `must be ${getOwn(TYPE_WORDS, expected) ?? expected}, not ${describeValue(value)}${hint}`;
 }
 
 export function notSupported(path: string, value: unknown, choices: readonly string[]): Cause {
-  const guess = typeof value === "string" ? closest(value, choices) : undefined;
+  const guess = typeof value === "string" ? closestMatch(value, choices) : undefined;
   const shown = typeof value === "string" ? quote(value) : describeValue(value);
   const message = `${shown} is not one of ${choices.map(quote).join(", ")}`;
   return { path, type: "FieldValueNotSupported", message: guess ? `${message}; did you mean "${guess}"?` : message };
@@ -89,7 +89,7 @@ export function notSupported(path: string, value: unknown, choices: readonly str
 
 function unknownField(parent: unknown, path: Path, key: string): Cause {
   const known = parent instanceof z.ZodObject ? Object.keys(parent.shape) : [];
-  const guess = closest(key, known);
+  const guess = closestMatch(key, known);
   const listed = known.length <= MOST_FIELDS_LISTED ? `; the fields here are ${known.join(", ")}` : "";
   const message = `unknown field ${quote(key)}${guess ? `; did you mean "${guess}"?` : listed}`;
   return { path: formatPath([...path, key]), type: "UnknownField", message };

@@ -23,7 +23,7 @@ interface Status {
 
 const DEFAULT_CAPACITY = 1000;
 
-export const int64 = (value: Integer, fallback: number): Int64 =>
+export const toInt64 = (value: Integer, fallback: number): Int64 =>
   String(clamp(BigInt(value ?? fallback), 0n, MAX_INT64));
 
 /** Annotations that belong to the object alone, and never enter the log. */
@@ -42,22 +42,22 @@ export function syncedFieldsOf({
     labels: metadata.labels ?? {},
     annotations: filterKeys(metadata.annotations, (key) => !isObjectOnly(key)),
     counters: mapValues(counters ?? {}, (counter) => ({
-      count: int64(counter?.count, 0),
-      capacity: int64(counter?.capacity, DEFAULT_CAPACITY),
+      count: toInt64(counter?.count, 0),
+      capacity: toInt64(counter?.capacity, DEFAULT_CAPACITY),
     })),
     lists: mapValues(lists ?? {}, (list) => ({
-      capacity: int64(list?.capacity, DEFAULT_CAPACITY),
+      capacity: toInt64(list?.capacity, DEFAULT_CAPACITY),
       values: list?.values ?? [],
     })),
   };
 }
 
-export function playersOn({ spec, status }: KubeObject): Players | undefined {
+export function playersOfObject({ spec, status }: KubeObject): Players | undefined {
   const { players } = (status ?? {}) as Status;
   // All zeros is what a server without `spec.players` shows.
   const isTracked = players && (spec?.players || Number(players.capacity) > 0 || players.ids);
-  return isTracked ? { capacity: int64(players.capacity, 0), ids: players.ids ?? [] } : undefined;
+  return isTracked ? { capacity: toInt64(players.capacity, 0), ids: players.ids ?? [] } : undefined;
 }
 
-export const reservedUntilOn = ({ status }: KubeObject): number | undefined =>
+export const reservedUntilOfObject = ({ status }: KubeObject): number | undefined =>
   Date.parse(String(status?.reservedUntil)) || undefined;

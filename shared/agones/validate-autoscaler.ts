@@ -2,12 +2,11 @@
 import { z } from "zod";
 import { messageOf } from "../support/errors.ts";
 import { escapeInvisible, quote } from "../support/quote.ts";
-import { own } from "../support/records.ts";
+import { getOwn } from "../support/records.ts";
 import type { AutoscalerSpec, Endpoint, ScalingPolicy, Schedule } from "./autoscaler-spec.ts";
-import { durationMs } from "./duration.ts";
 import { type Cause, checkDnsLabel, checkName, invalid, required } from "./metadata.ts";
 import { SCALE_DOWN_DELAY_ANNOTATION } from "./names.ts";
-import { checkStartCron } from "./schedule.ts";
+import { checkStartCron, durationMs } from "./schedule.ts";
 import type { Metadata } from "./specs.ts";
 import { checkZone } from "./time-zones.ts";
 import { checkCaBundle, checkServerCount } from "./validate.ts";
@@ -101,7 +100,7 @@ function* checkSchedule({ between = {}, activePeriod = {}, policy }: Schedule, p
 function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Finding> {
   const block = policy.type.toLowerCase();
   const path = `${parent}.${block}`;
-  if (own<unknown>(policy, block) === undefined)
+  if (getOwn<unknown>(policy, block) === undefined)
     return yield required(path, `is required with the type ${policy.type}`);
   switch (policy.type) {
     case "Buffer": {
@@ -150,7 +149,7 @@ const asCause = ({ path, type, message }: Finding): Cause => ({ path, type, mess
 
 export function* checkAutoscaler({ annotations }: Metadata, { fleetName, policy }: AutoscalerSpec): Generator<Cause> {
   yield* checkName(fleetName, "spec.fleetName");
-  const delay = own(annotations, SCALE_DOWN_DELAY_ANNOTATION);
+  const delay = getOwn(annotations, SCALE_DOWN_DELAY_ANNOTATION);
   const delayPath = `metadata.annotations["${SCALE_DOWN_DELAY_ANNOTATION}"]`;
   yield* checkDuration(delay, delayPath);
   if (delay?.startsWith("-")) yield invalid(delayPath, "must not be negative");

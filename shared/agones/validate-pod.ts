@@ -1,8 +1,8 @@
 // The checks of a pod template that its schema cannot state.
 import { escapeInvisible, quote } from "../support/quote.ts";
-import { own } from "../support/records.ts";
+import { getOwn } from "../support/records.ts";
+import { type Quantities, quantityValue } from "./field-schemas.ts";
 import { type Cause, checkDnsLabel, checkMetadata, invalid, required } from "./metadata.ts";
-import { amountOf, type Quantities } from "./quantities.ts";
 import type { Container, PodTemplate } from "./specs.ts";
 
 /** The longest qualified name in Kubernetes. A message shows no more of a key than this. */
@@ -14,9 +14,9 @@ function* checkResources(container: Container, path: string): Generator<Cause> {
     for (const [name, quantity] of Object.entries(quantities)) {
       const field = `${path}.resources.${side}`;
       const key = escapeInvisible(name.slice(0, LONGEST_KEY));
-      if (amountOf(quantity) < 0) yield invalid(`${field}[${key}]`, "must not be negative");
-      const limit = own(limits, name);
-      if (limit !== undefined && amountOf(quantity) > amountOf(limit)) {
+      if (quantityValue(quantity) < 0) yield invalid(`${field}[${key}]`, "must not be negative");
+      const limit = getOwn(limits, name);
+      if (limit !== undefined && quantityValue(quantity) > quantityValue(limit)) {
         yield invalid(field, `${key} ${quote(String(quantity))} is more than the limit, ${quote(String(limit))}`);
       }
     }

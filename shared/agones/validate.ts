@@ -1,12 +1,10 @@
 // Agones's rules across fields. They see specs whose structure is valid and whose defaults are applied.
-
 import { z } from "zod";
 import { quote } from "../support/quote.ts";
-import { own } from "../support/records.ts";
+import { getOwn } from "../support/records.ts";
 import { withDefaults } from "./defaults.ts";
-import { checkDevSwitches } from "./dev-switches.ts";
 import { type Cause, checkMetadata, checkNamespace, invalid, required } from "./metadata.ts";
-import { DEV_ADDRESS_ANNOTATION, MAX_REPLICAS } from "./names.ts";
+import { DEV_ADDRESS_ANNOTATION, DEV_SWITCHES, MAX_REPLICAS } from "./names.ts";
 import { sizeRefusal } from "./server-size.ts";
 import type {
   AllocationPolicySpec,
@@ -118,7 +116,7 @@ function* checkDevServer(address: string, spec: GameServerSpec): Generator<Cause
 
 export function* checkGameServer(metadata: Metadata, spec: GameServerSpec): Generator<Cause> {
   const { annotations } = metadata;
-  const address = own(annotations, DEV_ADDRESS_ANNOTATION);
+  const address = getOwn(annotations, DEV_ADDRESS_ANNOTATION);
   yield* checkDevSwitches(annotations, "metadata");
   yield* address === undefined ? checkServerSpec(spec, "spec") : checkDevServer(address, spec);
   yield* checkSize(metadata, spec, "spec");
@@ -170,4 +168,12 @@ export function* checkAllocationPolicy({ connectionInfo }: AllocationPolicySpec)
   if (secretName && !SECRET_NAME.test(secretName))
     yield invalid(`${path}.secretName`, `${quote(secretName)} is not the name of a Secret`);
   yield* checkCaBundle(serverCa, `${path}.serverCa`);
+}
+
+export function* checkDevSwitches(annotations: Record<string, string | null>, path: string): Generator<Cause> {
+  for (const key of DEV_SWITCHES) {
+    const value = getOwn(annotations, key);
+    if (typeof value !== "string" || /^(true|false)$/i.test(value)) continue;
+    yield invalid(`${path}.${formatPath(["annotations", key])}`, `must be "true" or "false", not ${quote(value)}`);
+  }
 }

@@ -19,7 +19,7 @@ const timeParameters = {
 const page = wholeNumber.optional().describe("From 0.");
 const q = text.optional().describe("Search terms, all of which must match.");
 
-export const QUESTIONS = {
+export const PARAMETER_SCHEMAS = {
   frame: z.strictObject(timeParameters),
   overview: z.strictObject({ ...timeParameters, fleetPage: page, nodePage: page, page }),
   timeline: z.strictObject({ ...timeParameters, q, node: text.optional(), page }),
@@ -27,8 +27,8 @@ export const QUESTIONS = {
   detail: z.strictObject({ ...timeParameters, open: text.describe("The id of a lane."), mark: text.optional() }),
   "what-if": z.strictObject({ ...timeParameters, set: text.describe("KEY=VALUE pairs, with spaces between."), page }),
 };
-export type Topic = keyof typeof QUESTIONS;
-export type QueryParameters<T extends Topic> = z.output<(typeof QUESTIONS)[T]>;
+export type Topic = keyof typeof PARAMETER_SCHEMAS;
+export type QueryParameters<T extends Topic> = z.output<(typeof PARAMETER_SCHEMAS)[T]>;
 
 const paged = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), page: z.int(), size: z.int(), total: z.int() });
@@ -139,7 +139,7 @@ export type ServerOutcomeView = z.infer<typeof serverOutcome>;
 
 const pairs = z.array(z.tuple([z.string(), z.string()]));
 
-export const ANSWERS = {
+export const RESULT_SCHEMAS = {
   frame: z.object({
     period,
     /** The stretch of history that has been read. */
@@ -211,7 +211,7 @@ export const ANSWERS = {
     ),
   }),
 } satisfies Record<Topic, z.ZodType>;
-export type QueryResult<T extends Topic> = z.infer<(typeof ANSWERS)[T]>;
+export type QueryResult<T extends Topic> = z.infer<(typeof RESULT_SCHEMAS)[T]>;
 
 /** Work that takes longer than one call reports its progress, from 0 to 1. The caller then asks again. */
 export type Reply<T extends Topic> = { answer: QueryResult<T> } | { progress: number };

@@ -18,7 +18,7 @@ type EventLine = QueryResult<"detail">["story"][number];
 function findServer(history: ConsoleHistory, laneId: string, atMs: number): ServerHistory | undefined {
   const [kind, namespace, name, uid] = laneId.split("/");
   if (kind !== "gs") return undefined;
-  const candidates = history.lives.filter(
+  const candidates = history.servers.filter(
     (server) => server.name === name && server.namespace === namespace && (uid === undefined || server.uid === uid),
   );
   return candidates.findLast(({ steps }) => (steps[0]?.[0] ?? 0) <= atMs) ?? candidates[0];

@@ -10,7 +10,7 @@ const MAX_INCIDENTS = 200;
 function incidentParts(history: ConsoleHistory): Incident[] {
   const parts: Incident[] = [];
   const empty = { open: false, suspected: 0, ended: 0, matchesEnded: 0 };
-  for (const { node = "", suspicions, marks } of history.lives) {
+  for (const { node = "", suspicions, marks } of history.servers) {
     let lastMs = -Infinity;
     for (const { fromMs, toMs } of suspicions ?? []) {
       // A server whose address flaps is counted once.
@@ -54,7 +54,7 @@ function adjacentMarkTimes(
 ): Pick<QueryResult<"frame">, "previousMs" | "nextMs"> {
   let previousMs: number | undefined;
   let nextMs: number | undefined;
-  for (const owners of [[history], history.nodes, history.lives]) {
+  for (const owners of [[history], history.nodes, history.servers]) {
     for (const { marks } of owners) {
       for (const { timeMs, kind } of marks ?? []) {
         if (kind === "read" || !isWithin(period, timeMs)) continue;

@@ -71,7 +71,7 @@ export interface ConsoleHistory {
   /** It records what Agones did. */
   shadow: boolean;
   /** The servers, oldest first. */
-  lives: ServerHistory[];
+  servers: ServerHistory[];
   nodes: NodeHistory[];
   fleets: FleetHistory[];
   policies: Step<[MigrationPolicy]>[];

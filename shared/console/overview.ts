@@ -63,7 +63,7 @@ export function overview(history: ConsoleHistory, question: QueryParameters<"ove
   const present: ServerHistory[] = [];
   const suspects: { server: ServerHistory; deadlineMs: number; hasMatch: boolean }[] = [];
   const upToMoment = { ...period, toMs: atMs };
-  for (const server of history.lives) {
+  for (const server of history.servers) {
     if (server.marks?.some(({ ended, timeMs }) => ended === "match" && isWithin(upToMoment, timeMs)))
       totals.matchesEnded++;
     const phase = phaseAt(server, atMs);

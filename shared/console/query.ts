@@ -25,5 +25,5 @@ export const runQuery = <T extends HistoryTopic>(
 export interface PostMortem {
   title: string;
   redacted: boolean;
-  chronicle: ConsoleHistory;
+  history: ConsoleHistory;
 }

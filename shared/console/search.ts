@@ -1,5 +1,5 @@
 // The console's search language, and the query behind the search view. The timeline's filter uses the same terms.
-import { own } from "../support/records.ts";
+import { getOwn } from "../support/records.ts";
 import type { QueryParameters, QueryResult } from "./contract.ts";
 import {
   byName,
@@ -114,7 +114,7 @@ function parseTerm(word: string): SearchTerm {
     matchers.key(server) ??
     matchers.label(server) ??
     withNote("address", findAddress(server));
-  const matchField = field === undefined ? undefined : own<ServerMatcher>(matchers, field);
+  const matchField = field === undefined ? undefined : getOwn<ServerMatcher>(matchers, field);
   return {
     // An allocation key may itself begin like a field, so the whole word is tried as a key too.
     matchServer: matchField
@@ -148,7 +148,7 @@ export function search(history: ConsoleHistory, question: QueryParameters<"searc
   const terms = parseSearch(question.q);
   const matchesOther = (kind: OtherKind, names: () => string[], namespace?: string) =>
     terms.length > 0 && terms.every((term) => names().some((name) => term.matchesOther(kind, name, namespace)));
-  const servers = history.lives.filter((server) => matchesAll(terms, server, atMs)).reverse();
+  const servers = history.servers.filter((server) => matchesAll(terms, server, atMs)).reverse();
   return {
     period,
     nodes: history.nodes

@@ -170,7 +170,7 @@ function groupByNode(history: ConsoleHistory, question: QueryParameters<"timelin
   const groups = new Map<string, NodeGroup>(
     history.nodes.map((node) => [node.name, { node, severity: severityOfMarks(node.marks, period), servers: [] }]),
   );
-  for (const server of history.lives) {
+  for (const server of history.servers) {
     const name = server.node ?? NO_NODE;
     if (!isWantedNode(name) || !existsIn(server, period) || !matchesAll(terms, server, period.atMs)) continue;
     const group = groups.get(name) ?? { node: { name, steps: [], marks: [] }, severity: 0, servers: [] };

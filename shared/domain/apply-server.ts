@@ -9,11 +9,10 @@ import {
 } from "../agones/names.ts";
 import { sizeRefusal } from "../agones/server-size.ts";
 import type { GameServerSpec, Metadata, Port, StringMap } from "../agones/specs.ts";
-import { compareText, own, sameValue } from "../support/records.ts";
-import { isDevServer } from "./dev-server.ts";
+import { compareText, getOwn, sameValue } from "../support/records.ts";
 import type { GameServer } from "./entities.ts";
 import type { Event } from "./events.ts";
-import { devAddress } from "./game-server.ts";
+import { devAddress, isDevServer } from "./game-server.ts";
 
 /** The result of applying one manifest. */
 export type ApplyOutcome = { events: Event[]; warnings?: string[] } | { refused: { path: string; message: string } };
@@ -48,7 +47,7 @@ function metadataPatch(server: GameServer, current: StringMap, wanted: StringMap
   const changes: [string, string | null][] = [];
   const kept: string[] = [];
   for (const [key, value] of Object.entries(wanted)) {
-    const present = own(current, key);
+    const present = getOwn(current, key);
     if (present === value || key === SDK_VERSION_ANNOTATION || key === DEV_ADDRESS_ANNOTATION) continue;
     if (isManaged(key) || (mayBeFromAllocation(key) && present !== undefined)) kept.push(key);
     else changes.push([key, value]);
@@ -74,7 +73,7 @@ function immutableFieldWarnings(server: GameServer, { annotations }: Metadata, s
   const after = comparableSpec(spec);
   const changed = Object.keys({ ...before, ...after }).filter((field) => !sameValue(before[field], after[field]));
   const paths = changed.map((field) => `spec.${field}`);
-  if (own(annotations, DEV_ADDRESS_ANNOTATION) !== devAddress(server)) {
+  if (getOwn(annotations, DEV_ADDRESS_ANNOTATION) !== devAddress(server)) {
     paths.push(`metadata.annotations["${DEV_ADDRESS_ANNOTATION}"]`);
   }
   return paths.map((path) => `${path} was left as it is: it ${IMMUTABLE}`);

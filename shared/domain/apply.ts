@@ -6,16 +6,16 @@ import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../agones/n
 import type { Metadata } from "../agones/specs.ts";
 import type { Random } from "../support/random.ts";
 import { sameValue } from "../support/records.ts";
-import { USE_KUBECTL } from "./apply-edits.ts";
 import { type ApplyOutcome, reapplyServer } from "./apply-server.ts";
-import { activeAutoscaler, sizeOwnership } from "./autoscalers.ts";
+import { activeAutoscaler, describeSizeOwner } from "./autoscalers.ts";
+import { USE_KUBECTL } from "./delete-and-scale.ts";
 import type { GameServer, GameServerSet, Resource } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { allocationPolicyKey, autoscalerKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
 import type { Rule } from "./rule.ts";
 import type { StateView } from "./state.ts";
 
-export { deleteResource, scaleResource } from "./apply-edits.ts";
+export { deleteResource, scaleResource } from "./delete-and-scale.ts";
 
 interface ObjectName {
   kind: Manifest["kind"];
@@ -110,7 +110,7 @@ function applyFleet(state: StateView, entity: EntityKey, manifest: ManifestOf<"F
   const fleet = state.fleet(entity);
   const metadata = withSdkVersion(manifest.metadata, fleet?.annotations[SDK_VERSION_ANNOTATION]);
   const spec = fleet && manifest.keepsReplicas ? { ...manifest.spec, replicas: fleet.spec.replicas } : manifest.spec;
-  const sizeWarning = fleet && !manifest.keepsReplicas ? sizeOwnership(state, fleet) : undefined;
+  const sizeWarning = fleet && !manifest.keepsReplicas ? describeSizeOwner(state, fleet) : undefined;
   const warnings = sizeWarning ? [sizeWarning] : [];
   if (isUnchanged(fleet, metadata, spec)) return { events: [], warnings };
   const uid = fleet?.uid ?? random.uuid();

@@ -14,11 +14,11 @@ export const NOT_EVALUATED: AutoscalerStatus = {
   lastAppliedPolicy: "",
 };
 
-export const targetOf = ({ namespace, spec }: Autoscaler): EntityKey => fleetKey(namespace, spec.fleetName);
+export const targetFleetKey = ({ namespace, spec }: Autoscaler): EntityKey => fleetKey(namespace, spec.fleetName);
 
 /** Autoscalers by the key of the fleet that they name, which need not exist. */
 export const autoscalersByFleet = groupedBy("fas", (autoscaler) =>
-  autoscaler.deletionMs === undefined ? targetOf(autoscaler) : undefined,
+  autoscaler.deletionMs === undefined ? targetFleetKey(autoscaler) : undefined,
 );
 
 /** The autoscaler that owns a fleet's size. If several name the fleet, it is the oldest. */
@@ -28,7 +28,7 @@ export function activeAutoscaler(state: StateView, fleet: EntityKey): Autoscaler
 }
 
 /** What to tell whoever sets `spec.replicas`, if an autoscaler owns the size. */
-export function sizeOwnership(state: StateView, fleet: Fleet): string | undefined {
+export function describeSizeOwner(state: StateView, fleet: Fleet): string | undefined {
   const autoscaler = activeAutoscaler(state, fleet.key);
   if (!autoscaler) return undefined;
   return `FleetAutoscaler ${autoscaler.name} owns this fleet's size, now ${fleet.desiredReplicas}; spec.replicas is only its initial size`;

@@ -5,7 +5,7 @@ import { type ServerContents, sizeRefusal } from "../agones/server-size.ts";
 import type { Counter, List, Players } from "../agones/specs.ts";
 import type { Int64 } from "../support/int64.ts";
 import { quote } from "../support/quote.ts";
-import { own } from "../support/records.ts";
+import { getOwn } from "../support/records.ts";
 import type { CountRequest, SdkCallResult } from "./sdk-call.ts";
 
 /**
@@ -106,14 +106,14 @@ export function changeCounts(counts: ServerContents, request: CountRequest): Cou
   };
   switch (request.kind) {
     case "counter": {
-      const counter = changeCounter(own(counts.counters, request.name), request);
+      const counter = changeCounter(getOwn(counts.counters, request.name), request);
       if (typeof counter === "string") return refuse(counter);
       return { counts: { ...counts, counters: { ...counts.counters, [request.name]: counter } }, answer: { counter } };
     }
     case "list":
     case "listAdd":
     case "listRemove": {
-      const before = own(counts.lists, request.name);
+      const before = getOwn(counts.lists, request.name);
       const list = request.kind === "list" ? updateList(before, request) : editList(before, request);
       if (typeof list === "string") return refuse(list);
       const tooLarge = valuesSizeRefusal(before?.values ?? [], list.values);
@@ -130,9 +130,9 @@ export function changeCounts(counts: ServerContents, request: CountRequest): Cou
 }
 
 /** The answer to a resent request, which `counts` already includes. It shows whatever has changed since, too. */
-export function answerAgain(counts: Counts, request: CountRequest): SdkCallResult {
-  if (request.kind === "counter") return { counter: own(counts.counters, request.name) };
-  if ("name" in request) return { list: own(counts.lists, request.name) };
+export function resultOfResentCall(counts: Counts, request: CountRequest): SdkCallResult {
+  if (request.kind === "counter") return { counter: getOwn(counts.counters, request.name) };
+  if ("name" in request) return { list: getOwn(counts.lists, request.name) };
   // A call is logged only if it changed something, so a player did come or go the first time.
   return { changed: request.kind !== "playerCapacity" };
 }

@@ -260,7 +260,7 @@ export type Entity = Entities[Kind];
  * When its owner is deleted, it is left to Kubernetes's garbage collector, which alone knows whether the user chose to
  * orphan it.
  */
-export const hasObject = ({ object }: Resource): boolean => object !== undefined && !object.gone;
+export const hasKubeObject = ({ object }: Resource): boolean => object !== undefined && !object.gone;
 
 export const oldestFirst = (a: Resource, b: Resource): number =>
   a.createdMs - b.createdMs || compareText(a.name, b.name);

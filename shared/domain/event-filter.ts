@@ -1,8 +1,8 @@
 // Selects events by entity, namespace, type, fleet or node.
 import { UserError } from "../support/errors.ts";
 import { quote } from "../support/quote.ts";
-import { closest } from "../support/suggest.ts";
-import { targetOf } from "./autoscalers.ts";
+import { closestMatch } from "../support/suggest.ts";
+import { targetFleetKey } from "./autoscalers.ts";
 import type { Autoscaler, Entity, GameServer, GameServerSet } from "./entities.ts";
 import { EVENT_TYPES, type EventType } from "./events.ts";
 import type { Change } from "./evolve/evolve.ts";
@@ -24,13 +24,13 @@ function eventTypeNamed(name: string): EventType {
   const type = known.find((candidate) => candidate.toLowerCase() === wanted);
   if (type) return type;
   const partialMatches = known.filter((candidate) => candidate.toLowerCase().includes(wanted));
-  const guess = closest(name, known) ?? partialMatches.join(" or ");
+  const guess = closestMatch(name, known) ?? partialMatches.join(" or ");
   const hint = guess ? `did you mean ${guess}?` : `choose from ${known.join(", ")}`;
   throw new UserError(`there is no event type ${quote(name)}; ${hint}`);
 }
 
 /** Each text may hold several names, separated by commas, in any case. */
-export function eventTypesIn(texts: string[]): EventType[] {
+export function parseEventTypes(texts: string[]): EventType[] {
   const names = texts.flatMap((text) => text.split(",").map((name) => name.trim())).filter(Boolean);
   if (names.length === 0) throw new UserError("give an event type, such as Allocated");
   return names.map(eventTypeNamed);
@@ -42,7 +42,7 @@ const isSet = (entity: Entity): entity is GameServerSet => kindOf(entity.key) ==
 
 function isInFleet(entity: Entity | undefined, fleet: EntityKey): boolean {
   if (!entity) return false;
-  if (isAutoscaler(entity)) return targetOf(entity) === fleet;
+  if (isAutoscaler(entity)) return targetFleetKey(entity) === fleet;
   if (isServer(entity)) return fleetOf(entity) === fleet;
   return isSet(entity) && entity.owner?.key === fleet;
 }
@@ -58,7 +58,7 @@ function concernsNode({ event, before, after }: Change, node: string): boolean {
 }
 
 /** Looks at the entity both before and after the event, so that arrivals and deletions are included. */
-export function matches(change: Change, { entity, namespace, types, fleet, node }: EventFilter): boolean {
+export function matchesFilter(change: Change, { entity, namespace, types, fleet, node }: EventFilter): boolean {
   const { event, before, after } = change;
   return (
     (entity === undefined || event.entity === entity) &&

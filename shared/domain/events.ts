@@ -261,4 +261,4 @@ const GAMEPLAY_EVENTS: readonly EventType[] = [
 ];
 
 /** The events of matches in play. They are the most frequent by far, and most rules need not look at them. */
-export const isPlay = ({ type }: Event): boolean => GAMEPLAY_EVENTS.includes(type);
+export const isGameplayEvent = ({ type }: Event): boolean => GAMEPLAY_EVENTS.includes(type);

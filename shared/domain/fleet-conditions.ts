@@ -1,8 +1,7 @@
 // The `status.conditions` of a fleet.
-import { sizeOwnership } from "./autoscalers.ts";
+import { describeSizeOwner } from "./autoscalers.ts";
 import type { Fleet } from "./entities.ts";
-import { type FleetInventory, inventoryOf } from "./fleet-inventory.ts";
-import { cappedReplicas } from "./replicas.ts";
+import { cappedReplicas, type FleetInventory, inventoryOf } from "./fleet-inventory.ts";
 import type { StateView } from "./state.ts";
 
 export interface Condition {
@@ -47,7 +46,7 @@ function availableCondition({ fresh, stale }: FleetInventory): Condition {
 }
 
 function autoscaledCondition(state: StateView, fleet: Fleet): Condition {
-  const message = sizeOwnership(state, fleet);
+  const message = describeSizeOwner(state, fleet);
   if (message) return condition("Autoscaled", true, "AutoscalerOwnsSize", message);
   return condition("Autoscaled", false, "NoAutoscaler", "changing spec.replicas changes the size");
 }

@@ -1,5 +1,6 @@
 // Sorts a fleet's servers into those to keep, those to replace, and those that hold a match.
 import { areEquivalentTemplates } from "../agones/equivalent-templates.ts";
+import { MAX_REPLICAS } from "../agones/names.ts";
 import type { Fleet, GameServer, GameServerSet } from "./entities.ts";
 import { serverCountsOf, setsOf } from "./fleet-status.ts";
 import { holdsMatch, isLeaving } from "./game-server.ts";
@@ -7,7 +8,7 @@ import { groupedBy, serversByNode } from "./indexes.ts";
 import type { StateView } from "./state.ts";
 
 /** Servers without a match. A broken one that still holds its place counts as not Ready. */
-export interface Pool {
+export interface IdleServerCounts {
   ready: number;
   notReady: number;
 }
@@ -20,9 +21,9 @@ export interface FleetInventory {
   /** How many servers are Allocated or Reserved, in any set. */
   held: number;
   /** The idle servers to keep: those of the active set, except for `cordoned`. */
-  fresh: Pool;
+  fresh: IdleServerCounts;
   /** The idle servers to replace: those of old sets, and `cordoned`. */
-  stale: Pool;
+  stale: IdleServerCounts;
   /** The active set's idle servers on a node that has been cordoned since they were made. */
   cordoned: GameServer[];
 }
@@ -60,3 +61,6 @@ export function inventoryOf(state: StateView, fleet: Fleet): FleetInventory {
   }
   return { active, old: sets.filter((set) => set !== active), held, fresh, stale, cordoned };
 }
+
+/** The size to work towards. An older log, or an autoscaler's policy, may ask for more than the limit. */
+export const cappedReplicas = (replicas: number): number => Math.min(replicas, MAX_REPLICAS);

@@ -6,7 +6,7 @@ import { setsByFleet } from "./indexes.ts";
 import type { Index, IndexDefinition, StateView } from "./state.ts";
 
 /** One counter or list, added up over servers. */
-export interface Aggregate {
+export interface CapacityTotals {
   count: bigint;
   capacity: bigint;
   allocatedCount: bigint;
@@ -23,8 +23,8 @@ export class ServerCounts {
   /** Not yet Ready. */
   starting = 0;
   leaving = 0;
-  readonly counters = new Map<string, Aggregate>();
-  readonly lists = new Map<string, Aggregate>();
+  readonly counters = new Map<string, CapacityTotals>();
+  readonly lists = new Map<string, CapacityTotals>();
   readonly players = { count: 0n, capacity: 0n };
 
   /** Servers that scaling may not remove. */
@@ -46,7 +46,7 @@ export class ServerCounts {
     if (state === "Allocated") this.allocated += step;
     if (!counters && !lists && !players) return;
     const sign = BigInt(step);
-    const addTo = (totals: Map<string, Aggregate>, key: string, count: bigint, capacity: bigint) => {
+    const addTo = (totals: Map<string, CapacityTotals>, key: string, count: bigint, capacity: bigint) => {
       const isAllocated = state === "Allocated";
       const allocatedCount = isAllocated ? count : 0n;
       const allocatedCapacity = isAllocated ? capacity : 0n;
@@ -65,16 +65,16 @@ export class ServerCounts {
   }
 }
 
-const ZERO: Aggregate = { count: 0n, capacity: 0n, allocatedCount: 0n, allocatedCapacity: 0n };
+const ZERO: CapacityTotals = { count: 0n, capacity: 0n, allocatedCount: 0n, allocatedCapacity: 0n };
 
-const aggregateOf = (make: (field: keyof Aggregate) => bigint): Aggregate => ({
+const aggregateOf = (make: (field: keyof CapacityTotals) => bigint): CapacityTotals => ({
   count: make("count"),
   capacity: make("capacity"),
   allocatedCount: make("allocatedCount"),
   allocatedCapacity: make("allocatedCapacity"),
 });
 
-function accumulate(totals: Map<string, Aggregate>, key: string, part: Aggregate, sign = 1n): void {
+function accumulate(totals: Map<string, CapacityTotals>, key: string, part: CapacityTotals, sign = 1n): void {
   const total = totals.get(key) ?? ZERO;
   const sum = aggregateOf((field) => total[field] + sign * part[field]);
   // A key that sums to nothing is dropped, so that the totals do not depend on servers that have gone.
@@ -116,8 +116,8 @@ interface StatusTotals {
   readyReplicas: number;
   reservedReplicas: number;
   allocatedReplicas: number;
-  counters?: Record<string, Aggregate>;
-  lists?: Record<string, Aggregate>;
+  counters?: Record<string, CapacityTotals>;
+  lists?: Record<string, CapacityTotals>;
   players?: { count: bigint; capacity: bigint };
 }
 
@@ -131,7 +131,7 @@ function aggregates(
   sets: readonly GameServerSet[],
   field: "counters" | "lists",
 ): Partial<StatusTotals> {
-  const totals = new Map<string, Aggregate>();
+  const totals = new Map<string, CapacityTotals>();
   for (const set of sets) {
     for (const [key, part] of serverCountsOf(state, set)[field]) accumulate(totals, key, part);
   }

@@ -12,5 +12,5 @@ export function withoutOutput<Value extends object>(value: Value): Value {
 export const withoutOutputInJson = (json: string): string => json.replace(/last output: (?:[^"\\]+|\\.)*/g, WITHHELD);
 
 /** A runtime's report of a pod, as it may be logged. */
-export const asLogged = <Report extends { exit?: object }>(report: Report, logsOutput: boolean): Report =>
+export const podReportToLog = <Report extends { exit?: object }>(report: Report, logsOutput: boolean): Report =>
   report.exit && !logsOutput ? { ...report, exit: withoutOutput(report.exit) } : report;

@@ -1,7 +1,14 @@
 // Questions about one game server that several services ask.
-import { DEV_ADDRESS_ANNOTATION, FLEET_LABEL, PUBLIC_ADDRESS_ANNOTATION } from "../agones/names.ts";
-import { own } from "../support/records.ts";
+import {
+  AUTO_READY_ANNOTATION,
+  DEV_ADDRESS_ANNOTATION,
+  FLEET_LABEL,
+  PUBLIC_ADDRESS_ANNOTATION,
+  RECYCLE_ANNOTATION,
+} from "../agones/names.ts";
+import { getOwn } from "../support/records.ts";
 import type { Address, AllocatedServer, Entity, GameServer, ServerState } from "./entities.ts";
+import type { Event } from "./events.ts";
 import { type EntityKey, fleetKey } from "./keys.ts";
 
 const BEFORE_READY: readonly ServerState[] = ["PortAllocation", "Creating", "Starting", "Scheduled", "RequestReady"];
@@ -27,7 +34,8 @@ export const holdsMatch = (server: GameServer): boolean =>
 export const podHasEnded = ({ pod }: GameServer): boolean =>
   Boolean(pod && (pod.exit || pod.failure || pod.terminating || pod.gone));
 
-export const devAddress = (server: GameServer): string | undefined => own(server.annotations, DEV_ADDRESS_ANNOTATION);
+export const devAddress = (server: GameServer): string | undefined =>
+  getOwn(server.annotations, DEV_ADDRESS_ANNOTATION);
 
 /** A runtime should create its pod. */
 export const needsPod = (server: GameServer): boolean =>
@@ -48,13 +56,13 @@ export const podMustGo = (server: GameServer): boolean =>
 
 /** The fleet that its label names, which need not exist. */
 export function fleetOf(server: GameServer): EntityKey | undefined {
-  const name = own(server.labels, FLEET_LABEL);
+  const name = getOwn(server.labels, FLEET_LABEL);
   return name ? fleetKey(server.namespace, name) : undefined;
 }
 
 /** The address in SDK and allocation replies: the user's own, behind a proxy or mesh, or else the node's. */
 export const publicAddress = ({ annotations, placement }: Pick<AllocatedServer, "annotations" | "placement">): string =>
-  own(annotations, PUBLIC_ADDRESS_ANNOTATION) || (placement?.advertised.address ?? "");
+  getOwn(annotations, PUBLIC_ADDRESS_ANNOTATION) || (placement?.advertised.address ?? "");
 
 /** `status.addresses`: the node's addresses, then each Pod IP. */
 export function statusAddresses({ placement, pod }: Pick<AllocatedServer, "placement" | "pod">): Address[] {
@@ -72,4 +80,27 @@ export function statusPorts({
     name: port.name ?? "",
     port: (port.portPolicy === "None" ? port.containerPort : port.hostPort) ?? 0,
   }));
+}
+
+/** A dev server is a game that someone runs by hand. */
+export const isDevServer = (server: GameServer): boolean => server.applied !== undefined;
+
+/** A switch is read from the metadata that was applied, which no allocation can change. */
+function isSwitchedOn(server: GameServer, annotation: string, byDefault: boolean): boolean {
+  const value = getOwn(server.applied?.annotations, annotation)?.toLowerCase();
+  if (value === "true") return true;
+  if (value === "false") return false;
+  return byDefault;
+}
+
+export const isAutoReady = (server: GameServer, byDefault: boolean): boolean =>
+  isDevServer(server) && isSwitchedOn(server, AUTO_READY_ANNOTATION, byDefault);
+
+/**
+ * The event that resets a dev server, if it asks to be recycled. It belongs in the commit that shuts the server down.
+ * Between two commits, the game's next call would be ignored, and a set would replace the server.
+ */
+export function recycleEvents(server: GameServer): Event[] {
+  if (!isSwitchedOn(server, RECYCLE_ANNOTATION, false) || server.deletionMs !== undefined) return [];
+  return [{ type: "GameServerRecycled", entity: server.key }];
 }

@@ -58,15 +58,15 @@ export const serversByFleet = groupedBy("gs", fleetOf);
 /** Sets by their fleet's UID. */
 export const setsByFleet = groupedBy("gss", (set) => set.owner?.uid);
 
-export interface Load {
+export interface NodeLoad {
   ready: number;
   allocated: number;
 }
 
-const NO_LOAD: Readonly<Load> = { ready: 0, allocated: 0 };
+const NO_LOAD: Readonly<NodeLoad> = { ready: 0, allocated: 0 };
 
 class NodeLoads implements Index<GameServer> {
-  readonly #loads = new Map<string, Load>();
+  readonly #loads = new Map<string, NodeLoad>();
 
   update(before: GameServer | undefined, after: GameServer | undefined): void {
     if (before) this.#count(before, -1);
@@ -82,7 +82,7 @@ class NodeLoads implements Index<GameServer> {
     else this.#loads.set(placement.nodeName, load);
   }
 
-  of(nodeName: string): Readonly<Load> {
+  of(nodeName: string): Readonly<NodeLoad> {
     return this.#loads.get(nodeName) ?? NO_LOAD;
   }
 }

@@ -45,10 +45,11 @@ export function addressStatusOf({ placement }: Pick<GameServer, "placement">, no
 }
 
 /** How many observations have lacked the address, starting with the one that raised the suspicion. */
-export const mismatches = (node: Node, suspicion: Suspicion): number => node.observations - suspicion.observation + 1;
+export const mismatchCount = (node: Node, suspicion: Suspicion): number =>
+  node.observations - suspicion.observation + 1;
 
 /** The earliest time at which a live read can settle a suspicion. */
-export const readableFromMs = ({ deadlineMs, revisedMs }: Suspicion): number => Math.max(deadlineMs, revisedMs);
+export const decisiveReadFromMs = ({ deadlineMs, revisedMs }: Suspicion): number => Math.max(deadlineMs, revisedMs);
 
 /** Whether this is a verdict that rests on another node or another UID, and not on addresses. */
 export const isVerdictOnMove = (event: Event): boolean =>

@@ -2,7 +2,7 @@
 import type { Node, Suspicion } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { nodeKey } from "./keys.ts";
-import { migrationPolicy, mismatches, readableFromMs, suspectsByNode } from "./migration.ts";
+import { decisiveReadFromMs, migrationPolicy, mismatchCount, suspectsByNode } from "./migration.ts";
 import { isOutdated, type NodeObservation, nodeFacts } from "./observe.ts";
 import { emit, nothing, type Rule } from "./rule.ts";
 import type { StateView } from "./state.ts";
@@ -15,12 +15,12 @@ const OVERDUE_GAP_MS = 10_000;
 
 /** How long after the last read the next one is due, for one suspicion. */
 function readGapMs(node: Node, suspicion: Suspicion, confirmations: number, lastReadMs: number): number {
-  const readsNeeded = confirmations - mismatches(node, suspicion);
-  const untilDeadlineMs = readableFromMs(suspicion) - lastReadMs;
+  const readsNeeded = confirmations - mismatchCount(node, suspicion);
+  const untilDeadlineMs = decisiveReadFromMs(suspicion) - lastReadMs;
   if (untilDeadlineMs > 0) return Math.min(untilDeadlineMs / Math.max(readsNeeded, 1), LONGEST_GAP_MS);
   // After an outage, the reads that are still needed keep their spacing.
   if (readsNeeded > 0) return Math.min((suspicion.deadlineMs - suspicion.sinceMs) / confirmations, OVERDUE_GAP_MS);
-  const wasReadAtDeadline = node.readMs !== undefined && node.readMs >= readableFromMs(suspicion);
+  const wasReadAtDeadline = node.readMs !== undefined && node.readMs >= decisiveReadFromMs(suspicion);
   return wasReadAtDeadline ? OVERDUE_GAP_MS : 0;
 }
 

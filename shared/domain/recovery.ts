@@ -15,7 +15,7 @@ export function recoveryOf(state: StateView): { position: number; trusted: numbe
 }
 
 /** No runtime has worked with this log, so it cannot account for any pod. */
-export const isBlank = (state: StateView): boolean => state.count("node") === 0 && !recoveryOf(state);
+export const isBlankLog = (state: StateView): boolean => state.count("node") === 0 && !recoveryOf(state);
 
 export const BLANK_BESIDE_PODS = "the log is empty, but game servers are running";
 
@@ -33,7 +33,10 @@ export interface FoundServer {
 }
 
 /** The server may have players, so it comes back Allocated. If its set is gone, it comes back without an owner. */
-export function adoptionOf(state: StateView, { key: entity, uid, owner, metadata, spec, ports }: FoundServer): Event[] {
+export function eventsForFoundServer(
+  state: StateView,
+  { key: entity, uid, owner, metadata, spec, ports }: FoundServer,
+): Event[] {
   const set = owner && state.set(owner.key);
   const events: Event[] = [];
   if (set && set.uid === owner.uid && set.deletionMs === undefined) {

@@ -1,5 +1,6 @@
 // What a log says about Agones: that it only shadows one, or is taking over from one. Rules wait during a take-over.
 import { z } from "zod";
+import { policyKey } from "./keys.ts";
 import { definePolicy } from "./policy.ts";
 import type { Controller, Decision } from "./rule.ts";
 import type { StateView } from "./state.ts";
@@ -44,3 +45,14 @@ export const afterAdoption = ({ rule, ...subscription }: Controller): Controller
   rule: { ...rule, decide: unlessAdopting(undefined, rule.decide) },
   ...wakingAfterAdoption(subscription),
 });
+
+/**
+ * Marks the log of a shadow. The log's first commit sets it, and it is never removed.
+ *
+ * A shadow's log records what Agones did, in the events that Matchyard would have used for the same. It holds no
+ * suspicion and no verdict: an ending by Agones's node rule is a MarkedUnhealthy with the reason NodeMigration. Its
+ * migration policy decides nothing, and is what a what-if starts from.
+ */
+export const SHADOW_KEY = policyKey("shadow");
+
+export const isShadow = (state: StateView): boolean => state.get("policy", SHADOW_KEY) !== undefined;

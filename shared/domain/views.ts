@@ -2,10 +2,10 @@
 
 import { policyView } from "../agones/autoscaler-schema.ts";
 import { kubeTimestamp } from "../agones/kube-objects.ts";
+import { API_VERSION, AUTOSCALER_API_VERSION, POLICY_API_VERSION } from "../agones/manifest-schemas.ts";
 import { FINALIZER, SAFE_TO_EVICT_ANNOTATION } from "../agones/names.ts";
-import { API_VERSION, AUTOSCALER_API_VERSION, POLICY_API_VERSION } from "../agones/schemas.ts";
 import type { Counter, GameServerTemplate, List, Metadata, TemplateSpec } from "../agones/specs.ts";
-import { compareText, mapValues, own } from "../support/records.ts";
+import { compareText, getOwn, mapValues } from "../support/records.ts";
 import { NOT_EVALUATED } from "./autoscalers.ts";
 import type {
   AllocationPolicy,
@@ -73,7 +73,7 @@ export const NO_PLAYERS = { count: 0, capacity: 0n, ids: null };
 function serverStatusView(server: GameServer) {
   const { placement, players, reservedUntilMs, spec } = server;
   const ports = statusPorts(server).map(({ name, port }) => ({ name: name || undefined, port }));
-  const alwaysSafe = own(spec.template.metadata?.annotations, SAFE_TO_EVICT_ANNOTATION) === "true";
+  const alwaysSafe = getOwn(spec.template.metadata?.annotations, SAFE_TO_EVICT_ANNOTATION) === "true";
   return {
     state: server.state,
     reason: server.ending?.reason,

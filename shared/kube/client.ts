@@ -6,7 +6,7 @@ import { KubeConfig } from "@kubernetes/client-node";
 import type { Settings } from "../settings/settings.ts";
 import { messageOf, UserError } from "../support/errors.ts";
 import { isRecord, parseJson, stringifyJson } from "../support/json.ts";
-import { requestTally } from "../support/process-counters.ts";
+import { requestCounters } from "../support/process-counters.ts";
 
 const REQUEST_TIMEOUT_MS = 15_000;
 /** Tokens and certificates rotate on disk, and reading them for every request would be wasteful. */
@@ -192,7 +192,7 @@ const RESOURCE_IN_PATH = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/[^/]+)?\
 
 function countRequest(method: string, path: string, status: number, sentMs: number): void {
   const resource = RESOURCE_IN_PATH.exec(path)?.[1] ?? "other";
-  const counters = requestTally.of(`${method} ${resource} ${status}`);
+  const counters = requestCounters.of(`${method} ${resource} ${status}`);
   counters.count += 1;
   counters.tookMs += performance.now() - sentMs;
 }

@@ -2,7 +2,7 @@
 import { NODES, PODS, pathOf } from "../agones/kube-objects.ts";
 import type { NodeObservation } from "../domain/observe.ts";
 import type { Rule } from "../domain/rule.ts";
-import { commitIfNeeded } from "../service/commit-if-needed.ts";
+import { commitIfNeeded } from "../service/commits.ts";
 import type { ServiceContext } from "../service/service.ts";
 import type { KubeClient } from "./client.ts";
 import type { KubePod } from "./kube-pod.ts";

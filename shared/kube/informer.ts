@@ -1,11 +1,10 @@
 import { createInterface } from "node:readline";
 import type { Logger } from "pino";
 import { isNewer, type KubeObject, pathOf, type ResourceType } from "../agones/kube-objects.ts";
+import { deferred, Listeners } from "../support/async.ts";
 import { type Clock, sleep } from "../support/clock.ts";
-import { deferred } from "../support/deferred.ts";
 import { messageOf } from "../support/errors.ts";
-import { Listeners } from "../support/listeners.ts";
-import { mirrorTally } from "../support/process-counters.ts";
+import { informerCounters } from "../support/process-counters.ts";
 import { hasStatus, type KubeClient, KubeError, parseObject } from "./client.ts";
 
 export interface InformerOptions<Item> {
@@ -70,7 +69,7 @@ export class Informer<Item extends KubeObject<unknown, unknown>> {
   /** Listeners should only enqueue. */
   readonly onChange = new Listeners<InformerChange<Item>>();
   readonly #options: InformerOptions<Item>;
-  readonly #counters: ReturnType<typeof mirrorTally.of>;
+  readonly #counters: ReturnType<typeof informerCounters.of>;
   readonly #cache = new Map<string, Item>();
   readonly #stopping = new AbortController();
   readonly #listed = deferred();
@@ -84,7 +83,7 @@ export class Informer<Item extends KubeObject<unknown, unknown>> {
 
   constructor(options: InformerOptions<Item>) {
     this.#options = options;
-    this.#counters = mirrorTally.of(options.type.plural);
+    this.#counters = informerCounters.of(options.type.plural);
   }
 
   /** Why the cache is stale, if it is known to be. */

@@ -1,6 +1,6 @@
 // Logs what happens to game pods. kube-runtime and the shadow both use it.
 import type { GameServer } from "../domain/entities.ts";
-import { asLogged } from "../domain/game-output.ts";
+import { podReportToLog } from "../domain/game-output.ts";
 import type { EntityKey } from "../domain/keys.ts";
 import { isOlder, observePod, podFacts } from "../domain/observe.ts";
 import type { WakeAtMs } from "../domain/rule.ts";
@@ -21,7 +21,7 @@ export async function reportPod(
 ): Promise<void> {
   const server = context.reader.state.server(key);
   if (server?.uid !== uid || !isPodOf(server, pod)) return;
-  const observation = asLogged(podObservation(server, pod), context.settings["gameservers.logOutput"]);
+  const observation = podReportToLog(podObservation(server, pod), context.settings["gameservers.logOutput"]);
   await report(context, observePod, { server: { key, uid }, pod: { ...observation, afterVersion } });
 }
 

@@ -2,9 +2,10 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import { NEWEST_LEVEL, releaseFor } from "../domain/format.ts";
+import { withoutOutput } from "../domain/game-output.ts";
 import type { State } from "../domain/state.ts";
 import type { LogRecord } from "./record.ts";
-import { snapshotLines } from "./snapshot-lines.ts";
+import { snapshotLines } from "./snapshot-format.ts";
 
 export const archiveHeaderSchema = z.strictObject({
   archive: z.literal("matchyard"),
@@ -65,4 +66,28 @@ export async function* archiveLines(archive: Archive): AsyncGenerator<string> {
   for (const value of snapshot) yield sealed(value);
   for await (const { position, timeMs, ...record } of records) yield sealed({ position, timeMs, ...record });
   yield sealed({ end: position });
+}
+
+/**
+ * Withholds what crashed games last printed. It changes the archive's base in place. The decisions still verify, since
+ * a verdict quotes the output just as the pod's report has it.
+ */
+export function withoutGameOutput<Source extends Archive>(archive: Source): Source {
+  const { base } = archive;
+  for (const server of [...base.all("gs")]) {
+    const { pod, ending } = server;
+    if (!pod?.exit) continue;
+    base.put(server.key, {
+      ...server,
+      pod: { ...pod, exit: withoutOutput(pod.exit) },
+      ...(ending && { ending: withoutOutput(ending) }),
+    });
+  }
+  async function* records() {
+    for await (const record of archive.records) {
+      const commits = record.commits.map((commit) => ({ ...commit, events: commit.events.map(withoutOutput) }));
+      yield { ...record, commits };
+    }
+  }
+  return { ...archive, records: records() };
 }

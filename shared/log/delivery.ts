@@ -1,7 +1,7 @@
 // Gets one record into the log: it is sent and resent until the reader has read it back.
 import type { Logger } from "pino";
+import { deferred } from "../support/async.ts";
 import { type Clock, sleep } from "../support/clock.ts";
-import { deferred } from "../support/deferred.ts";
 import { messageOf } from "../support/errors.ts";
 import type { FoldedRecord } from "./fold.ts";
 import { MAX_CLOCK_SKEW_MS, RECORD_EXPIRES_MS } from "./log-time.ts";

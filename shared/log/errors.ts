@@ -24,7 +24,7 @@ export class CommitTooLargeError extends UserError {}
 export class NewerFormatError extends UnavailableError {}
 
 /** `needs` is the stored field that names the first release to read the format. It is shown only if plausible. */
-export function newerFormat(what: string, format: number, needs: unknown): NewerFormatError {
+export function newerFormatError(what: string, format: number, needs: unknown): NewerFormatError {
   const isRelease = typeof needs === "string" && /^\d[\w.+-]{0,40}$/.test(needs);
   return new NewerFormatError(
     `${what} is in format ${format}, newer than the ${NEWEST_LEVEL} that this Matchyard reads; ` +
@@ -36,5 +36,5 @@ export function newerFormat(what: string, format: number, needs: unknown): Newer
 export class LogDamagedError extends UserError {}
 
 /** Damage to the log itself, with the advice to recover. That advice does not fit a damaged archive. */
-export const withAdvice = (cause: string): LogDamagedError =>
+export const recoverableDamageError = (cause: string): LogDamagedError =>
   new LogDamagedError(`${cause}. Nothing was deleted; run \`matchyard recover\` to go on with the matches running`);

@@ -1,6 +1,6 @@
 // Applies records to a state, and decides which of their commits count.
 import { type Change, evolve } from "../domain/evolve/evolve.ts";
-import type { LogPoint } from "../domain/evolve/moment.ts";
+import type { LogPoint } from "../domain/evolve/resource.ts";
 import type { State } from "../domain/state.ts";
 import { LogDamagedError } from "./errors.ts";
 import { timeAfter } from "./log-time.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { MemoryLog } from "../../test/support/memory-log.ts";
 import { FeedBrokeError } from "./errors.ts";
 import { readRecords } from "./history.ts";
-import { MemoryLog } from "./memory-log.ts";
 import { encodeRecord } from "./record.ts";
 
 async function logOf(count) {

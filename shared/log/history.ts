@@ -1,7 +1,7 @@
 // Reads past records, from the log itself and never from a service's live state.
 import type { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
-import { FeedBrokeError, LogDamagedError, TrimmedError, UnavailableError, withAdvice } from "./errors.ts";
+import { FeedBrokeError, LogDamagedError, recoverableDamageError, TrimmedError, UnavailableError } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
 import type { Head, Log, StoredRecord } from "./log.ts";
 import { decodeRecord, type LogRecord } from "./record.ts";
@@ -47,7 +47,7 @@ export async function readBatch(
 }
 
 /** The head, with any failure but damage given as unavailability. */
-export const askHead = (log: Log): Promise<Head> =>
+export const readHead = (log: Log): Promise<Head> =>
   log.head().catch((error: unknown) => {
     if (error instanceof LogDamagedError) throw error;
     throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
@@ -55,7 +55,7 @@ export const askHead = (log: Log): Promise<Head> =>
 
 /** For when the record at `position` did not come. It throws if retention dropped the record, which is not damage. */
 export async function throwIfTrimmed(log: Log, position: number): Promise<void> {
-  const { first } = await askHead(log);
+  const { first } = await readHead(log);
   if (position < first) throw new TrimmedError(`position ${position} was trimmed: the log now starts at ${first}`);
 }
 
@@ -69,7 +69,7 @@ export async function* readRecords(log: Log, range: PositionRange, signal?: Abor
     for (const stored of batch) {
       if (stored.position !== next) {
         await throwIfTrimmed(log, next);
-        throw withAdvice(`the log lacks position ${next}: the next record is ${stored.position}`);
+        throw recoverableDamageError(`the log lacks position ${next}: the next record is ${stored.position}`);
       }
       next += 1;
       yield decodeRecord(stored);

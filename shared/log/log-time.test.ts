@@ -2,12 +2,12 @@
 import { describe, expect, test } from "vitest";
 import { lifecycle } from "../../services/lifecycle/rules/lifecycle.ts";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
+import { MemoryLog } from "../../test/support/memory-log.ts";
 import { silentLogger as logger } from "../../test/support/services.ts";
 import { givenEvents, readyServer, START_MS } from "../../test/support/world.ts";
 import { raiseFormat } from "../domain/raise-format.ts";
 import { runControllers } from "../service/reconcile.ts";
 import { OutcomeUnknownError } from "./errors.ts";
-import { MemoryLog } from "./memory-log.ts";
 import { Reader } from "./reader.ts";
 import { encodeRecord } from "./record.ts";
 import { Writer } from "./writer.ts";

@@ -1,10 +1,9 @@
 import type { Logger } from "pino";
 import { State } from "../domain/state.ts";
+import { deferred, Listeners } from "../support/async.ts";
 import { type Clock, sleep } from "../support/clock.ts";
-import { deferred } from "../support/deferred.ts";
 import { messageOf } from "../support/errors.ts";
-import { Listeners } from "../support/listeners.ts";
-import { LogDamagedError, NewerFormatError, UnavailableError, withAdvice } from "./errors.ts";
+import { LogDamagedError, NewerFormatError, recoverableDamageError, UnavailableError } from "./errors.ts";
 import { type FoldedRecord, foldRecord } from "./fold.ts";
 import { throwIfTrimmed } from "./history.ts";
 import type { Head, Log } from "./log.ts";
@@ -96,9 +95,9 @@ export class Reader {
   }
 
   /** Stops for good, as the log is damaged. A service calls it for damage that only that service can see. */
-  condemn(cause: string): void {
+  reportDamage(cause: string): void {
     if (this.failure) return;
-    this.#damage = withAdvice(cause);
+    this.#damage = recoverableDamageError(cause);
     this.#stopping.abort();
     this.#setCurrent(false);
     this.#options.logger.fatal(
@@ -153,7 +152,7 @@ export class Reader {
         }
         if (error instanceof LogDamagedError) {
           damageSeenSinceMs ??= clock.monotonic();
-          if (clock.monotonic() - damageSeenSinceMs >= DAMAGE_MUST_LAST_MS) return this.condemn(error.message);
+          if (clock.monotonic() - damageSeenSinceMs >= DAMAGE_MUST_LAST_MS) return this.reportDamage(error.message);
         } else {
           // Time in which the log gave no answer is no evidence against it.
           damageSeenSinceMs = undefined;

@@ -4,7 +4,7 @@ import { eventSchema } from "../domain/events.ts";
 import { EXPIRY_LEVEL, NEWEST_LEVEL, releaseFor } from "../domain/format.ts";
 import { messageOf } from "../support/errors.ts";
 import { isRecord } from "../support/json.ts";
-import { LogDamagedError, newerFormat } from "./errors.ts";
+import { LogDamagedError, newerFormatError } from "./errors.ts";
 import type { StoredRecord } from "./log.ts";
 import { RECORD_EXPIRES_MS } from "./log-time.ts";
 import { compileCheck, invalidValueError } from "./validation.ts";
@@ -117,6 +117,6 @@ export function checkRecord(json: unknown, position: number, timeMs: number): Lo
 function unreadableRecordError(json: unknown, position: number): Error {
   const what = `the record at position ${position}`;
   const { format, needs } = isRecord(json) ? json : {};
-  if (typeof format === "number" && format > NEWEST_LEVEL) return newerFormat(what, format, needs);
+  if (typeof format === "number" && format > NEWEST_LEVEL) return newerFormatError(what, format, needs);
   return invalidValueError(what, recordSchema, json);
 }

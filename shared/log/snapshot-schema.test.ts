@@ -8,7 +8,7 @@ import { MAX_INT64 } from "../support/int64.ts";
 import { LogDamagedError, NewerFormatError } from "./errors.ts";
 import { foldRecord } from "./fold.ts";
 import { decodeRecord } from "./record.ts";
-import { SnapshotLoader, snapshotLines } from "./snapshot-lines.ts";
+import { SnapshotLoader, snapshotLines } from "./snapshot-format.ts";
 
 const linesOf = (state) => JSON.parse(JSON.stringify([...snapshotLines(state)]));
 

@@ -6,11 +6,11 @@ import { State } from "../domain/state.ts";
 import { messageOf } from "../support/errors.ts";
 import type { Bound } from "./archive-range.ts";
 import { Bucket, type BucketEntry } from "./bucket.ts";
-import { NewerFormatError, newerFormat, UnavailableError, withAdvice } from "./errors.ts";
+import { NewerFormatError, newerFormatError, recoverableDamageError, UnavailableError } from "./errors.ts";
 import { readRecords } from "./history.ts";
 import type { Head } from "./log.ts";
 import type { NatsLog } from "./nats-log.ts";
-import { packState, unpackState } from "./snapshot-lines.ts";
+import { packState, unpackState } from "./snapshot-format.ts";
 
 const integerText = z.string().regex(/^\d+$/).transform(Number);
 /** A snapshot's label is the metadata of its bucket entry, which can be read without downloading it. */
@@ -61,7 +61,7 @@ export class Snapshots {
       const { metadata } = entry;
       if (metadata.logId !== logId) continue;
       const format = Number(metadata.format);
-      if (format > NEWEST_LEVEL) throw newerFormat("a snapshot", format, metadata.needs);
+      if (format > NEWEST_LEVEL) throw newerFormatError("a snapshot", format, metadata.needs);
       const { data: label } = labelSchema.safeParse(metadata);
       if (label) snapshots.push({ position: label.position, timeMs: label.timeMs, storedMs, entry });
     }
@@ -154,14 +154,14 @@ export class Snapshots {
     const state = await this.#loadFirstSound([...preferred, ...fallbacks]);
     if (state) return this.#checkAgainstLog(state, head);
     if (!isTrimmed) return new State(head.logId);
-    throw withAdvice(`the log starts at position ${head.first}, and no snapshot covers what came before`);
+    throw recoverableDamageError(`the log starts at position ${head.first}, and no snapshot covers what came before`);
   }
 
   async #checkAgainstLog(state: State, head: Head): Promise<State> {
     const { position, recordId } = state;
     if (position < head.first) return state;
     for await (const { id } of readRecords(this.#log, { from: position, through: position })) {
-      if (id !== recordId) throw withAdvice(`the record at position ${position} is not its snapshot's`);
+      if (id !== recordId) throw recoverableDamageError(`the record at position ${position} is not its snapshot's`);
     }
     return state;
   }

@@ -1,8 +1,8 @@
 import { pino } from "pino";
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
+import { MemoryLog } from "../../test/support/memory-log.ts";
 import { givenEvents, START_MS, serverApplied } from "../../test/support/world.ts";
-import { MemoryLog } from "./memory-log.ts";
 import { Reader } from "./reader.ts";
 import { BATCH_WINDOW_MS } from "./write-pacing.ts";
 import { Writer } from "./writer.ts";

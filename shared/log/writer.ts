@@ -5,7 +5,7 @@ import { EXPIRY_LEVEL, needsLevel } from "../domain/format.ts";
 import { levelOfRecord } from "../domain/raise-format.ts";
 import type { Rule } from "../domain/rule.ts";
 import type { StateView } from "../domain/state.ts";
-import type { CancelSignal } from "../support/cancellation.ts";
+import type { CancelSignal } from "../support/async.ts";
 import { type Clock, sleep } from "../support/clock.ts";
 import { UserError } from "../support/errors.ts";
 import { ClockCheck } from "./clock-check.ts";

@@ -9,7 +9,7 @@ import {
   toBinary,
 } from "@bufbuild/protobuf";
 import type { handleUnaryCall, MethodDefinition, ServerUnaryCall, ServiceDefinition } from "@grpc/grpc-js";
-import { Cancellation, type CancelSignal } from "../support/cancellation.ts";
+import { Cancellation, type CancelSignal } from "../support/async.ts";
 import { toRpcError } from "./errors.ts";
 
 type AnyMessage = MessageInitShape<DescMessage>;

@@ -61,7 +61,7 @@ function checkServer({ info }: NatsConnection): void {
 
 /** Connects, and makes the stream if there has never been one. One that was lost is left for readers to report. */
 export function openLog(settings: NatsSettings, logger: Logger, signal?: AbortSignal): Promise<NatsLog> {
-  return reachLog(settings, logger, signal, async (log) => {
+  return connectToLog(settings, logger, signal, async (log) => {
     // A witness or a snapshot shows that there has been a log.
     if (await readWitness(settings["witness.file"] ?? "")) return;
     if (await new StreamAdmin(log.connection).hasSnapshots()) return;
@@ -70,7 +70,7 @@ export function openLog(settings: NatsSettings, logger: Logger, signal?: AbortSi
 }
 
 /** Connects without making a stream. It retries until `signal` aborts, but fails at once on a mistake in the set-up. */
-export async function reachLog(
+export async function connectToLog(
   settings: NatsSettings,
   logger: Logger,
   signal?: AbortSignal,

@@ -16,7 +16,7 @@ interface FailureStreak {
 }
 
 /** The attempts at one piece of work. */
-export interface Attempts {
+export interface AttemptTracker {
   failed(error: unknown): void;
   /** Call it when the work has succeeded, or is no longer needed. */
   clear(): void;
@@ -32,7 +32,7 @@ export interface Attempts {
  */
 export class FailingWork {
   readonly #clock: Clock;
-  readonly #streaks = new Map<Attempts, FailureStreak>();
+  readonly #streaks = new Map<AttemptTracker, FailureStreak>();
   #failures = 0;
 
   constructor(clock: Clock) {
@@ -50,8 +50,8 @@ export class FailingWork {
   }
 
   /** `what` is the subject of a sentence, such as "storing the witness". */
-  attemptsAt(what: string): Attempts {
-    const attempts: Attempts = {
+  attemptsAt(what: string): AttemptTracker {
+    const attempts: AttemptTracker = {
       failed: (error) => {
         const lastMs = this.#clock.monotonic();
         const firstMs = this.#streakOf(attempts)?.firstMs ?? lastMs;
@@ -77,7 +77,7 @@ export class FailingWork {
     return attempts;
   }
 
-  #streakOf(attempts: Attempts): FailureStreak | undefined {
+  #streakOf(attempts: AttemptTracker): FailureStreak | undefined {
     const streak = this.#streaks.get(attempts);
     if (streak && this.#clock.monotonic() - streak.lastMs < FORGOTTEN_AFTER_MS) return streak;
     this.#streaks.delete(attempts);

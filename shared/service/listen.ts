@@ -1,5 +1,7 @@
 import { once } from "node:events";
+import { STATUS_CODES } from "node:http";
 import type { AddressInfo, Server } from "node:net";
+import type { Duplex } from "node:stream";
 import { messageOf, UserError } from "../support/errors.ts";
 
 export const hostPort = (host: string, port: number): string =>
@@ -16,4 +18,10 @@ export async function listen(server: Server, host: string, port: number, setting
   });
   const bound = server.address() as AddressInfo;
   return hostPort(host || bound.address, bound.port);
+}
+
+/** Answers an HTTP upgrade request, such as a WebSocket's, with an error, and hangs up. */
+export function refuseUpgrade(socket: Duplex, status: number, reason: string): void {
+  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: text/plain`;
+  socket.end(`${head}\r\ncontent-length: ${Buffer.byteLength(reason)}\r\n\r\n${reason}`, () => socket.destroy());
 }

@@ -1,5 +1,5 @@
 import { type DestinationStream, destination, type Logger, type LoggerOptions, pino } from "pino";
-import { escapeControlsInLines } from "../support/terminal.ts";
+import { escapeControlsInLines } from "../support/quote.ts";
 
 /** Lines are escaped for terminals, because JSON leaves DEL, C1 controls and bidirectional marks as they are. */
 export const loggerOptions = (level: string): LoggerOptions => ({

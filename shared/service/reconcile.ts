@@ -3,7 +3,7 @@ import { setMaxListeners } from "node:events";
 import type { EntityKey } from "../domain/keys.ts";
 import type { Controller, WakeAtMs } from "../domain/rule.ts";
 import { changesOf } from "../log/fold.ts";
-import { commitIfNeeded } from "./commit-if-needed.ts";
+import { commitIfNeeded } from "./commits.ts";
 import type { RunningService, ServiceContext } from "./service.ts";
 import { WorkQueue, type WorkQueueOptions } from "./work-queue.ts";
 
@@ -13,12 +13,12 @@ type ControllerContext = Pick<ServiceContext, "reader" | "writer" | "clock" | "l
 export type Reconciler = Pick<Controller, "subjects" | "affectedBy"> &
   Pick<WorkQueueOptions, "name" | "concurrency" | "work">;
 
-export interface Reconciling extends RunningService {
+export interface RunningReconciler extends RunningService {
   queue: WorkQueue;
 }
 
 /** Keeps something in step with the state. `work` runs only while the reader is current, so never for history. */
-export function reconcile(context: Omit<ControllerContext, "writer">, reconciler: Reconciler): Reconciling {
+export function reconcile(context: Omit<ControllerContext, "writer">, reconciler: Reconciler): RunningReconciler {
   const { reader, clock, logger, failing } = context;
   const { name, concurrency } = reconciler;
   const work = (key: EntityKey) => (reader.current ? reconciler.work(key) : undefined);
@@ -60,7 +60,7 @@ export function runControllers(context: ControllerContext, controllers: readonly
       if (changes.length > 0) reconciling.queue.mark(key);
       return result;
     };
-    const reconciling: Reconciling = reconcile(context, {
+    const reconciling: RunningReconciler = reconcile(context, {
       name: rule.name,
       subjects,
       affectedBy,

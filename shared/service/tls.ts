@@ -6,7 +6,7 @@ import { createSecureContext } from "node:tls";
 import type { Logger } from "pino";
 import { messageOf, UserError } from "../support/errors.ts";
 import { sameValue } from "../support/records.ts";
-import type { Attempts, FailingWork } from "./failing-work.ts";
+import type { AttemptTracker, FailingWork } from "./failing-work.ts";
 
 /** A folder, and the setting that names it. */
 export interface TlsFolder {
@@ -85,7 +85,7 @@ async function readAuthorities(directory: string, onSkip: (path: string, error: 
 /** Reads the folders. A fault is logged once for as long as it lasts. */
 class CertificateLoader {
   readonly #source: TlsSource;
-  readonly #attempts: Attempts | undefined;
+  readonly #attempts: AttemptTracker | undefined;
   #earlierFaults = new Set<string>();
   #faults = new Set<string>();
   #hasFailed = false;

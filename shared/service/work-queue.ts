@@ -3,8 +3,8 @@ import type { EntityKey } from "../domain/keys.ts";
 import type { WakeAtMs } from "../domain/rule.ts";
 import { type Clock, wallOffsetOf } from "../support/clock.ts";
 import { messageOf, UserError } from "../support/errors.ts";
-import { queueTally } from "../support/process-counters.ts";
-import type { Attempts, FailingWork } from "./failing-work.ts";
+import { queueCounters } from "../support/process-counters.ts";
+import type { AttemptTracker, FailingWork } from "./failing-work.ts";
 
 export interface WorkQueueOptions {
   /** The label of its metrics. */
@@ -28,13 +28,13 @@ export const STEP_CHECK_MS = 5_000;
 /** Runs `work` for each key that was marked, never twice at once for one key. Marks that pile up count as one. */
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
-  readonly #counters: ReturnType<typeof queueTally.of>;
+  readonly #counters: ReturnType<typeof queueCounters.of>;
   /** The keys that are waiting, each with the monotonic time at which it was marked. */
   readonly #marked = new Map<EntityKey, number>();
   readonly #active = new Map<EntityKey, Promise<void>>();
   /** For each key that is to be marked later, the function that cancels its timer. */
   readonly #timers = new Map<EntityKey, () => void>();
-  readonly #failures = new Map<EntityKey, { count: number; attempts: Attempts | undefined }>();
+  readonly #failures = new Map<EntityKey, { count: number; attempts: AttemptTracker | undefined }>();
   #cancelDrain: (() => void) | undefined;
   #cancelStepCheck: (() => void) | undefined;
   /** The lowest of the wall clock's offsets at which a long timer was set. */
@@ -43,7 +43,7 @@ export class WorkQueue {
 
   constructor(options: WorkQueueOptions) {
     this.#options = options;
-    this.#counters = queueTally.of(options.name ?? "other");
+    this.#counters = queueCounters.of(options.name ?? "other");
   }
 
   /** How many keys are waiting or being worked on. */

@@ -2,8 +2,8 @@
 import { parse } from "yaml";
 import { messageOf, UserError } from "../support/errors.ts";
 import { escapeInvisible } from "../support/quote.ts";
-import { own } from "../support/records.ts";
-import { closest } from "../support/suggest.ts";
+import { getOwn } from "../support/records.ts";
+import { closestMatch } from "../support/suggest.ts";
 import type { Setting } from "./define.ts";
 import { DEFAULT_SETTINGS, SETTINGS, type Settings, variableFor } from "./settings.ts";
 
@@ -31,11 +31,11 @@ function fromText(setting: Setting<unknown>, text: string, where: string): unkno
 }
 
 /** A hint for an unknown key, which may be misspelt, or lack its section, or have the wrong one. */
-export function guessAt(key: string, known: string[]): string | undefined {
+export function suggestSetting(key: string, known: string[]): string | undefined {
   const lastPart = (name: string) => name.slice(name.lastIndexOf(".") + 1);
-  const closestKey = closest(key, known);
+  const closestKey = closestMatch(key, known);
   if (closestKey) return `did you mean ${closestKey}?`;
-  const closestPart = closest(lastPart(key), known.map(lastPart));
+  const closestPart = closestMatch(lastPart(key), known.map(lastPart));
   const guesses = known.filter((name) => lastPart(name) === closestPart);
   return guesses.length > 0 ? `did you mean ${guesses.join(" or ")}?` : undefined;
 }
@@ -47,9 +47,9 @@ const enclosingMap = (key: string): string | undefined =>
 /** Checks and stores one setting, or one entry of a map. `where` names the source in errors. */
 function assign(given: SettingValues, key: string, value: unknown, where: string, isText: boolean): void {
   const mapKey = enclosingMap(key);
-  const setting = own(SETTINGS, mapKey ?? key);
+  const setting = getOwn(SETTINGS, mapKey ?? key);
   if (!setting) {
-    const hint = guessAt(key, KEYS) ?? "`matchyard settings` lists them all";
+    const hint = suggestSetting(key, KEYS) ?? "`matchyard settings` lists them all";
     throw new UserError(`${where}: unknown setting ${escapeInvisible(key)}; ${hint}`);
   }
   if (value === null) return;

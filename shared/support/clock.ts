@@ -1,4 +1,4 @@
-import type { CancelSignal } from "./cancellation.ts";
+import type { CancelSignal } from "./async.ts";
 
 /** The source of time and timers for code that does I/O. A simulation supplies its own. */
 export interface Clock {
@@ -42,3 +42,10 @@ export function sleep(clock: Clock, delayMs: number, signal?: CancelSignal): Pro
     signal?.addEventListener("abort", wake);
   });
 }
+
+/**
+ * What the wall clock, as it is set now, shows at a time of the monotonic clock. A work queue takes wall-clock times,
+ * so convert at the last moment: the result is wrong once the wall clock steps.
+ */
+export const wallTimeOf = (clock: Clock, monotonicMs: number): number =>
+  clock.now() + Math.ceil(monotonicMs - clock.monotonic());

@@ -20,11 +20,19 @@ export class LabelledCounters<Field extends string> {
 }
 
 /** Work queues, by name. */
-export const queueTally = new LabelledCounters("depth", "added", "retried", "begun", "waitedMs", "ended", "workedMs");
+export const queueCounters = new LabelledCounters(
+  "depth",
+  "added",
+  "retried",
+  "begun",
+  "waitedMs",
+  "ended",
+  "workedMs",
+);
 /** Requests to Kubernetes, by `VERB RESOURCE STATUS`. */
-export const requestTally = new LabelledCounters("count", "tookMs");
+export const requestCounters = new LabelledCounters("count", "tookMs");
 /** Informers, by the resource's plural. */
-export const mirrorTally = new LabelledCounters(
+export const informerCounters = new LabelledCounters(
   "lists",
   "listed",
   "listMs",

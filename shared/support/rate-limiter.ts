@@ -15,7 +15,7 @@ export class RateLimiter {
   }
 
   /** How long until the rate has caught up with what has been used. */
-  get owedMs(): number {
+  get delayMs(): number {
     return Math.max(0, this.#nextFreeMs - this.#clock.monotonic());
   }
 
@@ -25,9 +25,9 @@ export class RateLimiter {
   }
 
   /** Uses one unit, waits until the rate allows it, and resolves with whether the caller had to wait. */
-  async turn(signal?: AbortSignal): Promise<boolean> {
+  async acquire(signal?: AbortSignal): Promise<boolean> {
     this.spend(1);
-    const waitMs = this.owedMs;
+    const waitMs = this.delayMs;
     if (waitMs === 0) return false;
     await sleep(this.#clock, waitMs, signal);
     return true;

@@ -1,7 +1,7 @@
 // Helpers for plain objects and JSON values.
 
 /** Looks up a user's key. A label or counter may be called `constructor`, which plain indexing would inherit. */
-export const own = <T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined =>
+export const getOwn = <T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined =>
   record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
 
 export const mapValues = <T, U>(
@@ -26,7 +26,7 @@ export function sameValue(a: unknown, b: unknown): boolean {
   const left = a as Record<string, unknown>;
   const right = b as Record<string, unknown>;
   return (
-    Object.keys(left).every((key) => sameValue(left[key], own(right, key))) &&
+    Object.keys(left).every((key) => sameValue(left[key], getOwn(right, key))) &&
     Object.keys(right).every((key) => right[key] === undefined || Object.hasOwn(left, key))
   );
 }

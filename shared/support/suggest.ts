@@ -21,7 +21,7 @@ function editDistance(a: string, b: string): number {
 }
 
 /** The known word that was most likely meant, if any is close. Of several that are equally close, the first wins. */
-export function closest(word: string, known: readonly string[]): string | undefined {
+export function closestMatch(word: string, known: readonly string[]): string | undefined {
   let best: string | undefined;
   let maxEdits = word.length < 5 ? 1 : Math.min(3, Math.ceil(word.length / 4));
   for (const candidate of known) {

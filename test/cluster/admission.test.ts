@@ -2,8 +2,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { withoutAssignedValues } from "../../shared/agones/assigned-values.ts";
 import { checkManifest } from "../../shared/agones/check-manifest.ts";
-import { withoutAssignedValues } from "../../shared/agones/exported.ts";
 import {
   AGONES_VERSION,
   BASELINE_ANNOTATION,

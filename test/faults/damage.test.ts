@@ -7,7 +7,7 @@ import { connect } from "nats";
 import { expect, onTestFinished, test } from "vitest";
 import { adoptServer } from "../../services/local-runtime/rules/adopt.ts";
 import { start as startGateway } from "../../services/sdk-gateway/service.ts";
-import { stopOrphanedNats } from "../../services/tools/launcher/up/own-nats.ts";
+import { stopOrphanedNats } from "../../services/tools/launcher/up/nats-supervisor.ts";
 import { OutcomeUnknownError, UnavailableError } from "../../shared/log/errors.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import { StreamAdmin } from "../../shared/log/stream-admin.ts";

@@ -2,7 +2,7 @@ import { appendFileSync, closeSync, openSync, readdirSync, readFileSync, statSyn
 import { basename, dirname, join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { processTable } from "../../services/local-runtime/process-table.ts";
+import { processTable } from "../../shared/local/process-table.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import { linesTo } from "../../shared/service/logger.ts";
 import { fromFleet, NO_CAPACITY, restAllocator } from "../support/allocation.ts";

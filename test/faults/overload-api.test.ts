@@ -5,7 +5,7 @@ import { MAX_RELAYED_ALLOCATIONS, MAX_WAITING_READS } from "../../services/api/l
 import { start as startApi } from "../../services/api/service.ts";
 import { NatsLog } from "../../shared/log/nats-log.ts";
 import { serveRelay } from "../../shared/rpc/relay.ts";
-import { deferred } from "../../shared/support/deferred.ts";
+import { deferred } from "../../shared/support/async.ts";
 import { fleetManifest } from "../support/manifests.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog } from "../support/services.ts";

@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { processTable } from "../../services/local-runtime/process-table.ts";
 import { LOCAL_SERVICES } from "../../services/tools/launcher/services.ts";
+import { processTable } from "../../shared/local/process-table.ts";
 import { Snapshots } from "../../shared/log/snapshots.ts";
 import { exampleFleet } from "../support/fleets.ts";
 import { temporaryFolder } from "../support/folders.ts";

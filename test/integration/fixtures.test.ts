@@ -10,7 +10,7 @@ import { State } from "../../shared/domain/state.ts";
 import { archiveLines } from "../../shared/log/archive.ts";
 import { foldRecord } from "../../shared/log/fold.ts";
 import { decodeRecord } from "../../shared/log/record.ts";
-import { unpackState } from "../../shared/log/snapshot-lines.ts";
+import { unpackState } from "../../shared/log/snapshot-format.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { MAIN } from "../support/services.ts";
 import { runProgram } from "../support/stack.ts";

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { Bucket } from "../../shared/log/bucket.ts";
 import { NewerFormatError } from "../../shared/log/errors.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
-import { snapshotLines } from "../../shared/log/snapshot-lines.ts";
+import { snapshotLines } from "../../shared/log/snapshot-format.ts";
 import { Snapshots } from "../../shared/log/snapshots.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { startNats } from "../support/nats.ts";

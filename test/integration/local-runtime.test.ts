@@ -7,12 +7,12 @@ import { start as startFleet } from "../../services/fleet/service.ts";
 import { start as startLifecycle } from "../../services/lifecycle/service.ts";
 import { stopAllPods } from "../../services/local-runtime/leftovers.ts";
 import { PodFolder } from "../../services/local-runtime/pod-folder.ts";
-import { isRunning, processTable } from "../../services/local-runtime/process-table.ts";
 import { ProcessGroup } from "../../services/local-runtime/processes/process-group.ts";
 import { start as startRuntime } from "../../services/local-runtime/service.ts";
 import { start as startGateway } from "../../services/sdk-gateway/service.ts";
 import { requestDrill } from "../../shared/local/drills.ts";
 import { commandWarnings, EXAMPLE_IMAGE } from "../../shared/local/images.ts";
+import { isRunning, processTable } from "../../shared/local/process-table.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { GAME, say } from "../support/game.ts";
 import { startNats } from "../support/nats.ts";
@@ -145,8 +145,8 @@ test("a match outlives its runtime, whose successor learns what happened meanwhi
   const [match, crash, vanish] = names.map((name) => pod(name).record);
   const node = log.state.nodeNamed("node-1");
   const gameProcess = membersOf(match.game).find(({ pid }) => pid !== match.game.pid);
-  expect(processTable.carries(gameProcess.pid, `PORT=${server("match").ports[0].hostPort}`)).toBe(true);
-  expect(processTable.carries(gameProcess.pid, "MATCHYARD_GATEWAY_SECRET=test-secret")).toBe(false);
+  expect(processTable.hasVariable(gameProcess.pid, `PORT=${server("match").ports[0].hostPort}`)).toBe(true);
+  expect(processTable.hasVariable(gameProcess.pid, "MATCHYARD_GATEWAY_SECRET=test-secret")).toBe(false);
 
   await first.stop("SIGKILL");
   await tell("crash", "CRASH 7");

@@ -8,14 +8,14 @@ import {
   OverloadedError,
   UnavailableError,
 } from "../../shared/log/errors.ts";
-import { MemoryLog } from "../../shared/log/memory-log.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import { Reader } from "../../shared/log/reader.ts";
 import { encodeRecord } from "../../shared/log/record.ts";
 import { MAX_WAITING_CALLS, Writer } from "../../shared/log/writer.ts";
 import { openLog } from "../../shared/service/connect.ts";
+import { deferred } from "../../shared/support/async.ts";
 import { sleep, systemClock } from "../../shared/support/clock.ts";
-import { deferred } from "../../shared/support/deferred.ts";
+import { MemoryLog } from "../support/memory-log.ts";
 import { startNats } from "../support/nats.ts";
 import { silentLogger as logger } from "../support/services.ts";
 import { givenEvents, readyServer } from "../support/world.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
-import { MAX_CONNECTIONS_PER_SERVER } from "../../services/sdk-gateway/peers.ts";
+import { MAX_CONNECTIONS_PER_SERVER } from "../../services/sdk-gateway/connections.ts";
 import { start } from "../../services/sdk-gateway/service.ts";
 import { MAX_CALL_BYTES, SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
 import { signServerToken } from "../../shared/sdk/token.ts";

@@ -4,9 +4,9 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { connect } from "nats";
 import { expect, onTestFinished, test } from "vitest";
-import { isRunning, processTable } from "../../services/local-runtime/process-table.ts";
-import { makeDataFolder } from "../../services/tools/launcher/up/folder.ts";
-import { lockFolder } from "../../services/tools/launcher/up/lock.ts";
+import { makeDataFolder } from "../../services/tools/launcher/up/data-folder.ts";
+import { lockDataFolder } from "../../services/tools/launcher/up/lock.ts";
+import { isRunning, processTable } from "../../shared/local/process-table.ts";
 import { listen } from "../../shared/service/listen.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { startNats } from "../support/nats.ts";
@@ -111,10 +111,10 @@ test("the lock notices the marker of release 0.1, and leaves one for it to notic
   makeDataFolder(data);
   const markerOf = (pid) => join(data, `lock/${pid}_${encodeURIComponent(processTable.find(pid).started)}`);
   writeFileSync(markerOf(process.ppid), "held\n");
-  await expect(lockFolder(data)).rejects.toThrow(`(process ${process.ppid}) is already running`);
+  await expect(lockDataFolder(data)).rejects.toThrow(`(process ${process.ppid}) is already running`);
 
   rmSync(markerOf(process.ppid));
-  const release = await lockFolder(data);
+  const release = await lockDataFolder(data);
   expect(readFileSync(markerOf(process.pid), "utf8")).toBe("held\n");
   release();
   expect(existsSync(markerOf(process.pid))).toBe(false);

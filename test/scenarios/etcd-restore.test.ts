@@ -1,7 +1,7 @@
 // Versions order only the states of one UID, and a restore of etcd sets even those back.
 
 import { describe, expect, test } from "vitest";
-import { followNodes } from "../../services/kube-runtime/follow-nodes.ts";
+import { followNodes } from "../../services/kube-runtime/nodes.ts";
 import { recordNodes } from "../../services/shadow/nodes.ts";
 import { recordNode } from "../../services/shadow/rules/nodes.ts";
 import { NODES } from "../../shared/agones/kube-objects.ts";
@@ -11,8 +11,8 @@ import { Informer } from "../../shared/kube/informer.ts";
 import { PodReports } from "../../shared/kube/pod-reports.ts";
 import { changesOf } from "../../shared/log/fold.ts";
 import { DEFAULT_SETTINGS } from "../../shared/settings/settings.ts";
+import { deferred } from "../../shared/support/async.ts";
 import { systemClock } from "../../shared/support/clock.ts";
-import { deferred } from "../../shared/support/deferred.ts";
 import { NodeApi } from "../support/node-api.ts";
 import { readyServer, START_MS, serverApplied, typesOf, World } from "../support/world.ts";
 import { Incident } from "./incident.ts";

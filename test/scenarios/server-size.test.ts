@@ -1,7 +1,7 @@
 // Each way in which a server can grow, against the limit on its size.
 import { expect, test } from "vitest";
 import { allocate } from "../../services/allocator/rules/allocate.ts";
-import { explainNoCapacity } from "../../services/allocator/rules/why-none.ts";
+import { explainNoCapacity } from "../../services/allocator/rules/explain-no-capacity.ts";
 import { applyCall } from "../../services/sdk-gateway/rules/apply-call.ts";
 import { checkManifest } from "../../shared/agones/check-manifest.ts";
 import { MAX_SERVER_BYTES, serverBytes } from "../../shared/agones/server-size.ts";

@@ -1,8 +1,8 @@
 // What is really there: nodes, pods and games. The runtime reports it, and may be late or away.
 import { needsPod, podMustGo } from "../../shared/domain/game-server.ts";
 import { kindOf, nameOf, nodeKey } from "../../shared/domain/keys.ts";
+import { Listeners } from "../../shared/support/async.ts";
 import { sleep } from "../../shared/support/clock.ts";
-import { Listeners } from "../../shared/support/listeners.ts";
 import { Game } from "./game.ts";
 
 const addressesOf = (...publicIps) => [

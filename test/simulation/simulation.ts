@@ -1,7 +1,9 @@
 // The real rules and commit protocol, on the in-memory log and a virtual clock. A seed decides everything.
+
 import { sleep } from "../../shared/support/clock.ts";
 import { Random } from "../../shared/support/random.ts";
 import { sameValue } from "../../shared/support/records.ts";
+import { MemoryLog } from "../support/memory-log.ts";
 import { fleetSpec, givenEvents, START_MS, templateSpec } from "../support/world.ts";
 import { Cloud } from "./cloud.ts";
 import { FAULTS } from "./faults.ts";
@@ -10,7 +12,7 @@ import { Referee } from "./referee.ts";
 import { current, previous } from "./releases.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
-const { fleetConditions, MemoryLog, NEWEST_LEVEL, State, verifyRecording } = current;
+const { fleetConditions, NEWEST_LEVEL, State, verifyRecording } = current;
 
 const STORM_MS = 60_000;
 /** Long enough for the longest pause after a bad build. */

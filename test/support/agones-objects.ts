@@ -1,5 +1,9 @@
 import { expect } from "vitest";
-import { beginTakeover, finishTakeover, takeOverObject } from "../../services/kube-resources/rules/take-over.ts";
+import {
+  beginTakeover,
+  finishTakeover,
+  takeOverObject,
+} from "../../services/kube-resources/rules/takeover/adoption.ts";
 import { lifecyclePolicy } from "../../services/lifecycle/rules/policy.ts";
 import { templateSpec, World } from "./world.ts";
 

@@ -5,11 +5,11 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { KubeClient } from "../../shared/kube/client.ts";
-import { MemoryLog } from "../../shared/log/memory-log.ts";
 import { Reader } from "../../shared/log/reader.ts";
 import { Writer } from "../../shared/log/writer.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { temporaryFolder } from "./folders.ts";
+import { MemoryLog } from "./memory-log.ts";
 import { silentLogger as logger } from "./services.ts";
 
 /** The cluster has one node, `node-1`. */

@@ -1,8 +1,8 @@
 // A cluster that Agones runs, as the recorder's rules see it. Times are in seconds.
 import { beginRecording } from "../../services/shadow/rules/begin.ts";
 import { causeIn, recordCause } from "../../services/shadow/rules/cause.ts";
-import { recordGone } from "../../services/shadow/rules/gone.ts";
-import { nextLookMs, recordNode, recordNodeRead } from "../../services/shadow/rules/nodes.ts";
+import { nextLiveReadMs, recordNode, recordNodeRead } from "../../services/shadow/rules/nodes.ts";
+import { recordGone } from "../../services/shadow/rules/objects.ts";
 import { recordServer } from "../../services/shadow/rules/servers.ts";
 import { observePod } from "../../shared/domain/observe.ts";
 import { State } from "../../shared/domain/state.ts";
@@ -31,7 +31,7 @@ export class Shadowed extends World {
   /** Moves the clock, and makes the reads that fall due. */
   at(seconds) {
     const untilMs = START_MS + seconds * 1000;
-    const dueOf = (name) => nextLookMs(this.state.nodeNamed(name)) ?? Infinity;
+    const dueOf = (name) => nextLiveReadMs(this.state.nodeNamed(name)) ?? Infinity;
     while (this.watching) {
       const [name] = [...this.#nodes.keys()].sort((a, b) => dueOf(a) - dueOf(b));
       if (!name || dueOf(name) > untilMs) break;

@@ -7,8 +7,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { stopAllPods } from "../../services/local-runtime/leftovers.ts";
-import { processTable } from "../../services/local-runtime/process-table.ts";
-import { stopOrphanedNats } from "../../services/tools/launcher/up/own-nats.ts";
+import { stopOrphanedNats } from "../../services/tools/launcher/up/nats-supervisor.ts";
+import { processTable } from "../../shared/local/process-table.ts";
 import { temporaryFolder } from "./folders.ts";
 import { MAIN } from "./services.ts";
 
@@ -40,7 +40,7 @@ export const runProgram = (program, args, { input = "", ...options } = {}) =>
 
 /** Every live process that was started under a `launch` on this folder, whoever its parent is by now. */
 export const processesOf = (data) =>
-  processTable.all().filter(({ pid }) => processTable.carries(pid, `${MARK}=${data}`));
+  processTable.all().filter(({ pid }) => processTable.hasVariable(pid, `${MARK}=${data}`));
 
 /**
  * Runs a command that ends in `matchyard up` on `data`, leading a process group as in a terminal. `ready` resolves

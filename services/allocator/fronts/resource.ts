@@ -32,7 +32,7 @@ import { messageOf, UserError } from "../../../shared/support/errors.ts";
 import { isRecord, stringifyJson } from "../../../shared/support/json.ts";
 import type { Allocator } from "../allocator.ts";
 import { headersOf, MAX_REQUEST_BYTES } from "../call.ts";
-import { isNoCapacity } from "../no-capacity.ts";
+import { isNoCapacity } from "../reply.ts";
 import { InvalidRequestError } from "../request.ts";
 import { API_VERSION, DISCOVERY, failureStatus, invalidStatus, readPosted } from "./discovery.ts";
 import type { Handler } from "./ports.ts";

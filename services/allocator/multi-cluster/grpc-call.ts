@@ -7,7 +7,7 @@
 // connections.ts does.
 import { type ClientHttp2Session, type ClientHttp2Stream, constants, type IncomingHttpHeaders } from "node:http2";
 import { unescape as percentDecode } from "node:querystring";
-import type { CancelSignal } from "../../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../../shared/support/async.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 
 const PREFIX_BYTES = 5;

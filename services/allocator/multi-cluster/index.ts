@@ -16,14 +16,14 @@ import {
 } from "../../../shared/protos/generated/allocation_pb.ts";
 import { Code, RpcError, toRpcError } from "../../../shared/rpc/errors.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
-import type { CancelSignal } from "../../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../../shared/support/async.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 import { quote } from "../../../shared/support/quote.ts";
 import { Random } from "../../../shared/support/random.ts";
 import { replyOfKey, withMatchEnded } from "../keys.ts";
 import type { Reply } from "../reply.ts";
 import { InvalidRequestError } from "../request.ts";
-import { type KeyUse, lookUpKey, pinKey, recordRemoteReply, releaseKey } from "../rules/keyed.ts";
+import { type KeyUse, lookUpKey, pinKey, recordRemoteReply, releaseKey } from "../rules/idempotency.ts";
 import { requestFor, withDefaultPort } from "./messages.ts";
 import { clusterOf, orderClusters, policiesFor } from "./order.ts";
 import { type ForwardFailure, RemoteClusters } from "./remote.ts";

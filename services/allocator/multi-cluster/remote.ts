@@ -19,7 +19,7 @@ import {
 } from "../../../shared/protos/generated/keys_pb.ts";
 import { Code } from "../../../shared/rpc/errors.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
-import type { CancelSignal } from "../../../shared/support/cancellation.ts";
+import type { CancelSignal } from "../../../shared/support/async.ts";
 import { sleep } from "../../../shared/support/clock.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
 import { escapeInvisible } from "../../../shared/support/quote.ts";

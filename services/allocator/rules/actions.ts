@@ -1,9 +1,9 @@
 // What a request's counter and list actions do to one server.
-import { MAX_LIST_CAPACITY } from "../../../shared/agones/schemas.ts";
+import { MAX_LIST_CAPACITY } from "../../../shared/agones/manifest-schemas.ts";
 import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import { compareText, own } from "../../../shared/support/records.ts";
+import { compareText, getOwn } from "../../../shared/support/records.ts";
 import type { AllocationInput, CounterAction, ListAction } from "./input.ts";
 
 const MAX_QUOTED_LENGTH = 64;
@@ -46,7 +46,7 @@ const effectOnMissing = (kind: Priority["type"], name: string): ActionEffect => 
 
 /** Sets the capacity first, and then changes the count. */
 function effectOnCounter(server: GameServer, name: string, requested: CounterAction): ActionEffect {
-  const counter = own(server.counters, name);
+  const counter = getOwn(server.counters, name);
   if (!counter) return effectOnMissing("Counter", name);
   const effect: ActionEffect = { events: [], skipped: [], clipped: false };
   const capacity = BigInt(requested.capacity ?? counter.capacity);
@@ -75,7 +75,7 @@ function effectOnCounter(server: GameServer, name: string, requested: CounterAct
 
 /** Sets the capacity first, then adds values, and then deletes values. */
 function effectOnList(server: GameServer, name: string, requested: ListAction): ActionEffect {
-  const list = own(server.lists, name);
+  const list = getOwn(server.lists, name);
   if (!list) return effectOnMissing("List", name);
   const effect: ActionEffect = { events: [], skipped: [], clipped: false };
   let capacity = requested.capacity ?? list.capacity;
@@ -122,7 +122,7 @@ export function effectOfActions(server: GameServer, { counters, lists }: Allocat
 export function stepsOfActions(server: GameServer, { counters = {}, lists = {} }: AllocationInput): number {
   let steps = STEPS_PER_ACTION * (1 + Object.keys(counters).length);
   for (const [name, { addValues = [], deleteValues = [] }] of Object.entries(lists)) {
-    const length = own(server.lists, name)?.values.length ?? 0;
+    const length = getOwn(server.lists, name)?.values.length ?? 0;
     steps += STEPS_PER_ACTION + 3 * (length + addValues.length) + deleteValues.length;
   }
   return steps;

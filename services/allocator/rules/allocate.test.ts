@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { MAX_ANNOTATION_BYTES } from "../../../shared/agones/metadata.ts";
 import { readyServer, World } from "../../../test/support/world.ts";
 import { allocate } from "./allocate.ts";
-import { explainNoCapacity, MAX_EXPLANATION_LENGTH } from "./why-none.ts";
+import { explainNoCapacity, MAX_EXPLANATION_LENGTH } from "./explain-no-capacity.ts";
 
 const selector = (fields = {}) => ({ state: "Ready", matchLabels: {}, matchExpressions: [], ...fields });
 const ask = (fields = {}) => ({ namespace: "default", selectors: [selector()], scheduling: "Packed", ...fields });

@@ -3,7 +3,7 @@ import { State } from "../../../shared/domain/state.ts";
 import { decide } from "../../../shared/log/decide.ts";
 import { readyServer, World } from "../../../test/support/world.ts";
 import { allocate } from "./allocate.ts";
-import { explainNoCapacity } from "./why-none.ts";
+import { explainNoCapacity } from "./explain-no-capacity.ts";
 
 const SERVERS = 50_000;
 const NODES = 50;

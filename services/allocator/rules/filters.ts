@@ -2,7 +2,7 @@
 import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Int64 } from "../../../shared/support/int64.ts";
-import { own } from "../../../shared/support/records.ts";
+import { getOwn } from "../../../shared/support/records.ts";
 import { effectOfActions, entriesByName, quoted, stepsOfActions } from "./actions.ts";
 import type { AllocationInput, CounterFilter, ServerSelector } from "./input.ts";
 import { labelMatcher } from "./label-matcher.ts";
@@ -50,7 +50,7 @@ function counterOrListFilter(
     passes(server) {
       // The value is checked first, because few servers hold it, and the index has applied the bounds already.
       if (requiredValue !== undefined) {
-        const values = own(server.lists, key)?.values ?? [];
+        const values = getOwn(server.lists, key)?.values ?? [];
         budget.spend(STEPS_PER_MEASURE + Math.ceil(values.length / LIST_VALUES_SEARCHED_PER_STEP));
         if (!values.includes(requiredValue)) return false;
       }

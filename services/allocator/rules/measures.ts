@@ -1,8 +1,8 @@
 // The numbers that servers are filtered and sorted by.
 import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import { compareByPriorities, freeCapacity } from "../../../shared/domain/priorities.ts";
-import { compareText, own } from "../../../shared/support/records.ts";
+import { compareByPriorities, freeCapacity } from "../../../shared/domain/server-order.ts";
+import { compareText, getOwn } from "../../../shared/support/records.ts";
 import { STEPS_PER_MEASURE } from "./step-budget.ts";
 
 /** Names one number of a server: the available capacity of a counter or list, or a counter's count. */
@@ -18,7 +18,7 @@ export interface Bound extends Measure {
 
 function readMeasure(server: GameServer, measure: Measure): bigint | undefined {
   if (measure.of === "available") return freeCapacity(server, measure);
-  const counter = own(server.counters, measure.key);
+  const counter = getOwn(server.counters, measure.key);
   return counter && BigInt(counter.count);
 }
 

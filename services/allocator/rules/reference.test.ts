@@ -6,9 +6,9 @@ import { decide } from "../../../shared/log/decide.ts";
 import { Random } from "../../../shared/support/random.ts";
 import { readyServer, World } from "../../../test/support/world.ts";
 import { allocate } from "./allocate.ts";
+import { explainNoCapacity } from "./explain-no-capacity.ts";
 import { scanForShortlist } from "./scan.ts";
 import { StepBudget } from "./step-budget.ts";
-import { explainNoCapacity } from "./why-none.ts";
 
 const why = { reason: "Test", message: "test" };
 const FATES = {

@@ -6,9 +6,9 @@ import { readyServer, World } from "../../../test/support/world.ts";
 import { STEPS_PER_SEARCH } from "../time-sharing.ts";
 import { decideAllocation } from "./allocate.ts";
 import { candidateIndex } from "./candidate-index.ts";
+import { explainNoCapacity } from "./explain-no-capacity.ts";
 import { STEPS_PER_SLICE, scanForShortlist } from "./scan.ts";
 import { StepBudget, unlessExhausted } from "./step-budget.ts";
-import { explainNoCapacity } from "./why-none.ts";
 
 const times = (length, make) => Array.from({ length }, (_, n) => make(n));
 const named = (length, value) => Object.fromEntries(times(length, (n) => [`c${n}`, value]));

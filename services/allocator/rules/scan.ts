@@ -2,7 +2,7 @@
 // pausing so that other requests can be served, and returns a shortlist of the best. The state moves on during the
 // pauses, so the allocation rule then chooses from the shortlist, using the state of that moment.
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import { type Load, nodeLoads } from "../../../shared/domain/indexes.ts";
+import { type NodeLoad, nodeLoads } from "../../../shared/domain/indexes.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { Random } from "../../../shared/support/random.ts";
@@ -30,7 +30,7 @@ interface RankedServer {
   server: GameServer;
   /** An index into `ELIGIBLE_LEVELS`. */
   eligibilityRank: number;
-  load: Load;
+  load: NodeLoad;
   /** A random number if the request takes any match, and otherwise 0. */
   randomRank: number;
 }

@@ -1,8 +1,8 @@
 // The three ways to choose one of the servers that a request accepts: the best, any, or one that is nearly the best.
 import type { Priority } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import type { Load } from "../../../shared/domain/indexes.ts";
-import { compareByPriorities, freeCapacity } from "../../../shared/domain/priorities.ts";
+import type { NodeLoad } from "../../../shared/domain/indexes.ts";
+import { compareByPriorities, freeCapacity } from "../../../shared/domain/server-order.ts";
 import type { Random } from "../../../shared/support/random.ts";
 import { type Bound, byPriorities } from "./measures.ts";
 import {
@@ -22,7 +22,7 @@ export interface Search {
   accepts(server: GameServer): boolean;
   priorities: Priority[];
   /** Gives the same for every node if load plays no part. */
-  loadOf(nodeName: string): Load;
+  loadOf(nodeName: string): NodeLoad;
   random: Random;
   budget: StepBudget;
 }
@@ -32,9 +32,9 @@ const MAX_DRAWS = 16;
 /** Most searches end within this many tiers, which are found without sorting the other nodes. */
 const TIERS_BEFORE_SORTING = 4;
 
-export const NO_LOAD: Load = { ready: 0, allocated: 0 };
+export const NO_LOAD: NodeLoad = { ready: 0, allocated: 0 };
 
-export const fullestFirst = (a: Load, b: Load): number => b.allocated - a.allocated || b.ready - a.ready;
+export const fullestFirst = (a: NodeLoad, b: NodeLoad): number => b.allocated - a.allocated || b.ready - a.ready;
 
 /** Yields the groups in tiers, starting with the fullest nodes. The nodes of one tier have the same load. */
 function* tiersByLoad({ groups, loadOf, budget }: Search): Generator<NodeCandidates[]> {

@@ -3,7 +3,7 @@ import { type DescField, type DescMessage, ScalarType } from "@bufbuild/protobuf
 import { isWrapperDesc } from "@bufbuild/protobuf/wkt";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { OPTION_HEADERS, OPTIONS } from "../../../shared/agones/allocation-options.ts";
+import { ALLOCATION_OPTIONS, OPTION_HEADERS } from "../../../shared/agones/allocation-options.ts";
 import { UnavailableError } from "../../../shared/log/errors.ts";
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { relay } from "../../../shared/rpc/relay.ts";
@@ -50,7 +50,9 @@ export function allocationRoutes(server: FastifyInstance, { nats, reader }: Serv
       access: "write",
       id: "allocate",
       summary: "Allocate a game server, as the allocator's REST service does",
-      headers: Object.fromEntries(Object.values(OPTIONS).map(({ header, expected }) => [header, `Takes ${expected}.`])),
+      headers: Object.fromEntries(
+        Object.values(ALLOCATION_OPTIONS).map(({ header, expected }) => [header, `Takes ${expected}.`]),
+      ),
       consumes: { "application/json": messageSchema(AllocationRequestSchema) },
       produces: { "application/json": messageSchema(AllocationResponseSchema) },
       relayedError: allocatorError,

@@ -1,9 +1,8 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { archiveHeaderSchema, archiveLines } from "../../../shared/log/archive.ts";
-import { withoutGameOutput } from "../../../shared/log/archive-output.ts";
+import { archiveHeaderSchema, archiveLines, withoutGameOutput } from "../../../shared/log/archive.ts";
 import { checkRange, cutArchive } from "../../../shared/log/archive-range.ts";
-import { askHead } from "../../../shared/log/history.ts";
+import { readHead } from "../../../shared/log/history.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { parseMoment } from "../../../shared/support/time.ts";
 import type { PerToken } from "../access.ts";
@@ -42,7 +41,7 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
     },
     ({ query, request, reply }) =>
       downloads[request.tokenKind].send(reply, async (signal) => {
-        const head = await withRetry(signal, () => askHead(log));
+        const head = await withRetry(signal, () => readHead(log));
         const since = query.since === undefined ? {} : parseMoment(query.since, head.nowMs, "since");
         const until = query.until === undefined ? {} : parseMoment(query.until, head.nowMs, "until");
         checkRange(since, until, head);

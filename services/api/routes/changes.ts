@@ -2,17 +2,16 @@
 import { randomUUID } from "node:crypto";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { type Manifest, readManifests, type Skipped } from "../../../shared/agones/manifest.ts";
+import { warningsAbout } from "../../../shared/agones/check-manifest.ts";
+import { type Manifest, readManifests, type SkippedObject } from "../../../shared/agones/manifest.ts";
+import { RESOURCE_SCHEMAS } from "../../../shared/agones/manifest-schemas.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
-import { RESOURCE_SCHEMAS } from "../../../shared/agones/schemas.ts";
-import { warningsAbout } from "../../../shared/agones/warnings.ts";
 import { applyManifests } from "../../../shared/domain/apply.ts";
-import { deleteResource, scaleResource } from "../../../shared/domain/apply-edits.ts";
-import { missingFleet } from "../../../shared/domain/missing-fleet.ts";
+import { deleteResource, scaleResource } from "../../../shared/domain/delete-and-scale.ts";
 import type { Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { keyOfTarget } from "../../../shared/domain/view-kinds.ts";
+import { keyOfTarget, missingFleetMessage } from "../../../shared/domain/view-kinds.ts";
 import { commandWarnings } from "../../../shared/local/images.ts";
 import { decide } from "../../../shared/log/decide.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
@@ -69,7 +68,7 @@ function missingFleetWarnings(state: StateView, manifest: Manifest, sameFile: Ma
     (other) => other.kind === "Fleet" && other.namespace === namespace && other.name === spec.fleetName,
   );
   if (isInFile) return [];
-  const message = missingFleet(state, namespace, spec.fleetName);
+  const message = missingFleetMessage(state, namespace, spec.fleetName);
   return message ? [`spec.fleetName: ${message}`] : [];
 }
 
@@ -97,7 +96,7 @@ export function changeRoutes(server: FastifyInstance, context: ServiceContext, r
       response: applyResponse,
     },
     async ({ query, request }) => {
-      const skipped: Skipped[] = [];
+      const skipped: SkippedObject[] = [];
       const manifests = readManifests(bodyBytes(request), {
         fileName: query.fileName,
         namespace: query.namespace,

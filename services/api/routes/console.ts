@@ -1,7 +1,7 @@
 // The web console's page, and the queries that it makes.
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { ANSWERS, QUESTIONS, type Query, type Topic } from "../../../shared/console/contract.ts";
+import { PARAMETER_SCHEMAS, type Query, RESULT_SCHEMAS, type Topic } from "../../../shared/console/contract.ts";
 import { consolePage } from "../../../shared/console/html.ts";
 import type { PerToken } from "../access.ts";
 import type { HistoryProcess } from "../history-process.ts";
@@ -49,8 +49,8 @@ export function consoleRoutes(server: FastifyInstance, history: PerToken<History
         url: `/v1/console/${topic}`,
         access: "read",
         ...OPERATIONS[topic],
-        query: QUESTIONS[topic],
-        response: z.union([z.object({ answer: ANSWERS[topic] }), progressResponse]),
+        query: PARAMETER_SCHEMAS[topic],
+        response: z.union([z.object({ answer: RESULT_SCHEMAS[topic] }), progressResponse]),
       },
       ({ query, request, reply }) => {
         reply.header("cache-control", "no-store");

@@ -2,7 +2,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { DEFAULT_NAMESPACE } from "../../../shared/agones/names.ts";
-import { type EventFilter, eventTypesIn } from "../../../shared/domain/event-filter.ts";
+import { type EventFilter, parseEventTypes } from "../../../shared/domain/event-filter.ts";
 import { withoutOutput } from "../../../shared/domain/game-output.ts";
 import { fleetKey } from "../../../shared/domain/keys.ts";
 import { UnavailableError } from "../../../shared/log/errors.ts";
@@ -66,7 +66,7 @@ function filterOf({ entity, namespace, type, fleet, node }: EventsQuery): EventF
     entity,
     namespace,
     node,
-    types: type === undefined ? undefined : eventTypesIn([type].flat()),
+    types: type === undefined ? undefined : parseEventTypes([type].flat()),
     fleet: fleet && fleetKey(namespace ?? DEFAULT_NAMESPACE, fleet),
   };
 }

@@ -1,8 +1,7 @@
 // The routes that read resources. Each catches up with the log first, so a client sees every change made before.
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { parseSelector } from "../../../shared/agones/selector-text.ts";
-import { matchesLabels } from "../../../shared/agones/selectors.ts";
+import { matchesLabels, parseSelector } from "../../../shared/agones/selectors.ts";
 import { keyOfTarget, listOf, notFoundMessage } from "../../../shared/domain/view-kinds.ts";
 import { listViews, viewOf } from "../../../shared/domain/views.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";

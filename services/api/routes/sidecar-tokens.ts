@@ -1,7 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
-import { isDevServer } from "../../../shared/domain/dev-server.ts";
+import { isDevServer } from "../../../shared/domain/game-server.ts";
 import { keyOfTarget, notFoundMessage } from "../../../shared/domain/view-kinds.ts";
 import { signServerToken } from "../../../shared/sdk/token.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";

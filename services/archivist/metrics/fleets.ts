@@ -2,7 +2,7 @@
 import { NOT_EVALUATED } from "../../../shared/domain/autoscalers.ts";
 import { fleetConditions } from "../../../shared/domain/fleet-conditions.ts";
 import { inventoryOf } from "../../../shared/domain/fleet-inventory.ts";
-import { type Aggregate, fleetStatus, serverCountsOf } from "../../../shared/domain/fleet-status.ts";
+import { type CapacityTotals, fleetStatus, serverCountsOf } from "../../../shared/domain/fleet-status.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { MetricFamilies } from "../../../shared/service/metrics.ts";
 
@@ -10,7 +10,7 @@ const FLEET_LABELS = ["name", "namespace"] as const;
 const AUTOSCALER_LABELS = ["name", "fleet_name", "namespace"] as const;
 
 /** Prometheus stores doubles, so totals beyond 2^53 are rounded here, and only here. */
-const valuesByType = (total: Aggregate) =>
+const valuesByType = (total: CapacityTotals) =>
   Object.entries({
     allocated_count: Number(total.allocatedCount),
     allocated_capacity: Number(total.allocatedCapacity),

@@ -6,7 +6,7 @@ import { BRAKE_KEY } from "../../../shared/domain/keys.ts";
 import { suspectsByNode } from "../../../shared/domain/migration.ts";
 import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
 import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
-import { own } from "../../../shared/support/records.ts";
+import { getOwn } from "../../../shared/support/records.ts";
 
 export const SERVER_STATES = serverStateSchema.options;
 export const FLEET_LABEL_NAMES = ["fleet_name", "namespace"] as const;
@@ -17,7 +17,7 @@ export type FleetLabels = {
 };
 
 export const fleetLabelsOf = ({ labels, namespace }: GameServer): FleetLabels => ({
-  fleet_name: own(labels, FLEET_LABEL) || NONE,
+  fleet_name: getOwn(labels, FLEET_LABEL) || NONE,
   namespace,
 });
 

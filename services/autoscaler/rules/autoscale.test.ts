@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { warningsAbout } from "../../../shared/agones/warnings.ts";
+import { warningsAbout } from "../../../shared/agones/check-manifest.ts";
 import { applyManifests, deleteResource, scaleResource } from "../../../shared/domain/apply.ts";
 import { isLeaving } from "../../../shared/domain/game-server.ts";
 import { listViews } from "../../../shared/domain/views.ts";

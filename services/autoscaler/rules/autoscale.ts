@@ -1,8 +1,13 @@
 // The autoscale rule. It scales a fleet to the size that its policy asks for, and keeps the autoscaler's status.
 import type { AutoscalerStatus } from "../../../shared/agones/autoscaler-spec.ts";
-import { durationMs } from "../../../shared/agones/duration.ts";
 import { SCALE_DOWN_DELAY_ANNOTATION } from "../../../shared/agones/names.ts";
-import { activeAutoscaler, autoscalersByFleet, NOT_EVALUATED, targetOf } from "../../../shared/domain/autoscalers.ts";
+import { durationMs } from "../../../shared/agones/schedule.ts";
+import {
+  activeAutoscaler,
+  autoscalersByFleet,
+  NOT_EVALUATED,
+  targetFleetKey,
+} from "../../../shared/domain/autoscalers.ts";
 import type { Autoscaler, Fleet, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
@@ -12,7 +17,7 @@ import { type EntityKey, kindOf } from "../../../shared/domain/keys.ts";
 import type { Decision, DecisionContext, Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { unlessAdopting } from "../../../shared/domain/takeover.ts";
-import { own, sameValue } from "../../../shared/support/records.ts";
+import { getOwn, sameValue } from "../../../shared/support/records.ts";
 import { type Evaluation, type ExternalAnswers, type ExternalQuestion, evaluate } from "./evaluate.ts";
 
 /** This is logged with each decision, so a new field must be optional, and no field may be changed or removed. */
@@ -39,7 +44,7 @@ function updateStatus({ key: entity, status: before }: Autoscaler, update: Autos
 }
 
 const scaleDownDelayMs = ({ annotations }: Autoscaler): number =>
-  durationMs(own(annotations, SCALE_DOWN_DELAY_ANNOTATION) ?? "") ?? 0;
+  durationMs(getOwn(annotations, SCALE_DOWN_DELAY_ANNOTATION) ?? "") ?? 0;
 
 interface ScalingStep {
   /** The size that the fleet should have now. */
@@ -106,8 +111,8 @@ function decideForAutoscaler(
     result: {},
   });
   const { fleetName, policy } = autoscaler.spec;
-  const fleet = state.fleet(targetOf(autoscaler));
-  const active = activeAutoscaler(state, targetOf(autoscaler));
+  const fleet = state.fleet(targetFleetKey(autoscaler));
+  const active = activeAutoscaler(state, targetFleetKey(autoscaler));
   if (active !== autoscaler) {
     return reportOnly({ message: `FleetAutoscaler ${active?.name} is older, and rules fleet ${fleetName}` });
   }
@@ -148,7 +153,7 @@ export const autoscale: Rule<AutoscaleInput, AutoscaleResult> = {
     const autoscaler = state.get("fas", input.key);
     if (!autoscaler || autoscaler.deletionMs !== undefined) return noChange;
     // Only one autoscaler controls a fleet, so a change to any of the fleet's autoscalers voids the decision.
-    const dependsOn = autoscalersOf(state, targetOf(autoscaler)).sort();
+    const dependsOn = autoscalersOf(state, targetFleetKey(autoscaler)).sort();
     return { ...decideForAutoscaler(state, autoscaler, input, now), dependsOn };
   }),
 };
@@ -171,7 +176,7 @@ export function autoscalersAffectedBy(state: StateView, { event, before, after }
     case "fas": {
       if (event.type === "AutoscalerStatusChanged") return [];
       // Another autoscaler may now control the fleet that this one has left or joined.
-      const fleets = [before, after].map((autoscaler) => autoscaler && targetOf(autoscaler as Autoscaler));
+      const fleets = [before, after].map((autoscaler) => autoscaler && targetFleetKey(autoscaler as Autoscaler));
       return [event.entity, ...fleets.flatMap((fleet) => autoscalersOf(state, fleet))];
     }
     default:

@@ -1,8 +1,8 @@
 // Works out the size that an autoscaler's policy asks for. For a webhook or module, it returns a question.
 import type { ExternalPolicy, PlainPolicy, ScalingPolicy } from "../../../shared/agones/autoscaler-spec.ts";
-import { isActive } from "../../../shared/agones/schedule.ts";
+import { isScheduleActive } from "../../../shared/agones/schedule.ts";
 import type { Fleet } from "../../../shared/domain/entities.ts";
-import { cappedReplicas } from "../../../shared/domain/replicas.ts";
+import { cappedReplicas } from "../../../shared/domain/fleet-inventory.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { type DesiredSize, type SizingResult, sizeForBuffer, sizeForCapacity } from "./sizing.ts";
 
@@ -81,7 +81,7 @@ export function evaluate(context: EvaluationContext, policy: ScalingPolicy): Eva
   const chain = policy.type === "Chain" ? policy.chain : [policy];
   const errors: string[] = [];
   for (const [index, entry] of chain.entries()) {
-    if (entry.type === "Schedule" && !isActive(entry.schedule, context.now)) continue;
+    if (entry.type === "Schedule" && !isScheduleActive(entry.schedule, context.now)) continue;
     const name = "id" in entry ? `Chain:${entry.id}:${entry.type}` : entry.type;
     const plainPolicy = entry.type === "Schedule" ? entry.schedule.policy : entry;
     const result = evaluateEntry(context, plainPolicy, index);

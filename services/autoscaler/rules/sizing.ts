@@ -4,11 +4,11 @@ import type { Fleet, GameServer } from "../../../shared/domain/entities.ts";
 import { isIdle } from "../../../shared/domain/fleet-inventory.ts";
 import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
 import { serversByFleet } from "../../../shared/domain/indexes.ts";
-import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
+import { inScaleDownOrder } from "../../../shared/domain/server-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { clamp } from "../../../shared/support/int64.ts";
 import { quote } from "../../../shared/support/quote.ts";
-import { own } from "../../../shared/support/records.ts";
+import { getOwn } from "../../../shared/support/records.ts";
 
 export interface DesiredSize {
   replicas: number;
@@ -51,7 +51,7 @@ interface Usage {
 }
 
 function usageOf(server: Pick<GameServer, CapacityField>, field: CapacityField, key: string): Usage | undefined {
-  const found = field === "counters" ? own(server.counters, key) : own(server.lists, key);
+  const found = field === "counters" ? getOwn(server.counters, key) : getOwn(server.lists, key);
   if (!found) return undefined;
   const count = "values" in found ? found.values.length : found.count;
   return { count: BigInt(count), capacity: BigInt(found.capacity) };
@@ -156,7 +156,7 @@ export function sizeForCapacity(
   if (!newServer) return { error: `the fleet's template has no ${description}` };
 
   const status = fleetStatus(state, fleet);
-  const { count = 0n, capacity = 0n, allocatedCount = 0n } = own(status[field], key) ?? {};
+  const { count = 0n, capacity = 0n, allocatedCount = 0n } = getOwn(status[field], key) ?? {};
   const isPercentage = typeof bufferSize === "string";
   const context: CapacityContext = {
     replicas: BigInt(status.replicas),

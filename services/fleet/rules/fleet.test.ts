@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { withDefaults } from "../../../shared/agones/defaults.ts";
 import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving } from "../../../shared/domain/game-server.ts";
-import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
+import { inScaleDownOrder } from "../../../shared/domain/server-order.ts";
 import {
   becomesReady,
   fleetSpec,

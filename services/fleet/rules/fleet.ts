@@ -1,12 +1,11 @@
 // The fleet rule. A fleet has one active set, for its current template, and old sets that are being drained.
 import { withDefaults } from "../../../shared/agones/defaults.ts";
 import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../../../shared/agones/names.ts";
-import { type Fleet, type GameServerSet, hasObject } from "../../../shared/domain/entities.ts";
+import { type Fleet, type GameServerSet, hasKubeObject } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import { inventoryOf } from "../../../shared/domain/fleet-inventory.ts";
+import { cappedReplicas, inventoryOf } from "../../../shared/domain/fleet-inventory.ts";
 import { serverCountsOf, setsOf } from "../../../shared/domain/fleet-status.ts";
 import { kindOf, setKey } from "../../../shared/domain/keys.ts";
-import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import {
   type Controller,
   type Decision,
@@ -107,8 +106,8 @@ function resizeSets(state: StateView, inventory: ActiveInventory, step: RolloutS
 
 /** Deletes the fleet's sets, and then the fleet. If both have Kubernetes objects, Kubernetes deletes the set. */
 function finishDeletion(state: StateView, fleet: Fleet): Decision<undefined> {
-  const sets = setsOf(state, fleet).filter((set) => !fleet.object || !hasObject(set));
-  if (sets.length === 0) return hasObject(fleet) ? nothing : emit({ type: "FleetDeleted", entity: fleet.key });
+  const sets = setsOf(state, fleet).filter((set) => !fleet.object || !hasKubeObject(set));
+  if (sets.length === 0) return hasKubeObject(fleet) ? nothing : emit({ type: "FleetDeleted", entity: fleet.key });
   const cause = { reason: "OwnerDeleted", message: `its fleet ${fleet.name} was deleted` };
   const events = sets
     .filter((set) => set.deletionMs === undefined)

@@ -1,15 +1,15 @@
 // Works out how many servers a fleet should create and remove next. It deals only in counts, and rollout.ts picks the
 // servers. A fresh server has the fleet's current template, and a stale one is to be replaced. Plain scaling is a
 // rollout in which nothing is stale.
-import type { Pool } from "../../../shared/domain/fleet-inventory.ts";
+import type { IdleServerCounts } from "../../../shared/domain/fleet-inventory.ts";
 
 export interface PlanInput {
   /** The size that the fleet should have, including servers that hold a match. */
   desired: number;
   /** The servers that hold a match. The pools count only the others. */
   held: number;
-  fresh: Pool;
-  stale: Pool;
+  fresh: IdleServerCounts;
+  stale: IdleServerCounts;
   /** Each limit is a number or a percentage. That of `maxSurge` is of `desired`, and the other of `desired - held`. */
   strategy: "recreate" | { maxSurge: number | string; maxUnavailable: number | string };
   /** A new server cannot be scheduled, so an old one may have to make room for it. */
@@ -27,12 +27,12 @@ export interface Plan {
   create: number;
   /** How many servers to create from the last template that worked. */
   refill: number;
-  removeStale: Pool;
+  removeStale: IdleServerCounts;
   /** Remove `count` servers, of which at most `maxReady` are Ready. */
   removeFresh: { count: number; maxReady: number };
 }
 
-export const sizeOf = ({ ready, notReady }: Pool): number => ready + notReady;
+export const sizeOf = ({ ready, notReady }: IdleServerCounts): number => ready + notReady;
 
 /** The smallest of the limits, but not less than 0. */
 const upTo = (...limits: number[]): number => Math.max(0, Math.min(...limits));

@@ -2,9 +2,9 @@
 import type { Fleet, GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import type { FleetInventory } from "../../../shared/domain/fleet-inventory.ts";
-import { cappedReplicas } from "../../../shared/domain/replicas.ts";
+import { cappedReplicas } from "../../../shared/domain/fleet-inventory.ts";
 import type { DecisionContext } from "../../../shared/domain/rule.ts";
-import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
+import { inScaleDownOrder } from "../../../shared/domain/server-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { creationLimit, hasUnschedulableServer } from "./circuit-breaker.ts";
 import { batchSize, createServers, idleServersOf, shutDown } from "./members.ts";

@@ -1,13 +1,13 @@
 // The set rule. It replaces broken servers, backs off when servers fail to start, and marks allocation overflow.
 // It also keeps a set at its size, unless the set belongs to a fleet.
 import type { StringMap } from "../../../shared/agones/specs.ts";
-import { type GameServer, type GameServerSet, hasObject } from "../../../shared/domain/entities.ts";
+import { type GameServer, type GameServerSet, hasKubeObject } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
+import { cappedReplicas } from "../../../shared/domain/fleet-inventory.ts";
 import { serverCountsOf } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving, isLive } from "../../../shared/domain/game-server.ts";
 import { groupedBy, setsByFleet } from "../../../shared/domain/indexes.ts";
 import { kindOf } from "../../../shared/domain/keys.ts";
-import { cappedReplicas } from "../../../shared/domain/replicas.ts";
 import {
   type Controller,
   type Decision,
@@ -17,10 +17,10 @@ import {
   nothing,
   type WakeAtMs,
 } from "../../../shared/domain/rule.ts";
-import { inScaleDownOrder } from "../../../shared/domain/scale-down-order.ts";
+import { inScaleDownOrder } from "../../../shared/domain/server-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { afterAdoption } from "../../../shared/domain/takeover.ts";
-import { compareText, own } from "../../../shared/support/records.ts";
+import { compareText, getOwn } from "../../../shared/support/records.ts";
 import { backoffEndMs, checkProgress, creationLimit } from "./circuit-breaker.ts";
 import { batchSize, createServers, idleServersOf, serversOf, setAffectedBy, shutDown } from "./members.ts";
 
@@ -72,7 +72,7 @@ function keepSize(state: StateView, set: GameServerSet, { now, random, attempt }
 }
 
 const includesAll = (map: StringMap, wanted: StringMap): boolean =>
-  Object.entries(wanted).every(([key, value]) => own(map, key) === value);
+  Object.entries(wanted).every(([key, value]) => getOwn(map, key) === value);
 
 /** Marks the Allocated servers that a set has beyond its size, so that matchmakers and games can wind them down. */
 function markOverflow(state: StateView, set: GameServerSet, limit: number): Event[] {
@@ -95,8 +95,9 @@ function markOverflow(state: StateView, set: GameServerSet, limit: number): Even
 
 /** Deletes the set's servers, and then the set. If both have Kubernetes objects, Kubernetes deletes the server. */
 function finishDeletion(state: StateView, set: GameServerSet, { attempt }: DecisionContext): Decision<undefined> {
-  const servers = serversOf(state, set).filter((server) => !set.object || !hasObject(server));
-  if (servers.length === 0) return hasObject(set) ? nothing : emit({ type: "GameServerSetDeleted", entity: set.key });
+  const servers = serversOf(state, set).filter((server) => !set.object || !hasKubeObject(server));
+  if (servers.length === 0)
+    return hasKubeObject(set) ? nothing : emit({ type: "GameServerSetDeleted", entity: set.key });
   const cause = { reason: "OwnerDeleted", message: `its set ${set.name} was deleted` };
   const events = sortedByName(servers.filter((server) => server.deletionMs === undefined))
     .slice(0, batchSize(attempt))

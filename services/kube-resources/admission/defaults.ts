@@ -2,6 +2,7 @@
 import { policyView } from "../../../shared/agones/autoscaler-schema.ts";
 import type { Manifest } from "../../../shared/agones/check-manifest.ts";
 import type { ObjectMeta } from "../../../shared/agones/kube-objects.ts";
+import { API_VERSION } from "../../../shared/agones/manifest-schemas.ts";
 import {
   AGONES_VERSION,
   BASELINE_ANNOTATION,
@@ -9,14 +10,13 @@ import {
   LAST_APPLIED_ANNOTATION,
   SDK_VERSION_ANNOTATION,
 } from "../../../shared/agones/names.ts";
-import { API_VERSION } from "../../../shared/agones/schemas.ts";
 import { filterKeys } from "../../../shared/agones/synced-fields.ts";
-import { newResource } from "../../../shared/domain/evolve/moment.ts";
+import { newResource } from "../../../shared/domain/evolve/resource.ts";
 import { newServer } from "../../../shared/domain/evolve/server.ts";
 import { serverKey } from "../../../shared/domain/keys.ts";
 import { gameServerView } from "../../../shared/domain/views.ts";
 import { isRecord } from "../../../shared/support/json.ts";
-import { own } from "../../../shared/support/records.ts";
+import { getOwn } from "../../../shared/support/records.ts";
 import { withoutOurFinalizers } from "../rules/export.ts";
 
 /** Not yet checked against the CRD's schema, though the API server has parsed its metadata. */
@@ -31,7 +31,7 @@ export interface SubmittedObject {
 /** Adds fields and never changes one, so that a second `kubectl apply` finds what the first one sent. */
 function withMissingFields(written: unknown, defaults: unknown): unknown {
   if (!isRecord(written) || !isRecord(defaults)) return written ?? defaults;
-  const fields = Object.entries(defaults).map(([key, value]) => [key, withMissingFields(own(written, key), value)]);
+  const fields = Object.entries(defaults).map(([key, value]) => [key, withMissingFields(getOwn(written, key), value)]);
   return { ...written, ...Object.fromEntries(fields) };
 }
 
@@ -53,7 +53,7 @@ function defaultedSpecAndStatus(object: SubmittedObject, manifest: Manifest) {
 
 /** Whether it is a copy of an object of ours, as from `kubectl get`. The UID cannot tell: the API server clears it. */
 export const isCopy = (object: SubmittedObject): boolean =>
-  own(object.metadata.annotations, BASELINE_ANNOTATION) !== undefined ||
+  getOwn(object.metadata.annotations, BASELINE_ANNOTATION) !== undefined ||
   Boolean(isRecord(object.status) && object.status.state);
 
 export function withCreateDefaults(object: SubmittedObject, manifest: Manifest): SubmittedObject {

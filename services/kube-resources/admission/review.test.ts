@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { withoutAssignedValues } from "../../../shared/agones/assigned-values.ts";
 import { checkManifest } from "../../../shared/agones/check-manifest.ts";
-import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
 import { AGONES_VERSION, BASELINE_ANNOTATION, SDK_VERSION_ANNOTATION } from "../../../shared/agones/names.ts";
 import { STATUS_SCHEMAS } from "../../../shared/agones/status-schemas.ts";
 import { applyManifests } from "../../../shared/domain/apply.ts";

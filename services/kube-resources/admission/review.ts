@@ -1,14 +1,13 @@
 // The responses to the API server's admission requests. They depend on the request alone, never on the log.
 
-import { type Checked, checkManifest } from "../../../shared/agones/check-manifest.ts";
-import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
+import { withoutAssignedValues } from "../../../shared/agones/assigned-values.ts";
+import { checkManifest, type ManifestCheck, warningsAbout } from "../../../shared/agones/check-manifest.ts";
+import { API_VERSION, RESOURCE_SCHEMAS } from "../../../shared/agones/manifest-schemas.ts";
 import { type Cause, describeCause, invalid, invalidObject } from "../../../shared/agones/metadata.ts";
-import { API_VERSION, RESOURCE_SCHEMAS } from "../../../shared/agones/schemas.ts";
 import { withoutUnset } from "../../../shared/agones/structure.ts";
-import { warningsAbout } from "../../../shared/agones/warnings.ts";
 import { TEMPLATE_IS_FIXED } from "../../../shared/domain/apply.ts";
 import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
-import { own, sameValue } from "../../../shared/support/records.ts";
+import { getOwn, sameValue } from "../../../shared/support/records.ts";
 import { isCopy, type SubmittedObject, withCreateDefaults, withUpdateDefaults } from "./defaults.ts";
 
 export interface AdmissionRequest {
@@ -57,7 +56,7 @@ function check(
   namespace: string | undefined,
   isCopied: boolean,
   maxListItems?: number,
-): Checked {
+): ManifestCheck {
   const metadata = { ...object.metadata, uid: isCopied ? "printed" : undefined };
   return checkManifest(withoutAssignedValues({ ...object, metadata, status: undefined }), namespace, maxListItems);
 }
@@ -72,7 +71,7 @@ function checkRequest(
   { oldObject, namespace }: AdmissionRequest,
   isCopied: boolean,
   maxListItems?: number,
-): Checked {
+): ManifestCheck {
   const checked = check(object, namespace, isCopied, maxListItems);
   if (checked.manifest?.kind !== "GameServerSet" || !oldObject) return checked;
   if (sameValue(checked.manifest.spec.template, templateOf(oldObject))) return checked;
@@ -82,7 +81,7 @@ function checkRequest(
 function patchBetween(before: SubmittedObject, after: SubmittedObject) {
   const addOperations = (path: string, from: object, to: object) =>
     Object.entries(to)
-      .filter(([key, value]) => !sameValue(own({ ...from }, key), value))
+      .filter(([key, value]) => !sameValue(getOwn({ ...from }, key), value))
       .map(([key, value]) => ({ op: "add", path: `${path}/${key}`, value }));
   // It goes through JSON, so that a small integer is a number on both sides.
   const { metadata, ...rest } = parseJson(stringifyJson(after)) as SubmittedObject;

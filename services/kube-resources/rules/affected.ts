@@ -1,5 +1,5 @@
 // Which objects must be synced after a change in the log.
-import { targetOf } from "../../../shared/domain/autoscalers.ts";
+import { targetFleetKey } from "../../../shared/domain/autoscalers.ts";
 import type { Autoscaler } from "../../../shared/domain/entities.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import { fleetOf } from "../../../shared/domain/game-server.ts";
@@ -31,6 +31,7 @@ export function totalsAffected(state: StateView, change: Change): EntityKey[] {
   const owner = ownerOf(resource)?.key;
   const ownersFleet = owner && state.set(owner)?.owner?.key;
   const serversFleet = isServer(resource) ? fleetOf(resource) : undefined;
-  const scaledFleet = "fleetName" in resource.spec ? targetOf((change.before ?? resource) as Autoscaler) : undefined;
+  const scaledFleet =
+    "fleetName" in resource.spec ? targetFleetKey((change.before ?? resource) as Autoscaler) : undefined;
   return [scaledFleet, owner, ownersFleet, serversFleet].filter((key) => key !== undefined);
 }

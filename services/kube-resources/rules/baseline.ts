@@ -7,7 +7,7 @@ import type { SyncedFields } from "../../../shared/agones/synced-fields.ts";
 import type { Fingerprint } from "../../../shared/domain/entities.ts";
 import { fingerprintSchema } from "../../../shared/domain/entities.ts";
 import { digest } from "../../../shared/support/random.ts";
-import { mapValues, own } from "../../../shared/support/records.ts";
+import { getOwn, mapValues } from "../../../shared/support/records.ts";
 
 const baselineSchema = z.object({
   log: z.string(),
@@ -20,7 +20,7 @@ const baselineSchema = z.object({
 });
 export type Baseline = z.infer<typeof baselineSchema>;
 
-const annotationOf = ({ metadata }: KubeObject) => own(metadata.annotations, BASELINE_ANNOTATION);
+const annotationOf = ({ metadata }: KubeObject) => getOwn(metadata.annotations, BASELINE_ANNOTATION);
 
 /** Returns undefined if the annotation is absent or malformed. */
 export function baselineOf(object: KubeObject): Baseline | undefined {

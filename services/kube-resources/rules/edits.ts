@@ -1,20 +1,20 @@
 // Turns what someone else changed on a GameServer object into events, by a three-way merge. `base` is what that person
 // saw, `edited` is what they wrote, and `server` is what the log has now. Only fields that differ between the first two
 // are taken, so a stale copy cannot roll the log back.
-import { checkDevSwitches } from "../../../shared/agones/dev-switches.ts";
+
 import { checkAnnotationSize, describeCause } from "../../../shared/agones/metadata.ts";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
 import { sizeRefusal } from "../../../shared/agones/server-size.ts";
 import type { StringMap } from "../../../shared/agones/specs.ts";
 import type { SyncedFields } from "../../../shared/agones/synced-fields.ts";
-import { recycling } from "../../../shared/domain/dev-server.ts";
+import { checkDevSwitches } from "../../../shared/agones/validate.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
 import { evolveServer } from "../../../shared/domain/evolve/server.ts";
-import { isLeaving, isLive } from "../../../shared/domain/game-server.ts";
+import { isLeaving, isLive, recycleEvents } from "../../../shared/domain/game-server.ts";
 import { clamp } from "../../../shared/support/int64.ts";
 import { DIGEST_LENGTH, digest } from "../../../shared/support/random.ts";
-import { own, sameValue } from "../../../shared/support/records.ts";
+import { getOwn, sameValue } from "../../../shared/support/records.ts";
 
 /** An event, or why an edit is not taken. */
 export type Edit = Event | string;
@@ -25,7 +25,7 @@ export const isAllocation = (edit: Edit): boolean => isEvent(edit) && edit.type 
 function mapPatch(base: StringMap, edited: StringMap, logged: StringMap): Record<string, string | null> {
   const removed = Object.keys(base).filter((key) => !Object.hasOwn(edited, key) && Object.hasOwn(logged, key));
   const written = Object.entries(edited).filter(
-    ([key, value]) => own(base, key) !== digest(value) && own(logged, key) !== value,
+    ([key, value]) => getOwn(base, key) !== digest(value) && getOwn(logged, key) !== value,
   );
   return Object.fromEntries([...removed.map((key) => [key, null]), ...written]);
 }
@@ -85,8 +85,8 @@ function stateEdit(
 
 function* counterEdits(server: GameServer, base: Fingerprint, edited: SyncedFields): Generator<Edit> {
   for (const [name, written] of Object.entries(edited.counters)) {
-    const before = own(base.counters, name);
-    const logged = own(server.counters, name);
+    const before = getOwn(base.counters, name);
+    const logged = getOwn(server.counters, name);
     if (sameValue(before, written)) continue;
     let next = written;
     if (before && logged) {
@@ -103,8 +103,8 @@ function* counterEdits(server: GameServer, base: Fingerprint, edited: SyncedFiel
 
 function* listEdits(server: GameServer, base: Fingerprint, edited: SyncedFields): Generator<Edit> {
   for (const [name, written] of Object.entries(edited.lists)) {
-    const before = own(base.lists, name);
-    const logged = own(server.lists, name);
+    const before = getOwn(base.lists, name);
+    const logged = getOwn(server.lists, name);
     // A list too long for the baseline has none, and an edit to it cannot be told from a stale copy.
     if (logged && !before) continue;
     const baseDigests = new Set(before?.values.match(new RegExp(`.{${DIGEST_LENGTH}}`, "g")));
@@ -138,7 +138,7 @@ export function editsOf(
   if (!state) return edits;
   edits.push(state);
   // The lifecycle rule recycles a dev server that stands alone. A set would have replaced its member before that.
-  if (server.owner && isEvent(state) && state.type === "ShutdownRequested") edits.push(...recycling(server));
+  if (server.owner && isEvent(state) && state.type === "ShutdownRequested") edits.push(...recycleEvents(server));
   return edits;
 }
 

@@ -1,14 +1,14 @@
 // The rules that bring Kubernetes objects, and users' edits to them, into the log.
 
+import { withoutAssignedValues } from "../../../shared/agones/assigned-values.ts";
 import { checkManifest } from "../../../shared/agones/check-manifest.ts";
-import { withoutAssignedValues } from "../../../shared/agones/exported.ts";
 import { isNewer, type KubeObject } from "../../../shared/agones/kube-objects.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
-import { reservedUntilOn, syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
+import { reservedUntilOfObject, syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import { applyOne } from "../../../shared/domain/apply.ts";
 import type { Fingerprint, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
-import { newResource } from "../../../shared/domain/evolve/moment.ts";
+import { newResource } from "../../../shared/domain/evolve/resource.ts";
 import { newServer } from "../../../shared/domain/evolve/server.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
 import { type Decision, emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
@@ -21,12 +21,12 @@ import { isServer, KINDS, ownerOf, resourceAt, type SyncedResource, syncedKind }
 import { sidecarEdits } from "./takeover/agones-sidecar.ts";
 import { respellActiveSet } from "./takeover/encoded-template.ts";
 
-export interface Sighting {
+export interface ObservedObject {
   key: EntityKey;
   object: KubeObject;
 }
 
-export const objectObserved = ({ key, object: { metadata } }: Sighting): EventOf<"ObjectObserved"> => ({
+export const objectObserved = ({ key, object: { metadata } }: ObservedObject): EventOf<"ObjectObserved"> => ({
   type: "ObjectObserved",
   entity: key,
   uid: metadata.uid,
@@ -47,7 +47,7 @@ export function deletionEvents({ key, deletionMs }: Pick<SyncedResource, "key" |
 }
 
 /** Applies the object's spec and metadata as a manifest. */
-function applyAsManifest(state: StateView, { key, object }: Sighting, random: Random): Edit[] {
+function applyAsManifest(state: StateView, { key, object }: ObservedObject, random: Random): Edit[] {
   const { manifest, causes } = checkManifest(withoutAssignedValues(object), undefined, Infinity);
   if (!manifest) return causes.map(describeCause);
   // A Fleet object without `replicas` asks for none, whatever it had before.
@@ -59,7 +59,7 @@ function applyAsManifest(state: StateView, { key, object }: Sighting, random: Ra
 type CreationEvent = Extract<Event, { type: `${string}Applied` }>;
 
 /** The event that makes a new resource from an object, under the object's UID, or else why the object is invalid. */
-export function creationOf(state: StateView, observed: Sighting, random: Random): CreationEvent | string {
+export function creationOf(state: StateView, observed: ObservedObject, random: Random): CreationEvent | string {
   const edits = applyAsManifest(state, observed, random);
   const [first] = edits;
   if (typeof first !== "object" || !("metadata" in first)) return edits.join("; ");
@@ -76,7 +76,7 @@ function baseOfEdit(server: GameServer, object: KubeObject): Fingerprint {
   return { ...fingerprintOf(syncedFieldsOf(object), -1), labels: {}, annotations: {} };
 }
 
-function serverEdits(server: GameServer, observed: Sighting, now: number): Event[] {
+function serverEdits(server: GameServer, observed: ObservedObject, now: number): Event[] {
   const { object } = observed;
   const base = baseOfEdit(server, object);
   const fields = syncedFieldsOf(object);
@@ -85,7 +85,7 @@ function serverEdits(server: GameServer, observed: Sighting, now: number): Event
   if (isUnedited && !server.agonesSidecar) return [];
   const { edits, sidecarTimerMs } = server.agonesSidecar
     ? sidecarEdits(server, base, object, now)
-    : { edits: editsOf(server, base, fields, reservedUntilOn(object)) };
+    : { edits: editsOf(server, base, fields, reservedUntilOfObject(object)) };
   if (isUnedited && edits.length === 0 && sidecarTimerMs === server.object?.sidecarTimerMs) return [];
   if (edits.some(isAllocation)) fingerprint.allocations += 1;
   const edit = { stamp: baselineStampOf(object), fingerprint };
@@ -93,7 +93,7 @@ function serverEdits(server: GameServer, observed: Sighting, now: number): Event
   return observationAndEvents(observation, withinSize(server, edits));
 }
 
-function specEdits(state: StateView, resource: SyncedResource, observed: Sighting, random: Random): Event[] {
+function specEdits(state: StateView, resource: SyncedResource, observed: ObservedObject, random: Random): Event[] {
   const observation = objectObserved(observed);
   // Only its fleet changes a fleet's set, and a resource that is being deleted takes no more edits.
   const owner = ownerOf(resource);
@@ -104,7 +104,7 @@ function specEdits(state: StateView, resource: SyncedResource, observed: Sightin
 }
 
 /** Links a resource to its own object, or imports what has been changed on that object since. */
-export const importObject: Rule<Sighting> = {
+export const importObject: Rule<ObservedObject> = {
   name: "import-object",
   version: 2,
   decide(state, observed, { random, now }) {
@@ -136,7 +136,7 @@ function initialEdit(event: EventOf<"GameServerApplied">, object: KubeObject) {
  * Adopts an object that a user made. `version` is the key's last commit from before the object was read. If that has
  * changed, another replica may have adopted the object, and even logged its deletion. The result is why it is refused.
  */
-export const adoptObject: Rule<Sighting & { version: string | null }, string | undefined> = {
+export const adoptObject: Rule<ObservedObject & { version: string | null }, string | undefined> = {
   name: "adopt-object",
   version: 1,
   decide(state, observed, { random }): Decision<string | undefined> {

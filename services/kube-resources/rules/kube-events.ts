@@ -1,7 +1,6 @@
 // Which of the log's events become Kubernetes Events, under the reasons that Agones gives them.
 
-import { describeEvent } from "../../../shared/domain/describe-event.ts";
-import { describeEvidence } from "../../../shared/domain/describe-evidence.ts";
+import { describeEvent, describeEvidence } from "../../../shared/domain/describe.ts";
 import type { Autoscaler } from "../../../shared/domain/entities.ts";
 import type { Event, EventType } from "../../../shared/domain/events.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";

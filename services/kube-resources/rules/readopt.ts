@@ -7,32 +7,32 @@ import { syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import type { GameServer, Owner } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
-import { adoptionOf, mayBeLost, recoveryOf } from "../../../shared/domain/recovery.ts";
+import { eventsForFoundServer, mayBeLost, recoveryOf } from "../../../shared/domain/recovery.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
-import { own } from "../../../shared/support/records.ts";
+import { getOwn } from "../../../shared/support/records.ts";
 import { baselineOf } from "./baseline.ts";
-import { creationOf, objectObserved, type Sighting } from "./import.ts";
+import { creationOf, type ObservedObject, objectObserved } from "./import.ts";
 import { resourceAt } from "./kinds.ts";
 
 /** The log gave its own UID to what it made, and took the object's for what a user made. */
 export const loggedUidOf = (object: KubeObject): string => baselineOf(object)?.uid ?? object.metadata.uid;
 
 /** Sets counters and lists to what the object shows. `before` is what the lists hold until then. */
-export function counterAndListEvents({ key: entity, object }: Sighting, before: GameServer["lists"]): Event[] {
+export function counterAndListEvents({ key: entity, object }: ObservedObject, before: GameServer["lists"]): Event[] {
   const { counters, lists } = syncedFieldsOf(object);
   const events: Event[] = [];
   for (const [name, counter] of Object.entries(counters)) {
     events.push({ type: "CounterChanged", entity, name, ...counter });
   }
   for (const [name, { capacity, values }] of Object.entries(lists)) {
-    const removed = own(before, name)?.values ?? [];
+    const removed = getOwn(before, name)?.values ?? [];
     events.push({ type: "ListChanged", entity, name, capacity, removed, added: values });
   }
   return events;
 }
 
 /** What the object shows of a match. An ending counts only if the lost log had decided it. */
-function statusEvents(observed: Sighting, known?: GameServer): Event[] {
+function statusEvents(observed: ObservedObject, known?: GameServer): Event[] {
   const { key: entity, object } = observed;
   const { labels, annotations } = syncedFieldsOf(object);
   const why = { reason: "Recovered", message: "its Kubernetes object says that it had ended" };
@@ -46,7 +46,7 @@ function statusEvents(observed: Sighting, known?: GameServer): Event[] {
 }
 
 /** Adopts an object that the recovered log lacks. The result is why it cannot be adopted. */
-export const readoptObject: Rule<Sighting & { owner?: Owner }, string | undefined> = {
+export const readoptObject: Rule<ObservedObject & { owner?: Owner }, string | undefined> = {
   name: "readopt-object",
   version: 1,
   decide(state, observed, { random }) {
@@ -65,13 +65,13 @@ export const readoptObject: Rule<Sighting & { owner?: Owner }, string | undefine
     const { data: ports } = z.array(portSchema).safeParse(object.spec?.ports ?? []);
     if (!ports) return { events: [], result: "its ports cannot be read" };
     const found = { key, uid, owner, metadata: { labels, annotations }, spec: creation.spec };
-    const adoption = adoptionOf(state, { ...found, ...(serverState !== "PortAllocation" && { ports }) });
+    const adoption = eventsForFoundServer(state, { ...found, ...(serverState !== "PortAllocation" && { ports }) });
     return emit(...adoption, ...statusEvents(observed), objectObserved(observed));
   },
 };
 
 /** Updates a server that the recovery kept, if its object was written from a record that is lost. */
-export const refreshServer: Rule<Sighting> = {
+export const refreshServer: Rule<ObservedObject> = {
   name: "refresh-server",
   version: 1,
   decide(state, observed) {
@@ -86,7 +86,7 @@ export const refreshServer: Rule<Sighting> = {
 };
 
 /** Gives a set its size back, once its members are adopted. A fleet that is in the log does that itself. */
-export const resizeSet: Rule<Sighting> = {
+export const resizeSet: Rule<ObservedObject> = {
   name: "resize-readopted-set",
   version: 1,
   decide(state, { key: entity, object }) {

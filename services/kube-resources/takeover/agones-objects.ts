@@ -7,10 +7,10 @@ import { oneLine } from "../../../shared/kube/pod-facts.ts";
 import { CommitTooLargeError } from "../../../shared/log/errors.ts";
 import { cachedObjects, type Informers, inBatches } from "../informers.ts";
 import { baselineOf } from "../rules/baseline.ts";
-import type { Sighting } from "../rules/import.ts";
+import type { ObservedObject } from "../rules/import.ts";
 import { resourceAt, SYNCED_KINDS } from "../rules/kinds.ts";
 import { eventObject } from "../rules/kube-events.ts";
-import { type AgonesObject, hasEnded, isStrayOf, needsTakeover, takeOverObject } from "../rules/take-over.ts";
+import { type AgonesObject, hasEnded, isStrayOf, needsTakeover, takeOverObject } from "../rules/takeover/adoption.ts";
 import { arePortsInDoubt, podPortsOf } from "../rules/takeover/running-ports.ts";
 
 /** Only this many objects that are left alone get a Kubernetes Event. The service's own log names them all. */
@@ -26,12 +26,12 @@ export class AgonesObjects {
   }
 
   /** Adopts every cached object that the log does not have yet. Resolves with those that must be left alone. */
-  async adoptAll(): Promise<Sighting[]> {
+  async adoptAll(): Promise<ObservedObject[]> {
     const { reader } = this.#context;
     const nodeReads = new Map<unknown, Promise<AgonesObject["node"]>>();
-    const leftAlone: Sighting[] = [];
+    const leftAlone: ObservedObject[] = [];
 
-    const adopt = async ({ key, object }: Sighting) => {
+    const adopt = async ({ key, object }: ObservedObject) => {
       if (resourceAt(reader.state, key) || baselineOf(object)) return;
       const nodeName = object.status?.nodeName;
       if (!nodeReads.has(nodeName)) nodeReads.set(nodeName, this.#readNodeOf(object));
@@ -67,7 +67,7 @@ export class AgonesObjects {
   }
 
   /** Tries again with an object that was left alone, and may have been mended since. Resolves with false if refused. */
-  async adoptLate({ key, object }: Sighting, version: string | null): Promise<boolean> {
+  async adoptLate({ key, object }: ObservedObject, version: string | null): Promise<boolean> {
     if (!takeoverPolicy.of(this.#context.reader.state)) {
       this.#logLeftAlone(key, "Agones made it, and the Helm value takeover was not set");
       return false;

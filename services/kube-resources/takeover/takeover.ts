@@ -10,7 +10,7 @@ import { messageOf } from "../../../shared/support/errors.ts";
 import { cachedObjects, type Informers, inBatches } from "../informers.ts";
 import { baselineOf } from "../rules/baseline.ts";
 import { importObject } from "../rules/import.ts";
-import { beginTakeover, finishTakeover } from "../rules/take-over.ts";
+import { beginTakeover, finishTakeover } from "../rules/takeover/adoption.ts";
 import { hostPortsOf } from "../rules/takeover/running-ports.ts";
 import type { AgonesObjects } from "./agones-objects.ts";
 import { TAKEOVER_CONFIG_MAP, watchForAgones, whyAgonesMayRun } from "./agones-stopped.ts";
@@ -67,7 +67,7 @@ export class TakeoverRunner {
       // A log that is now lost did the take-over, and these objects may lack its last allocations. Only a recovery may
       // adopt them.
       if (recoveryOf(reader.state)) await writer.commit(finishTakeover, { leftAlone: 0, heldPorts: [] }, { signal });
-      else reader.condemn(BLANK_BESIDE_PODS);
+      else reader.reportDamage(BLANK_BESIDE_PODS);
       return reader.failure?.message;
     }
     await writer.commit(beginTakeover, undefined, { signal });

@@ -8,7 +8,7 @@ import {
 } from "../../../shared/agones/names.ts";
 import type { Container, PodTemplate, Port, StringMap } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import { own } from "../../../shared/support/records.ts";
+import { getOwn } from "../../../shared/support/records.ts";
 import { HIDDEN_TOKEN, SIDECAR_VOLUMES, type SidecarSettings, sidecarOf } from "./sidecar.ts";
 
 export type PodSettings = SidecarSettings & { "kube.sdkServiceAccount": string };
@@ -81,7 +81,7 @@ function passthroughAnnotation(server: GameServer): StringMap {
 function metadataOf(server: GameServer, objectUid: string): NonNullable<PodTemplate["metadata"]> {
   const { name, namespace, spec } = server;
   const { uid: _uid, resourceVersion: _version, ...template } = spec.template.metadata ?? {};
-  const safe = own(template.annotations, SAFE_TO_EVICT_ANNOTATION) === "true" ? "Always" : spec.eviction.safe;
+  const safe = getOwn(template.annotations, SAFE_TO_EVICT_ANNOTATION) === "true" ? "Always" : spec.eviction.safe;
   const owner = { apiVersion: "agones.dev/v1", kind: "GameServer", name, uid: objectUid };
   return {
     ...template,

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { adopted, server, set } from "../../../test/support/agones-objects.ts";
-import { isRefusal, observePodMissing } from "./missing-pod.ts";
+import { isRefusal, observePodMissing } from "./pod-failures.ts";
 
 test("an adopted server whose pod is missing is ended, but one that had none yet is left to get ours", () => {
   const world = adopted(set("duel-a", 2), server("a", "Ready"), server("b", "Creating"));

@@ -1,9 +1,8 @@
 // The lifecycle rule takes each server one step further: ports, an address, a verdict when its pod ends, and deletion.
 import { bestAddress } from "../../../shared/domain/addresses.ts";
-import { readiesItself, recycling } from "../../../shared/domain/dev-server.ts";
-import { type GameServer, hasObject, type Pod } from "../../../shared/domain/entities.ts";
-import { type Event, isNodeEvent, isPlay } from "../../../shared/domain/events.ts";
-import { devAddress, holdsMatch, isLive } from "../../../shared/domain/game-server.ts";
+import { type GameServer, hasKubeObject, type Pod } from "../../../shared/domain/entities.ts";
+import { type Event, isGameplayEvent, isNodeEvent } from "../../../shared/domain/events.ts";
+import { devAddress, holdsMatch, isAutoReady, isLive, recycleEvents } from "../../../shared/domain/game-server.ts";
 import { groupedBy } from "../../../shared/domain/indexes.ts";
 import { type EntityKey, kindOf, nameOf } from "../../../shared/domain/keys.ts";
 import {
@@ -55,7 +54,7 @@ function assignAddress(state: StateView, server: GameServer): Decision<undefined
 /** A dev server may become Ready without a call from its game, if its annotation or the policy says so. */
 function readyDevServer(state: StateView, server: GameServer): Decision<undefined> {
   const autoReadyByDefault = lifecyclePolicy.of(state)?.devAutoReady ?? false;
-  if (!readiesItself(server, autoReadyByDefault)) return nothing;
+  if (!isAutoReady(server, autoReadyByDefault)) return nothing;
   return { ...emit({ type: "Readied", entity: server.key }), dependsOn: [lifecyclePolicy.key] };
 }
 
@@ -97,11 +96,11 @@ function cleanUp(server: GameServer): Decision<undefined> {
   const { key: entity, state, deletionMs, pod } = server;
   if (deletionMs !== undefined) {
     const isPodGone = !pod || pod.gone;
-    return isPodGone && !hasObject(server) ? emit({ type: "GameServerDeleted", entity }) : nothing;
+    return isPodGone && !hasKubeObject(server) ? emit({ type: "GameServerDeleted", entity }) : nothing;
   }
   // A set decides what becomes of its own servers. Nothing else would ever bring back a dev server that has no set.
   if (!server.owner && state !== "Error") {
-    const reset = recycling(server);
+    const reset = recycleEvents(server);
     if (reset.length > 0) return emit(...reset);
   }
   if (state !== "Shutdown") return nothing;
@@ -124,7 +123,7 @@ export const lifecycle: Controller = afterAdoption({
   },
   subjects: allServers,
   affectedBy(state, { event }) {
-    if (kindOf(event.entity) === "gs") return isPlay(event) ? [] : [event.entity];
+    if (kindOf(event.entity) === "gs") return isGameplayEvent(event) ? [] : [event.entity];
     if (isNodeEvent(event)) return state.index(awaitingAddressByNode).of(nameOf(event.entity)).keys();
     return event.entity === lifecyclePolicy.key ? allServers(state) : [];
   },

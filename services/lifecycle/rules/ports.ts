@@ -7,7 +7,7 @@ import { type Decision, emit, nothing } from "../../../shared/domain/rule.ts";
 import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
 import { takeoverPolicy } from "../../../shared/domain/takeover.ts";
 import type { Random } from "../../../shared/support/random.ts";
-import { own } from "../../../shared/support/records.ts";
+import { getOwn } from "../../../shared/support/records.ts";
 import { type LifecyclePolicy, lifecyclePolicy } from "./policy.ts";
 
 /** Counts the servers that hold each host port. A server holds its ports until it is deleted, after its pod is gone. */
@@ -81,7 +81,7 @@ function choosePorts(state: StateView, requested: Port[], policy: LifecyclePolic
       ports.push(port);
       continue;
     }
-    const range = own(policy.portRanges, port.range);
+    const range = getOwn(policy.portRanges, port.range);
     if (!range) return `${path}: there is no port range "${port.range}"; add it to gameservers.additionalPortRanges`;
     const hostPort = leastUsedPort(state.index(portUsage).holderCounts, range, taken, random);
     if (hostPort === undefined) return `${path}: the range "${port.range}" has fewer ports than this server needs`;

@@ -1,4 +1,4 @@
-import { hasObject } from "../../../shared/domain/entities.ts";
+import { hasKubeObject } from "../../../shared/domain/entities.ts";
 import { kindOf } from "../../../shared/domain/keys.ts";
 import { type Controller, emit, nothing } from "../../../shared/domain/rule.ts";
 
@@ -19,7 +19,7 @@ export const removal: Controller = {
       const kind = kindOf(entity);
       if (!isChildless(kind)) return nothing;
       const resource = state.get(kind, entity);
-      if (resource?.deletionMs === undefined || hasObject(resource)) return nothing;
+      if (resource?.deletionMs === undefined || hasKubeObject(resource)) return nothing;
       return emit({ type: DELETED_EVENT_BY_KIND[kind], entity });
     },
   },

@@ -2,9 +2,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
-import { PRIVATE_FILE } from "../files.ts";
+import { PRIVATE_FILE } from "../../../shared/local/files.ts";
+import { type ProcessIdentity, processTable } from "../../../shared/local/process-table.ts";
 import type { Launch } from "../launch.ts";
-import { type ProcessIdentity, processTable } from "../process-table.ts";
 import { CONTAINER_ID_VARIABLE, ProcessGroup } from "./process-group.ts";
 
 /**

@@ -4,12 +4,12 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { isRunning, processTable, psTable } from "../../../shared/local/process-table.ts";
 import { DEFAULT_SETTINGS } from "../../../shared/settings/settings.ts";
 import { temporaryFolder } from "../../../test/support/folders.ts";
 import { stopAllPods } from "../leftovers.ts";
 import { Pod } from "../pod.ts";
 import { PodFolder } from "../pod-folder.ts";
-import { isRunning, processTable, psTable } from "../process-table.ts";
 import { processDriver } from "./driver.ts";
 
 const record = { uid: randomUUID(), server: { key: "gs/default/one", uid: "one" }, hostPorts: [] };
@@ -78,7 +78,7 @@ test("ps tells what /proc would", async () => {
   const found = psTable.find(child.pid);
   expect(found).toEqual({ pid: child.pid, group: child.pid, started: expect.stringMatching(/\d\d:\d\d:\d\d \d{4}$/) });
   expect(psTable.all().map(({ pid }) => pid)).toContain(child.pid);
-  expect(["SOME_MARK=a/b", "SOME_MARK=a"].map((mark) => psTable.carries(child.pid, mark))).toEqual([true, false]);
+  expect(["SOME_MARK=a/b", "SOME_MARK=a"].map((mark) => psTable.hasVariable(child.pid, mark))).toEqual([true, false]);
   child.kill("SIGKILL");
   await once(child, "exit");
   expect(psTable.find(child.pid)).toBeUndefined();

@@ -2,6 +2,7 @@
 import { existsSync, type FSWatcher, rmSync, statSync, watch } from "node:fs";
 import { constants } from "node:os";
 import { z } from "zod";
+import { readTail, readText, unlessMissing } from "../../../shared/local/files.ts";
 import { EXAMPLE_IMAGE, noCommandMessage, omissions } from "../../../shared/local/images.ts";
 import type { Settings } from "../../../shared/settings/settings.ts";
 import {
@@ -16,7 +17,6 @@ import {
   type SidecarStart,
   StartRefusedError,
 } from "../driver.ts";
-import { readTail, readText, unlessMissing } from "../files.ts";
 import { commandOf, gameContainerOf, type ImageCommands, type Launch, launchOf } from "../launch.ts";
 import type { PodFolder, SidecarPorts } from "../pod-folder.ts";
 import { announcedPorts, compiled, prepareSidecar } from "../sidecar.ts";

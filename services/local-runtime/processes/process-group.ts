@@ -1,11 +1,11 @@
-import { hasCode } from "../files.ts";
-import { isRunning, type ProcessIdentity, processTable } from "../process-table.ts";
+import { hasCode } from "../../../shared/local/files.ts";
+import { isRunning, type ProcessIdentity, processTable } from "../../../shared/local/process-table.ts";
 
 /** Every process of a container inherits this variable, which identifies it once its group's leader is gone. */
 export const CONTAINER_ID_VARIABLE = "LOCAL_CONTAINER_ID";
 
 const hasContainerId = (pid: number, containerId: string): boolean =>
-  processTable.carries(pid, `${CONTAINER_ID_VARIABLE}=${containerId}`);
+  processTable.hasVariable(pid, `${CONTAINER_ID_VARIABLE}=${containerId}`);
 
 /** The processes of one container. A group's id can be reused, so it signals only a group that is provably its own. */
 export class ProcessGroup {

@@ -1,4 +1,4 @@
-import { adoptionOf, type FoundServer, mayBeLost } from "../../../shared/domain/recovery.ts";
+import { eventsForFoundServer, type FoundServer, mayBeLost } from "../../../shared/domain/recovery.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 
 /** Puts a server back in the log if a recovery has lost it while its pod still runs. */
@@ -7,6 +7,6 @@ export const adoptServer: Rule<FoundServer> = {
   version: 1,
   decide(state, found) {
     if (state.server(found.key) || !mayBeLost(state, found.key)) return nothing;
-    return emit(...adoptionOf(state, found));
+    return emit(...eventsForFoundServer(state, found));
   },
 };

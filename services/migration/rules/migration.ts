@@ -11,17 +11,17 @@
 // No timer is involved. Only a logged observation can confirm a suspicion, so an outage confirms nothing.
 import { bestAddress } from "../../../shared/domain/addresses.ts";
 import type { GameServer, Node, Placement, Suspicion } from "../../../shared/domain/entities.ts";
-import { type Event, type Evidence, isPlay } from "../../../shared/domain/events.ts";
+import { type Event, type Evidence, isGameplayEvent } from "../../../shared/domain/events.ts";
 import { holdsMatch, isBeforeReady, isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
 import { serversByNode } from "../../../shared/domain/indexes.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, nodeKey } from "../../../shared/domain/keys.ts";
 import {
   addressStatusOf,
+  decisiveReadFromMs,
   isSuspect,
   type MigrationPolicy,
   migrationPolicy,
-  mismatches,
-  readableFromMs,
+  mismatchCount,
   suspectsByNode,
 } from "../../../shared/domain/migration.ts";
 import { type Controller, nothing } from "../../../shared/domain/rule.ts";
@@ -123,7 +123,7 @@ function hasFlapped({ node, placement }: MigrationContext, suspicion: Suspicion)
 function reviewSuspicion(context: MigrationContext, suspicion: Suspicion, kind: MismatchKind): Event[] {
   const { state, server, node, policy, now } = context;
   const deadlineMs = deadlineOf(context, kind, suspicion.sinceMs);
-  const count = mismatches(node, suspicion);
+  const count = mismatchCount(node, suspicion);
   const mismatch = describeMismatch(context, kind);
   const evidence = evidenceOf(context, count, deadlineMs);
 
@@ -145,10 +145,10 @@ function hasEnoughEvidence({ node, policy, now }: MigrationContext, suspicion: S
   const isAgonesRule = policy.confirmations === 1 && suspicion.deadlineMs === suspicion.sinceMs;
   if (isAgonesRule && now - suspicion.sinceMs <= MAX_READ_AGE_MS) return true;
 
-  if (mismatches(node, suspicion) < policy.confirmations) return false;
+  if (mismatchCount(node, suspicion) < policy.confirmations) return false;
   // The last observation must be a live read, since a watch may be stale.
   if (node.readMs === undefined) return false;
-  const wasReadAfterDeadline = node.readMs >= readableFromMs(suspicion);
+  const wasReadAfterDeadline = node.readMs >= decisiveReadFromMs(suspicion);
   const isReadRecent = now - node.readMs <= MAX_READ_AGE_MS;
   return wasReadAfterDeadline && isReadRecent;
 }
@@ -283,7 +283,7 @@ export const migrationController: Controller = afterAdoption({
   affectedBy(state, { event, after }) {
     const { entity } = event;
     // The events of ordinary play matter only to a server under suspicion, whose grace period they may change.
-    if (kindOf(entity) === "gs") return isPlay(event) && !isSuspect(after) ? [] : [entity];
+    if (kindOf(entity) === "gs") return isGameplayEvent(event) && !isSuspect(after) ? [] : [entity];
     if (kindOf(entity) === "node") return state.index(serversByNode).of(nameOf(entity)).keys();
     if (entity === BRAKE_KEY) return allSuspects(state);
     if (entity === migrationPolicy.key) return allServers(state);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MAX_LABELS } from "../../../shared/domain/sdk-metadata.ts";
+import { MAX_LABELS } from "../../../shared/domain/sdk-call.ts";
 import { readyServer, START_MS, typesOf, World } from "../../../test/support/world.ts";
 import { applyCall } from "./apply-call.ts";
 

@@ -1,22 +1,21 @@
 // What each call of the Agones SDK does to the game's own server.
 import { SDK_KEY_PREFIX } from "../../../shared/agones/names.ts";
 import { sizeRefusal } from "../../../shared/agones/server-size.ts";
-import { answerAgain, type Counts, changeCounts, playersOf } from "../../../shared/domain/counts.ts";
-import { recycling } from "../../../shared/domain/dev-server.ts";
+import { type Counts, changeCounts, playersOf, resultOfResentCall } from "../../../shared/domain/counts.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
-import { isLive, podHasEnded } from "../../../shared/domain/game-server.ts";
+import { isLive, podHasEnded, recycleEvents } from "../../../shared/domain/game-server.ts";
 import type { Decision, Rule } from "../../../shared/domain/rule.ts";
 import {
   type CountRequest,
   isApplied,
   isCountRequest,
+  metadataRefusal,
   type SdkCall,
   type SdkCallResult,
   type ServerIdentity,
 } from "../../../shared/domain/sdk-call.ts";
-import { metadataRefusal } from "../../../shared/domain/sdk-metadata.ts";
-import { own, sameValue } from "../../../shared/support/records.ts";
+import { getOwn, sameValue } from "../../../shared/support/records.ts";
 
 /** This is a century. The end of a longer reservation might not fit in a date. */
 const MAX_RESERVATION_SECONDS = 100 * 365 * 24 * 3_600;
@@ -41,7 +40,7 @@ export const applyCall: Rule<{ server: ServerIdentity; call: SdkCall }, SdkCallR
     // The game waits for a result only from calls on counters, lists and players.
     if (server?.uid !== uid) return isCountRequest(request) ? refuse("not found: the GameServer is gone") : unchanged;
     if (!isApplied(call, server.lastCall)) return decideNewCall(server, call, now);
-    return isCountRequest(request) ? { events: [], result: answerAgain(server, request) } : unchanged;
+    return isCountRequest(request) ? { events: [], result: resultOfResentCall(server, request) } : unchanged;
   },
 };
 
@@ -69,7 +68,7 @@ function decideNewCall(server: GameServer, call: SdkCall, now: number): Decision
     case "shutdown": {
       if (!live) return unchanged;
       const message = "the game called Shutdown";
-      return accept({ type: "ShutdownRequested", ...fields, reason: "SdkShutdown", message }, ...recycling(server));
+      return accept({ type: "ShutdownRequested", ...fields, reason: "SdkShutdown", message }, ...recycleEvents(server));
     }
     case "unhealthy":
       // A game that has ended sends no pings, and its exit is the better explanation.
@@ -92,7 +91,7 @@ function setMetadata(server: GameServer, request: MetadataRequest, fields: CallF
   const refusal = metadataRefusal(request, current);
   if (refusal) return refuse(refusal);
   const key = SDK_KEY_PREFIX + request.key;
-  if (own(current, key) === request.value) return unchanged;
+  if (getOwn(current, key) === request.value) return unchanged;
   const tooLarge = sizeRefusal(server, { ...server, [mapName]: { ...current, [key]: request.value } });
   if (tooLarge) return refuse(`invalid ${request.kind}: ${tooLarge}`);
   return accept({ type: "MetadataChanged", ...fields, [mapName]: { [key]: request.value } });
@@ -110,12 +109,12 @@ function countEvents(before: Counts, after: Counts, request: CountRequest, field
   }
   const { name } = request;
   if (request.kind === "counter") {
-    const counter = own(after.counters, name);
-    if (!counter || sameValue(counter, own(before.counters, name))) return [];
+    const counter = getOwn(after.counters, name);
+    if (!counter || sameValue(counter, getOwn(before.counters, name))) return [];
     return [{ type: "CounterChanged", ...fields, name, ...counter }];
   }
-  const oldList = own(before.lists, name);
-  const list = own(after.lists, name);
+  const oldList = getOwn(before.lists, name);
+  const list = getOwn(after.lists, name);
   if (!oldList || !list || sameValue(oldList, list)) return [];
   const difference = differenceOf(oldList.values, list.values);
   return [{ type: "ListChanged", ...fields, name, capacity: list.capacity, ...difference }];

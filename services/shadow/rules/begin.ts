@@ -1,7 +1,7 @@
 import type { Event } from "../../../shared/domain/events.ts";
 import { type MigrationPolicy, migrationPolicy } from "../../../shared/domain/migration.ts";
 import type { Rule } from "../../../shared/domain/rule.ts";
-import { isShadow, SHADOW_KEY } from "../../../shared/domain/shadow.ts";
+import { isShadow, SHADOW_KEY } from "../../../shared/domain/takeover.ts";
 
 const KINDS = ["policy", "node", "gs", "gss", "fleet", "fas", "gsap"] as const;
 

@@ -1,16 +1,16 @@
 // Why Agones made a server Unhealthy. The object does not say; only a Kubernetes Event does, and that can be lost.
 
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
-import type { ObjectReference } from "./sighting.ts";
+import type { ObjectReference } from "./objects.ts";
 
-export interface Cause {
+export interface UnhealthyCause {
   reason: string;
   message: string;
 }
 
-const MIGRATION: Cause = { reason: "NodeMigration", message: "Node migration occurred" };
+const MIGRATION: UnhealthyCause = { reason: "NodeMigration", message: "Node migration occurred" };
 
-const CAUSES: readonly Cause[] = [
+const CAUSES: readonly UnhealthyCause[] = [
   MIGRATION,
   { reason: "HealthCheckFailed", message: "Health check failure" },
   { reason: "PodIssue", message: "Issue with Gameserver pod" },
@@ -19,12 +19,13 @@ const CAUSES: readonly Cause[] = [
 ];
 
 /** Kubernetes puts words of its own before a message when it combines similar Events. */
-export const causeIn = (text: string): Cause | undefined => CAUSES.find(({ message }) => text.endsWith(message));
+export const causeIn = (text: string): UnhealthyCause | undefined =>
+  CAUSES.find(({ message }) => text.endsWith(message));
 
-export const isMigration = (cause: Cause | undefined): boolean => cause?.reason === MIGRATION.reason;
+export const isMigration = (cause: UnhealthyCause | undefined): boolean => cause?.reason === MIGRATION.reason;
 
 /** The cause to log while no Event has come. `recordCause` replaces it if one does. */
-export function guessedCause(lookedLikeMigration: boolean): Cause & { inferred: true } {
+export function guessedCause(lookedLikeMigration: boolean): UnhealthyCause & { inferred: true } {
   if (!lookedLikeMigration) {
     return { reason: "Unexplained", message: "Agones made it Unhealthy, and no Event said why", inferred: true };
   }
@@ -33,7 +34,7 @@ export function guessedCause(lookedLikeMigration: boolean): Cause & { inferred: 
 }
 
 /** Logs a cause whose Event came after the ending. For a deleted server, `after` is the commit that removed it. */
-export const recordCause: Rule<ObjectReference & { cause: Cause; after?: string }> = {
+export const recordCause: Rule<ObjectReference & { cause: UnhealthyCause; after?: string }> = {
   name: "record-cause",
   version: 1,
   decide(state, { key: entity, uid, cause, after }) {

@@ -4,12 +4,14 @@ import type { List, StringMap } from "../../../shared/agones/specs.ts";
 import type { SyncedFields } from "../../../shared/agones/synced-fields.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import { own, sameValue } from "../../../shared/support/records.ts";
+import { getOwn, sameValue } from "../../../shared/support/records.ts";
 
 function mapPatch(logged: StringMap, observed: StringMap): Record<string, string | null> | undefined {
   const keys = [...new Set([...Object.keys(logged), ...Object.keys(observed)])];
-  const changed = keys.filter((key) => own(logged, key) !== own(observed, key));
-  return changed.length > 0 ? Object.fromEntries(changed.map((key) => [key, own(observed, key) ?? null])) : undefined;
+  const changed = keys.filter((key) => getOwn(logged, key) !== getOwn(observed, key));
+  return changed.length > 0
+    ? Object.fromEntries(changed.map((key) => [key, getOwn(observed, key) ?? null]))
+    : undefined;
 }
 
 function listChange(logged: List | undefined, { capacity, values }: List) {
@@ -33,10 +35,10 @@ export function* contentEvents(
     yield { type: "MetadataChanged", entity, ...(labels && { labels }), ...(annotations && { annotations }) };
   }
   for (const [name, counter] of Object.entries(observed.counters)) {
-    if (!sameValue(own(server.counters, name), counter)) yield { type: "CounterChanged", entity, name, ...counter };
+    if (!sameValue(getOwn(server.counters, name), counter)) yield { type: "CounterChanged", entity, name, ...counter };
   }
   for (const [name, list] of Object.entries(observed.lists)) {
-    const change = listChange(own(server.lists, name), list);
+    const change = listChange(getOwn(server.lists, name), list);
     if (change) yield { type: "ListChanged", entity, name, ...change };
   }
   const loggedPlayers = server.players && { capacity: server.players.capacity, values: server.players.ids };

@@ -6,7 +6,7 @@ import type { Event } from "../../../shared/domain/events.ts";
 import { fleetKey, namespaceOf } from "../../../shared/domain/keys.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import { sameValue } from "../../../shared/support/records.ts";
-import { controllerOf, isNewVersion, OBJECT_DELETED, type Sighting, withObjectVersion } from "./sighting.ts";
+import { controllerOf, isNewVersion, OBJECT_DELETED, type ObservedVersion, withObjectVersion } from "./objects.ts";
 import { fleetSpecOf, metadataOf, setSpecOf } from "./specs.ts";
 
 const differsInSizeAtMost = (logged: Fleet | GameServerSet, metadata: Metadata, spec: GameServerSetSpec): boolean =>
@@ -15,7 +15,7 @@ const differsInSizeAtMost = (logged: Fleet | GameServerSet, metadata: Metadata, 
 
 /** A change of size alone is logged as scaling, so that the whole template is not logged again. */
 function changeEvents(
-  observed: Sighting,
+  observed: ObservedVersion,
   logged: Fleet | GameServerSet | undefined,
   applied: Extract<Event, { type: "FleetApplied" | "GameServerSetApplied" }>,
 ): Event[] {
@@ -38,7 +38,7 @@ function changeEvents(
   return withObjectVersion(observed, events);
 }
 
-export const recordFleet: Rule<Sighting> = {
+export const recordFleet: Rule<ObservedVersion> = {
   name: "record-fleet",
   version: 1,
   decide(state, observed) {
@@ -50,7 +50,7 @@ export const recordFleet: Rule<Sighting> = {
   },
 };
 
-export const recordSet: Rule<Sighting> = {
+export const recordSet: Rule<ObservedVersion> = {
   name: "record-set",
   version: 1,
   decide(state, observed) {

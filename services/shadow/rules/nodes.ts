@@ -7,7 +7,7 @@ import { migrationPolicy } from "../../../shared/domain/migration.ts";
 import { isOutdated, type NodeObservation, nodeFacts } from "../../../shared/domain/observe.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import type { Sighting } from "./sighting.ts";
+import type { ObservedVersion } from "./objects.ts";
 
 const READ_EVERY_MS = 10_000;
 /** A change that takes longer than this to be logged is marked as late, because its time in the log is misleading. */
@@ -19,7 +19,7 @@ const hasAddress = ({ addresses }: Pick<Node, "addresses">, address: string): bo
   addresses.some((listed) => listed.address === address);
 
 /** When the node is next to be read live, if it is. */
-export function nextLookMs(node: Node | undefined): number | undefined {
+export function nextLiveReadMs(node: Node | undefined): number | undefined {
   if (!node?.awaited || node.observedMs >= node.awaited.untilMs) return undefined;
   const areAllBack = node.awaited.addresses.every((address) => hasAddress(node, address));
   return areAllBack ? undefined : node.observedMs + READ_EVERY_MS;
@@ -48,7 +48,7 @@ function nodeEvents(state: StateView, seen: NodeObservation, timing: { readMs?: 
   });
 }
 
-export const recordNode: Rule<Sighting<NodeObservation>> = {
+export const recordNode: Rule<ObservedVersion<NodeObservation>> = {
   name: "record-node",
   version: 2,
   decide(state, { key, object: seen, seenMs = -Infinity, after }, { now }) {
@@ -68,7 +68,7 @@ export const recordNodeRead: Rule<{ seen: NodeObservation; readMs: number }> = {
     const node = state.nodeNamed(seen.name);
     if (node?.uid !== seen.uid || isOutdated(state, seen)) return nothing;
     // A read that is not due is another recorder's. One dated after now was timed by a wrong clock.
-    if (readMs < (nextLookMs(node) ?? Infinity) || readMs > now) return nothing;
+    if (readMs < (nextLiveReadMs(node) ?? Infinity) || readMs > now) return nothing;
     const isLate = now - node.observedMs > READ_EVERY_MS + LATE_AFTER_MS;
     const facts = nodeEvents(state, seen, { readMs, ...(isLate && { late: true }) }, now);
     if (facts.some(({ type }) => type === "NodeAddressChanged")) return emit(...facts);

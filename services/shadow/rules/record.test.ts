@@ -4,8 +4,8 @@ import { ADDRESS, MIGRATED, POLICY, Shadowed } from "../../../test/support/shado
 import { fleetSpec, readyServer, templateSpec, typesOf, World } from "../../../test/support/world.ts";
 import { beginRecording } from "./begin.ts";
 import { recordFleet, recordSet } from "./fleets.ts";
-import { recordGone } from "./gone.ts";
 import { recordNodeRead } from "./nodes.ts";
+import { recordGone } from "./objects.ts";
 import { recordServer } from "./servers.ts";
 
 const cluster = () => new Shadowed().addresses([ADDRESS]);

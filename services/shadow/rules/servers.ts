@@ -6,23 +6,23 @@ import { LAST_ALLOCATED_ANNOTATION } from "../../../shared/agones/names.ts";
 import { syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../shared/domain/events.ts";
-import { newResource } from "../../../shared/domain/evolve/moment.ts";
+import { newResource } from "../../../shared/domain/evolve/resource.ts";
 import { evolveServer, newMember, newServer } from "../../../shared/domain/evolve/server.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
 import { namespaceOf, setKey } from "../../../shared/domain/keys.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
-import { own } from "../../../shared/support/records.ts";
-import { type Cause, guessedCause } from "./cause.ts";
+import { getOwn } from "../../../shared/support/records.ts";
+import { guessedCause, type UnhealthyCause } from "./cause.ts";
 import { contentEvents } from "./contents.ts";
 import {
   controllerOf,
   isNewVersion,
   OBJECT_DELETED,
   type ObjectReference,
-  type Sighting,
+  type ObservedVersion,
   withObjectVersion,
-} from "./sighting.ts";
+} from "./objects.ts";
 import { metadataOf, templateSpecOf } from "./specs.ts";
 
 /** Captured when the version arrived, because a moment later Agones has deleted the pod and the address may be back. */
@@ -31,9 +31,9 @@ export interface ArrivalFacts {
   addressWasOff: boolean;
 }
 
-interface ObservedServer extends Sighting, ArrivalFacts {
+interface ObservedServer extends ObservedVersion, ArrivalFacts {
   /** From Agones's Event, if one has come. */
-  cause?: Cause;
+  cause?: UnhealthyCause;
 }
 
 const text = z.string().catch("");
@@ -54,7 +54,7 @@ type Status = z.infer<typeof statusSchema>;
 export const statusOf = (object: KubeObject): Status => statusSchema.parse(object.status ?? {});
 
 /** The set that made it, if the log has that set. */
-export function setOf(state: StateView, { key, object }: Pick<Sighting, "key" | "object">) {
+export function setOf(state: StateView, { key, object }: Pick<ObservedVersion, "key" | "object">) {
   const owner = controllerOf(object, "GameServerSet");
   const set = owner && state.set(setKey(namespaceOf(key), owner.name));
   return set?.uid === owner?.uid ? set : undefined;
@@ -63,7 +63,7 @@ export function setOf(state: StateView, { key, object }: Pick<Sighting, "key" | 
 /** The server that is evolved here is only compared and thrown away, so its times do not matter. */
 const NO_MOMENT = { position: 0, timeMs: 0 };
 
-function creationOf(state: StateView, observed: Sighting): { event: Event; server: GameServer } {
+function creationOf(state: StateView, observed: ObservedVersion): { event: Event; server: GameServer } {
   const { key: entity, object } = observed;
   const { uid } = object.metadata;
   const set = setOf(state, observed);
@@ -79,7 +79,12 @@ function creationOf(state: StateView, observed: Sighting): { event: Event; serve
 
 type ServerEvent = Parameters<typeof evolveServer>[1];
 
-function placementEvents(state: StateView, server: GameServer, { object }: Sighting, status: Status): ServerEvent[] {
+function placementEvents(
+  state: StateView,
+  server: GameServer,
+  { object }: ObservedVersion,
+  status: Status,
+): ServerEvent[] {
   const { key: entity, placement } = server;
   const { address, nodeName } = status;
   const events: ServerEvent[] = [];
@@ -99,11 +104,11 @@ function placementEvents(state: StateView, server: GameServer, { object }: Sight
   return [...events, { ...assigned, ...(node && { nodeUid: node.uid }), ...why }];
 }
 
-function stateEvents(server: GameServer, { object }: Sighting, status: Status): ServerEvent[] {
+function stateEvents(server: GameServer, { object }: ObservedVersion, status: Status): ServerEvent[] {
   const entity = server.key;
-  const allocatedAt = own(object.metadata.annotations, LAST_ALLOCATED_ANNOTATION);
+  const allocatedAt = getOwn(object.metadata.annotations, LAST_ALLOCATED_ANNOTATION);
   const isNewAllocation =
-    allocatedAt !== undefined && allocatedAt !== own(server.annotations, LAST_ALLOCATED_ANNOTATION);
+    allocatedAt !== undefined && allocatedAt !== getOwn(server.annotations, LAST_ALLOCATED_ANNOTATION);
   const allocated: ServerEvent = { type: "Allocated", entity, via: "agones" };
   const untilMs = Date.parse(status.reservedUntil);
   switch (status.state) {
@@ -188,7 +193,7 @@ export const recordServer: Rule<ObservedServer> = {
 };
 
 /** Logs the ending of a server that was deleted within a gap in the recording, so that only Agones's Event is left. */
-export const recordMissedEnding: Rule<ObjectReference & { cause: Cause }> = {
+export const recordMissedEnding: Rule<ObjectReference & { cause: UnhealthyCause }> = {
   name: "record-missed-ending",
   version: 1,
   decide(state, { key: entity, uid, cause }) {

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import { SDK_KEY_PREFIX } from "../../../shared/agones/names.ts";
 import { type Counts, changeCounts } from "../../../shared/domain/counts.ts";
 import type { CountRequest, SdkCallResult, SdkRequest } from "../../../shared/domain/sdk-call.ts";
-import { metadataRefusal } from "../../../shared/domain/sdk-metadata.ts";
+import { metadataRefusal } from "../../../shared/domain/sdk-call.ts";
 import type { GameServer } from "../../../shared/protos/generated/sdk_pb.ts";
 import type { GameServerView } from "../../../shared/sdk/view.ts";
 import type { Clock } from "../../../shared/support/clock.ts";

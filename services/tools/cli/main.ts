@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { inspect } from "node:util";
 import { UserError } from "../../../shared/support/errors.ts";
-import { escapeControlsInLines } from "../../../shared/support/terminal.ts";
+import { escapeControlsInLines } from "../../../shared/support/quote.ts";
 
 async function run(argv: string[]): Promise<void> {
   // There is one sidecar per game server, so it loads nothing but itself.

@@ -1,7 +1,7 @@
 // Everything that commands print goes through here, so that text from games and clouds cannot control a terminal.
 import { once } from "node:events";
 import { stringifyJson } from "../../../shared/support/json.ts";
-import { escapeControls, escapeControlsInLines } from "../../../shared/support/terminal.ts";
+import { escapeControls, escapeControlsInLines } from "../../../shared/support/quote.ts";
 
 function exitOnWriteError(error: NodeJS.ErrnoException): never {
   // The program that read the output, such as `head`, has seen enough.

@@ -2,7 +2,7 @@
 import { createContext } from "preact";
 import type { QueryParameters, Reply, Topic } from "../../../shared/console/contract.ts";
 import { type HistoryTopic, type PostMortem, runQuery } from "../../../shared/console/query.ts";
-import { escapeControlsInLines } from "../../../shared/support/terminal.ts";
+import { escapeControlsInLines } from "../../../shared/support/quote.ts";
 
 const ANSWER_WITHIN_MS = 35_000;
 
@@ -31,7 +31,7 @@ export const fileSource = (postMortem: PostMortem): DataSource => ({
     if (topic === "what-if") {
       throw new QueryError("A what-if needs the archive: run matchyard replay FILE --set KEY=VALUE.", false);
     }
-    const history = postMortem.chronicle;
+    const history = postMortem.history;
     const fromStart = { ...question, from: question.from ?? history.startMs };
     return parseEscaped(JSON.stringify({ answer: runQuery<HistoryTopic>(history, topic, fromStart) }));
   },

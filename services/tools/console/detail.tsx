@@ -2,7 +2,7 @@
 import { useEffect, useRef } from "preact/hooks";
 import type { NodeRow, Period, QueryResult } from "../../../shared/console/contract.ts";
 import { CLUSTER_LANE, isWithin } from "../../../shared/console/history.ts";
-import { escapeControls } from "../../../shared/support/terminal.ts";
+import { escapeControls } from "../../../shared/support/quote.ts";
 import { Addresses, Badge, Deadline, Empty, Link, NodeLink, QueryStatus } from "./components.tsx";
 import { Evidence, Fact } from "./evidence.tsx";
 import { counted, shortTime } from "./format.ts";

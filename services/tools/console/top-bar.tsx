@@ -1,6 +1,6 @@
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { Period } from "../../../shared/console/contract.ts";
-import { escapeControls } from "../../../shared/support/terminal.ts";
+import { escapeControls } from "../../../shared/support/quote.ts";
 import { DataSourceContext } from "./data-source.ts";
 import { forSharing } from "./periods.ts";
 import { hrefOf, MAX_TEXT_LENGTH, navigate, type Route, replaceRoute, toView, VIEWS, type View } from "./route.ts";

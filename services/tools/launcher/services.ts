@@ -1,8 +1,8 @@
 // The services that can be run, by name.
-import { isShadow } from "../../../shared/domain/shadow.ts";
+import { isShadow } from "../../../shared/domain/takeover.ts";
 import type { StartService } from "../../../shared/service/service.ts";
 import { UserError } from "../../../shared/support/errors.ts";
-import { own } from "../../../shared/support/records.ts";
+import { getOwn } from "../../../shared/support/records.ts";
 
 /** Each service is imported on demand, so that a process pays only for what it runs. */
 type Loaders = Record<string, () => Promise<{ start: StartService }>>;
@@ -57,7 +57,7 @@ function refusingShadowLogs(start: StartService): StartService {
 }
 
 export async function loadService(name: string): Promise<StartService> {
-  const load = own(LOADERS, name);
+  const load = getOwn(LOADERS, name);
   if (!load) {
     throw new UserError(
       `there is no service ${JSON.stringify(name)}; choose from ${SERVICE_NAMES.join(", ")}, sidecar`,

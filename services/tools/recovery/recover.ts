@@ -1,9 +1,9 @@
 // `matchyard recover`: replaces a damaged log with a new one that starts from the last state that can be trusted.
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
-import { isBlank } from "../../../shared/domain/recovery.ts";
-import { isShadow } from "../../../shared/domain/shadow.ts";
+import { isBlankLog } from "../../../shared/domain/recovery.ts";
 import type { State } from "../../../shared/domain/state.ts";
+import { isShadow } from "../../../shared/domain/takeover.ts";
 import { decide } from "../../../shared/log/decide.ts";
 import { NewerFormatError, UnavailableError } from "../../../shared/log/errors.ts";
 import type { NatsLog } from "../../../shared/log/nats-log.ts";
@@ -11,14 +11,14 @@ import { encodeCommit, encodeRecord } from "../../../shared/log/record.ts";
 import { Snapshots } from "../../../shared/log/snapshots.ts";
 import { damageOf, type NewLog, StreamAdmin } from "../../../shared/log/stream-admin.ts";
 import { readWitness } from "../../../shared/log/witness.ts";
-import { reachLog } from "../../../shared/service/connect.ts";
+import { connectToLog } from "../../../shared/service/connect.ts";
 import { createLogger } from "../../../shared/service/logger.ts";
 import { givenSettings } from "../../../shared/settings/load.ts";
 import type { Settings } from "../../../shared/settings/settings.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 import { say } from "../cli/output.ts";
 import { type SettingOptions, settingSources } from "../cli/setting-sources.ts";
-import { withNats } from "./reach.ts";
+import { withNats } from "./nats-access.ts";
 import { type OldLog, refuseNewerRecords, salvage, stateOfArchive } from "./salvage.ts";
 import { pathForSaving, saveRecords } from "./save.ts";
 import { beginRecovered, successorOf, uncertainServers } from "./successor.ts";
@@ -81,7 +81,7 @@ async function assess(oldLog: OldLog, { restored, force, discardNewer = false }:
   if (!discardNewer) await refuseNewerRecords(oldLog);
   const salvaged = await salvage(oldLog, discardNewer);
   let damage = damageOf(stream, witness) ?? salvaged.damage;
-  if (damage === undefined && isBlank(salvaged.state)) damage = "the log is empty";
+  if (damage === undefined && isBlankLog(salvaged.state)) damage = "the log is empty";
   if (!damage && !force) {
     throw new UserError(
       `no damage was found in the log, up to position ${stream?.position}; --force replaces it anyway`,
@@ -167,7 +167,7 @@ export async function recover(options: RecoverOptions): Promise<void> {
   const restored = options.from === undefined ? undefined : await stateOfArchive(options.from);
   const logger = createLogger("warn");
   await withNats({ given, data: options.data, mayBeNew: restored !== undefined, logger }, async (settings) => {
-    const log = await reachLog(settings, logger, AbortSignal.timeout(NATS_WITHIN_MS));
+    const log = await connectToLog(settings, logger, AbortSignal.timeout(NATS_WITHIN_MS));
     try {
       await replaceLog(log, { ...options, settings, logger, restored });
     } catch (error) {

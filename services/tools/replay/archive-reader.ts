@@ -2,9 +2,9 @@
 import { z } from "zod";
 import { NEWEST_LEVEL } from "../../../shared/domain/format.ts";
 import { type Archive, archiveHeaderSchema, Checksums } from "../../../shared/log/archive.ts";
-import { LogDamagedError, newerFormat } from "../../../shared/log/errors.ts";
+import { LogDamagedError, newerFormatError } from "../../../shared/log/errors.ts";
 import { checkRecord, type LogRecord } from "../../../shared/log/record.ts";
-import { SnapshotLoader } from "../../../shared/log/snapshot-lines.ts";
+import { SnapshotLoader } from "../../../shared/log/snapshot-format.ts";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
 
 const SIGNATURE = '{"archive":"matchyard"';
@@ -62,7 +62,7 @@ class ArchiveReader {
     }
     // The format is checked before the checksum, which a later format may compute in another way.
     const format = Number(/"format":(\d+)/.exec(line)?.[1]);
-    if (format > NEWEST_LEVEL) throw newerFormat(this.#name, format, /"needs":"([^"]*)"/.exec(line)?.[1]);
+    if (format > NEWEST_LEVEL) throw newerFormatError(this.#name, format, /"needs":"([^"]*)"/.exec(line)?.[1]);
     const { data } = archiveHeaderSchema.safeParse(await this.#verifyAndParse(line));
     if (!data) throw damaged("its fields are not those of a header");
     return data;

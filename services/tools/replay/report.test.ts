@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { ADDRESS, MIGRATED, Shadowed } from "../../../test/support/shadow.ts";
 import { readyServer, World } from "../../../test/support/world.ts";
-import { recordGone } from "../../shadow/rules/gone.ts";
+import { recordGone } from "../../shadow/rules/objects.ts";
 import { explain } from "./explain/explain.ts";
 import { redact } from "./redact.ts";
 import { reportOn } from "./report.ts";

@@ -2,9 +2,9 @@
 import { FLEET_LABEL } from "../../../shared/agones/names.ts";
 import { holdsMatch } from "../../../shared/domain/game-server.ts";
 import { type MigrationPolicy, migrationPolicy } from "../../../shared/domain/migration.ts";
-import { isShadow } from "../../../shared/domain/shadow.ts";
+import { isShadow } from "../../../shared/domain/takeover.ts";
 import { UserError } from "../../../shared/support/errors.ts";
-import { own } from "../../../shared/support/records.ts";
+import { getOwn } from "../../../shared/support/records.ts";
 import type { Recording } from "./recording.ts";
 import type { Overrides } from "./what-if/policies.ts";
 import type { AgonesEnding, Assessment } from "./what-if/shadow-evidence.ts";
@@ -17,7 +17,7 @@ function matchEntry({ server, timeMs, inferred }: AgonesEnding, { outcome, why, 
     gameServer: server.name,
     namespace: server.namespace,
     uid: server.uid,
-    fleet: own(server.labels, FLEET_LABEL) || undefined,
+    fleet: getOwn(server.labels, FLEET_LABEL) || undefined,
     node: server.placement?.nodeName,
     address: server.placement?.advertised.address,
     state: server.state,
@@ -37,7 +37,7 @@ function matchEntry({ server, timeMs, inferred }: AgonesEnding, { outcome, why, 
   };
 }
 
-export type Report = Awaited<ReturnType<typeof reportOn>>;
+export type ShadowReport = Awaited<ReturnType<typeof reportOn>>;
 
 export async function reportOn(recording: Recording, overrides: Overrides, scope: ReplayScope = {}) {
   const { base: state } = recording;

@@ -2,7 +2,7 @@
 import type { AllocatedServer, AllocationKey, AllocationPolicy, GameServer } from "../entities.ts";
 import type { AllocationEvent } from "../events.ts";
 import type { StateView } from "../state.ts";
-import { type LogPoint, newResource, setManifest, update } from "./moment.ts";
+import { type LogPoint, newResource, setManifest, update } from "./resource.ts";
 
 type PolicyEvent = Extract<AllocationEvent, { type: `AllocationPolicy${string}` }>;
 type KeyEvent = Exclude<AllocationEvent, PolicyEvent>;

@@ -17,10 +17,10 @@ import {
 import type { State } from "../state.ts";
 import { evolveAllocationKey, evolveAllocationPolicy, isAllocationPolicyEvent } from "./allocation.ts";
 import { evolveAutoscaler, evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
-import { evolveObject, type LogPoint, newResource } from "./moment.ts";
 import { evolveNode } from "./node.ts";
 import { updateOwnerTotals } from "./owner-totals.ts";
 import { evolvePod } from "./pod.ts";
+import { evolveObject, type LogPoint, newResource } from "./resource.ts";
 import { evolveServer, newMember, newServer } from "./server.ts";
 
 /** An event, with its entity as it was before and after. */

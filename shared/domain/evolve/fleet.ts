@@ -4,7 +4,7 @@ import { activeAutoscaler } from "../autoscalers.ts";
 import type { Autoscaler, Fleet, GameServerSet } from "../entities.ts";
 import type { AutoscalerEvent, EventOf, FleetEvent } from "../events.ts";
 import type { StateView } from "../state.ts";
-import { type LogPoint, newResource, setManifest, setSpec, update } from "./moment.ts";
+import { type LogPoint, newResource, setManifest, setSpec, update } from "./resource.ts";
 
 type SetEvent = Extract<FleetEvent, { type: `GameServerSet${string}` }>;
 

@@ -1,7 +1,7 @@
 import type { Address, Node } from "../entities.ts";
 import type { EventOf, NodeEvent } from "../events.ts";
 import { nameOf } from "../keys.ts";
-import { type LogPoint, update } from "./moment.ts";
+import { type LogPoint, update } from "./resource.ts";
 
 /** This bounds a node whose addresses keep changing. It is far more than one node has at a time. */
 const LOST_ADDRESSES_KEPT = 32;

@@ -4,7 +4,7 @@
 import type { GameServer, GameServerSet } from "../entities.ts";
 import { fleetOf, isBeforeReady, isLive } from "../game-server.ts";
 import type { State } from "../state.ts";
-import type { LogPoint } from "./moment.ts";
+import type { LogPoint } from "./resource.ts";
 
 /** The reasons for a shutdown that the game itself brought about. Before Ready, that is a failure to start. */
 const GAME_SHUTDOWN_REASONS = ["GameFinished", "SdkShutdown"];

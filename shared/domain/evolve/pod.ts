@@ -1,7 +1,7 @@
 // The fold of a server's pod. It copies and assigns as server.ts does, for the reason given there.
 import type { GameServer, Pod } from "../entities.ts";
 import type { EventOf, PodEvent } from "../events.ts";
-import type { LogPoint } from "./moment.ts";
+import type { LogPoint } from "./resource.ts";
 import { copyServer, enterState, type WithEveryField } from "./server.ts";
 
 const copyPod = (pod: Pod): WithEveryField<Pod> => ({

@@ -15,10 +15,10 @@ import {
   SET_LABEL,
 } from "../../agones/names.ts";
 import type { GameServerSpec, Metadata, StringMap } from "../../agones/specs.ts";
-import { own } from "../../support/records.ts";
+import { getOwn } from "../../support/records.ts";
 import type { GameServer, GameServerSet, Owner, Resource, ServerState } from "../entities.ts";
 import type { EventOf, ServerEvent } from "../events.ts";
-import { type LogPoint, newResource } from "./moment.ts";
+import { type LogPoint, newResource } from "./resource.ts";
 
 /** Makes it a type error to add a field and not copy it. */
 export type WithEveryField<Value> = Value & Record<keyof Value, unknown>;
@@ -83,7 +83,7 @@ export function newServer(resource: Resource, spec: GameServerSpec): GameServer 
     resource.position,
   );
   resetCounts(server);
-  if (own(annotations, DEV_ADDRESS_ANNOTATION) !== undefined) server.applied = { labels, annotations };
+  if (getOwn(annotations, DEV_ADDRESS_ANNOTATION) !== undefined) server.applied = { labels, annotations };
   return server;
 }
 
@@ -94,9 +94,9 @@ const memberFieldsBySet = new WeakMap<GameServerSet, MemberFields>();
 
 function memberFieldsOf(set: GameServerSet): MemberFields {
   const { labels, annotations } = set.spec.template.metadata;
-  const version = own(set.annotations, SDK_VERSION_ANNOTATION);
+  const version = getOwn(set.annotations, SDK_VERSION_ANNOTATION);
   return {
-    labels: { ...labels, [SET_LABEL]: set.name, [FLEET_LABEL]: own(set.labels, FLEET_LABEL) ?? "" },
+    labels: { ...labels, [SET_LABEL]: set.name, [FLEET_LABEL]: getOwn(set.labels, FLEET_LABEL) ?? "" },
     annotations: version === undefined ? annotations : { ...annotations, [SDK_VERSION_ANNOTATION]: version },
     owner: { key: set.key, uid: set.uid },
   };
@@ -179,7 +179,7 @@ export function evolveServer(server: GameServer, event: ServerUpdate, at: LogPoi
       else draft.allocations += 1;
       if (event.claimWithinMs !== undefined) draft.claimWithinMs = event.claimWithinMs;
       if (event.labels) draft.labels = { ...server.labels, ...event.labels };
-      const stamp = allocationStamp(own(server.annotations, LAST_ALLOCATED_ANNOTATION), at.timeMs);
+      const stamp = allocationStamp(getOwn(server.annotations, LAST_ALLOCATED_ANNOTATION), at.timeMs);
       draft.annotations = { ...server.annotations, ...event.annotations, [LAST_ALLOCATED_ANNOTATION]: stamp };
       break;
     }
@@ -199,7 +199,7 @@ export function evolveServer(server: GameServer, event: ServerUpdate, at: LogPoi
       draft.counters = { ...server.counters, [event.name]: { count: event.count, capacity: event.capacity } };
       break;
     case "ListChanged": {
-      const values = applyListEdit(own(server.lists, event.name)?.values ?? [], event);
+      const values = applyListEdit(getOwn(server.lists, event.name)?.values ?? [], event);
       draft.lists = { ...server.lists, [event.name]: { capacity: event.capacity, values } };
       break;
     }

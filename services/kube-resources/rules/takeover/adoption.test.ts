@@ -26,7 +26,7 @@ import { setController } from "../../../fleet/rules/set.ts";
 import { lifecycle } from "../../../lifecycle/rules/lifecycle.ts";
 import { nextUpdate } from "../export.ts";
 import { importObject } from "../import.ts";
-import { beginTakeover, isFromAgones, isStrayOf, needsTakeover, takeOverObject } from "../take-over.ts";
+import { beginTakeover, isFromAgones, isStrayOf, needsTakeover, takeOverObject } from "./adoption.ts";
 
 const CONTROLLERS = [fleetController, setController, lifecycle];
 

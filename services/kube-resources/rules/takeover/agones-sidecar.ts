@@ -4,15 +4,15 @@
 import type { KubeObject } from "../../../../shared/agones/kube-objects.ts";
 import { LAST_ALLOCATED_ANNOTATION } from "../../../../shared/agones/names.ts";
 import {
-  playersOn,
-  reservedUntilOn,
+  playersOfObject,
+  reservedUntilOfObject,
   type SyncedFields,
   syncedFieldsOf,
 } from "../../../../shared/agones/synced-fields.ts";
 import type { Fingerprint, GameServer } from "../../../../shared/domain/entities.ts";
 import type { Event } from "../../../../shared/domain/events.ts";
 import { digest } from "../../../../shared/support/random.ts";
-import { own } from "../../../../shared/support/records.ts";
+import { getOwn } from "../../../../shared/support/records.ts";
 import { type Edit, editsOf, isAllocation } from "../edits.ts";
 
 /** How far a node's clock may be ahead of ours. */
@@ -28,7 +28,7 @@ export function playerChanges(
   { key: entity, players }: Pick<GameServer, "key" | "players">,
   object: KubeObject,
 ): Event[] {
-  const written = playersOn(object);
+  const written = playersOfObject(object);
   if (!written) return [];
   const held = new Set(players?.ids);
   const wanted = new Set(written.ids);
@@ -54,7 +54,7 @@ function renewalEvents(
  */
 export function sidecarEdits(server: GameServer, base: Fingerprint, object: KubeObject, now: number): SidecarEdits {
   const edited = syncedFieldsOf(object);
-  const untilMs = reservedUntilOn(object);
+  const untilMs = reservedUntilOfObject(object);
   const timerMs = server.object?.sidecarTimerMs;
   const others = [...playerChanges(server, object), ...renewalEvents(server, edited, untilMs)];
   const editsExceptState = (state: string) => [
@@ -62,8 +62,8 @@ export function sidecarEdits(server: GameServer, base: Fingerprint, object: Kube
     ...others,
   ];
   if (edited.state === base.state) {
-    const stamp = own(edited.annotations, LAST_ALLOCATED_ANNOTATION);
-    const hasAllocated = stamp !== undefined && digest(stamp) !== own(base.annotations, LAST_ALLOCATED_ANNOTATION);
+    const stamp = getOwn(edited.annotations, LAST_ALLOCATED_ANNOTATION);
+    const hasAllocated = stamp !== undefined && digest(stamp) !== getOwn(base.annotations, LAST_ALLOCATED_ANNOTATION);
     // Any call for a state stops the timer, and an Allocate on an Allocated server shows only in its stamp.
     const renewedMs = timerMs !== undefined && edited.state === "Reserved" ? untilMs : timerMs;
     return { edits: editsExceptState(base.state), sidecarTimerMs: hasAllocated ? undefined : renewedMs };

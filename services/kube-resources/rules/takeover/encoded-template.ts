@@ -1,7 +1,7 @@
 // Agones copies a fleet's template into its set through Go's types, which drop most zeros and respell quantities. It
 // still takes the two for equal, and so must a take-over, or an unchanged fleet would be rolled out.
 import { areEquivalentTemplates } from "../../../../shared/agones/equivalent-templates.ts";
-import { amountOf, type Quantities } from "../../../../shared/agones/quantities.ts";
+import { type Quantities, quantityValue } from "../../../../shared/agones/field-schemas.ts";
 import type { GameServerTemplate } from "../../../../shared/agones/specs.ts";
 import type { GameServerSet } from "../../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../../shared/domain/events.ts";
@@ -21,9 +21,9 @@ function withoutZeros(template: GameServerTemplate): { template: GameServerTempl
     if (typeof value !== "object" || value === null) return value;
     return mapValues(value as Record<string, unknown>, (field, name) => {
       if (FREE_FORM_MAPS.includes(name)) return name === "matchLabels" && sameValue(field, {}) ? undefined : field;
-      if (QUANTITY_MAPS.includes(name)) return mapValues(field as Quantities, amountOf);
+      if (QUANTITY_MAPS.includes(name)) return mapValues(field as Quantities, quantityValue);
       // Go prints a divisor of 0 where none was written.
-      if (QUANTITIES.includes(name)) return amountOf(field as string) || undefined;
+      if (QUANTITIES.includes(name)) return quantityValue(field as string) || undefined;
       if (field !== false && field !== 0 && field !== "") return strip(field, `${path}.${name}`);
       zeros.add(`${path}.${name}`);
       return undefined;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { adopting, found, server } from "../../../../test/support/agones-objects.ts";
-import { takeOverObject } from "../take-over.ts";
+import { takeOverObject } from "./adoption.ts";
 
 const inPod = (hostPort, protocol = "UDP", containerPort = 7654) => ({
   container: "game",

@@ -9,18 +9,18 @@ import {
   NO_CAPACITY,
 } from "../../../../shared/agones/allocation.ts";
 import {
+  ALLOCATION_OPTIONS,
   type AllocationOptions,
   inAnnotations,
   MAX_WAIT_SECONDS,
-  OPTIONS,
   type OptionSource,
   optionHeaders,
   readOptions,
 } from "../../../../shared/agones/allocation-options.ts";
 import { describeCause } from "../../../../shared/agones/metadata.ts";
 import { CLUSTER_ANNOTATION, FLEET_LABEL, MATCH_ENDED_ANNOTATION } from "../../../../shared/agones/names.ts";
-import { parseSelector } from "../../../../shared/agones/selector-text.ts";
-import { describeMissingFleet } from "../../../../shared/domain/missing-fleet.ts";
+import { parseSelector } from "../../../../shared/agones/selectors.ts";
+import { describeMissingFleet } from "../../../../shared/domain/view-kinds.ts";
 import type { FleetView } from "../../../../shared/domain/views.ts";
 import { hostPort } from "../../../../shared/service/listen.ts";
 import { parseDocuments } from "../../../../shared/support/documents.ts";
@@ -96,9 +96,9 @@ async function readAllocation(flags: AllocateOptions): Promise<GameServerAllocat
 
 /** Each allocation option has a flag of the same name: `allOrNothing` is `--all-or-nothing`. */
 function inFlags(flags: AllocateOptions): OptionSource {
-  const names = Object.keys(OPTIONS) as (keyof typeof OPTIONS)[];
+  const names = Object.keys(ALLOCATION_OPTIONS) as (keyof typeof ALLOCATION_OPTIONS)[];
   return (option) => {
-    const name = names.find((candidate) => OPTIONS[candidate] === option);
+    const name = names.find((candidate) => ALLOCATION_OPTIONS[candidate] === option);
     const flag = `--${name?.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
     return { path: flag, text: name && flags[name]?.toString() };
   };

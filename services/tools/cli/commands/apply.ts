@@ -1,4 +1,4 @@
-import type { Skipped } from "../../../../shared/agones/manifest.ts";
+import type { SkippedObject } from "../../../../shared/agones/manifest.ts";
 import { kindNamed } from "../../../../shared/domain/view-kinds.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { quote } from "../../../../shared/support/quote.ts";
@@ -22,7 +22,7 @@ export const isDryRun = (flag: DryRunFlag | undefined): boolean => flag !== unde
 const isInvalidFile = (error: unknown): error is ApiError =>
   error instanceof ApiError && (error.status === 400 || error.status === 413);
 
-export const noteSkipped = ({ kind, name }: Skipped, fileName: string): void =>
+export const noteSkipped = ({ kind, name }: SkippedObject, fileName: string): void =>
   note(`Skipped ${kind} ${quote(name)} of ${fileName}: it is not one of Agones's kinds`);
 
 export async function applyFile(

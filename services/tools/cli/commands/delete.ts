@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { readManifests } from "../../../../shared/agones/manifest.ts";
 import { DEFAULT_NAMESPACE } from "../../../../shared/agones/names.ts";
-import { kindNamed, type Target } from "../../../../shared/domain/view-kinds.ts";
+import { kindNamed, type ResourceTarget } from "../../../../shared/domain/view-kinds.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { ApiError, requestJson } from "../client.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
@@ -25,7 +25,7 @@ const POLLS_BEFORE_NOTE = 50;
 
 const isNotFound = (error: unknown): error is ApiError => error instanceof ApiError && error.status === 404;
 
-async function targetsInFiles(paths: string[], defaultNamespace: string | undefined): Promise<Target[]> {
+async function targetsInFiles(paths: string[], defaultNamespace: string | undefined): Promise<ResourceTarget[]> {
   const files = await readUserFiles(paths);
   const manifests = files.flatMap(({ bytes, fileName }) =>
     readManifests(bytes, {
@@ -41,7 +41,7 @@ async function targetsInFiles(paths: string[], defaultNamespace: string | undefi
   });
 }
 
-async function findTargets(stack: Stack, words: string[], options: DeleteOptions): Promise<Target[]> {
+async function findTargets(stack: Stack, words: string[], options: DeleteOptions): Promise<ResourceTarget[]> {
   const { filename, selector, all, namespace } = options;
   const named = parseTargets(words, namespace);
   // An empty selector does not count. It would match everything, and most likely comes from an unset variable.
@@ -63,7 +63,7 @@ async function findTargets(stack: Stack, words: string[], options: DeleteOptions
 }
 
 /** Resolves with the object's UID. */
-async function requestDeletion(stack: Stack, target: Target, dryRun: boolean): Promise<string> {
+async function requestDeletion(stack: Stack, target: ResourceTarget, dryRun: boolean): Promise<string> {
   // `dryRun` is left out instead of being false, because the api of 0.1.0 refuses the parameter.
   const query = { namespace: target.namespace, dryRun: dryRun ? true : undefined };
   const { uid, matches = 0 } = await requestJson<{ uid: string; matches?: number }>(stack, apiPathOf(target), {
@@ -75,7 +75,7 @@ async function requestDeletion(stack: Stack, target: Target, dryRun: boolean): P
   return uid;
 }
 
-async function waitUntilGone(stack: Stack, target: Target, uid: string): Promise<void> {
+async function waitUntilGone(stack: Stack, target: ResourceTarget, uid: string): Promise<void> {
   const name = qualifiedName(target);
   try {
     for (let polls = 0; ; polls++) {
@@ -97,7 +97,7 @@ export async function deleteObjects(words: string[], options: DeleteOptions): Pr
   const dryRun = isDryRun(options.dryRun);
   // An object that was found by listing may have gone since, together with its owner.
   const ignoreNotFound = options.ignoreNotFound || options.all || options.selector;
-  const deleted: { target: Target; uid: string }[] = [];
+  const deleted: { target: ResourceTarget; uid: string }[] = [];
   const notFoundMessages: string[] = [];
   for (const target of await findTargets(stack, words, options)) {
     try {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { eventTypesIn } from "../../../../shared/domain/event-filter.ts";
+import { parseEventTypes } from "../../../../shared/domain/event-filter.ts";
 import { keyOfTarget } from "../../../../shared/domain/view-kinds.ts";
 import type { EventView } from "../../../../shared/log/event-views.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
@@ -67,7 +67,7 @@ function filterQuery(entity: string | undefined, { namespace, since, until, type
     namespace: entity && fleet === undefined ? undefined : namespace,
     since: toIsoTime(since),
     until: toIsoTime(until),
-    type: type && eventTypesIn(type).join(","),
+    type: type && parseEventTypes(type).join(","),
     fleet,
     node,
   };

@@ -1,6 +1,5 @@
 import { constants } from "node:os";
-import { archiveLines } from "../../../../shared/log/archive.ts";
-import { withoutGameOutput } from "../../../../shared/log/archive-output.ts";
+import { archiveLines, withoutGameOutput } from "../../../../shared/log/archive.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { parseMoment } from "../../../../shared/support/time.ts";
 import { writeLines } from "../../replay/archive-file.ts";

@@ -1,5 +1,5 @@
 import { DEFAULT_NAMESPACE } from "../../../../shared/agones/names.ts";
-import { kindNamed, listOf, type Target, VIEW_KINDS } from "../../../../shared/domain/view-kinds.ts";
+import { kindNamed, listOf, type ResourceTarget, VIEW_KINDS } from "../../../../shared/domain/view-kinds.ts";
 import type { View } from "../../../../shared/domain/views.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { requestJson } from "../client.ts";
@@ -17,7 +17,7 @@ interface GetOptions extends ListOptions {
   output?: "json" | "yaml" | "wide" | "name";
 }
 
-export const getObject = (stack: Stack, target: Target): Promise<View> =>
+export const getObject = (stack: Stack, target: ResourceTarget): Promise<View> =>
   requestJson<View>(stack, apiPathOf(target), { query: { namespace: target.namespace } });
 
 /** `kinds` is one kind, several separated by commas, or `all`. */

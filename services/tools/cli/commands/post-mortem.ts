@@ -2,12 +2,11 @@
 import { basename } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { consolePage } from "../../../../shared/console/html.ts";
-import { countOf, describeTime } from "../../../../shared/domain/describe-evidence.ts";
+import { describeTime, pluralize } from "../../../../shared/domain/describe.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { replaceFile } from "../../replay/archive-file.ts";
-import { chronicleOf } from "../../replay/console/post-mortem.ts";
-import type { Until } from "../../replay/moment.ts";
-import type { Recording } from "../../replay/recording.ts";
+import { buildHistory } from "../../replay/console/history-builder.ts";
+import type { Recording, Until } from "../../replay/recording.ts";
 import { redact } from "../../replay/redact.ts";
 import { checkOverwrite } from "../files.ts";
 import { note, say } from "../output.ts";
@@ -27,14 +26,14 @@ export async function writePostMortem(
   try {
     await checkOutputPath(path);
     const published = unredacted || recording.redacted ? recording : redact(recording);
-    const history = await chronicleOf(published, until, namespace);
+    const history = await buildHistory(published, until, namespace);
     const name = basename(archivePath ?? "Post-mortem");
     const title = namespace ? `${name}, namespace ${namespace}` : name;
-    const { html } = await consolePage({ title, redacted: published.redacted, chronicle: history });
+    const { html } = await consolePage({ title, redacted: published.redacted, history: history });
     const bytes = await replaceFile(path, (target) => pipeline([html], target));
-    const { lives, nodes, startMs, endMs, cut } = history;
+    const { servers, nodes, startMs, endMs, cut } = history;
     if (cut) note("warning: the history is too long for one page, so its start is left out; export a shorter range");
-    const facts = `${countOf(lives.length, "server")}, ${countOf(nodes.length, "node")}, ${bytes} bytes`;
+    const facts = `${pluralize(servers.length, "server")}, ${pluralize(nodes.length, "node")}, ${bytes} bytes`;
     say(`Wrote ${path} (${facts}), from ${describeTime(startMs)} to ${describeTime(endMs)}`);
     say(
       published.redacted

@@ -2,8 +2,7 @@
 import type { State } from "../../../../shared/domain/state.ts";
 import { listViews } from "../../../../shared/domain/views.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
-import { parseUntil } from "../../replay/moment.ts";
-import { stateAt } from "../../replay/state-at.ts";
+import { parseUntil, stateAt } from "../../replay/recording.ts";
 import type { GlobalOptions } from "../endpoints.ts";
 import { print, printData } from "../output.ts";
 import { openRecording } from "../recordings.ts";

@@ -1,7 +1,7 @@
-import { countOf } from "../../../../shared/domain/describe-evidence.ts";
+import { pluralize } from "../../../../shared/domain/describe.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
-import { parseUntil } from "../../replay/moment.ts";
-import { type Report, reportOn } from "../../replay/report.ts";
+import { parseUntil } from "../../replay/recording.ts";
+import { reportOn, type ShadowReport } from "../../replay/report.ts";
 import { parsePolicies } from "../../replay/what-if/policies.ts";
 import type { GlobalOptions } from "../endpoints.ts";
 import { countMatches, print, printData, table } from "../output.ts";
@@ -17,7 +17,7 @@ const OUTCOME_LABELS = { kept: "kept", endedToo: "ended too", unknown: "unknown"
 
 const withoutMilliseconds = (time: string | undefined): string => `${time?.slice(0, 19)}Z`;
 
-function findingLines({ matches, kept, endedToo, unknown }: Report): string[] {
+function findingLines({ matches, kept, endedToo, unknown }: ShadowReport): string[] {
   if (matches.length === 0) return ['Agones ended no match for "Node migration occurred".'];
   const rows = matches.map(({ namespace, gameServer, node, endedTime, cause, outcome, why }) => [
     namespace,
@@ -35,14 +35,14 @@ function findingLines({ matches, kept, endedToo, unknown }: Report): string[] {
   ];
 }
 
-function footnoteLines(report: Report): string[] {
+function footnoteLines(report: ShadowReport): string[] {
   const { matches, idleServersEnded, unexplainedMatches, otherMatchesLost, policy, startTime, endTime } = report;
   const lines: string[] = [];
   if (matches.some(({ cause }) => cause === "inferred")) {
     lines.push("* No Event from Agones was seen. The server became Unhealthy while its node lacked its address.");
   }
   if (idleServersEnded > 0) {
-    lines.push(`For the same reason it ended ${countOf(idleServersEnded, "server")} without a match.`);
+    lines.push(`For the same reason it ended ${pluralize(idleServersEnded, "server")} without a match.`);
   }
   if (unexplainedMatches > 0) {
     lines.push(`It made ${countMatches(unexplainedMatches)} Unhealthy for a reason that was not recorded.`);

@@ -4,14 +4,14 @@ import { DEFAULT_NAMESPACE, DEV_ADDRESS_ANNOTATION } from "../../../../shared/ag
 import { UserError } from "../../../../shared/support/errors.ts";
 import { quote } from "../../../../shared/support/quote.ts";
 import type { SidecarTokenResponse } from "../../../api/routes/sidecar-tokens.ts";
-import type { Attachment, Wanted } from "../../../sidecar/attach.ts";
+import type { Attachment, DevServerRequest } from "../../../sidecar/command.ts";
 import { requestJson } from "../client.ts";
 import { findStack, type GlobalOptions } from "../endpoints.ts";
 import { readUserFile, type UserFile } from "../files.ts";
 import { applyFile } from "./apply.ts";
 
 /** The file is checked before anything is applied, so that a mistake leaves nothing behind. */
-function devServerIn({ fileName, bytes }: UserFile, options: Wanted): { name: string; namespace: string } {
+function devServerIn({ fileName, bytes }: UserFile, options: DevServerRequest): { name: string; namespace: string } {
   const fileError = (problem: string) => new UserError(`${fileName}: ${problem}`);
   const [manifest, ...others] = readManifests(bytes, {
     fileName,
@@ -33,7 +33,7 @@ function devServerIn({ fileName, bytes }: UserFile, options: Wanted): { name: st
 }
 
 /** `globals` are the global options that came before `sidecar`, which commander has parsed already. */
-export async function prepareAttachment(flags: Wanted, globals: GlobalOptions = {}): Promise<Attachment> {
+export async function prepareAttachment(flags: DevServerRequest, globals: GlobalOptions = {}): Promise<Attachment> {
   const options = { ...flags, ...globals };
   const file = options.file ? await readUserFile(options.file) : undefined;
   const { name = "", namespace = DEFAULT_NAMESPACE } = file ? devServerIn(file, options) : options;

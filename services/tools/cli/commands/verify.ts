@@ -1,7 +1,7 @@
 // `replay --verify`, which recomputes the recorded decisions and reports those that differ.
 import { UserError } from "../../../../shared/support/errors.ts";
-import { escapeControls } from "../../../../shared/support/terminal.ts";
-import type { Overdue } from "../../replay/verify/overdue.ts";
+import { escapeControls } from "../../../../shared/support/quote.ts";
+import type { OverdueDecision } from "../../replay/verify/overdue.ts";
 import { type Verification, verifyRecording } from "../../replay/verify/verify.ts";
 import type { GlobalOptions } from "../endpoints.ts";
 import { print, printData } from "../output.ts";
@@ -11,7 +11,7 @@ interface VerifyOptions extends GlobalOptions {
   output?: string;
 }
 
-const OVERDUE_PHRASES: Record<Overdue["outcome"], string> = {
+const OVERDUE_PHRASES: Record<OverdueDecision["outcome"], string> = {
   late: "was logged only after",
   lapsed: "was not logged, and its reason went away after",
   missing: "is still not logged after",

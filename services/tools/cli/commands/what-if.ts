@@ -1,9 +1,8 @@
 // `replay --set`, which shows what other migration settings would have done to the recorded servers.
-import { parseUntil } from "../../replay/moment.ts";
-import { caveats } from "../../replay/what-if/caveats.ts";
-import type { Difference, Fate } from "../../replay/what-if/fates.ts";
+import { parseUntil } from "../../replay/recording.ts";
+import type { ServerDifference, ServerOutcome } from "../../replay/what-if/divergences.ts";
 import { parsePolicies } from "../../replay/what-if/policies.ts";
-import { type Outcome, replayUnder } from "../../replay/what-if/what-if.ts";
+import { caveats, type PolicyResult, replayUnder } from "../../replay/what-if/what-if.ts";
 import type { GlobalOptions } from "../endpoints.ts";
 import { countMatches, print, printData, table } from "../output.ts";
 import { openRecording } from "../recordings.ts";
@@ -14,12 +13,12 @@ interface WhatIfOptions extends GlobalOptions {
   output?: "json" | "yaml" | "wide";
 }
 
-function describeFate(state: string, { time, suspicionOpen }: Fate): string {
+function describeFate(state: string, { time, suspicionOpen }: ServerOutcome): string {
   if (time) return `${state} at ${time.slice(0, 19)}Z`;
   return suspicionOpen ? `${state}, still suspected` : state;
 }
 
-function differenceTable(differences: Difference[], wide: boolean): string {
+function differenceTable(differences: ServerDifference[], wide: boolean): string {
   const headings = ["NAMESPACE", "NAME", "NODE", "RECORDED", "REPLAYED", "MATCH", "ASSUMED READS"];
   if (wide) headings.push("WHY");
   const rows = differences.map(({ namespace, gameServer, node, recorded, replayed, match, assumedReads, details }) => {
@@ -37,7 +36,7 @@ function differenceTable(differences: Difference[], wide: boolean): string {
   return table([headings, ...rows]);
 }
 
-function outcomeLines({ differences, matchesSaved, matchesLost, unknown }: Outcome, wide: boolean): string[] {
+function outcomeLines({ differences, matchesSaved, matchesLost, unknown }: PolicyResult, wide: boolean): string[] {
   if (differences.length === 0) return ["No server's fate differs."];
   const servers = differences.length === 1 ? "1 server differs" : `${differences.length} servers differ`;
   const summary = `${servers}: ${countMatches(matchesSaved)} saved, ${matchesLost} lost, ${unknown} unknown.`;
@@ -45,7 +44,7 @@ function outcomeLines({ differences, matchesSaved, matchesLost, unknown }: Outco
 }
 
 /** A sweep compares several policies, with a row for each. */
-function sweepTable(outcomes: Outcome[]): string {
+function sweepTable(outcomes: PolicyResult[]): string {
   const settingKeys = Object.keys(outcomes[0]?.settings ?? {}).map((name) => `migration.${name}`);
   const headings = [...settingKeys, "DIFFERENCES", "MATCHES SAVED", "MATCHES LOST", "UNKNOWN", "ASSUMED READS"];
   const rows = outcomes.map(({ settings, differences, matchesSaved, matchesLost, unknown, assumedReads }) => [
@@ -59,7 +58,7 @@ function sweepTable(outcomes: Outcome[]): string {
   return table([headings, ...rows]);
 }
 
-function sweepData(outcomes: Outcome[]) {
+function sweepData(outcomes: PolicyResult[]) {
   return {
     differences: outcomes.flatMap(({ settings, differences }) =>
       differences.map((difference) => ({ ...difference, settings })),

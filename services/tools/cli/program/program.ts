@@ -1,7 +1,7 @@
 // This folder declares only the names, flags and help of the commands. Each imports its code when it runs, so that
 // the command line starts quickly.
 import { createRequire } from "node:module";
-import { escapeControlsInLines } from "../../../../shared/support/terminal.ts";
+import { escapeControlsInLines } from "../../../../shared/support/quote.ts";
 import { DEFAULT_DATA } from "../endpoints.ts";
 import { MatchyardCommand } from "./command.ts";
 import { addHistoryCommands } from "./history.ts";

@@ -1,21 +1,20 @@
 // What a take-over would mean for one cluster: which objects would not be adopted, and which of Matchyard's
 // differences from Agones they would meet. The docs list all the differences.
 import { X509Certificate } from "node:crypto";
-import { checkManifest } from "../../../../shared/agones/check-manifest.ts";
-import { withoutAssignedValues } from "../../../../shared/agones/exported.ts";
+import { withoutAssignedValues } from "../../../../shared/agones/assigned-values.ts";
+import { checkManifest, warningsAbout } from "../../../../shared/agones/check-manifest.ts";
 import { describeCause } from "../../../../shared/agones/metadata.ts";
 import { AUTO_READY_ANNOTATION } from "../../../../shared/agones/names.ts";
-import { warningsAbout } from "../../../../shared/agones/warnings.ts";
-import { activeAutoscaler, targetOf } from "../../../../shared/domain/autoscalers.ts";
+import { activeAutoscaler, targetFleetKey } from "../../../../shared/domain/autoscalers.ts";
 import { devAddress } from "../../../../shared/domain/game-server.ts";
 import { State, type StateView } from "../../../../shared/domain/state.ts";
 import { nodeObservation } from "../../../../shared/kube/node-facts.ts";
 import { decide } from "../../../../shared/log/decide.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import { certificatesIn } from "../../../../shared/service/tls.ts";
-import type { Sighting } from "../../../kube-resources/rules/import.ts";
+import type { ObservedObject } from "../../../kube-resources/rules/import.ts";
 import { syncedKind } from "../../../kube-resources/rules/kinds.ts";
-import { takeOverObject } from "../../../kube-resources/rules/take-over.ts";
+import { takeOverObject } from "../../../kube-resources/rules/takeover/adoption.ts";
 import type { Cluster } from "./cluster.ts";
 
 interface ClusterDifference {
@@ -26,10 +25,10 @@ interface ClusterDifference {
 
 /** A set must be adopted before its servers, and they before their fleet. */
 const ADOPTION_ORDER = ["gss", "gs", "fleet", "fas", "gsap"];
-const adoptionRank = ({ key }: Sighting): number => ADOPTION_ORDER.indexOf(syncedKind(key));
+const adoptionRank = ({ key }: ObservedObject): number => ADOPTION_ORDER.indexOf(syncedKind(key));
 
 /** Runs the take-over's own rule on every object, with a state that exists only in this process. */
-export function dryRunAdoption(objects: Sighting[]) {
+export function dryRunAdoption(objects: ObservedObject[]) {
   const state = new State("dry-run");
   const notAdopted: { object: string; cause: string }[] = [];
   for (const observed of objects.toSorted((a, b) => adoptionRank(a) - adoptionRank(b))) {
@@ -84,7 +83,7 @@ export function findDifferences(state: StateView, cluster: Cluster): ClusterDiff
   const readyServers = servers.filter((server) => server.state === "Ready");
   const devServers = servers.filter((server) => devAddress(server));
   const inactiveAutoscalers = [...state.all("fas")].filter((autoscaler) => {
-    const active = activeAutoscaler(state, targetOf(autoscaler));
+    const active = activeAutoscaler(state, targetFleetKey(autoscaler));
     return active !== undefined && active !== autoscaler;
   });
 

@@ -5,7 +5,7 @@ import { hasStatus, type KubeClient } from "../../../../shared/kube/client.ts";
 import type { KubeNode } from "../../../../shared/kube/node-facts.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { mapValues } from "../../../../shared/support/records.ts";
-import type { Sighting } from "../../../kube-resources/rules/import.ts";
+import type { ObservedObject } from "../../../kube-resources/rules/import.ts";
 import { KINDS, keyOfObject, SYNCED_KINDS } from "../../../kube-resources/rules/kinds.ts";
 
 const SECRETS = { root: "/api/v1", plural: "secrets" };
@@ -13,7 +13,7 @@ const SECRETS = { root: "/api/v1", plural: "secrets" };
 type Secret = KubeObject & { data?: Record<string, string> };
 
 export interface Cluster {
-  objects: Sighting[];
+  objects: ObservedObject[];
   nodes: KubeNode[];
   /** The files of the Secret `allocator-client-ca`. */
   clientCas: Record<string, string>;

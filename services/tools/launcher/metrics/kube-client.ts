@@ -1,7 +1,7 @@
 // A process's work queues and its use of the Kubernetes API, under the names that Agones's dashboards ask for.
 
 import type { MetricFamilies } from "../../../../shared/service/metrics.ts";
-import { mirrorTally, queueTally, requestTally } from "../../../../shared/support/process-counters.ts";
+import { informerCounters, queueCounters, requestCounters } from "../../../../shared/support/process-counters.ts";
 
 const PREFIX = "agones_k8s_client_";
 
@@ -28,7 +28,7 @@ function describeQueues(families: MetricFamilies): void {
   const retried = counter("workqueue_retries_total", "Work that failed, and was put back.");
   const addWait = mean("workqueue_latency_seconds", "How long subjects waited.");
   const addWork = mean("workqueue_work_duration_seconds", "How long their work took.");
-  for (const [name, row] of queueTally.rows) {
+  for (const [name, row] of queueCounters.rows) {
     const labels = { queue_name: name };
     depth.set(labels, row.depth);
     added.inc(labels, row.added);
@@ -47,7 +47,7 @@ function describeRequests(families: MetricFamilies): void {
     "http_request_duration_seconds",
     "Time until the answer.",
   );
-  for (const [key, row] of requestTally.rows) {
+  for (const [key, row] of requestCounters.rows) {
     const [verb = "", endpoint = "", code = ""] = key.split(" ");
     total.inc({ verb, code }, row.count);
     addDuration({ verb, endpoint }, row.tookMs / 1000, row.count);
@@ -64,7 +64,7 @@ function describeInformers(families: MetricFamilies): void {
   const addWatchEvents = mean("cache_watch_events", "Events in a watch.");
   const addListDuration = mean("cache_list_duration_seconds", "How long a list took.");
   const addWatchDuration = mean("cache_watch_duration_seconds", "How long a watch lasted.");
-  for (const [resource, row] of mirrorTally.rows) {
+  for (const [resource, row] of informerCounters.rows) {
     const labels = { resource };
     version.set(labels, row.version);
     lists.inc(labels, row.lists);

@@ -1,10 +1,10 @@
 // Keeps a second `up`, or a recovery, out of a data folder that is in use.
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { lockHolder, tryLock } from "../../../../shared/local/lock.ts";
+import { processTable } from "../../../../shared/local/process-table.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
-import { lockHolder, tryLock } from "../../../local-runtime/lock.ts";
-import { processTable } from "../../../local-runtime/process-table.ts";
-import { layoutOf } from "./folder.ts";
+import { dataPathsOf } from "./data-folder.ts";
 
 function alreadyRunning(data: string, pid: number | undefined): UserError {
   const which = pid === undefined ? "" : ` (process ${pid})`;
@@ -28,11 +28,11 @@ function otherMarkedProcess(folder: string): number | undefined {
 }
 
 /** Takes the data folder, and resolves with a function that gives it back. */
-export async function lockFolder(data: string): Promise<() => void> {
+export async function lockDataFolder(data: string): Promise<() => void> {
   const lock = tryLock(data);
   if (!lock) throw alreadyRunning(data, lockHolder(data));
 
-  const folder = layoutOf(data).lock;
+  const folder = dataPathsOf(data).lock;
   const marker = join(folder, markerNameOf(process.pid));
   const release = () => {
     rmSync(marker, { force: true });

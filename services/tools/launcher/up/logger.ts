@@ -1,7 +1,7 @@
 import { openSync } from "node:fs";
 import { type Logger, multistream, pino } from "pino";
 import { linesTo, loggerOptions } from "../../../../shared/service/logger.ts";
-import { escapeControls } from "../../../../shared/support/terminal.ts";
+import { escapeControls } from "../../../../shared/support/quote.ts";
 
 const LONGEST_LINE = 400;
 

@@ -1,20 +1,20 @@
 // Ports that a stack takes again at its next start.
 import { z } from "zod";
+import { readJson } from "../../../../shared/local/files.ts";
+import { probePort } from "../../../../shared/local/ports.ts";
 import { hostPort } from "../../../../shared/service/listen.ts";
 import type { Settings } from "../../../../shared/settings/settings.ts";
 import { messageOf, UserError } from "../../../../shared/support/errors.ts";
-import { readJson } from "../../../local-runtime/files.ts";
-import { probePort } from "../../../local-runtime/ports.ts";
-import { layoutOf, writePrivateJson } from "./folder.ts";
+import { dataPathsOf, writePrivateJson } from "./data-folder.ts";
 
 type Listener = "gateway" | "api";
 
 const portFileSchema = z.object({ port: z.int().min(1).max(65_535) });
 
-const savedPort = (data: string, listener: Listener) => readJson(layoutOf(data)[listener], portFileSchema)?.port;
+const savedPort = (data: string, listener: Listener) => readJson(dataPathsOf(data)[listener], portFileSchema)?.port;
 
 export function savePort(data: string, listener: Listener, url: string): void {
-  writePrivateJson(layoutOf(data)[listener], { port: Number(new URL(url).port || 80) });
+  writePrivateJson(dataPathsOf(data)[listener], { port: Number(new URL(url).port || 80) });
 }
 
 /**

@@ -1,7 +1,7 @@
 import { storageLimitFor } from "../../../../infra/nats/disk.ts";
 import { agonesPingSettings } from "../../../../shared/settings/sections/ping.ts";
 import { DEFAULT_SETTINGS, SETTINGS, type Settings } from "../../../../shared/settings/settings.ts";
-import { layoutOf, loadOrCreateSecrets } from "./folder.ts";
+import { dataPathsOf, loadOrCreateSecrets } from "./data-folder.ts";
 
 /**
  * Sets the port of every listener to 0, which stands for a free one. The bounds of the game servers' range have similar
@@ -23,9 +23,9 @@ export function stackSettings(given: Partial<Settings>, data: string, anyPorts: 
     ...DEFAULT_SETTINGS,
     ...agonesPingSettings(process.env),
     ...(anyPorts && FREE_PORTS),
-    "local.directory": layoutOf(data).runtime,
-    "witness.file": layoutOf(data).witness,
-    "nats.storeBytes": runsOwnNats ? storageLimitFor(layoutOf(data).nats) : 0,
+    "local.directory": dataPathsOf(data).runtime,
+    "witness.file": dataPathsOf(data).witness,
+    "nats.storeBytes": runsOwnNats ? storageLimitFor(dataPathsOf(data).nats) : 0,
     ...given,
     ...loadOrCreateSecrets(data, missing),
   };

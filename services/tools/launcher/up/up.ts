@@ -2,9 +2,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { readManifests } from "../../../../shared/agones/manifest.ts";
-import { BLANK_BESIDE_PODS, isBlank, recoveryOf } from "../../../../shared/domain/recovery.ts";
+import { BLANK_BESIDE_PODS, isBlankLog, recoveryOf } from "../../../../shared/domain/recovery.ts";
 import type { State } from "../../../../shared/domain/state.ts";
-import { withAdvice } from "../../../../shared/log/errors.ts";
+import { recoverableDamageError } from "../../../../shared/log/errors.ts";
 import { aborted, stopSignal } from "../../../../shared/service/signals.ts";
 import { givenSettings } from "../../../../shared/settings/load.ts";
 import type { Settings } from "../../../../shared/settings/settings.ts";
@@ -16,10 +16,10 @@ import { type SettingOptions, settingSources } from "../../cli/setting-sources.t
 import { serveHealth } from "../health.ts";
 import { Host } from "../host.ts";
 import { ProcessMetrics } from "../metrics/process.ts";
-import { layoutOf, makeDataFolder, writePrivateJson } from "./folder.ts";
-import { lockFolder } from "./lock.ts";
+import { dataPathsOf, makeDataFolder, writePrivateJson } from "./data-folder.ts";
+import { lockDataFolder } from "./lock.ts";
 import { stackLogger } from "./logger.ts";
-import { runOwnNats, stopOrphanedNats } from "./own-nats.ts";
+import { stopOrphanedNats, superviseNats } from "./nats-supervisor.ts";
 import { withPreviousGatewayPort } from "./saved-ports.ts";
 import { stackSettings } from "./settings.ts";
 import { startServices } from "./start-services.ts";
@@ -64,7 +64,7 @@ async function checkManifests(paths: readonly string[]): Promise<void> {
  * alone cannot tell the next one, and a file is left for it.
  */
 function followsRecovery(state: State, data: string): boolean {
-  const { recovered } = layoutOf(data);
+  const { recovered } = dataPathsOf(data);
   if (recoveryOf(state)?.position === state.position) writePrivateJson(recovered, { log: state.logId });
   return existsSync(recovered);
 }
@@ -80,14 +80,14 @@ export async function up(options: UpOptions): Promise<void> {
   const { data, anyPorts = false, file: files = [] } = options;
   const given = givenSettings(await settingSources(options));
   await checkManifests(files);
-  const layout = layoutOf(data);
+  const layout = dataPathsOf(data);
   const removeEndpoints = () => rmSync(endpointsFile(data), { force: true });
 
   const signal = stopSignal();
   const cleanups: Cleanup[] = [];
   try {
     makeDataFolder(data);
-    cleanups.push(await lockFolder(data));
+    cleanups.push(await lockDataFolder(data));
     removeEndpoints();
     let settings = stackSettings(given, data, anyPorts);
     const logger = stackLogger(layout.log, settings["log.level"]);
@@ -95,7 +95,7 @@ export async function up(options: UpOptions): Promise<void> {
 
     await stopOrphanedNats(layout.nats);
     if (!settings["nats.url"]) {
-      const nats = await runOwnNats({ directory: layout.nats, token: settings["nats.token"], logger, signal });
+      const nats = await superviseNats({ directory: layout.nats, token: settings["nats.token"], logger, signal });
       cleanups.push(nats.stop);
       settings = { ...settings, "nats.url": nats.url };
     }
@@ -111,7 +111,7 @@ export async function up(options: UpOptions): Promise<void> {
     // The pods that a killed run left are ended, unless the log has just been recovered for their sake.
     const gamesAreRunning = await hasRunningGames(runtimeDirectory);
     const { state } = host.reader;
-    if (gamesAreRunning && isBlank(state)) throw withAdvice(BLANK_BESIDE_PODS);
+    if (gamesAreRunning && isBlankLog(state)) throw recoverableDamageError(BLANK_BESIDE_PODS);
     if (!followsRecovery(state, data)) {
       stopsPodsAtExit = true;
       await stopAllPods(runtimeDirectory);

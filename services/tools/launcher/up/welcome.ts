@@ -3,9 +3,9 @@ import { realpathSync } from "node:fs";
 import { delimiter, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { StateView } from "../../../../shared/domain/state.ts";
-import { escapeControlsInLines } from "../../../../shared/support/terminal.ts";
+import { escapeControlsInLines } from "../../../../shared/support/quote.ts";
 import { DEFAULT_DATA, type Endpoints, endpointsFile } from "../../cli/endpoints.ts";
-import { layoutOf } from "./folder.ts";
+import { dataPathsOf } from "./data-folder.ts";
 
 const MAIN = fileURLToPath(new URL("../../cli/main.js", import.meta.url));
 const PACKAGE = resolve(MAIN, "../../../../..");
@@ -55,7 +55,7 @@ export function welcome(data: string, endpoints: Endpoints, state: StateView): s
       `  allocator (REST)  ${endpoints.allocatorHttp}`,
       `  allocator (gRPC)  ${endpoints.allocatorGrpc}`,
       `  api token         in ${endpointsFile(data)}`,
-      `  log               ${layoutOf(data).log}`,
+      `  log               ${dataPathsOf(data).log}`,
       "",
       "Next, in another terminal in this folder:",
       "",

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ANSWERS } from "../../../../shared/console/contract.ts";
+import { RESULT_SCHEMAS } from "../../../../shared/console/contract.ts";
 import { runQuery } from "../../../../shared/console/query.ts";
 import { allocationKey } from "../../../../shared/domain/keys.ts";
 import { State } from "../../../../shared/domain/state.ts";
@@ -7,9 +7,8 @@ import { foldRecord } from "../../../../shared/log/fold.ts";
 import { Incident } from "../../../../test/scenarios/incident.ts";
 import { ADDRESS, MIGRATED, Shadowed } from "../../../../test/support/shadow.ts";
 import { fleetSpec, readyServer, START_MS, World } from "../../../../test/support/world.ts";
-import { HistoryBuilder } from "./history-builder.ts";
+import { buildHistory, HistoryBuilder } from "./history-builder.ts";
 import { estimateBytes } from "./memory-limit.ts";
-import { chronicleOf } from "./post-mortem.ts";
 
 const second = (seconds) => START_MS + seconds * 1000;
 
@@ -21,8 +20,8 @@ function recordingOf({ records, now }, skipped = 0) {
 
 /** Through JSON, as a file carries it, and with each answer checked against its schema. */
 async function consoleOf(...args) {
-  const history = JSON.parse(JSON.stringify(await chronicleOf(...args)));
-  return (topic, question = {}) => ANSWERS[topic].parse(runQuery(history, topic, question));
+  const history = JSON.parse(JSON.stringify(await buildHistory(...args)));
+  return (topic, question = {}) => RESULT_SCHEMAS[topic].parse(runQuery(history, topic, question));
 }
 
 /** Node 1 has a blip from 10 s to 18 s. Node 3 changes its address at 30 s, which ends a match at 90 s. */
@@ -244,7 +243,7 @@ test("a file can end early and hold one namespace", async () => {
     [second(0), 1, 0, null],
     [second(1), 0, 1, null],
   ]);
-  await expect(chronicleOf(recordingOf(matches()), { position: 99 })).rejects.toThrow("outside the recording");
+  await expect(buildHistory(recordingOf(matches()), { position: 99 })).rejects.toThrow("outside the recording");
 });
 
 test("a long history keeps within its memory limit, and says that its start is gone", () => {

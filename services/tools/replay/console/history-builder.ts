@@ -7,20 +7,22 @@ import type {
   Step,
 } from "../../../../shared/console/history.ts";
 import { bestAddress } from "../../../../shared/domain/addresses.ts";
-import { describeEvent } from "../../../../shared/domain/describe-event.ts";
-import { describeCondition } from "../../../../shared/domain/describe-evidence.ts";
+import { describeCondition, describeEvent } from "../../../../shared/domain/describe.ts";
 import type { GameServer, Node } from "../../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../../shared/domain/events.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { fleetOf, holdsMatch, isLive } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, namespaceOf, serverKey } from "../../../../shared/domain/keys.ts";
 import { migrationPolicy } from "../../../../shared/domain/migration.ts";
-import { isShadow } from "../../../../shared/domain/shadow.ts";
 import type { State } from "../../../../shared/domain/state.ts";
+import { isShadow } from "../../../../shared/domain/takeover.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../../shared/log/record.ts";
+import { UserError } from "../../../../shared/support/errors.ts";
 import { mapValues, sameValue } from "../../../../shared/support/records.ts";
 import { moveOf } from "../incidents.ts";
+import type { Recording, Until } from "../recording.ts";
+import { checkCovers } from "../recording.ts";
 import { addAllocationKey, kindOfEnding, kindOfMark, phaseOf, updateLabels, updatePorts } from "./history-entries.ts";
 import { BYTES, dropBefore, estimateBytes, textBytes, truncate } from "./memory-limit.ts";
 
@@ -60,7 +62,7 @@ export class HistoryBuilder {
       older: false,
       cut: false,
       shadow: false,
-      lives: [],
+      servers: [],
       nodes: [],
       fleets: [],
       policies: [],
@@ -186,7 +188,7 @@ export class HistoryBuilder {
   /** Agones's reason can come after the server has been deleted, and overrules what a shadow inferred. */
   #correctEnding(event: EventOf<"EndingExplained">): void {
     const { uid, reason, message } = event;
-    const entry = this.history.lives.findLast((server) => server.uid === uid);
+    const entry = this.history.servers.findLast((server) => server.uid === uid);
     if (entry?.ending) entry.ending = { ...entry.ending, reason, message };
     const mark = entry?.marks?.findLast(({ ended }) => ended);
     if (!mark) return;
@@ -238,7 +240,7 @@ export class HistoryBuilder {
     const entry: ServerHistory = { uid, name, namespace, steps: [], labels, annotations: {} };
     if (ending) entry.ending = { ...ending, timeMs: stateSinceMs, match: false };
     this.#servers.set(key, entry);
-    this.history.lives.push(entry);
+    this.history.servers.push(entry);
     this.#bytesSinceEstimate += BYTES.server;
     return entry;
   }
@@ -318,4 +320,22 @@ export class HistoryBuilder {
       dropBefore(history, Math.round(startMs + ((endMs - startMs) * quarter) / 4));
     }
   }
+}
+
+/** The history of a recording up to `until`. With a namespace, it has that one's servers and fleets, and every node. */
+export async function buildHistory(recording: Recording, until: Until = {}, namespace?: string) {
+  const { position = recording.position, timeMs = recording.endMs } = until;
+  checkCovers(recording, until);
+  const builder = new HistoryBuilder(recording.base, { namespace });
+  let stopped = false;
+  for await (const record of recording.records) {
+    stopped = record.position > position || record.timeMs > (until.timeMs ?? Infinity);
+    if (stopped) break;
+    builder.add(record);
+  }
+  if (!stopped && builder.state.position < position) {
+    throw new UserError(`the log broke off at position ${builder.state.position} of ${position}`);
+  }
+  if (until.position === undefined || builder.state.position === 0) builder.extendTo(timeMs);
+  return builder.history;
 }

@@ -5,7 +5,7 @@ import type { GameServer } from "../../../../shared/domain/entities.ts";
 import type { Event, EventType } from "../../../../shared/domain/events.ts";
 import { fleetOf } from "../../../../shared/domain/game-server.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
-import { own } from "../../../../shared/support/records.ts";
+import { getOwn } from "../../../../shared/support/records.ts";
 
 /** These limits are for one server, which may be allocated again and again. */
 const MAX_KEYS = 1_000;
@@ -34,7 +34,7 @@ export function updatePorts(entry: ServerHistory, { ports }: GameServer): void {
 
 export function updateLabels(entry: ServerHistory, server: GameServer): void {
   for (const [key, value] of Object.entries(entry.labels)) {
-    if (own(server.labels, key) === value) continue;
+    if (getOwn(server.labels, key) === value) continue;
     entry.formerLabels = appendCapped(entry.formerLabels, `${key}=${value}`, MAX_FORMER_LABELS);
   }
   const fleet = fleetOf(server);

@@ -30,7 +30,7 @@ const sum = <Item>(items: Item[], bytesOf: (item: Item) => number): number =>
   items.reduce((total, item) => total + bytesOf(item), 0);
 
 export const estimateBytes = (history: ConsoleHistory): number =>
-  sum(history.lives, serverBytes) +
+  sum(history.servers, serverBytes) +
   sum(history.nodes, (node) => BYTES.mark * (node.steps.length + node.marks.length)) +
   sum(history.fleets, ({ steps }) => BYTES.step * steps.length) +
   BYTES.mark * (history.marks.length + history.forwarded.length);
@@ -39,11 +39,11 @@ export const estimateBytes = (history: ConsoleHistory): number =>
 export function dropBefore(history: ConsoleHistory, timeMs: number): void {
   const dropSteps = (steps: Step<unknown[]>[]) => steps.splice(0, Math.max(0, indexAt(steps, timeMs)));
   const isKept = (mark: TimelineMark) => mark.timeMs >= timeMs;
-  history.lives = history.lives.filter(({ steps }) => {
+  history.servers = history.servers.filter(({ steps }) => {
     const last = steps.at(-1);
     return last?.[1] !== "Deleted" || last[0] >= timeMs;
   });
-  for (const server of history.lives) {
+  for (const server of history.servers) {
     dropSteps(server.steps);
     server.marks &&= server.marks.filter(isKept);
     server.suspicions &&= server.suspicions.filter(({ toMs = Infinity }) => toMs >= timeMs);

@@ -2,7 +2,7 @@
 import type { WorkerFault, WorkerRequest, WorkerResponse, WorkerSetup } from "../../../../shared/console/messages.ts";
 import { LogDamagedError, UnavailableError } from "../../../../shared/log/errors.ts";
 import { Snapshots } from "../../../../shared/log/snapshots.ts";
-import { reachLog } from "../../../../shared/service/connect.ts";
+import { connectToLog } from "../../../../shared/service/connect.ts";
 import { createLogger } from "../../../../shared/service/logger.ts";
 import { systemClock } from "../../../../shared/support/clock.ts";
 import { messageOf, UserError } from "../../../../shared/support/errors.ts";
@@ -19,7 +19,7 @@ function faultOf(error: unknown): WorkerFault {
 async function open(nats: WorkerSetup): Promise<QueryHandler> {
   // Faults go to the api, which logs them.
   const logger = createLogger("silent");
-  const log = await reachLog(nats, logger);
+  const log = await connectToLog(nats, logger);
   return new QueryHandler({ log, snapshots: new Snapshots(log, logger), clock: systemClock });
 }
 

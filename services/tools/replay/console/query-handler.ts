@@ -1,7 +1,7 @@
 import type { Query, QueryParameters, Reply, Topic } from "../../../../shared/console/contract.ts";
 import { DEFAULT_SPAN_SECONDS, requestedFromMs } from "../../../../shared/console/history.ts";
 import { runQuery } from "../../../../shared/console/query.ts";
-import { askHead } from "../../../../shared/log/history.ts";
+import { readHead } from "../../../../shared/log/history.ts";
 import type { Head } from "../../../../shared/log/log.ts";
 import { HistoryWindow, type LogSource } from "./history-window.ts";
 import { WhatIfRunner } from "./what-if-runner.ts";
@@ -19,7 +19,7 @@ export class QueryHandler {
   }
 
   async ask({ topic, question }: Query): Promise<Reply<Topic>> {
-    const head = await askHead(this.#source.log);
+    const head = await readHead(this.#source.log);
     if (topic === "what-if") return this.#whatIfs.ask(head, question);
     const window = this.#windowFor(head, question);
     if (!window) return { progress: 0 };

@@ -3,10 +3,9 @@ import { pageOf, requestedFromMs } from "../../../../shared/console/history.ts";
 import { cutArchive } from "../../../../shared/log/archive-range.ts";
 import type { Head } from "../../../../shared/log/log.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
-import { caveats } from "../what-if/caveats.ts";
-import type { Difference } from "../what-if/fates.ts";
+import type { ServerDifference } from "../what-if/divergences.ts";
 import { type Overrides, parsePolicies } from "../what-if/policies.ts";
-import { replayUnder, type WhatIfResult } from "../what-if/what-if.ts";
+import { caveats, replayUnder, type WhatIfResult } from "../what-if/what-if.ts";
 import { BackgroundRead } from "./background-read.ts";
 import type { LogSource } from "./history-window.ts";
 
@@ -17,7 +16,7 @@ const MATCH_ORDER = ["lost", "saved", "unknown", undefined];
 
 function toQueryResult(result: WhatIfResult, period: Period, page: number | undefined): QueryResult<"what-if"> {
   const { differences = [], matchesSaved = 0, matchesLost = 0, unknown = 0 } = result.outcomes[0] ?? {};
-  const toRow = ({ gameServer: name, namespace, node, match, recorded, replayed, details }: Difference) => ({
+  const toRow = ({ gameServer: name, namespace, node, match, recorded, replayed, details }: ServerDifference) => ({
     name,
     namespace,
     node,

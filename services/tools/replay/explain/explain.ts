@@ -1,13 +1,12 @@
 // `matchyard explain`: what happened to one server, node, set, fleet or autoscaler, and why.
-import { describeTime } from "../../../../shared/domain/describe-evidence.ts";
+import { describeTime } from "../../../../shared/domain/describe.ts";
 import type { GameServer } from "../../../../shared/domain/entities.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf, nameOf, namespaceOf } from "../../../../shared/domain/keys.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
-import { quote } from "../../../../shared/support/quote.ts";
-import { closest } from "../../../../shared/support/suggest.ts";
-import { escapeControls } from "../../../../shared/support/terminal.ts";
+import { escapeControls, quote } from "../../../../shared/support/quote.ts";
+import { closestMatch } from "../../../../shared/support/suggest.ts";
 import { moveOf } from "../incidents.ts";
 import type { Recording } from "../recording.ts";
 import type { ExplainRequest, Explanation, TimelineLine } from "./explanation.ts";
@@ -36,7 +35,7 @@ class NameSuggestions {
     if (name === wanted && this.#sameName.size < MAX_SUGGESTIONS) this.#sameName.add(key);
     if (kindOf(key) !== kindOf(this.#subject)) return;
     if (name.includes(wanted) && this.#containingName.size < MAX_SUGGESTIONS) this.#containingName.add(key);
-    if (closest(wanted, [nameOf(this.#closestSpelling ?? key), name]) === name) this.#closestSpelling = key;
+    if (closestMatch(wanted, [nameOf(this.#closestSpelling ?? key), name]) === name) this.#closestSpelling = key;
   }
 
   /** A question to add to an error message, or an empty string. */

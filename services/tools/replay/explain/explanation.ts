@@ -1,5 +1,5 @@
 import type { EventType, Evidence } from "../../../../shared/domain/events.ts";
-import type { LogPoint } from "../../../../shared/domain/evolve/moment.ts";
+import type { LogPoint } from "../../../../shared/domain/evolve/resource.ts";
 import type { EntityKey } from "../../../../shared/domain/keys.ts";
 import type { MovedFrom } from "../incidents.ts";
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { targetOf } from "../../../../shared/domain/autoscalers.ts";
+import { targetFleetKey } from "../../../../shared/domain/autoscalers.ts";
 import type {
   Autoscaler,
   Entity,
@@ -13,8 +13,8 @@ import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { fleetOf } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../../shared/domain/keys.ts";
 import { migrationPolicy } from "../../../../shared/domain/migration.ts";
-import { isShadow } from "../../../../shared/domain/shadow.ts";
 import type { State } from "../../../../shared/domain/state.ts";
+import { isShadow } from "../../../../shared/domain/takeover.ts";
 
 /** A notable change gets a line in the timeline. A routine one gets a line only with `--all`. */
 export type Relevance = "notable" | "routine" | "unrelated";
@@ -138,7 +138,7 @@ export class SubjectTracker {
       return "notable";
     }
     if (kindOf(event.entity) === "fas") {
-      const targets = [before, after].map((autoscaler) => autoscaler && targetOf(autoscaler as Autoscaler));
+      const targets = [before, after].map((autoscaler) => autoscaler && targetFleetKey(autoscaler as Autoscaler));
       return [event.entity, ...targets].includes(this.subject) ? relevanceOfAutoscalerChange(change) : "unrelated";
     }
     if (event.entity === this.subject) return "notable";

@@ -1,12 +1,12 @@
 // The sentences that open an explanation.
 import { activeAutoscaler } from "../../../../shared/domain/autoscalers.ts";
-import { describeEvent } from "../../../../shared/domain/describe-event.ts";
 import {
-  countOf,
   describeAddresses,
   describeCondition,
+  describeEvent,
   describeTime,
-} from "../../../../shared/domain/describe-evidence.ts";
+  pluralize,
+} from "../../../../shared/domain/describe.ts";
 import type {
   Autoscaler,
   Fleet,
@@ -18,9 +18,9 @@ import type {
 import { fleetConditions } from "../../../../shared/domain/fleet-conditions.ts";
 import { holdsMatch } from "../../../../shared/domain/game-server.ts";
 import { kindOf, nameOf } from "../../../../shared/domain/keys.ts";
-import { migrationPolicy, mismatches, readableFromMs } from "../../../../shared/domain/migration.ts";
-import { isShadow } from "../../../../shared/domain/shadow.ts";
+import { decisiveReadFromMs, migrationPolicy, mismatchCount } from "../../../../shared/domain/migration.ts";
 import type { StateView } from "../../../../shared/domain/state.ts";
+import { isShadow } from "../../../../shared/domain/takeover.ts";
 import type { ServerEnding, SubjectTracker } from "./subject-tracker.ts";
 
 function describeMatchAtEnding(state: ServerState | undefined): string {
@@ -53,8 +53,8 @@ function aboutOpenSuspicion(server: GameServer, state: StateView, braked: boolea
   if (braked && holdsMatch(server)) {
     return [suspected, `The brake holds the verdict, even past ${deadline}, because many nodes are suspected at once.`];
   }
-  const remaining = policy.confirmations - mismatches(node, suspicion);
-  const wasRead = (node.readMs ?? 0) >= readableFromMs(suspicion);
+  const remaining = policy.confirmations - mismatchCount(node, suspicion);
+  const wasRead = (node.readMs ?? 0) >= decisiveReadFromMs(suspicion);
   const needs =
     remaining > 1
       ? `${remaining} more mismatching observations, the last a live read at or after ${deadline}`
@@ -89,7 +89,7 @@ function aboutLiveServer(tracker: SubjectTracker, server: GameServer, state: Sta
   sentences.push(...aboutOpenSuspicion(server, state, tracker.braked));
   if (tracker.clearedSuspicions > 0) {
     sentences.push(
-      `It came through ${countOf(tracker.clearedSuspicions, "suspected migration")}: the address returned.`,
+      `It came through ${pluralize(tracker.clearedSuspicions, "suspected migration")}: the address returned.`,
     );
   }
   return sentences;
@@ -108,7 +108,7 @@ function describeServerCounts(servers: GameServer[]): string {
   const countByState = new Map<string, number>();
   for (const { state } of servers) countByState.set(state, (countByState.get(state) ?? 0) + 1);
   const counts = [...countByState].sort().map(([state, count]) => `${count} ${state}`);
-  return `It has ${countOf(servers.length, "server")}: ${counts.join(", ")}.`;
+  return `It has ${pluralize(servers.length, "server")}: ${counts.join(", ")}.`;
 }
 
 /** About the servers of a node, set or fleet. */
@@ -119,7 +119,7 @@ function aboutItsServers(tracker: SubjectTracker, state: StateView): string[] {
   const suspects = servers.filter(({ suspicion }) => suspicion);
   const [firstDue] = suspects.sort((a, b) => (a.suspicion?.deadlineMs ?? 0) - (b.suspicion?.deadlineMs ?? 0));
   if (firstDue) {
-    sentences.push(`Under suspicion: ${countOf(suspects.length, "server")}. The first due is ${firstDue.name}.`);
+    sentences.push(`Under suspicion: ${pluralize(suspects.length, "server")}. The first due is ${firstDue.name}.`);
     sentences.push(...aboutOpenSuspicion(firstDue, state, tracker.braked));
     if (tracker.braked && !holdsMatch(firstDue)) sentences.push("The brake is on, so verdicts on matches wait.");
   }
@@ -180,7 +180,7 @@ function headline({ subject, entity, deletedMs }: SubjectTracker): string {
   const { deletionMs, spec } = entity as Fleet | GameServerSet;
   if (deletionMs !== undefined) return `${title} is being deleted.`;
   const replicas = kind === "fleet" ? (entity as Fleet).desiredReplicas : spec.replicas;
-  return `${title} wants ${countOf(replicas, "replica")}.`;
+  return `${title} wants ${pluralize(replicas, "replica")}.`;
 }
 
 function aboutSubject(tracker: SubjectTracker, state: StateView): string[] {

@@ -1,7 +1,7 @@
 // Prints an explanation for a terminal.
-import { countOf, describeEvidence, describeTime } from "../../../../shared/domain/describe-evidence.ts";
+import { describeEvidence, describeTime, pluralize } from "../../../../shared/domain/describe.ts";
 import { kindOf, nameOf } from "../../../../shared/domain/keys.ts";
-import { escapeControls } from "../../../../shared/support/terminal.ts";
+import { escapeControls } from "../../../../shared/support/quote.ts";
 import type { MovedFrom } from "../incidents.ts";
 import type { Explanation, TimelineLine } from "./explanation.ts";
 
@@ -58,7 +58,7 @@ export function explanationLines({ subject, answer, asOf, snapshot, timeline, om
     for (const detail of evidenceLines(line)) lines.push(`          | ${detail}`);
     previous = line;
   }
-  const omittedNote = omitted > 0 ? ` ${countOf(omitted, "routine event")} left out; --all shows everything.` : "";
+  const omittedNote = omitted > 0 ? ` ${pluralize(omitted, "routine event")} left out; --all shows everything.` : "";
   lines.push("", `As of position ${asOf.position}, ${describeTime(asOf.timeMs)}.${omittedNote}`);
   return lines.map(escapeControls);
 }

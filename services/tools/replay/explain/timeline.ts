@@ -1,4 +1,4 @@
-import { describeEvent } from "../../../../shared/domain/describe-event.ts";
+import { describeEvent } from "../../../../shared/domain/describe.ts";
 import type { Event, EventType } from "../../../../shared/domain/events.ts";
 import { type EntityKey, kindOf } from "../../../../shared/domain/keys.ts";
 import type { ExplainRequest, TimelineLine } from "./explanation.ts";

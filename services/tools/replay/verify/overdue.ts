@@ -4,15 +4,15 @@ import { suspectsByNode } from "../../../../shared/domain/migration.ts";
 import { nextReadMs } from "../../../../shared/domain/node-reads.ts";
 import type { Controller } from "../../../../shared/domain/rule.ts";
 import { dryRun } from "../../../../shared/domain/rule.ts";
-import { isShadow } from "../../../../shared/domain/shadow.ts";
 import type { StateView } from "../../../../shared/domain/state.ts";
+import { isShadow } from "../../../../shared/domain/takeover.ts";
 import { changesOf, type FoldedRecord } from "../../../../shared/log/fold.ts";
 import { migrationControllers } from "../../../migration/rules/migration.ts";
 
 /** A running service takes milliseconds. This leaves room for its restart. */
 const OVERDUE_AFTER_MS = 10_000;
 
-export interface Overdue {
+export interface OverdueDecision {
   entity: EntityKey;
   /** What was due. */
   type: EventType;
@@ -33,9 +33,9 @@ interface DueDecision {
 /** Watches for migration decisions that the rules called for and that nobody logged in time. */
 export class OverdueWatch {
   readonly #due = new Map<EntityKey, DueDecision>();
-  readonly #report: (overdue: Overdue) => void;
+  readonly #report: (overdue: OverdueDecision) => void;
 
-  constructor(base: StateView, report: (overdue: Overdue) => void) {
+  constructor(base: StateView, report: (overdue: OverdueDecision) => void) {
     this.#report = report;
     for (const controller of migrationControllers) {
       for (const key of controller.subjects(base)) this.#checkSubject(base, controller, key);
@@ -72,7 +72,7 @@ export class OverdueWatch {
   }
 
   /** Stops waiting for a decision, and reports it if the wait was too long. */
-  #close(entity: EntityKey, nowMs: number, outcome: Overdue["outcome"]): void {
+  #close(entity: EntityKey, nowMs: number, outcome: OverdueDecision["outcome"]): void {
     const due = this.#due.get(entity);
     this.#due.delete(entity);
     if (!due || nowMs - due.sinceMs <= OVERDUE_AFTER_MS) return;

@@ -21,10 +21,9 @@ import type { StateView } from "../../../../shared/domain/state.ts";
 import type { Takeover } from "../../../../shared/domain/takeover.ts";
 import type { Commit } from "../../../../shared/log/record.ts";
 import { Random, SUFFIX_LENGTH } from "../../../../shared/support/random.ts";
-import type { Sighting as ObjectSighting } from "../../../kube-resources/rules/import.ts";
-import type { Cause } from "../../../shadow/rules/cause.ts";
-import type { RecordedKind } from "../../../shadow/rules/gone.ts";
-import type { Sighting as ShadowSighting } from "../../../shadow/rules/sighting.ts";
+import type { ObservedObject as ObjectSighting } from "../../../kube-resources/rules/import.ts";
+import type { UnhealthyCause } from "../../../shadow/rules/cause.ts";
+import type { RecordedKind, ObservedVersion as ShadowSighting } from "../../../shadow/rules/objects.ts";
 
 /**
  * Works out, from a commit's events, an input that would have led to them. A value that came from outside is taken
@@ -221,7 +220,7 @@ export const goneObject: RebuildInput<{ key: EntityKey; uid: string }> = (commit
   return { key, uid: state.get(kindOf(key) as RecordedKind, key)?.uid ?? "" };
 };
 
-export const lateCause: RebuildInput<{ key: EntityKey; uid: string; cause: Cause; after?: string }> = (
+export const lateCause: RebuildInput<{ key: EntityKey; uid: string; cause: UnhealthyCause; after?: string }> = (
   commit,
   state,
 ) => {
@@ -229,7 +228,7 @@ export const lateCause: RebuildInput<{ key: EntityKey; uid: string; cause: Cause
   return { key, uid, cause: { reason, message }, after: state.versionOf(key) ?? undefined };
 };
 
-export const missedEnding: RebuildInput<{ key: EntityKey; uid: string; cause: Cause }> = (commit, state) => {
+export const missedEnding: RebuildInput<{ key: EntityKey; uid: string; cause: UnhealthyCause }> = (commit, state) => {
   const { reason, message } = requireEvent(commit, "MarkedUnhealthy");
   return { ...serverReference(commit, state), cause: { reason, message } };
 };

@@ -15,17 +15,17 @@ import {
   setManifest,
 } from "../../../../test/support/manifests.ts";
 import { becomesReady, readyServer, serverApplied, World } from "../../../../test/support/world.ts";
-import { recordRemoteReply } from "../../../allocator/rules/keyed.ts";
+import { recordRemoteReply } from "../../../allocator/rules/idempotency.ts";
 import { observeObjectGone } from "../../../kube-resources/rules/import.ts";
 import { resizeSet } from "../../../kube-resources/rules/readopt.ts";
-import { beginTakeover, finishTakeover } from "../../../kube-resources/rules/take-over.ts";
-import { observePodMissing } from "../../../kube-runtime/rules/missing-pod.ts";
+import { beginTakeover, finishTakeover } from "../../../kube-resources/rules/takeover/adoption.ts";
+import { observePodMissing } from "../../../kube-runtime/rules/pod-failures.ts";
 import { adoptServer } from "../../../local-runtime/rules/adopt.ts";
 import { applyCall } from "../../../sdk-gateway/rules/apply-call.ts";
 import { beginRecording } from "../../../shadow/rules/begin.ts";
 import { recordCause } from "../../../shadow/rules/cause.ts";
-import { recordGone } from "../../../shadow/rules/gone.ts";
 import { recordNode, recordNodeRead } from "../../../shadow/rules/nodes.ts";
+import { recordGone } from "../../../shadow/rules/objects.ts";
 import { recordMissedEnding } from "../../../shadow/rules/servers.ts";
 import { beginRecovered } from "../../recovery/successor.ts";
 import { redact } from "../redact.ts";

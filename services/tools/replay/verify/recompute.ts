@@ -5,7 +5,7 @@ import { decide } from "../../../../shared/log/decide.ts";
 import { assumeCommit } from "../../../../shared/log/fold.ts";
 import type { Commit, LogRecord } from "../../../../shared/log/record.ts";
 import { messageOf } from "../../../../shared/support/errors.ts";
-import { own, sameValue } from "../../../../shared/support/records.ts";
+import { getOwn, sameValue } from "../../../../shared/support/records.ts";
 import { migrationControllers } from "../../../migration/rules/migration.ts";
 import { type RecomputableRule, readOnlyRules, recomputable, uncheckableRules } from "./recomputable.ts";
 
@@ -46,8 +46,8 @@ const isObject = (value: unknown): value is Record<string, unknown> => typeof va
 function firstDifference(recorded: unknown, recomputed: unknown, path: string): string {
   if (isObject(recorded) && isObject(recomputed)) {
     for (const key of new Set([...Object.keys(recorded), ...Object.keys(recomputed)])) {
-      const left = own(recorded, key);
-      const right = own(recomputed, key);
+      const left = getOwn(recorded, key);
+      const right = getOwn(recomputed, key);
       if (!sameValue(left, right)) return firstDifference(left, right, `${path}.${key}`);
     }
   }

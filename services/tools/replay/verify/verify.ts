@@ -2,7 +2,7 @@
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../../shared/log/record.ts";
 import type { Recording } from "../recording.ts";
-import { type Overdue, OverdueWatch } from "./overdue.ts";
+import { type OverdueDecision, OverdueWatch } from "./overdue.ts";
 import { type CheckResult, type DecisionDifference, type RuleChange, recompute } from "./recompute.ts";
 
 /** A decision lands a little after the state that it read, so the fold trails the reading by this many commits. */
@@ -27,7 +27,7 @@ export interface Verification {
   /** These do not make the verification fail. */
   changed: RuleChange[];
   overdueCount: number;
-  overdue: Overdue[];
+  overdue: OverdueDecision[];
 }
 
 function addResult(report: Verification, rule: string, result: CheckResult): void {

@@ -1,6 +1,6 @@
 // Parses the `--set` arguments of a what-if into the policies to replay.
 import type { MigrationPolicy } from "../../../../shared/domain/migration.ts";
-import { givenSettings, guessAt } from "../../../../shared/settings/load.ts";
+import { givenSettings, suggestSetting } from "../../../../shared/settings/load.ts";
 import { migration } from "../../../../shared/settings/sections/migration.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { escapeInvisible } from "../../../../shared/support/quote.ts";
@@ -22,7 +22,7 @@ function parseAssignment(assignment: string): [name: string, values: number[]] {
   const text = assignment.slice(split + 1).trim();
   if (!isMigrationKey(key)) {
     const known = Object.keys(migration);
-    const hint = guessAt(key, known) ?? `it takes ${known.join(", ")}`;
+    const hint = suggestSetting(key, known) ?? `it takes ${known.join(", ")}`;
     throw new UserError(`--set: unknown setting ${escapeInvisible(key)} for a replay; ${hint}`);
   }
   const hasBrackets = text.startsWith("[") && text.endsWith("]");

@@ -1,17 +1,17 @@
 import type { GameServer } from "../../../../shared/domain/entities.ts";
 import type { Event } from "../../../../shared/domain/events.ts";
 import { type Change, evolve } from "../../../../shared/domain/evolve/evolve.ts";
-import type { LogPoint } from "../../../../shared/domain/evolve/moment.ts";
+import type { LogPoint } from "../../../../shared/domain/evolve/resource.ts";
 import { asServer } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../../shared/domain/keys.ts";
 import { migrationPolicy, suspectsByNode } from "../../../../shared/domain/migration.ts";
 import { observeNodeRead } from "../../../../shared/domain/node-reads.ts";
-import { isShadow, SHADOW_KEY } from "../../../../shared/domain/shadow.ts";
 import { State } from "../../../../shared/domain/state.ts";
+import { isShadow, SHADOW_KEY } from "../../../../shared/domain/takeover.ts";
 import type { FoldedCommit } from "../../../../shared/log/fold.ts";
 import { migrationControllers } from "../../../migration/rules/migration.ts";
 import { nodesWithSuspects } from "../incidents.ts";
-import { type Difference, Divergences } from "./fates.ts";
+import { Divergences, type ServerDifference } from "./divergences.ts";
 import { eventsOf, PendingWork } from "./pending-work.ts";
 import type { Overrides } from "./policies.ts";
 import { ShadowEvidence } from "./shadow-evidence.ts";
@@ -48,7 +48,7 @@ export class PolicyReplay {
     if (isShadow(base)) this.shadowEvidence = new ShadowEvidence();
   }
 
-  differences(): Difference[] {
+  differences(): ServerDifference[] {
     return this.divergences.differences((uid) => this.shadowEvidence?.assess(uid).outcome === "unknown");
   }
 

@@ -4,7 +4,7 @@ import type { GameServer, Node } from "../../../../shared/domain/entities.ts";
 import type { Event, Evidence } from "../../../../shared/domain/events.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
-import type { ServerChange } from "./fates.ts";
+import type { ServerChange } from "./divergences.ts";
 
 /** Agones's ending of a server can be logged this long after the address's return, though it came first. */
 const OUT_OF_ORDER_MS = 10_000;

@@ -1,20 +1,20 @@
 // `matchyard replay --set`: what would have become of each server under other migration policies?
-import { isShadow } from "../../../../shared/domain/shadow.ts";
+
 import type { State } from "../../../../shared/domain/state.ts";
+import { isShadow } from "../../../../shared/domain/takeover.ts";
 import { changesOf, foldRecord } from "../../../../shared/log/fold.ts";
 import type { LogRecord } from "../../../../shared/log/record.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { nodesWithSuspects, OpenIncidents } from "../incidents.ts";
-import type { Until } from "../moment.ts";
-import type { Recording } from "../recording.ts";
-import type { Difference } from "./fates.ts";
+import type { Recording, Until } from "../recording.ts";
+import type { ServerDifference } from "./divergences.ts";
 import { PendingWork } from "./pending-work.ts";
 import type { Overrides } from "./policies.ts";
 import { PolicyReplay } from "./policy-replay.ts";
 
-export interface Outcome {
+export interface PolicyResult {
   settings: Overrides;
-  differences: Difference[];
+  differences: ServerDifference[];
   matchesSaved: number;
   matchesLost: number;
   /** The number of servers whose replayed outcome the evidence leaves open. */
@@ -24,7 +24,7 @@ export interface Outcome {
 
 export interface WhatIfResult {
   /** One for each policy, in their order. */
-  outcomes: Outcome[];
+  outcomes: PolicyResult[];
   /** Where the evidence ends. */
   position: number;
   endMs: number;
@@ -46,9 +46,9 @@ const OUTAGE_AFTER_MS = 5_000;
 const hasRead = ({ commits }: LogRecord): boolean =>
   commits.some(({ events }) => events.some(({ type }) => type === "NodeRead"));
 
-function resultOf(replay: PolicyReplay, namespace: string | undefined): Outcome {
+function resultOf(replay: PolicyReplay, namespace: string | undefined): PolicyResult {
   const { overrides, assumedReads } = replay;
-  const sortKey = (difference: Difference) => `${difference.namespace} ${difference.gameServer}`;
+  const sortKey = (difference: ServerDifference) => `${difference.namespace} ${difference.gameServer}`;
   const differences = replay
     .differences()
     .filter((difference) => !namespace || difference.namespace === namespace)
@@ -186,4 +186,24 @@ export async function replayUnder(
 ): Promise<WhatIfResult> {
   const { replays, ...evidence } = await runReplays(recording, policies, until, followsOpenSuspicions);
   return { outcomes: replays.map((replay) => resultOf(replay, namespace)), ...evidence };
+}
+
+/** What a reader of the result should know, a sentence each. */
+export function caveats({ outcomes, endMs, runtimeAwayMs, migrationAwayMs }: WhatIfResult): string[] {
+  const seconds = (ms: number) => `${Math.round(ms / 1000)} s`;
+  const sentences: string[] = [];
+  if (outcomes.some(({ assumedReads }) => assumedReads > 0)) {
+    sentences.push("Where no live read was recorded, the node's last logged addresses were assumed.");
+  }
+  if (outcomes.some(({ unknown }) => unknown > 0)) {
+    const end = new Date(endMs).toISOString();
+    sentences.push(`Unknown: the evidence, which ends at ${end}, does not settle the suspicion.`);
+  }
+  if (runtimeAwayMs > 0) {
+    sentences.push(`Reads were overdue for ${seconds(runtimeAwayMs)}, and none was assumed in that time.`);
+  }
+  if (migrationAwayMs > 0) {
+    sentences.push(`The migration service was away for ${seconds(migrationAwayMs)}, in the replay too.`);
+  }
+  return sentences;
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { escapeControls, escapeControlsInLines } from "./terminal.ts";
+import { escapeControls, escapeControlsInLines } from "./quote.ts";
 
 test("control characters are spelt out, and ordinary text is left alone", () => {
   expect(escapeControls("a\x1b[2J\r\n\x9b\u202e é 🎮")).toBe("a\\u001b[2J\\u000d\\u000a\\u009b\\u202e é 🎮");

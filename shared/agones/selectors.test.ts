@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { parseSelector } from "./selector-text.ts";
-import { matchesLabels } from "./selectors.ts";
+import { matchesLabels, parseSelector } from "./selectors.ts";
 
 test.each([
   ["", true],

@@ -10,7 +10,7 @@ import { kindOf } from "../domain/keys.ts";
 import { State } from "../domain/state.ts";
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
-import { LogDamagedError, newerFormat } from "./errors.ts";
+import { LogDamagedError, newerFormatError } from "./errors.ts";
 import {
   entityLineSchemas,
   headerSchema,
@@ -62,7 +62,7 @@ export function snapshotLines(state: State): Iterable<object> {
 
 function parseHeader(line: unknown): SnapshotHeader {
   if (isRecord(line) && typeof line.snapshot === "number" && line.snapshot > NEWEST_LEVEL) {
-    throw newerFormat("the snapshot", line.snapshot, line.needs);
+    throw newerFormatError("the snapshot", line.snapshot, line.needs);
   }
   const { data: header } = headerSchema.safeParse(line);
   if (!header) throw invalidValueError("the snapshot's first line", headerSchema, line);

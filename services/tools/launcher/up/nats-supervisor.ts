@@ -6,12 +6,12 @@ import { z } from "zod";
 import { hasFreeSpace } from "../../../../infra/nats/disk.ts";
 import { findNatsServer } from "../../../../infra/nats/find.ts";
 import { type NatsServer, startNatsServer } from "../../../../infra/nats/server.ts";
+import { readJson } from "../../../../shared/local/files.ts";
+import { isRunning, processTable } from "../../../../shared/local/process-table.ts";
 import { aborted } from "../../../../shared/service/signals.ts";
 import { sleep, systemClock } from "../../../../shared/support/clock.ts";
 import { messageOf, UserError } from "../../../../shared/support/errors.ts";
-import { readJson } from "../../../local-runtime/files.ts";
-import { isRunning, processTable } from "../../../local-runtime/process-table.ts";
-import { writePrivateJson } from "./folder.ts";
+import { writePrivateJson } from "./data-folder.ts";
 
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_BACKOFF_MS = 2_000;
@@ -51,7 +51,7 @@ export async function stopOrphanedNats(directory: string): Promise<void> {
   rmSync(processFile(directory), { force: true });
 }
 
-export interface OwnNatsOptions {
+export interface SuperviseNatsOptions {
   directory: string;
   token: string;
   logger: Logger;
@@ -60,7 +60,7 @@ export interface OwnNatsOptions {
 }
 
 /** Runs nats-server until `stop`, starting it again on the same port whenever it dies, and after a full disk. */
-export async function runOwnNats(options: OwnNatsOptions): Promise<{ url: string; stop(): Promise<void> }> {
+export async function superviseNats(options: SuperviseNatsOptions): Promise<{ url: string; stop(): Promise<void> }> {
   const { directory, token, logger } = options;
   const onFetch = (source: string) => console.error(`Fetching nats-server from ${source}`);
   const program = await findNatsServer({ signal: options.signal, onFetch });

@@ -18,7 +18,7 @@ export interface ProcessTable {
   find(pid: number): LiveProcess | undefined;
   all(): LiveProcess[];
   /** Whether the process was started with this `NAME=VALUE` in its environment. */
-  carries(pid: number, variable: string): boolean;
+  hasVariable(pid: number, variable: string): boolean;
 }
 
 /** Empty if the process is gone or hidden. Any other error, such as too many open files, must not pass for its end. */
@@ -53,7 +53,7 @@ const procTable: ProcessTable = {
     const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
     return pids.flatMap((pid) => procTable.find(Number(pid)) ?? []);
   },
-  carries: (pid, variable) => readProc(`${pid}/environ`).split("\0").includes(variable),
+  hasVariable: (pid, variable) => readProc(`${pid}/environ`).split("\0").includes(variable),
 };
 
 function ps(...options: string[]): string {
@@ -76,7 +76,7 @@ const listWithPs = (...selection: string[]): LiveProcess[] =>
 export const psTable: ProcessTable = {
   find: (pid) => listWithPs("-p", String(pid))[0],
   all: () => listWithPs("-A"),
-  carries: (pid, variable) => ps("eww", "-o", "command=", "-p", String(pid)).split(/\s/).includes(variable),
+  hasVariable: (pid, variable) => ps("eww", "-o", "command=", "-p", String(pid)).split(/\s/).includes(variable),
 };
 
 export const processTable = process.platform === "linux" ? procTable : psTable;

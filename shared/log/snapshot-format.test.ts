@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { readyServer, World } from "../../test/support/world.ts";
 import { State } from "../domain/state.ts";
 import { foldRecord } from "./fold.ts";
-import { packState, unpackState } from "./snapshot-lines.ts";
+import { packState, unpackState } from "./snapshot-format.ts";
 
 const MAX = 2n ** 63n - 1n;
 const plain = (state) => ({ ...state, entities: new Map([...state.entities()].map((entity) => [entity.key, entity])) });

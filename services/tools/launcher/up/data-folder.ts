@@ -4,10 +4,10 @@ import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } 
 import { join, resolve } from "node:path";
 import { z } from "zod";
 import { requireFreeSpace } from "../../../../infra/nats/disk.ts";
+import { readJson } from "../../../../shared/local/files.ts";
 import { messageOf, UserError } from "../../../../shared/support/errors.ts";
-import { readJson } from "../../../local-runtime/files.ts";
 
-export const layoutOf = (data: string) => ({
+export const dataPathsOf = (data: string) => ({
   api: resolve(data, "api.json"),
   gateway: resolve(data, "gateway.json"),
   lock: resolve(data, "lock"),
@@ -22,7 +22,7 @@ export const layoutOf = (data: string) => ({
 
 /** A folder that holds the user's other files, such as /tmp, keeps its mode. What Matchyard puts in it is private anyway. */
 export function makeDataFolder(data: string): void {
-  const { lock, runtime } = layoutOf(data);
+  const { lock, runtime } = dataPathsOf(data);
   try {
     mkdirSync(data, { recursive: true });
     if (readdirSync(data).length === 0) chmodSync(data, 0o700);
@@ -44,7 +44,7 @@ export function writePrivateJson(path: string, content: unknown): void {
 
 /** A secret for each key, the same on every start. One that was lost is made anew, as no stored data depends on it. */
 export function loadOrCreateSecrets(data: string, keys: readonly string[]): Record<string, string> {
-  const path = layoutOf(data).secrets;
+  const path = dataPathsOf(data).secrets;
   const stored = readJson(path, z.record(z.string(), z.string())) ?? {};
   const wanted = Object.fromEntries(keys.map((key) => [key, stored[key] || randomBytes(32).toString("hex")]));
   writePrivateJson(path, { ...stored, ...wanted });

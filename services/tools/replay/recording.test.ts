@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { State } from "../../../shared/domain/state.ts";
 import { givenEvents, readyServer, START_MS, World } from "../../../test/support/world.ts";
-import { parseUntil } from "./moment.ts";
-import { stateAt } from "./state-at.ts";
+import { parseUntil, stateAt } from "./recording.ts";
 
 function recorded() {
   const world = new World().given(readyServer("a"));

@@ -2,39 +2,39 @@
 // trusted as it stands, unlike after a recovery.
 
 import { z } from "zod";
-import type { KubeObject } from "../../../shared/agones/kube-objects.ts";
+import type { KubeObject } from "../../../../shared/agones/kube-objects.ts";
 import {
   DEV_ADDRESS_ANNOTATION,
   FLEET_LABEL,
   LAST_ALLOCATED_ANNOTATION,
   SET_LABEL,
-} from "../../../shared/agones/names.ts";
-import type { Metadata, StringMap } from "../../../shared/agones/specs.ts";
-import { int64, reservedUntilOn, syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
-import { ADVERTISED_TYPES } from "../../../shared/domain/addresses.ts";
+} from "../../../../shared/agones/names.ts";
+import type { Metadata, StringMap } from "../../../../shared/agones/specs.ts";
+import { reservedUntilOfObject, syncedFieldsOf, toInt64 } from "../../../../shared/agones/synced-fields.ts";
+import { ADVERTISED_TYPES } from "../../../../shared/domain/addresses.ts";
 import {
   type Address,
   addressSchema,
   type GameServerSet,
   type ServerState,
   serverStateSchema,
-} from "../../../shared/domain/entities.ts";
-import type { Event, EventOf } from "../../../shared/domain/events.ts";
-import { mayBeLost } from "../../../shared/domain/recovery.ts";
-import { type Decision, emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
-import type { StateView } from "../../../shared/domain/state.ts";
-import { isAdopting, type Takeover, takeoverPolicy } from "../../../shared/domain/takeover.ts";
-import type { Random } from "../../../shared/support/random.ts";
-import { own } from "../../../shared/support/records.ts";
-import { baselineOf, baselineStampOf, fingerprintOf } from "./baseline.ts";
-import { creationOf, deletionEvents, objectObserved, type Sighting } from "./import.ts";
-import { controllerOf, resourceAt, syncedKind } from "./kinds.ts";
-import { counterAndListEvents } from "./readopt.ts";
-import { playerChanges } from "./takeover/agones-sidecar.ts";
-import { respellActiveSet } from "./takeover/encoded-template.ts";
-import { type PodPort, runningPorts } from "./takeover/running-ports.ts";
+} from "../../../../shared/domain/entities.ts";
+import type { Event, EventOf } from "../../../../shared/domain/events.ts";
+import { mayBeLost } from "../../../../shared/domain/recovery.ts";
+import { type Decision, emit, nothing, type Rule } from "../../../../shared/domain/rule.ts";
+import type { StateView } from "../../../../shared/domain/state.ts";
+import { isAdopting, type Takeover, takeoverPolicy } from "../../../../shared/domain/takeover.ts";
+import type { Random } from "../../../../shared/support/random.ts";
+import { getOwn } from "../../../../shared/support/records.ts";
+import { baselineOf, baselineStampOf, fingerprintOf } from "../baseline.ts";
+import { creationOf, deletionEvents, type ObservedObject, objectObserved } from "../import.ts";
+import { controllerOf, resourceAt, syncedKind } from "../kinds.ts";
+import { counterAndListEvents } from "../readopt.ts";
+import { playerChanges } from "./agones-sidecar.ts";
+import { respellActiveSet } from "./encoded-template.ts";
+import { type PodPort, runningPorts } from "./running-ports.ts";
 
-export interface AgonesObject extends Sighting {
+export interface AgonesObject extends ObservedObject {
   /** The key's last commit from before the object was read. */
   version: string | null;
   /** A server's node, from a live read, if it is there. */
@@ -122,7 +122,7 @@ function metadataEvent(entity: string, { labels, annotations }: Metadata, set: G
 function setOf(state: StateView, object: KubeObject): GameServerSet | undefined {
   const owner = controllerOf(object, "GameServerSet");
   const set = owner && state.set(owner.key);
-  return set && set.uid === owner.uid && own(object.metadata.labels, SET_LABEL) === set.name ? set : undefined;
+  return set && set.uid === owner.uid && getOwn(object.metadata.labels, SET_LABEL) === set.name ? set : undefined;
 }
 
 function takenOverEvent(
@@ -143,7 +143,7 @@ function serverEvents(state: StateView, input: AgonesObject, random: Random): Ev
     ? ({ type: "GameServerCreated", entity, uid: object.metadata.uid, set: set.key } as const)
     : creationOf(state, input, random);
   if (typeof creation === "string") return creation;
-  const isDev = own(observed.annotations, DEV_ADDRESS_ANNOTATION) !== undefined;
+  const isDev = getOwn(observed.annotations, DEV_ADDRESS_ANNOTATION) !== undefined;
   const placement = placementEvents(input, isDev);
   const awaitsPorts = serverState === "PortAllocation" && placement.length === 0;
   const ports = awaitsPorts ? undefined : runningPorts(object, input.podPorts);
@@ -156,7 +156,7 @@ function serverEvents(state: StateView, input: AgonesObject, random: Random): Ev
   if (ports) events.push({ type: "PortsAssigned", entity, ports });
   events.push(...placement);
   if (mayBeAllocated) events.push({ type: "Allocated", entity, via: "recovery" });
-  else events.push(...stateEvents(entity, serverState, reservedUntilOn(object)));
+  else events.push(...stateEvents(entity, serverState, reservedUntilOfObject(object)));
   events.push(
     metadataEvent(entity, observed, set),
     ...counterAndListEvents(input, spec?.lists),
@@ -170,7 +170,7 @@ function otherEvents(state: StateView, input: AgonesObject, random: Random): Eve
   const creation = creationOf(state, input, random);
   if (typeof creation === "string") return creation;
   if (creation.type === "FleetApplied") {
-    const allocations = int64(input.object.status?.allocations as number | bigint | undefined, 0);
+    const allocations = toInt64(input.object.status?.allocations as number | bigint | undefined, 0);
     return [creation, takenOverEvent(input, { allocations }), ...respellActiveSet(state, creation)];
   }
   const owner = creation.type === "GameServerSetApplied" && controllerOf(input.object, "Fleet");
@@ -211,7 +211,7 @@ export const finishTakeover: Rule<Omit<Takeover, "phase">> = {
  * Whether the server's object names the set as its owner, although the log does not count it as a member. Deleting the
  * set's object would delete that server too.
  */
-export function isStrayOf(state: StateView, set: KubeObject, server: Sighting): boolean {
+export function isStrayOf(state: StateView, set: KubeObject, server: ObservedObject): boolean {
   const owner = controllerOf(server.object, "GameServerSet");
   return owner?.uid === set.metadata.uid && state.server(server.key)?.owner?.key !== owner.key;
 }

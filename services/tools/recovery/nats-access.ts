@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import type { Logger } from "pino";
 import { DEFAULT_SETTINGS, type Settings } from "../../../shared/settings/settings.ts";
 import { UserError } from "../../../shared/support/errors.ts";
-import { layoutOf, makeDataFolder } from "../launcher/up/folder.ts";
-import { lockFolder } from "../launcher/up/lock.ts";
-import { runningNatsUrl, runOwnNats } from "../launcher/up/own-nats.ts";
+import { dataPathsOf, makeDataFolder } from "../launcher/up/data-folder.ts";
+import { lockDataFolder } from "../launcher/up/lock.ts";
+import { runningNatsUrl, superviseNats } from "../launcher/up/nats-supervisor.ts";
 import { stackSettings } from "../launcher/up/settings.ts";
 
 export interface NatsLocation {
@@ -21,7 +21,7 @@ export interface NatsLocation {
 /** Runs `work` with settings that lead to NATS: the one given, or the data folder's own, started if need be. */
 export async function withNats(location: NatsLocation, work: (settings: Settings) => Promise<void>): Promise<void> {
   const { given, data, mayBeNew, logger } = location;
-  const layout = layoutOf(data);
+  const layout = dataPathsOf(data);
   if (given["nats.url"]) {
     return work({
       ...DEFAULT_SETTINGS,
@@ -36,10 +36,10 @@ export async function withNats(location: NatsLocation, work: (settings: Settings
   const settings = stackSettings(given, data, false);
   const url = runningNatsUrl(layout.nats);
   if (url) return work({ ...settings, "nats.url": url });
-  const unlock = await lockFolder(data);
+  const unlock = await lockDataFolder(data);
   try {
     const { signal } = new AbortController();
-    const nats = await runOwnNats({ directory: layout.nats, token: settings["nats.token"], logger, signal });
+    const nats = await superviseNats({ directory: layout.nats, token: settings["nats.token"], logger, signal });
     await work({ ...settings, "nats.url": nats.url }).finally(nats.stop);
   } finally {
     unlock();

@@ -30,7 +30,7 @@ interface Divergence {
 }
 
 /** What became of a server on one side. */
-export interface Fate {
+export interface ServerOutcome {
   /** When it ended, with the reason and message, if it did. */
   time?: string;
   reason?: string;
@@ -41,7 +41,7 @@ export interface Fate {
 }
 
 /** A server whose outcome in the replay is not the recorded one. */
-export interface Difference {
+export interface ServerDifference {
   gameServer: string;
   namespace: string;
   node: string | undefined;
@@ -51,7 +51,7 @@ export interface Difference {
   match?: "saved" | "lost" | "unknown";
   /** Reads of its node that were not recorded, and are taken to have shown the last logged addresses. */
   assumedReads: number;
-  details: { recorded: Fate; replayed: Fate };
+  details: { recorded: ServerOutcome; replayed: ServerOutcome };
 }
 
 /** Only the first ending counts, because what follows it is tidying up. */
@@ -64,13 +64,13 @@ function applyChange(tracked: TrackedServer, { event, after, timeMs }: ServerCha
   return { ...tracked, ending: { state, timeMs, reason, message, byMigration, hadMatch: holdsMatch(tracked.server) } };
 }
 
-function outcomeOf({ server, ending }: TrackedServer): Fate {
+function outcomeOf({ server, ending }: TrackedServer): ServerOutcome {
   if (!ending) return { match: holdsMatch(server), suspicionOpen: server.suspicion !== undefined };
   const { timeMs, reason, message, hadMatch } = ending;
   return { time: new Date(timeMs).toISOString(), reason, message, match: hadMatch, suspicionOpen: false };
 }
 
-function effectOnMatch(divergence: Divergence, isUnknown: boolean): Difference["match"] {
+function effectOnMatch(divergence: Divergence, isUnknown: boolean): ServerDifference["match"] {
   const recorded = divergence.recorded.ending;
   const replayed = divergence.replayed.ending;
   // A match that the recording lost anyway, to whatever cause, is not the replayed policy's loss.
@@ -80,7 +80,7 @@ function effectOnMatch(divergence: Divergence, isUnknown: boolean): Difference["
   return isUnknown ? "unknown" : "saved";
 }
 
-function differenceOf(divergence: Divergence, assumedReads: number): Difference | undefined {
+function differenceOf(divergence: Divergence, assumedReads: number): ServerDifference | undefined {
   const stateOf = ({ server, ending }: TrackedServer) => ending?.state ?? server.state;
   const { server, ending } = divergence.replayed;
   const isUnknown = !ending && Boolean(server.suspicion || divergence.undecidable);
@@ -191,7 +191,7 @@ export class Divergences {
   }
 
   /** `isUnproven` says for which servers the recording does not support the replayed outcome. */
-  differences(isUnproven: (uid: string) => boolean): Difference[] {
+  differences(isUnproven: (uid: string) => boolean): ServerDifference[] {
     return [...this.#byUid].flatMap(([uid, found]) => {
       if (this.#reportedUids && !this.#reportedUids.has(uid)) return [];
       const divergence: Divergence = isUnproven(uid)

@@ -1,8 +1,10 @@
 // Events and their evidence, in words for people.
 // Annotation values, list values and player ids may be secrets, so only their keys or their number are given.
+
+import { kubeTimestamp } from "../agones/kube-objects.ts";
 import { escapeInvisible } from "../support/quote.ts";
-import { countOf, describeAddresses, describeCondition, describeTime } from "./describe-evidence.ts";
-import type { Event, EventOf } from "./events.ts";
+import type { Address, Node } from "./entities.ts";
+import type { Event, EventOf, Evidence } from "./events.ts";
 import { nameOf } from "./keys.ts";
 
 const ALLOCATED_VIA = {
@@ -120,7 +122,7 @@ function sentence(event: Event): string {
     case "GameServerDeleted":
       return "The server was deleted";
     case "GameServerSetApplied":
-      return `Set ${name} was applied with ${countOf(event.spec.replicas, "replica")}`;
+      return `Set ${name} was applied with ${pluralize(event.spec.replicas, "replica")}`;
     case "GameServerSetScaled":
       return `Set ${name} was scaled from ${event.from} to ${event.to}`;
     case "GameServerSetReconfigured":
@@ -134,7 +136,7 @@ function sentence(event: Event): string {
     case "GameServerSetDeleted":
       return `Set ${name} was deleted`;
     case "FleetApplied":
-      return `Fleet ${name} was applied with ${countOf(event.spec.replicas, "replica")}`;
+      return `Fleet ${name} was applied with ${pluralize(event.spec.replicas, "replica")}`;
     case "FleetReplicasSet":
       return `The spec.replicas of fleet ${name} was set from ${event.from} to ${event.to}`;
     case "FleetDeletionRequested":
@@ -147,7 +149,9 @@ function sentence(event: Event): string {
       return `Autoscaler ${name} was applied to fleet ${event.spec.fleetName}, with a ${event.spec.policy.type} policy`;
     case "AutoscalerStatusChanged": {
       const { ableToScale, desiredReplicas, delayed, message } = event.status;
-      const intent = delayed ? `delays scaling down to ${delayed.to}` : `wants ${countOf(desiredReplicas, "replica")}`;
+      const intent = delayed
+        ? `delays scaling down to ${delayed.to}`
+        : `wants ${pluralize(desiredReplicas, "replica")}`;
       return `Autoscaler ${name} ${ableToScale ? intent : "cannot scale"}${ifAny(": ", message)}`;
     }
     case "AutoscalerDeletionRequested":
@@ -169,9 +173,9 @@ function sentence(event: Event): string {
     case "AllocationKeyReleased":
       return `Idempotency key ${name} took no server, and is free again`;
     case "MigrationBrakeEngaged":
-      return `Brake on: ${event.suspectedNodes.length} of ${countOf(event.nodes, "node")} suspected, over ${event.brakePercent}%, so address verdicts on matches wait`;
+      return `Brake on: ${event.suspectedNodes.length} of ${pluralize(event.nodes, "node")} suspected, over ${event.brakePercent}%, so address verdicts on matches wait`;
     case "MigrationBrakeReleased":
-      return `Brake off: ${event.suspectedNodes.length} of ${countOf(event.nodes, "node")} suspected`;
+      return `Brake off: ${event.suspectedNodes.length} of ${pluralize(event.nodes, "node")} suspected`;
     case "PolicySet": {
       const settings = Object.entries(event.settings).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
       return `The ${name} policy is now ${settings.join(", ")}`;
@@ -183,3 +187,36 @@ function sentence(event: Event): string {
 
 /** One sentence for people, on one line, without a full stop. */
 export const describeEvent = (event: Event): string => escapeInvisible(sentence(event));
+
+export const pluralize = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** UTC, to the second. A game may reserve itself for longer than a date can say. */
+export function describeTime(timeMs: number): string {
+  return Number.isNaN(new Date(timeMs).getTime()) ? "the far future" : kubeTimestamp(timeMs);
+}
+
+export const describeAddresses = (addresses: readonly Address[]): string =>
+  addresses.map(({ type, address }) => `${type} ${address}`).join(", ") || "no address";
+
+export function describeCondition(node: Pick<Node, "ready" | "unschedulable" | "deleting">): string {
+  const parts = [node.ready ? "Ready" : "NotReady"];
+  if (node.unschedulable) parts.push("cordoned");
+  if (node.deleting) parts.push("being deleted");
+  return parts.join(", ");
+}
+
+/** What a suspicion or verdict rested on, a line for each part. */
+export function describeEvidence(evidence: Evidence): string[] {
+  const { advertised, seen, nodeName, nodeUid, nodeReady, count, readMs, deadlineMs, policy } = evidence;
+  const node = seen
+    ? `${nodeName} (UID ${nodeUid}, ${nodeReady ? "Ready" : "NotReady"}) had ${describeAddresses(seen)}`
+    : `${nodeName} was gone`;
+  const read = readMs === undefined ? "" : `, last read live at ${describeTime(readMs)}`;
+  return [
+    `advertised: ${describeAddresses([advertised])}`,
+    `node:       ${node}`,
+    `mismatches: ${count}${read}; deadline ${describeTime(deadlineMs)}`,
+    `policy:     grace ${policy.graceSeconds} s, allocated grace ${policy.allocatedGraceSeconds} s, ` +
+      `${pluralize(policy.confirmations, "confirmation")}, brake above ${policy.brakePercent}%`,
+  ];
+}

@@ -1,5 +1,5 @@
-import { type Clock, systemClock } from "../support/clock.ts";
-import type { Head, Log, StoredRecord } from "./log.ts";
+import type { Head, Log, StoredRecord } from "../../shared/log/log.ts";
+import { type Clock, systemClock } from "../../shared/support/clock.ts";
 
 /** A log in memory, for tests and the simulator. */
 export class MemoryLog implements Log {

@@ -1,7 +1,7 @@
 // The rules for deleting and scaling a resource.
 import { checkName, checkNamespace, describeCause } from "../agones/metadata.ts";
 import { MAX_REPLICAS } from "../agones/names.ts";
-import { sizeLeftByAutoscaler, sizeOwnership } from "./autoscalers.ts";
+import { describeSizeOwner, sizeLeftByAutoscaler } from "./autoscalers.ts";
 import type { Fleet, GameServerSet } from "./entities.ts";
 import type { Event } from "./events.ts";
 import { fleetStatus, setStatus } from "./fleet-status.ts";
@@ -85,7 +85,7 @@ function scaleFleet(state: StateView, fleet: Fleet, to: number): Decision<ScaleR
   const entity = fleet.key;
   const sizeLeft = sizeLeftByAutoscaler(state, fleet);
   const from = sizeLeft ?? fleet.spec.replicas;
-  const result = { warning: sizeOwnership(state, fleet) };
+  const result = { warning: describeSizeOwner(state, fleet) };
   if (from === to) return { events: [], result };
   if (fleet.object) return refuse("Conflict", `Fleet "${fleet.name}": ${USE_KUBECTL}`);
   const events: Event[] = [];

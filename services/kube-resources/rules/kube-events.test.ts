@@ -27,7 +27,7 @@ test.each([
   const incident = new Incident({ nodes: 1, servers: { a: [1, "Allocated"] } });
   incident.edit(1, edit);
   incident.runUntil(120);
-  const event = incident.world.events.find(({ type }) => type === "MigrationConfirmed");
+  const event = incident.events.find(({ type }) => type === "MigrationConfirmed");
   const server = incident.world.state.server(event.entity);
   const { message } = kubeEventOf({ event, before: server, after: server });
   expect(message.includes("deadline")).toBe(hasDeadline);

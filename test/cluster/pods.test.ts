@@ -92,7 +92,8 @@ test("a match outlives its sidecar's death and the loss of its pod's label, but 
   expect(await play(match, "ALLOCATE")).toBe("ACK: ALLOCATE");
   const before = await runningPod(namespace, "match");
   const kill = `for (const pid of fs.readdirSync('/proc').filter(Number)) {
-    if (fs.readFileSync('/proc/' + pid + '/cmdline', 'utf8').split('\\0').includes('sidecar')) process.kill(pid, 9);
+    const words = fs.readFileSync('/proc/' + pid + '/cmdline', 'utf8').split('\\0');
+    if (words.some((word) => word.endsWith('/sidecar/main.js'))) process.kill(pid, 9);
   }`;
   await runIn("match", "game", kill);
   await here("label", "pod", "match", "agones.dev/role-");

@@ -141,15 +141,22 @@ test("readers that stall are skipped ahead, cut off or held back, and hold nobod
   await sidecar.stop("SIGKILL");
 
   // The pace is set by a whole download that starts later: unchecked, the stalled one would be done before it.
-  const fetches = vi.spyOn(log.reader.log, "follow");
-  const download = async () => (await (await stall(`${api}/v1/archive`))()).length;
-  const lines = await download();
-  const perDownload = fetches.mock.calls.length;
+  // Feeds are not counted, since the stalled command opens some too. It never gets as far as the last record.
+  const head = await log.reader.catchUp();
+  const follow = log.reader.log.follow.bind(log.reader.log);
+  let readsOfLastRecord = 0;
+  const counting = vi.spyOn(log.reader.log, "follow").mockImplementation(async function* (...args) {
+    for await (const record of follow(...args)) {
+      if (record.position === head.position) readsOfLastRecord += 1;
+      yield record;
+    }
+  });
   const archive = await stall(`${api}/v1/archive`);
-  expect(await download()).toBe(lines);
-  expect(fetches.mock.calls.length, "the download is held back").toBeLessThan(perDownload * 3);
-  expect(await archive()).toHaveLength(lines);
-  expect(fetches.mock.calls.length).toBe(perDownload * 3);
+  const whole = await (await stall(`${api}/v1/archive`))();
+  expect(readsOfLastRecord, "the download is held back").toBe(1);
+  expect(await archive()).toHaveLength(whole.length);
+  expect(readsOfLastRecord).toBe(2);
+  counting.mockRestore();
 
   const entity = "gs/default/a";
   await log.given({ type: "MetadataChanged", entity, annotations: { "agones.dev/sdk-turn": "" } });

@@ -1,17 +1,19 @@
-// `matchyard recover`, when NATS fails it part of the way through.
+// `matchyard recover`, when NATS fails it part of the way through, or the log changes under it.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { say } from "../../services/tools/cli/output.ts";
 import { recover } from "../../services/tools/recovery/recover.ts";
-import { STREAM, SUBJECT } from "../../shared/log/nats-log.ts";
+import { NatsLog, STREAM, SUBJECT } from "../../shared/log/nats-log.ts";
+import { Snapshots } from "../../shared/log/snapshots.ts";
 import { openLog } from "../../shared/service/connect.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog, silentLogger } from "../support/services.ts";
 import { readyServer } from "../support/world.ts";
 
-vi.mock("../../services/tools/cli/output.ts", () => ({ say() {} }));
+vi.mock("../../services/tools/cli/output.ts", () => ({ say: vi.fn() }));
 
 const CHANGES_NATS = /^(\$JS\.API\.STREAM\.(CREATE|UPDATE|DELETE|PURGE)\.|\$O\.|matchyard\.)/;
 
@@ -77,4 +79,44 @@ test("it can be run again after a failure at any step, and closes the log only o
     `UPDATE.${STREAM}`,
   ]);
   expect(steps.slice(0, closing).join()).toMatch(/CREATE.*PURGE.*matchyard\.trial.*DELETE.*\$O\./);
+});
+
+test.each([
+  ["it looks for a newer release's records", NatsLog, "follow", 1],
+  ["it lists the snapshots", Snapshots, "list", 1],
+  ["it loads a snapshot", Snapshots, "load", 1],
+  ["it folds the records", NatsLog, "follow", 2],
+  ["it saves the records", NatsLog, "follow", 3],
+])("it loses nothing, and sees no damage, if the archivist trims the log as %s", async (_when, type, method, call) => {
+  const nats = await startNats();
+  const log = await joinLog(nats);
+  const snapshots = new Snapshots(log.reader.log, silentLogger);
+  await log.given(readyServer("a"));
+  const entry = await snapshots.save(log.state);
+  for (const name of ["b", "c", "d"]) await log.given(readyServer(name));
+  async function trim() {
+    await log.given(readyServer("e"));
+    await snapshots.save(log.state);
+    await log.reader.log.trim(log.state.position);
+    await snapshots.remove({ entry });
+  }
+  const original = type.prototype[method];
+  let calls = 0;
+  const spy = vi.spyOn(type.prototype, method).mockImplementation(function (...args) {
+    if (++calls !== call) return original.apply(this, args);
+    const result = trim().then(() => original.apply(this, args));
+    if (method !== "follow") return result;
+    return (async function* () {
+      yield* await result;
+    })();
+  });
+  onTestFinished(() => spy.mockRestore());
+
+  const folder = temporaryFolder();
+  const set = ["nats.url", "nats.token"].map((key) => `${key}=${nats.settings[key]}`);
+  say.mockClear();
+  await recover({ data: folder, save: join(folder, "old.gz"), set, force: true });
+  const { state } = await joinLog(nats);
+  expect([...state.all("gs")].map(({ name }) => name).sort()).toEqual(["a", "b", "c", "d", "e"]);
+  expect(say).toHaveBeenCalledWith("Found: no damage");
 });

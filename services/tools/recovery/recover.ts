@@ -122,7 +122,7 @@ async function replaceLog(log: NatsLog, context: RecoveryContext): Promise<void>
   const stream = await admin.inspect();
   const replicas = stream?.replicas ?? (await admin.snapshotReplicas()) ?? settings["nats.replicas"];
   const snapshots = new Snapshots(log, logger, replicas);
-  const oldLog: OldLog = { log, snapshots, witness, stream };
+  const oldLog: OldLog = { log, admin, snapshots, witness, stream };
   const { trusted, damage, cause } = await assess(oldLog, context);
   let plan = planRecovery(trusted, oldLog, cause, replicas);
   say(`Found: ${damage ?? "no damage"}`);

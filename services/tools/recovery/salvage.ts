@@ -1,44 +1,54 @@
 // Finds the last state that can be trusted, in a damaged stream and its snapshots, or in an archive.
 import { State } from "../../../shared/domain/state.ts";
-import { LogDamagedError, NewerFormatError } from "../../../shared/log/errors.ts";
+import { LogDamagedError, NewerFormatError, UnavailableError } from "../../../shared/log/errors.ts";
 import { foldRecord } from "../../../shared/log/fold.ts";
 import { readBatch } from "../../../shared/log/history.ts";
 import type { Log, StoredRecord } from "../../../shared/log/log.ts";
 import { decodeRecord } from "../../../shared/log/record.ts";
-import type { Snapshots } from "../../../shared/log/snapshots.ts";
-import type { StreamStatus } from "../../../shared/log/stream-admin.ts";
+import type { Snapshot, Snapshots } from "../../../shared/log/snapshots.ts";
+import type { StreamAdmin, StreamStatus } from "../../../shared/log/stream-admin.ts";
 import type { Witness } from "../../../shared/log/witness.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { fileLines } from "../replay/archive-file.ts";
 import { readArchive } from "../replay/archive-reader.ts";
 
+const MAX_SALVAGE_ATTEMPTS = 10;
+
 /** What is left of the log that a recovery replaces. */
 export interface OldLog {
   log: Log;
+  admin: StreamAdmin;
   snapshots: Snapshots;
   stream: StreamStatus | undefined;
   witness: Witness | undefined;
 }
 
-/** Every record that the stream holds, gaps or not. It reads in batches, as an open feed would fetch ahead. */
+/**
+ * Every record that the stream holds up to its end as inspected, gaps or not. A running archivist may trim records
+ * meanwhile, and those are left out. It reads in batches, as an open feed would fetch ahead.
+ */
 export async function* heldRecords(log: Log, { first, position, missing }: StreamStatus): AsyncGenerator<StoredRecord> {
   let next = first;
+  // The count ends the read if the last record is among the missing ones.
   let remaining = position + 1 - first - missing;
-  while (remaining > 0) {
-    const batch = await readBatch(log, next, (_last, count) => count === remaining);
+  while (remaining > 0 && next <= position) {
+    const batch = await readBatch(log, next, (last, count) => count === remaining || last.position >= position);
     const last = batch.at(-1);
     if (!last) throw new UserError(`NATS did not give the record at position ${next}; restart it`);
     next = last.position + 1;
     remaining -= batch.length;
-    yield* batch;
+    yield* batch.filter((stored) => stored.position <= position);
   }
 }
 
 /** Without a stream, it takes the log of the snapshot that was stored last. An interrupted recovery left off there. */
-async function newestSnapshot({ snapshots, stream }: OldLog, discardNewer: boolean): Promise<State | undefined> {
+async function listSnapshots({ snapshots, stream }: OldLog): Promise<Snapshot[]> {
   const logId = stream?.position ? stream.logId : await snapshots.lastLogId();
-  const stored = await snapshots.list(logId ?? "");
-  for (const snapshot of stored.reverse()) {
+  return snapshots.list(logId ?? "");
+}
+
+async function newestSound(snapshots: Snapshots, stored: Snapshot[], discardNewer: boolean) {
+  for (const snapshot of stored.toReversed()) {
     try {
       const state = await snapshots.load(snapshot);
       if (state) return state;
@@ -61,10 +71,35 @@ export async function refuseNewerRecords({ log, stream }: OldLog): Promise<void>
   }
 }
 
-/** Loads the newest sound snapshot, and folds the records after it up to the first damage. */
-export async function salvage(oldLog: OldLog, discardNewer: boolean): Promise<{ state: State; damage?: string }> {
-  const { log, stream, witness } = oldLog;
-  const state = (await newestSnapshot(oldLog, discardNewer)) ?? new State(stream?.logId ?? "");
+interface Salvaged {
+  state: State;
+  damage?: string;
+}
+
+/**
+ * Loads the newest sound snapshot, and folds the records after it up to the first damage.
+ *
+ * A running archivist may store a newer snapshot meanwhile, then remove ours and trim the records that we need. That
+ * looks like damage, and to trust the older state would lose records. So it starts again from the newer snapshot.
+ */
+export async function salvage(oldLog: OldLog, discardNewer: boolean): Promise<Salvaged> {
+  for (let attempt = 1; attempt <= MAX_SALVAGE_ATTEMPTS; attempt++) {
+    const stored = await listSnapshots(oldLog);
+    const isOutdated = async () => (await listSnapshots(oldLog)).at(-1)?.entry.name !== stored.at(-1)?.entry.name;
+    try {
+      const base = await newestSound(oldLog.snapshots, stored, discardNewer);
+      // The stream is inspected after the snapshot was chosen, so that it cannot seem to end before the snapshot.
+      const stream = await oldLog.admin.inspect();
+      const salvaged = await foldHeldRecords({ ...oldLog, stream }, base ?? new State(stream?.logId ?? ""));
+      if (salvaged.damage === undefined || !(await isOutdated())) return salvaged;
+    } catch (error) {
+      if (!(error instanceof UnavailableError && (await isOutdated()))) throw error;
+    }
+  }
+  throw new UserError("the log is trimmed faster than it can be read; stop the archivist, and run this again");
+}
+
+async function foldHeldRecords({ log, stream, witness }: OldLog, state: State): Promise<Salvaged> {
   if (!stream) return { state };
   // The snapshot and the witness each name a record that the stream must still have. The state will move on,
   // so its fields are copied.

@@ -51,6 +51,8 @@ export const EVENT_MEANINGS: Record<EventType, string> = {
   MarkedError: "The server cannot run, for the reason `InvalidPorts` or `PodRefused`.",
   ShutdownRequested:
     "The server is to shut down, for example because its game asked for that or exited with 0, or its set shrank.",
+  MatchEnded:
+    "The server's match ended, as `Finished` if the game ended it and otherwise as `CutShort`. It is in the commit of its cause.",
   GameServerRecycled: "A dev server went back to Scheduled, as it was when it was applied.",
   GameServerDeletionRequested: "The server is to be deleted, so the runtime may now delete its pod.",
   GameServerDeleted: "The server was deleted, now that its pod is gone.",
@@ -60,6 +62,9 @@ export const EVENT_MEANINGS: Record<EventType, string> = {
   GameServerSetReconfigured: "The set copied its fleet's scheduling strategy and priorities.",
   GameServerSetBackedOff: "The set's servers keep failing before they are Ready, so it backs off until `untilMs`.",
   GameServerSetStalled: "The set's new servers neither fail nor become Ready.",
+  GameServerSetCrashLooped:
+    "The set's servers keep dying soon after Ready, so it backs off until `untilMs`, and then tries one, which must live for `mustLiveMs`.",
+  GameServerSetRecovered: "A server of the set survived or finished a match, which ends the crash loop.",
   GameServerSetDeletionRequested: "The set is to be deleted, with its servers.",
   GameServerSetDeleted: "The set was deleted.",
   FleetApplied: "A user created or updated a fleet.",
@@ -67,6 +72,15 @@ export const EVENT_MEANINGS: Record<EventType, string> = {
   FleetScaled: "An autoscaler set the fleet's size, from the values in `inputs`.",
   FleetDeletionRequested: "The fleet is to be deleted, with its sets and servers.",
   FleetDeleted: "The fleet was deleted.",
+
+  RolloutStarted: "The fleet has a new template, which is that of `set`, and numbered it as a revision.",
+  RolloutPaused:
+    "An operator paused the fleet's rollout, which holds the current revision at `percent` of new matches.",
+  RolloutResumed: "The fleet's rollout is no longer paused.",
+  CanaryPromoted:
+    "The new revision may replace the stable one, on the evidence of their matches or by an operator's wish.",
+  CanaryRolledBack: "The new revision loses more matches than the stable one, and gets no more.",
+  CanaryRetried: "An operator began a new canary for a revision that was rolled back.",
 
   AutoscalerApplied: "A user created or updated an autoscaler.",
   AutoscalerStatusChanged: "The autoscaler's status differs from the one that was last logged.",

@@ -15,6 +15,7 @@ import {
 } from "./manifest-schemas.ts";
 import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
 import { DEFAULT_NAMESPACE } from "./names.ts";
+import { checkRolloutAnnotations } from "./rollout-annotations.ts";
 import type { AllocationPolicySpec, FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "./specs.ts";
 import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
 import { checkAllocationPolicy, checkFleet, checkGameServer, checkListSizes, checkSet } from "./validate.ts";
@@ -116,7 +117,9 @@ function* checkSpec(manifest: Manifest, maxListItems: number): Generator<Cause> 
       return yield* checkGameServer(manifest.metadata, manifest.spec);
     default:
       yield* checkListSizes(manifest.spec.template.spec, maxListItems, "spec.template.spec");
-      yield* manifest.kind === "Fleet" ? checkFleet(manifest.spec) : checkSet(manifest.spec);
+      if (manifest.kind === "GameServerSet") return yield* checkSet(manifest.spec);
+      yield* checkRolloutAnnotations(manifest.metadata.annotations);
+      yield* checkFleet(manifest.spec);
   }
 }
 

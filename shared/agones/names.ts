@@ -15,6 +15,12 @@ export const SAFE_TO_EVICT_ANNOTATION = "cluster-autoscaler.kubernetes.io/safe-t
 export const SDK_KEY_PREFIX = "agones.dev/sdk-";
 export const PUBLIC_ADDRESS_ANNOTATION = "matchyard.dev/public-address";
 export const SCALE_DOWN_DELAY_ANNOTATION = "matchyard.dev/scale-down-delay";
+export const CANARY_ANNOTATION = "matchyard.dev/canary";
+export const PAUSED_ANNOTATION = "matchyard.dev/rollout-paused";
+/** These two act once each time that their value changes. */
+export const PROMOTE_ANNOTATION = "matchyard.dev/rollout-promote";
+export const RETRY_ANNOTATION = "matchyard.dev/rollout-retry";
+export const CHANGE_CAUSE_ANNOTATION = "kubernetes.io/change-cause";
 export const AUTO_READY_ANNOTATION = "agones.dev/auto-ready";
 export const RECYCLE_ANNOTATION = "agones.dev/recycle-gs";
 /** The annotations that turn a dev server's behaviour on or off. */

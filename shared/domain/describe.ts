@@ -117,6 +117,10 @@ function sentence(event: Event): string {
       return `Shutdown requested (${event.reason}): ${event.message}`;
     case "GameServerDeletionRequested":
       return `Deletion requested (${event.reason}): ${event.message}`;
+    case "MatchEnded": {
+      const how = event.outcome === "Finished" ? "finished" : "was cut short";
+      return `The match ${how} after ${Math.round(event.lengthMs / 1_000)} s (${event.reason})`;
+    }
     case "GameServerRecycled":
       return "The dev server was reset for another run";
     case "GameServerDeleted":
@@ -133,6 +137,10 @@ function sentence(event: Event): string {
       return `Set ${name} makes no server until ${describeTime(event.untilMs)}: ${event.message}`;
     case "GameServerSetStalled":
       return `Set ${name} is stuck: ${event.message}`;
+    case "GameServerSetCrashLooped":
+      return `Set ${name} is in a crash loop, and makes no server until ${describeTime(event.untilMs)}: ${event.message}`;
+    case "GameServerSetRecovered":
+      return `Set ${name} is out of its crash loop: ${event.message}`;
     case "GameServerSetDeleted":
       return `Set ${name} was deleted`;
     case "FleetApplied":
@@ -145,6 +153,21 @@ function sentence(event: Event): string {
       return `Autoscaler ${nameOf(event.autoscaler)} scaled fleet ${name} from ${event.from} to ${event.to}: ${event.message} (${describeInputs(event.inputs)})`;
     case "FleetDeleted":
       return `Fleet ${name} was deleted`;
+    case "RolloutStarted": {
+      const verb = event.isRollback ? "went back to an earlier template, as" : "began to roll out";
+      const canary = event.canaryPercent === undefined ? "" : `, with a canary of ${event.canaryPercent}%`;
+      return `Fleet ${name} ${verb} revision ${event.revision} in set ${nameOf(event.set)}${canary}`;
+    }
+    case "RolloutPaused":
+      return `The rollout of fleet ${name} was paused at ${event.percent}% by ${event.through}`;
+    case "RolloutResumed":
+      return `The rollout of fleet ${name} was resumed`;
+    case "CanaryPromoted":
+      return `Revision ${event.revision} of fleet ${name} was promoted: ${event.message}`;
+    case "CanaryRolledBack":
+      return `Revision ${event.revision} of fleet ${name} was rolled back: ${event.message}`;
+    case "CanaryRetried":
+      return `An operator gave revision ${event.revision} of fleet ${name} another canary`;
     case "AutoscalerApplied":
       return `Autoscaler ${name} was applied to fleet ${event.spec.fleetName}, with a ${event.spec.policy.type} policy`;
     case "AutoscalerStatusChanged": {

@@ -9,10 +9,12 @@ import {
   type FleetSpec,
   type GameServerSetSpec,
   type GameServerSpec,
+  type GameServerTemplate,
   type List,
   type Metadata,
   type Players,
   type Port,
+  type StringMap,
 } from "../agones/specs.ts";
 import { type Int64, int64Schema } from "../support/int64.ts";
 import { compareText } from "../support/records.ts";
@@ -154,6 +156,8 @@ export interface GameServer extends Resource {
   state: ServerState;
   /** When it entered `state`. */
   stateSinceMs: number;
+  /** When a member of a set finished starting. */
+  readiedMs?: number;
   /** Why it is Unhealthy, Error or Shutdown. */
   ending?: { reason: string; message: string; inferred?: true };
   /** `spec.ports` with host ports chosen and TCPUDP split. Absent until then; no pod is made before. */
@@ -179,6 +183,42 @@ export interface GameServer extends Resource {
   lastCall?: { session: string; number: number };
 }
 
+export interface ServerFailure {
+  server: string;
+  reason: string;
+  exitCode?: number;
+}
+
+/** The members of a set that have become Ready since `sinceMs`, and those of them that died soon after. */
+export interface RecentStarts {
+  sinceMs: number;
+  readied: number;
+  crashes?: {
+    count: number;
+    firstMs: number;
+    lastMs: number;
+    /** One of them was created after the first had died, so replacing them does not help. */
+    includesReplacement: boolean;
+    /** The longest that one of them lived after Ready. */
+    longestLifeMs: number;
+    last: ServerFailure;
+  };
+}
+
+/** A set's servers keep dying soon after Ready. It makes one trial server at a time, until one survives. */
+export interface CrashLoop {
+  sinceMs: number;
+  round: number;
+  /** No server is made before this time. */
+  untilMs: number;
+  /** How long after Ready a trial server must live. */
+  mustLiveMs: number;
+  message: string;
+  /** The member that last became Ready. */
+  trialServer?: EntityKey;
+  hasFinishedMatch?: true;
+}
+
 export interface GameServerSet extends Resource {
   /** The fleet that made it. */
   owner?: Owner;
@@ -188,9 +228,64 @@ export interface GameServerSet extends Resource {
   /** When a member last finished starting. Without it, the template is unproven. */
   readiedMs?: number;
   /** These three cover only the time since `readiedMs`. */
-  failures?: { count: number; lastMs: number; last: { server: string; reason: string; exitCode?: number } };
+  failures?: { count: number; lastMs: number; last: ServerFailure };
   backOff?: { round: number; untilMs: number; message: string };
   stalled?: string;
+  recentStarts?: RecentStarts;
+  crashLoop?: CrashLoop;
+  /** The number of its template among its fleet's revisions. */
+  revision?: number;
+}
+
+/** A template that a fleet has had. As in a Deployment, a template that returns gets a new number. */
+export interface Revision {
+  number: number;
+  template: GameServerTemplate;
+  sinceMs: number;
+  /** The fleet's `kubernetes.io/change-cause` at that time, if it had one. */
+  annotations: StringMap;
+  /** The revision that served the matches when this one came. */
+  previous?: number;
+  /** The fleet went back to it, so it had no canary. */
+  isRollback?: true;
+  firstReadyMs?: number;
+  /** When the crash loop began that its set is in. */
+  crashLoopMs?: number;
+}
+
+/** The matches that one side of a canary has started. Those that are in none of the other counts are running. */
+export const matchCountsSchema = z.strictObject({
+  started: z.int(),
+  finished: z.int(),
+  /** Cut short by the build. */
+  lost: z.int(),
+  /** Cut short by something else, such as a node or an operator. */
+  excluded: z.int(),
+});
+export type MatchCounts = z.infer<typeof matchCountsSchema>;
+
+/** The comparison of a fleet's current revision with the one before. It counts the matches started since `sinceMs`. */
+export interface Canary {
+  sinceMs: number;
+  stable: MatchCounts;
+  canary: MatchCounts;
+  /** How many matches the canary is behind its share, in hundredths. It is negative if the canary is ahead. */
+  deficit: number;
+  /** How many of the canary's first matches are running. Promotion waits for those, however long they last. */
+  firstRunning: number;
+  /** When the last of those first matches started. */
+  firstStartedByMs?: number;
+  verdict?: { is: "promoted" | "rolledBack"; timeMs: number; reason: string; message: string };
+}
+
+export interface Rollout {
+  /** Oldest first. The last is the current one. */
+  revisions: Revision[];
+  canary?: Canary;
+  /** `percent` is the share that the current revision is held at. */
+  paused?: { by: "command" | "annotation"; percent: number };
+  /** What a changed annotation asks for. */
+  requested?: "promote" | "retry";
 }
 
 export interface Fleet extends Resource {
@@ -199,6 +294,8 @@ export interface Fleet extends Resource {
   desiredReplicas: number;
   /** The running total of its servers entering Allocated. */
   allocations: Int64;
+  /** Absent until its first revision is logged. */
+  rollout?: Rollout;
 }
 
 export interface Autoscaler extends Resource {

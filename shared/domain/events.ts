@@ -13,7 +13,7 @@ import {
   stringMapSchema,
 } from "../agones/specs.ts";
 import { int64Schema } from "../support/int64.ts";
-import { addressSchema, fingerprintSchema } from "./entities.ts";
+import { addressSchema, fingerprintSchema, matchCountsSchema } from "./entities.ts";
 
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.strictObject({ type: z.literal(type), entity: z.string(), ...shape });
@@ -149,6 +149,19 @@ const serverDecisions = [
   event("EndingExplained", { uid: z.string(), ...reasonFields }),
   event("MarkedError", reasonFields),
   event("ShutdownRequested", { call, ...reasonFields }),
+  // It is in the commit of its cause. The labels and the cause's message are left out, since they can be large.
+  event("MatchEnded", {
+    uid: z.string(),
+    outcome: z.enum(["Finished", "CutShort"]),
+    reason: z.string(),
+    /** The game crashed or hung, and neither its node nor an eviction explains that. */
+    causedByBuild: z.literal(true).optional(),
+    startedMs: z.int(),
+    lengthMs: z.int(),
+    nodeName: z.string().optional(),
+    fleet: z.string().optional(),
+    revision: z.int().optional(),
+  }),
   event("GameServerRecycled", {}),
   event("GameServerDeletionRequested", reasonFields),
   event("GameServerDeleted", {}),
@@ -162,11 +175,23 @@ const fleetDecisions = [
     spec: gameServerSetSpecSchema,
     // The defaults are logged, not recomputed, so that a later change to them cannot alter an old log.
     serverSpec: gameServerSpecSchema.omit({ template: true }),
+    /** The fleet made it again for an earlier revision. */
+    revision: z.int().optional(),
   }),
   event("GameServerSetScaled", { from: z.int(), to: z.int() }),
   event("GameServerSetReconfigured", gameServerSetSpecSchema.pick({ scheduling: true, priorities: true }).shape),
   event("GameServerSetBackedOff", { untilMs: z.int(), message: z.string() }),
   event("GameServerSetStalled", { message: z.string() }),
+  event("GameServerSetCrashLooped", {
+    untilMs: z.int(),
+    mustLiveMs: z.int(),
+    message: z.string(),
+    /** How many servers became Ready since `sinceMs`, and how many of those died soon after. */
+    sinceMs: z.int(),
+    readied: z.int(),
+    crashed: z.int(),
+  }),
+  event("GameServerSetRecovered", { message: z.string() }),
   event("GameServerSetDeletionRequested", reasonFields),
   event("GameServerSetDeleted", {}),
   event("FleetApplied", { uid: z.string(), metadata: metadataSchema, spec: fleetSpecSchema }),
@@ -180,6 +205,48 @@ const fleetDecisions = [
   }),
   event("FleetDeletionRequested", reasonFields),
   event("FleetDeleted", {}),
+] as const;
+
+export const canaryPolicySchema = z.strictObject({
+  rollbackOdds: z.number(),
+  minLostMatches: z.int(),
+  promotionOdds: z.number(),
+  marginPercent: z.number(),
+  longestMatchSeconds: z.number(),
+});
+
+export const canaryEvidenceSchema = z.strictObject({
+  stableRevision: z.int(),
+  stable: matchCountsSchema,
+  canary: matchCountsSchema,
+  /** How much likelier these counts are if the new build is worse than if it is the same. */
+  oddsOfWorse: z.number(),
+  /** How much likelier they are if it is the same than if it loses more matches by the policy's margin. */
+  oddsOfSame: z.number(),
+  policy: canaryPolicySchema,
+});
+export type CanaryEvidence = z.infer<typeof canaryEvidenceSchema>;
+
+const verdictFields = { revision: z.int(), ...reasonFields, evidence: canaryEvidenceSchema };
+
+const rolloutDecisions = [
+  // The template comes from the set, so that it is not logged once more.
+  event("RolloutStarted", {
+    revision: z.int(),
+    set: z.string(),
+    previous: z.int().optional(),
+    /** The earlier number of the same template. */
+    replaces: z.int().optional(),
+    isRollback: z.literal(true).optional(),
+    canaryPercent: z.number().optional(),
+    /** The fleet is paused, so the revision gets no server yet. */
+    isHeld: z.literal(true).optional(),
+  }),
+  event("RolloutPaused", { through: z.enum(["command", "annotation"]), percent: z.number() }),
+  event("RolloutResumed", {}),
+  event("CanaryPromoted", verdictFields),
+  event("CanaryRolledBack", verdictFields),
+  event("CanaryRetried", { revision: z.int() }),
 ] as const;
 
 const autoscalerDecisions = [
@@ -217,6 +284,7 @@ export const eventSchema = z.discriminatedUnion("type", [
   ...objectFacts,
   ...serverDecisions,
   ...fleetDecisions,
+  ...rolloutDecisions,
   ...autoscalerDecisions,
   ...allocationDecisions,
   ...logDecisions,
@@ -231,6 +299,7 @@ export type PodEvent = z.infer<(typeof podFacts)[number]>;
 export type ObjectEvent = z.infer<(typeof objectFacts)[number]>;
 export type ServerEvent = z.infer<(typeof serverDecisions)[number]>;
 export type FleetEvent = z.infer<(typeof fleetDecisions)[number]>;
+export type RolloutEvent = z.infer<(typeof rolloutDecisions)[number]>;
 export type AutoscalerEvent = z.infer<(typeof autoscalerDecisions)[number]>;
 export type AllocationEvent = z.infer<(typeof allocationDecisions)[number]>;
 export type LogEvent = z.infer<(typeof logDecisions)[number]>;
@@ -249,6 +318,7 @@ export const isPodEvent = guardFor<PodEvent>(typesOf(podFacts));
 export const isObjectEvent = guardFor<ObjectEvent>(typesOf(objectFacts));
 export const isServerEvent = guardFor<ServerEvent>(typesOf(serverDecisions));
 export const isFleetEvent = guardFor<FleetEvent>(typesOf(fleetDecisions));
+export const isRolloutEvent = guardFor<RolloutEvent>(typesOf(rolloutDecisions));
 export const isAllocationEvent = guardFor<AllocationEvent>(typesOf(allocationDecisions));
 export const isAutoscalerEvent = guardFor<AutoscalerEvent>(typesOf(autoscalerDecisions));
 

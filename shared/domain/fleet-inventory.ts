@@ -1,10 +1,12 @@
 // Sorts a fleet's servers into those to keep, those to replace, and those that hold a match.
 import { areEquivalentTemplates } from "../agones/equivalent-templates.ts";
 import { MAX_REPLICAS } from "../agones/names.ts";
+import type { GameServerTemplate } from "../agones/specs.ts";
 import type { Fleet, GameServer, GameServerSet } from "./entities.ts";
 import { serverCountsOf, setsOf } from "./fleet-status.ts";
 import { holdsMatch, isLeaving } from "./game-server.ts";
 import { groupedBy, serversByNode } from "./indexes.ts";
+import { currentRevisionOf } from "./rollout.ts";
 import type { StateView } from "./state.ts";
 
 /** Servers without a match. A broken one that still holds its place counts as not Ready. */
@@ -43,9 +45,29 @@ function serversOnCordonedNodes(state: StateView, set: GameServerSet): GameServe
   return servers;
 }
 
+export const liveSetsOf = (state: StateView, fleet: Fleet): GameServerSet[] =>
+  setsOf(state, fleet).filter((set) => set.deletionMs === undefined);
+
+export const setForTemplate = (sets: GameServerSet[], template: GameServerTemplate): GameServerSet | undefined =>
+  sets.find((set) => areEquivalentTemplates(set.spec.template, template));
+
+/** It is false between an apply of a new template and the fleet service's answer to it. */
+export function hasRevisionForTemplate(fleet: Fleet): boolean {
+  const current = currentRevisionOf(fleet);
+  return current !== undefined && areEquivalentTemplates(current.template, fleet.spec.template);
+}
+
 export function inventoryOf(state: StateView, fleet: Fleet): FleetInventory {
-  const sets = setsOf(state, fleet).filter((set) => set.deletionMs === undefined);
-  const active = sets.find((set) => areEquivalentTemplates(set.spec.template, fleet.spec.template));
+  const sets = liveSetsOf(state, fleet);
+  return inventoryAround(state, sets, setForTemplate(sets, fleet.spec.template));
+}
+
+/** The inventory of some of a fleet's sets, in which `active` is the one to keep. */
+export function inventoryAround<Active extends GameServerSet | undefined>(
+  state: StateView,
+  sets: GameServerSet[],
+  active: Active,
+): FleetInventory & { active: Active } {
   const cordoned = active ? serversOnCordonedNodes(state, active) : [];
   const cordonedReady = cordoned.filter((server) => server.state === "Ready").length;
   const stale = { ready: cordonedReady, notReady: cordoned.length - cordonedReady };

@@ -8,6 +8,9 @@ export const NEWEST_LEVEL = RELEASES.length;
 /** From this level on, a record counts only if the stream stamps it close to the time of its decision. */
 export const EXPIRY_LEVEL = 2;
 
+/** From this level on, the log holds the ends of matches, the revisions of templates, and crash loops. */
+export const MATCH_LEVEL = 2;
+
 export const releaseFor = (level: number): string | undefined => RELEASES[level - 1];
 
 /** What a feature says on a log whose level is too low for it. */

@@ -3,7 +3,7 @@
 import type { z } from "zod";
 import { isUsable } from "./addresses.ts";
 import type { Entity, GameServer, Node, Suspicion } from "./entities.ts";
-import type { Event } from "./events.ts";
+import type { Event, Evidence } from "./events.ts";
 import { migrationPolicySchema } from "./events.ts";
 import { asServer } from "./game-server.ts";
 import { groupedBy } from "./indexes.ts";
@@ -50,6 +50,10 @@ export const mismatchCount = (node: Node, suspicion: Suspicion): number =>
 
 /** The earliest time at which a live read can settle a suspicion. */
 export const decisiveReadFromMs = ({ deadlineMs, revisedMs }: Suspicion): number => Math.max(deadlineMs, revisedMs);
+
+/** Other events have evidence too, of other kinds. */
+export const hasMigrationEvidence = (event: Event): event is Extract<Event, { evidence: Evidence }> =>
+  "evidence" in event && "advertised" in event.evidence;
 
 /** Whether this is a verdict that rests on another node or another UID, and not on addresses. */
 export const isVerdictOnMove = (event: Event): boolean =>

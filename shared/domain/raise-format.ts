@@ -4,7 +4,7 @@ import { definePolicy } from "./policy.ts";
 import { nothing, type Rule } from "./rule.ts";
 import type { StateView } from "./state.ts";
 
-const formatPolicy = definePolicy("format", z.object({ level: z.int() }));
+export const formatPolicy = definePolicy("format", z.object({ level: z.int() }));
 
 /** The caller must have made sure that no older service is connected. */
 export const raiseFormat: Rule<number> = {

@@ -1,3 +1,4 @@
+import { addMatchEndings } from "../domain/add-match-endings.ts";
 import type { Decision, Rule } from "../domain/rule.ts";
 import type { StateView } from "../domain/state.ts";
 import { Random } from "../support/random.ts";
@@ -20,8 +21,9 @@ export function decide<Input, Result>(
   { id, by, now, attempt = 0 }: CommitHeader,
 ): Decided<Result> {
   const decision: Decision<Result> = rule.decide(state, input, { now, attempt, random: new Random(id) });
-  const { events, result, alsoChanges = [], dependsOn = [] } = decision;
-  if (events.length === 0) return { result };
+  const { result, alsoChanges = [], dependsOn = [] } = decision;
+  if (decision.events.length === 0) return { result };
+  const events = addMatchEndings(state, decision.events, now);
   const changes = [...new Set([...events.map((event) => event.entity), ...alsoChanges])];
   // An object without a prototype starts as a dictionary. Otherwise V8 would make a hidden class for each key.
   const expect: Commit["expect"] = Object.create(null);

@@ -1,5 +1,6 @@
 import type { Event } from "../domain/events.ts";
 import type { Change } from "../domain/evolve/evolve.ts";
+import { asServer } from "../domain/game-server.ts";
 import type { FoldedRecord } from "./fold.ts";
 
 /** A counted event as users see it. The event's own fields follow these. */
@@ -15,7 +16,9 @@ export interface EventView {
   [field: string]: unknown;
 }
 
-function fieldsOf(event: Event): object {
+function fieldsOf({ event, after }: Change): object {
+  // A matchmaker knows its match by the labels that it gave, which are too large to log once more.
+  if (event.type === "MatchEnded") return { ...event, labels: asServer(after)?.labels ?? {} };
   // This event has a `position` of its own, which would overwrite the record's.
   return event.type === "HorizonMoved" ? { horizon: event.position } : event;
 }
@@ -29,7 +32,7 @@ export function eventViews(record: FoldedRecord, wanted: (change: Change) => boo
   for (const { commit, changes } of commits) {
     for (const change of changes) {
       const { type, entity } = change.event;
-      if (wanted(change)) views.push({ position, index, time, type, entity, by: commit.by, ...fieldsOf(change.event) });
+      if (wanted(change)) views.push({ position, index, time, type, entity, by: commit.by, ...fieldsOf(change) });
       index += 1;
     }
   }

@@ -15,7 +15,14 @@ import {
   metadataSchema,
   portSchema,
 } from "../agones/specs.ts";
-import { addressSchema, type Entities, fingerprintSchema, type Kind, serverStateSchema } from "../domain/entities.ts";
+import {
+  addressSchema,
+  type Entities,
+  fingerprintSchema,
+  type Kind,
+  matchCountsSchema,
+  serverStateSchema,
+} from "../domain/entities.ts";
 import { NEWEST_LEVEL } from "../domain/format.ts";
 
 const string = z.string();
@@ -100,6 +107,7 @@ const serverSchema = z.object({
   spec: gameServerSpecSchema,
   state: serverStateSchema,
   stateSinceMs: number,
+  readiedMs: optionalNumber,
   ending: z.object({ reason: string, message: string, inferred: optionalTrue }).optional(),
   ports: z.array(portSchema).optional(),
   pod: podSchema.optional(),
@@ -119,6 +127,31 @@ const serverSchema = z.object({
 
 const lastFailureSchema = z.object({ server: string, reason: string, exitCode: optionalNumber });
 
+const recentStartsSchema = z.object({
+  sinceMs: number,
+  readied: number,
+  crashes: z
+    .object({
+      count: number,
+      firstMs: number,
+      lastMs: number,
+      includesReplacement: boolean,
+      longestLifeMs: number,
+      last: lastFailureSchema,
+    })
+    .optional(),
+});
+
+const crashLoopSchema = z.object({
+  sinceMs: number,
+  round: number,
+  untilMs: number,
+  mustLiveMs: number,
+  message: string,
+  trialServer: optionalString,
+  hasFinishedMatch: optionalTrue,
+});
+
 // The events that scale a set or a fleet set no lower limit on `replicas`, so neither may these two.
 const setSchema = z.object({
   ...resourceFields,
@@ -129,6 +162,39 @@ const setSchema = z.object({
   failures: z.object({ count: number, lastMs: number, last: lastFailureSchema }).optional(),
   backOff: z.object({ round: number, untilMs: number, message: string }).optional(),
   stalled: optionalString,
+  recentStarts: recentStartsSchema.optional(),
+  crashLoop: crashLoopSchema.optional(),
+  revision: optionalNumber,
+});
+
+const revisionSchema = z.object({
+  number,
+  template: fleetSpecSchema.shape.template,
+  sinceMs: number,
+  annotations: metadataSchema.shape.annotations,
+  previous: optionalNumber,
+  isRollback: optionalTrue,
+  firstReadyMs: optionalNumber,
+  crashLoopMs: optionalNumber,
+});
+
+const canarySchema = z.object({
+  sinceMs: number,
+  stable: matchCountsSchema,
+  canary: matchCountsSchema,
+  deficit: number,
+  firstRunning: number,
+  firstStartedByMs: optionalNumber,
+  verdict: z
+    .object({ is: z.enum(["promoted", "rolledBack"]), timeMs: number, reason: string, message: string })
+    .optional(),
+});
+
+const rolloutSchema = z.object({
+  revisions: z.array(revisionSchema),
+  canary: canarySchema.optional(),
+  paused: z.object({ by: z.enum(["command", "annotation"]), percent: number }).optional(),
+  requested: z.enum(["promote", "retry"]).optional(),
 });
 
 const fleetSchema = z.object({
@@ -136,6 +202,7 @@ const fleetSchema = z.object({
   spec: fleetSpecSchema.extend({ replicas: number }),
   desiredReplicas: number,
   allocations: digits,
+  rollout: rolloutSchema.optional(),
 });
 
 const allocatedServerSchema = serverSchema

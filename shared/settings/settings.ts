@@ -2,6 +2,7 @@
 import { mapValues } from "../support/records.ts";
 import type { Setting } from "./define.ts";
 import { allocator, multiCluster } from "./sections/allocator.ts";
+import { canary } from "./sections/canary.ts";
 import { api, archivist, core } from "./sections/core.ts";
 import { autoscaler, gateway, lifecycle } from "./sections/game-servers.ts";
 import { migration } from "./sections/migration.ts";
@@ -17,6 +18,7 @@ const definitions = {
   ...gateway,
   ...local,
   ...migration,
+  ...canary,
   ...multiCluster,
   ...autoscaler,
   ...archivist,

@@ -1,5 +1,6 @@
 // The allocation rule. For each selector in turn, it gets candidates from the index (candidate-index.ts), prefers those
 // on healthy nodes (eligibility.ts), checks them against the request (filters.ts), and picks one (selection.ts).
+// In a canary, it may then take a server of the fleet's other revision instead (revision-share.ts).
 // The request's counter and list actions (actions.ts) are then logged together with the allocation.
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { nodeLoads } from "../../../shared/domain/indexes.ts";
@@ -9,9 +10,17 @@ import type { StateView } from "../../../shared/domain/state.ts";
 import { unlessAdopting } from "../../../shared/domain/takeover.ts";
 import { effectOfActions, stepsOfActions } from "./actions.ts";
 import { candidateIndex, indexShortlist } from "./candidate-index.ts";
-import { ELIGIBLE_LEVELS, eligibilityCache, eligibilityDependsOn } from "./eligibility.ts";
+import {
+  ELIGIBLE_LEVELS,
+  type Eligibility,
+  eligibilityCache,
+  eligibilityDependsOn,
+  eligibilityOf,
+  levelsAsGoodAs,
+} from "./eligibility.ts";
 import { RequestMatcher } from "./filters.ts";
-import type { AllocationInput } from "./input.ts";
+import type { AllocationInput, ServerSelector } from "./input.ts";
+import { otherSideOf, selectorsWithin } from "./revision-share.ts";
 import { NO_LOAD, pickAtRandom, pickBest, pickNearBest, type Search } from "./selection.ts";
 import type { SizeViolation } from "./size-limits.ts";
 import { StepBudget } from "./step-budget.ts";
@@ -71,20 +80,31 @@ function findAndAllocate(
   const index = shortlist ? indexShortlist(state, shortlist, budget) : state.index(candidateIndex);
   const matcher = new RequestMatcher(input, budget);
 
-  for (const selector of input.selectors) {
-    const allGroups = index.groupsFor(namespace, selector.state, shortlist ? ANY_LABELS : selector, budget);
-    if (allGroups.length === 0) continue;
-    const { bounds, accepts } = matcher.forSelector(selector);
-    for (const level of ELIGIBLE_LEVELS) {
-      const groups = allGroups.filter((group) => eligibility.of(state, group) === level);
-      if (groups.length === 0) continue;
-      const server = pickServer({ groups, bounds, accepts, priorities, loadOf, random, budget }, input, attempt);
-      if (!server) continue;
-      budget.spend(stepsOfActions(server, input));
-      return allocateServer(server, input);
+  function findServer(selectors: readonly ServerSelector[], levels: readonly Eligibility[]): GameServer | undefined {
+    for (const selector of selectors) {
+      const allGroups = index.groupsFor(namespace, selector.state, shortlist ? ANY_LABELS : selector, budget);
+      if (allGroups.length === 0) continue;
+      const { bounds, accepts } = matcher.forSelector(selector);
+      for (const level of levels) {
+        const groups = allGroups.filter((group) => eligibility.of(state, group) === level);
+        if (groups.length === 0) continue;
+        const server = pickServer({ groups, bounds, accepts, priorities, loadOf, random, budget }, input, attempt);
+        if (server) return server;
+      }
     }
+    return undefined;
   }
-  return { events: [], result: { is: matcher.lastSizeViolation ?? "noCapacity" } };
+
+  let server = findServer(input.selectors, ELIGIBLE_LEVELS);
+  if (!server) return { events: [], result: { is: matcher.lastSizeViolation ?? "noCapacity" } };
+  const otherSide = otherSideOf(state, server);
+  if (otherSide?.isDue(random)) {
+    // The share is no reason to put a match on a node that is in doubt.
+    const levels = levelsAsGoodAs(eligibilityOf(state, server));
+    server = findServer(selectorsWithin(otherSide.set, input.selectors), levels) ?? server;
+  }
+  budget.spend(stepsOfActions(server, input));
+  return allocateServer(server, input);
 }
 
 /** The rule's decision, within a budget. The budget can cut the search short, but never changes its result. */

@@ -12,6 +12,11 @@ export const ELIGIBLE_LEVELS = ["preferred", "nodeCordoned", "addressMissing"] a
 
 export type Eligibility = (typeof ELIGIBLE_LEVELS)[number] | "ineligible";
 
+export function levelsAsGoodAs(eligibility: Eligibility): readonly Eligibility[] {
+  const levels: readonly Eligibility[] = ELIGIBLE_LEVELS;
+  return levels.slice(0, levels.indexOf(eligibility) + 1);
+}
+
 /** This reads the node itself, so it holds before a suspicion is logged, and while the migration service is away. */
 export function eligibilityOf(state: StateView, server: GameServer): Eligibility {
   if (podHasEnded(server)) return "ineligible";

@@ -12,6 +12,7 @@ import { RequestMatcher } from "./filters.ts";
 import type { AllocationInput, ServerSelector } from "./input.ts";
 import { BY_NAME, byPriorities } from "./measures.ts";
 import { binarySearch } from "./node-candidates.ts";
+import { otherSideOf, selectorsWithin } from "./revision-share.ts";
 import { fullestFirst, NO_LOAD } from "./selection.ts";
 import type { SizeViolation } from "./size-limits.ts";
 import { STEPS_PER_DRAW, type StepBudget } from "./step-budget.ts";
@@ -96,14 +97,24 @@ export function* scanForShortlist(
     return shortlist;
   }
 
-  for (const selector of input.selectors) {
-    const shortlist = yield* shortlistFor(selector);
-    if (shortlist.length > 0) return { is: "shortlist", among: shortlist.map(({ server }) => server.key) };
-    if (budget.spent > MAX_SCAN_STEPS) return { is: "tooMuchWork" };
-    if (budget.spent >= pauseAtSteps) {
-      yield;
-      pauseAtSteps = budget.spent + STEPS_PER_SLICE;
+  /** The shortlist of the first selector that has one. */
+  function* firstShortlist(selectors: readonly ServerSelector[]): Generator<void, GameServer[]> {
+    for (const selector of selectors) {
+      const shortlist = yield* shortlistFor(selector);
+      if (shortlist.length > 0 || budget.spent > MAX_SCAN_STEPS) return shortlist.map(({ server }) => server);
+      if (budget.spent >= pauseAtSteps) {
+        yield;
+        pauseAtSteps = budget.spent + STEPS_PER_SLICE;
+      }
     }
+    return [];
   }
-  return { is: matcher.lastSizeViolation ?? "noCapacity" };
+
+  const shortlist = yield* firstShortlist(input.selectors);
+  const [best] = shortlist;
+  if (!best) return { is: budget.spent > MAX_SCAN_STEPS ? "tooMuchWork" : (matcher.lastSizeViolation ?? "noCapacity") };
+  // The rule needs both sides of a split fleet to choose from.
+  const otherSide = otherSideOf(state, best);
+  if (otherSide) shortlist.push(...(yield* firstShortlist(selectorsWithin(otherSide.set, input.selectors))));
+  return { is: "shortlist", among: [...new Set(shortlist.map(({ key }) => key))] };
 }

@@ -8,11 +8,11 @@ import { groupedBy } from "../../../shared/domain/indexes.ts";
 import { type Decision, emit, nothing, type WakeAtMs, waitUntil } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { compareText } from "../../../shared/support/records.ts";
+import { describeFailure, isCrashBackoffDue, liveTrialServer, MAX_BACKOFF_MS } from "./crash-loop.ts";
 
 const MAX_STARTING_SERVERS = 5_000;
 const FAILURES_BEFORE_BACKOFF = 3;
 const FIRST_BACKOFF_MS = 2_000;
-export const MAX_BACKOFF_MS = 300_000;
 export const PROGRESS_DEADLINE_MS = 600_000;
 
 const isStarting = (server: GameServer): boolean => isBeforeReady(server) && !isLeaving(server);
@@ -33,23 +33,23 @@ function isBackoffDue({ failures, backOff }: GameServerSet): boolean {
 /** How many servers the set may create now. */
 export function creationLimit(state: StateView, set: GameServerSet, now: number): number {
   const { starting } = serverCountsOf(state, set);
-  if (isBackoffDue(set)) return 0;
-  if (!set.backOff) return Math.max(0, MAX_STARTING_SERVERS - starting);
-  const mayTryOne = now >= set.backOff.untilMs && starting === 0;
-  return mayTryOne ? 1 : 0;
+  const { backOff, crashLoop } = set;
+  if (isBackoffDue(set) || isCrashBackoffDue(set)) return 0;
+  if (!backOff && !crashLoop) return Math.max(0, MAX_STARTING_SERVERS - starting);
+  const isTrying = starting > 0 || (crashLoop && liveTrialServer(state, crashLoop));
+  return isTrying || backoffEndMs(set, now) !== undefined ? 0 : 1;
 }
 
-export const backoffEndMs = (set: GameServerSet, now: number): WakeAtMs =>
-  set.backOff && set.backOff.untilMs > now ? set.backOff.untilMs : undefined;
+export function backoffEndMs({ backOff, crashLoop }: GameServerSet, now: number): WakeAtMs {
+  const untilMs = Math.max(backOff?.untilMs ?? 0, crashLoop?.untilMs ?? 0);
+  return untilMs > now ? untilMs : undefined;
+}
 
 /** Logs a back-off that is due, or else that the set has stalled. */
 export function checkProgress(state: StateView, set: GameServerSet, now: number): Decision<WakeAtMs> {
   const { key: entity, failures, backOff } = set;
   if (!failures || !isBackoffDue(set)) return checkForStall(state, set, now);
-  // The message names the server and does not quote it, since a game's output may be secret. `explain` shows that.
-  const { server, reason, exitCode } = failures.last;
-  const cause = exitCode === undefined ? reason : `${reason}, exit code ${exitCode}`;
-  const message = `${failures.count} servers in a row failed before Ready; the last was ${server} (${cause})`;
+  const message = `${failures.count} servers in a row failed before Ready; the last was ${describeFailure(failures.last)}`;
   const untilMs = now + Math.min(FIRST_BACKOFF_MS * 2 ** (backOff?.round ?? 0), MAX_BACKOFF_MS);
   return emit({ type: "GameServerSetBackedOff", entity, untilMs, message });
 }

@@ -123,9 +123,10 @@ describe("keeping size", () => {
     const world = readyFleet(2);
     const servers = staying(world);
     world.given(allocate(servers[0]), { type: "FleetDeletionRequested", entity, reason: "User", message: "" });
-    expect(typesOf(settle(world))).toEqual([
-      "GameServerSetDeletionRequested",
+    expect(typesOf(settle(world)).sort()).toEqual([
       ...servers.map(() => "GameServerDeletionRequested"),
+      "GameServerSetDeletionRequested",
+      "MatchEnded",
     ]);
     world.given(servers.map(({ key }) => ({ type: "GameServerDeleted", entity: key })));
     expect(typesOf(settle(world))).toEqual(["GameServerSetDeleted", "FleetDeleted"]);

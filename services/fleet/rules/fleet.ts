@@ -1,11 +1,22 @@
 // The fleet rule. A fleet has one active set, for its current template, and old sets that are being drained.
 import { withDefaults } from "../../../shared/agones/defaults.ts";
 import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../../../shared/agones/names.ts";
+import type { GameServerTemplate } from "../../../shared/agones/specs.ts";
 import { type Fleet, type GameServerSet, hasKubeObject } from "../../../shared/domain/entities.ts";
-import type { Event } from "../../../shared/domain/events.ts";
-import { cappedReplicas, inventoryOf } from "../../../shared/domain/fleet-inventory.ts";
+import type { Event, EventOf } from "../../../shared/domain/events.ts";
+import type { Change } from "../../../shared/domain/evolve/evolve.ts";
+import {
+  cappedReplicas,
+  type FleetInventory,
+  hasRevisionForTemplate,
+  inventoryOf,
+  setForTemplate,
+} from "../../../shared/domain/fleet-inventory.ts";
 import { serverCountsOf, setsOf } from "../../../shared/domain/fleet-status.ts";
-import { kindOf, setKey } from "../../../shared/domain/keys.ts";
+import { MATCH_LEVEL } from "../../../shared/domain/format.ts";
+import { type EntityKey, kindOf, setKey } from "../../../shared/domain/keys.ts";
+import { formatPolicy } from "../../../shared/domain/raise-format.ts";
+import { currentRevisionOf, splitOf } from "../../../shared/domain/rollout.ts";
 import {
   type Controller,
   type Decision,
@@ -21,42 +32,90 @@ import type { Random } from "../../../shared/support/random.ts";
 import { sameValue } from "../../../shared/support/records.ts";
 import { backoffEndMs } from "./circuit-breaker.ts";
 import { setAffectedBy, unusedKeys } from "./members.ts";
-import { type ActiveInventory, fallbackSetOf, nextRolloutStep, type RolloutStep } from "./rollout.ts";
+import { firstRevision, followPauseAnnotation, olderSetInService, startRollout } from "./revisions.ts";
+import { type ActiveInventory, fallbackSetOf, nextRolloutStep, type RolloutGoal, type RolloutStep } from "./rollout.ts";
+import { splitGoals } from "./split.ts";
+
+const sumOver = (state: StateView, sets: GameServerSet[], count: "held" | "replicas"): number =>
+  sets.reduce((sum, set) => sum + serverCountsOf(state, set)[count], 0);
+
+/** Matches in old sets count towards the size, so the active set ends up with the rest. */
+const activeTargetOf = (state: StateView, old: GameServerSet[], desired: number): number =>
+  Math.max(0, desired - sumOver(state, old, "held"));
+
+/** Gives the fleet's template a set and a revision, if it lacks either. */
+function beginTemplate(state: StateView, fleet: Fleet, inventory: FleetInventory, random: Random): Decision<undefined> {
+  const { active, old } = inventory;
+  const needsRevision = state.level >= MATCH_LEVEL && !hasRevisionForTemplate(fleet);
+  const olderSet = needsRevision && !fleet.rollout && olderSetInService(inventory);
+  if (olderSet) return { ...emit(firstRevision(fleet, olderSet.key)), alsoChanges: [olderSet.key] };
+  if (active) return needsRevision ? { ...emit(startRollout(fleet, active.key)), alsoChanges: [active.key] } : nothing;
+
+  // If there are idle servers to replace, the new set starts empty, and the rollout grows it.
+  const hasIdleOldServers = sumOver(state, old, "replicas") > sumOver(state, old, "held");
+  const replicas = hasIdleOldServers ? 0 : activeTargetOf(state, old, cappedReplicas(fleet.desiredReplicas));
+  const created = createSet(state, fleet, fleet.spec.template, replicas, random);
+  if (needsRevision) return emit(created, startRollout(fleet, created.entity));
+  // Someone deleted the set of a template that has its revision.
+  const current = currentRevisionOf(fleet);
+  return emit({ ...created, ...(current && { revision: current.number }) });
+}
 
 function reconcileFleet(state: StateView, fleet: Fleet, context: DecisionContext): Decision<WakeAtMs> {
+  // This comes first, so that an apply can pause a fleet and change its template at once.
+  const pauseChange = followPauseAnnotation(state, fleet);
+  if (pauseChange) return emit(pauseChange);
+
   const inventory = inventoryOf(state, fleet);
   const { active, old } = inventory;
-  const sumOverOldSets = (count: "held" | "replicas") =>
-    old.reduce((sum, set) => sum + serverCountsOf(state, set)[count], 0);
-  const heldInOldSets = sumOverOldSets("held");
-  // Matches in old sets count towards the fleet's size, so the active set ends up with the rest.
-  const activeTarget = Math.max(0, cappedReplicas(fleet.desiredReplicas) - heldInOldSets);
+  const begun = beginTemplate(state, fleet, inventory, context.random);
+  if (!active || begun.events.length > 0) return begun;
 
-  if (!active) {
-    // If there are idle servers to replace, the new set starts empty, and the rollout grows it.
-    const hasIdleOldServers = sumOverOldSets("replicas") > heldInOldSets;
-    return emit(...createSet(state, fleet, hasIdleOldServers ? 0 : activeTarget, context.random));
+  const split = splitOf(fleet);
+  const stableSet = split && setForTemplate(old, split.stable.template);
+  if (split && !stableSet) {
+    const { template, number: revision } = split.stable;
+    return emit({ ...createSet(state, fleet, template, 0, context.random), revision });
   }
 
-  // The set's scheduling and priorities decide which servers are removed, so they are brought up to date first.
-  const reconfigured = reconfigureSet(active, fleet);
+  // A set's scheduling and priorities decide which servers are removed, so they are brought up to date first.
+  const reconfigured = [active, stableSet].flatMap((set) => (set ? reconfigureSet(set, fleet) : []));
   if (reconfigured.length > 0) return emit(...reconfigured);
 
   const activeInventory = { ...inventory, active };
-  const step = nextRolloutStep(state, fleet, activeInventory, context);
+  const goals =
+    split && stableSet
+      ? splitGoals(state, fleet, split, activeInventory, stableSet, context.now)
+      : [wholeFleetGoal(fleet, activeInventory)];
   const sets = [active, ...old];
-  return {
-    events: [...resizeSets(state, activeInventory, step, activeTarget), ...step.events],
-    alsoChanges: sets.filter((set) => step.sizeChanges.has(set.uid)).map((set) => set.key),
-    result: earliest(sets.map((set) => backoffEndMs(set, context.now))),
-  };
+  const events: Event[] = [];
+  const alsoChanges: EntityKey[] = [];
+  for (const goal of goals) {
+    const step = nextRolloutStep(state, fleet, goal, context);
+    events.push(...resizeSets(state, goal, step), ...step.events);
+    alsoChanges.push(...sets.filter((set) => step.sizeChanges.has(set.uid)).map((set) => set.key));
+  }
+  return { events, alsoChanges, result: earliest(sets.map((set) => backoffEndMs(set, context.now))) };
 }
 
-function createSet(state: StateView, fleet: Fleet, replicas: number, random: Random): Event[] {
+function wholeFleetGoal(fleet: Fleet, inventory: ActiveInventory): RolloutGoal {
+  const desired = cappedReplicas(fleet.desiredReplicas);
+  const surplus = { reason: "ScaledDown", message: `its fleet was scaled to ${desired}` };
+  return { inventory, desired, fallback: fallbackSetOf(fleet, inventory), surplus };
+}
+
+function createSet(
+  state: StateView,
+  fleet: Fleet,
+  template: GameServerTemplate,
+  replicas: number,
+  random: Random,
+): EventOf<"GameServerSetApplied"> {
   const { strategy: _strategy, ...spec } = fleet.spec;
-  const { labels, annotations } = spec.template.metadata;
-  const { template: _template, ...serverSpec } = withDefaults({ ...spec.template.spec, scheduling: spec.scheduling });
-  return unusedKeys(state, 1, (name) => setKey(fleet.namespace, name), fleet.name, random).map((entity) => ({
+  const { labels, annotations } = template.metadata;
+  const { template: _template, ...serverSpec } = withDefaults({ ...template.spec, scheduling: spec.scheduling });
+  const [entity = ""] = unusedKeys(state, 1, (name) => setKey(fleet.namespace, name), fleet.name, random);
+  return {
     type: "GameServerSetApplied",
     entity,
     uid: random.uuid(),
@@ -65,9 +124,9 @@ function createSet(state: StateView, fleet: Fleet, replicas: number, random: Ran
       labels: { ...labels, [FLEET_LABEL]: fleet.name },
       annotations: { ...annotations, [SDK_VERSION_ANNOTATION]: AGONES_VERSION },
     },
-    spec: { ...spec, replicas },
+    spec: { ...spec, template, replicas },
     serverSpec,
-  }));
+  };
 }
 
 function reconfigureSet(set: GameServerSet, fleet: Fleet): Event[] {
@@ -82,12 +141,12 @@ function scaleSet(set: GameServerSet, to: number): Event[] {
 }
 
 /** Brings each set's `spec.replicas` into line with a step of the rollout, and deletes old sets that are empty. */
-function resizeSets(state: StateView, inventory: ActiveInventory, step: RolloutStep, activeTarget: number): Event[] {
+function resizeSets(state: StateView, { inventory, desired, fallback }: RolloutGoal, step: RolloutStep): Event[] {
   const { active, old } = inventory;
+  const activeTarget = activeTargetOf(state, old, desired);
   const sizeAfterStep = (set: GameServerSet) =>
     serverCountsOf(state, set).replicas + (step.sizeChanges.get(set.uid) ?? 0);
   const hasIdleServers = (set: GameServerSet) => sizeAfterStep(set) > serverCountsOf(state, set).held;
-  const fallback = fallbackSetOf(inventory);
 
   const resizeOldSet = (set: GameServerSet): Event[] => {
     if (hasIdleServers(set)) return scaleSet(set, sizeAfterStep(set));
@@ -115,7 +174,15 @@ function finishDeletion(state: StateView, fleet: Fleet): Decision<undefined> {
   return emit(...events);
 }
 
-const allFleets = (state: StateView) => Array.from(state.all("fleet"), (fleet) => fleet.key);
+export const allFleets = (state: StateView) => Array.from(state.all("fleet"), (fleet) => fleet.key);
+
+/** The fleet of a set that changed, or of a server whose change bears on scaling. */
+export function fleetAffectedBy(state: StateView, change: Change): EntityKey | undefined {
+  const { event, before, after } = change;
+  if (kindOf(event.entity) === "gss") return ((after ?? before) as GameServerSet | undefined)?.owner?.key;
+  const owner = setAffectedBy(change);
+  return owner && state.set(owner.key)?.owner?.key;
+}
 
 /** Gives each fleet a set for its template, and brings its servers to that template and to its size. */
 export const fleetController: Controller = afterAdoption({
@@ -135,16 +202,15 @@ export const fleetController: Controller = afterAdoption({
   },
   subjects: allFleets,
   affectedBy(state, change) {
-    const { event, before, after } = change;
-    const kind = kindOf(event.entity);
-    if (kind === "fleet") return [event.entity];
+    const { event } = change;
+    if (kindOf(event.entity) === "fleet") return [event.entity];
     // Any of these may cordon a node, or end its cordon.
     if (event.type === "NodeConditionChanged" || event.type === "NodeRemoved" || event.type === "NodeRegistered") {
       return allFleets(state);
     }
-    const serverOwner = setAffectedBy(change);
-    const setOfServer = serverOwner && state.set(serverOwner.key);
-    const set = kind === "gss" ? ((after ?? before) as GameServerSet | undefined) : setOfServer;
-    return set?.owner ? [set.owner.key] : [];
+    // A higher format level lets fleets number their templates.
+    if (event.entity === formatPolicy.key) return allFleets(state);
+    const fleet = fleetAffectedBy(state, change);
+    return fleet === undefined ? [] : [fleet];
   },
 });

@@ -43,7 +43,10 @@ function countOf(numberOrPercent: number | string, total: number, round: (exact:
 }
 
 /** `surge` is how far the idle servers may exceed `wantedIdle`. Removals must leave `minReady` servers Ready. */
-function limitsOf(input: PlanInput, wantedIdle: number): { surge: number; minReady: number } {
+function limitsOf(
+  input: Pick<PlanInput, "desired" | "strategy" | "isBlocked" | "isFailing">,
+  wantedIdle: number,
+): { surge: number; minReady: number } {
   const { desired, strategy, isBlocked, isFailing } = input;
   if (strategy === "recreate") return { surge: 0, minReady: 0 };
   const maxUnavailable = countOf(strategy.maxUnavailable, wantedIdle, Math.floor);
@@ -84,4 +87,39 @@ export function plan(input: PlanInput): Plan {
   const refill = upTo(neededFromOldTemplate - stale.notReady, freeSlots - create - reservedSlots);
 
   return { create, refill, removeStale, removeFresh: { count: freshCount, maxReady } };
+}
+
+export interface SplitPlanInput extends Pick<PlanInput, "desired" | "held" | "strategy" | "isBlocked" | "isFailing"> {
+  /** The current revision's share of new matches. */
+  percent: number;
+  /** The current revision has backed off, and may now make one server. */
+  isTrialDue: boolean;
+  /** The idle servers of the current revision. */
+  current: IdleServerCounts;
+  /** The idle servers of all other revisions. */
+  stable: IdleServerCounts;
+}
+
+/** How many idle servers each side of a split fleet should have. A side with any share has at least one. */
+export function planSplit(input: SplitPlanInput): { current: number; stable: number } {
+  const { desired, held, percent, isTrialDue, current, stable, isFailing } = input;
+  const wantedIdle = upTo(desired - held);
+  if (wantedIdle === 0) return { current: 0, stable: 0 };
+  if (percent === 0 && !isFailing) return { current: 0, stable: wantedIdle };
+  const { surge, minReady } = limitsOf(input, wantedIdle);
+  if (isFailing) {
+    // The failing side keeps its Ready servers and one trial server. The stable side gets the slots that are left.
+    const hasOrGetsTrial = current.notReady > 0 || isTrialDue;
+    const mustMakeRoom = isTrialDue && current.ready > wantedIdle;
+    const mostServers = mustMakeRoom ? wantedIdle : wantedIdle + 1;
+    const currentSize = Math.min(Math.max(1, current.ready + Number(hasOrGetsTrial)), mostServers);
+    return { current: currentSize, stable: upTo(wantedIdle, wantedIdle + surge - currentSize) };
+  }
+
+  const currentShare = Math.max(1, Math.round((wantedIdle * percent) / 100));
+  const stableShare = percent === 100 ? 0 : Math.max(1, wantedIdle - currentShare);
+  // As in a rolling update, stable servers beyond their share go only as new ones become Ready.
+  const stableSize = Math.max(stableShare, upTo(sizeOf(stable), minReady - current.ready));
+  const room = Math.max(sizeOf(current), wantedIdle + surge - stableSize);
+  return { current: Math.min(currentShare, room), stable: stableSize };
 }

@@ -2,7 +2,8 @@
 import type { Fleet, GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
 import type { FleetInventory } from "../../../shared/domain/fleet-inventory.ts";
-import { cappedReplicas } from "../../../shared/domain/fleet-inventory.ts";
+import { setForTemplate } from "../../../shared/domain/fleet-inventory.ts";
+import { stableRevisionOf } from "../../../shared/domain/rollout.ts";
 import type { DecisionContext } from "../../../shared/domain/rule.ts";
 import { inScaleDownOrder } from "../../../shared/domain/server-order.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
@@ -19,9 +20,26 @@ export interface RolloutStep {
   sizeChanges: Map<string, number>;
 }
 
-/** The old set that most recently had a server become Ready. There is none once the active set has had one. */
-export function fallbackSetOf({ active, old }: ActiveInventory): GameServerSet | undefined {
+/** What one step works towards: a whole fleet, or one side of a split fleet. */
+export interface RolloutGoal {
+  inventory: ActiveInventory;
+  /** The size to reach, with the servers that hold a match. */
+  desired: number;
+  /** The set to refill while the active one fails to start. */
+  fallback?: GameServerSet;
+  /** Why the active set's servers beyond that size are shut down. */
+  surplus: { reason: string; message: string };
+}
+
+/**
+ * The stable revision's set, or else the old set that most recently had a server become Ready. There is none once the
+ * active set has had one.
+ */
+export function fallbackSetOf(fleet: Fleet, { active, old }: ActiveInventory): GameServerSet | undefined {
   if (active.readiedMs !== undefined) return undefined;
+  const stable = stableRevisionOf(fleet);
+  const stableSet = stable && setForTemplate(old, stable.template);
+  if (stableSet) return stableSet;
   return old
     .filter((set) => set.readiedMs !== undefined)
     .sort((a, b) => (a.readiedMs ?? 0) - (b.readiedMs ?? 0))
@@ -74,12 +92,11 @@ function pickFreshServers(state: StateView, inventory: ActiveInventory, counts: 
 export function nextRolloutStep(
   state: StateView,
   fleet: Fleet,
-  inventory: ActiveInventory,
+  { inventory, desired, fallback, surplus }: RolloutGoal,
   { now, random, attempt }: DecisionContext,
 ): RolloutStep {
   const { active, held, fresh, stale } = inventory;
   const limit = batchSize(attempt);
-  const desired = cappedReplicas(fleet.desiredReplicas);
   const planned = plan({
     desired,
     held,
@@ -111,10 +128,10 @@ export function nextRolloutStep(
     else remove(server, "RolledOut", `its fleet has moved on to set ${active.name}`);
   }
   for (const server of pickFreshServers(state, inventory, planned.removeFresh)) {
-    remove(server, "ScaledDown", `its fleet was scaled to ${desired}`);
+    remove(server, surplus.reason, surplus.message);
   }
   create(active, planned.create);
-  const fallback = fleet.spec.strategy.type === "Recreate" ? undefined : fallbackSetOf(inventory);
-  if (fallback) create(fallback, Math.min(planned.refill, limit, creationLimit(state, fallback, now)));
+  if (fallback && fleet.spec.strategy.type !== "Recreate")
+    create(fallback, Math.min(planned.refill, limit, creationLimit(state, fallback, now)));
   return { events, sizeChanges };
 }

@@ -8,6 +8,7 @@ import { serverCountsOf } from "../../../shared/domain/fleet-status.ts";
 import { isLeaving, isLive } from "../../../shared/domain/game-server.ts";
 import { groupedBy, setsByFleet } from "../../../shared/domain/indexes.ts";
 import { kindOf } from "../../../shared/domain/keys.ts";
+import { fleetOwning } from "../../../shared/domain/rollout.ts";
 import {
   type Controller,
   type Decision,
@@ -22,6 +23,7 @@ import type { StateView } from "../../../shared/domain/state.ts";
 import { afterAdoption } from "../../../shared/domain/takeover.ts";
 import { compareText, getOwn } from "../../../shared/support/records.ts";
 import { backoffEndMs, checkProgress, creationLimit } from "./circuit-breaker.ts";
+import { checkCrashLoop } from "./crash-loop.ts";
 import { batchSize, createServers, idleServersOf, serversOf, setAffectedBy, shutDown } from "./members.ts";
 
 /** An Error server keeps its place for this long, so that a pod that is always refused is retried slowly. */
@@ -42,22 +44,21 @@ function reconcileSet(state: StateView, set: GameServerSet, context: DecisionCon
     return emit(...toReplace.map((server) => shutDown(server, "Replaced", `it is ${server.state}`)));
   }
   const progress = checkProgress(state, set, now);
+  const crashLoop = checkCrashLoop(state, set, now);
   return {
-    events: [...progress.events, ...keepSize(state, set, context), ...markOverflow(state, set, limit)],
-    result: earliest([progress.result, backoffEndMs(set, now), ...broken.map(replaceAtMs)]),
+    events: [
+      ...progress.events,
+      ...crashLoop.events,
+      ...keepSize(state, set, context),
+      ...markOverflow(state, set, limit),
+    ],
+    result: earliest([progress.result, crashLoop.result, backoffEndMs(set, now), ...broken.map(replaceAtMs)]),
   };
-}
-
-/** The fleet that owns the set, unless that has been deleted, or replaced by another of the same name. */
-function owningFleet(state: StateView, { owner }: GameServerSet) {
-  if (!owner) return undefined;
-  const fleet = state.fleet(owner.key);
-  return fleet?.uid === owner.uid ? fleet : undefined;
 }
 
 function keepSize(state: StateView, set: GameServerSet, { now, random, attempt }: DecisionContext): Event[] {
   // The fleet rule plans for all of a fleet's sets at once.
-  if (owningFleet(state, set)) return [];
+  if (fleetOwning(state, set)) return [];
   const { replicas, held } = serverCountsOf(state, set);
   const desired = cappedReplicas(set.spec.replicas);
   const limit = batchSize(attempt);
@@ -77,7 +78,7 @@ const includesAll = (map: StringMap, wanted: StringMap): boolean =>
 /** Marks the Allocated servers that a set has beyond its size, so that matchmakers and games can wind them down. */
 function markOverflow(state: StateView, set: GameServerSet, limit: number): Event[] {
   // A set keeps the setting that it was made with, and its fleet may have been given one since.
-  const marks = owningFleet(state, set)?.spec.allocationOverflow ?? set.spec.allocationOverflow;
+  const marks = fleetOwning(state, set)?.spec.allocationOverflow ?? set.spec.allocationOverflow;
   const overflow = serverCountsOf(state, set).allocated - set.spec.replicas;
   if (!marks || overflow <= 0) return [];
 

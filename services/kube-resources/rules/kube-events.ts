@@ -5,7 +5,7 @@ import type { Autoscaler } from "../../../shared/domain/entities.ts";
 import type { Event, EventType } from "../../../shared/domain/events.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import type { EntityKey } from "../../../shared/domain/keys.ts";
-import { isVerdictOnMove } from "../../../shared/domain/migration.ts";
+import { hasMigrationEvidence, isVerdictOnMove } from "../../../shared/domain/migration.ts";
 import { isSynced, ownerOf, type SyncedResource } from "./kinds.ts";
 
 interface EventContent {
@@ -37,6 +37,12 @@ const NORMAL_REASONS: Partial<Record<EventType, string>> = {
   Reserved: "Reserved",
   Allocated: "Allocated",
   ShutdownRequested: "Shutdown",
+  GameServerSetRecovered: "CrashLoopEnded",
+  RolloutStarted: "RolloutStarted",
+  RolloutPaused: "RolloutPaused",
+  RolloutResumed: "RolloutResumed",
+  CanaryPromoted: "CanaryPromoted",
+  CanaryRetried: "CanaryRetried",
   MigrationCleared: "MigrationCleared",
   MigrationDeadlineMoved: "MigrationDeadlineMoved",
 };
@@ -44,6 +50,8 @@ const NORMAL_REASONS: Partial<Record<EventType, string>> = {
 const WARNING_REASONS: Partial<Record<EventType, string>> = {
   GameServerSetBackedOff: "CreationBackOff",
   GameServerSetStalled: "ProgressDeadlineExceeded",
+  GameServerSetCrashLooped: "CrashLoopBackOff",
+  CanaryRolledBack: "CanaryRolledBack",
   PodUnschedulable: "Unschedulable",
   MarkedUnhealthy: "Unhealthy",
   MarkedError: "Error",
@@ -65,7 +73,7 @@ const MAX_MESSAGE_LENGTH = 1024;
 function messageOf(event: Event, resource: SyncedResource): string {
   if (event.type === "GameServerCreated") return `Created gameserver: ${resource.name}`;
   // Addresses and deadlines play no part in the verdict on a move.
-  if (!("evidence" in event) || isVerdictOnMove(event)) return describeEvent(event);
+  if (!hasMigrationEvidence(event) || isVerdictOnMove(event)) return describeEvent(event);
   const evidence = describeEvidence(event.evidence).join("; ").replace(/ +/g, " ");
   return `${describeEvent(event)}. ${evidence}`;
 }

@@ -1,6 +1,7 @@
 // A request can ask that the game confirms its allocation within some time. If it does not, the server is shut down.
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import { isLive } from "../../../shared/domain/game-server.ts";
+import { LAPSED_CLAIM } from "../../../shared/domain/matches.ts";
 import { emit, nothing, type Rule } from "../../../shared/domain/rule.ts";
 import type { ServerIdentity } from "../../../shared/domain/sdk-call.ts";
 
@@ -33,6 +34,6 @@ export const expireClaim: Rule<ExpireClaimInput> = {
     const claim = server?.uid === uid ? openClaim(server) : undefined;
     if (claim?.allocations !== allocations || watchedMs < claim.withinMs) return nothing;
     const message = `the game did not confirm its allocation, by calling Allocate, within ${claim.withinMs / 1_000} s`;
-    return emit({ type: "ShutdownRequested", entity: key, reason: "Unclaimed", message });
+    return emit({ type: "ShutdownRequested", entity: key, reason: LAPSED_CLAIM, message });
   },
 };

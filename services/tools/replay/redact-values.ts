@@ -2,9 +2,11 @@
 import { createHmac } from "node:crypto";
 import {
   AUTO_READY_ANNOTATION,
+  CANARY_ANNOTATION,
   DEV_ADDRESS_ANNOTATION,
   ERRORED_AT_ANNOTATION,
   LAST_ALLOCATED_ANNOTATION,
+  PAUSED_ANNOTATION,
   RECYCLE_ANNOTATION,
   SCALE_DOWN_DELAY_ANNOTATION,
   SDK_KEY_PREFIX,
@@ -40,6 +42,8 @@ const ANNOTATIONS_READ_BY_RULES = new Set([
   SCALE_DOWN_DELAY_ANNOTATION,
   AUTO_READY_ANNOTATION,
   RECYCLE_ANNOTATION,
+  CANARY_ANNOTATION,
+  PAUSED_ANNOTATION,
 ]);
 const LIST_VALUE_FIELDS = new Set(["containsValue", "addValues", "deleteValues"]);
 /** Maps whose keys users choose, and which hold nothing to hide. */

@@ -11,6 +11,7 @@ import {
   isNodeEvent,
   isObjectEvent,
   isPodEvent,
+  isRolloutEvent,
   isServerEvent,
   type ServerEvent,
 } from "../events.ts";
@@ -18,10 +19,11 @@ import type { State } from "../state.ts";
 import { evolveAllocationKey, evolveAllocationPolicy, isAllocationPolicyEvent } from "./allocation.ts";
 import { evolveAutoscaler, evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
 import { evolveNode } from "./node.ts";
-import { updateOwnerTotals } from "./owner-totals.ts";
+import { countMatchEnd, updateOwnerTotals } from "./owner-totals.ts";
 import { evolvePod } from "./pod.ts";
-import { evolveObject, type LogPoint, newResource } from "./resource.ts";
-import { evolveServer, newMember, newServer } from "./server.ts";
+import { evolveObject, type LogPoint } from "./resource.ts";
+import { evolveRollout } from "./rollout.ts";
+import { serverAfter } from "./server.ts";
 
 /** An event, with its entity as it was before and after. */
 export interface Change {
@@ -31,17 +33,11 @@ export interface Change {
 }
 
 function nextServer(state: State, event: ServerEvent, at: LogPoint): GameServer | undefined {
-  if (event.type === "GameServerApplied") {
-    return newServer(newResource(event.entity, event.uid, event.metadata, at), event.spec);
-  }
-  if (event.type === "GameServerCreated") {
-    const set = state.set(event.set);
-    return set && newMember(set, event, at);
-  }
-  const server = state.server(event.entity);
-  if (!server || event.type === "GameServerDeleted") return undefined;
-  const after = evolveServer(server, event, at);
-  if (after.state !== server.state) updateOwnerTotals(state, server, after, at);
+  const before = state.server(event.entity);
+  const after = serverAfter(state, before, event, at);
+  if (!before || !after || event.type === "GameServerApplied" || event.type === "GameServerCreated") return after;
+  if (event.type === "MatchEnded") countMatchEnd(state, after, event);
+  else if (after.state !== before.state) updateOwnerTotals(state, before, after, at);
   return after;
 }
 
@@ -71,9 +67,10 @@ function nextEntity(state: State, event: Event, at: LogPoint): Entity | undefine
   }
   if (isAutoscalerEvent(event)) return evolveAutoscaler(state.get("fas", key), event, at);
   if (isFleetEvent(event)) {
-    if (isSetEvent(event)) return evolveSet(state.set(key), event, at);
+    if (isSetEvent(event)) return evolveSet(state, event, at);
     return evolveFleet(state, event, at);
   }
+  if (isRolloutEvent(event)) return evolveRollout(state, event, at);
   switch (event.type) {
     case "PolicySet":
       return { key, position: at.position, settings: event.settings };

@@ -3,8 +3,9 @@ import type { GameServerSetSpec } from "../../agones/specs.ts";
 import { activeAutoscaler } from "../autoscalers.ts";
 import type { Autoscaler, Fleet, GameServerSet } from "../entities.ts";
 import type { AutoscalerEvent, EventOf, FleetEvent } from "../events.ts";
-import type { StateView } from "../state.ts";
+import type { State, StateView } from "../state.ts";
 import { type LogPoint, newResource, setManifest, setSpec, update } from "./resource.ts";
+import { noteRequest, updateRevisionOf } from "./rollout.ts";
 
 type SetEvent = Extract<FleetEvent, { type: `GameServerSet${string}` }>;
 
@@ -22,6 +23,7 @@ function newSet(event: EventOf<"GameServerSetApplied">, at: LogPoint): GameServe
     ...(event.owner && { owner: event.owner }),
     spec: event.spec,
     serverSpec: serverSpecOf(event),
+    ...(event.revision !== undefined && { revision: event.revision }),
   };
 }
 
@@ -32,7 +34,8 @@ function reconfiguredSpec(spec: GameServerSetSpec, event: EventOf<"GameServerSet
   return { ...unchanged, ...(scheduling && { scheduling }), ...(priorities && { priorities }) };
 }
 
-export function evolveSet(set: GameServerSet | undefined, event: SetEvent, at: LogPoint): GameServerSet | undefined {
+export function evolveSet(state: State, event: SetEvent, at: LogPoint): GameServerSet | undefined {
+  const set = state.set(event.entity);
   if (event.type === "GameServerSetApplied" && set?.uid !== event.uid) return newSet(event, at);
   if (!set || event.type === "GameServerSetDeleted") return undefined;
   return update(set, at, (draft) => {
@@ -53,6 +56,23 @@ export function evolveSet(set: GameServerSet | undefined, event: SetEvent, at: L
         break;
       case "GameServerSetStalled":
         draft.stalled = event.message;
+        break;
+      case "GameServerSetCrashLooped": {
+        const { untilMs, mustLiveMs, message } = event;
+        const { sinceMs = at.timeMs, round = 0 } = set.crashLoop ?? {};
+        draft.crashLoop = { sinceMs, round: round + 1, untilMs, mustLiveMs, message };
+        draft.recentStarts = { sinceMs: at.timeMs, readied: 0 };
+        updateRevisionOf(state, set, (revision) => {
+          revision.crashLoopMs = sinceMs;
+        });
+        break;
+      }
+      case "GameServerSetRecovered":
+        delete draft.crashLoop;
+        delete draft.recentStarts;
+        updateRevisionOf(state, set, (revision) => {
+          delete revision.crashLoopMs;
+        });
         break;
       case "GameServerSetDeletionRequested":
         draft.deletionMs ??= at.timeMs;
@@ -75,6 +95,7 @@ export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEven
     switch (event.type) {
       case "FleetApplied":
         setManifest(draft, event);
+        if (draft.rollout) noteRequest(draft.rollout, fleet, event);
         break;
       case "FleetReplicasSet":
         setSpec(draft, { ...fleet.spec, replicas: event.to });

@@ -13,7 +13,7 @@ export interface LogPoint {
 }
 
 // Freezing would walk every new value, pod templates included, and would freeze the events that they came from.
-const { produce } = new Immer({ autoFreeze: false });
+export const { produce } = new Immer({ autoFreeze: false });
 
 /** Returns the entity with the changes that `change` makes to its draft, and with the position of this event. */
 export function update<E extends Entity>(entity: E, at: LogPoint, change: (draft: E) => void): E {

@@ -18,6 +18,7 @@ import type { GameServerSpec, Metadata, StringMap } from "../../agones/specs.ts"
 import { getOwn } from "../../support/records.ts";
 import type { GameServer, GameServerSet, Owner, Resource, ServerState } from "../entities.ts";
 import type { EventOf, ServerEvent } from "../events.ts";
+import type { StateView } from "../state.ts";
 import { type LogPoint, newResource } from "./resource.ts";
 
 /** Makes it a type error to add a field and not copy it. */
@@ -40,6 +41,7 @@ export const copyServer = (server: GameServer, position: number): WithEveryField
   spec: server.spec,
   state: server.state,
   stateSinceMs: server.stateSinceMs,
+  readiedMs: server.readiedMs,
   ending: server.ending,
   ports: server.ports,
   pod: server.pod,
@@ -223,6 +225,8 @@ export function evolveServer(server: GameServer, event: ServerUpdate, at: LogPoi
       // The first cause is the one worth keeping: removing an Unhealthy server is only its consequence.
       draft.ending ??= { reason: event.reason, message: event.message };
       break;
+    case "MatchEnded":
+      break;
     case "GameServerRecycled":
       enterState(draft, "Scheduled", at);
       draft.ending = undefined;
@@ -237,4 +241,22 @@ export function evolveServer(server: GameServer, event: ServerUpdate, at: LogPoi
       event satisfies never;
   }
   return draft;
+}
+
+/** The server after one of its own events. It changes nothing in `state`. */
+export function serverAfter(
+  state: StateView,
+  server: GameServer | undefined,
+  event: ServerEvent,
+  at: LogPoint,
+): GameServer | undefined {
+  if (event.type === "GameServerApplied") {
+    return newServer(newResource(event.entity, event.uid, event.metadata, at), event.spec);
+  }
+  if (event.type === "GameServerCreated") {
+    const set = state.set(event.set);
+    return set && newMember(set, event, at);
+  }
+  if (!server || event.type === "GameServerDeleted") return undefined;
+  return evolveServer(server, event, at);
 }

@@ -13,7 +13,7 @@ import type { Event, EventOf } from "../../../../shared/domain/events.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { fleetOf, holdsMatch, isLive } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, namespaceOf, serverKey } from "../../../../shared/domain/keys.ts";
-import { migrationPolicy } from "../../../../shared/domain/migration.ts";
+import { hasMigrationEvidence, migrationPolicy } from "../../../../shared/domain/migration.ts";
 import type { State } from "../../../../shared/domain/state.ts";
 import { isShadow } from "../../../../shared/domain/takeover.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
@@ -127,7 +127,7 @@ export class HistoryBuilder {
   #createMark(event: Event, kind: TimelineMark["kind"], { id, by }: MarkOrigin): TimelineMark {
     this.#bytesSinceEstimate += BYTES.mark;
     const mark = { id, timeMs: this.state.timeMs, kind, text: truncate(describeEvent(event)), by };
-    return "evidence" in event ? { ...mark, evidence: event.evidence } : mark;
+    return hasMigrationEvidence(event) ? { ...mark, evidence: event.evidence } : mark;
   }
 
   #addChange(change: Change, id: string, by: string): void {
@@ -160,7 +160,8 @@ export class HistoryBuilder {
     if (!entry || !before) return;
     const hasEnded = isLive(before) && !(after && isLive(after));
     if (hasEnded) {
-      const { reason, message } = after?.ending ?? ("reason" in event ? event : { reason: "Deleted", message: "" });
+      const { reason, message } =
+        after?.ending ?? ("reason" in event && "message" in event ? event : { reason: "Deleted", message: "" });
       entry.ending = { timeMs: this.state.timeMs, reason, message: truncate(message), match: holdsMatch(before) };
     }
     const kind = kindOfMark(event);

@@ -1,8 +1,10 @@
 // `matchyard explain`: what happened to one server, node, set, fleet or autoscaler, and why.
+
 import { describeTime } from "../../../../shared/domain/describe.ts";
 import type { GameServer } from "../../../../shared/domain/entities.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf, nameOf, namespaceOf } from "../../../../shared/domain/keys.ts";
+import { hasMigrationEvidence } from "../../../../shared/domain/migration.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { escapeControls, quote } from "../../../../shared/support/quote.ts";
@@ -73,7 +75,7 @@ function circumstancesOf(change: Change, isBraked: boolean): Pick<TimelineLine, 
   return {
     ...moveOf(change.event, before),
     ...(before?.state === "Allocated" && { match: true }),
-    ...(isBraked && "evidence" in change.event && { braked: true }),
+    ...(isBraked && hasMigrationEvidence(change.event) && { braked: true }),
   };
 }
 

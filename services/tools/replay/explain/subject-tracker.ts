@@ -51,7 +51,8 @@ function endingIn(change: Change, timeMs: number): ServerEnding | undefined {
   const before = change.before as GameServer | undefined;
   const after = change.after as GameServer | undefined;
   if (!before || hasEnded(before) || !hasEnded(after)) return undefined;
-  const { reason, message } = "reason" in event ? event : { reason: "Deleted", message: "it was deleted" };
+  const { reason, message } =
+    "reason" in event && "message" in event ? event : { reason: "Deleted", message: "it was deleted" };
   return { reason, message, timeMs, fromState: before.state };
 }
 

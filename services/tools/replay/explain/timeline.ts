@@ -1,6 +1,7 @@
 import { describeEvent } from "../../../../shared/domain/describe.ts";
 import type { Event, EventType } from "../../../../shared/domain/events.ts";
 import { type EntityKey, kindOf } from "../../../../shared/domain/keys.ts";
+import { hasMigrationEvidence } from "../../../../shared/domain/migration.ts";
 import type { ExplainRequest, TimelineLine } from "./explanation.ts";
 
 /** Events of these types come again and again on one entity. */
@@ -20,12 +21,13 @@ type LineContext = Pick<TimelineLine, "position" | "timeMs" | "by" | "life" | "m
 /** Events with the same key can share a line. */
 function groupingKey(event: Event, { by, match, braked, movedFrom }: LineContext): string {
   const key: Record<string, unknown> = { type: event.type, by, match, braked, movedFrom };
-  if ("evidence" in event) key.evidence = [event.evidence.nodeName, event.evidence.advertised, event.evidence.seen];
+  if (hasMigrationEvidence(event))
+    key.evidence = [event.evidence.nodeName, event.evidence.advertised, event.evidence.seen];
   if ("name" in event) key.name = event.name;
   if (event.type === "MetadataChanged") key.changed = describeEvent(event);
   if ("reason" in event) key.reason = event.reason;
   // A migration's message counts seconds, which differ a little from server to server.
-  const isMigration = "evidence" in event || key.reason === "NodeMigration";
+  const isMigration = hasMigrationEvidence(event) || key.reason === "NodeMigration";
   if ("message" in event && !isMigration) key.message = event.message;
   if ("via" in event) key.via = event.via;
   if ("exitCode" in event) key.exit = [event.exitCode, event.signal];
@@ -38,7 +40,7 @@ function lineOf(event: Event, context: LineContext): TimelineLine {
   const text = followsVerdict ? "Marked Unhealthy (NodeMigration)" : describeEvent(event);
   const last = { position: context.position, timeMs: context.timeMs };
   const line: TimelineLine = { ...context, type: event.type, entities: [event.entity], text, count: 1, last };
-  if ("evidence" in event) line.evidence = event.evidence;
+  if (hasMigrationEvidence(event)) line.evidence = event.evidence;
   return line;
 }
 

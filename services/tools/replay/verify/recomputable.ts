@@ -1,6 +1,7 @@
 // Lists every rule, with the way to check its commits. A test fails if a rule is missing.
 import { z } from "zod";
 import { applyManifests, deleteResource, scaleResource } from "../../../../shared/domain/apply.ts";
+import { controlRollout } from "../../../../shared/domain/control-rollout.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
 import { migrationPolicy } from "../../../../shared/domain/migration.ts";
 import { observeNodeRead } from "../../../../shared/domain/node-reads.ts";
@@ -12,6 +13,7 @@ import { allocate } from "../../../allocator/rules/allocate.ts";
 import { allocateOnce, pinKey, recordRemoteReply, releaseKey } from "../../../allocator/rules/idempotency.ts";
 import { moveHorizon } from "../../../archivist/rules/horizon.ts";
 import { autoscale } from "../../../autoscaler/rules/autoscale.ts";
+import { canaryController } from "../../../fleet/rules/canary.ts";
 import { fleetController } from "../../../fleet/rules/fleet.ts";
 import { setController } from "../../../fleet/rules/set.ts";
 import { observeObjectGone } from "../../../kube-resources/rules/import.ts";
@@ -74,7 +76,9 @@ const anyPolicy: Rule<{ entity: string; settings: Record<string, unknown> }> = {
 };
 
 const RULES_THAT_LOG_INPUT: Rule<never, unknown>[] = [
-  ...[...migrationControllers, lifecycle, removal, fleetController, setController].map(({ rule }) => rule),
+  ...[...migrationControllers, lifecycle, removal, fleetController, setController, canaryController].map(
+    ({ rule }) => rule,
+  ),
   allocate,
   allocateOnce,
   pinKey,
@@ -85,6 +89,7 @@ const RULES_THAT_LOG_INPUT: Rule<never, unknown>[] = [
   moveHorizon,
   deleteResource,
   scaleResource,
+  controlRollout,
   raiseFormat,
 ];
 

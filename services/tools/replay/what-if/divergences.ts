@@ -58,7 +58,7 @@ export interface ServerDifference {
 function applyChange(tracked: TrackedServer, { event, after, timeMs }: ServerChange): TrackedServer {
   if (tracked.ending) return tracked;
   if (after && isLive(after)) return { server: after };
-  const { reason, message } = "reason" in event ? event : { reason: event.type, message: "" };
+  const { reason, message } = "reason" in event && "message" in event ? event : { reason: event.type, message: "" };
   const state = after?.state === "Unhealthy" || after?.state === "Error" ? after.state : "Shutdown";
   const byMigration = event.type === "MarkedUnhealthy" && reason === "NodeMigration";
   return { ...tracked, ending: { state, timeMs, reason, message, byMigration, hadMatch: holdsMatch(tracked.server) } };

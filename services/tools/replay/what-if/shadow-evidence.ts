@@ -1,9 +1,11 @@
 // Judges a what-if on a shadow's log. Agones ends a server at once, and a shadow's recording can have gaps. So what the
 // rules would have done instead counts only as far as the recording supports it.
+
 import type { GameServer, Node } from "../../../../shared/domain/entities.ts";
 import type { Event, Evidence } from "../../../../shared/domain/events.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
+import { hasMigrationEvidence } from "../../../../shared/domain/migration.ts";
 import type { ServerChange } from "./divergences.ts";
 
 /** Agones's ending of a server can be logged this long after the address's return, though it came first. */
@@ -137,7 +139,7 @@ export class ShadowEvidence {
 
   /** Takes a decision of the replayed rules. */
   observeDecision({ event, before: { uid }, timeMs }: ServerChange): void {
-    if (!("evidence" in event)) return;
+    if (!hasMigrationEvidence(event)) return;
     const { evidence } = event;
     const node = this.#node(evidence.nodeName);
     const earlier = this.#suspicions.get(uid);

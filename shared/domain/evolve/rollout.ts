@@ -1,0 +1,108 @@
+// The fold of a fleet's revisions, its canary and its pause.
+import { CHANGE_CAUSE_ANNOTATION, PROMOTE_ANNOTATION, RETRY_ANNOTATION } from "../../agones/names.ts";
+import { getOwn, sameValue } from "../../support/records.ts";
+import type { Canary, Fleet, GameServerSet, Revision, Rollout } from "../entities.ts";
+import type { EventOf, RolloutEvent } from "../events.ts";
+import { fleetOwning } from "../rollout.ts";
+import type { State } from "../state.ts";
+import { type LogPoint, produce, update } from "./resource.ts";
+
+/** As many as a Deployment keeps. */
+const REVISIONS_KEPT = 10;
+
+function newCanary(at: LogPoint): Canary {
+  const none = { started: 0, finished: 0, lost: 0, excluded: 0 };
+  return { sinceMs: at.timeMs, stable: none, canary: none, deficit: 0, firstRunning: 0 };
+}
+
+/** Like a running total, this leaves the fleet's position and version alone. */
+export function updateRevisionOf(state: State, set: GameServerSet, change: (revision: Revision) => void): void {
+  const fleet = fleetOwning(state, set);
+  if (!fleet) return;
+  const after = produce(fleet, (draft: Fleet) => {
+    const revision = draft.rollout?.revisions.find(({ number }) => number === set.revision);
+    if (revision) change(revision);
+  });
+  state.put(fleet.key, after);
+}
+
+/** An annotation that stays in Git must not act on the next template too, so only a change of its value is a request. */
+export function noteRequest(rollout: Rollout, before: Fleet, { metadata, spec }: EventOf<"FleetApplied">): void {
+  const hasNewValue = (key: string) => {
+    const value = getOwn(metadata.annotations, key);
+    return Boolean(value) && value !== getOwn(before.annotations, key);
+  };
+  if (hasNewValue(PROMOTE_ANNOTATION)) rollout.requested = "promote";
+  else if (hasNewValue(RETRY_ANNOTATION)) rollout.requested = "retry";
+  else if (!sameValue(before.spec.template, spec.template)) delete rollout.requested;
+}
+
+function newRevision(fleet: Fleet, set: GameServerSet, event: EventOf<"RolloutStarted">, at: LogPoint): Revision {
+  const { revision: number, previous, replaces, isRollback } = event;
+  const cause = getOwn(fleet.annotations, CHANGE_CAUSE_ANNOTATION);
+  const annotations = cause ? { [CHANGE_CAUSE_ANNOTATION]: cause } : undefined;
+  const earlier = fleet.rollout?.revisions.find((revision) => revision.number === replaces);
+  // A set that is older than its fleet's history has served since it was made. Any other begins its trial now.
+  const servesSinceMs = fleet.rollout ? at.timeMs : set.createdMs;
+  let firstReadyMs = set.readiedMs === undefined ? undefined : servesSinceMs;
+  if (isRollback) firstReadyMs = earlier?.firstReadyMs;
+  return {
+    number,
+    template: set.spec.template,
+    sinceMs: at.timeMs,
+    annotations: annotations ?? {},
+    ...(previous !== undefined && { previous }),
+    ...(isRollback && { isRollback }),
+    ...(firstReadyMs !== undefined && { firstReadyMs }),
+    ...(set.crashLoop && { crashLoopMs: at.timeMs }),
+  };
+}
+
+function startRollout(state: State, fleet: Fleet, event: EventOf<"RolloutStarted">, at: LogPoint): Fleet {
+  const set = state.set(event.set);
+  if (!set) return fleet;
+  state.put(set.key, { ...set, revision: event.revision });
+  const { revisions = [], paused, requested } = fleet.rollout ?? {};
+  const earlier = revisions.filter(({ number }) => number !== event.replaces);
+  const oldest = earlier.find(({ number }) => number !== event.previous);
+  const kept = earlier.length < REVISIONS_KEPT ? earlier : earlier.filter((revision) => revision !== oldest);
+  return update(fleet, at, (draft) => {
+    draft.rollout = {
+      revisions: [...kept, newRevision(fleet, set, event, at)],
+      ...(event.canaryPercent !== undefined && { canary: newCanary(at) }),
+      ...(paused && { paused: { by: paused.by, percent: event.isHeld ? 0 : 100 } }),
+      ...(requested && { requested }),
+    };
+  });
+}
+
+export function evolveRollout(state: State, event: RolloutEvent, at: LogPoint): Fleet | undefined {
+  const fleet = state.fleet(event.entity);
+  if (!fleet) return undefined;
+  if (event.type === "RolloutStarted") return startRollout(state, fleet, event, at);
+  return update(fleet, at, ({ rollout }) => {
+    if (!rollout) return;
+    switch (event.type) {
+      case "RolloutPaused":
+        rollout.paused = { by: event.through, percent: event.percent };
+        break;
+      case "RolloutResumed":
+        delete rollout.paused;
+        break;
+      case "CanaryPromoted":
+      case "CanaryRolledBack": {
+        const is = event.type === "CanaryPromoted" ? "promoted" : "rolledBack";
+        const { reason, message } = event;
+        if (rollout.canary) rollout.canary.verdict = { is, timeMs: at.timeMs, reason, message };
+        delete rollout.requested;
+        break;
+      }
+      case "CanaryRetried":
+        rollout.canary = newCanary(at);
+        delete rollout.requested;
+        break;
+      default:
+        event satisfies never;
+    }
+  });
+}

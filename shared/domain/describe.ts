@@ -154,6 +154,7 @@ function sentence(event: Event): string {
     case "FleetDeleted":
       return `Fleet ${name} was deleted`;
     case "RolloutStarted": {
+      if (event.revision === 1) return `Fleet ${name} has its first revision in set ${nameOf(event.set)}`;
       const verb = event.isRollback ? "went back to an earlier template, as" : "began to roll out";
       const canary = event.canaryPercent === undefined ? "" : `, with a canary of ${event.canaryPercent}%`;
       return `Fleet ${name} ${verb} revision ${event.revision} in set ${nameOf(event.set)}${canary}`;

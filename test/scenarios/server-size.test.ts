@@ -103,5 +103,6 @@ test("a server that was logged over the limit can be allocated, shrink and shut 
     "CounterChanged",
     "ListChanged",
     "ShutdownRequested",
+    "MatchEnded",
   ]);
 });

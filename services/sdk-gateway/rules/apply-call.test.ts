@@ -25,7 +25,7 @@ test("a call is applied once, even if it comes again after a later one", () => {
   const world = ready();
   expect(typesAfter(world, { kind: "allocate" })).toEqual(["Allocated"]);
   expect(typesAfter(world, { kind: "allocate" })).toEqual([]);
-  expect(typesAfter(world, { kind: "ready" }, { number: 2 })).toEqual(["Readied"]);
+  expect(typesAfter(world, { kind: "ready" }, { number: 2 })).toEqual(["Readied", "MatchEnded"]);
   expect(typesAfter(world, { kind: "allocate" })).toEqual([]);
   expect(typesAfter(world, { kind: "allocate" }, { session: "another" })).toEqual(["Allocated"]);
 });
@@ -42,11 +42,11 @@ test.each([
 ])("%j is dropped after an allocation that the sidecar had not seen", (request, type) => {
   const world = ready().given(allocated);
   expect(typesAfter(world, request)).toEqual([]);
-  expect(typesAfter(world, request, { number: 2, allocations: 1 })).toEqual([type]);
+  expect(typesAfter(world, request, { number: 2, allocations: 1 })).toEqual([type, "MatchEnded"]);
 });
 
 test("Shutdown holds even after an allocation that the sidecar had not seen", () => {
-  expect(typesAfter(ready().given(allocated), { kind: "shutdown" })).toEqual(["ShutdownRequested"]);
+  expect(typesAfter(ready().given(allocated), { kind: "shutdown" })).toEqual(["ShutdownRequested", "MatchEnded"]);
 });
 
 test.each(["MarkedUnhealthy", "MarkedError", "ShutdownRequested", "GameServerDeletionRequested"])(
@@ -117,6 +117,6 @@ test.each([
 test("a dev server is recycled in the commit that shuts it down, so a Ready queued behind that is not lost", () => {
   const annotations = { "agones.dev/dev-address": "192.0.2.7", "agones.dev/recycle-gs": "true" };
   const world = ready({ annotations }).given(allocated);
-  expect(typesAfter(world, { kind: "shutdown" })).toEqual(["ShutdownRequested", "GameServerRecycled"]);
+  expect(typesAfter(world, { kind: "shutdown" })).toEqual(["ShutdownRequested", "MatchEnded", "GameServerRecycled"]);
   expect(typesAfter(world, { kind: "ready" }, { number: 2 })).toEqual(["Readied"]);
 });

@@ -31,7 +31,7 @@ test("a server follows its object from state to state", () => {
     [
       "Shutdown",
       { metadata: { ...stamp(2), deletionTimestamp: "now" } },
-      "ShutdownRequested GameServerDeletionRequested",
+      "ShutdownRequested MatchEnded GameServerDeletionRequested",
     ],
   ];
   for (const [state, more, types] of steps) {
@@ -57,7 +57,9 @@ test("a recorder that lags neither rolls a server back nor revives it", () => {
 test("after a gap, an Event shows that a server which is shutting down was Unhealthy first", () => {
   const world = cluster().starts("one", "Ready");
   const events = world.see(world.object("one", "Shutdown", { metadata: stamp(1) }), { event: MIGRATED });
-  expect(typesOf(events).join(" ")).toBe("Allocated MetadataChanged MarkedUnhealthy ShutdownRequested ObjectObserved");
+  expect(typesOf(events).join(" ")).toBe(
+    "Allocated MetadataChanged MarkedUnhealthy MatchEnded ShutdownRequested ObjectObserved",
+  );
   expect(world.server("one").ending).toEqual({ reason: "NodeMigration", message: MIGRATED });
 });
 

@@ -12,6 +12,7 @@ export default {
     [55, "match", "MigrationSuspected"],
     [115, "match", "MigrationConfirmed"],
     [115, "match", "MarkedUnhealthy"],
+    [115, "match", "MatchEnded"],
   ],
   fates: { match: ["Unhealthy"] },
 };

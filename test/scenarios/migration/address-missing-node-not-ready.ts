@@ -10,6 +10,7 @@ export default {
     [10, "match", "MigrationDeadlineMoved"],
     [60, "match", "MigrationConfirmed"],
     [60, "match", "MarkedUnhealthy"],
+    [60, "match", "MatchEnded"],
   ],
   fates: { match: ["Unhealthy"] },
 };

@@ -10,6 +10,7 @@ export default {
     [60, "idle", "MarkedUnhealthy"],
     [600, "match", "MigrationConfirmed"],
     [600, "match", "MarkedUnhealthy"],
+    [600, "match", "MatchEnded"],
     [600, "reserved", "MigrationConfirmed"],
     [600, "reserved", "MarkedUnhealthy"],
   ],

@@ -10,6 +10,7 @@ export default {
     [5, "match", "MigrationSuspected"],
     [5, "match", "MigrationConfirmed"],
     [5, "match", "MarkedUnhealthy"],
+    [5, "match", "MatchEnded"],
   ],
   fates: { match: ["Unhealthy"] },
 };

@@ -14,6 +14,7 @@ export default {
     [70, "match", "MigrationSuspected"],
     [130, "match", "MigrationConfirmed"],
     [130, "match", "MarkedUnhealthy"],
+    [130, "match", "MatchEnded"],
   ],
   fates: { match: ["Unhealthy"] },
 };

@@ -5,6 +5,7 @@ export default {
   expect: [
     [5, "match", "MigrationConfirmed"],
     [5, "match", "MarkedUnhealthy"],
+    [5, "match", "MatchEnded"],
   ],
   fates: { match: ["Unhealthy"] },
 };

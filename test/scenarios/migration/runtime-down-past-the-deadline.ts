@@ -10,6 +10,7 @@ export default {
     [0, "match", "MigrationSuspected"],
     [910, "match", "MigrationConfirmed"],
     [910, "match", "MarkedUnhealthy"],
+    [910, "match", "MatchEnded"],
   ],
   fates: { match: ["Unhealthy"] },
 };

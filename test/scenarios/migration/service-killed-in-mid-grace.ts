@@ -10,6 +10,7 @@ export default {
     [0, "match", "MigrationSuspected"],
     [60, "match", "MigrationConfirmed"],
     [60, "match", "MarkedUnhealthy"],
+    [60, "match", "MatchEnded"],
   ],
   fates: { match: ["Unhealthy"] },
 };

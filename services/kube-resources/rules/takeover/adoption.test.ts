@@ -18,7 +18,7 @@ import {
   set,
   stamp,
 } from "../../../../test/support/agones-objects.ts";
-import { START_MS, serverApplied, typesOf, World } from "../../../../test/support/world.ts";
+import { START_MS, serverApplied, World } from "../../../../test/support/world.ts";
 import { allocate } from "../../../allocator/rules/allocate.ts";
 import { autoscale } from "../../../autoscaler/rules/autoscale.ts";
 import { fleetController } from "../../../fleet/rules/fleet.ts";
@@ -100,8 +100,9 @@ describe("an adoption", () => {
         }
         finish(world);
         expect(world.run(beginTakeover, undefined).events).toEqual([]);
-        expect(typesOf([...world.run(autoscale, scale).events, ...world.settle(...CONTROLLERS)])).toEqual([
-          "AutoscalerStatusChanged",
+        expect([...world.run(autoscale, scale).events, ...world.settle(...CONTROLLERS)]).toMatchObject([
+          { type: "AutoscalerStatusChanged" },
+          { type: "RolloutStarted", revision: 1 },
         ]);
         expect(world.run(allocate, allocation).result.is).toBe("allocated");
       }),

@@ -3,6 +3,9 @@ import { adopted, fleet, found, server, set, withPod } from "../../../../test/su
 import { fleetController } from "../../../fleet/rules/fleet.ts";
 import { adoptObject } from "../import.ts";
 
+/** The adopted set becomes the first revision as it is. */
+const FIRST_REVISION = { type: "RolloutStarted", entity: "fleet/default/duel", revision: 1, set: "gss/default/duel-a" };
+
 describe("the adoption of a fleet", () => {
   test("knows the active set by what Go makes of the fleet's template, and tells it from one that differs in a zero", () => {
     const cores = (more) => [{ name: "CORES", valueFrom: { resourceFieldRef: { resource: "limits.cpu", ...more } } }];
@@ -16,7 +19,10 @@ describe("the adoption of a fleet", () => {
       server("a", "Ready"),
       withPod(fleet(1), written, { ...volumes({ sizeLimit: "1024Mi", medium: "" }), ...tokenless }),
     );
-    expect(world.settle(fleetController)).toMatchObject([{ entity: "gss/default/duel-0", reason: "Drained" }]);
+    expect(world.settle(fleetController)).toMatchObject([
+      FIRST_REVISION,
+      { entity: "gss/default/duel-0", reason: "Drained" },
+    ]);
   });
 
   const claim = (storage) => ({
@@ -33,13 +39,13 @@ describe("the adoption of a fleet", () => {
     ["an empty selector", spread({ matchLabels: {} }), spread({})],
   ])("starts no rollout for Go's spelling of %s", (_what, written, printed) => {
     const world = adopted(withPod(set("duel-a", 1), {}, printed), server("a", "Ready"), withPod(fleet(1), {}, written));
-    expect(world.settle(fleetController)).toEqual([]);
+    expect(world.settle(fleetController)).toEqual([FIRST_REVISION]);
   });
 
   test("starts no rollout for a fleet that comes later, once mended or after a recovery", () => {
     const world = adopted(set("duel-a", 1), server("a", "Ready"));
     world.run(adoptObject, found(withPod(fleet(1), { stdin: false })));
     expect(world.state.fleet("fleet/default/duel")).toBeDefined();
-    expect(world.settle(fleetController)).toEqual([]);
+    expect(world.settle(fleetController)).toEqual([FIRST_REVISION]);
   });
 });

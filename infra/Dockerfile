@@ -35,6 +35,5 @@ COPY --from=build /app /app
 ENV NODE_ENV=production
 WORKDIR /app
 USER 1000:1000
-# services/tools/cli/heap.ts explains the flag.
-ENTRYPOINT ["node", "--heap-growing-percent=50", "/app/dist/services/tools/cli/main.js"]
+ENTRYPOINT ["node", "/app/dist/services/tools/cli/main.js"]
 CMD ["--help"]

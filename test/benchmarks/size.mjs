@@ -3,7 +3,6 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { HEAP_FLAG } from "../../dist/services/tools/cli/heap.js";
 import { runLoad } from "./load.mjs";
 import { commitAll, cpuSeconds, MAIN, megabytes, readyAgain, Stack, until } from "./stack.mjs";
 
@@ -71,7 +70,6 @@ async function timedReplay(file, position) {
   const { stderr } = await runNode([
     "--import",
     REPORT_PEAK,
-    HEAP_FLAG,
     MAIN,
     "replay",
     file,

@@ -10,7 +10,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { findNatsServer } from "../../dist/infra/nats/find.js";
 import { startNatsServer } from "../../dist/infra/nats/server.js";
-import { HEAP_FLAG } from "../../dist/services/tools/cli/heap.js";
 import { Host } from "../../dist/services/tools/launcher/host.js";
 import { readManifests } from "../../dist/shared/agones/manifest.js";
 import { applyManifests } from "../../dist/shared/domain/apply.js";
@@ -126,7 +125,7 @@ export class Stack {
     const profiling = process.env.PROFILE
       ? ["--cpu-prof", `--cpu-prof-dir=${process.env.PROFILE}`, `--cpu-prof-name=${name}.cpuprofile`]
       : [];
-    const child = spawn(process.execPath, [...profiling, HEAP_FLAG, MAIN, ...args], {
+    const child = spawn(process.execPath, [...profiling, MAIN, ...args], {
       env,
       stdio: ["ignore", "ignore", "pipe"],
     });

@@ -1,10 +1,10 @@
 // The driver that runs each container as a process group on this machine, without isolation.
 import { existsSync, type FSWatcher, rmSync, statSync, watch } from "node:fs";
-import { constants } from "node:os";
 import { z } from "zod";
 import { readTail, readText, unlessMissing } from "../../../shared/local/files.ts";
 import { EXAMPLE_IMAGE, noCommandMessage, omissions } from "../../../shared/local/images.ts";
 import type { Settings } from "../../../shared/settings/settings.ts";
+import { exitCodeFor } from "../../../shared/support/exit-code.ts";
 import {
   type ContainerHandle,
   type ContainerHandles,
@@ -22,8 +22,6 @@ import type { PodFolder, SidecarPorts } from "../pod-folder.ts";
 import { announcedPorts, compiled, prepareSidecar } from "../sidecar.ts";
 import { ProcessContainer } from "./container.ts";
 import { ProcessGroup } from "./process-group.ts";
-
-const KILLED_EXIT_CODE = 128 + constants.signals.SIGKILL;
 
 /** A handle names the leader of the group. A signal to group 0 or 1 would reach far more than a pod. */
 const handleSchema = z.object({ pid: z.int().min(2), started: z.string() });
@@ -150,7 +148,7 @@ class PodProcesses implements PodContainers {
     if (/^\d+\n$/.test(status)) return { state: "exited", exitCode: Number(status) };
     if (isRunning) return { state: "running" };
     // SIGKILL ends the shell too, before it can write anything.
-    if (this.#containers.game?.wasKilled) return { state: "exited", exitCode: KILLED_EXIT_CODE };
+    if (this.#containers.game?.wasKilled) return { state: "exited", exitCode: exitCodeFor("SIGKILL") };
     return { state: existsSync(this.#statusFile) ? "vanished" : "notStarted" };
   }
 

@@ -7,6 +7,7 @@ import { givenSettings } from "../../../shared/settings/load.ts";
 import { agonesPingSettings } from "../../../shared/settings/sections/ping.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../../shared/settings/settings.ts";
 import { systemClock } from "../../../shared/support/clock.ts";
+import { withSmallHeap } from "../../../shared/support/heap.ts";
 import { type SettingOptions, settingSources } from "../cli/setting-sources.ts";
 import { serveHealth } from "./health.ts";
 import { ProcessMetrics } from "./metrics/process.ts";
@@ -25,7 +26,7 @@ async function onTheLog(name: string): Promise<Launch> {
   const start = await loadService(name);
   const { Host } = await import("./host.ts");
   return async (settings, logger, signal, onReader) => {
-    const host = await Host.open(settings, logger, signal, "wait", onReader);
+    const host = await withSmallHeap(() => Host.open(settings, logger, signal, "wait", onReader));
     const { endpoints } = await host.start(name, start, settings).catch(async (error: unknown) => {
       await host.stop();
       throw error;

@@ -1,6 +1,6 @@
-import { constants } from "node:os";
 import { archiveLines, withoutGameOutput } from "../../../../shared/log/archive.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
+import { exitCodeFor } from "../../../../shared/support/exit-code.ts";
 import { parseMoment } from "../../../../shared/support/time.ts";
 import { writeLines } from "../../replay/archive-file.ts";
 import { describeRange } from "../../replay/recording.ts";
@@ -35,7 +35,7 @@ export async function exportArchive(file: string, options: ExportOptions): Promi
   const until = parseBound(options.until ?? options.to, nowMs, "--until");
   // A signal would end the process without its exit handlers, and one of those removes the unfinished file.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    process.once(signal, () => process.exit(128 + constants.signals[signal]));
+    process.once(signal, () => process.exit(exitCodeFor(signal)));
   }
   const recording = await fetchRecording(options, { since: since.text, until: until.text });
   const { base } = recording;

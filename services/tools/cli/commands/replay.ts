@@ -2,6 +2,7 @@
 import type { State } from "../../../../shared/domain/state.ts";
 import { listViews } from "../../../../shared/domain/views.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
+import { withSmallHeap } from "../../../../shared/support/heap.ts";
 import { parseUntil, stateAt } from "../../replay/recording.ts";
 import type { GlobalOptions } from "../endpoints.ts";
 import { print, printData } from "../output.ts";
@@ -32,7 +33,7 @@ async function printGameServers(
   await print(viewTable(gameServers, { nowMs: state.timeMs, wide: output === "wide", showNamespace: !namespace }));
 }
 
-export async function replay(file: string | undefined, options: ReplayOptions): Promise<void> {
+async function run(file: string | undefined, options: ReplayOptions): Promise<void> {
   const { at, html, set } = options;
   if (options.unredacted && html === undefined) throw new UserError("--unredacted goes with --html");
   if (options.verify) {
@@ -56,3 +57,6 @@ export async function replay(file: string | undefined, options: ReplayOptions): 
   }
   await printGameServers(await stateAt(recording, until), recording.redacted, options);
 }
+
+export const replay = (file: string | undefined, options: ReplayOptions): Promise<void> =>
+  withSmallHeap(() => run(file, options));

@@ -1,5 +1,4 @@
 import { Option } from "commander";
-import { hasHeapFlag, rerunWithHeapFlag } from "../heap.ts";
 import { collect, type MatchyardCommand, parsePosition } from "./command.ts";
 
 export function addHistoryCommands(program: MatchyardCommand): void {
@@ -90,7 +89,6 @@ export function addHistoryCommands(program: MatchyardCommand): void {
       "replay incident.gz --set migration.allocatedGraceSeconds=0,60,600",
     )
     .action(async (file, _options, command) => {
-      if (!hasHeapFlag()) return rerunWithHeapFlag();
       const { replay } = await import("../commands/replay.ts");
       await replay(file, command.optsWithGlobals());
     });

@@ -3,12 +3,15 @@ import { connect } from "node:http2";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { create, toBinary } from "@bufbuild/protobuf";
 import { credentials, makeGenericClientConstructor } from "@grpc/grpc-js";
 import { expect, onTestFinished, test } from "vitest";
 import { MAX_REQUEST_BYTES } from "../../services/allocator/call.ts";
 import { MAX_BUFFERED_BYTES } from "../../services/allocator/fronts/grpc.ts";
 import { start } from "../../services/allocator/service.ts";
+import { AllocationRequestSchema } from "../../shared/protos/generated/allocation_pb.ts";
 import { Health, HealthCheckResponse_ServingStatus as Status } from "../../shared/protos/generated/health_pb.ts";
+import { Code } from "../../shared/rpc/errors.ts";
 import { serviceDefinition } from "../../shared/rpc/grpc.ts";
 import { fromFleet, grpcAllocator, NO_CAPACITY } from "../support/allocation.ts";
 import { authority, mountPair, mountSecret } from "../support/certificates.ts";
@@ -59,6 +62,11 @@ async function secureAllocator(trusted, settings = {}) {
   return { log, endpoints, stop, serverCa, pair, clientCas, rest, grpc, outcomes };
 }
 
+const onPorts = async (ports) => {
+  const port = ports === "one port" ? await lastingPort() : 0;
+  return { "allocator.disableMtls": true, "allocator.grpcPort": port, "allocator.httpPort": port };
+};
+
 test("one port serves gRPC and REST, to trusted clients only", async () => {
   const [clients, strangers, absentRoot] = await Promise.all(
     ["clients", "strangers", "root"].map((name) => authority(name)),
@@ -96,16 +104,7 @@ test("one port serves gRPC and REST, to trusted clients only", async () => {
 });
 
 test.each(["one port", "two ports"])("on %s, gRPC keeps its refusals, cancellation and stop", async (ports) => {
-  const port = ports === "one port" ? await lastingPort() : 0;
-  const { log, grpc, stop } = await secureAllocator(
-    {},
-    {
-      "allocator.disableMtls": true,
-      "allocator.grpcPort": port,
-      "allocator.httpPort": port,
-      "allocator.maxWaiting": 1,
-    },
-  );
+  const { log, grpc, stop } = await secureAllocator({}, { ...(await onPorts(ports)), "allocator.maxWaiting": 1 });
   const allocate = grpc();
   expect(await allocate({ priorities: [{ key: "" }] })).toMatchObject({ code: 422 });
   for (const bytes of [MAX_REQUEST_BYTES, MAX_BUFFERED_BYTES - 100]) {
@@ -134,6 +133,51 @@ test.each(["one port", "two ports"])("on %s, gRPC keeps its refusals, cancellati
   await expect.poll(probe).toBe(14);
   await stop();
   expect(await waiter).toEqual({ code: 14, message: "the allocator is stopping; no server was taken" });
+});
+
+/** Allocates with headers that grpc-js's own client would not send. All calls share one connection. */
+function rawGrpcAllocator({ allocatorGrpc }, ca) {
+  const session = connect(`https://${allocatorGrpc}`, { ca });
+  onTestFinished(() => session.destroy());
+  const message = toBinary(AllocationRequestSchema, create(AllocationRequestSchema, { namespace: "default" }));
+  const frame = Buffer.from([0, 0, 0, 0, message.length, ...message]);
+  const method = { ":method": "POST", ":path": "/allocation.AllocationService/Allocate" };
+  return async (headers) => {
+    const call = session.request({ ...method, "content-type": "application/grpc", te: "trailers", ...headers });
+    const received = {};
+    for (const event of ["response", "trailers"]) call.on(event, (fields) => Object.assign(received, fields));
+    await once(call.end(frame).resume(), "close");
+    return { code: Number(received["grpc-status"]), message: decodeURIComponent(received["grpc-message"]) };
+  };
+}
+
+test.each(["one port", "two ports"])("on %s, gRPC refuses an option that is not ASCII", async (ports) => {
+  const { log, endpoints, serverCa } = await secureAllocator({}, await onPorts(ports));
+  const allocate = rawGrpcAllocator(endpoints, serverCa.cert);
+  await log.given(readyServer("a"), readyServer("b"));
+
+  const [badKey, goodKey, badWait, notAnOption] = await Promise.all([
+    allocate({ "idempotency-key": "café" }),
+    allocate({ "idempotency-key": "cafe" }),
+    allocate({ "matchyard-wait-seconds": "½" }),
+    allocate({ "x-player": "Zoë" }),
+  ]);
+  expect(badKey).toEqual({ code: 422, message: expect.stringMatching(/idempotency-key.*printable ASCII/) });
+  expect(badWait).toEqual({ code: 422, message: expect.stringContaining("matchyard-wait-seconds") });
+  expect([goodKey.code, notAnOption.code]).toEqual([0, 0]);
+});
+
+test("on one port, gRPC keeps a short deadline, and takes one of years", async () => {
+  const { endpoints, serverCa } = await secureAllocator({}, await onPorts("one port"));
+  const allocate = rawGrpcAllocator(endpoints, serverCa.cert);
+  // A call that waits is still open when an overflowed timer fires.
+  for (const timeout of ["596H", "597H", "36000M", "2147484S", "99999999H", "99999999M", "99999999S"]) {
+    const { code } = await allocate({ "grpc-timeout": timeout, "matchyard-wait-seconds": "0.05" });
+    expect(code, timeout).toBe(NO_CAPACITY);
+  }
+  // The wait ends just before the deadline. Were that lost, the call would outlast the test.
+  const { code } = await allocate({ "grpc-timeout": "1S", "matchyard-wait-seconds": "240" });
+  expect([NO_CAPACITY, Code.DeadlineExceeded]).toContain(code);
 });
 
 test("two ports follow changes to the certificate and to the trusted clients", async () => {

@@ -1,6 +1,6 @@
 // The allocator's gRPC services: allocation, the look-up of idempotency keys, and health.
 import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
-import { type Metadata, Server, type ServerWritableStream } from "@grpc/grpc-js";
+import { Server, type ServerWritableStream } from "@grpc/grpc-js";
 import { AllocationRequestSchema, AllocationService } from "../../../shared/protos/generated/allocation_pb.ts";
 import {
   Health,
@@ -13,8 +13,9 @@ import { deserialize, grpcStatus, serviceDefinition, unary } from "../../../shar
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { sleep } from "../../../shared/support/clock.ts";
 import type { Allocator } from "../allocator.ts";
-import { type AllocationCall, MAX_REQUEST_BYTES } from "../call.ts";
+import { MAX_REQUEST_BYTES } from "../call.ts";
 import { lookUp } from "../keys.ts";
+import { headersOf, noteDroppedHeaders } from "./grpc-headers.ts";
 import { IDLE_MS, MAX_SESSION_MEGABYTES } from "./ports.ts";
 
 /**
@@ -42,10 +43,6 @@ function decode<Schema extends DescMessage>(schema: Schema, bytes: Buffer): Mess
     throw new RpcError(Code.InvalidArgument, `the request is not a valid ${schema.name}`);
   }
 }
-
-const headersOf = (metadata: Metadata): AllocationCall["headers"] => ({
-  get: (name) => metadata.get(name)[0]?.toString() ?? null,
-});
 
 function allocateHandler(allocator: Allocator) {
   return unary(async (bytes: Buffer, signal, call) => {
@@ -99,6 +96,7 @@ export function createGrpcServer(allocator: Allocator, context: ServiceContext, 
     "grpc.max_connection_idle_ms": IDLE_MS,
     "grpc.max_receive_message_length": MAX_BUFFERED_BYTES,
     "grpc-node.max_session_memory": MAX_SESSION_MEGABYTES,
+    interceptors: [noteDroppedHeaders()],
   });
   server.addService(serviceDefinition(AllocationService, RAW), { allocate: allocateHandler(allocator) });
   server.addService(serviceDefinition(IdempotencyKeys, RAW), {

@@ -8,10 +8,22 @@ import {
   Http2ServerRequest,
   Http2ServerResponse,
   type Http2Session,
+  type IncomingHttpHeaders,
 } from "node:http2";
 import { duplexPair } from "node:stream";
 import type { ConnectionInjector } from "@grpc/grpc-js";
 import { type Handler, MAX_SESSION_MEGABYTES } from "./ports.ts";
+
+/** 596 hours are just under the 2³¹ ms that a timer can count. Smaller units cannot exceed that in gRPC's 8 digits. */
+const LONGEST_TIMEOUT_SECONDS = 596 * 3_600;
+const SECONDS_PER_UNIT: Record<string, number> = { H: 3_600, M: 60, S: 1 };
+
+/** Some clients send a timeout of years to mean none. It overflows in grpc-js, which may then fail the call at once. */
+function withCappedTimeout(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  const [, amount, unit = ""] = /^(\d+)([HMS])$/.exec(String(headers["grpc-timeout"])) ?? [];
+  const isTooLong = Number(amount) * (SECONDS_PER_UNIT[unit] ?? 0) > LONGEST_TIMEOUT_SECONDS;
+  return isTooLong ? { ...headers, "grpc-timeout": `${LONGEST_TIMEOUT_SECONDS}S` } : headers;
+}
 
 function connectInMemory(grpc: ConnectionInjector): ClientHttp2Session {
   const [clientSide, serverSide] = duplexPair();
@@ -30,7 +42,7 @@ function connectInMemory(grpc: ConnectionInjector): ClientHttp2Session {
 
 function forward(request: Http2ServerRequest, response: Http2ServerResponse, session: ClientHttp2Session): void {
   const { stream } = response;
-  const call = session.request(request.headers, { endStream: false });
+  const call = session.request(withCappedTimeout(request.headers), { endStream: false });
   call.on("response", (headers, flags) => {
     if (stream.closed || stream.destroyed) return;
     if (flags & constants.NGHTTP2_FLAG_END_STREAM) {

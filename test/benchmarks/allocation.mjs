@@ -1,11 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { generate } from "selfsigned";
 import { SIDECAR_NODE_FLAGS } from "../../dist/shared/domain/sidecar-launch.js";
 import { signServerToken } from "../../dist/shared/sdk/token.js";
 import { allocationClient, percentile, runLoad } from "./load.mjs";
@@ -18,18 +20,19 @@ const WARM_UP = 3_000;
 const COOL_DOWN_SECONDS = 60;
 const IDLE_SECONDS = 30;
 
-const urlOf = ({ endpoints }) => `http://${endpoints.allocatorGrpc}`;
+const urlOf = ({ endpoints }, tls) => `${tls ? "https" : "http"}://${endpoints.allocatorGrpc}`;
 
 /** Allocates a whole fleet, after another that lets the compiler warm up. */
-async function drain(stack, allocators, fleet) {
+async function drain(stack, allocators, fleet, tls) {
+  const urls = allocators.map((allocator) => urlOf(allocator, tls));
   const warmUp = WARM_UP * allocators.length;
   await stack.fill(`${fleet}-warm`, warmUp);
   await stack.fill(fleet, SERVERS);
-  await runLoad(allocators.map(urlOf), { fleet: `${fleet}-warm`, callers: 50, requests: warmUp });
+  await runLoad(urls, { tls, fleet: `${fleet}-warm`, callers: 50, requests: warmUp });
   await stack.settle();
   const before = stack.processes.map(({ pid }) => cpuSeconds(pid));
   const own = cpuSeconds(process.pid);
-  const load = await runLoad(allocators.map(urlOf), { fleet, callers: 50, requests: SERVERS });
+  const load = await runLoad(urls, { tls, fleet, callers: 50, requests: SERVERS });
   const cpuMicroseconds = { client: ((cpuSeconds(process.pid) - own) * 1e6) / SERVERS };
   for (const [index, { name, pid }] of stack.processes.entries()) {
     cpuMicroseconds[name] = (cpuMicroseconds[name] ?? 0) + ((cpuSeconds(pid) - before[index]) * 1e6) / SERVERS;
@@ -45,6 +48,38 @@ const withServices = (allocators, work) =>
 
 export const oneAllocator = () => withServices(1, (stack, allocators) => drain(stack, allocators, "arena"));
 export const twoAllocators = () => withServices(2, (stack, allocators) => drain(stack, allocators, "arena"));
+
+/** A port of 0 cannot be shared, since each protocol would get one of its own. */
+async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}
+
+/** gRPC on a port that also serves REST, with client certificates, as the chart sets it up by default. */
+export const sharedPort = () =>
+  Stack.with(async (stack) => {
+    // One certificate stands for the server, the client and their authority.
+    const extensions = [{ name: "subjectAltName", altNames: [{ type: 7, ip: "127.0.0.1" }] }];
+    const { cert, private: key } = await generate(undefined, { keyType: "ec", algorithm: "sha256", extensions });
+    const folderWith = (name, files) => {
+      const folder = join(stack.directory, name);
+      mkdirSync(folder);
+      for (const [file, pem] of Object.entries(files)) writeFileSync(join(folder, file), pem);
+      return folder;
+    };
+    await Promise.all(BYSTANDERS.map(stack.serve));
+    const port = await freePort();
+    Object.assign(stack.settings, {
+      "allocator.grpcPort": port,
+      "allocator.httpPort": port,
+      "allocator.tlsDirectory": folderWith("tls", { "tls.crt": cert, "tls.key": key }),
+      "allocator.clientCaDirectory": folderWith("clients", { "ca.crt": cert }),
+    });
+    return drain(stack, [await stack.serve("allocator")], "arena", { cert, key, ca: cert });
+  });
 
 async function idleCost(stack) {
   const position = () => stack.joined(({ reader }) => reader.state.position);

@@ -1,6 +1,6 @@
 // `npm run bench [-- NAME…]`. docs/design/performance.md explains each measure.
 import { cpus } from "node:os";
-import { loneCalls, oneAllocator, twoAllocators } from "./allocation.mjs";
+import { loneCalls, oneAllocator, sharedPort, twoAllocators } from "./allocation.mjs";
 import { inChromium } from "./console.mjs";
 import { withKubernetes } from "./kubernetes.mjs";
 import { large, small } from "./size.mjs";
@@ -8,6 +8,7 @@ import { large, small } from "./size.mjs";
 const MEASURES = {
   kubernetes: withKubernetes,
   one: oneAllocator,
+  shared: sharedPort,
   two: twoAllocators,
   lone: loneCalls,
   small,
@@ -39,6 +40,9 @@ const REPORTS = {
     "CPU per allocation, µs": Object.entries(one.cpuMicroseconds)
       .map(([name, used]) => `${name} ${shown(used)}`)
       .join(", "),
+  }),
+  shared: (shared) => ({
+    "The same on a TLS port shared with REST": `${load(shared, results.one?.perSecond, "one")}; allocator ${shown(shared.cpuMicroseconds.allocator)} µs`,
   }),
   two: (two) => ({ "The same through two allocators": load(two, results.one?.perSecond, "one") }),
   lone: (lone) => ({

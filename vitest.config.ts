@@ -9,7 +9,7 @@ const deployed = {
 };
 
 /** Unit tests share their modules, so those that replace one run with the integration tests, which do not. */
-const MOCKS_MODULES = "services/**/*.mocked.test.ts";
+const MOCKS_MODULES = "{services,shared}/**/*.mocked.test.ts";
 
 export default defineConfig({
   test: {

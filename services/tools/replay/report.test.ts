@@ -175,7 +175,9 @@ test("the brake keeps matches past their deadline", async () => {
 test("explain tells of the address's return, which came after the server was deleted", async () => {
   const world = lost("").at(20).eventComes("match", MIGRATED).at(45).addresses([ADDRESS]);
   const { answer, timeline } = await explain(world.recording(), { subject: "gs/default/match" });
-  expect(answer.join(" ")).toMatch(/A match was on it. Cause: Node migration occurred It was.*again at .*00:00:45Z/);
+  expect(answer.join(" ")).toMatch(
+    /A match was on it. The match was cut short after 15 s. Cause: Node migration occurred It was.*again at .*00:00:45Z/,
+  );
   expect(timeline.at(-1).type).toBe("NodeAddressChanged");
 });
 

@@ -32,9 +32,10 @@ test("a lost match is explained with its evidence, and its reads are one line", 
     "NodeRead 20",
     "MigrationConfirmed 1",
     "MarkedUnhealthy 1",
+    "MatchEnded 1",
   ]);
   expect(explanationLines(explanation).join("\n")).toContain("node-1 (UID uid-node-1, Ready) had InternalIP 10.0.0.1");
-  expect((await ask(world, entity, { sinceMs: START_MS + 1, all: true })).timeline).toHaveLength(24);
+  expect((await ask(world, entity, { sinceMs: START_MS + 1, all: true })).timeline).toHaveLength(25);
   expect((await ask(world, "gs/default/b", { sinceMs: START_MS + 1 })).timeline).toEqual([]);
 });
 

@@ -4,12 +4,13 @@ import { describeTime } from "../../../../shared/domain/describe.ts";
 import type { GameServer } from "../../../../shared/domain/entities.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf, nameOf, namespaceOf } from "../../../../shared/domain/keys.ts";
+import { LAPSED_CLAIM } from "../../../../shared/domain/matches.ts";
 import { hasMigrationEvidence } from "../../../../shared/domain/migration.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { escapeControls, quote } from "../../../../shared/support/quote.ts";
 import { closestMatch } from "../../../../shared/support/suggest.ts";
-import { moveOf } from "../incidents.ts";
+import { matchEndedIn, moveOf } from "../incidents.ts";
 import type { Recording } from "../recording.ts";
 import type { ExplainRequest, Explanation, TimelineLine } from "./explanation.ts";
 import { changedServer, SubjectTracker } from "./subject-tracker.ts";
@@ -71,11 +72,14 @@ function notFound({ subject, untilMs }: ExplainRequest, snapshot: Explanation["s
 
 /** What a line says about the circumstances of a change. Each field is left out where it does not apply. */
 function circumstancesOf(change: Change, isBraked: boolean): Pick<TimelineLine, "movedFrom" | "match" | "braked"> {
+  const { event } = change;
   const before = changedServer(change) && (change.before as GameServer | undefined);
+  const isLapsedClaim = event.type === "ShutdownRequested" && event.reason === LAPSED_CLAIM;
+  const hasMatch = before?.state === "Allocated" && !isLapsedClaim && event.type !== "MatchEnded";
   return {
-    ...moveOf(change.event, before),
-    ...(before?.state === "Allocated" && { match: true }),
-    ...(isBraked && hasMigrationEvidence(change.event) && { braked: true }),
+    ...moveOf(event, before),
+    ...(hasMatch && { match: true }),
+    ...(isBraked && hasMigrationEvidence(event) && { braked: true }),
   };
 }
 
@@ -110,7 +114,10 @@ export async function explain(recording: Recording, request: ExplainRequest): Pr
           continue;
         }
         const circumstances = circumstancesOf(change, tracker.braked);
-        timeline.add(change.event, { position, timeMs, by: commit.by, life: tracker.nameUses, ...circumstances });
+        const context = { position, timeMs, by: commit.by, life: tracker.nameUses, ...circumstances };
+        const ended = change.event.entity === subject ? matchEndedIn(state, change, timeMs) : undefined;
+        const isLogged = ended && commit.events.some(({ type }) => type === "MatchEnded");
+        timeline.add(change.event, context, isLogged ? undefined : ended);
       }
     }
   }

@@ -1,4 +1,4 @@
-import type { EventType, Evidence } from "../../../../shared/domain/events.ts";
+import type { CanaryEvidence, EventOf, EventType, Evidence } from "../../../../shared/domain/events.ts";
 import type { LogPoint } from "../../../../shared/domain/evolve/resource.ts";
 import type { EntityKey } from "../../../../shared/domain/keys.ts";
 import type { MovedFrom } from "../incidents.ts";
@@ -30,6 +30,8 @@ export interface TimelineLine extends LogPoint {
   /** The server was Allocated when this happened to it. */
   match?: true;
   evidence?: Evidence;
+  canaryEvidence?: CanaryEvidence & { revision: number };
+  crashLoopEvidence?: Pick<EventOf<"GameServerSetCrashLooped">, "sinceMs" | "readied" | "crashed" | "mustLiveMs">;
   /** For a verdict that rests on another node or another UID, and not on addresses: where the server had been. */
   movedFrom?: MovedFrom;
   /** The brake was on at this suspicion or verdict. */

@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { targetFleetKey } from "../../../../shared/domain/autoscalers.ts";
+import { canaryPolicy } from "../../../../shared/domain/canary-odds.ts";
+import type { CanaryVerdict } from "../../../../shared/domain/canary-verdicts.ts";
 import type {
   Autoscaler,
   Entity,
@@ -12,9 +14,11 @@ import type { EventOf, EventType } from "../../../../shared/domain/events.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { fleetOf } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../../shared/domain/keys.ts";
+import type { MatchEnded } from "../../../../shared/domain/matches.ts";
 import { migrationPolicy } from "../../../../shared/domain/migration.ts";
 import type { State } from "../../../../shared/domain/state.ts";
 import { isShadow } from "../../../../shared/domain/takeover.ts";
+import { matchEndedIn } from "../incidents.ts";
 
 /** A notable change gets a line in the timeline. A routine one gets a line only with `--all`. */
 export type Relevance = "notable" | "routine" | "unrelated";
@@ -29,7 +33,7 @@ const NOTABLE_EVENTS: readonly EventType[] = [
   "PodUnschedulable",
   "PodFailed",
 ];
-const LOST_MATCHES_KEPT = 3;
+const CUT_SHORT_KEPT = 3;
 
 export interface ServerEnding {
   reason: string;
@@ -37,6 +41,8 @@ export interface ServerEnding {
   /** The time, and the state that it was in, are absent if it ended before the history begins. */
   timeMs?: number;
   fromState?: ServerState;
+  /** The match that ended with it. */
+  match?: MatchEnded | undefined;
 }
 
 export const changedServer = ({ event, before, after }: Change): GameServer | undefined =>
@@ -46,14 +52,14 @@ const hasEnded = (server: GameServer | undefined): boolean =>
   !server || server.ending !== undefined || server.deletionMs !== undefined;
 
 /** Only the change that first ends a server counts. What follows it is clearing up. */
-function endingIn(change: Change, timeMs: number): ServerEnding | undefined {
+function endingIn(change: Change, timeMs: number, match: MatchEnded | undefined): ServerEnding | undefined {
   const { event } = change;
   const before = change.before as GameServer | undefined;
   const after = change.after as GameServer | undefined;
   if (!before || hasEnded(before) || !hasEnded(after)) return undefined;
   const { reason, message } =
     "reason" in event && "message" in event ? event : { reason: "Deleted", message: "it was deleted" };
-  return { reason, message, timeMs, fromState: before.state };
+  return { reason, message, timeMs, fromState: before.state, match };
 }
 
 /** A status that only follows the fleet's size is routine, because the scaling beside it says the same. */
@@ -79,7 +85,11 @@ export class SubjectTracker {
   deletedMs: number | undefined;
   braked: boolean;
 
+  /** The matches of the subject, or of its servers, that have ended. */
+  matchesEnded = { Finished: 0, CutShort: 0 };
+
   // These are for a subject that is a server.
+  lastMatch: MatchEnded | undefined;
   ending: ServerEnding | undefined;
   /** How the previous server of this name ended. */
   earlierEnding: ServerEnding | undefined;
@@ -90,11 +100,15 @@ export class SubjectTracker {
 
   // These are for a subject that has servers.
   readonly endingsByReason = new Map<string, { servers: number; matches: number }>();
-  /** The last few matches that the game did not end itself, the latest first. */
-  lostMatches: { name: string; reason: string; timeMs: number }[] = [];
+  /** The last few matches that were cut short, the latest first. */
+  latestCutShort: { name: string; reason: string; timeMs: number }[] = [];
 
   /** This is for a subject that is a fleet or an autoscaler. */
   lastScaling: { event: EventOf<"FleetScaled">; timeMs: number } | undefined;
+  /** This is for a subject that is a fleet. */
+  lastVerdict: { event: CanaryVerdict; timeMs: number } | undefined;
+  /** This is for a subject that is a set: the end of its last crash loop. */
+  lastRecovery: { message: string; timeMs: number } | undefined;
 
   readonly #state: State;
   readonly #suspects = new Set<EntityKey>();
@@ -151,16 +165,20 @@ export class SubjectTracker {
     return this.#relevanceOfPolicyOrNode(change);
   }
 
-  /** The migration policy, and a server's node, matter only while the subject exists. */
+  /** The policies, and a server's node, matter only while the subject exists. */
   #relevanceOfPolicyOrNode({ event, before }: Change): Relevance {
     if (!this.entity || this.deletedMs !== undefined || kindOf(this.subject) === "fas") return "unrelated";
-    if (event.type === "PolicySet" && event.entity === migrationPolicy.key) {
+    if (event.type === "PolicySet" && this.#isSubjectTo(event.entity)) {
       const earlier = (before as Policy | undefined)?.settings;
       return earlier && !isDeepStrictEqual(earlier, event.settings) ? "notable" : "routine";
     }
     if (kindOf(event.entity) !== "node" || kindOf(this.subject) !== "gs") return "unrelated";
     const { pod, placement } = this.entity as GameServer;
     return [pod?.nodeName, placement?.nodeName].includes(nameOf(event.entity)) ? "notable" : "unrelated";
+  }
+
+  #isSubjectTo(policy: EntityKey): boolean {
+    return policy === migrationPolicy.key || (policy === canaryPolicy.key && kindOf(this.subject) === "fleet");
   }
 
   #observeBrake({ event }: Change): Relevance {
@@ -182,7 +200,13 @@ export class SubjectTracker {
     if (event.type === "EndingExplained" && this.ending && event.uid === (this.entity as GameServer).uid) {
       this.ending = { ...this.ending, reason: event.reason, message: event.message };
     }
+    if (event.type === "CanaryPromoted" || event.type === "CanaryRolledBack") this.lastVerdict = { event, timeMs };
+    if (event.type === "GameServerSetRecovered") this.lastRecovery = { message: event.message, timeMs };
     if (after && !before) {
+      if (kindOf(this.subject) === "gs") this.matchesEnded = { Finished: 0, CutShort: 0 };
+      this.lastMatch = undefined;
+      this.lastVerdict = undefined;
+      this.lastRecovery = undefined;
       this.nameUses += 1;
       this.earlierEnding = this.ending;
       this.ending = undefined;
@@ -199,23 +223,27 @@ export class SubjectTracker {
     if (after && server.suspicion) this.#suspects.add(server.key);
     else this.#suspects.delete(server.key);
     if (this.braked && server.suspicion) this.#wasSuspectedUnderBrake = true;
-    const ending = endingIn(change, timeMs);
+    const match = matchEndedIn(this.#state, change, timeMs);
+    if (match) this.matchesEnded[match.outcome] += 1;
+    const ending = endingIn(change, timeMs, match);
     if (server.key === this.subject) {
+      this.lastMatch = match ?? this.lastMatch;
       this.ending ??= ending;
       if (event.type === "MigrationCleared" && event.reason === "AddressBack") this.clearedSuspicions += 1;
       return "notable";
     }
+    const isCutShort = match?.outcome === "CutShort";
+    if (isCutShort) {
+      const latest = { name: server.name, reason: match.reason, timeMs };
+      this.latestCutShort = [latest, ...this.latestCutShort].slice(0, CUT_SHORT_KEPT);
+    }
     if (ending) {
-      const hadMatch = ending.fromState === "Allocated";
       const { servers = 0, matches = 0 } = this.endingsByReason.get(ending.reason) ?? {};
-      this.endingsByReason.set(ending.reason, { servers: servers + 1, matches: matches + Number(hadMatch) });
-      if (hadMatch && event.type !== "ShutdownRequested") {
-        const lost = { name: server.name, reason: ending.reason, timeMs };
-        this.lostMatches = [lost, ...this.lostMatches].slice(0, LOST_MATCHES_KEPT);
-      }
+      this.endingsByReason.set(ending.reason, { servers: servers + 1, matches: matches + Number(match !== undefined) });
       return "notable";
     }
     const isReaddressed = event.type === "AddressAssigned" && event.message !== undefined;
-    return isReaddressed || NOTABLE_EVENTS.includes(event.type) ? "notable" : "routine";
+    // MatchEnded is routine here, since the line of its cause says that a match was on the server.
+    return isCutShort || isReaddressed || NOTABLE_EVENTS.includes(event.type) ? "notable" : "routine";
   }
 }

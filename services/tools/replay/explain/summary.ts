@@ -15,17 +15,22 @@ import type {
   Node,
   ServerState,
 } from "../../../../shared/domain/entities.ts";
-import { fleetConditions } from "../../../../shared/domain/fleet-conditions.ts";
 import { holdsMatch } from "../../../../shared/domain/game-server.ts";
 import { kindOf, nameOf } from "../../../../shared/domain/keys.ts";
+import type { MatchEnded } from "../../../../shared/domain/matches.ts";
 import { decisiveReadFromMs, migrationPolicy, mismatchCount } from "../../../../shared/domain/migration.ts";
 import type { StateView } from "../../../../shared/domain/state.ts";
 import { isShadow } from "../../../../shared/domain/takeover.ts";
+import { aboutCrashLoop, aboutRollout } from "./rollout-summary.ts";
 import type { ServerEnding, SubjectTracker } from "./subject-tracker.ts";
 
-function describeMatchAtEnding(state: ServerState | undefined): string {
+const describeOutcome = ({ outcome, lengthMs }: MatchEnded): string =>
+  `${outcome === "Finished" ? "finished" : "was cut short"} after ${Math.round(lengthMs / 1_000)} s`;
+
+function describeMatchAtEnding({ fromState: state, match }: ServerEnding): string {
+  if (match) return `A match was on it. The match ${describeOutcome(match)}.`;
   if (state === undefined) return "The history does not show whether a match was on it.";
-  if (state === "Allocated") return "A match was on it.";
+  if (state === "Allocated") return "No match was on it: the game never confirmed its allocation.";
   if (state === "Reserved") return "It was Reserved, so a match may have been on it.";
   return `No match was on it: it was ${state}.`;
 }
@@ -36,9 +41,10 @@ function describeMatchNow(state: ServerState): string {
   return "No match is on it.";
 }
 
-function aboutEnding(who: string, { timeMs, reason, message, fromState }: ServerEnding): string[] {
+function aboutEnding(who: string, ending: ServerEnding): string[] {
+  const { timeMs, reason, message } = ending;
   const when = timeMs === undefined ? "before this history begins" : `at ${describeTime(timeMs)}`;
-  return [`${who} ended ${when} (${reason}). ${describeMatchAtEnding(fromState)}`, `Cause: ${message}`];
+  return [`${who} ended ${when} (${reason}). ${describeMatchAtEnding(ending)}`, `Cause: ${message}`];
 }
 
 function aboutOpenSuspicion(server: GameServer, state: StateView, braked: boolean): string[] {
@@ -95,10 +101,26 @@ function aboutLiveServer(tracker: SubjectTracker, server: GameServer, state: Sta
   return sentences;
 }
 
+const describeMatchesEnded = ({ matchesEnded }: SubjectTracker): string =>
+  `Matches ended: ${matchesEnded.Finished} finished, ${matchesEnded.CutShort} cut short.`;
+
+/** A server that becomes Ready again can have many matches. One that ended with the server has been told already. */
+function aboutItsMatches(tracker: SubjectTracker): string[] {
+  const { lastMatch, ending, matchesEnded } = tracker;
+  const sentences: string[] = [];
+  if (lastMatch && lastMatch !== ending?.match) {
+    const start = describeTime(lastMatch.startedMs);
+    sentences.push(`Its match of ${start} ${describeOutcome(lastMatch)} (${lastMatch.reason}).`);
+  }
+  if (matchesEnded.Finished + matchesEnded.CutShort > 1) sentences.push(describeMatchesEnded(tracker));
+  return sentences;
+}
+
 function aboutServer(tracker: SubjectTracker, state: StateView): string[] {
   const server = tracker.entity as GameServer;
   const hasEnded = tracker.ending || tracker.deletedMs !== undefined || server.deletionMs !== undefined;
   const sentences = hasEnded ? aboutEndedServer(tracker, server, state) : aboutLiveServer(tracker, server, state);
+  sentences.push(...aboutItsMatches(tracker));
   if (tracker.earlierEnding) sentences.push(...aboutEnding("The previous server of this name", tracker.earlierEnding));
   return sentences;
 }
@@ -124,13 +146,16 @@ function aboutItsServers(tracker: SubjectTracker, state: StateView): string[] {
     if (tracker.braked && !holdsMatch(firstDue)) sentences.push("The brake is on, so verdicts on matches wait.");
   }
 
+  if (tracker.matchesEnded.Finished + tracker.matchesEnded.CutShort > 0) sentences.push(describeMatchesEnded(tracker));
   const endings = [...tracker.endingsByReason]
     .sort(([, a], [, b]) => b.matches - a.matches || b.servers - a.servers)
     .map(([reason, { servers, matches }]) => `${servers} by ${reason} (${matches || "none"} with a match on)`);
   if (endings.length > 0) sentences.push(`Servers ended: ${endings.join(", ")}.`);
 
-  const lost = tracker.lostMatches.map(({ name, reason, timeMs }) => `gs/${name} (${reason}, ${describeTime(timeMs)})`);
-  if (lost.length > 0) sentences.push(`Latest matches cut short: ${lost.join(", ")}.`);
+  const cutShort = tracker.latestCutShort.map(
+    ({ name, reason, timeMs }) => `gs/${name} (${reason}, ${describeTime(timeMs)})`,
+  );
+  if (cutShort.length > 0) sentences.push(`Latest matches cut short: ${cutShort.join(", ")}.`);
   return sentences;
 }
 
@@ -160,8 +185,6 @@ function aboutFleetSize(tracker: SubjectTracker, state: StateView): string[] {
   const fleet = state.fleet(tracker.subject);
   if (!fleet) return [];
   const sentences: string[] = [];
-  const stuck = fleetConditions(state, fleet).find(({ type, status }) => type === "Progressing" && status === "False");
-  if (stuck) sentences.push(`It is stuck (${stuck.reason}): ${stuck.message}`);
   const autoscaler = activeAutoscaler(state, fleet.key);
   if (autoscaler)
     sentences.push(`FleetAutoscaler ${autoscaler.name} owns its size.`, describeAutoscalerStatus(autoscaler));
@@ -187,8 +210,10 @@ function aboutSubject(tracker: SubjectTracker, state: StateView): string[] {
   const kind = kindOf(tracker.subject);
   if (kind === "gs") return aboutServer(tracker, state);
   if (kind === "fas") return aboutAutoscaler(tracker);
-  const size = kind === "fleet" ? aboutFleetSize(tracker, state) : [];
-  return [headline(tracker), ...size, ...aboutItsServers(tracker, state)];
+  const sentences = [headline(tracker)];
+  if (kind === "fleet") sentences.push(...aboutRollout(tracker, state), ...aboutFleetSize(tracker, state));
+  if (kind === "gss") sentences.push(...aboutCrashLoop(tracker, state));
+  return [...sentences, ...aboutItsServers(tracker, state)];
 }
 
 export function summarize(tracker: SubjectTracker, state: StateView): string[] {

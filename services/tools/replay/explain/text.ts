@@ -1,8 +1,8 @@
 // Prints an explanation for a terminal.
-import { describeEvidence, describeTime, pluralize } from "../../../../shared/domain/describe.ts";
+import { describeTime, pluralize } from "../../../../shared/domain/describe.ts";
 import { kindOf, nameOf } from "../../../../shared/domain/keys.ts";
 import { escapeControls } from "../../../../shared/support/quote.ts";
-import type { MovedFrom } from "../incidents.ts";
+import { evidenceLines } from "./evidence.ts";
 import type { Explanation, TimelineLine } from "./explanation.ts";
 
 const dayOf = (timeMs: number): string => describeTime(timeMs).slice(0, 10);
@@ -19,20 +19,6 @@ function describeLine({ entities, count, text, last, match, timeMs }: TimelineLi
   }
   const until = dayOf(last.timeMs) === dayOf(timeMs) ? clockOf(last.timeMs) : describeTime(last.timeMs);
   return count > 1 ? `${text} (the last of ${count}, at ${until})` : text;
-}
-
-/** What a suspicion or verdict rested on, a line for each part. */
-function evidenceLines({ evidence, movedFrom, braked }: TimelineLine): string[] {
-  if (!evidence) return [];
-  if (!movedFrom) return [...describeEvidence(evidence), ...(braked ? ["brake:      on"] : [])];
-  // Addresses, deadlines and the brake play no part in such a verdict, and would seem to speak against it.
-  const describeNode = ({ nodeName, nodeUid }: MovedFrom) => (nodeUid ? `${nodeName} (UID ${nodeUid})` : nodeName);
-  const proof = movedFrom.nodeName === evidence.nodeName ? "a new UID" : "another node";
-  return [
-    `started on: ${describeNode(movedFrom)}`,
-    `found on:   ${describeNode(evidence)}`,
-    `rule:       ${proof} is proof by itself, whatever the addresses, so no grace period applies`,
-  ];
 }
 
 /** The explanation as lines of plain text. */

@@ -1,6 +1,7 @@
 import { describeEvent } from "../../../../shared/domain/describe.ts";
 import type { Event, EventType } from "../../../../shared/domain/events.ts";
 import { type EntityKey, kindOf } from "../../../../shared/domain/keys.ts";
+import type { MatchEnded } from "../../../../shared/domain/matches.ts";
 import { hasMigrationEvidence } from "../../../../shared/domain/migration.ts";
 import type { ExplainRequest, TimelineLine } from "./explanation.ts";
 
@@ -41,6 +42,13 @@ function lineOf(event: Event, context: LineContext): TimelineLine {
   const last = { position: context.position, timeMs: context.timeMs };
   const line: TimelineLine = { ...context, type: event.type, entities: [event.entity], text, count: 1, last };
   if (hasMigrationEvidence(event)) line.evidence = event.evidence;
+  if (event.type === "CanaryPromoted" || event.type === "CanaryRolledBack") {
+    line.canaryEvidence = { revision: event.revision, ...event.evidence };
+  }
+  if (event.type === "GameServerSetCrashLooped") {
+    const { sinceMs, readied, crashed, mustLiveMs } = event;
+    line.crashLoopEvidence = { sinceMs, readied, crashed, mustLiveMs };
+  }
   return line;
 }
 
@@ -57,9 +65,11 @@ export class TimelineBuilder {
     this.#request = request;
   }
 
-  add(event: Event, context: LineContext): void {
+  /** `unlogged` is the end of a match that the event brought, on a log that holds no MatchEnded to tell of it. */
+  add(event: Event, context: LineContext, unlogged?: MatchEnded): void {
     const { entity } = event;
     const line = lineOf(event, context);
+    if (unlogged) line.text += `. ${describeEvent(unlogged)}`;
     if (this.#request.all) {
       this.lines.push(line);
     } else if (REPEATING_EVENTS.includes(event.type)) {

@@ -74,5 +74,6 @@ export async function verify(file: string | undefined, options: VerifyOptions): 
   if (report.ok) return;
   const [first] = report.differences;
   if (first) throw new UserError(`the log does not follow from the rules, first at position ${first.position}`);
-  throw new UserError("a migration decision that was due is missing");
+  const isOnCanary = report.overdue.some(({ type, outcome }) => outcome === "missing" && type.startsWith("Canary"));
+  throw new UserError(`a ${isOnCanary ? "canary" : "migration"} decision that was due is missing`);
 }

@@ -7,10 +7,13 @@ import { dryRun } from "../../../../shared/domain/rule.ts";
 import type { StateView } from "../../../../shared/domain/state.ts";
 import { isShadow } from "../../../../shared/domain/takeover.ts";
 import { changesOf, type FoldedRecord } from "../../../../shared/log/fold.ts";
+import { canaryController } from "../../../fleet/rules/canary.ts";
 import { migrationControllers } from "../../../migration/rules/migration.ts";
 
 /** A running service takes milliseconds. This leaves room for its restart. */
 const OVERDUE_AFTER_MS = 10_000;
+
+const WATCHED = [...migrationControllers, canaryController];
 
 export interface OverdueDecision {
   entity: EntityKey;
@@ -30,14 +33,14 @@ interface DueDecision {
   sinceMs: number;
 }
 
-/** Watches for migration decisions that the rules called for and that nobody logged in time. */
+/** Watches for decisions on migrations and canaries that the rules called for and that nobody logged in time. */
 export class OverdueWatch {
   readonly #due = new Map<EntityKey, DueDecision>();
   readonly #report: (overdue: OverdueDecision) => void;
 
   constructor(base: StateView, report: (overdue: OverdueDecision) => void) {
     this.#report = report;
-    for (const controller of migrationControllers) {
+    for (const controller of WATCHED) {
       for (const key of controller.subjects(base)) this.#checkSubject(base, controller, key);
     }
   }
@@ -48,7 +51,7 @@ export class OverdueWatch {
     for (const { event } of changes) {
       if (this.#due.get(event.entity)?.type === event.type) this.#close(event.entity, state.timeMs, "late");
     }
-    for (const controller of migrationControllers) {
+    for (const controller of WATCHED) {
       const keys = new Set(changes.flatMap((change) => [...controller.affectedBy(state, change)]));
       for (const key of keys) this.#checkSubject(state, controller, key);
     }
@@ -63,7 +66,7 @@ export class OverdueWatch {
   }
 
   #checkSubject(state: StateView, { rule }: Controller, key: EntityKey): void {
-    // No migration service runs beside Agones.
+    // None of these rules runs beside Agones.
     if (isShadow(state)) return;
     const [event] = dryRun(state, rule, key, state.timeMs).events;
     if (this.#due.get(key)?.type === event?.type) return;

@@ -6,7 +6,7 @@ import { assumeCommit } from "../../../../shared/log/fold.ts";
 import type { Commit, LogRecord } from "../../../../shared/log/record.ts";
 import { messageOf } from "../../../../shared/support/errors.ts";
 import { getOwn, sameValue } from "../../../../shared/support/records.ts";
-import { migrationControllers } from "../../../migration/rules/migration.ts";
+import { findForeignDecision, ownEventsOf, withMatchEndingsRecomputed } from "./authorship.ts";
 import { type RecomputableRule, readOnlyRules, recomputable, uncheckableRules } from "./recomputable.ts";
 
 export interface DecisionDifference {
@@ -38,8 +38,6 @@ interface Mismatch {
   /** The rule's answer to its caller. */
   result?: unknown;
 }
-
-const MIGRATION_RULES = new Set(migrationControllers.map(({ rule }) => rule.name));
 
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
 
@@ -78,7 +76,7 @@ function findMismatch(
   const failure = (message: string): Mismatch => ({ message, recomputed: [] });
   let { input } = commit;
   try {
-    if (input === undefined) input = rebuild?.(commit, state);
+    if (input === undefined) input = rebuild?.({ ...commit, events: ownEventsOf(commit) }, state);
   } catch (error) {
     return failure(`no input leads to these events: ${messageOf(error)}`);
   }
@@ -89,6 +87,21 @@ function findMismatch(
   } catch (error) {
     return failure(`the rule fails on the recorded input: ${messageOf(error)}`);
   }
+}
+
+const countMatchEndings = (events: readonly Event[]): number =>
+  events.filter(({ type }) => type === "MatchEnded").length;
+
+function findWrongMatchEnding(state: State, commit: Commit): Mismatch | undefined {
+  const recomputed = withMatchEndingsRecomputed(state, commit);
+  if (sameValue(commit.events, recomputed)) return undefined;
+  const logged = countMatchEndings(commit.events);
+  const due = countMatchEndings(recomputed);
+  const message =
+    logged === due
+      ? firstDifference(commit.events, recomputed, "events")
+      : `the log has ${logged} MatchEnded, and the commit's other events call for ${due}`;
+  return { message, recomputed };
 }
 
 /** A short value's pseudonym is longer than the value, so it can exceed a limit in bytes that the value met. */
@@ -107,14 +120,20 @@ function checkCommit(state: State, commit: Commit, { position, timeMs }: LogReco
   });
   const skipped = (why: string): CheckResult => ({ is: "skipped", why });
 
-  const migrationEvent = recorded.find(({ type }) => type.startsWith("Migration"));
-  if (migrationEvent && !MIGRATION_RULES.has(name)) {
-    return violation(`${migrationEvent.type} was not decided by a migration rule`);
-  }
+  /** The ends of matches follow from a commit's other events, so they can be checked whatever its rule decides now. */
+  const unlessMatchEndingIsWrong = (result: CheckResult): CheckResult => {
+    const wrong = findWrongMatchEnding(state, commit);
+    return wrong ? { is: "different", difference: differenceOf(wrong) } : result;
+  };
+
+  const foreignDecision = findForeignDecision(commit);
+  if (foreignDecision) return violation(foreignDecision);
   if (readOnlyRules.has(name))
     return violation(`the log has ${eventTypes(recorded)}, and the rule never gives an event`);
   const entry = recomputable.get(name);
-  if (!entry) return skipped(uncheckableRules.get(name) ?? "this release has no rule of that name");
+  if (!entry) {
+    return unlessMatchEndingIsWrong(skipped(uncheckableRules.get(name) ?? "this release has no rule of that name"));
+  }
   const currentVersion = entry.rule.version;
   if (version > currentVersion) {
     return skipped(`version ${version} of the rule decided, and this release has only ${currentVersion}; upgrade it`);
@@ -125,7 +144,9 @@ function checkCommit(state: State, commit: Commit, { position, timeMs }: LogReco
     return skipped("the archive is redacted, and its pseudonyms pass a size limit that the real values may have kept");
   }
   const difference = differenceOf(mismatch);
-  if (version < currentVersion) return { is: "changed", change: { ...difference, version, currentVersion } };
+  if (version < currentVersion) {
+    return unlessMatchEndingIsWrong({ is: "changed", change: { ...difference, version, currentVersion } });
+  }
   return { is: "different", difference };
 }
 

@@ -40,7 +40,7 @@ test.each([
   [
     "its kind",
     (commit) => Object.assign(commit.events[0], { type: "MigrationCleared" }),
-    "the log has MigrationCleared, MarkedUnhealthy, and the rule gives MigrationConfirmed",
+    "the log has MigrationCleared, MarkedUnhealthy, MatchEnded, and the rule gives MigrationConfirmed",
   ],
   ["what it read", (commit) => Object.assign(commit, { read: commit.read - 1 }), "the rule gives nothing"],
   ["what it depends on", (commit) => delete commit.expect["node/node-1"], "expect.node/node-1 is absent in the log"],

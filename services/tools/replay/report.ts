@@ -1,6 +1,7 @@
 // Which matches did Agones end for "Node migration occurred", and which of them would a policy have kept?
 import { FLEET_LABEL } from "../../../shared/agones/names.ts";
 import { holdsMatch } from "../../../shared/domain/game-server.ts";
+import { isInMatch } from "../../../shared/domain/matches.ts";
 import { type MigrationPolicy, migrationPolicy } from "../../../shared/domain/migration.ts";
 import { isShadow } from "../../../shared/domain/takeover.ts";
 import { UserError } from "../../../shared/support/errors.ts";
@@ -54,7 +55,7 @@ export async function reportOn(recording: Recording, overrides: Overrides, scope
   const matches = migrationEndings
     .filter(({ server }) => holdsMatch(server))
     .map((ending) => matchEntry(ending, shadowEvidence.assess(ending.server.uid)));
-  const unexplained = endings.filter(({ reason, server }) => reason === "Unexplained" && holdsMatch(server));
+  const unexplained = endings.filter(({ reason, server }) => reason === "Unexplained" && isInMatch(server));
   const lostInReplay = replay.differences().filter((difference) => inScope(difference) && difference.match === "lost");
   const count = (outcome: Assessment["outcome"]) => matches.filter((match) => match.outcome === outcome).length;
   return {

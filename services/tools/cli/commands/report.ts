@@ -27,8 +27,11 @@ function findingLines({ matches, kept, endedToo, unknown }: ShadowReport): strin
     OUTCOME_LABELS[outcome],
     why,
   ]);
+  // A reservation is no match, but it may have players, so it is listed too.
+  const reserved = matches.filter(({ state }) => state === "Reserved").length;
+  const andReserved = reserved > 0 ? ` and ${pluralize(reserved, "Reserved server")}` : "";
   return [
-    `Agones ended ${countMatches(matches.length)} for "Node migration occurred".`,
+    `Agones ended ${countMatches(matches.length - reserved)}${andReserved} for "Node migration occurred".`,
     `This policy would have kept ${kept} and ended ${endedToo} too; for ${unknown} the evidence does not say.`,
     "",
     table([["NAMESPACE", "NAME", "NODE", "ENDED", "THIS POLICY", "EVIDENCE"], ...rows]),

@@ -2,6 +2,7 @@
 import type { GameServer, ServerState } from "../../../../shared/domain/entities.ts";
 import type { Event } from "../../../../shared/domain/events.ts";
 import { holdsMatch, isLive } from "../../../../shared/domain/game-server.ts";
+import type { MatchEnded } from "../../../../shared/domain/matches.ts";
 
 interface ServerEnding {
   state: ServerState;
@@ -136,8 +137,11 @@ export class Divergences {
     if (replaced) this.#replacements.set(uid, replaced);
   }
 
-  /** Takes a change in the recording. `inReplay` is the same server under the replayed policy. */
-  observeRecorded(change: ServerChange, inReplay: GameServer | undefined): void {
+  /**
+   * Takes a change in the recording, with the end of a match that it brought. `inReplay` is the same server under the
+   * replayed policy.
+   */
+  observeRecorded(change: ServerChange, ended: MatchEnded | undefined, inReplay: GameServer | undefined): void {
     const { event, before, after } = change;
     const divergence = this.#byUid.get(before.uid);
     const recorded = applyChange(divergence?.recorded ?? { server: before }, change);
@@ -150,9 +154,11 @@ export class Divergences {
     divergence.recorded = recorded;
     const hadMatch = holdsMatch(before);
     const hasMatch = after !== undefined && holdsMatch(after);
-    const isCutShort = recorded.ending !== undefined && event.type !== "ShutdownRequested";
+    // A reservation may have players, so the what-if weighs it like a match. It has no outcome of its own.
+    const isUnharmed = recorded.ending === undefined || event.type === "ShutdownRequested";
+    const isReservationOver = before.state === "Reserved" && isUnharmed;
     if (hasMatch && !hadMatch) divergence.matchBegan = true;
-    if (hadMatch && !hasMatch && !isCutShort) divergence.matchFinished = true;
+    if (!hasMatch && (ended?.outcome === "Finished" || isReservationOver)) divergence.matchFinished = true;
   }
 
   /** Takes a decision of the replayed rules. `inRecording` is the same server in the recording. */

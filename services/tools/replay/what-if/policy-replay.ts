@@ -6,11 +6,11 @@ import { asServer } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../../shared/domain/keys.ts";
 import { migrationPolicy, suspectsByNode } from "../../../../shared/domain/migration.ts";
 import { observeNodeRead } from "../../../../shared/domain/node-reads.ts";
-import { State } from "../../../../shared/domain/state.ts";
+import { State, type StateView } from "../../../../shared/domain/state.ts";
 import { isShadow, SHADOW_KEY } from "../../../../shared/domain/takeover.ts";
 import type { FoldedCommit } from "../../../../shared/log/fold.ts";
 import { migrationControllers } from "../../../migration/rules/migration.ts";
-import { nodesWithSuspects } from "../incidents.ts";
+import { matchEndedIn, nodesWithSuspects } from "../incidents.ts";
 import { Divergences, type ServerDifference } from "./divergences.ts";
 import { eventsOf, PendingWork } from "./pending-work.ts";
 import type { Overrides } from "./policies.ts";
@@ -27,6 +27,7 @@ export class PolicyReplay {
   /** Only a shadow's log has this. */
   shadowEvidence: ShadowEvidence | undefined;
   readonly #state: State;
+  readonly #recordedState: StateView;
   readonly #pending: PendingWork;
   /** The recording's servers as of the current commit. The recording's own state is a whole record ahead. */
   readonly #recordedServers = new Map<EntityKey, GameServer>();
@@ -34,6 +35,7 @@ export class PolicyReplay {
 
   constructor(base: State, overrides: Overrides) {
     this.overrides = overrides;
+    this.#recordedState = base;
     this.#at = { position: base.position, timeMs: base.timeMs };
     this.#state = new State(base.logId);
     for (const node of base.all("node")) this.#state.put(node.key, node);
@@ -173,7 +175,9 @@ export class PolicyReplay {
       this.divergences.observeCreated(after);
       this.#copyChange(change, inReplay);
     } else if (before) {
-      this.divergences.observeRecorded({ event, before, after, timeMs: this.#at.timeMs }, inReplay);
+      const { timeMs } = this.#at;
+      const ended = matchEndedIn(this.#recordedState, change, timeMs);
+      this.divergences.observeRecorded({ event, before, after, timeMs }, ended, inReplay);
       // Once a verdict has made the two sides diverge, nothing that was recorded of the server would have happened.
       if (isMigrationDecision || this.divergences.has(before)) return;
       if (inReplay === before) this.#copyChange(change, inReplay);

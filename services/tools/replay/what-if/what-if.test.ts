@@ -42,7 +42,7 @@ const blip = [
   [30, "restore", 1],
 ];
 const tidyUp = happens(
-  { type: "ShutdownRequested", ...why },
+  { type: "ShutdownRequested", reason: "SdkShutdown", message: "" },
   { type: "PodDeleted", podUid: "pod-gs/default/match" },
   { type: "GameServerDeleted" },
 );
@@ -73,11 +73,21 @@ test.each([
   ["goes on", [], [["match", "Allocated", "Unhealthy", "lost"]]],
   ["finishes", [[50, tidyUp]], [["match", "Shutdown", "Unhealthy", "lost"]]],
   ["crashes anyway", [[50, happens({ type: "MarkedUnhealthy", ...why })]], []],
+  [
+    "an operator shuts down anyway",
+    [[50, happens({ type: "ShutdownRequested", ...why, reason: "Edited" })]],
+    [["match", "Shutdown", "Unhealthy", undefined]],
+  ],
+  [
+    "is never claimed",
+    [[50, happens({ type: "ShutdownRequested", ...why, reason: "Unclaimed" })]],
+    [["match", "Shutdown", "Unhealthy", undefined]],
+  ],
   ["is ended later anyway", [[50, "change", 1, "198.51.100.1"]], []],
   [
     "finishes before a later verdict",
     [
-      [40, "become", "match", "Ready"],
+      [40, happens({ type: "Readied", call: { session: "s", number: 1 } })],
       [50, "lose", 1],
     ],
     [["match", "Unhealthy", "Unhealthy", "lost"]],

@@ -1,11 +1,13 @@
-// `replay --set`, which shows what other migration settings would have done to the recorded servers.
+// `replay --set`, which shows what other settings would have done to the recorded servers or canaries.
 import { parseUntil } from "../../replay/recording.ts";
+import { replayCanaries } from "../../replay/what-if/canary-what-if.ts";
 import type { ServerDifference, ServerOutcome } from "../../replay/what-if/divergences.ts";
-import { parsePolicies } from "../../replay/what-if/policies.ts";
+import { parseWhatIf } from "../../replay/what-if/policies.ts";
 import { caveats, type PolicyResult, replayUnder } from "../../replay/what-if/what-if.ts";
 import type { GlobalOptions } from "../endpoints.ts";
 import { countMatches, print, printData, table } from "../output.ts";
 import { openRecording } from "../recordings.ts";
+import { printCanaryWhatIf } from "./canary-what-if.ts";
 
 interface WhatIfOptions extends GlobalOptions {
   set: string[];
@@ -69,9 +71,12 @@ function sweepData(outcomes: PolicyResult[]) {
 
 export async function whatIf(file: string | undefined, options: WhatIfOptions): Promise<void> {
   const { set, at, output, namespace } = options;
-  const policies = parsePolicies(set);
+  const { about, policies } = parseWhatIf(set);
   const until = at === undefined ? {} : parseUntil(at);
   const recording = await openRecording(file, options);
+  if (about === "canaries") {
+    return printCanaryWhatIf(await replayCanaries(recording, policies, { until, namespace }), output);
+  }
   const result = await replayUnder(recording, policies, { until, namespace });
   const { outcomes, endMs, ...evidence } = result;
   const singleOutcome = outcomes.length === 1 ? outcomes[0] : undefined;

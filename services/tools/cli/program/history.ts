@@ -75,7 +75,7 @@ export function addHistoryCommands(program: MatchyardCommand): void {
     .addOption(new Option("--verify", "recompute the recorded decisions, and fail if one differs").conflicts("set"))
     .option(
       "--set <key=value>",
-      "show what would have differed with this migration setting; may be repeated, and values separated by commas are compared",
+      "show what would have differed with this migration or canary setting; may be repeated, and values separated by commas are compared",
       collect,
     )
     .addOption(htmlOption.conflicts(["verify", "set", "output"]))
@@ -87,6 +87,7 @@ export function addHistoryCommands(program: MatchyardCommand): void {
       "replay incident.gz --verify",
       "replay incident.gz --html incident.html",
       "replay incident.gz --set migration.allocatedGraceSeconds=0,60,600",
+      "replay --set canary.rollbackOdds=10,60,1000",
     )
     .action(async (file, _options, command) => {
       const { replay } = await import("../commands/replay.ts");

@@ -137,6 +137,20 @@ class ReplayDriver {
   }
 }
 
+/** Where a replay stops. It throws if that is outside the recording, except for a time after its end. */
+export function checkUntil(recording: Recording, until: Until): { position: number; timeMs: number } {
+  const { base } = recording;
+  const { position = recording.position, timeMs = Infinity } = until;
+  if (position > recording.position) {
+    throw new UserError(`there is no position ${position}: the log ends at ${recording.position}`);
+  }
+  if (position < base.position || timeMs < base.timeMs) {
+    const start = `position ${base.position}, ${new Date(base.timeMs).toISOString()}`;
+    throw new UserError(`that is before the recording, which begins at ${start}`);
+  }
+  return { position, timeMs };
+}
+
 /** Runs the migration rules again under each policy, in one pass over the recording. */
 export async function runReplays(
   recording: Recording,
@@ -145,14 +159,7 @@ export async function runReplays(
   followsOpenSuspicions = false,
 ) {
   const { base: state } = recording;
-  const { position = recording.position, timeMs = Infinity } = until;
-  if (position > recording.position) {
-    throw new UserError(`there is no position ${position}: the log ends at ${recording.position}`);
-  }
-  if (position < state.position || timeMs < state.timeMs) {
-    const start = `position ${state.position}, ${new Date(state.timeMs).toISOString()}`;
-    throw new UserError(`that is before the recording, which begins at ${start}`);
-  }
+  const { position, timeMs } = checkUntil(recording, until);
   const driver = new ReplayDriver(state, policies);
   const readsOnTo = (laterMs: number) => followsOpenSuspicions && driver.hasOpenIncident(timeMs, laterMs);
 

@@ -3,11 +3,13 @@ import { connect } from "nats";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { AllocationMetrics } from "../../services/allocator/metrics.ts";
+import { describeRollouts } from "../../services/archivist/metrics/rollouts.ts";
 import { Backlog } from "../../services/kube-resources/backlog.ts";
 import { Host } from "../../services/tools/launcher/host.ts";
 import { ProcessMetrics } from "../../services/tools/launcher/metrics/process.ts";
 import { NEWEST_LEVEL } from "../../shared/domain/format.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
+import { MetricFamilies } from "../../shared/service/metrics.ts";
 import { DEFAULT_SETTINGS } from "../../shared/settings/settings.ts";
 import { systemClock } from "../../shared/support/clock.ts";
 import { restAllocator } from "../support/allocation.ts";
@@ -15,6 +17,7 @@ import { exampleFleet, startFleets } from "../support/fleets.ts";
 import { autoscalerManifest } from "../support/manifests.ts";
 import { seriesOf } from "../support/metrics.ts";
 import { startNats } from "../support/nats.ts";
+import { withCanary } from "../support/rollout-stories.ts";
 import { joinLog, serve, silentLogger } from "../support/services.ts";
 import { readyServer } from "../support/world.ts";
 
@@ -82,13 +85,19 @@ test("a stack's metrics follow a fleet from its first server to its deletion", a
     matchyard_migration_confirmations_total: 2,
     "matchyard_unhealthy_total{cause=NodeMigration,in_match=true}": 1,
     "matchyard_unhealthy_total{cause=NodeMigration,in_match=false}": 1,
+    "matchyard_matches_ended_total{fleet_name=arena,namespace=default,outcome=CutShort,reason=NodeMigration}": 1,
+    "matchyard_fleet_canary_rolled_back{name=arena,namespace=default}": 0,
   });
 
+  // A canary's counts have series only while there is one.
+  const ofCanary = new MetricFamilies();
+  describeRollouts(withCanary().world.state, ofCanary);
   // The Kubernetes services do not run here. The cluster tests scrape them.
   const texts = await Promise.all([
     scrape(stack.endpoints.metrics),
     new AllocationMetrics(log.reader).text(),
     new Backlog(systemClock).registry.metrics(),
+    ofCanary.text(),
   ]);
   const kubeRuntime = namesIn(read("services/kube-runtime/pods.ts"));
   const served = [...Object.keys(seriesOf(texts.join(""))).map((key) => key.split("{")[0]), ...kubeRuntime];

@@ -4,6 +4,8 @@ import type { Reader } from "../../../shared/log/reader.ts";
 import { MetricFamilies } from "../../../shared/service/metrics.ts";
 import { EventCounters } from "./events.ts";
 import { describeAutoscalers, describeFleets } from "./fleets.ts";
+import { MatchCounters } from "./matches.ts";
+import { describeRollouts } from "./rollouts.ts";
 import { describeServers, describeSuspicions } from "./servers.ts";
 
 /** Agones's bounds, digit for digit, since queries select buckets by their text. */
@@ -17,6 +19,7 @@ export class ClusterMetrics {
   readonly #reader: Reader;
   readonly #cumulative = new MetricFamilies();
   readonly #eventCounters = new EventCounters(this.#cumulative);
+  readonly #matchCounters = new MatchCounters(this.#cumulative);
   readonly #serversPerNode = this.#cumulative.histogram(
     "agones_gameservers_node_count",
     "Servers on a node, observed for each node at each scrape.",
@@ -27,7 +30,9 @@ export class ClusterMetrics {
     this.#reader = reader;
     // Records from before the reader caught up are not counted: they would show as a burst that never happened.
     this.stop = reader.onRecord.add((record) => {
-      if (reader.current) this.#eventCounters.observe(reader.state, record);
+      if (!reader.current) return;
+      this.#eventCounters.observe(reader.state, record);
+      this.#matchCounters.observe(reader.state, record);
     });
   }
 
@@ -35,11 +40,18 @@ export class ClusterMetrics {
     const { state } = this.#reader;
     // Gauges are made anew for each scrape, so nothing that was deleted can linger in them.
     const gauges = new MetricFamilies();
-    for (const describe of [describeFleets, describeAutoscalers, describeServers, describeSuspicions]) {
+    for (const describe of [
+      describeFleets,
+      describeRollouts,
+      describeAutoscalers,
+      describeServers,
+      describeSuspicions,
+    ]) {
       describe(state, gauges);
     }
     this.#describeNodes(state, gauges);
     this.#eventCounters.dropDeletedFleets(state);
+    this.#matchCounters.followFleets(state);
     const texts = await Promise.all([gauges.text(), this.#cumulative.text()]);
     return texts.join("");
   }

@@ -1,12 +1,17 @@
 import type { GameServer, ServerState } from "../../../shared/domain/entities.ts";
 import { type Event, isServerEvent } from "../../../shared/domain/events.ts";
 import { holdsMatch } from "../../../shared/domain/game-server.ts";
-import { serversByFleet } from "../../../shared/domain/indexes.ts";
-import { fleetKey } from "../../../shared/domain/keys.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { FoldedCommit, FoldedRecord } from "../../../shared/log/fold.ts";
-import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
-import { FLEET_LABEL_NAMES, type FleetLabels, fleetIdOf, fleetLabelsOf, SERVER_STATES } from "./servers.ts";
+import type { MetricFamilies } from "../../../shared/service/metrics.ts";
+import {
+  FLEET_LABEL_NAMES,
+  type FleetLabels,
+  fleetIdOf,
+  fleetLabelsOf,
+  isFleetGone,
+  SERVER_STATES,
+} from "./servers.ts";
 
 const STATE_DURATION_BUCKETS = Array.from({ length: 15 }, (_, power) => 2 ** power);
 /** These start at 0, since a series that first appears at 1 shows no increase. Any other cause is counted too. */
@@ -78,9 +83,7 @@ export class EventCounters {
   /** Drops the series of fleets that are gone and have left no server behind. */
   dropDeletedFleets(state: StateView): void {
     for (const [id, labels] of this.#fleets) {
-      const key = fleetKey(labels.namespace, labels.fleet_name);
-      if (labels.fleet_name === NONE || state.fleet(key)) continue;
-      if (state.index(serversByFleet).of(key).size > 0) continue;
+      if (!isFleetGone(state, labels)) continue;
       this.#fleets.delete(id);
       this.#allocations.remove(labels);
       for (const type of SERVER_STATES) {

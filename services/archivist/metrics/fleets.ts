@@ -32,11 +32,7 @@ export function describeFleets(state: StateView, families: MetricFamilies): void
   );
   const counters = families.gauge("agones_fleet_counters", "A fleet's counters, added up.", [...withType, "counter"]);
   const lists = families.gauge("agones_fleet_lists", "A fleet's lists, added up.", [...withType, "list"]);
-  const stuck = families.gauge(
-    "matchyard_fleet_stuck",
-    "1 while a fleet's new servers fail to become Ready.",
-    FLEET_LABELS,
-  );
+  const stuck = families.gauge("matchyard_fleet_stuck", "1 while a fleet's rollout cannot go on.", FLEET_LABELS);
   for (const fleet of state.all("fleet")) {
     const { name, namespace, desiredReplicas } = fleet;
     const status = fleetStatus(state, fleet);

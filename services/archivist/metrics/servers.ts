@@ -1,8 +1,8 @@
 // Gauges of game servers: their states, their players, and suspected migrations.
 import { FLEET_LABEL } from "../../../shared/agones/names.ts";
 import { type GameServer, type ServerState, serverStateSchema } from "../../../shared/domain/entities.ts";
-import { groupedBy } from "../../../shared/domain/indexes.ts";
-import { BRAKE_KEY } from "../../../shared/domain/keys.ts";
+import { groupedBy, serversByFleet } from "../../../shared/domain/indexes.ts";
+import { BRAKE_KEY, fleetKey } from "../../../shared/domain/keys.ts";
 import { suspectsByNode } from "../../../shared/domain/migration.ts";
 import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
 import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
@@ -22,6 +22,12 @@ export const fleetLabelsOf = ({ labels, namespace }: GameServer): FleetLabels =>
 });
 
 export const fleetIdOf = ({ fleet_name, namespace }: FleetLabels): string => `${namespace}/${fleet_name}`;
+
+/** Whether the fleet is deleted, and has left no server behind. */
+export function isFleetGone(state: StateView, { fleet_name, namespace }: FleetLabels): boolean {
+  const key = fleetKey(namespace, fleet_name);
+  return fleet_name !== NONE && !state.fleet(key) && state.index(serversByFleet).of(key).size === 0;
+}
 
 /** Counts each fleet's servers by state as they change, so that a scrape need not visit every server. */
 class StateCounts implements Index<GameServer> {
@@ -46,6 +52,12 @@ class StateCounts implements Index<GameServer> {
 
 const stateCounts: IndexDefinition<"gs", StateCounts> = { kind: "gs", create: () => new StateCounts() };
 const withPlayers = groupedBy("gs", (server) => server.players && "players");
+
+/** The labels of every fleet and of every server. The same ones can come twice. */
+export function* fleetsInUse(state: StateView): Generator<FleetLabels> {
+  for (const { name, namespace } of state.all("fleet")) yield { fleet_name: name, namespace };
+  for (const { labels } of state.index(stateCounts).groups.values()) yield labels;
+}
 
 export function describeServers(state: StateView, families: MetricFamilies): void {
   const count = families.gauge("agones_gameservers_count", "Servers now in each state.", [

@@ -98,18 +98,35 @@ groups:
         annotations:
           summary: "The addresses of {{ $value }} servers are {{ $labels.kind }}."
       - alert: MatchyardMatchesLost
-        expr: sum by (cause) (increase(matchyard_unhealthy_total{in_match="true"}[10m])) > 3
+        expr: |
+          sum by (cause) (
+            label_replace(increase(matchyard_matches_ended_total{outcome="CutShort"}[10m]), "cause", "$1", "reason", "(.*)")
+          ) > 3
         labels: { severity: critical }
         annotations:
-          summary: "Matches are ending with the cause {{ $labels.cause }}."
+          summary: "Matches are being cut short, with the cause {{ $labels.cause }}."
       - alert: MatchyardPodsUnableToStart
         expr: max(matchyard_pods_unable_to_start) > 0
         for: 10m
         labels: { severity: warning }
         annotations:
           summary: "{{ $value }} game pods have a container that cannot start."
+      - alert: MatchyardCanaryRolledBack
+        expr: max by (namespace, name) (matchyard_fleet_canary_rolled_back) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "The new template of the fleet {{ $labels.namespace }}/{{ $labels.name }} lost too many matches, and was rolled back."
+      - alert: MatchyardCrashLoop
+        expr: max by (namespace, name) (matchyard_fleet_crash_looping) == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "Servers of the fleet {{ $labels.namespace }}/{{ $labels.name }} keep dying soon after Ready."
       - alert: MatchyardFleetStuck
-        expr: max by (namespace, name) (matchyard_fleet_stuck) == 1
+        expr: |
+          max by (namespace, name) (matchyard_fleet_stuck) == 1
+          unless max by (namespace, name) (matchyard_fleet_canary_rolled_back) == 1
+          unless max by (namespace, name) (matchyard_fleet_crash_looping) == 1
         for: 5m
         labels: { severity: warning }
         annotations:

@@ -1,0 +1,120 @@
+import type { GameServerSet } from "../../../shared/domain/entities.ts";
+import type { Change } from "../../../shared/domain/evolve/evolve.ts";
+import { asServer } from "../../../shared/domain/game-server.ts";
+import { nameOf, namespaceOf } from "../../../shared/domain/keys.ts";
+import { type MatchEnded, matchEndedBy, mayEndMatch } from "../../../shared/domain/matches.ts";
+import type { StateView } from "../../../shared/domain/state.ts";
+import type { FoldedRecord } from "../../../shared/log/fold.ts";
+import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
+import { FLEET_LABEL_NAMES, type FleetLabels, fleetIdOf, fleetLabelsOf, fleetsInUse, isFleetGone } from "./servers.ts";
+
+const DURATION_BUCKETS = [10, 30, 60, 120, 300, 600, 1_200, 1_800, 3_600, 7_200, 14_400];
+const OUTCOMES = ["Finished", "CutShort"] as const;
+const VERDICTS = ["Promoted", "RolledBack"];
+const OTHER = "Other";
+/** Every series starts at 0, since one that first appears at 1 shows no increase. Any other reason counts as `Other`. */
+const REASONS: Record<MatchEnded["outcome"], string[]> = {
+  Finished: ["SdkShutdown", "GameFinished", "SdkReady", OTHER],
+  CutShort: [
+    "GameCrashed",
+    "HealthCheckFailed",
+    "NodeMigration",
+    "PodDeleted",
+    "PodFailed",
+    "Deleted",
+    "OwnerDeleted",
+    OTHER,
+  ],
+};
+
+/** Counts how each fleet's matches end, and what becomes of its builds. */
+export class MatchCounters {
+  readonly #ended;
+  readonly #duration;
+  readonly #verdicts;
+  readonly #crashLoops;
+  /** The fleets that have series, by `fleetIdOf`. */
+  readonly #fleets = new Map<string, FleetLabels>();
+
+  constructor(families: MetricFamilies) {
+    const withOutcome = [...FLEET_LABEL_NAMES, "outcome"] as const;
+    this.#ended = families.counter("matchyard_matches_ended_total", "Matches that ended.", [...withOutcome, "reason"]);
+    this.#duration = families.histogram(
+      "matchyard_match_duration_seconds",
+      "How long a match lasted, observed at its end.",
+      DURATION_BUCKETS,
+      withOutcome,
+    );
+    this.#verdicts = families.counter("matchyard_canary_verdicts_total", "Verdicts on canaries.", [
+      ...FLEET_LABEL_NAMES,
+      "verdict",
+    ]);
+    this.#crashLoops = families.counter("matchyard_crash_loops_total", "Crash loops that began.", FLEET_LABEL_NAMES);
+  }
+
+  observe(state: StateView, { commits, timeMs }: FoldedRecord): void {
+    for (const { changes } of commits) {
+      for (const change of changes) this.#observeChange(state, change, timeMs);
+    }
+  }
+
+  #observeChange(state: StateView, { event, before }: Change, timeMs: number): void {
+    if (mayEndMatch(event)) {
+      // This goes by the cause, since a log at format level 1 holds no MatchEnded.
+      const server = asServer(before);
+      const ended = server && matchEndedBy(state, server, event, timeMs);
+      if (ended) this.#countMatch(this.#track(state, fleetLabelsOf(server)), ended);
+    } else if (event.type === "CanaryPromoted" || event.type === "CanaryRolledBack") {
+      const labels = this.#track(state, { fleet_name: nameOf(event.entity), namespace: namespaceOf(event.entity) });
+      this.#verdicts.inc({ ...labels, verdict: event.type === "CanaryPromoted" ? "Promoted" : "RolledBack" });
+    } else if (event.type === "GameServerSetCrashLooped" && before) {
+      // The event comes again with each round of the same loop.
+      const { crashLoop, owner, namespace } = before as GameServerSet;
+      if (crashLoop) return;
+      this.#crashLoops.inc(this.#track(state, { fleet_name: owner ? nameOf(owner.key) : NONE, namespace }));
+    }
+  }
+
+  /** Call it before a scrape. Each fleet then has series, so that its first lost match shows as an increase. */
+  followFleets(state: StateView): void {
+    this.#dropDeletedFleets(state);
+    for (const labels of fleetsInUse(state)) {
+      if (!this.#fleets.has(fleetIdOf(labels))) this.#addFleet(labels);
+    }
+  }
+
+  #countMatch(labels: FleetLabels, { outcome, reason, lengthMs }: MatchEnded): void {
+    this.#ended.inc({ ...labels, outcome, reason: REASONS[outcome].includes(reason) ? reason : OTHER });
+    this.#duration.observe({ ...labels, outcome }, lengthMs / 1_000);
+  }
+
+  #track(state: StateView, labels: FleetLabels): FleetLabels {
+    if (this.#fleets.has(fleetIdOf(labels))) return labels;
+    // This is done here as well as at a scrape, so that the series stay bounded where nobody scrapes.
+    this.#dropDeletedFleets(state);
+    this.#addFleet(labels);
+    return labels;
+  }
+
+  #addFleet(labels: FleetLabels): void {
+    this.#fleets.set(fleetIdOf(labels), labels);
+    for (const outcome of OUTCOMES) {
+      for (const reason of REASONS[outcome]) this.#ended.inc({ ...labels, outcome, reason }, 0);
+    }
+    for (const verdict of VERDICTS) this.#verdicts.inc({ ...labels, verdict }, 0);
+    this.#crashLoops.inc(labels, 0);
+  }
+
+  #dropDeletedFleets(state: StateView): void {
+    for (const [id, labels] of this.#fleets) {
+      if (!isFleetGone(state, labels)) continue;
+      this.#fleets.delete(id);
+      for (const outcome of OUTCOMES) {
+        for (const reason of REASONS[outcome]) this.#ended.remove({ ...labels, outcome, reason });
+        this.#duration.remove({ ...labels, outcome });
+      }
+      for (const verdict of VERDICTS) this.#verdicts.remove({ ...labels, verdict });
+      this.#crashLoops.remove(labels);
+    }
+  }
+}

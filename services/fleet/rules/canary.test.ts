@@ -223,3 +223,15 @@ test("a fleet keeps ten revisions, and among them the stable one", () => {
   expect(game.fleet.rollout.revisions.map(({ number }) => number)).toEqual([1, 6, 7, 8, 9, 10, 11, 12, 13, 14]);
   expect([game.ready("1").length, game.ready("14").length, game.world.state.count("gss")]).toEqual([6, 2, 2]);
 });
+
+test("a change's cause may be annotated afterwards, and stays with a template that returns", () => {
+  const because = (cause) => ({ "kubernetes.io/change-cause": cause });
+  const game = new GameFleet({ annotations: because("first") }).apply({ build: "2" }).converge();
+  const causes = () => game.fleet.rollout.revisions.map(({ annotations }) => Object.values(annotations)[0]);
+  game.apply({ annotations: because("second") });
+  expect(causes()).toEqual(["first", "second"]);
+  game.apply({ build: "1" }).converge();
+  expect(causes()).toEqual(["second", "first"]);
+  game.apply({ build: "2", annotations: because("once more") }).converge();
+  expect(causes()).toEqual(["first", "once more"]);
+});

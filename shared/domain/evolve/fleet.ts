@@ -5,7 +5,7 @@ import type { Autoscaler, Fleet, GameServerSet } from "../entities.ts";
 import type { AutoscalerEvent, EventOf, FleetEvent } from "../events.ts";
 import type { State, StateView } from "../state.ts";
 import { type LogPoint, newResource, setManifest, setSpec, update } from "./resource.ts";
-import { noteRequest, updateRevisionOf } from "./rollout.ts";
+import { noteChangeCause, noteRequest, updateRevisionOf } from "./rollout.ts";
 
 type SetEvent = Extract<FleetEvent, { type: `GameServerSet${string}` }>;
 
@@ -95,7 +95,9 @@ export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEven
     switch (event.type) {
       case "FleetApplied":
         setManifest(draft, event);
-        if (draft.rollout) noteRequest(draft.rollout, fleet, event);
+        if (!draft.rollout) break;
+        noteRequest(draft.rollout, fleet, event);
+        noteChangeCause(draft.rollout, fleet, event);
         break;
       case "FleetReplicasSet":
         setSpec(draft, { ...fleet.spec, replicas: event.to });

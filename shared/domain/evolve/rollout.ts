@@ -3,6 +3,7 @@ import { CHANGE_CAUSE_ANNOTATION, PROMOTE_ANNOTATION, RETRY_ANNOTATION } from ".
 import { getOwn, sameValue } from "../../support/records.ts";
 import type { Canary, Fleet, GameServerSet, Revision, Rollout } from "../entities.ts";
 import type { EventOf, RolloutEvent } from "../events.ts";
+import { hasRevisionForTemplate } from "../fleet-inventory.ts";
 import { fleetOwning } from "../rollout.ts";
 import type { State } from "../state.ts";
 import { type LogPoint, produce, update } from "./resource.ts";
@@ -37,10 +38,26 @@ export function noteRequest(rollout: Rollout, before: Fleet, { metadata, spec }:
   else if (!sameValue(before.spec.template, spec.template)) delete rollout.requested;
 }
 
+/** As with a Deployment, the cause may be annotated after the change. */
+export function noteChangeCause(rollout: Rollout, before: Fleet, { metadata, spec }: EventOf<"FleetApplied">): void {
+  const cause = getOwn(metadata.annotations, CHANGE_CAUSE_ANNOTATION);
+  if (!cause || cause === getOwn(before.annotations, CHANGE_CAUSE_ANNOTATION)) return;
+  const current = rollout.revisions.at(-1);
+  if (!current || !sameValue(before.spec.template, spec.template) || !hasRevisionForTemplate(before)) return;
+  current.annotations = { [CHANGE_CAUSE_ANNOTATION]: cause };
+}
+
+/** An undo leaves the fleet's annotation as it is, so a template that returns keeps its own cause unless it has a new one. */
+function annotationsFor(fleet: Fleet, earlier: Revision | undefined): Revision["annotations"] {
+  const cause = getOwn(fleet.annotations, CHANGE_CAUSE_ANNOTATION);
+  if (!cause) return earlier?.annotations ?? {};
+  const annotations = { [CHANGE_CAUSE_ANNOTATION]: cause };
+  const isKnown = fleet.rollout?.revisions.some((revision) => sameValue(revision.annotations, annotations));
+  return earlier && isKnown ? earlier.annotations : annotations;
+}
+
 function newRevision(fleet: Fleet, set: GameServerSet, event: EventOf<"RolloutStarted">, at: LogPoint): Revision {
   const { revision: number, previous, replaces, isRollback } = event;
-  const cause = getOwn(fleet.annotations, CHANGE_CAUSE_ANNOTATION);
-  const annotations = cause ? { [CHANGE_CAUSE_ANNOTATION]: cause } : undefined;
   const earlier = fleet.rollout?.revisions.find((revision) => revision.number === replaces);
   // A set that is older than its fleet's history has served since it was made. Any other begins its trial now.
   const servesSinceMs = fleet.rollout ? at.timeMs : set.createdMs;
@@ -50,7 +67,7 @@ function newRevision(fleet: Fleet, set: GameServerSet, event: EventOf<"RolloutSt
     number,
     template: set.spec.template,
     sinceMs: at.timeMs,
-    annotations: annotations ?? {},
+    annotations: annotationsFor(fleet, earlier),
     ...(previous !== undefined && { previous }),
     ...(isRollback && { isRollback }),
     ...(firstReadyMs !== undefined && { firstReadyMs }),

@@ -112,3 +112,12 @@ test("the CRDs' status holds every field of the views", () => {
   expect(before).toHaveLength(3);
   for (const { kind, status } of [...before, ...views()]) expect(STATUS_SCHEMAS[kind].parse(status)).toEqual(status);
 });
+
+test("an update of a fleet's annotations alone is refused for a bad value that it brings", () => {
+  const annotated = (annotations) => fleetManifest({}, { annotations });
+  const bad = { "matchyard.dev/canary": "0.25", "matchyard.dev/rollout-paused": "yes" };
+  const { status } = validate(requestFor(annotated(bad), fleetManifest()));
+  expect(status.message).toMatch(/canary.*must be a percentage.*rollout-paused.*"true" or "false"/);
+  expect(validate(requestFor(annotated({ "matchyard.dev/canary": "25%" }), annotated(bad))).allowed).toBe(true);
+  expect(validate(requestFor(annotated({ ...bad, other: "1" }), annotated(bad))).allowed).toBe(true);
+});

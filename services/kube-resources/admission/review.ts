@@ -4,7 +4,9 @@ import { withoutAssignedValues } from "../../../shared/agones/assigned-values.ts
 import { checkManifest, type ManifestCheck, warningsAbout } from "../../../shared/agones/check-manifest.ts";
 import { API_VERSION, RESOURCE_SCHEMAS } from "../../../shared/agones/manifest-schemas.ts";
 import { type Cause, describeCause, invalid, invalidObject } from "../../../shared/agones/metadata.ts";
+import { checkRolloutAnnotations } from "../../../shared/agones/rollout-annotations.ts";
 import { withoutUnset } from "../../../shared/agones/structure.ts";
+import { filterKeys } from "../../../shared/agones/synced-fields.ts";
 import { TEMPLATE_IS_FIXED } from "../../../shared/domain/apply.ts";
 import { parseJson, stringifyJson } from "../../../shared/support/json.ts";
 import { getOwn, sameValue } from "../../../shared/support/records.ts";
@@ -42,7 +44,7 @@ export function refusal(
   };
 }
 
-/** Returns undefined for a request that is never refused, such as those of the garbage collector. */
+/** Returns undefined for a request whose spec is not checked, such as those of the garbage collector. */
 function objectToReview({ operation, subResource, object, oldObject }: AdmissionRequest): SubmittedObject | undefined {
   if (!object || subResource) return undefined;
   if (operation === "CREATE") return object;
@@ -107,10 +109,19 @@ export function mutate(request: AdmissionRequest, maxListItems?: number): Admiss
   return { allowed: true, patchType: "JSONPatch", patch: Buffer.from(stringifyJson(patch)).toString("base64") };
 }
 
+/** An update that leaves the spec alone is refused only for a bad value that it gives to a rollout's annotation. */
+function reviewAnnotations({ subResource, object, oldObject }: AdmissionRequest): AdmissionResponse {
+  if (object?.kind !== "Fleet" || subResource || !oldObject || oldObject.metadata.deletionTimestamp) return ALLOWED;
+  const { annotations } = object.metadata;
+  const isChanged = (key: string) => getOwn(annotations, key) !== getOwn(oldObject.metadata.annotations, key);
+  const causes = [...checkRolloutAnnotations(filterKeys(annotations, isChanged))];
+  return causes.length > 0 ? refusal(object, causes) : ALLOWED;
+}
+
 /** The validating webhook. It sees the object after every mutating webhook of the cluster. */
 export function validate(request: AdmissionRequest, maxListItems?: number): AdmissionResponse {
   const object = objectToReview(request);
-  if (!object) return ALLOWED;
+  if (!object) return reviewAnnotations(request);
   const { manifest, causes } = checkRequest(object, request, false, maxListItems);
   if (!manifest) return refusal(object, causes);
   const warnings = warningsAbout(manifest).map(describeCause);

@@ -155,6 +155,20 @@ describe("a revision that was rolled back", () => {
     expect(game.fleet.rollout.revisions.map(({ number }) => number)).toEqual([2, 3]);
   });
 
+  test("is retried at once, even if its lost matches made a crash loop", () => {
+    const game = startCanary();
+    for (let match = 0; match < 3; match++) game.finish(game.allocate({ selectors: [selectorFor({ build: "1" })] }));
+    for (let match = 0; match < 3; match++) {
+      game.converge().wait(1);
+      const youngest = game.ready("2").at(-1);
+      game.world.given({ type: "Allocated", entity: youngest.key, via: "allocator" });
+      game.crash(youngest);
+    }
+    expect(game.converge().logged("GameServerSetCrashLooped")).toHaveLength(1);
+    expect(game.control("retry")).toEqual({ is: "done" });
+    expect([game.converge().readyBuilds(), game.progress().reason]).toEqual(["11111122", "Canary"]);
+  });
+
   test("gets a fresh canary on a retry", () => {
     const byCommand = rolledBack();
     expect(byCommand.control("retry")).toEqual({ is: "done" });

@@ -3,7 +3,7 @@ import { CHANGE_CAUSE_ANNOTATION, PROMOTE_ANNOTATION, RETRY_ANNOTATION } from ".
 import { getOwn, sameValue } from "../../support/records.ts";
 import type { Canary, Fleet, GameServerSet, Revision, Rollout } from "../entities.ts";
 import type { EventOf, RolloutEvent } from "../events.ts";
-import { hasRevisionForTemplate } from "../fleet-inventory.ts";
+import { hasRevisionForTemplate, liveSetsOf } from "../fleet-inventory.ts";
 import { fleetOwning } from "../rollout.ts";
 import type { State } from "../state.ts";
 import { type LogPoint, produce, update } from "./resource.ts";
@@ -93,10 +93,19 @@ function startRollout(state: State, fleet: Fleet, event: EventOf<"RolloutStarted
   });
 }
 
+/** Matches that were lost early make a crash loop too, and that would fail a retry before its first server. */
+function forgetCrashes(state: State, fleet: Fleet, revision: number): void {
+  const set = liveSetsOf(state, fleet).find((each) => each.revision === revision);
+  if (!set) return;
+  const { crashLoop: _crashLoop, recentStarts: _recentStarts, ...rest } = set;
+  state.put(set.key, rest);
+}
+
 export function evolveRollout(state: State, event: RolloutEvent, at: LogPoint): Fleet | undefined {
   const fleet = state.fleet(event.entity);
   if (!fleet) return undefined;
   if (event.type === "RolloutStarted") return startRollout(state, fleet, event, at);
+  if (event.type === "CanaryRetried") forgetCrashes(state, fleet, event.revision);
   return update(fleet, at, ({ rollout }) => {
     if (!rollout) return;
     switch (event.type) {
@@ -116,6 +125,7 @@ export function evolveRollout(state: State, event: RolloutEvent, at: LogPoint): 
       }
       case "CanaryRetried":
         rollout.canary = newCanary(at);
+        delete rollout.revisions.at(-1)?.crashLoopMs;
         delete rollout.requested;
         break;
       default:

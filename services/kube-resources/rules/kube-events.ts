@@ -67,6 +67,9 @@ const REASONS_ON_OWNER: Partial<Record<EventType, string>> = {
   GameServerSetDeletionRequested: "DeletingGameServerSet",
 };
 
+/** A set's crash loop changes which revision its fleet serves, and the set may be gone by the time that someone looks. */
+const ON_FLEET: ReadonlySet<EventType> = new Set(["GameServerSetCrashLooped", "GameServerSetRecovered"]);
+
 /** Kubernetes's limit. */
 const MAX_MESSAGE_LENGTH = 1024;
 
@@ -116,11 +119,12 @@ export function kubeEventOf({ event, before, after }: Change): KubeEvent | undef
   }
   const skippedAction = event.type === "Allocated" ? event.skipped?.[0] : undefined;
   if (skippedAction) return eventOn(resource.key, "Warning", `${skippedAction.kind}ActionError`);
-  const normalReason = NORMAL_REASONS[event.type];
-  if (normalReason) return eventOn(resource.key, "Normal", normalReason);
-  const warningReason = WARNING_REASONS[event.type];
-  if (warningReason) return eventOn(resource.key, "Warning", warningReason);
   const owner = ownerOf(resource);
+  const subject = owner && ON_FLEET.has(event.type) ? owner.key : resource.key;
+  const normalReason = NORMAL_REASONS[event.type];
+  if (normalReason) return eventOn(subject, "Normal", normalReason);
+  const warningReason = WARNING_REASONS[event.type];
+  if (warningReason) return eventOn(subject, "Warning", warningReason);
   const ownersReason = REASONS_ON_OWNER[event.type];
   return owner && ownersReason ? eventOn(owner.key, "Normal", ownersReason) : undefined;
 }

@@ -53,7 +53,7 @@ const COMMANDS: Record<string, (rest: string) => CommandResult | Promise<Command
   ANNOTATION: withKeyAndValue(sdk.setAnnotation),
   GAMESERVER: async () => show(inNodeSdkForm(await sdk.getGameServer())),
   WATCH() {
-    if (!switches.isWatching) void printChanges();
+    if (!switches.isWatching) void keepWatching(printChange);
     switches.isWatching = true;
     return {};
   },
@@ -109,10 +109,12 @@ export async function runCommand(line: string): Promise<CommandResult> {
   }
 }
 
-async function printChanges(): Promise<void> {
+const printChange = (server: sdk.GameServer) => console.log(`watch: ${JSON.stringify(inNodeSdkForm(server))}`);
+
+export async function keepWatching(onChange: (server: sdk.GameServer) => void): Promise<void> {
   for (;;) {
     try {
-      await sdk.watchGameServer((server) => console.log(`watch: ${JSON.stringify(inNodeSdkForm(server))}`));
+      await sdk.watchGameServer(onChange);
     } catch {
       // The sidecar may be restarting. A new watch begins with the GameServer as it is then.
     }

@@ -4,7 +4,7 @@ import { createSocket, type RemoteInfo } from "node:dgram";
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { runCommand, switches, wholeNumber } from "./commands.ts";
+import { keepWatching, runCommand, switches, wholeNumber } from "./commands.ts";
 import * as sdk from "./sdk.ts";
 
 const HEALTH_EVERY_MS = 500;
@@ -24,8 +24,16 @@ const { values: options } = parseArgs({
     host: { type: "string", default: process.env.GAME_HOST || defaultHost() },
     port: { type: "string", default: process.env.PORT || "7654" },
     "no-ready": { type: "boolean", default: false },
+    "crash-after-ready": { type: "string" },
+    "crash-in-match": { type: "string" },
   },
 });
+
+const MAX_CRASH_DELAY_SECONDS = 86_400;
+const delayMsIn = (text?: string) =>
+  text === undefined ? undefined : wholeNumber(text, MAX_CRASH_DELAY_SECONDS) * 1_000;
+const crashAfterReadyMs = delayMsIn(options["crash-after-ready"]);
+const crashInMatchMs = delayMsIn(options["crash-in-match"]);
 
 const socket = createSocket(options.host.includes(":") ? "udp6" : "udp4");
 let openCommands = 0;
@@ -78,6 +86,12 @@ async function becomeReady(): Promise<void> {
   }
 }
 
+/** Plays a bad build, for trying out rollouts. */
+function crash(): never {
+  console.log("crashing, as the arguments ask");
+  process.exit(1);
+}
+
 process.on("SIGTERM", onSigterm);
 socket.on("message", onDatagram);
 await once(socket.bind(wholeNumber(options.port, 65_535), options.host), "listening");
@@ -85,3 +99,9 @@ console.log(`listening on UDP ${options.host}:${socket.address().port}`);
 
 void sendHealthPings();
 if (!options["no-ready"]) await becomeReady();
+if (crashAfterReadyMs !== undefined) setTimeout(crash, crashAfterReadyMs);
+if (crashInMatchMs !== undefined) {
+  void keepWatching(({ status }) => {
+    if (status.state === "Allocated") setTimeout(crash, crashInMatchMs);
+  });
+}

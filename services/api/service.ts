@@ -13,6 +13,7 @@ import { eventRoutes } from "./routes/events.ts";
 import { formatRoutes } from "./routes/format.ts";
 import { openApiRoutes } from "./routes/openapi.ts";
 import { resourceRoutes } from "./routes/resources.ts";
+import { rolloutRoutes } from "./routes/rollouts.ts";
 import { sidecarTokenRoutes } from "./routes/sidecar-tokens.ts";
 import { createServer } from "./server.ts";
 import { relaySidecars } from "./sidecar-relay.ts";
@@ -41,6 +42,7 @@ export const start: StartService = async (context) => {
   archiveRoutes(server, context, downloads);
   allocationRoutes(server, context);
   formatRoutes(server, context);
+  rolloutRoutes(server, context, reads);
   sidecarTokenRoutes(server, context, reads.full);
   consoleRoutes(server, history);
   const httpServer = server.server;

@@ -64,6 +64,13 @@ export function eventForAction(
   }
 }
 
+/** Why an operator can do nothing to the fleet's rollout at this moment. */
+export function whyRolloutIsClosed(state: StateView, fleet: Fleet, command: string): string | undefined {
+  if (state.level < MATCH_LEVEL) return needsLevel(`rollout ${command}`, MATCH_LEVEL);
+  if (fleet.deletionMs !== undefined) return "it is being deleted";
+  return hasRevisionForTemplate(fleet) ? undefined : "the fleet service has not begun its rollout yet; try again";
+}
+
 export const controlRollout: Rule<{ fleet: EntityKey; action: RolloutAction }, RolloutActionResult> = {
   name: "control-rollout",
   version: 1,
@@ -72,10 +79,7 @@ export const controlRollout: Rule<{ fleet: EntityKey; action: RolloutAction }, R
     const refuse = (message: string) => ({ events: [], result: { is: "refused", message } as const });
     const fleet = state.fleet(key);
     if (!fleet) return { events: [], result: { is: "notFound" } };
-    if (state.level < MATCH_LEVEL) return refuse(needsLevel(`rollout ${action}`, MATCH_LEVEL));
-    if (fleet.deletionMs !== undefined) return refuse("it is being deleted");
-    if (!hasRevisionForTemplate(fleet)) return refuse("the fleet service has not begun its rollout yet; try again");
-    const event = eventForAction(state, fleet, action, now);
+    const event = whyRolloutIsClosed(state, fleet, action) ?? eventForAction(state, fleet, action, now);
     if (typeof event === "string") return refuse(event);
     return event ? { events: [event], result: { is: "done" } } : { events: [], result: { is: "unchanged" } };
   },

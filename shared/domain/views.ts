@@ -62,7 +62,7 @@ const specView = (spec: TemplateSpec) => ({
   immutableReplicas: 1,
 });
 
-const templateView = ({ metadata, spec }: GameServerTemplate) => ({
+export const templateView = ({ metadata, spec }: GameServerTemplate) => ({
   metadata: labelsView(metadata),
   spec: specView(spec),
 });

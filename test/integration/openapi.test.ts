@@ -125,6 +125,12 @@ test("the document is valid OpenAPI 3.1, and a running stack answers as it says"
   await callOperation("getObject", "gs/absent", { status: 404 });
   await callOperation("listObjects", "gs?namespace=NO", { status: 400 });
   await callOperation("scale", `fleet/${name}/scale`, { body: { replicas: 0 } });
+  await callOperation("getRollout", `fleet/${name}/rollout`);
+  await callOperation("listRevisions", `fleet/${name}/rollout/revisions`);
+  await callOperation("getRevision", `fleet/${name}/rollout/revisions/1`);
+  await callOperation("undoRollout", `fleet/${name}/rollout/undo?toRevision=1`);
+  await callOperation("pauseRollout", `fleet/${name}/rollout/pause`);
+  await callOperation("promoteRollout", `fleet/${name}/rollout/promote`, { status: 409 });
   await callOperation("createSidecarToken", "gs/dev/sidecar-token");
   const addresses = [{ type: "ExternalIP", address: "203.0.113.9" }];
   await callOperation("setNodeAddresses", "nodes/node-1/addresses", { body: { addresses } });

@@ -16,9 +16,9 @@ export function exampleFleet(name, replicas, container = {}) {
   return fleetManifest({ replicas, template: { spec } }, { name });
 }
 
-export async function startFleets(set = {}) {
-  const stack = await startStack({ set });
-  const log = await joinLog(stack.nats);
+export async function startFleets(set = {}, onFinished = undefined) {
+  const stack = await startStack({ set, onFinished });
+  const log = await joinLog(stack.nats, onFinished);
   const fleet = (name) => log.state.fleet(`fleet/default/${name}`);
   /** Resolves with all that it printed. */
   async function run(...args) {

@@ -31,6 +31,8 @@ export interface RequestOptions {
   headers?: Record<string, string>;
   /** How much longer than usual the response may take. */
   extraTimeoutMs?: number;
+  /** How long it may take in all, for a caller who will ask again. */
+  timeoutMs?: number;
 }
 
 /** A response whose body has not been read yet. */
@@ -78,11 +80,10 @@ function headersOf(options: RequestOptions, token: string | undefined): Record<s
 
 /** Resolves once the headers have come, whatever the status. */
 export async function send(base: string, path: string, options: RequestOptions, token?: string): Promise<HttpResponse> {
-  const { method = "GET", body, extraTimeoutMs = 0 } = options;
+  const { method = "GET", body, extraTimeoutMs = 0, timeoutMs = RESPONSE_TIMEOUT_MS + extraTimeoutMs } = options;
   const url = urlOf(base, path, options);
   const headers = headersOf(options, token);
   const timeout = new AbortController();
-  const timeoutMs = RESPONSE_TIMEOUT_MS + extraTimeoutMs;
   const timer = setTimeout(() => timeout.abort(new Error(`waited ${timeoutMs / 1000} s`)), timeoutMs);
   try {
     const startRequest = url.protocol === "https:" ? httpsRequest : httpRequest;

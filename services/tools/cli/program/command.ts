@@ -21,6 +21,10 @@ export function parseBoolean(text: string): boolean {
   throw new InvalidArgumentError("Give true or false.");
 }
 
+/** The modes are kubectl's. `client` and `server` both ask the api. */
+export const dryRunOption = (description: string): Option =>
+  new Option("--dry-run [mode]", description).choices(["client", "server", "none"]);
+
 export class MatchyardCommand extends Command {
   /** Whole command lines, for `--help` and for the generated reference. */
   examples: string[] = [];

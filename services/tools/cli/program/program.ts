@@ -7,6 +7,7 @@ import { MatchyardCommand } from "./command.ts";
 import { addHistoryCommands } from "./history.ts";
 import { addOperationCommands } from "./operations.ts";
 import { addResourceCommands } from "./resources.ts";
+import { addRolloutCommands } from "./rollout.ts";
 import { addRunningCommands } from "./running.ts";
 
 export function buildProgram({ version, description }: { version: string; description: string }): MatchyardCommand {
@@ -22,6 +23,7 @@ export function buildProgram({ version, description }: { version: string; descri
     .showHelpAfterError("(--help shows the usage)");
   addRunningCommands(program);
   addResourceCommands(program);
+  addRolloutCommands(program);
   addHistoryCommands(program);
   addOperationCommands(program);
   return program;

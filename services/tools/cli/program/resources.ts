@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { collect, type MatchyardCommand, parseBoolean, parseCount } from "./command.ts";
+import { collect, dryRunOption, type MatchyardCommand, parseBoolean, parseCount } from "./command.ts";
 
 const filesOption = (): Option =>
   new Option(
@@ -9,10 +9,6 @@ const filesOption = (): Option =>
 
 const selectorOption = (): Option =>
   new Option("-l, --selector <labels>", "a label selector, such as mode=duel,region in (eu,us)");
-
-/** The modes are kubectl's. `client` and `server` both ask the api. */
-const dryRunOption = (description: string): Option =>
-  new Option("--dry-run [mode]", description).choices(["client", "server", "none"]);
 
 export function addResourceCommands(program: MatchyardCommand): void {
   program.commandsGroup("Fleets and game servers:");

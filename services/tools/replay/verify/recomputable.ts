@@ -9,6 +9,7 @@ import { observeNode, observeNodeGone, observePod, observePodRefused } from "../
 import { definePolicy } from "../../../../shared/domain/policy.ts";
 import { raiseFormat } from "../../../../shared/domain/raise-format.ts";
 import type { Rule } from "../../../../shared/domain/rule.ts";
+import { undoRollout } from "../../../../shared/domain/undo-rollout.ts";
 import { allocate } from "../../../allocator/rules/allocate.ts";
 import { allocateOnce, pinKey, recordRemoteReply, releaseKey } from "../../../allocator/rules/idempotency.ts";
 import { moveHorizon } from "../../../archivist/rules/horizon.ts";
@@ -90,6 +91,7 @@ const RULES_THAT_LOG_INPUT: Rule<never, unknown>[] = [
   deleteResource,
   scaleResource,
   controlRollout,
+  undoRollout,
   raiseFormat,
 ];
 

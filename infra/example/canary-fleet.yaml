@@ -1,4 +1,4 @@
-# A bad build of fleet.yaml's game, which crashes in every match. Apply it over that fleet, and its canary is rolled back.
+# A bad build of fleet.yaml's game, which crashes in every match. Apply it over that fleet to see a rollback.
 apiVersion: agones.dev/v1
 kind: Fleet
 metadata:

@@ -13,7 +13,6 @@ import {
   play,
   readyServers,
   run,
-  servers,
 } from "./support.ts";
 
 const namespace = gameNamespace();
@@ -30,13 +29,11 @@ function fleetOf(build, replicas, container = {}) {
 
 /** Resolves once the game has seen its allocation, since it could not end the match before. */
 async function startMatch(build) {
-  const readyBuilds = async () =>
-    (await servers(namespace))
-      .filter(({ metadata, status }) => status?.state === "Ready" && !metadata.deletionTimestamp)
-      .map(({ metadata }) => metadata.labels.build);
-  await eventually(readyBuilds).toContain(build);
-  const { status } = await allocateByKubectl(namespace, { selectors: [{ matchLabels: { build } }] });
-  expect(status.state).toBe("Allocated");
+  let status;
+  await eventually(async () => {
+    ({ status } = await allocateByKubectl(namespace, { selectors: [{ matchLabels: { build } }] }));
+    return status.state;
+  }).toBe("Allocated");
   await eventually(() => play(status, "GAMESERVER")).toContain('"state":"Allocated"');
   return status;
 }

@@ -102,9 +102,15 @@ describe("on a stack", () => {
   });
 });
 
-test("undo prints a command for a fleet that follows its Kubernetes object, and a shadow refuses", async () => {
+test("format level 1, a fleet that follows its Kubernetes object, and a shadow each say what to do", async () => {
   const log = await joinLog(await startNats());
   const { url, call } = await startApi(log);
+  await log.writer.commit(applyManifests, readObjects([build("early", 0, "1")]));
+  log.state.format = 1;
+  expect((await call("/v1/fleets/early/rollout")).status).toBe(200);
+  expect(await (await call("/v1/fleets/early/rollout/revisions")).text()).toContain("needs format level 2");
+  log.state.format = 2;
+
   await log.start("fleet", startFleetService);
   const entity = "fleet/eu/arena";
   const env = [{ name: "MOTD", value: "it's $HOME, `id`, \\ and\nEOF\n\u001b[0m" }];

@@ -67,7 +67,7 @@ const REASONS_ON_OWNER: Partial<Record<EventType, string>> = {
   GameServerSetDeletionRequested: "DeletingGameServerSet",
 };
 
-/** A set's crash loop changes which revision its fleet serves, and the set may be gone by the time that someone looks. */
+/** A crash loop changes which revision a fleet serves, and its set may be gone by the time that someone looks. */
 const ON_FLEET: ReadonlySet<EventType> = new Set(["GameServerSetCrashLooped", "GameServerSetRecovered"]);
 
 /** Kubernetes's limit. */

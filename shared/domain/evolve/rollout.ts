@@ -47,7 +47,7 @@ export function noteChangeCause(rollout: Rollout, before: Fleet, { metadata, spe
   current.annotations = { [CHANGE_CAUSE_ANNOTATION]: cause };
 }
 
-/** An undo leaves the fleet's annotation as it is, so a template that returns keeps its own cause unless it has a new one. */
+/** An undo leaves the fleet's annotation alone, so a template that returns keeps its cause unless given a new one. */
 function annotationsFor(fleet: Fleet, earlier: Revision | undefined): Revision["annotations"] {
   const cause = getOwn(fleet.annotations, CHANGE_CAUSE_ANNOTATION);
   if (!cause) return earlier?.annotations ?? {};

@@ -19,7 +19,8 @@ interface UndoOptions extends GlobalOptions {
  */
 function kubectlCommand({ name, namespace }: ResourceTarget, template: object): string {
   const patch = stringifyJson([{ op: "replace", path: "/spec/template", value: template }]);
-  return `kubectl patch fleet.agones.dev/${name} -n ${namespace} --type=json --patch-file=/dev/stdin <<'EOF'\n${patch}\nEOF`;
+  const command = `kubectl patch fleet.agones.dev/${name} -n ${namespace} --type=json --patch-file=/dev/stdin`;
+  return `${command} <<'EOF'\n${patch}\nEOF`;
 }
 
 export async function undo(words: string[], options: UndoOptions): Promise<void> {

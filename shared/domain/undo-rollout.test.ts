@@ -29,6 +29,12 @@ test("in a split fleet, it passes over other canaries to the stable revision", (
   expect([game.converge().readyBuilds(), game.progress().reason]).toEqual(["1111", "Complete"]);
 });
 
+test("after a promotion, it passes over canaries that never served the whole fleet", () => {
+  const game = withBuilds("23", { "matchyard.dev/canary": "25%" });
+  game.control("promote");
+  expect(undo(game.converge())).toMatchObject({ is: "done", revision: { number: 1 } });
+});
+
 test("it takes any revision that is kept", () => {
   const game = withBuilds("23");
   expect(undo(game, 3).is).toBe("unchanged");

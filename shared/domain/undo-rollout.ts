@@ -4,7 +4,7 @@ import { isPausedIn } from "../agones/rollout-annotations.ts";
 import { whyRolloutIsClosed } from "./control-rollout.ts";
 import type { Fleet, Revision } from "./entities.ts";
 import type { EntityKey } from "./keys.ts";
-import { currentRevisionOf, revisionOf, splitOf } from "./rollout.ts";
+import { currentRevisionOf, revisionOf, splitOf, stableRevisionOf } from "./rollout.ts";
 import type { Decision, Rule } from "./rule.ts";
 
 export type UndoResult =
@@ -18,8 +18,12 @@ export function describeMissingRevision({ rollout }: Fleet, number: number): str
   return `unable to find revision ${number} in its history, which has ${kept}`;
 }
 
-const defaultRevisionOf = (fleet: Fleet): Revision | undefined =>
-  splitOf(fleet)?.stable ?? fleet.rollout?.revisions.at(-2);
+/** The one that served before, which passes over rejected canaries. As in kubectl, a second undo takes the first back. */
+function defaultRevisionOf(fleet: Fleet): Revision | undefined {
+  const isAfterUndo = currentRevisionOf(fleet)?.isRollback && !splitOf(fleet);
+  const stable = isAfterUndo ? undefined : stableRevisionOf(fleet);
+  return stable ?? fleet.rollout?.revisions.at(-2);
+}
 
 function whyPaused({ annotations, rollout }: Fleet): string | undefined {
   if (isPausedIn(annotations)) return `it is paused; remove its annotation ${PAUSED_ANNOTATION} first`;

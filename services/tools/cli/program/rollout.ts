@@ -18,6 +18,7 @@ export function addRolloutCommands(program: MatchyardCommand): void {
 
   subcommand("status", "wait for a rollout; exits with 0 once it is complete, and otherwise with 1 and the cause")
     .option("--timeout <duration>", "give up after this long, such as 90s or 2h; 0 means never", "0")
+    .option("--soak <duration>", "once it is complete, watch for this much longer, and fail on a crash loop", "0")
     .option("-w, --watch [true|false]", "wait until the rollout is complete or has failed", parseBoolean, true)
     .withOutputFormats("json", "yaml")
     .withExamples("rollout status fleet/arena --timeout 2h", "rollout status fleet/arena --watch=false -o json")

@@ -6,25 +6,27 @@ import { quote } from "../../../../../shared/support/quote.ts";
 import type { GlobalOptions } from "../../endpoints.ts";
 import { note, printData, say } from "../../output.ts";
 import { rolloutClient } from "./client.ts";
-import { watchRollout } from "./watch.ts";
+import { watchForFailure, watchRollout } from "./watch.ts";
 
 interface StatusOptions extends GlobalOptions {
   timeout: string;
+  soak: string;
   watch: boolean;
   output?: "json" | "yaml";
 }
 
-function parseTimeout(text: string): number {
-  const timeoutMs = durationMs(text);
-  if (timeoutMs === undefined || timeoutMs < 0) {
-    throw new UserError(`--timeout takes a duration with its unit, such as 90s, 10m or 1h30m, not ${quote(text)}`);
+function parseDuration(text: string, flag: string): number {
+  const parsedMs = durationMs(text);
+  if (parsedMs === undefined || parsedMs < 0) {
+    throw new UserError(`${flag} takes a duration with its unit, such as 90s, 10m or 1h30m, not ${quote(text)}`);
   }
-  return timeoutMs === 0 ? Infinity : timeoutMs;
+  return parsedMs;
 }
 
 export async function showStatus(words: string[], options: StatusOptions): Promise<void> {
-  const { timeout, watch, output } = options;
-  const timeoutMs = parseTimeout(timeout);
+  const { timeout, soak, watch, output } = options;
+  const timeoutMs = parseDuration(timeout, "--timeout") || Infinity;
+  const soakMs = parseDuration(soak, "--soak");
   const { fleet, call } = await rolloutClient(words, options);
   const name = `fleet "${fleet.name}"`;
   const read = (timeoutMs?: number) => call<RolloutStatus>("", { timeoutMs });
@@ -33,7 +35,12 @@ export async function showStatus(words: string[], options: StatusOptions): Promi
   const onProgress = (message: string) => tell(`Waiting for ${name} rollout to finish: ${message}`);
   const onOutage = (cause: string) => note(`Waiting for the api: ${cause}`);
 
-  const status = await (watch ? watchRollout({ clock: systemClock, timeoutMs, read, onProgress, onOutage }) : read());
+  const watching = { clock: systemClock, timeoutMs, read, onProgress, onOutage };
+  let status = await (watch ? watchRollout(watching) : read());
+  if (status.phase === "Complete" && soakMs > 0) {
+    tell(`Watching ${name} for ${soak}, in case its servers crash`);
+    status = (await watchForFailure({ ...watching, timeoutMs: soakMs })) ?? status;
+  }
   if (output) await printData(status, output);
   const cause = `(${status.reason}): ${status.message}`;
   if (status.phase === "Complete") return tell(`${name} successfully rolled out`);

@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { ApiError, ConnectionError } from "../../client.ts";
-import { watchRollout } from "./watch.ts";
+import { watchForFailure, watchRollout } from "./watch.ts";
 
 const waiting = (message) => ({ phase: "Progressing", message });
 const COMPLETE = { phase: "Complete" };
 const AWAY = new ConnectionError("nothing answers");
 
 /** The last answer repeats. Time passes only while the watch sleeps. */
-function watch(answers, timeoutMs = Infinity) {
+function watch(answers, timeoutMs = Infinity, run = watchRollout) {
   const seen = { lines: [], elapsedMs: 0 };
   const clock = {
     monotonic: () => seen.elapsedMs,
@@ -23,7 +23,7 @@ function watch(answers, timeoutMs = Infinity) {
     return answer;
   }
   const print = (line) => seen.lines.push(line);
-  return { seen, result: watchRollout({ clock, timeoutMs, read, onProgress: print, onOutage: print }) };
+  return { seen, result: run({ clock, timeoutMs, read, onProgress: print, onOutage: print }) };
 }
 
 test("each message is told once, and each outage too, however many there are", async () => {
@@ -51,4 +51,11 @@ test.each([
   const { seen, result } = watch([waiting("a"), AWAY], timeoutMs);
   await expect(result).rejects.toThrow("unknown: nothing answers; it was last seen as: a");
   expect(seen.elapsedMs).toBe(endMs);
+});
+
+test("a soak lasts for its whole time, unless the rollout fails", async () => {
+  const calm = watch([COMPLETE, waiting("one server is replaced")], 9_000, watchForFailure);
+  expect([await calm.result, calm.seen]).toEqual([undefined, { lines: [], elapsedMs: 9_000 }]);
+  const crashing = watch([COMPLETE, waiting("a"), { phase: "Failed" }, COMPLETE], 9_000, watchForFailure);
+  expect([await crashing.result, crashing.seen.elapsedMs]).toEqual([{ phase: "Failed" }, 1_000]);
 });

@@ -24,8 +24,10 @@ export interface Watch {
 const mayPass = (error: unknown): error is UserError =>
   error instanceof ConnectionError || (error instanceof ApiError && PASSING_STATUSES.includes(error.status));
 
-/** Resolves with the last status, which is still `Progressing` if the time ran out. */
-export async function watchRollout({ clock, timeoutMs, read, onProgress, onOutage }: Watch): Promise<RolloutStatus> {
+async function watchUntil(
+  isOver: (status: RolloutStatus) => boolean,
+  { clock, timeoutMs, read, onProgress, onOutage }: Watch,
+): Promise<RolloutStatus> {
   const deadlineMs = clock.monotonic() + timeoutMs;
   let lastMessage: string | undefined;
   let outageEndMs: number | undefined;
@@ -33,7 +35,7 @@ export async function watchRollout({ clock, timeoutMs, read, onProgress, onOutag
     try {
       const status = await read(REQUEST_TIMEOUT_MS);
       outageEndMs = undefined;
-      if (status.phase !== "Progressing") return status;
+      if (isOver(status)) return status;
       if (status.message !== lastMessage) onProgress(status.message);
       lastMessage = status.message;
       if (clock.monotonic() >= deadlineMs) return status;
@@ -48,4 +50,15 @@ export async function watchRollout({ clock, timeoutMs, read, onProgress, onOutag
     }
     await sleep(clock, Math.min(POLL_MS, deadlineMs - clock.monotonic()));
   }
+}
+
+/** Resolves with the last status, which is still `Progressing` if the time ran out. */
+export const watchRollout = (watch: Watch): Promise<RolloutStatus> =>
+  watchUntil(({ phase }) => phase !== "Progressing", watch);
+
+/** Watches a complete rollout for the whole time, and resolves with its failure if one shows. */
+export async function watchForFailure(watch: Watch): Promise<RolloutStatus | undefined> {
+  const hasFailed = ({ phase }: RolloutStatus) => phase === "Failed";
+  const last = await watchUntil(hasFailed, { ...watch, onProgress() {} });
+  return hasFailed(last) ? last : undefined;
 }

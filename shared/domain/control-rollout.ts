@@ -5,11 +5,11 @@ import { canaryPolicyOf } from "./canary-odds.ts";
 import { canaryTrialOf, canaryVerdict } from "./canary-verdicts.ts";
 import type { Fleet } from "./entities.ts";
 import type { Event } from "./events.ts";
-import { hasRevisionForTemplate, inventoryOf } from "./fleet-inventory.ts";
+import { hasRevisionForTemplate, liveSetsOf, setForTemplate } from "./fleet-inventory.ts";
 import { serverCountsOf } from "./fleet-status.ts";
 import { MATCH_LEVEL, needsLevel } from "./format.ts";
 import type { EntityKey } from "./keys.ts";
-import { splitOf } from "./rollout.ts";
+import { currentRevisionOf, splitOf } from "./rollout.ts";
 import type { Rule } from "./rule.ts";
 import type { StateView } from "./state.ts";
 
@@ -21,7 +21,10 @@ export type RolloutActionResult = { is: "done" | "unchanged" | "notFound" } | { 
 function currentPercent(state: StateView, fleet: Fleet): number {
   const split = splitOf(fleet);
   if (split) return split.percent;
-  const { active, old } = inventoryOf(state, fleet);
+  // The spec may have the next template already, if one apply brought both that and the pause.
+  const sets = liveSetsOf(state, fleet);
+  const active = setForTemplate(sets, currentRevisionOf(fleet)?.template ?? fleet.spec.template);
+  const old = sets.filter((set) => set !== active);
   const idleIn = (sets: typeof old) =>
     sets.map((set) => serverCountsOf(state, set)).reduce((sum, { replicas, held }) => sum + replicas - held, 0);
   const idleOld = idleIn(old);

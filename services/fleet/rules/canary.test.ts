@@ -222,6 +222,12 @@ describe("an operator", () => {
     expect(game.apply({ annotations: {} }).converge().readyBuilds()).toBe("2222");
   });
 
+  test("pauses a fleet and changes its template at once, and the template that was serving stays", () => {
+    const game = new GameFleet().apply({ build: "2" }).converge();
+    game.apply({ build: "3", annotations: { "matchyard.dev/rollout-paused": "true" } });
+    expect(game.converge().readyBuilds()).toBe("2222");
+  });
+
   test("pauses a rolling update where it stands", () => {
     const game = new GameFleet({ replicas: 8 }).apply({ build: "2" }).settle();
     game.control("pause");

@@ -249,6 +249,8 @@ export interface Revision {
   /** The fleet went back to it, so it had no canary. */
   isRollback?: true;
   firstReadyMs?: number;
+  /** When its rollout last went on, after a canary, a pause or a crash loop had held it back. */
+  releasedMs?: number;
   /** When the crash loop began that its set is in. */
   crashLoopMs?: number;
 }

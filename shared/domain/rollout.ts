@@ -6,8 +6,9 @@ import type { StateView } from "./state.ts";
 /** A server that dies within this long of becoming Ready counts towards a crash loop. */
 export const EARLY_CRASH_MS = 60_000;
 /**
- * A crash loop is blamed on the template only within this long of its first Ready server. A later one more likely
- * comes from outside, and the template before may no longer suit the players' clients.
+ * A crash loop is blamed on the template only within this long of its first Ready server, or of its rollout going on
+ * after being held back. A later one more likely comes from outside, and the template before may no longer suit the
+ * players' clients.
  */
 export const NEW_TEMPLATE_MS = 600_000;
 
@@ -29,8 +30,8 @@ export const currentRevisionOf = (fleet: Fleet): Revision | undefined => fleet.r
 export const revisionOf = (fleet: Fleet, number: number | undefined): Revision | undefined =>
   fleet.rollout?.revisions.find((revision) => revision.number === number);
 
-export const crashLoopedWhileNew = ({ crashLoopMs, firstReadyMs = 0 }: Revision): boolean =>
-  crashLoopMs !== undefined && crashLoopMs - firstReadyMs < NEW_TEMPLATE_MS;
+export const crashLoopedWhileNew = ({ crashLoopMs, firstReadyMs = 0, releasedMs = 0 }: Revision): boolean =>
+  crashLoopMs !== undefined && crashLoopMs - Math.max(firstReadyMs, releasedMs) < NEW_TEMPLATE_MS;
 
 /** The last good revision before the current one. One that was replaced before its crash loop showed is passed over. */
 export function stableRevisionOf(fleet: Fleet): Revision | undefined {

@@ -175,6 +175,7 @@ const revisionSchema = z.object({
   previous: optionalNumber,
   isRollback: optionalTrue,
   firstReadyMs: optionalNumber,
+  releasedMs: optionalNumber,
   crashLoopMs: optionalNumber,
 });
 

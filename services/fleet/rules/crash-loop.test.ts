@@ -111,3 +111,41 @@ test("a game that keeps exiting with 0 is in a crash loop only if it has had no 
   expect(exitRepeatedly((game) => game.ready()[0])).toBe("CrashLoopBackOff");
   expect(exitRepeatedly((game) => game.allocate())).toBe("Complete");
 });
+
+test("a set that is deleted during its crash loop comes back on trial, and can recover", () => {
+  const game = new GameFleet({ replicas: 3 }).apply({ build: "2" }).settle();
+  run(game, 15, ["2"]);
+  const { entity } = game.logged("GameServerSetCrashLooped")[0];
+  game.world.given({ type: "GameServerSetDeletionRequested", entity, reason: "Deleted", message: "" });
+  run(game, 2, []);
+  expect([game.readyBuilds(), game.progress().reason]).toEqual(["1112", "CrashLoopBackOff"]);
+  run(game, 70, []);
+  expect([game.readyBuilds(), game.progress().reason]).toEqual(["222", "Complete"]);
+});
+
+test("a revision that is refilled has left its old crash loop behind, so a canary is compared with it", () => {
+  const game = new GameFleet({ replicas: 3 }).wait(3_600);
+  run(game, 15, ["1"]);
+  game.apply({ build: "2" }).converge();
+  run(game, 15, ["2"]);
+  game.apply({ build: "3", annotations: { "matchyard.dev/canary": "25%" } });
+  expect(game.converge().readyBuilds()).toBe("113");
+});
+
+test("a build whose trial server survived by luck, long after its start, still falls back", () => {
+  const game = new GameFleet({ replicas: 3 }).apply({ build: "2" }).settle();
+  run(game, 15, ["2"]);
+  game.wait(3_600).converge().wait(60).converge();
+  expect(game.logged("GameServerSetRecovered")).toHaveLength(1);
+  run(game, 45, ["2"]);
+  expect(game.ready("1")).toHaveLength(3);
+});
+
+test.each(["promote", "resume"])("a build that was held back for an hour falls back after a %s", (action) => {
+  const annotations = action === "promote" ? { "matchyard.dev/canary": "25%" } : {};
+  const game = new GameFleet({ replicas: 4, annotations }).apply({ build: "2" }).settle();
+  if (action === "resume") game.control("pause");
+  game.converge().wait(3_600).control(action);
+  run(game, 45, ["2"]);
+  expect(game.ready("1")).toHaveLength(4);
+});

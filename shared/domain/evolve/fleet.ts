@@ -3,9 +3,10 @@ import type { GameServerSetSpec } from "../../agones/specs.ts";
 import { activeAutoscaler } from "../autoscalers.ts";
 import type { Autoscaler, Fleet, GameServerSet } from "../entities.ts";
 import type { AutoscalerEvent, EventOf, FleetEvent } from "../events.ts";
+import { crashLoopedWhileNew } from "../rollout.ts";
 import type { State, StateView } from "../state.ts";
 import { type LogPoint, newResource, setManifest, setSpec, update } from "./resource.ts";
-import { noteChangeCause, noteRequest, updateRevisionOf } from "./rollout.ts";
+import { noteChangeCause, noteRequest, takeOverRevision, updateRevisionOf } from "./rollout.ts";
 
 type SetEvent = Extract<FleetEvent, { type: `GameServerSet${string}` }>;
 
@@ -36,7 +37,9 @@ function reconfiguredSpec(spec: GameServerSetSpec, event: EventOf<"GameServerSet
 
 export function evolveSet(state: State, event: SetEvent, at: LogPoint): GameServerSet | undefined {
   const set = state.set(event.entity);
-  if (event.type === "GameServerSetApplied" && set?.uid !== event.uid) return newSet(event, at);
+  if (event.type === "GameServerSetApplied" && set?.uid !== event.uid) {
+    return takeOverRevision(state, newSet(event, at), at);
+  }
   if (!set || event.type === "GameServerSetDeleted") return undefined;
   return update(set, at, (draft) => {
     switch (event.type) {
@@ -71,6 +74,7 @@ export function evolveSet(state: State, event: SetEvent, at: LogPoint): GameServ
         delete draft.crashLoop;
         delete draft.recentStarts;
         updateRevisionOf(state, set, (revision) => {
+          if (crashLoopedWhileNew(revision)) revision.releasedMs = at.timeMs;
           delete revision.crashLoopMs;
         });
         break;

@@ -4,7 +4,7 @@ import { getOwn, sameValue } from "../../support/records.ts";
 import type { Canary, Fleet, GameServerSet, Revision, Rollout } from "../entities.ts";
 import type { EventOf, RolloutEvent } from "../events.ts";
 import { hasRevisionForTemplate, liveSetsOf } from "../fleet-inventory.ts";
-import { fleetOwning } from "../rollout.ts";
+import { currentRevisionOf, EARLY_CRASH_MS, fleetOwning, splitOf } from "../rollout.ts";
 import type { State } from "../state.ts";
 import { type LogPoint, produce, update } from "./resource.ts";
 
@@ -25,6 +25,26 @@ export function updateRevisionOf(state: State, set: GameServerSet, change: (revi
     if (revision) change(revision);
   });
   state.put(fleet.key, after);
+}
+
+/**
+ * For a set that is made again for a revision. Only a set's trial ends a crash loop, so the current revision's goes on
+ * in its new set. An earlier revision is being refilled, and starts afresh.
+ */
+export function takeOverRevision(state: State, set: GameServerSet, at: LogPoint): GameServerSet {
+  const fleet = set.revision === undefined ? undefined : fleetOwning(state, set);
+  const current = fleet && currentRevisionOf(fleet);
+  if (!current) return set;
+  if (current.number !== set.revision) {
+    updateRevisionOf(state, set, (revision) => {
+      delete revision.crashLoopMs;
+    });
+    return set;
+  }
+  const sinceMs = current.crashLoopMs;
+  if (sinceMs === undefined) return set;
+  const message = "its servers kept dying soon after Ready, until their set was deleted";
+  return { ...set, crashLoop: { sinceMs, round: 1, untilMs: at.timeMs, mustLiveMs: EARLY_CRASH_MS, message } };
 }
 
 /** An annotation that stays in Git must not act on the next template too, so only a change of its value is a request. */
@@ -108,6 +128,9 @@ export function evolveRollout(state: State, event: RolloutEvent, at: LogPoint): 
   if (event.type === "CanaryRetried") forgetCrashes(state, fleet, event.revision);
   return update(fleet, at, ({ rollout }) => {
     if (!rollout) return;
+    const current = rollout.revisions.at(-1);
+    const letsItGoOn = event.type === "CanaryPromoted" || event.type === "RolloutResumed";
+    if (current && letsItGoOn && splitOf(fleet)) current.releasedMs = at.timeMs;
     switch (event.type) {
       case "RolloutPaused":
         rollout.paused = { by: event.through, percent: event.percent };

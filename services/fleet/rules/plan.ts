@@ -100,26 +100,46 @@ export interface SplitPlanInput extends Pick<PlanInput, "desired" | "held" | "st
   stable: IdleServerCounts;
 }
 
-/** How many idle servers each side of a split fleet should have. A side with any share has at least one. */
-export function planSplit(input: SplitPlanInput): { current: number; stable: number } {
+/** How many idle servers each side of a split fleet should have, and the most that both together may have. */
+export interface SplitPlan {
+  current: number;
+  stable: number;
+  most: number;
+}
+
+/**
+ * The current revision's part of the idle servers. Each allocation moves the exact part a little, so while there are
+ * matches it may be off by one, if that saves replacing a server of one side by one of the other.
+ */
+function currentShareOf({ held, percent, current, stable }: SplitPlanInput, wantedIdle: number): number {
+  const exact = Math.max(1, Math.round((wantedIdle * percent) / 100));
+  const least = sizeOf(current);
+  const most = wantedIdle - sizeOf(stable);
+  if (held === 0 || percent === 100 || least > most) return exact;
+  const withoutRemoval = Math.max(1, least, Math.min(exact, most));
+  return Math.abs(withoutRemoval - exact) <= 1 ? withoutRemoval : exact;
+}
+
+/** A side with any share has at least one idle server. */
+export function planSplit(input: SplitPlanInput): SplitPlan {
   const { desired, held, percent, isTrialDue, current, stable, isFailing } = input;
   const wantedIdle = upTo(desired - held);
-  if (wantedIdle === 0) return { current: 0, stable: 0 };
-  if (percent === 0 && !isFailing) return { current: 0, stable: wantedIdle };
   const { surge, minReady } = limitsOf(input, wantedIdle);
+  const most = wantedIdle + surge;
+  if (wantedIdle === 0 || (percent === 0 && !isFailing)) return { current: 0, stable: wantedIdle, most };
   if (isFailing) {
     // The failing side keeps its Ready servers and one trial server. The stable side gets the slots that are left.
     const hasOrGetsTrial = current.notReady > 0 || isTrialDue;
     const mustMakeRoom = isTrialDue && current.ready > wantedIdle;
     const mostServers = mustMakeRoom ? wantedIdle : wantedIdle + 1;
     const currentSize = Math.min(Math.max(1, current.ready + Number(hasOrGetsTrial)), mostServers);
-    return { current: currentSize, stable: upTo(wantedIdle, wantedIdle + surge - currentSize) };
+    return { current: currentSize, stable: upTo(wantedIdle, most - currentSize), most };
   }
 
-  const currentShare = Math.max(1, Math.round((wantedIdle * percent) / 100));
+  const currentShare = currentShareOf(input, wantedIdle);
   const stableShare = percent === 100 ? 0 : Math.max(1, wantedIdle - currentShare);
   // As in a rolling update, stable servers beyond their share go only as new ones become Ready.
   const stableSize = Math.max(stableShare, upTo(sizeOf(stable), minReady - current.ready));
-  const room = Math.max(sizeOf(current), wantedIdle + surge - stableSize);
-  return { current: Math.min(currentShare, room), stable: stableSize };
+  const room = Math.max(sizeOf(current), most - stableSize);
+  return { current: Math.min(currentShare, room), stable: stableSize, most };
 }

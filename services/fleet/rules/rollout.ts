@@ -25,6 +25,8 @@ export interface RolloutGoal {
   inventory: ActiveInventory;
   /** The size to reach, with the servers that hold a match. */
   desired: number;
+  /** The most servers to create, where the other side of a split fleet needs part of the surge. */
+  room?: number;
   /** The set to refill while the active one fails to start. */
   fallback?: GameServerSet;
   /** Why the active set's servers beyond that size are shut down. */
@@ -92,7 +94,7 @@ function pickFreshServers(state: StateView, inventory: ActiveInventory, counts: 
 export function nextRolloutStep(
   state: StateView,
   fleet: Fleet,
-  { inventory, desired, fallback, surplus }: RolloutGoal,
+  { inventory, desired, room = Number.POSITIVE_INFINITY, fallback, surplus }: RolloutGoal,
   { now, random, attempt }: DecisionContext,
 ): RolloutStep {
   const { active, held, fresh, stale } = inventory;
@@ -105,7 +107,7 @@ export function nextRolloutStep(
     strategy: strategyOf(fleet, inventory),
     isBlocked: hasIdleOldServers(inventory) && hasUnschedulableServer(state, active),
     isFailing: active.backOff !== undefined,
-    mayCreate: Math.min(limit, creationLimit(state, active, now)),
+    mayCreate: Math.min(limit, room, creationLimit(state, active, now)),
     mayRemove: limit,
   });
 

@@ -20,6 +20,7 @@ const pod = (spec) => ({ template: { spec: { containers: [{ name: "game" }], ...
 const game = (container) => pod({ containers: [{ name: "game", ...container }] });
 const port = (fields) => serverManifest({ ports: [fields] });
 const rolling = (rollingUpdate) => fleetManifest({ strategy: { rollingUpdate } });
+const annotated = (annotations) => fleetManifest({}, { annotations });
 const dev = (address) => ({ annotations: { "agones.dev/dev-address": address } });
 const two = pod({ containers: [{ name: "game" }, { name: "logs" }] });
 const GAME = "spec.template.spec.containers[0]";
@@ -95,6 +96,14 @@ test.each([
   ],
   ['metadata.annotations["agones.dev/dev-address"] Invalid', serverManifest({ ports: [] }, dev("localhost"))],
   ["spec.ports[0].hostPort Required", serverManifest({ ports: [{ portPolicy: "Static" }] }, dev("::1"))],
+  ...["25", "0.25", "101%", "-5%", "%", "1e1%", ""].map((share) => [
+    'metadata.annotations["matchyard.dev/canary"] Invalid',
+    annotated({ "matchyard.dev/canary": share }),
+  ]),
+  ...["yes", "1", ""].map((paused) => [
+    'metadata.annotations["matchyard.dev/rollout-paused"] Invalid',
+    annotated({ "matchyard.dev/rollout-paused": paused }),
+  ]),
   ["spec.replicas Invalid", fleetManifest({ replicas: -1 })],
   ["spec.replicas Required", setManifest({ replicas: undefined })],
   ["spec.strategy.type NotSupported", fleetManifest({ strategy: { type: "Rolling" } })],
@@ -162,6 +171,8 @@ test.each([
   }),
   serverManifest({ ports: [{ portPolicy: "Static", hostPort: 1 }] }, dev("192.0.2.1")),
   port({ portPolicy: "Static", containerPort: 1 }),
+  ...["0%", "12.5%", "100%"].map((share) => annotated({ "matchyard.dev/canary": share })),
+  ...["true", "False"].map((paused) => annotated({ "matchyard.dev/rollout-paused": paused })),
   rolling({ maxSurge: 500, maxUnavailable: "30" }),
 ])("accepts what Agones accepts (%#)", (value) => expect(faults(value)).toEqual([]));
 

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { State } from "../../../shared/domain/state.ts";
 import { Random } from "../../../shared/support/random.ts";
+import { GameFleet } from "../../../test/support/game-fleet.ts";
 import { readyServer, World } from "../../../test/support/world.ts";
 import { STEPS_PER_SEARCH } from "../time-sharing.ts";
 import { decideAllocation } from "./allocate.ts";
@@ -109,4 +110,19 @@ test("a scan gives up when its request has used 50 million steps", () => {
   while (!slice.done) slice = slices.next();
   expect(slice.value).toEqual({ is: "tooMuchWork" });
   expect(budget.spent).toBeLessThan(50_100_000);
+});
+
+test("a scan keeps a canary's share, even if its best 64 servers are all of one revision", () => {
+  const game = new GameFleet({ replicas: 100, annotations: { "matchyard.dev/canary": "25%" } });
+  game.apply({ build: "2" }).converge();
+  // The first selector finds only the stable revision.
+  const selectors = [selector({ matchLabels: { build: "1" } }), selector({})];
+  const input = { namespace: "default", scheduling: "Packed", selectors };
+  const builds = times(40, (n) => {
+    const slices = scanForShortlist(game.world.state, input, new Random(String(n)), new StepBudget());
+    let slice = slices.next();
+    while (!slice.done) slice = slices.next();
+    return game.allocate({ selectors, among: slice.value.among }).labels.build;
+  });
+  expect(Math.abs(builds.filter((build) => build === "2").length - 10)).toBeLessThanOrEqual(1);
 });

@@ -52,8 +52,8 @@ test("with a verdict altered, it fails to verify", async () => {
 });
 
 /** Checks that the three agree. `positions` are the ends of the log, the snapshot and the archive's base. */
-async function openFixtures(format) {
-  const stored = (name) => fileURLToPath(new URL(`../fixtures/format-${format}/${name}`, import.meta.url));
+async function openFixtures(format, folder = `format-${format}`) {
+  const stored = (name) => fileURLToPath(new URL(`../fixtures/${folder}/${name}`, import.meta.url));
   // Each line is a message of the stream, with its body as NATS held it.
   const messages = String(gunzipSync(readFileSync(stored("log.jsonl.gz"))))
     .split("\n")
@@ -66,11 +66,13 @@ async function openFixtures(format) {
   const entities = await entitiesAfter(new State(log[0].log), log);
   const snapshot = await unpackState([readFileSync(stored("snapshot.gz"))]);
   const archive = await openRecording(stored("archive.gz"), {});
+  const stood = { inSnapshot: await entitiesAfter(snapshot, []), inArchive: await entitiesAfter(archive.base, []) };
   const positions = [log.length, snapshot.position, archive.base.position];
   expect([snapshot.level, archive.format]).toEqual([format, format]);
   expect(await entitiesAfter(snapshot, log)).toEqual(entities);
   expect(await entitiesAfter(archive.base, archive.records)).toEqual(entities);
-  return { entities, positions, timeMs: snapshot.timeMs };
+  const events = log.flatMap(({ commits }) => commits.flatMap((commit) => commit.events));
+  return { entities, events, positions, timeMs: snapshot.timeMs, ...stood };
 }
 
 test("a log, a snapshot and an archive of format 1 give the state that their stack had", async () => {
@@ -99,4 +101,39 @@ test("a log, a snapshot and an archive of format 2 give the state that their wri
     "corrected",
   ]);
   expect(timeMs - entities["gs/default/arena-mfj86-47t4d"].createdMs).toBeLessThan(600_000);
+});
+
+// A canary is rolled back, retried, promoted and undone. The next one is paused in a crash loop, and recovers.
+test("a log, a snapshot and an archive of format 2 keep matches, revisions, verdicts and crash loops", async () => {
+  const { entities, events, positions, inSnapshot, inArchive } = await openFixtures(2, "format-2-rollouts");
+  const logged = (type) => events.filter((event) => event.type === type);
+  expect(positions).toEqual([103, 100, 36]);
+  expect(logged("MatchEnded")).toMatchObject([
+    { outcome: "Finished", revision: 1 },
+    { outcome: "CutShort", reason: "NodeMigration" },
+    { outcome: "CutShort", revision: 2, causedByBuild: true },
+    { outcome: "CutShort", revision: 2, causedByBuild: true },
+  ]);
+  expect(logged("CanaryRolledBack")).toMatchObject([{ evidence: { canary: { lost: 2 }, oddsOfWorse: 20.51 } }]);
+  const others = ["CanaryRetried", "CanaryPromoted", "RolloutResumed", "GameServerSetRecovered"];
+  expect(others.filter((type) => logged(type).length === 0)).toEqual([]);
+
+  expect(inArchive["fleet/default/f"].rollout.canary).toMatchObject({
+    stable: { started: 2, finished: 1, lost: 0, excluded: 1 },
+    verdict: { is: "rolledBack" },
+  });
+  expect(inSnapshot["fleet/default/f"].rollout).toMatchObject({
+    revisions: [
+      { number: 2, annotations: { "kubernetes.io/change-cause": "new maps" } },
+      { number: 3, isRollback: true },
+      { number: 4, previous: 3, crashLoopMs: 1_767_227_327_000 },
+    ],
+    canary: { deficit: 25 },
+    paused: { by: "command", percent: 0 },
+  });
+  expect(inSnapshot["gss/default/f-jgbdw"]).toMatchObject({
+    revision: 4,
+    crashLoop: { round: 1, trialServer: "gs/default/f-jgbdw-fwk28" },
+  });
+  expect(entities["fleet/default/f"].rollout.revisions.at(-1).crashLoopMs).toBeUndefined();
 });

@@ -2,6 +2,7 @@
 
 export * from "../../dist/services/allocator/rules/allocate.js";
 export { start as startAutoscaler } from "../../dist/services/autoscaler/service.js";
+export * from "../../dist/services/fleet/rules/canary.js";
 export * from "../../dist/services/fleet/rules/fleet.js";
 export * from "../../dist/services/fleet/rules/set.js";
 export * from "../../dist/services/lifecycle/rules/lifecycle.js";
@@ -9,12 +10,16 @@ export * from "../../dist/services/lifecycle/rules/policy.js";
 export * from "../../dist/services/migration/rules/migration.js";
 export * from "../../dist/services/sdk-gateway/rules/apply-call.js";
 export * from "../../dist/services/tools/replay/verify/verify.js";
+export * from "../../dist/shared/domain/canary-odds.js";
+export * from "../../dist/shared/domain/control-rollout.js";
 export * from "../../dist/shared/domain/fleet-conditions.js";
 export * from "../../dist/shared/domain/format.js";
 export * from "../../dist/shared/domain/game-server.js";
 export * from "../../dist/shared/domain/migration.js";
 export * from "../../dist/shared/domain/observe.js";
 export * from "../../dist/shared/domain/raise-format.js";
+export * from "../../dist/shared/domain/rollout.js";
+export * from "../../dist/shared/domain/rule.js";
 export * from "../../dist/shared/domain/state.js";
 export * from "../../dist/shared/log/fold.js";
 export * from "../../dist/shared/log/log-time.js";

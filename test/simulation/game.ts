@@ -1,6 +1,9 @@
 // A game and its sidecar. What it believes is what the promises are checked against.
 import { sleep } from "../../shared/support/clock.ts";
 
+/** Besides these, any other build is good. */
+export const BAD_BUILDS = { neverReady: "bad", diesAfterReady: "fragile", losesMatches: "lossy" };
+
 export class Game {
   pod = undefined;
   /** The matchmaker's number of the match that is being played. */
@@ -9,6 +12,7 @@ export class Game {
   allocations = 0;
   /** The last value of its label that it was told is stored. */
   acknowledged = 0;
+  #build;
   #played = 0;
   #calls = 0;
   #queue = Promise.resolve();
@@ -17,8 +21,11 @@ export class Game {
   constructor(simulation, { key, uid, labels }) {
     this.#simulation = simulation;
     this.server = { key, uid };
-    simulation.clock.after(200 + simulation.below(2_000), () => {
-      if (labels.build === "bad") simulation.cloud.editPod(this, { exit: { exitCode: 1 } });
+    this.#build = labels.build;
+    const startMs = 200 + simulation.below(2_000);
+    if (this.#build === BAD_BUILDS.diesAfterReady) simulation.clock.after(startMs + 2_000, this.#crash);
+    simulation.clock.after(startMs, () => {
+      if (this.#build === BAD_BUILDS.neverReady) this.#crash();
       else if (simulation.chance(0.15)) this.call({ kind: "reserve", seconds: String(1 + simulation.below(60)) });
       else this.call({ kind: "ready" });
     });
@@ -27,6 +34,10 @@ export class Game {
   get running() {
     return !this.pod.exit && !this.pod.gone;
   }
+
+  #crash = () => {
+    if (this.running) this.#simulation.cloud.editPod(this, { exit: { exitCode: 1 } });
+  };
 
   /** One at a time and in order, each sent again until it is answered. */
   call(request) {
@@ -47,6 +58,7 @@ export class Game {
     const played = ++this.#played;
     await this.call({ kind: "label", key: "match", value: String(played) });
     if (this.running) this.acknowledged = played;
+    if (this.#build === BAD_BUILDS.losesMatches) return this.#crash();
     await sleep(clock, 2_000 + below(20_000));
     this.match = undefined;
     await this.call({ kind: chance(0.5) ? "ready" : "shutdown" });

@@ -1,7 +1,8 @@
 // Checks the promises against what clients were told and what was really there.
 import { current } from "./releases.ts";
+import { RolloutReferee } from "./rollout-referee.ts";
 
-const { changesOf, decodeRecord, foldRecord, holdsMatch, isLeaving, MAX_CLOCK_SKEW_MS, State } = current;
+const { changesOf, decodeRecord, foldRecord, holdsMatch, isLeaving, MAX_CLOCK_SKEW_MS, State, splitOf } = current;
 /** What docs/design/architecture.md promises of an unknown outcome. */
 const COUNTS_WITHIN_MS = 20_000;
 
@@ -11,6 +12,7 @@ export class Referee {
   faults = [];
   #simulation;
   #calls = new Set();
+  #rollouts = new RolloutReferee();
 
   constructor(simulation) {
     this.#simulation = simulation;
@@ -28,6 +30,7 @@ export class Referee {
       for (const { counted } of folded.commits) if (!counted) count("void commit");
       if (record.format > 1 && folded.commits.some(({ counted }) => counted)) this.#checkTime(record);
       for (const change of changesOf(folded)) this.#judge(change);
+      for (const commit of folded.commits) this.#rollouts.judge(commit, record.format);
     }
   }
 
@@ -40,6 +43,8 @@ export class Referee {
 
   #judge({ event, before, after }) {
     this.#simulation.count(event.type);
+    if (event.reason === "Evidence") this.#simulation.count(`${event.type} on evidence`);
+    if (event.type === "RolloutStarted" && event.canaryPercent !== undefined) this.#simulation.count("canary");
     if (event.type === "ReservationExpired") {
       const earlyMs = before.reservedUntilMs - this.#simulation.clock.now();
       if (earlyMs > 2 * MAX_CLOCK_SKEW_MS && !this.#simulation.olderClockJumped)
@@ -60,8 +65,10 @@ export class Referee {
 
   #checkSize(key) {
     const servers = [...this.state.all("gs")].filter((server) => !isLeaving(server));
-    const { desiredReplicas, spec } = this.state.fleet("fleet/default/arena");
-    const most = Math.max(desiredReplicas, servers.filter(holdsMatch).length) + spec.strategy.rollingUpdate.maxSurge;
+    const fleet = this.state.fleet("fleet/default/arena");
+    // A split fleet whose surge is used up may take one more, to replace a server.
+    const surge = fleet.spec.strategy.rollingUpdate.maxSurge + (splitOf(fleet) ? 1 : 0);
+    const most = Math.max(fleet.desiredReplicas, servers.filter(holdsMatch).length) + surge;
     if (servers.length > most) this.faults.push(`${key} is server ${servers.length} of at most ${most}`);
   }
 
@@ -96,6 +103,7 @@ export class Referee {
         this.faults.push(`${server.key} lost an acknowledged label`);
       }
     }
-    if (this.faults.length > 0) throw new Error(this.faults[0]);
+    const fault = this.faults[0] ?? this.#rollouts.faults[0];
+    if (fault) throw new Error(fault);
   }
 }

@@ -32,12 +32,20 @@ test.runIf(last - first >= 20)("those seeds met every fault, and what it should 
     "MigrationCleared",
     "MigrationConfirmed",
     "GameServerSetBackedOff",
+    "MatchEnded",
+    "GameServerSetCrashLooped",
+    "CanaryPromoted on evidence",
+    "CanaryRolledBack on evidence",
+    "RolloutPaused",
+    "RolloutResumed",
+    "lull",
     "FleetScaled",
     "ReservationExpired",
     "jump of the stream's clock",
     "expired record",
     ...(previous ? ["upgraded service", "service rolled back", "raised level"] : []),
   ];
+  if (process.env.SEEDS) console.table(totals);
   expect([...Object.keys(FAULTS), ...effects].filter((what) => !totals[what])).toEqual([]);
 });
 

@@ -7,16 +7,28 @@ import { MemoryLog } from "../support/memory-log.ts";
 import { fleetSpec, givenEvents, START_MS, templateSpec } from "../support/world.ts";
 import { Cloud } from "./cloud.ts";
 import { FAULTS } from "./faults.ts";
+import { BAD_BUILDS } from "./game.ts";
 import { Process } from "./process.ts";
 import { Referee } from "./referee.ts";
 import { current, previous } from "./releases.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
-const { fleetConditions, NEWEST_LEVEL, State, verifyRecording } = current;
+const { dryRun, fleetConditions, NEWEST_LEVEL, State, verifyRecording } = current;
 
 const STORM_MS = 60_000;
+/** The last rollout of the storm is left alone for this long, which outlasts every fault. */
+const LULL_MS = 45_000;
 /** Long enough for the longest pause after a bad build. */
-const CALM_MS = 420_000;
+const CALM_MS = 375_000;
+/** A minute has few matches, so a verdict must take far less evidence than it does by default. */
+const CANARY_POLICY = {
+  rollbackOdds: 2,
+  minLostMatches: 1,
+  promotionOdds: 2,
+  marginPercent: 60,
+  longestMatchSeconds: 10,
+};
+const BUILDS = ["1", "2", "3", ...Object.values(BAD_BUILDS)];
 const FLEET = "fleet/default/arena";
 const ANY_READY = {
   namespace: "default",
@@ -42,6 +54,7 @@ export class Simulation {
   #random;
   #storming = true;
   #isUpgraded;
+  #annotations = {};
 
   constructor(seed) {
     this.#random = new Random(String(seed));
@@ -74,8 +87,12 @@ export class Simulation {
       ),
     migration: (context, { logPolicy, migrationPolicy, runControllers, migrationControllers }) =>
       logPolicy(context, migrationPolicy, this.policy).then(() => runControllers(context, migrationControllers)),
-    fleet: (context, { runControllers, fleetController, setController }) =>
-      runControllers(context, [fleetController, setController]),
+    async fleet(context, release) {
+      const { logPolicy, canaryPolicy, runControllers, fleetController, setController, canaryController } = release;
+      // The previous release has no canaries.
+      if (canaryPolicy) await logPolicy(context, canaryPolicy, CANARY_POLICY);
+      return runControllers(context, [fleetController, setController, canaryController].filter(Boolean));
+    },
     autoscaler: (context, { startAutoscaler }) => startAutoscaler(context),
     runtime: (context, release) => this.cloud.startRuntime(context, release),
     allocator() {},
@@ -139,8 +156,12 @@ export class Simulation {
     const template = { metadata: { labels: { build }, annotations: {} }, spec: templateSpec() };
     const strategy = { type: "RollingUpdate", rollingUpdate: { maxSurge: 2, maxUnavailable: 1 } };
     const spec = fleetSpec(3 + this.below(6), { template, strategy });
-    const metadata = { labels: {}, annotations: {} };
+    const metadata = { labels: {}, annotations: this.#annotations };
     return this.#commitAsUser(givenEvents, [{ type: "FleetApplied", entity: FLEET, uid: "arena", metadata, spec }]);
+  }
+
+  #control(action) {
+    return this.#commitAsUser(current.controlRollout, { fleet: FLEET, action });
   }
 
   #autoscale() {
@@ -175,7 +196,9 @@ export class Simulation {
     await this.clock.runFor(2_500, check);
     if (this.chance(0.5)) void this.#autoscale();
     void this.#repeat(4_000, () => Promise.all(Array.from({ length: 1 + this.below(3) }, () => this.#matchmake())));
-    void this.#repeat(25_000, () => this.#apply(this.pick(["1", "2", "3", "bad"])));
+    if (this.chance(0.7)) this.#annotations = { "matchyard.dev/canary": this.pick(["25%", "50%"]) };
+    void this.#repeat(30_000, () => this.#apply(this.pick(BUILDS)));
+    void this.#repeat(25_000, () => this.#control(this.pick(["pause", "resume", "resume", "promote", "retry"])));
     void this.#repeat(5_000, () => {
       const fault = this.pick(Object.keys(FAULTS));
       this.count(fault);
@@ -183,10 +206,26 @@ export class Simulation {
     });
     await this.clock.runFor(STORM_MS, check);
     this.#storming = false;
-    void this.#apply("last");
+    await this.clock.runFor(LULL_MS, check);
+    await this.#checkAwake(check);
+    this.#annotations = {};
+    void this.#control("resume").then(() => this.#apply("last"));
     await this.clock.runFor(CALM_MS, check);
     await this.#checkConverged();
     return this;
+  }
+
+  /** If a rule has something to do while the log stands still, then its service has missed a change or a deadline. */
+  async #checkAwake(check) {
+    const { state } = this.referee;
+    const { position } = state;
+    const due = [current.fleetController, current.setController, current.canaryController].flatMap(
+      ({ rule, subjects }) => [...subjects(state)].flatMap((key) => dryRun(state, rule, key, this.clock.now()).events),
+    );
+    await this.clock.runFor(10_000, check);
+    if (state.position > position) return;
+    this.count("lull");
+    if (due[0]) throw new Error(`no service woke up to log ${due[0].type} of ${due[0].entity}`);
   }
 
   async #checkConverged() {

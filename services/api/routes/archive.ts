@@ -4,7 +4,7 @@ import { archiveHeaderSchema, archiveLines, withoutGameOutput } from "../../../s
 import { checkRange, cutArchive } from "../../../shared/log/archive-range.ts";
 import { readHead } from "../../../shared/log/history.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
-import { parseMoment } from "../../../shared/support/time.ts";
+import { parseEndMoment, parseMoment } from "../../../shared/support/time.ts";
 import type { PerToken } from "../access.ts";
 import { electionRetry } from "../election.ts";
 import { JSON_LINES } from "../framing.ts";
@@ -43,7 +43,7 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
       downloads[request.tokenKind].send(reply, async (signal) => {
         const head = await withRetry(signal, () => readHead(log));
         const since = query.since === undefined ? {} : parseMoment(query.since, head.nowMs, "since");
-        const until = query.until === undefined ? {} : parseMoment(query.until, head.nowMs, "until");
+        const until = query.until === undefined ? {} : parseEndMoment(query.until, head.nowMs, "until", since.timeMs);
         checkRange(since, until, head);
         async function* lines() {
           const base = await withRetry(signal, () => snapshots.baseFor(head, justBefore(since)));

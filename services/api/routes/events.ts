@@ -8,7 +8,7 @@ import { fleetKey } from "../../../shared/domain/keys.ts";
 import { UnavailableError } from "../../../shared/log/errors.ts";
 import type { Head } from "../../../shared/log/log.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
-import { parseTime } from "../../../shared/support/time.ts";
+import { parseEndTime, parseTime } from "../../../shared/support/time.ts";
 import type { PerToken, TokenKind } from "../access.ts";
 import { type Cursor, checkNotAhead, checkSameLog, cursorSchema, OLDEST } from "../cursor.ts";
 import { electionRetry } from "../election.ts";
@@ -22,6 +22,7 @@ import type { StreamPool } from "../streams.ts";
 
 /** Tells an EventSource how many milliseconds to wait before it reconnects. */
 const RECONNECT_DELAY = "retry: 1000\n";
+const WEEK_MS = 604_800_000;
 
 const nameParameter = z.string().regex(/^[^/]+$/, "must be a name, without a slash");
 const wholeNumber = z
@@ -73,7 +74,7 @@ function filterOf({ entity, namespace, type, fleet, node }: EventsQuery): EventF
 
 function periodOf({ since, until, follow }: EventsQuery, { nowMs }: Head): { sinceMs: number; untilMs: number } {
   const sinceMs = since === undefined ? -Infinity : parseTime(since, nowMs);
-  const untilMs = until === undefined ? Infinity : parseTime(until, nowMs);
+  const untilMs = until === undefined ? Infinity : parseEndTime(until, nowMs, sinceMs);
   if (follow && until !== undefined) throw new Refusal("Invalid", "give follow or until, not both");
   if (sinceMs > untilMs) throw new Refusal("Invalid", "since is later than until");
   return { sinceMs, untilMs };
@@ -86,7 +87,7 @@ function checkReconnectable({ since, until, follow }: EventsQuery): void {
   }
   if (since === undefined) return;
   const nowMs = Date.now();
-  const isRelative = parseTime(since, nowMs) !== parseTime(since, nowMs + 1);
+  const isRelative = parseTime(since, nowMs) !== parseTime(since, nowMs + WEEK_MS);
   if (isRelative) {
     throw new Refusal("Invalid", "since would move with each reconnection, and skip events; give a time in ISO 8601");
   }

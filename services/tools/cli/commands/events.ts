@@ -3,7 +3,7 @@ import { parseEventTypes } from "../../../../shared/domain/event-filter.ts";
 import { keyOfTarget } from "../../../../shared/domain/view-kinds.ts";
 import type { EventView } from "../../../../shared/log/event-views.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
-import { parseTime } from "../../../../shared/support/time.ts";
+import { isoTimeOf, parseEndTime, parseTime } from "../../../../shared/support/time.ts";
 import { ApiError } from "../client.ts";
 import { findStack, type GlobalOptions } from "../endpoints.ts";
 import { note, print } from "../output.ts";
@@ -56,8 +56,11 @@ function parseEntity(words: string[], namespace: string | undefined): string | u
 }
 
 /** Times are resolved here and only once, so that they are in the user's zone, and "10m ago" stays put on a retry. */
-function toIsoTime(text: string | undefined): string | undefined {
-  return text === undefined ? undefined : new Date(parseTime(text, Date.now())).toISOString();
+function periodQuery(since: string | undefined, until: string | undefined) {
+  const nowMs = Date.now();
+  const sinceMs = since === undefined ? undefined : parseTime(since, nowMs);
+  const untilMs = until === undefined ? undefined : parseEndTime(until, nowMs, sinceMs);
+  return { since: isoTimeOf(sinceMs), until: isoTimeOf(untilMs) };
 }
 
 function filterQuery(entity: string | undefined, { namespace, since, until, type, fleet, node }: EventsOptions) {
@@ -65,8 +68,7 @@ function filterQuery(entity: string | undefined, { namespace, since, until, type
     entity,
     // An entity's key has its namespace already, and a node is in none, whatever `-n` says.
     namespace: entity && fleet === undefined ? undefined : namespace,
-    since: toIsoTime(since),
-    until: toIsoTime(until),
+    ...periodQuery(since, until),
     type: type && parseEventTypes(type).join(","),
     fleet,
     node,

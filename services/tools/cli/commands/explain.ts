@@ -2,7 +2,7 @@ import type { EntityKey } from "../../../../shared/domain/keys.ts";
 import { keyOfTarget } from "../../../../shared/domain/view-kinds.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { quote } from "../../../../shared/support/quote.ts";
-import { parseTime } from "../../../../shared/support/time.ts";
+import { parseEndTime, parseTime } from "../../../../shared/support/time.ts";
 import { explain } from "../../replay/explain/explain.ts";
 import { explanationLines } from "../../replay/explain/text.ts";
 import type { GlobalOptions } from "../endpoints.ts";
@@ -35,7 +35,7 @@ export async function explainCommand(
   if (archive !== undefined && file !== undefined) throw new UserError("give one archive, not two");
   const nowMs = Date.now();
   const sinceMs = since === undefined ? undefined : parseTime(since, nowMs);
-  const untilMs = until === undefined ? undefined : parseTime(until, nowMs);
+  const untilMs = until === undefined ? undefined : parseEndTime(until, nowMs, sinceMs);
   const query = { subject: parseSubject(word, namespace), all, sinceMs, untilMs };
   const recording = await openRecording(file ?? archive, options);
   const explanation = await explain(recording, query);

@@ -1,7 +1,8 @@
 import { archiveLines, withoutGameOutput } from "../../../../shared/log/archive.ts";
+import type { Bound } from "../../../../shared/log/archive-range.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { exitCodeFor } from "../../../../shared/support/exit-code.ts";
-import { parseMoment } from "../../../../shared/support/time.ts";
+import { isoTimeOf, parseEndMoment, parseMoment } from "../../../../shared/support/time.ts";
 import { writeLines } from "../../replay/archive-file.ts";
 import { describeRange } from "../../replay/recording.ts";
 import { redact } from "../../replay/redact.ts";
@@ -20,10 +21,10 @@ interface ExportOptions extends GlobalOptions {
 }
 
 /** A time is resolved here, because one without a zone is meant in this machine's zone and not in the api's. */
-function parseBound(text: string | undefined, nowMs: number, flag: string) {
+function parseBound(text: string | undefined, parse: (text: string) => Bound) {
   if (text === undefined) return {};
-  const { position, timeMs } = parseMoment(text, nowMs, flag);
-  return { position, timeMs, text: timeMs === undefined ? String(position) : new Date(timeMs).toISOString() };
+  const { position, timeMs } = parse(text);
+  return { position, timeMs, text: isoTimeOf(timeMs) ?? String(position) };
 }
 
 export async function exportArchive(file: string, options: ExportOptions): Promise<void> {
@@ -31,8 +32,8 @@ export async function exportArchive(file: string, options: ExportOptions): Promi
   await checkOverwrite(file, "archive");
   if (options.namespace) note("warning: an archive holds every namespace; -n does not narrow it");
   const nowMs = Date.now();
-  const since = parseBound(options.since ?? options.from, nowMs, "--since");
-  const until = parseBound(options.until ?? options.to, nowMs, "--until");
+  const since = parseBound(options.since ?? options.from, (text) => parseMoment(text, nowMs, "--since"));
+  const until = parseBound(options.until ?? options.to, (text) => parseEndMoment(text, nowMs, "--until", since.timeMs));
   // A signal would end the process without its exit handlers, and one of those removes the unfinished file.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.once(signal, () => process.exit(exitCodeFor(signal)));

@@ -10,7 +10,7 @@ export function addHistoryCommands(program: MatchyardCommand): void {
     .usage("[KIND/NAME] [options]")
     .argument("[kind/name...]", "only the events of this object, such as gs/arena-x7k2p")
     .option("-f, --follow", "keep printing new events, even across restarts of the stack")
-    .option("--since <time>", 'leave out what came before this time: ISO 8601, or "10m ago"')
+    .option("--since <time>", "leave out what came before this time, such as 2h, 14:03, today or a date")
     .option("--until <time>", "leave out what came after this time")
     .option("--type <type>", "only events of this type; may be repeated, or separated by commas", collect)
     .option("--fleet <name>", "only this fleet, its sets and its servers")
@@ -36,7 +36,7 @@ export function addHistoryCommands(program: MatchyardCommand): void {
       "the object, even a deleted one; KIND is gs, node, fleet, gss or fas. ARCHIVE is the same as --file",
     )
     .option("-f, --file <archive>", "read an archive instead of the running stack")
-    .option("--since <time>", 'leave out what came before this time: ISO 8601, or "10m ago"')
+    .option("--since <time>", "leave out what came before this time, such as 2h, 14:03, today or a date")
     .option("--until <time>", "explain the object as it was at this time")
     .option("--all", "show every event on a line of its own")
     .withOutputFormats("json", "yaml")

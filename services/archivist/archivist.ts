@@ -1,18 +1,18 @@
 // One pass of the archivist's work: store and verify snapshots, trim the log, and move the horizon.
 import { EXPIRY_LEVEL } from "../../shared/domain/format.ts";
+import { ABANDONED_AFTER_MS } from "../../shared/log/bucket.ts";
 import type { Head } from "../../shared/log/log.ts";
 import { MAX_CLOCK_SKEW_MS } from "../../shared/log/log-time.ts";
 import { reachesLog, type Snapshot } from "../../shared/log/snapshots.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import type { Clock } from "../../shared/support/clock.ts";
 import { Budget } from "./budget.ts";
+import type { MatchIndexer } from "./match-indexer.ts";
 import type { StoreStats } from "./metrics/store.ts";
 import { budgetNeedsSnapshot, nextTrimPoint, totalBytes } from "./rules/budget.ts";
 import { type Checkpoint, horizonForKeys, moveHorizon, withCheckpoint } from "./rules/horizon.ts";
 import { agesByStamps, type RetentionPolicy, snapshotIsDue, surplusSnapshots, trimPoint } from "./rules/retention.ts";
 
-/** An upload that has been silent for this long was cut short. */
-const ABANDONED_AFTER_MS = 600_000;
 /** The newest snapshot, and one to fall back on. */
 const SNAPSHOTS_TO_VERIFY = 2;
 
@@ -49,6 +49,7 @@ export class Archivist {
   readonly #context: ServiceContext;
   readonly #policy: RetentionPolicy;
   readonly #budget: Budget;
+  readonly #indexer: MatchIndexer;
   readonly #ages: SnapshotAges;
   readonly #startedMs: number;
   #checkpoints: Checkpoint[] = [];
@@ -58,8 +59,9 @@ export class Archivist {
   #budgetTrims = 0;
   #historyMs: number | undefined;
 
-  constructor(context: ServiceContext, policy: RetentionPolicy) {
+  constructor(context: ServiceContext, policy: RetentionPolicy, indexer: MatchIndexer) {
     this.#context = context;
+    this.#indexer = indexer;
     this.#policy = policy;
     this.#budget = new Budget(context);
     this.#ages = new SnapshotAges(context.clock, policy);
@@ -135,6 +137,8 @@ export class Archivist {
     const { name, size } = await snapshots.save(reader.state);
     this.#newest = { name, writtenBytes };
     logger.info({ snapshot: name, bytes: size }, "stored a snapshot");
+    // An api that starts from this snapshot sees the later matches itself, and needs the index for all earlier ones.
+    await this.#indexer.storeRecent();
   }
 
   /** Trims the log up to `base`. If that or the newest snapshot is corrupt, it trims nothing and returns false. */
@@ -198,5 +202,6 @@ export class Archivist {
     const usable = stored.filter((snapshot) => reachesLog(snapshot, head));
     const unusable = stored.filter((snapshot) => !reachesLog(snapshot, head));
     for (const snapshot of [...unusable, ...surplusSnapshots(usable, this.#policy)]) await snapshots.remove(snapshot);
+    await this.#indexer.prune(head);
   }
 }

@@ -1,6 +1,6 @@
 // Finds out how many bytes NATS can hold for us, and measures how many it holds.
 import { type JetStreamManager, NatsError, type StreamInfo } from "nats";
-import { Bucket } from "../../shared/log/bucket.ts";
+import { Bucket, MATCH_BUCKET } from "../../shared/log/bucket.ts";
 import { apiErrorCode, managerOf, STREAM_NOT_FOUND } from "../../shared/log/jetstream.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
@@ -65,7 +65,7 @@ export async function probedLimit(manager: JetStreamManager, usedBytes: number):
   throw new Error("NATS has no room for another stream");
 }
 
-/** What the log and its snapshots may take, and what they do take. */
+/** What the log, its snapshots and the match index may take, and what they do take. */
 export class Budget {
   /** As of the last measurement. */
   usage: StoreUsage | undefined;
@@ -73,6 +73,7 @@ export class Budget {
   writtenBytes = 0;
   readonly #context: ServiceContext;
   readonly #bucket: Bucket;
+  readonly #matchIndex: Bucket;
   #statedBytes = Infinity;
   #probedBytes: number | undefined;
   #limitReadMs = -Infinity;
@@ -81,6 +82,7 @@ export class Budget {
   constructor(context: ServiceContext) {
     this.#context = context;
     this.#bucket = new Bucket(context.nats);
+    this.#matchIndex = new Bucket(context.nats, { name: MATCH_BUCKET });
   }
 
   /** The budget, or Infinity if there is none. */
@@ -96,9 +98,13 @@ export class Budget {
 
   async measure(): Promise<StoreUsage> {
     const { streams } = await this.#manager();
-    const [{ state }, snapshotBytes] = await Promise.all([streams.info(STREAM), this.#bucket.bytes()]);
+    const [{ state }, snapshotBytes, matchIndexBytes] = await Promise.all([
+      streams.info(STREAM),
+      this.#bucket.bytes(),
+      this.#matchIndex.bytes(),
+    ]);
     if (this.usage) this.writtenBytes += Math.max(0, state.bytes - this.usage.logBytes);
-    this.usage = { logBytes: state.bytes, snapshotBytes };
+    this.usage = { logBytes: state.bytes, snapshotBytes, matchIndexBytes };
     return this.usage;
   }
 

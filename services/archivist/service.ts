@@ -3,6 +3,7 @@ import type { StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { Archivist } from "./archivist.ts";
+import { MatchIndexer } from "./match-indexer.ts";
 import { ClusterMetrics } from "./metrics/cluster.ts";
 import { storeMetrics } from "./metrics/store.ts";
 import { safePauseMs } from "./rules/budget.ts";
@@ -16,10 +17,11 @@ export const start: StartService = async (context) => {
   // The log is trimmed only at a snapshot, so a short retention needs them more often.
   const snapshotMs = Math.min(settings["archivist.snapshotSeconds"] * 1000, retentionMs / 2);
   const snapshotRecords = settings["archivist.snapshotRecords"];
-  const archivist = new Archivist(context, { retentionMs, snapshotMs, snapshotRecords });
   const pauseMs = Math.min(Math.max(snapshotMs / 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
   const stopping = new AbortController();
   const { signal } = stopping;
+  const indexer = new MatchIndexer(context, signal);
+  const archivist = new Archivist(context, { retentionMs, snapshotMs, snapshotRecords }, indexer);
 
   /** A whole pause could let the log overrun a small budget. It then ends early, once the log is beyond `position`. */
   const pause = async (position: number) => {
@@ -46,7 +48,7 @@ export const start: StartService = async (context) => {
       await pause(position);
     }
   };
-  const running = run();
+  const running = Promise.all([run(), indexer.run(pauseMs)]);
   // The cluster's metrics are served here because there is one archivist, and it folds the log anyway.
   const metrics = new ClusterMetrics(reader);
 

@@ -12,8 +12,10 @@ import { STREAM as LOG_STREAM } from "./nats-log.ts";
 
 export const BUCKET = "matchyard-snapshots";
 export const BUCKET_STREAM = `OBJ_${BUCKET}`;
-const CHUNK_PREFIX = `$O.${BUCKET}.C.`;
-const ENTRY_PREFIX = `$O.${BUCKET}.M.`;
+export const MATCH_BUCKET = "matchyard-matches";
+/** An upload that has been silent for this long was cut short. */
+export const ABANDONED_AFTER_MS = 600_000;
+const UUID_LENGTH = 36;
 const CHUNK_BYTES = 256 * 1024;
 const REQUEST_TIMEOUT_MS = 5_000;
 
@@ -32,7 +34,8 @@ export type BucketEntry = z.infer<typeof entrySchema>;
 /** With padding, unlike Node's "base64url". */
 const base64Url = (bytes: Buffer): string => bytes.toString("base64").replaceAll("+", "-").replaceAll("/", "_");
 const digestOf = (hash: Hash): string => `SHA-256=${base64Url(hash.digest())}`;
-const subjectOf = ({ name }: BucketEntry): string => ENTRY_PREFIX + base64Url(Buffer.from(name));
+/** It holds for what `upload` has named. */
+const nuidOf = (name: string): string => name.slice(-UUID_LENGTH);
 
 function parseEntry(message: StoredMsg): BucketEntry | undefined {
   try {
@@ -45,14 +48,29 @@ function parseEntry(message: StoredMsg): BucketEntry | undefined {
 /** Every failure of NATS is an `UnavailableError`. Something is absent only if the stream's leader says so. */
 export class Bucket {
   readonly #connection: NatsConnection;
+  readonly #name: string;
+  readonly #stream: string;
+  readonly #chunkPrefix: string;
+  readonly #entryPrefix: string;
+  /** For errors. */
+  readonly #title: string;
   readonly #replicas: number | undefined;
   /** When a sweep first saw each upload that has no entry, by the sequence number of its last chunk. */
   #orphanSeenMs = new Map<number, number>();
 
   /** A new bucket has as many replicas as the log. Give `replicas` when there may be no log. */
-  constructor(connection: NatsConnection, replicas?: number) {
+  constructor(connection: NatsConnection, { name = BUCKET, replicas }: { name?: string; replicas?: number } = {}) {
     this.#replicas = replicas;
     this.#connection = connection;
+    this.#name = name;
+    this.#stream = `OBJ_${name}`;
+    this.#chunkPrefix = `$O.${name}.C.`;
+    this.#entryPrefix = `$O.${name}.M.`;
+    this.#title = name === MATCH_BUCKET ? "the match index" : "the snapshot store";
+  }
+
+  #subjectOf(name: string): string {
+    return this.#entryPrefix + base64Url(Buffer.from(name));
   }
 
   /** Returns undefined if NATS answers with the error code `absentCode`. */
@@ -61,22 +79,22 @@ export class Bucket {
       return await send(await managerOf(this.#connection, REQUEST_TIMEOUT_MS));
     } catch (error) {
       if (absentCode && apiErrorCode(error) === absentCode) return undefined;
-      throw new UnavailableError(`the snapshot store did not answer: ${messageOf(error)}`);
+      throw new UnavailableError(`${this.#title} did not answer: ${messageOf(error)}`);
     }
   }
 
   #info(options?: { subjects_filter: string }): Promise<StreamInfo | undefined> {
-    return this.#request(({ streams }) => streams.info(BUCKET_STREAM, options), STREAM_NOT_FOUND);
+    return this.#request(({ streams }) => streams.info(this.#stream, options), STREAM_NOT_FOUND);
   }
 
   async #subjects(prefix: string): Promise<string[]> {
     const info = await this.#info({ subjects_filter: `${prefix}>` });
-    if (info && lacksLeader(info)) throw new UnavailableError("the snapshot store has no leader");
+    if (info && lacksLeader(info)) throw new UnavailableError(`${this.#title} has no leader`);
     return Object.keys(info?.state.subjects ?? {});
   }
 
   #message(query: { last_by_subj: string } | { seq: number; next_by_subj: string }): Promise<StoredMsg | undefined> {
-    return this.#request(({ streams }) => streams.getMessage(BUCKET_STREAM, query), MESSAGE_NOT_FOUND);
+    return this.#request(({ streams }) => streams.getMessage(this.#stream, query), MESSAGE_NOT_FOUND);
   }
 
   async #publish(subject: string, data: Uint8Array | string): Promise<void> {
@@ -84,11 +102,11 @@ export class Bucket {
   }
 
   async #purge(subject: string): Promise<void> {
-    await this.#request(({ streams }) => streams.purge(BUCKET_STREAM, { filter: subject }));
+    await this.#request(({ streams }) => streams.purge(this.#stream, { filter: subject }));
   }
 
   async list(): Promise<(BucketEntry & { storedMs: number })[]> {
-    const subjects = await this.#subjects(ENTRY_PREFIX);
+    const subjects = await this.#subjects(this.#entryPrefix);
     const messages = await Promise.all(subjects.map((subject) => this.#message({ last_by_subj: subject })));
     return messages.flatMap((message) => {
       const entry = message && parseEntry(message);
@@ -96,8 +114,19 @@ export class Bucket {
     });
   }
 
+  /** Unlike `list`, it takes one request however many objects there are. */
+  async names(): Promise<string[]> {
+    const subjects = await this.#subjects(this.#entryPrefix);
+    return subjects.map((subject) => Buffer.from(subject.slice(this.#entryPrefix.length), "base64url").toString());
+  }
+
+  async find(name: string): Promise<BucketEntry | undefined> {
+    const message = await this.#message({ last_by_subj: this.#subjectOf(name) });
+    return message && parseEntry(message);
+  }
+
   async has(entry: BucketEntry): Promise<boolean> {
-    return (await this.#message({ last_by_subj: subjectOf(entry) })) !== undefined;
+    return (await this.#message({ last_by_subj: this.#subjectOf(entry.name) })) !== undefined;
   }
 
   /** The client's `views.os` cannot do this: it sends a field that NATS 2.12 and later refuse. */
@@ -105,8 +134,8 @@ export class Bucket {
     if (await this.#info()) return;
     await this.#request(async ({ streams }) =>
       streams.add({
-        name: BUCKET_STREAM,
-        subjects: [`${CHUNK_PREFIX}>`, `${ENTRY_PREFIX}>`],
+        name: this.#stream,
+        subjects: [`${this.#chunkPrefix}>`, `${this.#entryPrefix}>`],
         num_replicas: this.#replicas ?? (await streams.info(LOG_STREAM)).config.num_replicas,
         discard: DiscardPolicy.New,
         allow_rollup_hdrs: true,
@@ -128,13 +157,13 @@ export class Bucket {
         hash.update(piece);
         size += piece.length;
         for (let start = 0; start < piece.length; start += chunkBytes) {
-          await this.#publish(CHUNK_PREFIX + nuid, piece.subarray(start, start + chunkBytes));
+          await this.#publish(this.#chunkPrefix + nuid, piece.subarray(start, start + chunkBytes));
           chunks += 1;
         }
       }
     } catch (error) {
       // Failed uploads must not fill the store. What cannot be purged now is left to `sweep`.
-      await this.#purge(CHUNK_PREFIX + nuid).catch(() => {});
+      await this.#purge(this.#chunkPrefix + nuid).catch(() => {});
       throw error;
     }
     return { name: `${prefix}-${nuid}`, nuid, size, chunks, digest: digestOf(hash), metadata };
@@ -142,7 +171,7 @@ export class Bucket {
 
   announce(entry: BucketEntry): Promise<void> {
     const mtime = new Date().toISOString();
-    return this.#publish(subjectOf(entry), JSON.stringify({ ...entry, bucket: BUCKET, mtime }));
+    return this.#publish(this.#subjectOf(entry.name), JSON.stringify({ ...entry, bucket: this.#name, mtime }));
   }
 
   /** Returns undefined if chunks are missing, or do not match the checksum. */
@@ -151,7 +180,7 @@ export class Bucket {
     const hash = createHash("sha256");
     let seq = 1;
     while (chunks.length < entry.chunks) {
-      const message = await this.#message({ seq, next_by_subj: CHUNK_PREFIX + entry.nuid });
+      const message = await this.#message({ seq, next_by_subj: this.#chunkPrefix + entry.nuid });
       if (!message) return undefined;
       hash.update(message.data);
       chunks.push(message.data);
@@ -161,9 +190,13 @@ export class Bucket {
   }
 
   /** The entry goes first, so that an object half removed is never taken for a corrupt one. */
-  async remove(entry: BucketEntry): Promise<void> {
-    await this.#purge(subjectOf(entry));
-    await this.#purge(CHUNK_PREFIX + entry.nuid);
+  async remove(entry: Pick<BucketEntry, "name" | "nuid">): Promise<void> {
+    await this.#purge(this.#subjectOf(entry.name));
+    await this.#purge(this.#chunkPrefix + entry.nuid);
+  }
+
+  removeNamed(name: string): Promise<void> {
+    return this.remove({ name, nuid: nuidOf(name) });
   }
 
   /** How many bytes the bucket takes on one server. */
@@ -177,12 +210,16 @@ export class Bucket {
    * `silentMs`. Their stamps are no guide: after a jump of NATS's clock, an upload under way would look old.
    */
   async sweep(silentMs: number): Promise<void> {
-    const subjects = await this.#subjects(CHUNK_PREFIX);
-    const entries = await this.list();
-    const owned = new Set(entries.map(({ nuid }) => CHUNK_PREFIX + nuid));
+    const subjects = await this.#subjects(this.#chunkPrefix);
+    const unowned = new Set(subjects);
+    for (const name of await this.names()) {
+      // There may be thousands of objects, so an entry is fetched only if its name does not lead to its chunks.
+      if (unowned.delete(this.#chunkPrefix + nuidOf(name))) continue;
+      const entry = await this.find(name);
+      if (entry) unowned.delete(this.#chunkPrefix + entry.nuid);
+    }
     const orphanSeenMs = new Map<number, number>();
-    for (const subject of subjects) {
-      if (owned.has(subject)) continue;
+    for (const subject of unowned) {
       const lastChunk = await this.#message({ last_by_subj: subject });
       if (!lastChunk) continue;
       const seenMs = this.#orphanSeenMs.get(lastChunk.seq) ?? systemClock.monotonic();

@@ -9,7 +9,7 @@ export const MAX_CLOCK_SKEW_MS = 5_000;
 /** A record whose stamp is further than this from its decision is void. Part of the stored format. */
 export const RECORD_EXPIRES_MS = 15_000;
 /** Two records that count are never out of order by more than this. Part of the stored format. */
-const MAX_DISORDER_MS = 2 * RECORD_EXPIRES_MS;
+export const MAX_DISORDER_MS = 2 * RECORD_EXPIRES_MS;
 
 /**
  * The log's time once it holds the record. From level 2, a record's time is one that two clocks agree on, its writer's

@@ -50,7 +50,7 @@ export class Snapshots {
 
   constructor(log: NatsLog, logger: Logger, replicas?: number) {
     this.#log = log;
-    this.#bucket = new Bucket(log.connection, replicas);
+    this.#bucket = new Bucket(log.connection, { replicas });
     this.#logger = logger;
   }
 

@@ -22,5 +22,5 @@ export async function expectSnapshotStored() {
       .flatMap(({ account_details }) => account_details[0].stream_detail)
       .filter(({ cluster }) => cluster.replicas?.every(({ current }) => current));
     return Object.fromEntries(led.map(({ name, cluster }) => [name, cluster.replicas.length + 1]));
-  }).toEqual({ [STREAM]: 3, [`OBJ_${BUCKET}`]: 3 });
+  }).toMatchObject({ [STREAM]: 3, [`OBJ_${BUCKET}`]: 3 });
 }

@@ -19,7 +19,7 @@ const limitedTo = (bytes) => (text) => text.replace(/max_file_store: \w+/, `max_
 const managerOf = ({ reader }) => reader.log.connection.jetstreamManager();
 const figuresOf = async (service) => seriesOf(await service.metrics());
 const storedBytes = (series) =>
-  series["matchyard_store_bytes{part=log}"] + series["matchyard_store_bytes{part=snapshots}"];
+  ["log", "snapshots", "matches"].reduce((sum, part) => sum + series[`matchyard_store_bytes{part=${part}}`], 0);
 
 /** Adds a quarter of a megabyte to the log, and leaves the state as large as it was. */
 const rewrite = (log) =>

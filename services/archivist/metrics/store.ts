@@ -19,6 +19,7 @@ export function storeMetrics({ usage, budgetBytes, budgetTrims, historyMs }: Sto
   if (usage) {
     used.set({ part: "log" }, usage.logBytes);
     used.set({ part: "snapshots" }, usage.snapshotBytes);
+    used.set({ part: "matches" }, usage.matchIndexBytes);
   }
   families
     .gauge("matchyard_store_budget_bytes", "What the log and its snapshots may take. 0 if there is no budget.")

@@ -20,7 +20,7 @@ test.each([
   ["the log is over budget, and can be trimmed", at(5, 7, 9), 9, 0, 0, false],
   ["the snapshots alone are over budget", at(5, 9), 0.1, 9, 0, false],
 ])("whether a snapshot is needed when %s", (_when, stored, log, snapshots, grown, isNeeded) => {
-  const usage = { logBytes: log * MB, snapshotBytes: snapshots * MB };
+  const usage = { logBytes: log * MB, snapshotBytes: snapshots * MB, matchIndexBytes: 0 };
   const status = { usage, budgetBytes: 8 * MB, grownBytes: grown * MB, first: 5, position: 10 };
   expect(budgetNeedsSnapshot(stored, status)).toBe(isNeeded);
 });

@@ -4,6 +4,7 @@
 export interface StoreUsage {
   logBytes: number;
   snapshotBytes: number;
+  matchIndexBytes: number;
 }
 
 /** Shares of NATS's limit. The rest is for the next snapshot, and for writes while the archivist is away. */
@@ -21,7 +22,8 @@ export function budgetFor(wantedBytes: number, limitBytes: number): number {
   return Math.floor(limitBytes * DEFAULT_SHARE);
 }
 
-export const totalBytes = ({ logBytes, snapshotBytes }: StoreUsage): number => logBytes + snapshotBytes;
+export const totalBytes = ({ logBytes, snapshotBytes, matchIndexBytes }: StoreUsage): number =>
+  logBytes + snapshotBytes + matchIndexBytes;
 
 const stepBytes = (budgetBytes: number): number => Math.max(budgetBytes * STEP_SHARE, SMALLEST_STEP_BYTES);
 

@@ -25,8 +25,16 @@ type Launch = (
 async function onTheLog(name: string): Promise<Launch> {
   const start = await loadService(name);
   const { Host } = await import("./host.ts");
+  const matches = ["api", "archivist"].includes(name)
+    ? await import("../../../shared/log/recent-matches.ts")
+    : undefined;
   return async (settings, logger, signal, onReader) => {
-    const host = await withSmallHeap(() => Host.open(settings, logger, signal, "wait", onReader));
+    const onOpen: typeof onReader = (reader) => {
+      // These two collect ended matches from the first record that they read.
+      matches?.RecentMatches.of(reader);
+      onReader(reader);
+    };
+    const host = await withSmallHeap(() => Host.open(settings, logger, signal, "wait", onOpen));
     const { endpoints } = await host.start(name, start, settings).catch(async (error: unknown) => {
       await host.stop();
       throw error;

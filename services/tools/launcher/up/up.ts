@@ -1,10 +1,12 @@
 // `matchyard up`: NATS and every service of a local stack, until the process is told to stop.
+
 import { existsSync, rmSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { readManifests } from "../../../../shared/agones/manifest.ts";
 import { BLANK_BESIDE_PODS, isBlankLog, recoveryOf } from "../../../../shared/domain/recovery.ts";
 import type { State } from "../../../../shared/domain/state.ts";
 import { recoverableDamageError } from "../../../../shared/log/errors.ts";
+import { RecentMatches } from "../../../../shared/log/recent-matches.ts";
 import { aborted, stopSignal } from "../../../../shared/service/signals.ts";
 import { givenSettings } from "../../../../shared/settings/load.ts";
 import type { Settings } from "../../../../shared/settings/settings.ts";
@@ -100,7 +102,7 @@ export async function up(options: UpOptions): Promise<void> {
       settings = { ...settings, "nats.url": nats.url };
     }
 
-    const host = await Host.open(settings, logger, signal, "throw");
+    const host = await Host.open(settings, logger, signal, "throw", RecentMatches.of);
     // Pods outlive their runtime by design, so `up` ends them itself, once the host has stopped and cannot start more.
     let stopsPodsAtExit = false;
     cleanups.push(async () => {

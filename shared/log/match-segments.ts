@@ -1,0 +1,121 @@
+// Stores and reads the match index. A segment holds every match that ended in a range of the log, newest first, as
+// gzipped JSON Lines. The index is only a cache, so a segment may be missing or be removed at any time.
+import { pipeline, Readable } from "node:stream";
+import { createGunzip, createGzip } from "node:zlib";
+import type { NatsConnection } from "nats";
+import type { Logger } from "pino";
+import { EXACT_FIELDS, type MatchFilter } from "../domain/match-filter.ts";
+import type { EndedMatch } from "../domain/match-view.ts";
+import { Bucket, MATCH_BUCKET } from "./bucket.ts";
+import type { Range } from "./match-ranges.ts";
+
+const CHUNK_BYTES = 256 * 1024;
+/** All that a search needs to choose segments is in their names, so that one request lists any number of them. */
+const NAME = /^v1_(.+)_(\d+)_(\d+)_(\d+)_(\d+)-[\w-]{36}$/;
+
+export interface Segment extends Range {
+  name: string;
+  logId: string;
+  /** The earliest start and the latest end of its matches. Both are 0 if it has none. */
+  startedMs: number;
+  endedMs: number;
+}
+
+function segmentsNamed(name: string): Segment[] {
+  const [, logId, ...numbers] = NAME.exec(name) ?? [];
+  const [after = 0, through = 0, startedMs = 0, endedMs = 0] = numbers.map(Number);
+  return logId === undefined ? [] : [{ name, logId, after, through, startedMs, endedMs }];
+}
+
+function* textOf(matches: EndedMatch[]): Generator<string> {
+  let text = "";
+  for (const match of matches) {
+    text += `${JSON.stringify(match)}\n`;
+    if (text.length < CHUNK_BYTES) continue;
+    yield text;
+    text = "";
+  }
+  yield text;
+}
+
+const propertyText = (key: string, value: string): string => `${JSON.stringify(key)}:${JSON.stringify(value)}`;
+
+/** A quick test that the JSON of every wanted match passes. Parsing is most of the cost of a search. */
+function textTestFor(filter: MatchFilter): (text: string) => boolean {
+  const required: string[][] = [];
+  for (const { key, operator, values } of filter.selector.matchExpressions) {
+    if (operator === "In") required.push(values.map((value) => propertyText(key, value)));
+    if (operator === "Exists") required.push([`${JSON.stringify(key)}:`]);
+  }
+  for (const field of EXACT_FIELDS) {
+    const value = filter[field];
+    if (value !== undefined) required.push([propertyText(field, value)]);
+  }
+  return (text) => required.every((choices) => choices.some((choice) => text.includes(choice)));
+}
+
+/** A stream's failure reaches whoever reads its end. */
+const ignoreResult = () => {};
+
+async function* candidatesIn(gzipped: Uint8Array[], filter: MatchFilter): AsyncGenerator<EndedMatch[]> {
+  const mayBeWanted = textTestFor(filter);
+  const chunks = pipeline(Readable.from(gzipped), createGunzip({ chunkSize: CHUNK_BYTES }), ignoreResult);
+  let partialLine = "";
+  for await (const chunk of chunks.setEncoding("utf8")) {
+    const lines = `${partialLine}${chunk}`.split("\n");
+    partialLine = lines.pop() ?? "";
+    yield lines.filter(mayBeWanted).map((line) => JSON.parse(line));
+  }
+}
+
+/** The index has a bucket of its own, so that nothing that looks for snapshots, in any release, ever meets it. */
+export class MatchSegments {
+  readonly #bucket: Bucket;
+  readonly #logger: Logger;
+
+  constructor(connection: NatsConnection, logger: Logger) {
+    this.#bucket = new Bucket(connection, { name: MATCH_BUCKET });
+    this.#logger = logger;
+  }
+
+  /** Those of every log. */
+  async listAll(): Promise<Segment[]> {
+    const names = await this.#bucket.names();
+    return names.flatMap(segmentsNamed);
+  }
+
+  async list(logId: string): Promise<Segment[]> {
+    const segments = await this.listAll();
+    return segments.filter((segment) => segment.logId === logId);
+  }
+
+  /** `matches` are all that ended in the range, newest first. */
+  async save(logId: string, { after, through }: Range, matches: EndedMatch[]): Promise<void> {
+    const startedMs = matches.reduce((least, match) => Math.min(least, match.startedMs), matches[0]?.startedMs ?? 0);
+    const endedMs = matches.reduce((most, match) => Math.max(most, match.endedMs), 0);
+    const prefix = ["v1", logId, after, through, startedMs, endedMs].join("_");
+    const gzipped = pipeline(Readable.from(textOf(matches)), createGzip({ chunkSize: CHUNK_BYTES }), ignoreResult);
+    await this.#bucket.announce(await this.#bucket.upload(prefix, {}, gzipped));
+  }
+
+  /**
+   * Batches of its matches, newest first, less some that the filter does not want. Undefined if the segment is gone or
+   * corrupt. A corrupt one is removed, so that the archivist makes it again.
+   */
+  async read({ name }: Segment, filter: MatchFilter): Promise<AsyncIterable<EndedMatch[]> | undefined> {
+    const entry = await this.#bucket.find(name);
+    const gzipped = entry && (await this.#bucket.download(entry));
+    if (gzipped) return candidatesIn(gzipped, filter);
+    this.#logger.warn({ segment: name }, "a segment of the match index is gone or corrupt; reading the log instead");
+    await this.remove({ name });
+    return undefined;
+  }
+
+  remove({ name }: Pick<Segment, "name">): Promise<void> {
+    return this.#bucket.removeNamed(name);
+  }
+
+  sweep(silentMs: number): Promise<void> {
+    return this.#bucket.sweep(silentMs);
+  }
+}

@@ -3,6 +3,7 @@ import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
 
 export const MAX_WAITING_READS = 1_000;
 export const MAX_RELAYED_ALLOCATIONS = 2_000;
+export const MAX_MATCH_SEARCHES = 16;
 
 /** A slot is held until the work ends, even if the client that asked for it has left. */
 export class ConcurrencyLimit {
@@ -29,6 +30,11 @@ export class ConcurrencyLimit {
 export function createReadLimit(): ConcurrencyLimit {
   const message = `${MAX_WAITING_READS} reads are waiting`;
   return new ConcurrencyLimit(MAX_WAITING_READS, () => new OverloadedError(message));
+}
+
+export function createSearchLimit(): ConcurrencyLimit {
+  const message = `${MAX_MATCH_SEARCHES} searches for matches are under way`;
+  return new ConcurrencyLimit(MAX_MATCH_SEARCHES, () => new OverloadedError(message));
 }
 
 export function createAllocationLimit(): ConcurrencyLimit {

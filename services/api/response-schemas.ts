@@ -71,7 +71,9 @@ const events = eventSchema.options.map(({ shape }) => {
   const id = `${shape.type.value}Event`;
   // HorizonMoved has a `position` of its own. That would clash with the envelope's, so it is sent as `horizon`.
   const renamed = shape.type.value === "HorizonMoved" ? { position: envelope.position, horizon: z.int() } : {};
-  return z.strictObject({ ...envelope, ...shape, ...renamed }).meta({ id });
+  const added = shape.type.value === "MatchEnded" ? { labels: stringMap } : {};
+  const fields: object = { ...envelope, ...shape, ...renamed, ...added };
+  return z.strictObject(fields as z.ZodRawShape).meta({ id });
 });
 
 export const eventResponse: z.ZodType = z.union(events).meta({ id: "Event" });

@@ -11,6 +11,7 @@ import { consoleRoutes } from "./routes/console.ts";
 import { drillRoutes } from "./routes/drills.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { formatRoutes } from "./routes/format.ts";
+import { matchRoutes } from "./routes/matches.ts";
 import { openApiRoutes } from "./routes/openapi.ts";
 import { resourceRoutes } from "./routes/resources.ts";
 import { rolloutRoutes } from "./routes/rollouts.ts";
@@ -39,6 +40,7 @@ export const start: StartService = async (context) => {
   resourceRoutes(server, context, reads);
   drillRoutes(server, context, reads.full);
   eventRoutes(server, context, followers, downloads);
+  matchRoutes(server, context);
   archiveRoutes(server, context, downloads);
   allocationRoutes(server, context);
   formatRoutes(server, context);

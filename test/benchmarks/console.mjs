@@ -2,13 +2,12 @@
 import { execFile } from "node:child_process";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { observeNode } from "../../dist/shared/domain/observe.js";
 import { launchChromium } from "../browser/chromium.mjs";
 import { NODES } from "./simulated-runtime.mjs";
-import { commitAll, MAIN, megabytes, Stack, until } from "./stack.mjs";
+import { commitAll, MAIN, megabytes, Stack, slowestCall, timed, until } from "./stack.mjs";
 
 const SERVERS = 50_000;
 const MATCHES = 20_000;
@@ -37,12 +36,6 @@ async function stageIncident(stack) {
     await stack.settle();
   });
   await Promise.all(services.map(({ stop }) => stop()));
-}
-
-async function timed(action) {
-  const startMs = performance.now();
-  await action();
-  return performance.now() - startMs;
 }
 
 async function median(action) {
@@ -86,22 +79,6 @@ async function measureInteractions(page) {
   await open("search", "tbody");
   const searchMs = await median((round) => reactionMs(page, ".top-bar input", `m1234${round}`, "tbody"));
   return { timelineMs, verdictMs, sliderMs, searchMs };
-}
-
-/** The slowest of the api's own answers while `work` runs. */
-async function slowestCall(url, token, work) {
-  let slowestMs = 0;
-  let working = true;
-  const call = async () => (await fetch(url, { headers: { authorization: `Bearer ${token}` } })).text();
-  await call();
-  const calling = (async () => {
-    for (; working; await sleep(100)) slowestMs = Math.max(slowestMs, await timed(call));
-  })();
-  await work().finally(() => {
-    working = false;
-  });
-  await calling;
-  return slowestMs;
 }
 
 async function measureLive(stack, page, { pid, endpoints: { api } }) {

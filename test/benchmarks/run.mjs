@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { loneCalls, oneAllocator, sharedPort, twoAllocators } from "./allocation.mjs";
 import { inChromium } from "./console.mjs";
 import { withKubernetes } from "./kubernetes.mjs";
+import { millionMatches } from "./matches.mjs";
 import { large, small } from "./size.mjs";
 
 const MEASURES = {
@@ -14,6 +15,7 @@ const MEASURES = {
   small,
   large,
   console: inChromium,
+  matches: millionMatches,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
@@ -57,6 +59,10 @@ const REPORTS = {
     "CPU at 50,000 servers": `allocation ${shown(allocation)} µs${times(allocation, results.small?.allocationMicroseconds)}; event ${shown(event)} µs${times(event, results.small?.eventMicroseconds)}`,
     "A start with 50,000 servers and 1,000,000 events": `${usage(fromSnapshot)} from a snapshot; ${usage(fromLog)} without`,
     "Replay from a file": `${shown(replay.events / replay.seconds)} events/s; ${shown(replay.earlier.megabytes)} MB after ${shown(replay.earlier.events)} events, ${shown(replay.megabytes)} MB after ${shown(replay.events)}`,
+  }),
+  matches: ({ hourMs, hourPageMs, labelMs, slowestCallMs, indexMegabytes, api, archivist }) => ({
+    "A search among 1,000,000 matches": `the last hour by label ${shown(hourMs)} ms just after the api's start, a page of 1,000 ${shown(hourPageMs)} ms; all of retention by label ${shown(labelMs / 1000)} s, the api's slowest call meanwhile ${shown(slowestCallMs)} ms`,
+    "Memory with 1,000,000 matches": `api ${shown(api.started)} MB at its start, peak ${shown(api.peak)} MB; archivist peak ${shown(archivist.earlier)} MB after 250,000, ${shown(archivist.peak)} MB after all; the index takes ${shown(indexMegabytes)} MB in NATS`,
   }),
   console: ({ served, file }) => ({
     "The console with 50,000 servers": `page load ${shown(served.loadMs)} ms, ${reactions(served)}`,

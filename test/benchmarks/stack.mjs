@@ -34,6 +34,28 @@ export async function until(condition, what, withinMs = 300_000) {
   }
 }
 
+export async function timed(action) {
+  const startMs = performance.now();
+  await action();
+  return performance.now() - startMs;
+}
+
+/** The slowest of the api's own answers while `work` runs. */
+export async function slowestCall(url, token, work) {
+  let slowestMs = 0;
+  let working = true;
+  const call = async () => (await fetch(url, { headers: { authorization: `Bearer ${token}` } })).text();
+  await call();
+  const calling = (async () => {
+    for (; working; await sleep(100)) slowestMs = Math.max(slowestMs, await timed(call));
+  })();
+  await work().finally(() => {
+    working = false;
+  });
+  await calling;
+  return slowestMs;
+}
+
 export const fleetManifest = (name, replicas) => ({
   apiVersion: "agones.dev/v1",
   kind: "Fleet",

@@ -136,6 +136,7 @@ test("the document is valid OpenAPI 3.1, and a running stack answers as it says"
   await callOperation("setNodeAddresses", "nodes/node-1/addresses", { body: { addresses } });
   await callOperation("replaceNode", "nodes/node-2/replace");
   await callOperation("deleteObject", "gs/dev");
+  expect((await callOperation("listMatches", "matches")).items).toHaveLength(1);
   await callOperation("listEvents", "events");
   await callOperation("exportArchive", "archive");
   await callOperation("getFormat", "format");

@@ -10,6 +10,8 @@ const filesOption = (): Option =>
 const selectorOption = (): Option =>
   new Option("-l, --selector <labels>", "a label selector, such as mode=duel,region in (eu,us)");
 
+const MATCH_OPTIONS = ["fleet", "node", "outcome", "since", "until", "limit", "file"];
+
 export function addResourceCommands(program: MatchyardCommand): void {
   program.commandsGroup("Fleets and game servers:");
 
@@ -26,7 +28,9 @@ export function addResourceCommands(program: MatchyardCommand): void {
 
   program
     .command("get")
-    .description("show game servers (gs), sets (gss), fleets, autoscalers (fas), allocation policies (gsap) or nodes")
+    .description(
+      "show game servers (gs), sets (gss), fleets, autoscalers (fas), allocation policies (gsap), nodes or matches",
+    )
     .usage("KIND [NAME...] | KIND/NAME... [options]")
     .argument(
       "<kind...>",
@@ -34,9 +38,29 @@ export function addResourceCommands(program: MatchyardCommand): void {
     )
     .option("-A, --all-namespaces", "look in every namespace")
     .addOption(selectorOption())
+    .option("--fleet <name>", "only the matches of this fleet")
+    .option("--node <name>", "only the matches on this node")
+    .option("--outcome <outcome>", "only the matches that are Running, Finished or CutShort")
+    .option("--since <time>", "leave out the matches that ended before this time, such as 2h, 14:03, today or a date")
+    .option("--until <time>", "leave out the matches that started after this time; a date includes its whole day")
+    .option("--limit <count>", "the most matches to show, or 0 for all (default: 100 in a table, else all)", parseCount)
+    .option("-f, --file <archive>", "read matches from an archive instead of the running stack")
     .withOutputFormats("json", "yaml", "wide", "name")
-    .withExamples("get gs -l agones.dev/fleet=arena", "get fleet arena -o json")
-    .action(async (words, _options, command) => {
+    .withExamples(
+      "get gs -l agones.dev/fleet=arena",
+      "get fleet arena -o json",
+      "get matches -l match=42",
+      "get matches --fleet arena --outcome cut-short --since today",
+    )
+    .action(async (words: string[], options, command) => {
+      const kinds = words[0]?.split("/")[0]?.split(",") ?? [];
+      if (kinds.some((kind) => /^match(es)?$/i.test(kind))) {
+        if (kinds.length > 1) command.error("error: matches cannot be listed together with other kinds");
+        const { getMatches } = await import("../commands/get-matches.ts");
+        return getMatches(words, command.optsWithGlobals());
+      }
+      const misplaced = MATCH_OPTIONS.find((name) => options[name] !== undefined);
+      if (misplaced) command.error(`error: --${misplaced} works only with \`get matches\``);
       const { get } = await import("../commands/get.ts");
       await get(words, command.optsWithGlobals());
     });

@@ -1,0 +1,77 @@
+// Searches among a million matches. They are played in about a minute, so the newest 1/168 stand for a week's last hour.
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { emit } from "../../dist/shared/domain/rule.js";
+import { Bucket, MATCH_BUCKET } from "../../dist/shared/log/bucket.js";
+import { megabytes, Stack, slowestCall, timed } from "./stack.mjs";
+
+const SERVERS = 1_000;
+const ROUNDS = 1_000;
+const ROUNDS_IN_AN_HOUR = Math.ceil(ROUNDS / (7 * 24));
+
+const emitAll = { name: "benchmark", version: 1, decide: (_state, events) => emit(...events) };
+
+/** In each round every server hosts one match. Returns a label from the first round and one from the last hour. */
+async function play({ reader, writer }, archivist) {
+  const keys = [...reader.state.all("gs")].map(({ key }) => key);
+  const commit = (events) => writer.commit(emitAll, events, { timeoutMs: 120_000 });
+  const played = {};
+  for (let round = 0; round < ROUNDS; round++) {
+    const labels = keys.map(() => ({ match: randomUUID(), mode: "duel" }));
+    await commit(keys.map((entity, index) => ({ type: "Allocated", entity, via: "allocator", labels: labels[index] })));
+    await commit(keys.map((entity) => ({ type: "Readied", entity, call: { session: "game", number: round + 1 } })));
+    if (round === 0) played.oldest = labels[0].match;
+    if (round === ROUNDS / 4) played.earlierMegabytes = megabytes(archivist.pid, "VmHWM");
+    if (round === ROUNDS - ROUNDS_IN_AN_HOUR) {
+      played.hourOld = labels[0].match;
+      played.hourStart = new Date(reader.state.timeMs).toISOString();
+    }
+  }
+  return played;
+}
+
+async function search(api, token, query) {
+  const items = [];
+  let cursor = "";
+  do {
+    const url = `${api}/v1/matches?${new URLSearchParams({ ...query, continue: cursor })}`;
+    const page = await (await fetch(url, { headers: { authorization: `Bearer ${token}` } })).json();
+    items.push(...page.items);
+    cursor = page.continue;
+  } while (cursor && items.length < (query.limit ?? Infinity));
+  return items;
+}
+
+export const millionMatches = () =>
+  Stack.with(async (stack) => {
+    const services = await Promise.all(["lifecycle", "fleet"].map(stack.serve));
+    await stack.fill("arena", SERVERS);
+    await Promise.all(services.map(({ stop }) => stop()));
+    // A record here holds a thousand calls, so snapshots come after fewer records.
+    stack.settings["archivist.snapshotRecords"] = 100;
+    const archivist = await stack.serve("archivist");
+    const played = await stack.joined((context) => play(context, archivist));
+    await stack.settle();
+    const indexBytes = await stack.joined(({ nats }) => new Bucket(nats, { name: MATCH_BUCKET }).bytes());
+
+    const { pid, endpoints } = await stack.serve("api");
+    const started = megabytes(pid, "VmRSS");
+    const token = stack.settings["api.token"];
+    const timeSearch = (query, count) =>
+      timed(async () => assert.equal((await search(endpoints.api, token, query)).length, count));
+    const hourMs = await timeSearch({ since: played.hourStart, labelSelector: `match=${played.hourOld}` }, 1);
+    const hourPageMs = await timeSearch({ since: played.hourStart, limit: 1_000 }, 1_000);
+    let labelMs;
+    const slowestCallMs = await slowestCall(`${endpoints.api}/v1/nodes/node-9`, token, async () => {
+      labelMs = await timeSearch({ labelSelector: `match=${played.oldest}` }, 1);
+    });
+    return {
+      hourMs,
+      hourPageMs,
+      labelMs,
+      slowestCallMs,
+      indexMegabytes: indexBytes / 2 ** 20,
+      api: { started, peak: megabytes(pid, "VmHWM") },
+      archivist: { earlier: played.earlierMegabytes, peak: megabytes(archivist.pid, "VmHWM") },
+    };
+  });

@@ -62,8 +62,11 @@ async function* candidatesIn(gzipped: Uint8Array[], filter: MatchFilter): AsyncG
   const chunks = pipeline(Readable.from(gzipped), createGunzip({ chunkSize: CHUNK_BYTES }), ignoreResult);
   let partialLine = "";
   for await (const chunk of chunks.setEncoding("utf8")) {
-    const lines = `${partialLine}${chunk}`.split("\n");
-    partialLine = lines.pop() ?? "";
+    const text = `${partialLine}${chunk}`;
+    partialLine = text.slice(text.lastIndexOf("\n") + 1);
+    // A search for one label passes over nearly every chunk whole.
+    if (!mayBeWanted(text)) continue;
+    const lines = text.split("\n").slice(0, -1);
     yield lines.filter(mayBeWanted).map((line) => JSON.parse(line));
   }
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { emit } from "../../dist/shared/domain/rule.js";
 import { Bucket, MATCH_BUCKET } from "../../dist/shared/log/bucket.js";
-import { megabytes, Stack, slowestCall, timed } from "./stack.mjs";
+import { cpuSeconds, megabytes, Stack, slowestCall, timed } from "./stack.mjs";
 
 const SERVERS = 1_000;
 const ROUNDS = 1_000;
@@ -49,6 +49,7 @@ export const millionMatches = () =>
     await Promise.all(services.map(({ stop }) => stop()));
     // A record here holds a thousand calls, so snapshots come after fewer records.
     stack.settings["archivist.snapshotRecords"] = 100;
+    stack.settings["archivist.retentionBytes"] = 4e9;
     const archivist = await stack.serve("archivist");
     const played = await stack.joined((context) => play(context, archivist));
     await stack.settle();
@@ -62,6 +63,7 @@ export const millionMatches = () =>
     const hourMs = await timeSearch({ since: played.hourStart, labelSelector: `match=${played.hourOld}` }, 1);
     const hourPageMs = await timeSearch({ since: played.hourStart, limit: 1_000 }, 1_000);
     let labelMs;
+    const cpuBefore = cpuSeconds(pid);
     const slowestCallMs = await slowestCall(`${endpoints.api}/v1/nodes/node-9`, token, async () => {
       labelMs = await timeSearch({ labelSelector: `match=${played.oldest}` }, 1);
     });
@@ -69,6 +71,7 @@ export const millionMatches = () =>
       hourMs,
       hourPageMs,
       labelMs,
+      labelCpuSeconds: cpuSeconds(pid) - cpuBefore,
       slowestCallMs,
       indexMegabytes: indexBytes / 2 ** 20,
       api: { started, peak: megabytes(pid, "VmHWM") },

@@ -60,8 +60,8 @@ const REPORTS = {
     "A start with 50,000 servers and 1,000,000 events": `${usage(fromSnapshot)} from a snapshot; ${usage(fromLog)} without`,
     "Replay from a file": `${shown(replay.events / replay.seconds)} events/s; ${shown(replay.earlier.megabytes)} MB after ${shown(replay.earlier.events)} events, ${shown(replay.megabytes)} MB after ${shown(replay.events)}`,
   }),
-  matches: ({ hourMs, hourPageMs, labelMs, slowestCallMs, indexMegabytes, api, archivist }) => ({
-    "A search among 1,000,000 matches": `the last hour by label ${shown(hourMs)} ms just after the api's start, a page of 1,000 ${shown(hourPageMs)} ms; all of retention by label ${shown(labelMs / 1000)} s, the api's slowest call meanwhile ${shown(slowestCallMs)} ms`,
+  matches: ({ hourMs, hourPageMs, labelMs, labelCpuSeconds, slowestCallMs, indexMegabytes, api, archivist }) => ({
+    "A search among 1,000,000 matches": `the last hour by label ${shown(hourMs)} ms just after the api's start, a page of 1,000 ${shown(hourPageMs)} ms; all of retention by label ${shown(labelMs / 1000)} s (${shown(labelCpuSeconds)} s of CPU), the api's slowest call meanwhile ${shown(slowestCallMs)} ms`,
     "Memory with 1,000,000 matches": `api ${shown(api.started)} MB at its start, peak ${shown(api.peak)} MB; archivist peak ${shown(archivist.earlier)} MB after 250,000, ${shown(archivist.peak)} MB after all; the index takes ${shown(indexMegabytes)} MB in NATS`,
   }),
   console: ({ served, file }) => ({

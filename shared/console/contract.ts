@@ -1,8 +1,8 @@
 // The parameters and results of the console's queries, one for each route under /v1/console.
 // Times are milliseconds since the epoch.
 import { z } from "zod";
-import { addressSchema, serverStateSchema } from "../domain/entities.ts";
-import { evidenceSchema, migrationPolicySchema } from "../domain/events.ts";
+import { addressSchema, matchCountsSchema, serverStateSchema } from "../domain/entities.ts";
+import { canaryEvidenceSchema, canaryPolicySchema, evidenceSchema, migrationPolicySchema } from "../domain/events.ts";
 
 const wholeNumber = z
   .string()
@@ -23,6 +23,7 @@ export const PARAMETER_SCHEMAS = {
   frame: z.strictObject(timeParameters),
   overview: z.strictObject({ ...timeParameters, fleetPage: page, nodePage: page, page }),
   timeline: z.strictObject({ ...timeParameters, q, node: text.optional(), page }),
+  rollouts: z.strictObject({ ...timeParameters, namespace: text.optional(), fleet: text.optional(), page }),
   search: z.strictObject({ ...timeParameters, q, page }),
   detail: z.strictObject({ ...timeParameters, open: text.describe("The id of a lane."), mark: text.optional() }),
   "what-if": z.strictObject({ ...timeParameters, set: text.describe("KEY=VALUE pairs, with spaces between."), page }),
@@ -42,18 +43,35 @@ const phase = z.enum([...serverStateSchema.options, "Deleting", "Deleted", "NotC
 /** A server's state, or the reason why it has none at the moment shown. */
 export type Phase = z.infer<typeof phase>;
 
+const matchCounts = matchCountsSchema.extend({ running: z.int() });
+
 /** A logged event that is shown as a marker on the timeline. */
 const mark = z.object({
   /** The record's position and the event's place in it. */
   id: z.string(),
   timeMs: z.int(),
-  kind: z.enum(["address", "read", "note", "suspected", "deadline", "cleared", "verdict", "failure"]),
+  /** `stopped` is for a match that was cut short with no failure or verdict, as by a delete. */
+  kind: z.enum([
+    "address",
+    "read",
+    "note",
+    "suspected",
+    "deadline",
+    "cleared",
+    "verdict",
+    "failure",
+    "stopped",
+    "rollout",
+    "promoted",
+  ]),
   text: z.string(),
   /** The service that logged it. */
   by: z.string(),
-  /** What it ended, if anything. */
+  /** It cut a match short, or ended a server that had none. */
   ended: z.enum(["match", "server"]).optional(),
   evidence: evidenceSchema.optional(),
+  /** For the verdict on a canary. */
+  canary: canaryEvidenceSchema.extend({ revision: z.int(), stable: matchCounts, canary: matchCounts }).optional(),
   /** For a verdict that rests on another node or another UID, and not on addresses: where the server had been. */
   movedFrom: z.object({ nodeName: z.string(), nodeUid: z.string().optional() }).optional(),
   /** For an ending by Agones, which gives no evidence: the server's and the node's addresses then. */
@@ -72,6 +90,61 @@ const incident = z.object({
   matchesEnded: z.int(),
 });
 export type Incident = z.infer<typeof incident>;
+
+/** A time during which a fleet's rollout had failed for one reason, such as a rollback or a crash loop. */
+const failedRollout = z.object({
+  name: z.string(),
+  namespace: z.string(),
+  revision: z.int().optional(),
+  reason: z.string(),
+  fromMs: z.int(),
+  /** Absent while it lasts. */
+  toMs: z.int().optional(),
+});
+export type FailedRollout = z.infer<typeof failedRollout>;
+
+const rolloutState = z.object({
+  phase: z.enum(["Complete", "Progressing", "Failed"]),
+  reason: z.string(),
+  paused: z.boolean(),
+});
+export type RolloutState = z.infer<typeof rolloutState>;
+
+const rollout = rolloutState.extend({
+  message: z.string(),
+  /** Newest first: the current one, the stable one, and older ones that still have servers. */
+  revisions: z.array(
+    z.object({
+      revision: z.int(),
+      role: z.enum(["current", "stable", "old"]),
+      images: z.array(z.string()),
+      changeCause: z.string().optional(),
+      percent: z.number().optional(),
+      /** Absent once the rollout is complete. */
+      servers: z.object({ ready: z.int(), allocated: z.int() }).optional(),
+      matches: matchCounts.optional(),
+    }),
+  ),
+  canary: z
+    .object({
+      oddsOfWorse: z.number(),
+      oddsOfSame: z.number(),
+      policy: canaryPolicySchema,
+      verdict: z.object({ is: z.enum(["Promoted", "RolledBack"]), timeMs: z.int(), message: z.string() }).optional(),
+    })
+    .optional(),
+});
+export type RolloutView = z.infer<typeof rollout>;
+
+const endedMatch = z.object({
+  startedMs: z.int(),
+  endedMs: z.int(),
+  outcome: z.enum(["Finished", "CutShort"]),
+  reason: z.string(),
+  causedByBuild: z.literal(true).optional(),
+  revision: z.int().optional(),
+});
+export type EndedMatch = z.infer<typeof endedMatch>;
 
 const server = z.object({
   id: z.string(),
@@ -105,6 +178,7 @@ const fleet = namedFleet.extend({
   allocated: z.int(),
   /** Null if the log has the fleet's servers and not the fleet. */
   desired: z.int().nullable(),
+  rollout: rolloutState.optional(),
   series: z
     .array(z.tuple([z.int(), z.int(), z.int(), z.int().nullable()]))
     .describe("Time, Ready, Allocated, desired."),
@@ -112,7 +186,7 @@ const fleet = namedFleet.extend({
 export type FleetRow = z.infer<typeof fleet>;
 
 const span = { fromMs: z.int(), toMs: z.int() };
-/** One row of the timeline: the cluster, a node or a server. */
+/** One row of the timeline: the cluster, a fleet, a node or a server. */
 const lane = z.object({
   id: z.string(),
   name: z.string(),
@@ -150,6 +224,7 @@ export const RESULT_SCHEMAS = {
     /** The period holds more than fits in memory, so its start is left out. */
     cut: z.boolean(),
     incidents: z.array(incident),
+    failedRollouts: z.array(failedRollout),
     previousMs: z.int().optional(),
     nextMs: z.int().optional(),
     policy: migrationPolicySchema.optional(),
@@ -167,7 +242,24 @@ export const RESULT_SCHEMAS = {
   timeline: z.object({
     period,
     cluster: lane,
+    /** The fleets that had a rollout in the period, those with a failure first. */
+    fleets: paged(lane),
     groups: paged(z.object({ node: lane, servers: paged(lane) })),
+  }),
+  rollouts: z.object({
+    period,
+    fleets: paged(
+      z.object({
+        id: z.string(),
+        name: z.string(),
+        namespace: z.string(),
+        rollout,
+        /** When the rollout was as shown. It may have changed between then and the moment shown. */
+        asOfMs: z.int(),
+        /** The mark of its canary's verdict, if the history reaches back to that. */
+        verdictMark: z.string().optional(),
+      }),
+    ),
   }),
   search: z.object({
     period,
@@ -178,8 +270,11 @@ export const RESULT_SCHEMAS = {
   }),
   detail: z.object({
     period,
-    /** Both are absent for the cluster's lane. */
-    server: server.extend({ labels: pairs, annotations: pairs, keys: z.array(z.string()) }).optional(),
+    /** These three are absent for the cluster's lane. */
+    server: server
+      .extend({ labels: pairs, annotations: pairs, keys: z.array(z.string()), lastMatch: endedMatch.optional() })
+      .optional(),
+    fleet: namedFleet.extend({ rollout: rollout.optional() }).optional(),
     node: node.optional(),
     found: z.boolean(),
     /** The server is still under suspicion, so more events about it will follow. */

@@ -1,14 +1,20 @@
 // The query behind the side panel: one lane's current facts, its events, and the evidence of the selected mark.
 import type { QueryParameters, QueryResult, TimelineMark } from "./contract.ts";
+import { duration } from "./duration.ts";
 import {
   CLUSTER_LANE,
   type ConsoleHistory,
+  endedMatchOf,
+  fleetLaneIdOf,
+  fleetPhaseAt,
   type NodeHistory,
   nodeAt,
   periodOf,
   type ServerHistory,
   serverAt,
+  stepAt,
 } from "./history.ts";
+import { rolloutAt } from "./rollouts.ts";
 
 const MAX_LINES = 200;
 
@@ -32,6 +38,13 @@ function phaseLines({ steps, ending }: ServerHistory): EventLine[] {
     return [{ timeMs, kind: "note", text: phase + reason }];
   });
 }
+
+const matchLines = ({ matches = [] }: ServerHistory): EventLine[] =>
+  matches.map(endedMatchOf).map(({ startedMs, endedMs, outcome, reason }) => {
+    const isFinished = outcome === "Finished";
+    const text = `The match ${isFinished ? "finished" : "was cut short"} after ${duration(endedMs - startedMs)} (${reason})`;
+    return { timeMs: endedMs, kind: "note", text };
+  });
 
 /** The marks of a server's node from the server's creation to its end, followed by the server's own marks. */
 function marksOfServer({ steps, ending, marks = [] }: ServerHistory, nodeMarks: TimelineMark[]): TimelineMark[] {
@@ -62,23 +75,32 @@ export function detail(history: ConsoleHistory, question: QueryParameters<"detai
   const laneId = question.open;
   const server = findServer(history, laneId, period.atMs);
   const node = history.nodes.find(({ name }) => (server ? name === server.node : `node/${name}` === laneId));
-  const sharedMarks = laneId === CLUSTER_LANE ? history.marks : (node?.marks ?? []);
+  const fleet = history.fleets.find((candidate) => fleetLaneIdOf(candidate) === laneId);
+  const lastMatch = stepAt(server?.matches ?? [], period.atMs);
+  const sharedMarks = laneId === CLUSTER_LANE ? history.marks : ((node ?? fleet)?.marks ?? []);
   const marks = server ? marksOfServer(server, sharedMarks) : sharedMarks;
   const selected = marks.find(({ id }) => id === question.mark);
   const lines = [
     ...marks.map(({ id, timeMs, kind, text }): EventLine => ({ id, timeMs, kind, text })),
-    ...(server ? phaseLines(server) : []),
+    ...(server ? [...matchLines(server), ...phaseLines(server)] : []),
   ].sort((a, b) => a.timeMs - b.timeMs);
   const shownLines = linesAround(lines, selected?.timeMs ?? period.atMs);
   return {
     period,
-    found: Boolean(server ?? node) || laneId === CLUSTER_LANE,
+    found: Boolean(server ?? node ?? fleet) || laneId === CLUSTER_LANE,
     undecided: server?.suspicions?.some(({ toMs }) => toMs === undefined) ?? false,
     server: server && {
       ...serverAt(server, period.atMs),
       labels: Object.entries(server.labels),
       annotations: Object.entries(server.annotations),
       keys: server.keys?.slice(-MAX_LINES) ?? [],
+      lastMatch: lastMatch && endedMatchOf(lastMatch),
+    },
+    fleet: fleet && {
+      name: fleet.name,
+      namespace: fleet.namespace,
+      phase: fleetPhaseAt(fleet, period.atMs),
+      rollout: rolloutAt(fleet, period.atMs),
     },
     node: node && nodeAt(node, period.atMs),
     selected,

@@ -1,6 +1,7 @@
 // The query behind what surrounds every view: the time bar, its incidents and the notices.
 import type { Incident, Period, QueryParameters, QueryResult } from "./contract.ts";
 import { type ConsoleHistory, isWithin, periodOf, requestedFromMs, stepAt } from "./history.ts";
+import { failedRolloutsIn } from "./rollouts.ts";
 
 /** Suspicions and verdicts on one node that are further apart than this belong to two incidents. */
 export const INCIDENTS_APART_MS = 5_000;
@@ -54,7 +55,7 @@ function adjacentMarkTimes(
 ): Pick<QueryResult<"frame">, "previousMs" | "nextMs"> {
   let previousMs: number | undefined;
   let nextMs: number | undefined;
-  for (const owners of [[history], history.nodes, history.servers]) {
+  for (const owners of [[history], history.fleets, history.nodes, history.servers]) {
     for (const { marks } of owners) {
       for (const { timeMs, kind } of marks ?? []) {
         if (kind === "read" || !isWithin(period, timeMs)) continue;
@@ -77,6 +78,7 @@ export function frame(history: ConsoleHistory, question: QueryParameters<"frame"
     shadow,
     cut: history.cut && requestedFromMs(question, endMs) < startMs,
     incidents: incidentsIn(history, period),
+    failedRollouts: failedRolloutsIn(history.fleets, period),
     ...adjacentMarkTimes(history, period),
     policy: stepAt(policies, period.atMs)?.[1],
     braked: stepAt(brakes, period.atMs)?.[1] ?? false,

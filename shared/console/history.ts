@@ -3,12 +3,14 @@
 import type { Address } from "../domain/entities.ts";
 import type { MigrationPolicy } from "../domain/migration.ts";
 import type {
+  EndedMatch,
   FleetPhase,
   NodeRow,
   Paged,
   Period,
   Phase,
   QueryParameters,
+  RolloutView,
   ServerRow,
   TimelineMark,
 } from "./contract.ts";
@@ -24,6 +26,12 @@ export interface SuspicionPeriod {
   deadlines: Step<[deadlineMs: number, kind: string]>[];
 }
 
+/** How a match ended. Many matches share one of these, so that each costs little memory. */
+export type MatchEnding = Omit<EndedMatch, "startedMs" | "endedMs">;
+
+/** Its time is that of its end. It has labels only if its server's have changed since. */
+export type MatchStep = Step<[startedMs: number, ending: MatchEnding, labels?: Record<string, string>]>;
+
 /** One server, from its creation to its deletion. A name that is used again has one of these for each use. */
 export interface ServerHistory {
   uid: string;
@@ -31,11 +39,15 @@ export interface ServerHistory {
   namespace: string;
   fleet?: string;
   node?: string;
+  /** Its template's revision at its last allocation. */
+  revision?: number;
   steps: Step<[phase: Phase, address: string]>[];
   /** The ports, labels and annotations are as they were last seen. */
   ports?: number[];
   labels: Record<string, string>;
   annotations: Record<string, string>;
+  /** Those of its matches that have ended. */
+  matches?: MatchStep[];
   // Most servers have none of these.
   /** As KEY=VALUE, so that a search finds a server by a match that it once held. */
   formerLabels?: string[];
@@ -59,6 +71,9 @@ export interface FleetHistory {
   steps: Step<[ready: number, allocated: number, desired: number | null]>[];
   /** Empty if the log has the fleet's servers and not the fleet. */
   phases: Step<[FleetPhase]>[];
+  /** Null once the fleet is gone. Every change of phase is here, and a sample of the changes of counts. */
+  rollouts: Step<[RolloutView | null]>[];
+  marks: TimelineMark[];
 }
 
 export interface ConsoleHistory {
@@ -85,7 +100,17 @@ export interface ConsoleHistory {
 export const DEFAULT_SPAN_SECONDS = 3_600;
 export const CLUSTER_LANE = "cluster";
 
-export const laneIdOf = ({ namespace, name, uid }: ServerHistory): string => `gs/${namespace}/${name}/${uid}`;
+export const laneIdOf = ({ namespace, name, uid }: Pick<ServerHistory, "namespace" | "name" | "uid">): string =>
+  `gs/${namespace}/${name}/${uid}`;
+
+export const fleetLaneIdOf = ({ namespace, name }: { namespace: string; name: string }): string =>
+  `fleet/${namespace}/${name}`;
+
+export const endedMatchOf = ([endedMs, startedMs, ending]: MatchStep): EndedMatch => ({
+  startedMs,
+  endedMs,
+  ...ending,
+});
 
 /** The index of the last step at or before a time, or -1. */
 export function indexAt(steps: readonly Step<unknown[]>[], timeMs: number): number {

@@ -16,6 +16,7 @@ import {
   stepsIn,
   suspicionAt,
 } from "./history.ts";
+import { rolloutAt } from "./rollouts.ts";
 
 const ROWS = { suspects: 10, fleets: 6, nodes: 15, servers: 15 };
 const CHART_COLUMNS = 300;
@@ -40,7 +41,9 @@ function fleetRow(fleet: FleetHistory, period: Period): FleetRow {
   const series = downsample(stepsIn(steps, period), period).map(
     ([timeMs, ...counts]): FleetStep => [Math.max(timeMs, period.fromMs), ...counts],
   );
-  return { name, namespace, phase: fleetPhaseAt(fleet, period.atMs), ready, allocated, desired, series };
+  const view = rolloutAt(fleet, period.atMs);
+  const rollout = view && { phase: view.phase, reason: view.reason, paused: view.paused };
+  return { name, namespace, phase: fleetPhaseAt(fleet, period.atMs), ready, allocated, desired, rollout, series };
 }
 
 const zeroCounts = () => ({ ready: 0, allocated: 0, suspected: 0, servers: 0 });
@@ -64,13 +67,14 @@ export function overview(history: ConsoleHistory, question: QueryParameters<"ove
   const suspects: { server: ServerHistory; deadlineMs: number; hasMatch: boolean }[] = [];
   const upToMoment = { ...period, toMs: atMs };
   for (const server of history.servers) {
-    if (server.marks?.some(({ ended, timeMs }) => ended === "match" && isWithin(upToMoment, timeMs)))
-      totals.matchesEnded++;
+    for (const [endedMs, , { outcome }] of server.matches ?? []) {
+      if (outcome === "CutShort" && isWithin(upToMoment, endedMs)) totals.matchesEnded++;
+    }
     const phase = phaseAt(server, atMs);
     if (phase === "Deleted" || phase === "NotCreated") continue;
     present.push(server);
     const suspicion = suspicionAt(server, atMs);
-    const hasMatch = phase === "Allocated" || phase === "Reserved";
+    const hasMatch = phase === "Allocated";
     if (suspicion) suspects.push({ server, deadlineMs: suspicion.deadlineMs, hasMatch });
     for (const counts of [totals, perNode.get(server.node ?? "")]) {
       if (!counts) continue;

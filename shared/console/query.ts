@@ -5,6 +5,7 @@ import { detail } from "./detail.ts";
 import { frame } from "./frame.ts";
 import type { ConsoleHistory } from "./history.ts";
 import { overview } from "./overview.ts";
+import { rollouts } from "./rollouts.ts";
 import { search } from "./search.ts";
 import { timeline } from "./timeline.ts";
 
@@ -13,7 +14,7 @@ export type HistoryTopic = Exclude<Topic, "what-if">;
 
 type Handler<T extends HistoryTopic> = (history: ConsoleHistory, question: QueryParameters<T>) => QueryResult<T>;
 
-const HANDLERS: { [T in HistoryTopic]: Handler<T> } = { frame, overview, timeline, search, detail };
+const HANDLERS: { [T in HistoryTopic]: Handler<T> } = { frame, overview, timeline, rollouts, search, detail };
 
 export const runQuery = <T extends HistoryTopic>(
   history: ConsoleHistory,

@@ -1,9 +1,11 @@
-// The query behind the timeline: a lane for the cluster, for each node, and for the servers on each node.
+// The query behind the timeline: a lane for the cluster, for each fleet with a rollout, for each node, and for the servers on each node.
 import type { Lane, Period, QueryParameters, QueryResult, TimelineMark } from "./contract.ts";
 import {
   byName,
   CLUSTER_LANE,
   type ConsoleHistory,
+  type FleetHistory,
+  fleetLaneIdOf,
   isWithin,
   laneIdOf,
   type NodeHistory,
@@ -16,8 +18,10 @@ import {
   stepsIn,
   suspicionAt,
 } from "./history.ts";
+import { failedRolloutsIn, isSameStage, revisionOf, rolloutAt, titleOfReason, toneOfRollout } from "./rollouts.ts";
 import { matchesAll, parseSearch } from "./search.ts";
 
+const MAX_FLEETS = 5;
 const NODES_PER_PAGE = 10;
 const SERVERS_PER_NODE = 8;
 const SERVERS_OF_ONE_NODE = 60;
@@ -32,6 +36,9 @@ const SEVERITY: Record<TimelineMark["kind"], number> = {
   note: 0,
   address: 1,
   failure: 1,
+  stopped: 1,
+  rollout: 1,
+  promoted: 2,
   deadline: 2,
   cleared: 2,
   suspected: 3,
@@ -163,6 +170,41 @@ function clusterLane({ brakes, marks }: ConsoleHistory, period: Period): Lane {
   };
 }
 
+function fleetLane(fleet: FleetHistory, period: Period): Lane {
+  const { name, namespace, rollouts, marks } = fleet;
+  const stages = rollouts.filter(([, rollout], index) => !isSameStage(rollout, rollouts[index - 1]?.[1]));
+  const shown = rolloutAt(fleet, period.atMs);
+  return {
+    id: fleetLaneIdOf(fleet),
+    name: namespace === "default" ? name : `${namespace}/${name}`,
+    status: shown ? titleOfReason(shown.reason) : "",
+    bars: barsOf(stages, period, ([, rollout]) => {
+      if (!rollout) return undefined;
+      const revision = revisionOf(rollout);
+      const text = titleOfReason(rollout.reason) + (revision === undefined ? "" : `, revision ${revision}`);
+      return { tone: rollout.phase === "Complete" ? "node" : toneOfRollout(rollout), text };
+    }),
+    graces: [],
+    marks: marksOf(marks, period),
+  };
+}
+
+/** The fleets that had a rollout in the period, or a failed one. Those come first. */
+function fleetsToShow(
+  { fleets }: ConsoleHistory,
+  question: QueryParameters<"timeline">,
+  period: Period,
+): FleetHistory[] {
+  if (question.node !== undefined) return [];
+  const terms = parseSearch(question.q);
+  const failed = new Set(failedRolloutsIn(fleets, period).map(fleetLaneIdOf));
+  const hasFailed = (fleet: FleetHistory) => failed.has(fleetLaneIdOf(fleet));
+  return fleets
+    .filter(({ name, namespace }) => terms.every((term) => term.matchesOther("fleet", name, namespace)))
+    .filter((fleet) => hasFailed(fleet) || severityOfMarks(fleet.marks, period) > 0)
+    .sort((a, b) => Number(hasFailed(b)) - Number(hasFailed(a)) || byName(a, b));
+}
+
 /** The nodes to show, each with those of its servers that pass the question's filters. */
 function groupByNode(history: ConsoleHistory, question: QueryParameters<"timeline">, period: Period): NodeGroup[] {
   const terms = parseSearch(question.q);
@@ -199,6 +241,7 @@ export function timeline(history: ConsoleHistory, question: QueryParameters<"tim
   return {
     period,
     cluster: clusterLane(history, period),
+    fleets: pageOf(fleetsToShow(history, question, period), 0, MAX_FLEETS, (fleet) => fleetLane(fleet, period)),
     groups: pageOf(groups, nodePage, NODES_PER_PAGE, ({ node, servers }) => {
       servers.sort((a, b) => b.severity - a.severity);
       return {

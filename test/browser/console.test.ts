@@ -1,12 +1,26 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { parse } from "yaml";
 import { temporaryFolder } from "../support/folders.ts";
-import { EXAMPLE_FLEET, readyServers, startStack } from "../support/stack.ts";
+import { EXAMPLE_FLEET, readyServers, runProgram, startStack } from "../support/stack.ts";
 import { launchChromium } from "./chromium.mjs";
-import { copyLink, details, openPage, region, screenshot, signIn, tabTo, textOf, tiles } from "./pages.ts";
+import {
+  copyLink,
+  details,
+  misplaced,
+  openPage,
+  PHONE,
+  region,
+  screenshot,
+  signIn,
+  tabTo,
+  textOf,
+  tiles,
+} from "./pages.ts";
 
+const SAY = fileURLToPath(new URL("../../infra/example/say.mjs", import.meta.url));
 const MARKUP = `</script><img src="/stolen" onerror="alert(1)"><!--<script>`;
 const HOSTILE = `${MARKUP}\u2028\u202eevil\u001b[31m`;
 const SPELLED = `${MARKUP}\\u2028\\u202eevil\\u001b[31m`;
@@ -30,7 +44,9 @@ async function run(...args) {
 
 beforeAll(async () => {
   const onFinished = (cleanUp) => cleanUps.unshift(cleanUp);
-  const set = { "migration.graceSeconds": 1, "local.nodes": 1 };
+  // One lost match is enough for a rollback.
+  const canary = { "canary.minLostMatches": 1, "canary.rollbackOdds": 2 };
+  const set = { "migration.graceSeconds": 1, "local.nodes": 1, ...canary };
   [browser, stack] = await Promise.all([launchChromium(), startStack({ files: [EXAMPLE_FLEET], set, onFinished })]);
   link = /console +(\S+)/.exec(stack.output.stdout)[1];
   await until(async () => expect(await readyServers(stack)).toHaveLength(2));
@@ -55,7 +71,7 @@ test("the link of `up` signs in with the read-only token, which then is nowhere 
   const page = await openPage(browser, link);
   await tiles(page).toBe("Ready 2 Allocated 0 Servers 2 Nodes 1 Under suspicion 0 Matches cut short 1");
   await textOf(region(page, "Fleets")).toContain("example 2 Ready 0 Allocated 2 desired");
-  await textOf(region(page, "Incidents in this period")).toContain("1 match ended");
+  await textOf(region(page, "Incidents in this period")).toContain("1 match cut short");
   await screenshot(page, "overview");
   const { entries } = await (await page.context().newCDPSession(page)).send("Page.getNavigationHistory");
   const log = readFileSync(join(stack.data, "matchyard.log"), "utf8");
@@ -76,7 +92,7 @@ test("by keyboard alone: a verdict's evidence, the slider, a search and a what-i
   await follow(page.getByRole("link", { name: "Timeline" }));
   await follow(verdictOn(page));
   await textOf(region(page, "Evidence")).toMatch(
-    /It ended a match\. Advertised ExternalIP 127\.0\.0\.1 Seen on node-1 ExternalIP 127\.0\.0\.2 .* a verdict needs 3/,
+    /It cut a match short\. Advertised ExternalIP 127\.0\.0\.1 Seen on node-1 ExternalIP 127\.0\.0\.2 .* a verdict needs 3/,
   );
   await screenshot(page, "timeline-dark");
   await keyboard.press("Escape");
@@ -152,6 +168,32 @@ test("users' text stays text, and a deleted server is found by its name, node, f
   await screenshot(page, "search");
 });
 
+test("a match is found by its label, and its server's history opens though it lies outside the period", async () => {
+  const page = await openPage(browser, link);
+  await tiles(page).toContain("Matches cut short 1");
+  await page.goto(`${stack.endpoints.api}/#/matches?from=${new Date().toISOString()}`);
+  const list = region(page, "Matches");
+  const find = async (labels) => {
+    await page.getByLabel("Labels").fill(labels);
+    await page.keyboard.press("Enter");
+  };
+  await find(MARKUP);
+  await textOf(list.getByRole("alert")).toMatch(/That did not work: .*selector/);
+  await find("constructor=casual");
+  await textOf(list).toContain("No match was found.");
+  await find("constructor=ranked");
+  await textOf(list).toMatch(new RegExp(`${lost} Cut short NodeMigration .* s example 1 ${node} constructor=ranked$`));
+  await page.getByLabel("Outcome").selectOption("Finished");
+  await textOf(list).toContain("No match was found.");
+  await page.goBack();
+  await page.reload();
+  await list.getByRole("link", { name: lost }).click();
+  await textOf(details(page)).toMatch(/State Deleted .* Last match Cut short after .* on revision 1: NodeMigration/);
+  await textOf(region(page, "Story")).toMatch(/Allocated .* Migration confirmed.* The match was cut short after/);
+  expect(page.url()).toMatch(/#\/matches\?from=.*&to=.*&labels=constructor%3Dranked&open=gs\//);
+  await screenshot(page, "matches");
+});
+
 test("the file of `replay --html` works alone, and holds annotation values only on request", async () => {
   const folder = temporaryFolder();
   const redacted = join(folder, "redacted.html");
@@ -163,7 +205,7 @@ test("the file of `replay --html` works alone, and holds annotation values only 
   const url = pathToFileURL(whole).href;
   const page = await openPage(browser, url, { home: url, offline: true });
   await verdictOn(page).click();
-  await textOf(region(page, "Evidence")).toContain("It ended a match.");
+  await textOf(region(page, "Evidence")).toContain("It cut a match short.");
   await textOf(region(page, "Annotations")).toContain(`note ${SPELLED}`);
   await screenshot(page, "file");
   await page.getByRole("slider").fill("0");
@@ -171,6 +213,8 @@ test("the file of `replay --html` works alone, and holds annotation values only 
   await page.getByRole("link", { name: "Overview" }).click();
   await page.getByRole("button", { name: "Whole recording" }).click();
   await tiles(page).toContain("Matches cut short 1");
+  await page.getByRole("link", { name: "Matches cut short" }).click();
+  await textOf(region(page, "Matches")).toMatch(new RegExp(`${lost} Cut short NodeMigration .* constructor=ranked$`));
   expect(page.requested).toHaveLength(1);
 });
 
@@ -196,4 +240,46 @@ test("a blip shows live with its deadline, Agones's rule loses its match, and an
   await screenshot(page, "what-if");
   await page.goto(`${stack.endpoints.api}/#/what-if?set=migration.confirmations=0`);
   await textOf(page.getByRole("alert")).toMatch(/That did not work: .*migration\.confirmations/);
+});
+
+test("a canary is watched until its rollback, which the overview lists, and the slider goes back before", async () => {
+  const manifest = parse(readFileSync(EXAMPLE_FLEET, "utf8"));
+  manifest.metadata.annotations = { "matchyard.dev/canary": "50%", "kubernetes.io/change-cause": HOSTILE };
+  manifest.spec.replicas = 3;
+  manifest.spec.template.metadata = { labels: { build: "new" } };
+  const file = join(temporaryFolder(), "fleet.json");
+  writeFileSync(file, JSON.stringify(manifest));
+  await run("apply", "-f", file);
+  const page = await openPage(browser, link);
+  await page.getByRole("link", { name: "Canary" }).click();
+  const rollout = region(page, "example");
+  await textOf(rollout).toContain("Revision 2 gets 50% of new matches; waiting for about");
+  await textOf(rollout).toContain(`2 current matchyard/example-game ${SPELLED} 50% 1 0 0 0 0 0 1 stable`);
+
+  const { ports } = (await stack.json("allocate", "-l", "build=new")).status;
+  await textOf(rollout).toMatch(/50% \d 1 1 0 0 0 1 stable/);
+  await runProgram(process.execPath, [SAY, String(ports[0].port), "CRASH"]);
+  await textOf(rollout).toMatch(/Rolled back at \S+ revision 2 lost 1 of 1 match.* 0% 0 0 0 0 1 0 1 stable \S+ 100%/);
+  await page.getByRole("link", { name: "Show the evidence" }).click();
+  await textOf(region(page, "Evidence")).toMatch(/Revision 2 1 lost, 0 finished.* A rollback needs 2 to 1 and 1 lost/);
+  await screenshot(page, "rollouts");
+  await region(page, "Story")
+    .getByRole("link", { name: /began to roll out revision 2/ })
+    .click();
+  await textOf(region(page, "Evidence")).toContain("with a canary of 50%");
+  await page.getByRole("link", { name: "Move the slider to this moment" }).click();
+  await textOf(rollout).toMatch(/^example Canary /);
+
+  const phone = await openPage(browser, link, PHONE);
+  const failures = region(phone, "Failed rollouts in this period");
+  await textOf(failures).toMatch(/example 2 Rolled back \S+ Ongoing$/);
+  await failures.getByRole("link", { name: "example" }).click();
+  await phone.getByRole("button", { name: "Close" }).click();
+  await textOf(region(phone, "example")).toContain("Rolled back at");
+  await screenshot(phone, "phone-rollouts");
+  expect(await misplaced(phone.locator("td:not(:empty), nav a:visible"))).toEqual([]);
+  await phone.getByRole("link", { name: "Its matches" }).click();
+  await textOf(region(phone, "Matches")).toContain("Cut short GameCrashed, caused by the build");
+  await screenshot(phone, "phone-matches");
+  expect(await misplaced(phone.locator("td:not(:empty), .filters > *"))).toEqual([]);
 });

@@ -2,9 +2,8 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { EXAMPLE_FLEET, startStack } from "../support/stack.ts";
 import { launchChromium } from "./chromium.mjs";
-import { copyLink, details, openPage, region, screenshot, textOf, tiles } from "./pages.ts";
+import { copyLink, details, misplaced, openPage, PHONE, region, screenshot, textOf, tiles } from "./pages.ts";
 
-const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
 const CLIPBOARD = { permissions: ["clipboard-read", "clipboard-write"] };
 
 const cleanUps = [];
@@ -36,15 +35,6 @@ afterAll(async () => {
   for (const cleanUp of cleanUps) await cleanUp();
 });
 
-/** The texts of the elements that are hidden, reach past the side of the screen, or overlap the next. */
-const misplaced = (locator) =>
-  locator.evaluateAll((elements) => {
-    const boxes = elements.map((element) => element.getBoundingClientRect());
-    const overlap = (a, b) => b && a.right > b.left && b.right > a.left && a.bottom > b.top && b.bottom > a.top;
-    const isBad = (box, next) => box.width === 0 || box.left < 0 || box.right > screen.width || overlap(box, next);
-    return elements.filter((_, index) => isBad(boxes[index], boxes[index + 1])).map((element) => element.textContent);
-  });
-
 test("on a phone, deadlines are on the screen, nothing overlaps, and the panel leaves Copy link free", async () => {
   const page = await openPage(browser, link, { ...PHONE, ...CLIPBOARD });
   await textOf(region(page, "Under suspicion")).toMatch(/Allocated node-1 missing in (9|10) min/);
@@ -72,11 +62,11 @@ test("a link that was copied during the incident shows the verdict that followed
   await page.goto(copied);
   await textOf(region(page, "Afterwards")).toContain("Open");
   await run("node", "address", "node-1", "ExternalIP=127.0.0.2");
-  await textOf(region(page, "Afterwards")).toMatch(/node-1 went on after this period, until \S+ 1 match ended/);
+  await textOf(region(page, "Afterwards")).toMatch(/node-1 went on after this period, until \S+ 1 match cut short/);
   await textOf(region(page, "Story")).toContain("Migration confirmed");
   await screenshot(page, "afterwards");
   await page.getByRole("link", { name: "Overview" }).click();
-  await textOf(region(page, "Incidents in this period")).toMatch(/1 match ended$/);
+  await textOf(region(page, "Incidents in this period")).toMatch(/1 match cut short$/);
   await page.getByRole("link", { name: "Show all of it" }).click();
   await page.getByRole("link", { name: `Verdict on ${match.gameServerName}` }).waitFor();
 });
@@ -112,7 +102,7 @@ test("a replaced node's evidence is its UID, and a deleted fleet is marked", asy
     .last()
     .click();
   await textOf(region(page, "Evidence")).toMatch(
-    /It ended a match\. Started on node-1, UID (\S+) Found on node-1, UID (?!\1)\S+ Rule A new UID .* applies\. Logged/,
+    /It cut a match short\. Started on node-1, UID (\S+) Found on node-1, UID (?!\1)\S+ Rule A new UID .* applies\. Logged/,
   );
   await screenshot(page, "replaced");
   await page.keyboard.press("Escape");

@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 
+export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
+
 /**
  * A page in a profile of its own. When the test ends, it must have asked only for `home`, thrown nothing, broken no
  * rule of its content policy, and opened no dialog. `SCREENSHOTS=DIR` keeps the pictures that tests take.
@@ -64,3 +66,12 @@ export async function copyLink(page) {
   await expect.poll(copied).not.toBe("");
   return copied();
 }
+
+/** The texts of the elements that are hidden, reach past the side of the screen, or overlap the next. */
+export const misplaced = (locator) =>
+  locator.evaluateAll((elements) => {
+    const boxes = elements.map((element) => element.getBoundingClientRect());
+    const overlap = (a, b) => b && a.right > b.left && b.right > a.left && a.bottom > b.top && b.bottom > a.top;
+    const isBad = (box, next) => box.width === 0 || box.left < 0 || box.right > screen.width || overlap(box, next);
+    return elements.filter((_, index) => isBad(boxes[index], boxes[index + 1])).map((element) => element.textContent);
+  });

@@ -11,6 +11,7 @@ const OPERATIONS: Record<Topic, { id: string; summary: string }> = {
   frame: { id: "consoleFrame", summary: "For the console: a period's incidents, and the policy" },
   overview: { id: "consoleOverview", summary: "For the console: fleets, nodes and servers at a moment" },
   timeline: { id: "consoleTimeline", summary: "For the console: a page of lanes" },
+  rollouts: { id: "consoleRollouts", summary: "For the console: each fleet's rollout at a moment" },
   search: { id: "consoleSearch", summary: "For the console: a search that includes deleted servers" },
   detail: { id: "consoleDetail", summary: "For the console: one lane's story, with evidence" },
   "what-if": { id: "consoleWhatIf", summary: "For the console: fates under another migration policy" },

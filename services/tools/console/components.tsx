@@ -1,7 +1,10 @@
 // Small pieces that every view uses.
 import type { ComponentChildren } from "preact";
-import type { FleetPhase, Paged, ServerRow, Topic } from "../../../shared/console/contract.ts";
+import type { FleetPhase, Paged, RolloutState, ServerRow } from "../../../shared/console/contract.ts";
+import { titleOfReason, toneOfRollout } from "../../../shared/console/rollouts.ts";
 import type { Address } from "../../../shared/domain/entities.ts";
+import type { MatchOutcome } from "../../../shared/domain/matches.ts";
+import type { PageTopic } from "./data-source.ts";
 import { clockOf, dueIn, formatNumber, fullName, shortTime } from "./format.ts";
 import { hrefOf, navigate, type Route, toView, withDetail } from "./route.ts";
 import type { QueryState } from "./use-query.ts";
@@ -17,6 +20,33 @@ export const Badge = ({ phase }: { phase: string }) => (
 );
 
 export const FleetBadge = ({ phase }: { phase: FleetPhase }) => (phase === "Present" ? null : <Badge phase={phase} />);
+
+export const RolloutBadge = ({ rollout }: { rollout: RolloutState }) => (
+  <span class="badge" data-tone={toneOfRollout(rollout)}>
+    {titleOfReason(rollout.reason)}
+    {rollout.paused && rollout.reason !== "Paused" && ", paused"}
+  </span>
+);
+
+export const OUTCOME_NAMES: Record<MatchOutcome, string> = {
+  Running: "Running",
+  Finished: "Finished",
+  CutShort: "Cut short",
+};
+const OUTCOME_TONES: Record<MatchOutcome, string> = { Running: "Allocated", Finished: "good", CutShort: "bad" };
+
+export const OutcomeBadge = ({ outcome }: { outcome: MatchOutcome }) => (
+  <span class="badge" data-tone={OUTCOME_TONES[outcome]}>
+    {OUTCOME_NAMES[outcome]}
+  </span>
+);
+
+export const Fact = ({ name, children }: { name: string } & Children) => (
+  <div>
+    <dt>{name}</dt>
+    <dd>{children}</dd>
+  </div>
+);
 
 export const Empty = ({ children }: Children) => <p class="empty">{children}</p>;
 
@@ -111,13 +141,22 @@ export const Deadline = ({ deadlineMs, atMs }: { deadlineMs: number; atMs: numbe
 );
 
 /** Stands in for an answer that has not come, or warns that the one on show is old. */
-export function QueryStatus({ state, doing = "Reading the history" }: { state: QueryState<Topic>; doing?: string }) {
+export function QueryStatus({
+  state,
+  doing = "Reading the history",
+}: {
+  state: QueryState<PageTopic>;
+  doing?: string;
+}) {
   const { answer, progress, error } = state;
   if (error) {
     return (
       <p class="notice" data-tone={error.retryable ? "warn" : "bad"} role="alert">
         <strong>{error.retryable ? "Reconnecting" : "That did not work"}:</strong> {error.message}
-        {error.retryable && answer && `. What you see is as of ${clockOf(answer.period.atMs)} UTC.`}
+        {error.retryable &&
+          answer &&
+          "period" in answer &&
+          `. What you see is as of ${clockOf(answer.period.atMs)} UTC.`}
       </p>
     );
   }

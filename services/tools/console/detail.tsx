@@ -1,24 +1,29 @@
-// The side panel, which shows one lane: the cluster, a node or a server.
+// The side panel, which shows one lane: the cluster, a fleet, a node or a server.
 import { useEffect, useRef } from "preact/hooks";
-import type { NodeRow, Period, QueryResult } from "../../../shared/console/contract.ts";
+import type { NodeRow, QueryResult } from "../../../shared/console/contract.ts";
+import { duration } from "../../../shared/console/duration.ts";
 import { CLUSTER_LANE, isWithin } from "../../../shared/console/history.ts";
 import { escapeControls } from "../../../shared/support/quote.ts";
-import { Addresses, Badge, Deadline, Empty, Link, NodeLink, QueryStatus } from "./components.tsx";
-import { Evidence, Fact } from "./evidence.tsx";
-import { counted, shortTime } from "./format.ts";
-import { selectPeriod, withFixedPeriod } from "./periods.ts";
+import {
+  Addresses,
+  Badge,
+  Deadline,
+  Empty,
+  Fact,
+  FleetBadge,
+  Link,
+  NodeLink,
+  OutcomeBadge,
+  QueryStatus,
+  RolloutBadge,
+} from "./components.tsx";
+import { Evidence } from "./evidence.tsx";
+import { causeOf, counted, shortTime } from "./format.ts";
+import { atMoment } from "./periods.ts";
 import { navigate, type Route, timeSelectionOf, toView } from "./route.ts";
 import { useQuery } from "./use-query.ts";
 
 type Props = { route: Route; answer: QueryResult<"detail"> };
-
-const MARGIN_MS = 120_000;
-
-/** Moves the slider to a time. If that is outside the period, a new period is chosen around it. */
-const atMoment = (route: Route, period: Period, timeMs: number): Route =>
-  isWithin(period, timeMs)
-    ? withFixedPeriod(route, period, timeMs)
-    : { ...route, ...selectPeriod(timeMs - MARGIN_MS, timeMs + MARGIN_MS, timeMs) };
 
 const Pairs = ({ title, pairs }: { title: string; pairs: [string, string][] }) =>
   pairs.length === 0 ? null : (
@@ -48,10 +53,25 @@ const NodeFacts = ({ route, node }: { route: Route; node: NodeRow }) => (
   </dl>
 );
 
-/** The server, or else the node, as of the moment shown. */
-function CurrentFacts({ route, answer: { server, node, period } }: Props) {
+const FleetFacts = ({ route, fleet }: { route: Route; fleet: NonNullable<Props["answer"]["fleet"]> }) => (
+  <dl class="facts">
+    <Fact name="Rollout">
+      {fleet.rollout && <RolloutBadge rollout={fleet.rollout} />} <FleetBadge phase={fleet.phase} />{" "}
+      {route.view !== "rollouts" && (
+        <Link to={toView(route, "rollouts", { fleet: fleet.name, namespace: fleet.namespace })}>
+          Show its revisions
+        </Link>
+      )}
+    </Fact>
+    <Fact name="Namespace">{fleet.namespace}</Fact>
+  </dl>
+);
+
+/** The fleet, the server, or else the node, as of the moment shown. */
+function CurrentFacts({ route, answer: { fleet: openFleet, server, node, period } }: Props) {
+  if (openFleet) return <FleetFacts route={route} fleet={openFleet} />;
   if (!server) return node ? <NodeFacts route={route} node={node} /> : null;
-  const { phase, sinceMs, suspicion, ending, namespace, fleet, address, keys } = server;
+  const { phase, sinceMs, suspicion, ending, namespace, fleet, address, keys, lastMatch } = server;
   return (
     <dl class="facts">
       <Fact name="State">
@@ -65,12 +85,21 @@ function CurrentFacts({ route, answer: { server, node, period } }: Props) {
       {ending && (
         <Fact name="Ended">
           {ending.reason}
-          {ending.match && ", with a match on"}
           {ending.message && `: ${ending.message}`}
         </Fact>
       )}
+      {lastMatch && (
+        <Fact name="Last match">
+          <OutcomeBadge outcome={lastMatch.outcome} /> after {duration(lastMatch.endedMs - lastMatch.startedMs)}
+          {lastMatch.revision !== undefined && ` on revision ${lastMatch.revision}`}: {causeOf(lastMatch)}
+        </Fact>
+      )}
       <Fact name="Namespace">{namespace}</Fact>
-      {fleet && <Fact name="Fleet">{fleet}</Fact>}
+      {fleet && (
+        <Fact name="Fleet">
+          <Link to={toView(route, "rollouts", { fleet, namespace })}>{fleet}</Link>
+        </Fact>
+      )}
       {server.node && (
         <Fact name="Node">
           <NodeLink route={route} node={server.node} /> <code>{address}</code>
@@ -148,7 +177,7 @@ export function Detail({ route, open }: { route: Route; open: string }) {
   }, [subject]);
 
   const [kind, ...path] = open.split("/");
-  const name = open === CLUSTER_LANE ? "Policy and brake" : path[kind === "gs" ? 1 : 0];
+  const name = open === CLUSTER_LANE ? "Policy and brake" : path[kind === "node" ? 0 : 1];
   return (
     <aside class="detail" ref={panel} tabIndex={-1} aria-label="Details" aria-busy={state.stale}>
       <header>

@@ -1,15 +1,10 @@
 import type { ComponentChildren } from "preact";
 import type { TimelineMark } from "../../../shared/console/contract.ts";
-import { Addresses } from "./components.tsx";
-import { duration, shortTime, timeOf } from "./format.ts";
+import { duration } from "../../../shared/console/duration.ts";
+import { CanaryEvidence } from "./canary.tsx";
+import { Addresses, Fact } from "./components.tsx";
+import { shortTime, timeOf } from "./format.ts";
 import { MARK_NAMES } from "./lane.tsx";
-
-export const Fact = ({ name, children }: { name: string; children: ComponentChildren }) => (
-  <div>
-    <dt>{name}</dt>
-    <dd>{children}</dd>
-  </div>
-);
 
 type EvidenceProps = { evidence: NonNullable<TimelineMark["evidence"]> };
 
@@ -79,7 +74,8 @@ export function Evidence({
       {ended && (
         <p>
           <strong>
-            {mark.stood ? "Agones" : "It"} ended {ended === "match" ? "a match" : "a server with no match on it"}.
+            {mark.stood ? "Agones" : "It"}{" "}
+            {ended === "match" ? "cut a match short" : "ended a server with no match on it"}.
           </strong>
         </p>
       )}
@@ -100,6 +96,7 @@ export function Evidence({
         )}
         {evidence && movedFrom && <MoveFacts evidence={evidence} from={movedFrom} />}
         {evidence && !movedFrom && <AddressFacts evidence={evidence} timeMs={timeMs} />}
+        {mark.canary && <CanaryEvidence evidence={mark.canary} />}
         {backMs !== undefined && <Fact name="Afterwards">The address was back {duration(backMs - timeMs)} later</Fact>}
         <Fact name="Logged">
           by {by}, at position {id.split(".")[0]}

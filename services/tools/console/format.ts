@@ -1,4 +1,6 @@
 // Times are in UTC, as in the log and on the command line, so that people in two places read the same ones.
+import { duration } from "../../../shared/console/duration.ts";
+
 const iso = (timeMs: number): string => new Date(timeMs).toISOString();
 
 export const clockOf = (timeMs: number): string => iso(timeMs).slice(11, 19);
@@ -9,17 +11,6 @@ export const timeOf = (timeMs: number): string => `${dayOf(timeMs)} ${clockOf(ti
 export const shortTime = (timeMs: number, referenceMs: number): string =>
   dayOf(timeMs) === dayOf(referenceMs) ? clockOf(timeMs) : timeOf(timeMs);
 
-export function duration(ms: number): string {
-  const seconds = Math.round(Math.abs(ms) / 1000);
-  const inTwoUnits = (unit: number, name: string, smaller: number, smallerName: string) => {
-    const rest = Math.floor((seconds % unit) / smaller);
-    return `${Math.floor(seconds / unit)} ${name}${rest > 0 ? ` ${rest} ${smallerName}` : ""}`;
-  };
-  if (seconds >= 86_400) return inTwoUnits(86_400, "d", 3_600, "h");
-  if (seconds >= 3_600) return inTwoUnits(3_600, "h", 60, "min");
-  return seconds >= 100 ? inTwoUnits(60, "min", 1, "s") : `${seconds} s`;
-}
-
 export const dueIn = (deadlineMs: number, nowMs: number): string =>
   deadlineMs >= nowMs ? `in ${duration(deadlineMs - nowMs)}` : `${duration(deadlineMs - nowMs)} overdue`;
 
@@ -27,6 +18,12 @@ export const formatNumber = (value: number): string => value.toLocaleString("en"
 
 export const counted = (count: number, one: string, many = `${one}s`): string =>
   `${formatNumber(count)} ${count === 1 ? one : many}`;
+
+/** The domain's messages begin in lower case, and have no full stop. */
+export const asSentence = (text: string): string => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+
+export const causeOf = ({ reason = "", causedByBuild }: { reason?: string; causedByBuild?: boolean }): string =>
+  causedByBuild ? `${reason}, caused by the build` : reason;
 
 /** The namespace is left out where it is the default one. */
 export const fullName = ({ namespace, name }: { namespace: string; name: string }): string =>

@@ -1,6 +1,7 @@
 import type { Incident, QueryResult } from "../../../shared/console/contract.ts";
+import { duration } from "../../../shared/console/duration.ts";
 import { Card, Empty, Link, Table } from "./components.tsx";
-import { counted, duration, formatNumber, shortTime } from "./format.ts";
+import { counted, formatNumber, shortTime } from "./format.ts";
 import { selectIncident } from "./periods.ts";
 import type { Route } from "./route.ts";
 
@@ -14,12 +15,15 @@ export const incidentRoute = (incident: Incident, { set }: Route): Route => ({
 });
 
 export function IncidentOutcome({ incident: { open, ended, matchesEnded } }: { incident: Incident }) {
-  const lost = matchesEnded > 0 ? counted(matchesEnded, "match", "matches") : counted(ended, "idle server");
+  const lost =
+    matchesEnded > 0
+      ? `${counted(matchesEnded, "match", "matches")} cut short`
+      : `${counted(ended, "idle server")} ended`;
   return (
     <>
       {ended > 0 && (
         <span class="badge" data-tone="bad">
-          {lost} ended
+          {lost}
         </span>
       )}{" "}
       {(open || ended === 0) && (

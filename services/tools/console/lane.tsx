@@ -13,11 +13,14 @@ export const MARK_NAMES: Record<TimelineMark["kind"], string> = {
   cleared: "Cleared",
   verdict: "Verdict",
   failure: "Failure",
+  stopped: "Match stopped",
+  rollout: "Rollout",
+  promoted: "Promotion",
 };
 
 interface Props {
   lane: Lane;
-  of: "cluster" | "node" | "server";
+  of: "cluster" | "fleet" | "node" | "server";
   period: Period;
   route: Route;
 }
@@ -39,7 +42,9 @@ export function LaneRow({ lane, of, period, route }: Props) {
             {dueIn(deadlineMs, period.atMs)}
           </span>
         )}
-        {of === "server" ? <Badge phase={status} /> : <code>{status}</code>}
+        {of === "server" && <Badge phase={status} />}
+        {of === "fleet" && <span class="quiet">{status}</span>}
+        {(of === "node" || of === "cluster") && <code>{status}</code>}
       </div>
       <div class="track">
         {bars.map(({ fromMs, toMs, tone, text }) => (

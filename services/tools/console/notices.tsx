@@ -13,8 +13,8 @@ const MAX_OUTCOMES = 3;
 
 const Paused = ({ route, frame: { period } }: Props) => (
   <p class="notice" data-tone="Allocated">
-    <strong>Paused:</strong> every view shows {timeOf(period.atMs)} UTC.{" "}
-    <Link to={atPresent(route)}>Return to the present</Link>
+    <strong>Paused:</strong> {route.view === "matches" ? "a server's history is shown as of" : "every view shows"}{" "}
+    {timeOf(period.atMs)} UTC. <Link to={atPresent(route)}>Return to the present</Link>
   </p>
 );
 

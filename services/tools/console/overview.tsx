@@ -1,4 +1,5 @@
 import type { QueryResult } from "../../../shared/console/contract.ts";
+import { duration } from "../../../shared/console/duration.ts";
 import {
   Addresses,
   Badge,
@@ -10,32 +11,36 @@ import {
   NodeLink,
   Pager,
   QueryStatus,
+  RolloutBadge,
   ServerLink,
   Table,
 } from "./components.tsx";
+import { FailedRollouts } from "./failed-rollouts.tsx";
 import { FleetChart } from "./fleet-chart.tsx";
-import { duration, fleetQuery, formatNumber, fullName } from "./format.ts";
+import { fleetQuery, formatNumber, fullName } from "./format.ts";
 import { Incidents } from "./incidents.tsx";
+import { matchTimesOf } from "./match-filters.tsx";
 import { selectPeriod } from "./periods.ts";
 import { navigate, type Route, timeSelectionOf, toView, withDetail } from "./route.ts";
 import { useQuery } from "./use-query.ts";
 
 type Props = { route: Route; answer: QueryResult<"overview"> };
 
-function Totals({ answer: { totals } }: Props) {
+function Totals({ route, answer: { totals, period } }: Props) {
+  const cutShort = toView(route, "matches", { outcome: "CutShort", ...matchTimesOf(route, period) });
   const tiles = [
     ["Ready", totals.ready, "Ready"],
     ["Allocated", totals.allocated, "Allocated"],
     ["Servers", totals.servers],
     ["Nodes", totals.nodes],
     ["Under suspicion", totals.suspected, totals.suspected > 0 ? "warn" : undefined],
-    ["Matches cut short", totals.matchesEnded, totals.matchesEnded > 0 ? "bad" : undefined],
+    ["Matches cut short", totals.matchesEnded, totals.matchesEnded > 0 ? "bad" : undefined, cutShort],
   ] as const;
   return (
     <dl class="tiles">
-      {tiles.map(([name, count, tone]) => (
+      {tiles.map(([name, count, tone, to]) => (
         <div key={name} data-tone={tone}>
-          <dt>{name}</dt>
+          <dt>{to && count > 0 ? <Link to={to}>{name}</Link> : name}</dt>
           <dd>{formatNumber(count)}</dd>
         </div>
       ))}
@@ -90,6 +95,11 @@ function Fleets({ route, answer: { fleets, period } }: Props) {
               <h3>
                 <Link to={toView(route, "search", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>{" "}
                 <FleetBadge phase={fleet.phase} />
+                {fleet.rollout && fleet.rollout.phase !== "Complete" && (
+                  <Link to={toView(route, "rollouts", { fleet: fleet.name, namespace: fleet.namespace })}>
+                    <RolloutBadge rollout={fleet.rollout} />
+                  </Link>
+                )}
               </h3>
               <span class="key" data-tone="Ready">
                 <b>{formatNumber(fleet.ready)}</b> Ready
@@ -182,6 +192,7 @@ export function Overview({ route, frame }: { route: Route; frame: QueryResult<"f
         <Suspects {...props} />
         <Incidents route={route} frame={frame} />
       </div>
+      <FailedRollouts route={route} frame={frame} />
       <Fleets {...props} />
       <div class="pair">
         <Nodes {...props} />

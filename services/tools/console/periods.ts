@@ -1,7 +1,10 @@
 // Chooses the period that a route shows, and lays times out along it.
 import type { Incident, Period, QueryResult, Topic } from "../../../shared/console/contract.ts";
+import { isWithin } from "../../../shared/console/history.ts";
 import type { Route, TimeSelection } from "./route.ts";
 
+/** The room on each side of a moment or a match that lies outside the period. */
+export const MARGIN_MS = 120_000;
 const SHORTEST_PERIOD_MS = 2_000;
 
 /** Fixes the period, so that the moment stays where it is put and a link shows the same tomorrow. */
@@ -23,6 +26,12 @@ export const selectPeriod = (fromMs: number, toMs: number, at?: number): TimeSel
   to: Math.round(Math.max(toMs, fromMs + SHORTEST_PERIOD_MS)),
   at,
 });
+
+/** Moves the slider to a time. If that is outside the period, a new period is chosen around it. */
+export const atMoment = (route: Route, period: Period, timeMs: number): Route =>
+  isWithin(period, timeMs)
+    ? withFixedPeriod(route, period, timeMs)
+    : { ...route, ...selectPeriod(timeMs - MARGIN_MS, timeMs + MARGIN_MS, timeMs) };
 
 /** An incident with some room on each side. One that is not over is followed live. */
 export function selectIncident({ fromMs, toMs, open }: Incident): TimeSelection {

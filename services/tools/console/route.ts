@@ -1,17 +1,32 @@
 // All that a view depends on is in the URL's fragment, so that any view can be shared. The token never is.
 import { useEffect, useState } from "preact/hooks";
 
-export const VIEWS = ["overview", "timeline", "what-if", "search"] as const;
+export const VIEWS = ["overview", "timeline", "matches", "rollouts", "what-if", "search"] as const;
 export type View = (typeof VIEWS)[number];
 
-const TIME_FIELDS = ["from", "to", "at"] as const;
+const TIME_FIELDS = ["from", "to", "at", "since", "until"] as const;
 const NUMBER_FIELDS = ["span", "page", "fleetPage", "nodePage"] as const;
-const TEXT_FIELDS = ["q", "node", "open", "mark", "set"] as const;
+const TEXT_FIELDS = [
+  "q",
+  "labels",
+  "namespace",
+  "fleet",
+  "node",
+  "outcome",
+  "continue",
+  "open",
+  "mark",
+  "set",
+] as const;
 
-export type TimeSelection = Partial<Record<(typeof TIME_FIELDS)[number] | "span", number>>;
-/** `open` is the lane in the side panel, `mark` is the mark selected there, and `set` is a what-if's policy. */
-export type Route = { view: View } & TimeSelection &
-  Partial<Record<(typeof NUMBER_FIELDS)[number], number> & Record<(typeof TEXT_FIELDS)[number], string>>;
+export type TimeSelection = Partial<Record<"from" | "to" | "at" | "span", number>>;
+/**
+ * `open` is the lane in the side panel, `mark` is the mark selected there, and `set` is a what-if's policy. `since` and
+ * `until` narrow the list of matches, which does not follow the period.
+ */
+export type Route = { view: View } & Partial<
+  Record<(typeof TIME_FIELDS | typeof NUMBER_FIELDS)[number], number> & Record<(typeof TEXT_FIELDS)[number], string>
+>;
 
 /** Browsers refuse to rewrite the address as often as a dragged slider would. */
 const REWRITE_AFTER_MS = 150;

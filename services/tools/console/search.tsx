@@ -17,6 +17,7 @@ import { counted, fleetQuery, fullName, shortTime, timeOf } from "./format.ts";
 import { type Route, timeSelectionOf, toView, withDetail } from "./route.ts";
 import { useQuery } from "./use-query.ts";
 
+const LABEL = /^[\w./-]+=[\w.-]+$/;
 const EXAMPLES = ["node:node-1", "fleet:arena", "mode=ranked", "key:match-42", "state:Deleted"];
 
 function OtherMatches({
@@ -68,6 +69,9 @@ export function Search({ route, frame }: { route: Route; frame: QueryResult<"fra
           <kbd key={example}>{example}</kbd>
         ))}
       </p>
+      {LABEL.test(route.q ?? "") && (
+        <Link to={toView(route, "matches", { labels: route.q })}>Find the matches that had this label</Link>
+      )}
       <OtherMatches route={route} answer={state.answer} />
       <Card title={counted(servers.total, "server")} aside={<Pager list={servers} what="servers" route={route} />}>
         {servers.total === 0 ? (

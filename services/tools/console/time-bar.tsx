@@ -1,8 +1,9 @@
 import { useContext } from "preact/hooks";
 import type { QueryResult } from "../../../shared/console/contract.ts";
+import { duration } from "../../../shared/console/duration.ts";
 import { DEFAULT_SPAN_SECONDS } from "../../../shared/console/history.ts";
 import { DataSourceContext } from "./data-source.ts";
-import { clockOf, dayOf, duration, shortTime, timeOf } from "./format.ts";
+import { clockOf, dayOf, shortTime, timeOf } from "./format.ts";
 import { selectPeriod, spanStyle, withFixedPeriod } from "./periods.ts";
 import { atPresent, followsPresent, navigate, type Route, replaceRoute } from "./route.ts";
 
@@ -45,7 +46,7 @@ interface Props {
 
 export function TimeBar({ route, frame, isBehind }: Props) {
   const { postMortem } = useContext(DataSourceContext);
-  const { period, incidents, previousMs, nextMs } = frame;
+  const { period, incidents, failedRollouts, previousMs, nextMs } = frame;
   const { fromMs, toMs } = period;
   // The moment is taken from the route, so that the slider moves at once and does not wait for an answer.
   const atMs = Math.min(Math.max(route.at ?? period.atMs, fromMs), toMs);
@@ -97,6 +98,9 @@ export function TimeBar({ route, frame, isBehind }: Props) {
               data-tone={incident.ended > 0 ? "bad" : "warn"}
               style={spanStyle(period, incident.fromMs, incident.toMs)}
             />
+          ))}
+          {failedRollouts.map(({ namespace, name, fromMs }) => (
+            <i key={`${namespace}/${name} ${fromMs}`} data-tone="bad" style={spanStyle(period, fromMs, fromMs)} />
           ))}
         </div>
         <input

@@ -4,12 +4,12 @@ import { Empty, Link, Pager, QueryStatus } from "./components.tsx";
 import { formatNumber, ticksIn } from "./format.ts";
 import { LaneRow, MARK_NAMES, moveFocus } from "./lane.tsx";
 import { percentOf } from "./periods.ts";
-import { MAX_TEXT_LENGTH, type Route, replaceRoute, timeSelectionOf } from "./route.ts";
+import { MAX_TEXT_LENGTH, type Route, replaceRoute, timeSelectionOf, toView } from "./route.ts";
 import { useQuery } from "./use-query.ts";
 
 const Legend = () => (
   <ul class="legend" aria-label="Legend">
-    {(["address", "read", "suspected", "cleared", "verdict", "failure"] as const).map((kind) => (
+    {(["address", "read", "suspected", "cleared", "verdict", "failure", "stopped", "rollout"] as const).map((kind) => (
       <li key={kind}>
         <i class="mark" data-kind={kind} /> {MARK_NAMES[kind]}
       </li>
@@ -39,7 +39,7 @@ export function Timeline({ route }: { route: Route }) {
   const { q, node, page } = route;
   const state = useQuery("timeline", { ...timeSelectionOf(route), q, node, page });
   if (!state.answer) return <QueryStatus state={state} />;
-  const { period, cluster, groups } = state.answer;
+  const { period, cluster, fleets, groups } = state.answer;
   const serversOfOneNode = node === undefined ? undefined : groups.items[0]?.servers;
   return (
     <section class="card timeline" aria-label="Timeline" aria-busy={state.stale}>
@@ -63,6 +63,14 @@ export function Timeline({ route }: { route: Route }) {
         {cluster.marks.length + cluster.bars.length > 0 && (
           <LaneRow lane={cluster} of="cluster" period={period} route={route} />
         )}
+        {fleets.items.map((lane) => (
+          <LaneRow key={lane.id} lane={lane} of="fleet" period={period} route={route} />
+        ))}
+        {fleets.total > fleets.size && (
+          <li class="more">
+            <Link to={toView(route, "rollouts")}>{formatNumber(fleets.total)} fleets had a rollout</Link>
+          </li>
+        )}
         {groups.items.map(({ node, servers }) => (
           <Fragment key={node.id}>
             <LaneRow lane={node} of="node" period={period} route={route} />
@@ -79,7 +87,7 @@ export function Timeline({ route }: { route: Route }) {
           </Fragment>
         ))}
       </ul>
-      {groups.total === 0 && (
+      {groups.total + fleets.total === 0 && (
         <Empty>{q || node ? "No lane in this period matches." : "This period has no node or server."}</Empty>
       )}
     </section>

@@ -9,6 +9,8 @@ import { switchTheme } from "./session.ts";
 export const VIEW_TITLES: Record<View, string> = {
   overview: "Overview",
   timeline: "Timeline",
+  matches: "Matches",
+  rollouts: "Rollouts",
   "what-if": "What-if",
   search: "Search",
 };

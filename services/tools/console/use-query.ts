@@ -1,20 +1,23 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import type { QueryParameters, QueryResult, Topic } from "../../../shared/console/contract.ts";
+import type { QueryResult, Topic } from "../../../shared/console/contract.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
-import { DataSourceContext, QueryError } from "./data-source.ts";
+import { type Answer, DataSourceContext, type PageTopic, QueryError, type Question } from "./data-source.ts";
 import { mayChange } from "./periods.ts";
+import type { TimeSelection } from "./route.ts";
 
 const REFRESH_MS = 1_000;
+/** A search of all matches can be costly. The pause after one is this many times as long as it took. */
+const PAUSE_PER_SEARCH = 20;
 const FIRST_RETRY_MS = 1_000;
 const LONGEST_RETRY_MS = 8_000;
 /** An api at work reports its progress sooner than this. One that has vanished may leave a call open far longer. */
 const OVERDUE_MS = 3_000;
 const PROGRESS_MS = 200;
 
-export interface QueryState<T extends Topic> {
+export interface QueryState<T extends PageTopic> {
   /** The last answer, which stays on show while the next is on its way. */
-  answer?: QueryResult<T>;
+  answer?: Answer<T>;
   progress?: number;
   error?: QueryError;
   /** The answer is to an earlier question. */
@@ -22,7 +25,7 @@ export interface QueryState<T extends Topic> {
 }
 
 /** A query whose answer is on show and cannot be renewed. */
-export type OutdatedQuery = QueryState<Topic>;
+export type OutdatedQuery = QueryState<PageTopic>;
 
 /** Collects the outdated queries, so that the page has one notice whichever of its parts is out of date. */
 export const OutdatedQueriesContext = createContext<(change: (all: OutdatedQuery[]) => OutdatedQuery[]) => void>(
@@ -55,7 +58,7 @@ function sleep(delayMs: number | undefined): { done: Promise<void>; wake(): void
  * Has one call under way at most, and then asks whatever the question has become, so a dragged slider queues nothing.
  * An answer that may change is asked for again and again, unless `once` is set or the tab is hidden.
  */
-export function useQuery<T extends Topic>(topic: T, question: QueryParameters<T>, once = false): QueryState<T> {
+export function useQuery<T extends PageTopic>(topic: T, question: Question<T>, once = false): QueryState<T> {
   const source = useContext(DataSourceContext);
   const key = JSON.stringify(question);
   const [state, setState] = useState<Omit<QueryState<T>, "stale"> & { key?: string }>({});
@@ -73,11 +76,12 @@ export function useQuery<T extends Topic>(topic: T, question: QueryParameters<T>
     };
 
     /** Resolves with the time to wait before the same question is asked again, or undefined for never. */
-    async function ask(key: string, question: QueryParameters<T>): Promise<number | undefined> {
+    async function ask(key: string, question: Question<T>): Promise<number | undefined> {
       const overdue = setTimeout(() => {
         const error = new QueryError("the api does not answer", true);
-        update((last) => (last.answer && !once ? { error, ...last } : last));
+        update((last) => (last.answer && !once && topic !== "matches" ? { error, ...last } : last));
       }, OVERDUE_MS);
+      const askedMs = performance.now();
       try {
         const reply = await source.ask(topic, question);
         failures = 0;
@@ -86,8 +90,10 @@ export function useQuery<T extends Topic>(topic: T, question: QueryParameters<T>
           return PROGRESS_MS;
         }
         update({ ...reply, key });
-        const isFinal = once || source.postMortem || !mayChange(question, reply.answer);
-        return isFinal ? undefined : REFRESH_MS;
+        // A later page of matches shows the log as it was at the first, so it cannot change.
+        if (once || source.postMortem || ("continue" in question && question.continue)) return undefined;
+        if (topic === "matches") return REFRESH_MS + PAUSE_PER_SEARCH * (performance.now() - askedMs);
+        return mayChange(question as TimeSelection, reply.answer as QueryResult<Topic>) ? REFRESH_MS : undefined;
       } catch (thrown) {
         const error = thrown instanceof QueryError ? thrown : new QueryError(messageOf(thrown), false);
         if (!error.retryable) {

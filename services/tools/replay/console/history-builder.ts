@@ -8,11 +8,12 @@ import type {
 } from "../../../../shared/console/history.ts";
 import { bestAddress } from "../../../../shared/domain/addresses.ts";
 import { describeCondition, describeEvent } from "../../../../shared/domain/describe.ts";
-import type { GameServer, Node } from "../../../../shared/domain/entities.ts";
+import type { GameServer, GameServerSet, Node } from "../../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../../shared/domain/events.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
-import { fleetOf, holdsMatch, isLive } from "../../../../shared/domain/game-server.ts";
+import { fleetOf, isLive } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, namespaceOf, serverKey } from "../../../../shared/domain/keys.ts";
+import { isInMatch, matchEndedBy, matchOf } from "../../../../shared/domain/matches.ts";
 import { hasMigrationEvidence, migrationPolicy } from "../../../../shared/domain/migration.ts";
 import type { State } from "../../../../shared/domain/state.ts";
 import { isShadow } from "../../../../shared/domain/takeover.ts";
@@ -23,8 +24,18 @@ import { mapValues, sameValue } from "../../../../shared/support/records.ts";
 import { moveOf } from "../incidents.ts";
 import type { Recording, Until } from "../recording.ts";
 import { checkCovers } from "../recording.ts";
-import { addAllocationKey, kindOfEnding, kindOfMark, phaseOf, updateLabels, updatePorts } from "./history-entries.ts";
+import {
+  addAllocationKey,
+  evidenceOf,
+  kindOfEnding,
+  kindOfMark,
+  phaseOf,
+  updateLabels,
+  updatePorts,
+} from "./history-entries.ts";
+import { correctLastMatch, MatchRecorder } from "./match-recorder.ts";
 import { BYTES, dropBefore, estimateBytes, textBytes, truncate } from "./memory-limit.ts";
+import { RolloutRecorder } from "./rollout-recorder.ts";
 
 const MAX_BYTES = 256 * 2 ** 20;
 
@@ -33,6 +44,7 @@ interface CountedFleet {
   history: FleetHistory;
   ready: number;
   allocated: number;
+  rollouts: RolloutRecorder;
 }
 
 /** Where a change is in the log, and which service logged it. */
@@ -49,6 +61,8 @@ export class HistoryBuilder {
   readonly #nodes = new Map<string, NodeHistory>();
   readonly #fleets = new Map<EntityKey, CountedFleet>();
   readonly #changedFleets = new Set<EntityKey>();
+  readonly #changedRollouts = new Set<EntityKey>();
+  readonly #matches = new MatchRecorder();
   /** Estimating the size takes a pass over the whole history, so it is done only after enough has been added. */
   #bytesSinceEstimate = 0;
 
@@ -103,7 +117,9 @@ export class HistoryBuilder {
       if (firstStep?.[1] === server.state) firstStep[0] = server.stateSinceMs;
     }
     for (const { key } of base.all("fleet")) {
-      if (this.#isInScope(key)) this.#changedFleets.add(key);
+      if (!this.#isInScope(key)) continue;
+      this.#changedFleets.add(key);
+      this.#changedRollouts.add(key);
     }
     for (const { key, handout, forwardedTo } of base.all("key")) {
       if (this.#isInScope(key)) this.#addKey(key, handout && serverKey(namespaceOf(key), handout.name), forwardedTo);
@@ -127,6 +143,8 @@ export class HistoryBuilder {
   #createMark(event: Event, kind: TimelineMark["kind"], { id, by }: MarkOrigin): TimelineMark {
     this.#bytesSinceEstimate += BYTES.mark;
     const mark = { id, timeMs: this.state.timeMs, kind, text: truncate(describeEvent(event)), by };
+    if (event.type === "CanaryPromoted" || event.type === "CanaryRolledBack")
+      return { ...mark, canary: evidenceOf(event) };
     return hasMigrationEvidence(event) ? { ...mark, evidence: event.evidence } : mark;
   }
 
@@ -143,6 +161,10 @@ export class HistoryBuilder {
       if (kind && before !== after) node.marks.push(this.#createMark(event, kind, { id, by }));
     } else if (kindOf(entity) === "fleet") {
       this.#changedFleets.add(entity);
+      this.#addRolloutChange(entity, event, { id, by });
+    } else if (kindOf(entity) === "gss") {
+      const owner = ((after ?? before) as GameServerSet | undefined)?.owner;
+      if (owner) this.#addRolloutChange(owner.key, event, { id, by });
     } else if (event.type === "AllocationKeyAnswered") {
       this.#addKey(entity, event.server);
     } else if (event.type === "AllocationKeyForwarded") {
@@ -152,35 +174,51 @@ export class HistoryBuilder {
     }
   }
 
+  #addRolloutChange(fleet: EntityKey, event: Event, origin: MarkOrigin): void {
+    this.#changedRollouts.add(fleet);
+    const kind = kindOfMark(event);
+    if (kind) this.#fleet(fleet).history.marks.push(this.#createMark(event, kind, origin));
+  }
+
   #addServerChange(change: Change, id: string, by: string): void {
     const { event } = change;
     const before = change.before as GameServer | undefined;
     const after = change.after as GameServer | undefined;
-    const entry = this.#updateServer(before, after);
+    const entry = this.#servers.get(event.entity);
+    // The match's end is worked out from its cause, since an older log has no MatchEnded.
+    const match = before && matchEndedBy(this.state, before, event, this.state.timeMs);
+    if (entry && match) {
+      this.#matches.add(entry, match, this.state.timeMs);
+      this.#bytesSinceEstimate += BYTES.step;
+    }
+    this.#updateServer(before, after);
     if (!entry || !before) return;
+    const fleet = fleetOf(before);
+    if (fleet && this.#fleets.get(fleet)?.rollouts.isUnderWay) this.#changedRollouts.add(fleet);
     const hasEnded = isLive(before) && !(after && isLive(after));
     if (hasEnded) {
       const { reason, message } =
         after?.ending ?? ("reason" in event && "message" in event ? event : { reason: "Deleted", message: "" });
-      entry.ending = { timeMs: this.state.timeMs, reason, message: truncate(message), match: holdsMatch(before) };
+      entry.ending = { timeMs: this.state.timeMs, reason, message: truncate(message), match: match !== undefined };
     }
-    const kind = kindOfMark(event);
+    const isCutShort = match?.outcome === "CutShort";
+    const kind = kindOfMark(event) ?? (isCutShort ? "stopped" : undefined);
     if (!kind) return;
     const mark = { ...this.#createMark(event, kind, { id, by }), ...moveOf(event, before) };
     entry.marks ??= [];
-    if (hasEnded) this.#addEndingMark(entry.marks, mark, before);
+    if (hasEnded || isCutShort) this.#addEndingMark(entry.marks, mark, before, isCutShort);
     else entry.marks.push(mark);
   }
 
   /** `server` is as it was just before it ended. */
-  #addEndingMark(marks: TimelineMark[], ending: TimelineMark, server: GameServer): void {
+  #addEndingMark(marks: TimelineMark[], ending: TimelineMark, server: GameServer, isCutShort: boolean): void {
     const last = marks.at(-1);
     // A verdict and the ending that it causes share one mark.
     const followsVerdict = ending.kind === "verdict" && last?.kind === "verdict" && last.timeMs === ending.timeMs;
     if (!followsVerdict) marks.push(ending);
     const mark = followsVerdict ? last : ending;
-    mark.ended = holdsMatch(server) ? "match" : "server";
-    if (!this.history.shadow || mark.evidence || !server.placement) return;
+    mark.ended = isCutShort ? "match" : "server";
+    if (!this.history.shadow || mark.evidence || mark.kind === "stopped" || !server.placement) return;
     // Agones logs no evidence, so the addresses of the moment are shown in its place.
     const { advertised, nodeName } = server.placement;
     mark.stood = { advertised, nodeName, seen: this.#nodes.get(nodeName)?.steps.at(-1)?.[2] ?? [] };
@@ -190,6 +228,7 @@ export class HistoryBuilder {
   #correctEnding(event: EventOf<"EndingExplained">): void {
     const { uid, reason, message } = event;
     const entry = this.history.servers.findLast((server) => server.uid === uid);
+    if (entry) correctLastMatch(entry, reason);
     if (entry?.ending) entry.ending = { ...entry.ending, reason, message };
     const mark = entry?.marks?.findLast(({ ended }) => ended);
     if (!mark) return;
@@ -228,6 +267,7 @@ export class HistoryBuilder {
       return entry;
     }
     if (entry.ending && isLive(after)) entry.ending = undefined;
+    if (isInMatch(after) && before?.state !== after.state) entry.revision = matchOf(this.state, after).revision;
     if (before?.ports !== after.ports) updatePorts(entry, after);
     if (before?.labels !== after.labels) updateLabels(entry, after);
     if (before?.annotations !== after.annotations) {
@@ -276,8 +316,15 @@ export class HistoryBuilder {
   #fleet(key: EntityKey): CountedFleet {
     let fleet = this.#fleets.get(key);
     if (!fleet) {
-      const history = { name: nameOf(key), namespace: namespaceOf(key), steps: [], phases: [] };
-      fleet = { history, ready: 0, allocated: 0 };
+      const history = {
+        name: nameOf(key),
+        namespace: namespaceOf(key),
+        steps: [],
+        phases: [],
+        rollouts: [],
+        marks: [],
+      };
+      fleet = { history, ready: 0, allocated: 0, rollouts: new RolloutRecorder(history) };
       this.#fleets.set(key, fleet);
       this.history.fleets.push(history);
     }
@@ -306,6 +353,10 @@ export class HistoryBuilder {
       else if (history.phases.length > 0) this.#addStep(history.phases, "Deleted");
     }
     this.#changedFleets.clear();
+    for (const key of this.#changedRollouts) {
+      if (this.#fleet(key).rollouts.update(state, state.fleet(key))) this.#bytesSinceEstimate += BYTES.rollout;
+    }
+    this.#changedRollouts.clear();
     this.history.shadow = isShadow(state);
     const policy = migrationPolicy.of(state);
     if (policy) this.#addStep(this.history.policies, policy);

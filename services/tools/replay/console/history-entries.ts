@@ -1,11 +1,14 @@
 // How servers and events are written down in a console history.
 import type { Phase, TimelineMark } from "../../../../shared/console/contract.ts";
 import type { ServerHistory } from "../../../../shared/console/history.ts";
-import type { GameServer } from "../../../../shared/domain/entities.ts";
+import { runningMatches } from "../../../../shared/domain/canary-odds.ts";
+import type { CanaryVerdict } from "../../../../shared/domain/canary-verdicts.ts";
+import type { GameServer, MatchCounts } from "../../../../shared/domain/entities.ts";
 import type { Event, EventType } from "../../../../shared/domain/events.ts";
 import { fleetOf } from "../../../../shared/domain/game-server.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
 import { getOwn } from "../../../../shared/support/records.ts";
+import { keepMatchLabels } from "./match-recorder.ts";
 
 /** These limits are for one server, which may be allocated again and again. */
 const MAX_KEYS = 1_000;
@@ -37,9 +40,15 @@ export function updateLabels(entry: ServerHistory, server: GameServer): void {
     if (getOwn(server.labels, key) === value) continue;
     entry.formerLabels = appendCapped(entry.formerLabels, `${key}=${value}`, MAX_FORMER_LABELS);
   }
+  keepMatchLabels(entry);
   const fleet = fleetOf(server);
   entry.labels = server.labels;
   entry.fleet = fleet && nameOf(fleet);
+}
+
+export function evidenceOf({ revision, evidence }: CanaryVerdict): TimelineMark["canary"] {
+  const withRunning = (counts: MatchCounts) => ({ ...counts, running: runningMatches(counts) });
+  return { ...evidence, revision, stable: withRunning(evidence.stable), canary: withRunning(evidence.canary) };
 }
 
 const MARK_KINDS: Partial<Record<EventType, TimelineMark["kind"]>> = {
@@ -55,6 +64,15 @@ const MARK_KINDS: Partial<Record<EventType, TimelineMark["kind"]>> = {
   MigrationBrakeEngaged: "suspected",
   MigrationBrakeReleased: "cleared",
   MarkedError: "failure",
+  RolloutPaused: "rollout",
+  RolloutResumed: "rollout",
+  CanaryRetried: "rollout",
+  CanaryPromoted: "promoted",
+  CanaryRolledBack: "verdict",
+  GameServerSetCrashLooped: "failure",
+  GameServerSetBackedOff: "failure",
+  GameServerSetStalled: "failure",
+  GameServerSetRecovered: "cleared",
 };
 
 export const kindOfEnding = (reason: string): TimelineMark["kind"] =>
@@ -64,5 +82,6 @@ export const kindOfEnding = (reason: string): TimelineMark["kind"] =>
 export function kindOfMark(event: Event): TimelineMark["kind"] | undefined {
   if (event.type === "MarkedUnhealthy") return kindOfEnding(event.reason);
   if (event.type === "AddressAssigned") return event.message === undefined ? undefined : "address";
+  if (event.type === "RolloutStarted") return event.revision === 1 ? "note" : "rollout";
   return MARK_KINDS[event.type];
 }

@@ -4,7 +4,7 @@ import type { TimelineMark } from "../../../../shared/console/contract.ts";
 import { type ConsoleHistory, indexAt, type ServerHistory, type Step } from "../../../../shared/console/history.ts";
 
 /** Rough sizes in memory. */
-export const BYTES = { server: 700, step: 90, mark: 700 };
+export const BYTES = { server: 700, step: 90, mark: 700, rollout: 1_500 };
 const MAX_TEXT_LENGTH = 1_000;
 
 export function textBytes(map: Record<string, string>): number {
@@ -19,10 +19,11 @@ export const truncate = (text: string): string =>
     ? structuredClone(`${text.slice(0, MAX_TEXT_LENGTH)}… (${text.length} characters)`)
     : text;
 
-const serverBytes = ({ steps, marks, keys, formerLabels, labels, annotations }: ServerHistory): number =>
+const serverBytes = ({ steps, matches, marks, keys, formerLabels, labels, annotations }: ServerHistory): number =>
   BYTES.server +
-  BYTES.step * (steps.length + (keys?.length ?? 0) + (formerLabels?.length ?? 0)) +
+  BYTES.step * (steps.length + (matches?.length ?? 0) + (keys?.length ?? 0) + (formerLabels?.length ?? 0)) +
   BYTES.mark * (marks?.length ?? 0) +
+  sum(matches ?? [], ([, , , former]) => (former ? textBytes(former) : 0)) +
   textBytes(labels) +
   textBytes(annotations);
 
@@ -32,7 +33,11 @@ const sum = <Item>(items: Item[], bytesOf: (item: Item) => number): number =>
 export const estimateBytes = (history: ConsoleHistory): number =>
   sum(history.servers, serverBytes) +
   sum(history.nodes, (node) => BYTES.mark * (node.steps.length + node.marks.length)) +
-  sum(history.fleets, ({ steps }) => BYTES.step * steps.length) +
+  sum(
+    history.fleets,
+    ({ steps, marks, rollouts }) =>
+      BYTES.step * steps.length + BYTES.mark * marks.length + BYTES.rollout * rollouts.length,
+  ) +
   BYTES.mark * (history.marks.length + history.forwarded.length);
 
 /** Every moment from `timeMs` on looks as it did. Steps are dropped in place, because the builder holds on to them. */
@@ -45,12 +50,16 @@ export function dropBefore(history: ConsoleHistory, timeMs: number): void {
   });
   for (const server of history.servers) {
     dropSteps(server.steps);
+    server.matches &&= server.matches.filter(([endedMs]) => endedMs >= timeMs);
     server.marks &&= server.marks.filter(isKept);
     server.suspicions &&= server.suspicions.filter(({ toMs = Infinity }) => toMs >= timeMs);
   }
-  for (const owner of [history, ...history.nodes]) owner.marks = owner.marks.filter(isKept);
+  for (const owner of [history, ...history.nodes, ...history.fleets]) owner.marks = owner.marks.filter(isKept);
   for (const { steps } of [...history.nodes, ...history.fleets]) dropSteps(steps);
-  for (const { phases } of history.fleets) dropSteps(phases);
+  for (const { phases, rollouts } of history.fleets) {
+    dropSteps(phases);
+    dropSteps(rollouts);
+  }
   history.forwarded.splice(0, indexAt(history.forwarded, timeMs - 1) + 1);
   history.startMs = timeMs;
   history.older = true;

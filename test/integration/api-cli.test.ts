@@ -109,6 +109,7 @@ test("a fleet is applied, scaled, shown and deleted, and its history stays", asy
   ]);
   expect(jsonLines(history.out).map(({ type }) => type)).toEqual([
     "FleetApplied",
+    "RolloutStarted",
     "FleetReplicasSet",
     "FleetDeletionRequested",
     "FleetDeleted",

@@ -170,14 +170,14 @@ test("events are filtered, on a trimmed log too", async () => {
     (text.match(/.+/g) ?? []).map(JSON.parse).map((event) => `${event.position}.${event.index}`);
   const seen = async (query) => summary(await (await get(query)).text());
   const time = (ms) => new Date(ms).toISOString();
-  expect(await seen("")).toEqual(["3.0", "3.1", "3.2", "3.3", "4.0"]);
+  expect(await seen("")).toEqual(["3.0", "3.1", "3.2", "3.3", "4.0", "4.1"]);
   expect(await seen("fleet=arena")).toEqual(["3.0", "3.2"]);
   expect(await seen("fleet=arena&namespace=other")).toEqual([]);
-  expect(await seen("node=n2")).toEqual(["3.1", "3.3", "4.0"]);
+  expect(await seen("node=n2")).toEqual(["3.1", "3.3", "4.0", "4.1"]);
   expect(await seen("type=allocated&type=FleetApplied")).toEqual(["3.0", "3.2", "3.3"]);
-  expect(await seen(`since=${time(between + 1)}`)).toEqual(["4.0"]);
+  expect(await seen(`since=${time(between + 1)}`)).toEqual(["4.0", "4.1"]);
   expect(await seen(`since=${time(between)}&until=${time(between)}`)).toEqual(["3.0", "3.1", "3.2", "3.3"]);
-  expect(await seen("from=3&index=3")).toEqual(["3.3", "4.0"]);
+  expect(await seen("from=3&index=3")).toEqual(["3.3", "4.0", "4.1"]);
   const message = "position 2 has fallen out of retention: events start at position 3";
   expect(await (await get("from=2")).json()).toMatchObject({ code: 410, message });
 
@@ -189,6 +189,6 @@ test("events are filtered, on a trimmed log too", async () => {
     cli("--node", "n2", "--type", "Allocated,GameServerDeleted", "--since", "1h ago", "-o", "json"),
     cli("--type", "Alocated"),
   ]);
-  expect(summary(found.stdout), found.stderr).toEqual(["3.3", "4.0"]);
+  expect(summary(found.stdout), found.stderr).toEqual(["3.3", "4.1"]);
   expect(misspelt).toMatchObject({ code: 1, stderr: expect.stringContaining("did you mean Allocated?") });
 });

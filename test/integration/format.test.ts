@@ -39,9 +39,10 @@ test("a new log starts at the newest level", async () => {
 
 test("a record of a later level stops services, which name the release; recover leaves it alone", async () => {
   const { nats, log, streams, recover, append } = await logWithServers();
-  const running = await serve("fleet", nats);
+  // This service logs nothing at its start.
+  const running = await serve("autoscaler", nats);
   await append({ format: 3, needs: "0.9.0" });
-  const starting = await serve("fleet", nats, {}, "starting");
+  const starting = await serve("autoscaler", nats, {}, "starting");
   for (const { endpoints, logs } of [running, starting]) {
     const ready = async () => (await fetch(`${endpoints.health}/ready`)).text();
     await expect.poll(ready).toMatch(/position 4 is in format 3.*upgrade it to 0\.9\.0 or later/);

@@ -94,7 +94,7 @@ test("while NATS is away, Allocate waits without counting against health, and Sh
 
   expect(await allocating).toEqual(OK);
   await expect.poll(() => frames.map(({ result }) => result.status.state)).toEqual(["Ready", "Allocated", "Shutdown"]);
-  expect(typesOf(log.events)).toEqual(["Allocated", "ShutdownRequested"]);
+  expect(typesOf(log.events)).toEqual(["Allocated", "ShutdownRequested", "MatchEnded"]);
 });
 
 test("a token for another server is refused, and a rotated one is picked up", async () => {

@@ -21,7 +21,7 @@ async function deletion(log, settings = {}) {
 
 test("nothing acts on a shadow's log, not even a service that was there first", async () => {
   const nats = await startNats();
-  const [log, early] = await Promise.all([joinLog(nats), serve("fleet", nats)]);
+  const [log, early] = await Promise.all([joinLog(nats), serve("autoscaler", nats)]);
   const exited = once(early.child, "close");
   await log.writer.commit(beginRecording, POLICY);
   expect([(await exited)[0], early.logs.at(-1).msg]).toEqual([1, expect.stringMatching(REFUSAL)]);

@@ -64,11 +64,16 @@ function cellsOf({ rolledBack, promoted }) {
 
 const runs = Number(process.env.CANARY_RUNS);
 
-test.runIf(runs > 0).each(Object.entries(TABLES))(
+// `npm run simulate:canaries` asks for these. They take too long for `npm test`.
+test.each(runs > 0 ? Object.entries(TABLES) : [])(
   "the table: %s",
   (title, scenarios) => {
-    const rows = scenarios.map(([name, scenario]) => row([name, ...cellsOf(measureCanary(scenario, runs))]));
+    const results = Object.fromEntries(scenarios.map(([name, scenario]) => [name, measureCanary(scenario, runs)]));
+    const rows = Object.entries(results).map(([name, result]) => row([name, ...cellsOf(result)]));
     process.stdout.write(["", title, "", row(COLUMNS), row(COLUMNS.map(() => "---")), ...rows, ""].join("\n"));
+    expect(results["loses every match, at once"].rolledBack.percent).toBe(100);
+    expect(results["loses 20%"].rolledBack.percent).toBeGreaterThanOrEqual(99);
+    expect(results["loses 1%"].rolledBack.percent).toBeLessThanOrEqual(1);
   },
   3_600_000,
 );

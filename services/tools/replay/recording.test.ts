@@ -34,6 +34,6 @@ test("a position past the end, and a recording that is cut short, are refused", 
   await expect(stateAt({ ...recording, records: recording.records.slice(0, 2) })).rejects.toThrow("broke off");
 });
 
-test.each(["", "-1", "1.5", "yesterday", "2026-02-30T00:00:00Z"])("--at %j is refused", (text) => {
+test.each(["", "-1", "1.5", "lately", "2026-02-30T00:00:00Z"])("--at %j is refused", (text) => {
   expect(() => parseUntil(text)).toThrow("--at takes");
 });

@@ -11,7 +11,7 @@ import { openLog } from "../../shared/service/connect.ts";
 import { temporaryFolder } from "../support/folders.ts";
 import { startNats } from "../support/nats.ts";
 import { joinLog, silentLogger } from "../support/services.ts";
-import { readyServer } from "../support/world.ts";
+import { readyServer, World } from "../support/world.ts";
 
 vi.mock("../../services/tools/cli/output.ts", () => ({ say: vi.fn() }));
 
@@ -91,7 +91,8 @@ test.each([
   const nats = await startNats();
   const log = await joinLog(nats);
   const snapshots = new Snapshots(log.reader.log, silentLogger);
-  await log.given(readyServer("a"));
+  // Without a node, the log would count as empty.
+  await log.given(new World().node().events, readyServer("a"));
   const entry = await snapshots.save(log.state);
   for (const name of ["b", "c", "d"]) await log.given(readyServer(name));
   async function trim() {

@@ -10,6 +10,8 @@ const ALLOCATIONS_PER_ROUND = 2_500;
 const TOTAL_EVENTS = 1_000_000;
 /** GameServerCreated, PortsAssigned, AddressAssigned, and the five of the simulated runtime. */
 const EVENTS_TO_READY = 8;
+/** Allocated, Readied and MatchEnded. */
+const EVENTS_PER_MATCH = 3;
 
 /** CPU for one allocation in the allocator, and for its event in the services that only follow. */
 async function measureCpu(stack, followers) {
@@ -39,7 +41,7 @@ async function measureCpu(stack, followers) {
     }
   });
   await allocator.stop();
-  return { ...total, events: (warmUps + rounds) * ALLOCATIONS_PER_ROUND * 2 };
+  return { ...total, events: (warmUps + rounds) * ALLOCATIONS_PER_ROUND * EVENTS_PER_MATCH };
 }
 
 async function measureCpuWithFleet(stack, servers) {
@@ -90,7 +92,7 @@ export const large = () =>
       const { state } = context.reader;
       const start = { position: state.position, events };
       const keys = Array.from(state.all("gs"), ({ key }) => key).slice(0, 10_000);
-      for (; events < TOTAL_EVENTS; events += keys.length * 2) {
+      for (; events < TOTAL_EVENTS; events += keys.length * EVENTS_PER_MATCH) {
         await commitAll(
           context,
           keys.map((entity) => ({ type: "Allocated", entity, via: "allocator" })),

@@ -1,4 +1,5 @@
-// The query behind the timeline: a lane for the cluster, for each fleet with a rollout, for each node, and for the servers on each node.
+// The query behind the timeline: a lane for the cluster, for each fleet with a rollout, for each node, and for the
+// servers on each node.
 import type { Lane, Period, QueryParameters, QueryResult, TimelineMark } from "./contract.ts";
 import {
   byName,

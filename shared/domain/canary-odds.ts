@@ -20,6 +20,8 @@ const MAX_LOG_ODDS = 100;
 export const runningMatches = ({ started, finished, lost, excluded }: MatchCounts): number =>
   Math.max(0, started - finished - lost - excluded);
 
+export const withRunning = (counts: MatchCounts) => ({ ...counts, running: runningMatches(counts) });
+
 /** The matches that the build has had a chance to lose. Both sides count from the same time, so their ages match. */
 const exposure = (counts: MatchCounts): number => counts.finished + counts.lost + runningMatches(counts);
 

@@ -1,11 +1,14 @@
 // The events of a canary's verdict, and its progress in words. The canary rule and operators' commands share these.
 import { assessCanary, type CanaryAssessment, type CanaryPolicy, runningMatches } from "./canary-odds.ts";
 import type { Canary, Fleet, MatchCounts } from "./entities.ts";
-import type { EventOf } from "./events.ts";
+import type { Event, EventOf } from "./events.ts";
 import { FIRST_MATCHES } from "./evolve/canary-counts.ts";
 import { currentRevisionOf, stableRevisionOf } from "./rollout.ts";
 
 export type CanaryVerdict = EventOf<"CanaryPromoted" | "CanaryRolledBack">;
+
+export const isCanaryVerdict = (event: Event | undefined): event is CanaryVerdict =>
+  event?.type === "CanaryPromoted" || event?.type === "CanaryRolledBack";
 
 /** A fleet's canary, with the numbers of the two revisions that it compares. */
 export interface CanaryTrial {

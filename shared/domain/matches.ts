@@ -1,9 +1,11 @@
 // A match runs from a server's allocation until it leaves Allocated. This file says which event ends one, and how.
+
 import { FLEET_LABEL } from "../agones/names.ts";
 import { getOwn } from "../support/records.ts";
 import type { GameServer } from "./entities.ts";
 import type { Event, EventOf, EventType } from "./events.ts";
-import { isLeaving } from "./game-server.ts";
+import type { Change } from "./evolve/evolve.ts";
+import { asServer, isLeaving } from "./game-server.ts";
 import type { StateView } from "./state.ts";
 import { isShadow } from "./takeover.ts";
 
@@ -87,13 +89,16 @@ export function matchOf(
   };
 }
 
-/**
- * The end of the match on `server`, if `event` brings one. Readers of a log that is older than MatchEnded can call
- * this with each change.
- */
+/** The end of the match on `server`, if `event` brings one. */
 export function matchEndedBy(state: StateView, server: GameServer, event: Event, now: number): MatchEnded | undefined {
   const ending = isInMatch(server) ? endingBy(state, server, event) : undefined;
   if (!ending) return undefined;
   const lengthMs = Math.max(0, now - server.stateSinceMs);
   return { type: "MatchEnded", entity: server.key, ...ending, ...matchOf(state, server), lengthMs };
+}
+
+/** The end of a match that a change brings. It goes by the cause, so it also works on a log without MatchEnded. */
+export function matchEndedIn(state: StateView, { event, before }: Change, timeMs: number): MatchEnded | undefined {
+  const server = mayEndMatch(event) ? asServer(before) : undefined;
+  return server && matchEndedBy(state, server, event, timeMs);
 }

@@ -2,7 +2,7 @@
 import { CHANGE_CAUSE_ANNOTATION } from "../agones/names.ts";
 import type { GameServerTemplate } from "../agones/specs.ts";
 import { getOwn } from "../support/records.ts";
-import { assessCanary, canaryPolicyOf, runningMatches } from "./canary-odds.ts";
+import { assessCanary, canaryPolicyOf, withRunning } from "./canary-odds.ts";
 import { describeTime } from "./describe.ts";
 import type { Fleet, GameServerSet, MatchCounts, Revision } from "./entities.ts";
 import { progressOf } from "./fleet-conditions.ts";
@@ -97,7 +97,7 @@ function revisionStatus(state: StateView, fleet: Fleet, revision: Revision, sets
   const split = splitOf(fleet);
   if (split) status.percent = isCurrent ? split.percent : 100 - split.percent;
   const counts = fleet.rollout?.canary?.[isCurrent ? "canary" : "stable"];
-  if (counts) status.matches = { ...counts, running: runningMatches(counts) };
+  if (counts) status.matches = withRunning(counts);
   return status;
 }
 

@@ -2,7 +2,7 @@
 import type { Change } from "../domain/evolve/evolve.ts";
 import { asServer } from "../domain/game-server.ts";
 import { type EndedMatch, type Match, matchOn } from "../domain/match-view.ts";
-import { matchEndedBy, mayEndMatch } from "../domain/matches.ts";
+import { matchEndedIn } from "../domain/matches.ts";
 import type { StateView } from "../domain/state.ts";
 import type { FoldedRecord } from "./fold.ts";
 
@@ -12,9 +12,9 @@ function loggedEnding({ event, after }: Change): Match | undefined {
   return server && matchOn(server, event);
 }
 
-function derivedEnding({ event, before }: Change, state: StateView): Match | undefined {
-  const server = mayEndMatch(event) ? asServer(before) : undefined;
-  const ended = server && matchEndedBy(state, server, event, state.timeMs);
+function derivedEnding(change: Change, state: StateView): Match | undefined {
+  const server = asServer(change.before);
+  const ended = matchEndedIn(state, change, state.timeMs);
   return server && ended && matchOn(server, ended);
 }
 

@@ -1,12 +1,12 @@
 // Stores and reads the match index. A segment holds every match that ended in a range of the log, newest first, as
 // gzipped JSON Lines. The index is only a cache, so a segment may be missing or be removed at any time.
-import { pipeline, Readable } from "node:stream";
-import { createGunzip, createGzip } from "node:zlib";
+
 import type { NatsConnection } from "nats";
 import type { Logger } from "pino";
 import { EXACT_FIELDS, type MatchFilter } from "../domain/match-filter.ts";
 import type { EndedMatch } from "../domain/match-view.ts";
 import { Bucket, MATCH_BUCKET } from "./bucket.ts";
+import { gunzipChunks, gzipLines } from "./gzip-lines.ts";
 import type { Range } from "./match-ranges.ts";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -27,17 +27,6 @@ function segmentsNamed(name: string): Segment[] {
   return logId === undefined ? [] : [{ name, logId, after, through, startedMs, endedMs }];
 }
 
-function* textOf(matches: EndedMatch[]): Generator<string> {
-  let text = "";
-  for (const match of matches) {
-    text += `${JSON.stringify(match)}\n`;
-    if (text.length < CHUNK_BYTES) continue;
-    yield text;
-    text = "";
-  }
-  yield text;
-}
-
 const propertyText = (key: string, value: string): string => `${JSON.stringify(key)}:${JSON.stringify(value)}`;
 
 /** A quick test that the JSON of every wanted match passes. Parsing is most of the cost of a search. */
@@ -55,11 +44,10 @@ function textTestFor(filter: MatchFilter): (text: string) => boolean {
 }
 
 /** A stream's failure reaches whoever reads its end. */
-const ignoreResult = () => {};
 
 async function* candidatesIn(gzipped: Uint8Array[], filter: MatchFilter): AsyncGenerator<EndedMatch[]> {
   const mayBeWanted = textTestFor(filter);
-  const chunks = pipeline(Readable.from(gzipped), createGunzip({ chunkSize: CHUNK_BYTES }), ignoreResult);
+  const chunks = gunzipChunks(gzipped, CHUNK_BYTES);
   let partialLine = "";
   for await (const chunk of chunks.setEncoding("utf8")) {
     const text = `${partialLine}${chunk}`;
@@ -97,7 +85,7 @@ export class MatchSegments {
     const startedMs = matches.reduce((least, match) => Math.min(least, match.startedMs), matches[0]?.startedMs ?? 0);
     const endedMs = matches.reduce((most, match) => Math.max(most, match.endedMs), 0);
     const prefix = ["v1", logId, after, through, startedMs, endedMs].join("_");
-    const gzipped = pipeline(Readable.from(textOf(matches)), createGzip({ chunkSize: CHUNK_BYTES }), ignoreResult);
+    const gzipped = gzipLines(matches, CHUNK_BYTES);
     await this.#bucket.announce(await this.#bucket.upload(prefix, {}, gzipped));
   }
 

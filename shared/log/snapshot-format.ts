@@ -1,7 +1,7 @@
 // A state as JSON lines, which is the stored format of snapshots and of an archive's base: docs/design/retention.md describes
 // it. Neither the writing nor the loading ever holds the whole state as one text.
-import { pipeline, Readable } from "node:stream";
-import { createGunzip, createGzip } from "node:zlib";
+
+import type { Readable } from "node:stream";
 import type { z } from "zod";
 import type { GameServerSpec } from "../agones/specs.ts";
 import type { Entity } from "../domain/entities.ts";
@@ -11,6 +11,7 @@ import { State } from "../domain/state.ts";
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
 import { LogDamagedError, newerFormatError } from "./errors.ts";
+import { gunzipChunks, gzipLines } from "./gzip-lines.ts";
 import {
   entityLineSchemas,
   headerSchema,
@@ -145,31 +146,15 @@ export class SnapshotLoader {
   }
 }
 
-/** zlib handles one chunk at a time on a thread of its own, so the event loop keeps turning. */
 const CHUNK_BYTES = 128 * 1024;
-
-function* textChunks(lines: Iterable<object>): Generator<string> {
-  let chunk = "";
-  for (const line of lines) {
-    chunk += `${JSON.stringify(line)}\n`;
-    if (chunk.length < CHUNK_BYTES) continue;
-    yield chunk;
-    chunk = "";
-  }
-  yield chunk;
-}
-
-/** `pipeline` needs a callback, but a failure also reaches whoever reads its last stream. */
-const ignoreResult = () => {};
 
 /** The gzipped lines of the state as it is at the call. */
 export function packState(state: State): Readable {
-  const text = Readable.from(textChunks(snapshotLines(state)));
-  return pipeline(text, createGzip({ chunkSize: CHUNK_BYTES }), ignoreResult);
+  return gzipLines(snapshotLines(state), CHUNK_BYTES);
 }
 
 export async function unpackState(gzipped: Uint8Array[]): Promise<State> {
-  const text = pipeline(Readable.from(gzipped), createGunzip({ chunkSize: CHUNK_BYTES }), ignoreResult);
+  const text = gunzipChunks(gzipped, CHUNK_BYTES);
   let loader: SnapshotLoader | undefined;
   let unfinishedLine = "";
   for await (const chunk of text.setEncoding("utf8") as AsyncIterable<string>) {

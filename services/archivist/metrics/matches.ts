@@ -1,8 +1,9 @@
+import { isCanaryVerdict } from "../../../shared/domain/canary-verdicts.ts";
 import type { GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import { asServer } from "../../../shared/domain/game-server.ts";
 import { nameOf, namespaceOf } from "../../../shared/domain/keys.ts";
-import { type MatchEnded, matchEndedBy, mayEndMatch } from "../../../shared/domain/matches.ts";
+import { type MatchEnded, matchEndedIn } from "../../../shared/domain/matches.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { FoldedRecord } from "../../../shared/log/fold.ts";
 import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
@@ -58,13 +59,13 @@ export class MatchCounters {
     }
   }
 
-  #observeChange(state: StateView, { event, before }: Change, timeMs: number): void {
-    if (mayEndMatch(event)) {
-      // This goes by the cause, since a log at format level 1 holds no MatchEnded.
-      const server = asServer(before);
-      const ended = server && matchEndedBy(state, server, event, timeMs);
-      if (ended) this.#countMatch(this.#track(state, fleetLabelsOf(server)), ended);
-    } else if (event.type === "CanaryPromoted" || event.type === "CanaryRolledBack") {
+  #observeChange(state: StateView, change: Change, timeMs: number): void {
+    const { event, before } = change;
+    const server = asServer(before);
+    const ended = matchEndedIn(state, change, timeMs);
+    if (server && ended) {
+      this.#countMatch(this.#track(state, fleetLabelsOf(server)), ended);
+    } else if (isCanaryVerdict(event)) {
       const labels = this.#track(state, { fleet_name: nameOf(event.entity), namespace: namespaceOf(event.entity) });
       this.#verdicts.inc({ ...labels, verdict: event.type === "CanaryPromoted" ? "Promoted" : "RolledBack" });
     } else if (event.type === "GameServerSetCrashLooped" && before) {

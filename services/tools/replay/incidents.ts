@@ -3,9 +3,6 @@
 import { INCIDENTS_APART_MS } from "../../../shared/console/frame.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
-import type { Change } from "../../../shared/domain/evolve/evolve.ts";
-import { asServer } from "../../../shared/domain/game-server.ts";
-import { type MatchEnded, matchEndedBy } from "../../../shared/domain/matches.ts";
 import { isVerdictOnMove, suspectsByNode } from "../../../shared/domain/migration.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 
@@ -22,12 +19,6 @@ export function moveOf(event: Event, before: GameServer | undefined): { movedFro
   if (!isVerdictOnMove(event) || !before?.placement) return {};
   const { nodeName, nodeUid } = before.placement;
   return { movedFrom: { nodeName, nodeUid } };
-}
-
-/** The end of a match that a change brings. It goes by the cause, so it also works on a log without MatchEnded. */
-export function matchEndedIn(state: StateView, { event, before }: Change, timeMs: number): MatchEnded | undefined {
-  const server = asServer(before);
-  return server && matchEndedBy(state, server, event, timeMs);
 }
 
 export const nodesWithSuspects = (state: StateView): string[] => [...state.index(suspectsByNode).names()];

@@ -7,13 +7,14 @@ import type {
   Step,
 } from "../../../../shared/console/history.ts";
 import { bestAddress } from "../../../../shared/domain/addresses.ts";
+import { isCanaryVerdict } from "../../../../shared/domain/canary-verdicts.ts";
 import { describeCondition, describeEvent } from "../../../../shared/domain/describe.ts";
 import type { GameServer, GameServerSet, Node } from "../../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../../shared/domain/events.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { fleetOf, isLive } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, namespaceOf, serverKey } from "../../../../shared/domain/keys.ts";
-import { isInMatch, matchEndedBy, matchOf } from "../../../../shared/domain/matches.ts";
+import { isInMatch, matchEndedIn, matchOf } from "../../../../shared/domain/matches.ts";
 import { hasMigrationEvidence, migrationPolicy } from "../../../../shared/domain/migration.ts";
 import type { State } from "../../../../shared/domain/state.ts";
 import { isShadow } from "../../../../shared/domain/takeover.ts";
@@ -143,8 +144,7 @@ export class HistoryBuilder {
   #createMark(event: Event, kind: TimelineMark["kind"], { id, by }: MarkOrigin): TimelineMark {
     this.#bytesSinceEstimate += BYTES.mark;
     const mark = { id, timeMs: this.state.timeMs, kind, text: truncate(describeEvent(event)), by };
-    if (event.type === "CanaryPromoted" || event.type === "CanaryRolledBack")
-      return { ...mark, canary: evidenceOf(event) };
+    if (isCanaryVerdict(event)) return { ...mark, canary: evidenceOf(event) };
     return hasMigrationEvidence(event) ? { ...mark, evidence: event.evidence } : mark;
   }
 
@@ -185,8 +185,7 @@ export class HistoryBuilder {
     const before = change.before as GameServer | undefined;
     const after = change.after as GameServer | undefined;
     const entry = this.#servers.get(event.entity);
-    // The match's end is worked out from its cause, since an older log has no MatchEnded.
-    const match = before && matchEndedBy(this.state, before, event, this.state.timeMs);
+    const match = matchEndedIn(this.state, change, this.state.timeMs);
     if (entry && match) {
       this.#matches.add(entry, match, this.state.timeMs);
       this.#bytesSinceEstimate += BYTES.step;

@@ -1,9 +1,9 @@
 // How servers and events are written down in a console history.
 import type { Phase, TimelineMark } from "../../../../shared/console/contract.ts";
 import type { ServerHistory } from "../../../../shared/console/history.ts";
-import { runningMatches } from "../../../../shared/domain/canary-odds.ts";
+import { withRunning } from "../../../../shared/domain/canary-odds.ts";
 import type { CanaryVerdict } from "../../../../shared/domain/canary-verdicts.ts";
-import type { GameServer, MatchCounts } from "../../../../shared/domain/entities.ts";
+import type { GameServer } from "../../../../shared/domain/entities.ts";
 import type { Event, EventType } from "../../../../shared/domain/events.ts";
 import { fleetOf } from "../../../../shared/domain/game-server.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
@@ -47,7 +47,6 @@ export function updateLabels(entry: ServerHistory, server: GameServer): void {
 }
 
 export function evidenceOf({ revision, evidence }: CanaryVerdict): TimelineMark["canary"] {
-  const withRunning = (counts: MatchCounts) => ({ ...counts, running: runningMatches(counts) });
   return { ...evidence, revision, stable: withRunning(evidence.stable), canary: withRunning(evidence.canary) };
 }
 

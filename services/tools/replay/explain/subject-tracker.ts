@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { targetFleetKey } from "../../../../shared/domain/autoscalers.ts";
 import { canaryPolicy } from "../../../../shared/domain/canary-odds.ts";
-import type { CanaryVerdict } from "../../../../shared/domain/canary-verdicts.ts";
+import { type CanaryVerdict, isCanaryVerdict } from "../../../../shared/domain/canary-verdicts.ts";
 import type {
   Autoscaler,
   Entity,
@@ -14,11 +14,10 @@ import type { EventOf, EventType } from "../../../../shared/domain/events.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { fleetOf } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../../shared/domain/keys.ts";
-import type { MatchEnded } from "../../../../shared/domain/matches.ts";
+import { type MatchEnded, matchEndedIn } from "../../../../shared/domain/matches.ts";
 import { migrationPolicy } from "../../../../shared/domain/migration.ts";
 import type { State } from "../../../../shared/domain/state.ts";
 import { isShadow } from "../../../../shared/domain/takeover.ts";
-import { matchEndedIn } from "../incidents.ts";
 
 /** A notable change gets a line in the timeline. A routine one gets a line only with `--all`. */
 export type Relevance = "notable" | "routine" | "unrelated";
@@ -200,7 +199,7 @@ export class SubjectTracker {
     if (event.type === "EndingExplained" && this.ending && event.uid === (this.entity as GameServer).uid) {
       this.ending = { ...this.ending, reason: event.reason, message: event.message };
     }
-    if (event.type === "CanaryPromoted" || event.type === "CanaryRolledBack") this.lastVerdict = { event, timeMs };
+    if (isCanaryVerdict(event)) this.lastVerdict = { event, timeMs };
     if (event.type === "GameServerSetRecovered") this.lastRecovery = { message: event.message, timeMs };
     if (after && !before) {
       if (kindOf(this.subject) === "gs") this.matchesEnded = { Finished: 0, CutShort: 0 };

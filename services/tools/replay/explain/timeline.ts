@@ -1,3 +1,4 @@
+import { isCanaryVerdict } from "../../../../shared/domain/canary-verdicts.ts";
 import { describeEvent } from "../../../../shared/domain/describe.ts";
 import type { Event, EventType } from "../../../../shared/domain/events.ts";
 import { type EntityKey, kindOf } from "../../../../shared/domain/keys.ts";
@@ -42,7 +43,7 @@ function lineOf(event: Event, context: LineContext): TimelineLine {
   const last = { position: context.position, timeMs: context.timeMs };
   const line: TimelineLine = { ...context, type: event.type, entities: [event.entity], text, count: 1, last };
   if (hasMigrationEvidence(event)) line.evidence = event.evidence;
-  if (event.type === "CanaryPromoted" || event.type === "CanaryRolledBack") {
+  if (isCanaryVerdict(event)) {
     line.canaryEvidence = { revision: event.revision, ...event.evidence };
   }
   if (event.type === "GameServerSetCrashLooped") {

@@ -11,9 +11,9 @@ import {
   canaryTrialOf,
   describeAssessment,
   describeCounts,
+  isCanaryVerdict,
 } from "../../../../shared/domain/canary-verdicts.ts";
 import type { Fleet, MatchCounts } from "../../../../shared/domain/entities.ts";
-import type { Event } from "../../../../shared/domain/events.ts";
 import { type Change, evolve } from "../../../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf } from "../../../../shared/domain/keys.ts";
 import { dryRun } from "../../../../shared/domain/rule.ts";
@@ -78,9 +78,6 @@ interface OpenCanary {
 
 const timeOf = (timeMs: number): string => new Date(timeMs).toISOString();
 
-const isVerdict = (event: Event | undefined): event is CanaryVerdict =>
-  event?.type === "CanaryPromoted" || event?.type === "CanaryRolledBack";
-
 function outcomeOf({ type, reason, message, evidence }: CanaryVerdict, timeMs: number): CanaryOutcome {
   const verdict = type === "CanaryPromoted" ? "Promoted" : "RolledBack";
   return { verdict, time: timeOf(timeMs), reason, message, canary: evidence.canary, stable: evidence.stable };
@@ -135,7 +132,7 @@ class CanaryReplays {
   #follow({ event, after }: Change): void {
     const open = this.#open.get(event.entity);
     const { timeMs } = this.#state;
-    if (open && isVerdict(event)) this.#close(open, "RecordedVerdict", timeMs, outcomeOf(event, timeMs));
+    if (open && isCanaryVerdict(event)) this.#close(open, "RecordedVerdict", timeMs, outcomeOf(event, timeMs));
     if (open && event.type === "RolloutStarted") this.#close(open, "Replaced", timeMs);
     if (open && event.type === "FleetDeletionRequested") this.#close(open, "Deleted", timeMs);
     if (open && event.type === "FleetDeleted") this.#close(open, "Deleted", timeMs);
@@ -172,7 +169,7 @@ class CanaryReplays {
     replay.wakeAtMs = result;
     const [event] = events;
     // An operator's verdict is no result of the thresholds.
-    if (isVerdict(event) && event.reason === "Evidence") replay.outcome = outcomeOf(event, now);
+    if (isCanaryVerdict(event) && event.reason === "Evidence") replay.outcome = outcomeOf(event, now);
   }
 
   #close({ trial, beganEarlier, replays }: OpenCanary, reason: string, timeMs: number, verdict?: CanaryOutcome): void {

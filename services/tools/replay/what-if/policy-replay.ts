@@ -4,13 +4,14 @@ import { type Change, evolve } from "../../../../shared/domain/evolve/evolve.ts"
 import type { LogPoint } from "../../../../shared/domain/evolve/resource.ts";
 import { asServer } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf } from "../../../../shared/domain/keys.ts";
+import { matchEndedIn } from "../../../../shared/domain/matches.ts";
 import { migrationPolicy, suspectsByNode } from "../../../../shared/domain/migration.ts";
 import { observeNodeRead } from "../../../../shared/domain/node-reads.ts";
 import { State, type StateView } from "../../../../shared/domain/state.ts";
 import { isShadow, SHADOW_KEY } from "../../../../shared/domain/takeover.ts";
 import type { FoldedCommit } from "../../../../shared/log/fold.ts";
 import { migrationControllers } from "../../../migration/rules/migration.ts";
-import { matchEndedIn, nodesWithSuspects } from "../incidents.ts";
+import { nodesWithSuspects } from "../incidents.ts";
 import { Divergences, type ServerDifference } from "./divergences.ts";
 import { eventsOf, PendingWork } from "./pending-work.ts";
 import type { Overrides } from "./policies.ts";

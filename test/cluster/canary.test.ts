@@ -19,6 +19,7 @@ const namespace = gameNamespace();
 const here = (...args) => kubectl(...args, "-n", namespace);
 const fleet = () => get("fleet", "arena", "-n", namespace);
 const progress = async () => (await fleet()).status.conditions.find(({ type }) => type === "Progressing");
+const fleetEvents = () => list("events", "-n", namespace, "--field-selector=involvedObject.name=arena");
 const rollout = (verb, ...flags) => cli("rollout", verb, "fleet/arena", "-n", namespace, ...flags);
 
 function fleetOf(build, replicas, container = {}) {
@@ -60,9 +61,23 @@ test("a bad build is rolled back without a write to the spec or an end to a matc
 
   await eventually(progress).toMatchObject({ status: "False", reason: "CanaryRolledBack" });
   expect(await fleet()).toMatchObject({ spec, metadata: { generation: metadata.generation } });
-  await eventually(() => list("events", "-n", namespace, "--field-selector=involvedObject.name=arena")).toContainEqual(
+  await eventually(fleetEvents).toContainEqual(
     expect.objectContaining({ type: "Warning", reason: "CanaryRolledBack" }),
   );
+
+  const listed = await cli("get", "matches", "-n", namespace, "-l", "build=bad", "-o", "json");
+  const lostMatch = { outcome: "CutShort", reason: "GameCrashed", causedByBuild: true, revision: 2 };
+  expect(JSON.parse(listed.stdout).items, listed.stderr).toMatchObject([lostMatch, lostMatch, lostMatch]);
+
+  // For those who have only kubectl.
+  await here("annotate", "fleet/arena", "matchyard.dev/rollout-retry=1");
+  await eventually(progress).toMatchObject({ reason: "Canary" });
+  await here("annotate", "fleet/arena", "matchyard.dev/rollout-paused=true");
+  await eventually(progress).toMatchObject({ reason: "Paused" });
+  await here("annotate", "fleet/arena", "matchyard.dev/rollout-promote=1");
+  await eventually(fleetEvents).toContainEqual(expect.objectContaining({ reason: "CanaryPromoted" }));
+  await here("annotate", "fleet/arena", "matchyard.dev/rollout-paused-");
+  await eventually(fleetEvents).toContainEqual(expect.objectContaining({ reason: "RolloutResumed" }));
 
   const undone = await rollout("undo");
   expect(undone).toMatchObject({ code: 1, stderr: expect.stringContaining("nothing was changed") });

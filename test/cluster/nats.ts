@@ -1,5 +1,5 @@
 // The release's NATS, as its monitoring port and its pods show it.
-import { BUCKET } from "../../shared/log/bucket.ts";
+import { BUCKET, MATCH_BUCKET } from "../../shared/log/bucket.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import { eventually, kubectl, podsOf, RELEASE, SYSTEM } from "./support.ts";
 
@@ -10,7 +10,7 @@ export async function monitored(path) {
   return Promise.all((await podsOf("nats")).map(read));
 }
 
-/** The archivist that now runs has stored a snapshot, and both streams have three current copies. */
+/** The archivist that now runs has stored a snapshot, and each stream has three current copies. */
 export async function expectSnapshotStored() {
   await eventually(() => kubectl("logs", "-n", SYSTEM, `deployment/${RELEASE}-archivist`)).toContain(
     "stored a snapshot",
@@ -22,5 +22,5 @@ export async function expectSnapshotStored() {
       .flatMap(({ account_details }) => account_details[0].stream_detail)
       .filter(({ cluster }) => cluster.replicas?.every(({ current }) => current));
     return Object.fromEntries(led.map(({ name, cluster }) => [name, cluster.replicas.length + 1]));
-  }).toMatchObject({ [STREAM]: 3, [`OBJ_${BUCKET}`]: 3 });
+  }).toEqual({ [STREAM]: 3, [`OBJ_${BUCKET}`]: 3, [`OBJ_${MATCH_BUCKET}`]: 3 });
 }

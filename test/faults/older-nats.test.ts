@@ -32,6 +32,11 @@ test("on it, a stack allocates, trims its log, explains, and is recovered", asyn
   const recovered = await runProgram(process.execPath, [MAIN, "--data", stack.data, "recover", "--force"], { env });
   expect(recovered.stdout, recovered.stderr).toContain("Began log");
   await expect.poll(async () => (await stack.get(`gs/${gameServerName}`)).status.state).toBe("Allocated");
+
+  // The old log's match index is of no use to the new log, and must not get in its way.
+  await stack.cli("delete", "gs", gameServerName);
+  const cutShort = async () => (await stack.json("get", "matches", "--outcome", "CutShort")).items;
+  await expect.poll(cutShort).toMatchObject([{ server: gameServerName, reason: "Deleted" }]);
 });
 
 test("a data folder of release 0.1 opens whole on the NATS that we ship, and `up` raises its level", async () => {
@@ -51,6 +56,8 @@ test("a data folder of release 0.1 opens whole on the NATS that we ship, and `up
     (await runProgram(process.execPath, [RELEASED_MAIN, "--data", data, ...args])).stdout;
   await old.ready;
   await expect.poll(() => oldCli("allocate")).toContain("example-");
+  const ended = /example-\S+/.exec((await oldCli("get", "gs")).match(/.*Allocated.*/)[0])[0];
+  await oldCli("delete", "gs", ended);
   await expect.poll(() => readFileSync(join(data, "matchyard.log"), "utf8")).toContain("stored a snapshot");
   const history = await oldCli("events");
   expect(history).toContain("Allocated");
@@ -65,6 +72,8 @@ test("a data folder of release 0.1 opens whole on the NATS that we ship, and `up
   const words = (text) => text.replace(/ +/g, " ");
   expect(words((await stack.cli("events")).stdout)).toContain(words(history));
   await expect.poll(() => readyServers(stack)).toHaveLength(2);
+  // That release logged no MatchEnded.
+  expect((await stack.json("get", "matches")).items).toMatchObject([{ server: ended, outcome: "CutShort" }]);
   expect(await stack.cli("allocate")).toMatchObject({ code: 0 });
   expect(await stack.json("replay", "--verify")).toMatchObject({ ok: true, verified: { "raise-format": 1 } });
 });

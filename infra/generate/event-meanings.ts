@@ -70,6 +70,8 @@ export const EVENT_MEANINGS: Record<EventType, string> = {
   FleetApplied: "A user created or updated a fleet.",
   FleetReplicasSet: "A user scaled the fleet.",
   FleetScaled: "An autoscaler set the fleet's size, from the values in `inputs`.",
+  UnmetDemandCounted:
+    "An allocator summed up the requests that found no Ready server of the fleet since `sinceMs`, and what became of earlier ones.",
   FleetDeletionRequested: "The fleet is to be deleted, with its sets and servers.",
   FleetDeleted: "The fleet was deleted.",
 

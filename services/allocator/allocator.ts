@@ -3,15 +3,18 @@ import { objectWritten } from "../../shared/kube/object-writes.ts";
 import { OutcomeUnknownError } from "../../shared/log/errors.ts";
 import type { AllocationRequest } from "../../shared/protos/generated/allocation_pb.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
+import { wallTimeOf } from "../../shared/support/clock.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import { type AllocationCall, withOptions } from "./call.ts";
+import { DemandReporter } from "./demand-reporter.ts";
 import { Intake } from "./intake.ts";
 import { keyUseFor } from "./keys.ts";
 import { LocalAllocator, type LocalRequest } from "./local.ts";
 import { AllocationMetrics } from "./metrics.ts";
 import type { MultiCluster } from "./multi-cluster/index.ts";
-import { type Reply, withRequestedMetadata, withUnallocatedStatus } from "./reply.ts";
+import { isLocalReply, type Reply, withRequestedMetadata, withUnallocatedStatus } from "./reply.ts";
 import { inputFor } from "./request.ts";
+import type { CountedCall } from "./rules/miss-counter.ts";
 
 /** A wait ends this long before the caller's deadline, so that the caller hears "no capacity" and not a time-out. */
 const ANSWER_MARGIN_MS = 500;
@@ -22,6 +25,7 @@ export class Allocator {
   /** Every front passes a body through this before it decodes it. */
   readonly intake: Intake;
   readonly #context: ServiceContext;
+  readonly #demand: DemandReporter;
   readonly #local: LocalAllocator;
   #multiCluster: Promise<MultiCluster> | undefined;
 
@@ -29,7 +33,8 @@ export class Allocator {
     this.#context = context;
     this.metrics = new AllocationMetrics(context.reader);
     this.intake = new Intake(context.clock);
-    this.#local = new LocalAllocator(context);
+    this.#demand = new DemandReporter(context);
+    this.#local = new LocalAllocator(context, this.#demand);
   }
 
   /** Call this before the listeners close, which would otherwise cut the waiters off without an answer. */
@@ -40,6 +45,7 @@ export class Allocator {
   async stop(): Promise<void> {
     const multiCluster = await this.#multiCluster;
     await multiCluster?.stop();
+    await this.#demand.stop();
   }
 
   /** Serves the gRPC and REST ports, where a setting chooses the status that means "no capacity". */
@@ -51,13 +57,16 @@ export class Allocator {
   async allocate(call: AllocationCall): Promise<Reply> {
     const { logger, settings } = this.#context;
     const { namespace } = call.request;
+    const counted: CountedCall = { key: undefined, waitUntilMs: 0 };
     try {
       const parsedCall = withOptions(call);
       const waitsForObject = call.waitsForObject ?? settings["allocator.waitForObject"];
-      const reply = await this.metrics.measure(call.request, () => this.#route(parsedCall, waitsForObject));
+      const reply = await this.metrics.measure(call.request, () => this.#route(parsedCall, waitsForObject, counted));
+      this.#demand.ended(counted, isLocalReply(reply) ? "sameKey" : "otherCluster");
       logger.debug({ namespace, gameServer: reply.gameServerName }, "allocated");
       return withRequestedMetadata(reply, parsedCall.options, settings["allocator.clusterName"]);
     } catch (error) {
+      this.#demand.ended(counted, "refused");
       if (error instanceof OutcomeUnknownError) {
         logger.warn({ namespace, cause: error.message }, "a server may be allocated without its caller knowing");
       } else if (!(error instanceof UserError)) {
@@ -68,13 +77,15 @@ export class Allocator {
   }
 
   /** Allocates in this cluster, or else by the allocation policies if the request is for several clusters. */
-  async #route(call: ReturnType<typeof withOptions>, waitsForObject: boolean): Promise<Reply> {
+  async #route(call: ReturnType<typeof withOptions>, waitsForObject: boolean, counted: CountedCall): Promise<Reply> {
     const { request, options, signal, policyExpressions, timeoutMs = Infinity } = call;
     const { clock, settings } = this.#context;
     const { waitMs = 0, allOrNothing, claimWithinMs } = options;
     const answerByMs = clock.monotonic() + timeoutMs - ANSWER_MARGIN_MS;
     const waitUntilMs = Math.min(clock.monotonic() + waitMs, answerByMs);
     const use = keyUseFor(call, settings);
+    counted.key = use?.key;
+    if (waitMs > 0) counted.waitUntilMs = wallTimeOf(clock, waitUntilMs);
     const inputWithOptions = (wireRequest: AllocationRequest) => {
       const input = inputFor(wireRequest);
       if (allOrNothing) input.allOrNothing = allOrNothing;
@@ -86,7 +97,7 @@ export class Allocator {
 
     // This also validates the request, so an invalid one is refused before it can be forwarded.
     const input = inputWithOptions(request);
-    if (!request.multiClusterSetting?.enabled) return allocateHere({ input, use, signal, waitUntilMs });
+    if (!request.multiClusterSetting?.enabled) return allocateHere({ input, use, signal, waitUntilMs, counted });
 
     this.#multiCluster ??= import("./multi-cluster/index.ts").then((module) => new module.MultiCluster(this.#context));
     const multiCluster = await this.#multiCluster;
@@ -98,6 +109,7 @@ export class Allocator {
           input: inputWithOptions(localRequest),
           use,
           signal,
+          counted,
           waitUntilMs: clock.monotonic() + limitWait(localOptions.waitMs),
         }),
     );

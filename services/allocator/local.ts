@@ -5,16 +5,19 @@ import type { GameServer } from "../../shared/domain/entities.ts";
 import { OverloadedError } from "../../shared/log/errors.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { AllocationCommitter, type AttemptRequest, stoppingError } from "./committer.ts";
+import type { DemandReporter } from "./demand-reporter.ts";
 import { replyOfKey } from "./keys.ts";
 import { noCapacityError, type Reply, replyFor } from "./reply.ts";
 import { InvalidRequestError } from "./request.ts";
 import { candidateIndex } from "./rules/candidate-index.ts";
+import type { CountedCall } from "./rules/miss-counter.ts";
 import { MAX_SCAN_STEPS } from "./rules/scan.ts";
 import { type QueueEntry, WaitQueue } from "./wait-queue.ts";
 
 export interface LocalRequest extends AttemptRequest {
   /** A time on the monotonic clock. If it has passed, the request does not wait. */
   waitUntilMs: number;
+  counted: CountedCall;
 }
 
 /** A waiter backs off for about four times as long as its last scan took, so that it cannot keep the allocator busy. */
@@ -40,12 +43,14 @@ const REFUSALS = {
 
 export class LocalAllocator {
   readonly #context: ServiceContext;
+  readonly #demand: DemandReporter;
   readonly #queue = new WaitQueue();
   readonly #committer: AllocationCommitter;
   readonly #unsubscribes: (() => void)[];
 
-  constructor(context: ServiceContext) {
+  constructor(context: ServiceContext, demand: DemandReporter) {
     this.#context = context;
+    this.#demand = demand;
     this.#committer = new AllocationCommitter(context, this.#queue);
     const { reader, clock } = context;
     // The index is built now, so that the first request does not pay for it.
@@ -70,7 +75,7 @@ export class LocalAllocator {
 
   async allocate(request: LocalRequest): Promise<Reply> {
     const { clock } = this.#context;
-    const { input, use, signal, waitUntilMs } = request;
+    const { input, use, signal, waitUntilMs, counted } = request;
     const entry = this.#queue.createEntry(input, use?.key);
     const wake = () => entry.wake();
     const waitMs = waitUntilMs - clock.monotonic();
@@ -87,6 +92,7 @@ export class LocalAllocator {
         const { result, changes, position, scanSteps } = await this.#committer.attempt(request, entry);
         switch (result.is) {
           case "allocated": {
+            this.#demand.allocated(counted, input, changes[0]?.before as GameServer);
             // The reply shows the server as this commit left it. Later commits may have changed the state already.
             const lastChange = changes.findLast(({ event }) => event.entity === result.server);
             return replyFor(lastChange?.after as GameServer);
@@ -99,6 +105,7 @@ export class LocalAllocator {
             this.#standBehind(result.waiter, entry);
             break;
           case "noCapacity":
+            this.#demand.missed(counted, input);
             if (!mayWait) throw noCapacityError(await this.#committer.explainNoCapacity(input));
             entry.wakeFollowers();
             break;

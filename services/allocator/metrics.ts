@@ -5,7 +5,8 @@ import { Code, toRpcError } from "../../shared/rpc/errors.ts";
 import { MetricFamilies, NONE } from "../../shared/service/metrics.ts";
 import { getOwn } from "../../shared/support/records.ts";
 
-const BUCKET_SECONDS = [0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2, 3];
+/** Agones's buckets end at 3 s. The rest are for requests that wait for a server. */
+const BUCKET_SECONDS = [0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2, 3, 5, 10, 20, 30, 60, 120, 180, 250];
 const DISTRIBUTED_ON_THE_WIRE = 1;
 const STATUS_OF_CODE: Readonly<Record<number, string>> = {
   [Code.ResourceExhausted]: "UnAllocated",

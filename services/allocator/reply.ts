@@ -14,6 +14,8 @@ const LOCAL_SOURCE = "local";
 
 export type Reply = MessageInitShape<typeof AllocationResponseSchema>;
 
+export const isLocalReply = ({ source }: Reply): boolean => source === LOCAL_SOURCE;
+
 export const replyFor = (server: AllocatedServer): Reply => ({
   gameServerName: server.name,
   ports: statusPorts(server),
@@ -40,7 +42,7 @@ export function withRequestedMetadata(reply: Reply, options: AllocationOptions, 
   };
   const { labels, annotations } = reply.metadata ?? {};
   // A reply from another cluster carries that cluster's name already.
-  const cluster = reply.source === LOCAL_SOURCE ? clusterName : (annotations?.[CLUSTER_ANNOTATION] ?? "");
+  const cluster = isLocalReply(reply) ? clusterName : (annotations?.[CLUSTER_ANNOTATION] ?? "");
   const metadata = {
     labels: keepRequested(labels),
     annotations: { ...keepRequested(annotations), [CLUSTER_ANNOTATION]: cluster },

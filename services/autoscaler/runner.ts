@@ -1,20 +1,20 @@
 // Runs the autoscale rule for one generation of one autoscaler. It evaluates the policy in two ways:
 //
 // - A sync happens at the autoscaler's interval. It may call webhooks and modules, and may shrink the fleet.
-// - A check happens when the fleet's servers change. It reuses the last sync's answers, and can grow the fleet.
+// - A check happens when the fleet's servers change. It reuses the last sync's answers, and removes no server.
 //
 // All the times that are kept here are on the monotonic clock.
 import { randomUUID } from "node:crypto";
 import { activeAutoscaler, targetFleetKey } from "../../shared/domain/autoscalers.ts";
 import type { Autoscaler, Fleet } from "../../shared/domain/entities.ts";
 import { earliest, type WakeAtMs } from "../../shared/domain/rule.ts";
+import type { ExternalAnswers, ExternalQuestion } from "../../shared/domain/scaling/evaluate.ts";
 import { commitIfNeeded } from "../../shared/service/commits.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { wallTimeOf } from "../../shared/support/clock.ts";
 import { ExternalPolicyClient } from "./external/client.ts";
 import { reviewOf } from "./external/protocol.ts";
 import { type AutoscaleInput, type AutoscaleResult, autoscale } from "./rules/autoscale.ts";
-import type { ExternalAnswers, ExternalQuestion } from "./rules/evaluate.ts";
 
 const FIRST_RETRY_MS = 250;
 /** The first change is checked at once. A burst of changes then shares one check, and one commit, per interval. */

@@ -80,6 +80,24 @@ export const autoscalerSpecSchema = z.strictObject({
 });
 export type AutoscalerSpec = z.infer<typeof autoscalerSpecSchema>;
 
+/** What an availability target has learned from its misses. */
+const targetCorrectionSchema = z.strictObject({
+  /** The standard deviations of demand that are added to the buffer. */
+  deviations: z.number(),
+  /** Their number when the misses were last within the target. */
+  beforeShortage: z.number(),
+  /** The fleet's running totals, as far as they have been learned from. */
+  requests: z.number(),
+  missed: z.number(),
+});
+export type TargetCorrection = z.infer<typeof targetCorrectionSchema>;
+
+/** The policies that give a size, with those inside a chain or a schedule. */
+export function plainPoliciesOf(policy: ScalingPolicy): PlainPolicy[] {
+  const entries = policy.type === "Chain" ? policy.chain : [policy];
+  return entries.map((each) => (each.type === "Schedule" ? each.schedule.policy : each));
+}
+
 export const autoscalerStatusSchema = z.strictObject({
   ableToScale: z.boolean(),
   currentReplicas: z.int(),
@@ -91,5 +109,6 @@ export const autoscalerStatusSchema = z.strictObject({
   /** A delayed scale-down: since when the policy has wanted fewer servers, and the most that it has wanted since. */
   delayed: z.strictObject({ sinceMs: z.int(), to: z.int() }).optional(),
   lastScaleMs: z.int().optional(),
+  correction: targetCorrectionSchema.optional(),
 });
 export type AutoscalerStatus = z.infer<typeof autoscalerStatusSchema>;

@@ -15,6 +15,7 @@ export const SAFE_TO_EVICT_ANNOTATION = "cluster-autoscaler.kubernetes.io/safe-t
 export const SDK_KEY_PREFIX = "agones.dev/sdk-";
 export const PUBLIC_ADDRESS_ANNOTATION = "matchyard.dev/public-address";
 export const SCALE_DOWN_DELAY_ANNOTATION = "matchyard.dev/scale-down-delay";
+export const AVAILABILITY_TARGET_ANNOTATION = "matchyard.dev/availability-target";
 export const CANARY_ANNOTATION = "matchyard.dev/canary";
 export const PAUSED_ANNOTATION = "matchyard.dev/rollout-paused";
 /** These two act once each time that their value changes. */

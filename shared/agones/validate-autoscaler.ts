@@ -3,11 +3,18 @@ import { z } from "zod";
 import { messageOf } from "../support/errors.ts";
 import { escapeInvisible, quote } from "../support/quote.ts";
 import { getOwn } from "../support/records.ts";
-import type { AutoscalerSpec, Endpoint, ScalingPolicy, Schedule } from "./autoscaler-spec.ts";
+import { availabilityTargetIn, HIGHEST_TARGET_PERCENT, LOWEST_TARGET_PERCENT } from "./autoscaler-annotations.ts";
+import {
+  type AutoscalerSpec,
+  type Endpoint,
+  plainPoliciesOf,
+  type ScalingPolicy,
+  type Schedule,
+} from "./autoscaler-spec.ts";
 import { type Cause, checkDnsLabel, checkName, invalid, required } from "./metadata.ts";
-import { SCALE_DOWN_DELAY_ANNOTATION } from "./names.ts";
+import { AVAILABILITY_TARGET_ANNOTATION, SCALE_DOWN_DELAY_ANNOTATION } from "./names.ts";
 import { checkStartCron, durationMs } from "./schedule.ts";
-import type { Metadata } from "./specs.ts";
+import type { Metadata, StringMap } from "./specs.ts";
 import { checkZone } from "./time-zones.ts";
 import { checkCaBundle, checkServerCount } from "./validate.ts";
 
@@ -40,11 +47,10 @@ function* checkBuffer(
       yield size === "0%" ? harmless(cause) : cause;
     }
     if (min < 1n) {
-      yield harmless(invalid(minPath, "must be at least 1 with a percentage, or the fleet could never leave 0"));
+      yield harmless(invalid(minPath, "must be at least 1 with a percentage; to scale from zero, set bufferSize to 0"));
     }
-  } else if (size < 1) {
-    const cause = invalid(`${path}.bufferSize`, "must be at least 1");
-    yield size === 0 ? harmless(cause) : cause;
+  } else if (size < 0) {
+    yield invalid(`${path}.bufferSize`, "must not be negative");
   } else {
     if (max < size) yield harmless(invalid(maxPath, "must be at least bufferSize"));
     if (min !== 0n && min < size) yield harmless(invalid(minPath, "must be 0, or at least bufferSize"));
@@ -147,15 +153,29 @@ function* checkPolicy(policy: ScalingPolicy, parent: string): Generator<Finding>
 const findingsIn = (policy: ScalingPolicy): Finding[] => [...checkPolicy(policy, "spec.policy")];
 const asCause = ({ path, type, message }: Finding): Cause => ({ path, type, message });
 
+function* checkAvailabilityTarget(annotations: StringMap, policy: ScalingPolicy | undefined): Generator<Cause> {
+  const text = getOwn(annotations, AVAILABILITY_TARGET_ANNOTATION);
+  if (text === undefined) return;
+  const path = `metadata.annotations["${AVAILABILITY_TARGET_ANNOTATION}"]`;
+  if (availabilityTargetIn(annotations) === undefined) {
+    const range = `from ${LOWEST_TARGET_PERCENT}% to ${HIGHEST_TARGET_PERCENT}%`;
+    yield invalid(path, `must be a percentage ${range}, such as "99%", not ${quote(text)}`);
+  }
+  if (policy && !plainPoliciesOf(policy).some(({ type }) => type === "Buffer")) {
+    yield invalid(path, "needs a Buffer policy");
+  }
+}
+
 export function* checkAutoscaler({ annotations }: Metadata, { fleetName, policy }: AutoscalerSpec): Generator<Cause> {
   yield* checkName(fleetName, "spec.fleetName");
   const delay = getOwn(annotations, SCALE_DOWN_DELAY_ANNOTATION);
   const delayPath = `metadata.annotations["${SCALE_DOWN_DELAY_ANNOTATION}"]`;
   yield* checkDuration(delay, delayPath);
   if (delay?.startsWith("-")) yield invalid(delayPath, "must not be negative");
-  yield* findingsIn(policy)
-    .filter(({ isWarning }) => !isWarning)
-    .map(asCause);
+  const errors = findingsIn(policy).filter(({ isWarning }) => !isWarning);
+  yield* errors.map(asCause);
+  // A policy with an error may lack a block.
+  yield* checkAvailabilityTarget(annotations, errors.length === 0 ? policy : undefined);
 }
 
 export const autoscalerWarnings = ({ policy }: AutoscalerSpec): Cause[] =>

@@ -7,7 +7,7 @@ import type { Metadata } from "../agones/specs.ts";
 import type { Random } from "../support/random.ts";
 import { sameValue } from "../support/records.ts";
 import { type ApplyOutcome, reapplyServer } from "./apply-server.ts";
-import { activeAutoscaler, describeSizeOwner } from "./autoscalers.ts";
+import { activeAutoscaler, describeSizeOwner, whyNoTarget, whyNoZeroBuffer } from "./autoscalers.ts";
 import { USE_KUBECTL } from "./delete-and-scale.ts";
 import type { GameServer, GameServerSet, Resource } from "./entities.ts";
 import type { Event } from "./events.ts";
@@ -123,10 +123,14 @@ function applyAutoscaler(
   { namespace, metadata, spec }: ManifestOf<"FleetAutoscaler">,
   random: Random,
 ): ApplyOutcome {
+  const refusal = whyNoZeroBuffer(state, spec);
+  if (refusal) return { refused: { path: "spec.policy", message: refusal } };
   const autoscaler = state.get("fas", entity);
   const active = activeAutoscaler(state, fleetKey(namespace, spec.fleetName));
   const isOverruled = active && active !== autoscaler && active.createdMs <= (autoscaler?.createdMs ?? Infinity);
   const warnings = isOverruled ? [`FleetAutoscaler ${active.name} is older, and rules fleet ${spec.fleetName}`] : [];
+  const ignoredTarget = whyNoTarget(state, metadata);
+  if (ignoredTarget) warnings.push(ignoredTarget);
   if (isUnchanged(autoscaler, metadata, spec)) return { events: [], warnings };
   const uid = autoscaler?.uid ?? random.uuid();
   return { events: [{ type: "AutoscalerApplied", entity, uid, metadata, spec }], warnings };

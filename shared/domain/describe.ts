@@ -31,6 +31,18 @@ function describeChangedKeys({ labels = {}, annotations = {} }: EventOf<"Metadat
 /** The text between `before` and `after`, or nothing if there is no text. */
 const ifAny = (before: string, text: string | undefined, after = ""): string => (text ? before + text + after : "");
 
+function describeUnmetDemand(event: EventOf<"UnmetDemandCounted">): string {
+  const { missed, passedOn, served, refusals, unsuitable } = event;
+  const parts = [
+    missed > 0 && `${missed} found no Ready server`,
+    passedOn > 0 && `${passedOn} went to another fleet or cluster`,
+    served > 0 && `${served} got a server after waiting`,
+    unsuitable > 0 && `${unsuitable} asked for what a new server does not have`,
+    refusals > 0 && `${refusals} refused`,
+  ];
+  return parts.filter(Boolean).join(", ") || "requests are still waiting";
+}
+
 function sentence(event: Event): string {
   const name = nameOf(event.entity);
   switch (event.type) {
@@ -151,6 +163,8 @@ function sentence(event: Event): string {
       return `Deletion of fleet ${name} requested (${event.reason}): ${event.message}`;
     case "FleetScaled":
       return `Autoscaler ${nameOf(event.autoscaler)} scaled fleet ${name} from ${event.from} to ${event.to}: ${event.message} (${describeInputs(event.inputs)})`;
+    case "UnmetDemandCounted":
+      return `Fleet ${name}: ${describeUnmetDemand(event)}`;
     case "FleetDeleted":
       return `Fleet ${name} was deleted`;
     case "RolloutStarted": {

@@ -290,6 +290,45 @@ export interface Rollout {
   requested?: "promote" | "retry";
 }
 
+/** Counts of requests, in each of which a request's weight decays over about the time that the name gives. */
+export interface RecentRequests {
+  minute: number;
+  fiveMinutes: number;
+  halfHour: number;
+  day: number;
+}
+
+/** A request that found no server, and that either waits or has an idempotency key. */
+export const waitingRequestSchema = z.strictObject({
+  /** A digest of its key, if it has one. */
+  id: z.string(),
+  /** The part of a new server that it needs. It is below 1 if requests share servers by a counter or list. */
+  share: z.number(),
+  /** When it first found no server. */
+  sinceMs: z.int(),
+  /** When its wait runs out, or when it was last refused. */
+  untilMs: z.int(),
+});
+export type WaitingRequest = z.infer<typeof waitingRequestSchema>;
+
+/** What is asked of a fleet and how quickly it can answer, for its autoscaler. Requests are counted in servers. */
+export interface Demand {
+  sinceMs: number;
+  /** Running totals of the requests, and of those that found no Ready server. */
+  requests: number;
+  missed: number;
+  lastRequestMs?: number;
+  /** As of `lastRequestMs`. */
+  recent: RecentRequests;
+  /** The time from creation to Ready, as a mean in which recent starts weigh most. */
+  starts?: { meanMs: number; weight: number; lastMs: number; newestCreatedMs: number };
+  waiting: WaitingRequest[];
+  /** When a request without a key was last refused, if no server has been handed out since. */
+  unkeyedMs?: number;
+  /** Servers that were handed out while requests were waiting, and whose allocators have yet to say to which. */
+  unreported?: { servers: number; untilMs: number };
+}
+
 export interface Fleet extends Resource {
   spec: FleetSpec;
   /** The size that it is kept at. It follows changes to `spec.replicas` only while no autoscaler targets the fleet. */
@@ -298,6 +337,8 @@ export interface Fleet extends Resource {
   allocations: Int64;
   /** Absent until its first revision is logged. */
   rollout?: Rollout;
+  /** Absent until its first start or request. */
+  demand?: Demand;
 }
 
 export interface Autoscaler extends Resource {

@@ -13,7 +13,7 @@ import {
   stringMapSchema,
 } from "../agones/specs.ts";
 import { int64Schema } from "../support/int64.ts";
-import { addressSchema, fingerprintSchema, matchCountsSchema } from "./entities.ts";
+import { addressSchema, fingerprintSchema, matchCountsSchema, waitingRequestSchema } from "./entities.ts";
 
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.strictObject({ type: z.literal(type), entity: z.string(), ...shape });
@@ -202,6 +202,30 @@ const fleetDecisions = [
     autoscaler: z.string(),
     message: z.string(),
     inputs: stringMapSchema,
+  }),
+  // One allocator's sums since `sinceMs`. Requests that got a server at once are not here, but in Allocated.
+  event("UnmetDemandCounted", {
+    sinceMs: z.int(),
+    /** Requests that found no Ready server. Retries under one key are one request. */
+    missed: z.int(),
+    /** Missed requests that another fleet or cluster served at once. */
+    passedOn: z.int(),
+    /** Missed requests, of this interval or an earlier one, that got a server by waiting or by a retry. */
+    served: z.int(),
+    /** The waits of those that were served, added up. */
+    totalWaitMs: z.int(),
+    /** The longest that a request had gone without a server when it was served or refused. */
+    longestWaitMs: z.int(),
+    /** Calls that ended without a server, retries included. */
+    refusals: z.int(),
+    /** Further requests that named the fleet and found no server, but that a new server would not suit either. */
+    unsuitable: z.int(),
+    /** Additions to the fleet's list of waiting requests, and those that leave it with or without a server. */
+    waiting: z.array(waitingRequestSchema),
+    servedIds: strings,
+    leftIds: strings,
+    /** A request that cannot be listed still lacks a server of this fleet. */
+    unkeyed: z.literal(true).optional(),
   }),
   event("FleetDeletionRequested", reasonFields),
   event("FleetDeleted", {}),

@@ -11,6 +11,9 @@ export const EXPIRY_LEVEL = 2;
 /** From this level on, the log holds the ends of matches, the revisions of templates, and crash loops. */
 export const MATCH_LEVEL = 2;
 
+/** From this level on, the log holds the requests that found no server, and fleets keep count of their demand. */
+export const DEMAND_LEVEL = 2;
+
 export const releaseFor = (level: number): string | undefined => RELEASES[level - 1];
 
 /** What a feature says on a log whose level is too low for it. */

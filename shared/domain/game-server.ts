@@ -22,6 +22,8 @@ export const isBeforeReady = (server: GameServer): boolean => BEFORE_READY.inclu
 export const isLeaving = (server: GameServer): boolean =>
   server.state === "Shutdown" || server.deletionMs !== undefined;
 
+export const isStarting = (server: GameServer): boolean => isBeforeReady(server) && !isLeaving(server);
+
 /** Its state may still change through the SDK or an allocation. */
 export const isLive = (server: GameServer): boolean =>
   !isLeaving(server) && server.state !== "Unhealthy" && server.state !== "Error";

@@ -1,6 +1,6 @@
 // The indexes over the state that several services use.
 import type { Entities, GameServer, Kind } from "./entities.ts";
-import { fleetOf } from "./game-server.ts";
+import { fleetOf, isStarting } from "./game-server.ts";
 import type { EntityKey } from "./keys.ts";
 import type { Index, IndexDefinition } from "./state.ts";
 
@@ -53,6 +53,8 @@ export const groupedBy = <K extends Kind>(
 export const serversByNode = groupedBy("gs", (server) => server.pod?.nodeName);
 /** Members by their set's UID, so that a new set never inherits the servers of an old one of its name. */
 export const serversBySet = groupedBy("gs", (server) => server.owner?.uid);
+/** The members that are not Ready yet, by their set's UID. */
+export const startingBySet = groupedBy("gs", (server) => (isStarting(server) ? server.owner?.uid : undefined));
 /** Servers by the key of the fleet that their label names. */
 export const serversByFleet = groupedBy("gs", fleetOf);
 /** Sets by their fleet's UID. */

@@ -129,7 +129,7 @@ export const fleetView = (state: StateView, fleet: Fleet) => ({
 
 export function autoscalerView(autoscaler: Autoscaler) {
   const { spec } = autoscaler;
-  const { lastScaleMs, delayed, ...status } = autoscaler.status ?? NOT_EVALUATED;
+  const { lastScaleMs, delayed, correction: _correction, ...status } = autoscaler.status ?? NOT_EVALUATED;
   return {
     apiVersion: AUTOSCALER_API_VERSION,
     kind: "FleetAutoscaler" as const,

@@ -22,6 +22,7 @@ import {
   type Kind,
   matchCountsSchema,
   serverStateSchema,
+  waitingRequestSchema,
 } from "../domain/entities.ts";
 import { NEWEST_LEVEL } from "../domain/format.ts";
 
@@ -198,12 +199,25 @@ const rolloutSchema = z.object({
   requested: z.enum(["promote", "retry"]).optional(),
 });
 
+const demandSchema = z.object({
+  sinceMs: number,
+  requests: number,
+  missed: number,
+  lastRequestMs: optionalNumber,
+  recent: z.object({ minute: number, fiveMinutes: number, halfHour: number, day: number }),
+  starts: z.object({ meanMs: number, weight: number, lastMs: number, newestCreatedMs: number }).optional(),
+  waiting: z.array(waitingRequestSchema),
+  unkeyedMs: optionalNumber,
+  unreported: z.object({ servers: number, untilMs: number }).optional(),
+});
+
 const fleetSchema = z.object({
   ...resourceFields,
   spec: fleetSpecSchema.extend({ replicas: number }),
   desiredReplicas: number,
   allocations: digits,
   rollout: rolloutSchema.optional(),
+  demand: demandSchema.optional(),
 });
 
 const allocatedServerSchema = serverSchema

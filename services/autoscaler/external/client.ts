@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
+import type { ExternalAnswer, ExternalQuestion } from "../../../shared/domain/scaling/evaluate.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { escapeInvisible } from "../../../shared/support/quote.ts";
-import type { ExternalAnswer, ExternalQuestion } from "../rules/evaluate.ts";
 import { fetchBody } from "./http.ts";
 import { MAX_REPLY_BYTES, PolicyError, parseAnswer } from "./protocol.ts";
 import { WasmModule } from "./wasm.ts";

@@ -2,9 +2,9 @@
 import type { Endpoint } from "../../../shared/agones/autoscaler-spec.ts";
 import type { Fleet } from "../../../shared/domain/entities.ts";
 import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
+import type { ExternalAnswer } from "../../../shared/domain/scaling/evaluate.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { isRecord, parseJson, stringifyJson } from "../../../shared/support/json.ts";
-import type { ExternalAnswer } from "../rules/evaluate.ts";
 
 export const MAX_REPLY_BYTES = 2 ** 20;
 export const MAX_MODULE_BYTES = 32 * 2 ** 20;

@@ -130,13 +130,14 @@ describe("the size belongs to the autoscaler", () => {
   });
 });
 
-test("between syncs a fleet grows at once and does not shrink, and an unchanged sync logs nothing", () => {
+test("between syncs a fleet grows at once and loses no server, and an unchanged sync logs nothing", () => {
   const world = new Scaled([1, 0, 0], buffer(2, 0, 9));
   world.sync();
   expect(world.sync().events).toEqual([]);
   const { key: entity } = world.servers()[1];
   const { events } = world.given({ type: "Allocated", entity, via: "allocator" }).sync({}, false);
   expect(events[0]).toMatchObject({ type: "FleetScaled", from: 3, to: 4, inputs: { allocated: "2", bufferSize: "2" } });
+  world.settle(fleetController);
   expect(world.given({ type: "Readied", entity }).sync({}, false).events).toEqual([]);
   expect(outcome(world)[0]).toBe(3);
 });

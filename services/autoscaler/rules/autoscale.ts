@@ -1,12 +1,13 @@
 // The autoscale rule. It scales a fleet to the size that its policy asks for, and keeps the autoscaler's status.
-import type { AutoscalerStatus } from "../../../shared/agones/autoscaler-spec.ts";
-import { SCALE_DOWN_DELAY_ANNOTATION } from "../../../shared/agones/names.ts";
-import { durationMs } from "../../../shared/agones/schedule.ts";
+
+import { scaleDownDelayIn } from "../../../shared/agones/autoscaler-annotations.ts";
+import type { AutoscalerStatus, TargetCorrection } from "../../../shared/agones/autoscaler-spec.ts";
 import {
   activeAutoscaler,
   autoscalersByFleet,
   NOT_EVALUATED,
   targetFleetKey,
+  whyNoTarget,
 } from "../../../shared/domain/autoscalers.ts";
 import type { Autoscaler, Fleet, GameServer } from "../../../shared/domain/entities.ts";
 import type { Event } from "../../../shared/domain/events.ts";
@@ -14,16 +15,24 @@ import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
 import { fleetOf } from "../../../shared/domain/game-server.ts";
 import { type EntityKey, kindOf } from "../../../shared/domain/keys.ts";
-import type { Decision, DecisionContext, Rule } from "../../../shared/domain/rule.ts";
+import { type Decision, type DecisionContext, earliest, type Rule } from "../../../shared/domain/rule.ts";
+import { correctionAfter, withoutLearning } from "../../../shared/domain/scaling/availability.ts";
+import {
+  type Evaluation,
+  type ExternalAnswers,
+  type ExternalQuestion,
+  evaluate,
+} from "../../../shared/domain/scaling/evaluate.ts";
+import type { DesiredSize } from "../../../shared/domain/scaling/sizing.ts";
+import { sizeWithoutSurplus } from "../../../shared/domain/scaling/surplus.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { unlessAdopting } from "../../../shared/domain/takeover.ts";
-import { getOwn, sameValue } from "../../../shared/support/records.ts";
-import { type Evaluation, type ExternalAnswers, type ExternalQuestion, evaluate } from "./evaluate.ts";
+import { sameValue } from "../../../shared/support/records.ts";
 
 /** This is logged with each decision, so a new field must be optional, and no field may be changed or removed. */
 export interface AutoscaleInput {
   key: EntityKey;
-  /** Set when the interval has passed, or the autoscaler is new or changed. Between syncs, a fleet only grows. */
+  /** Set when the interval has passed, or the autoscaler is new or changed. Only a sync removes servers. */
   isSync: boolean;
   /** The latest answers of webhooks and modules, with the autoscaler and the generation that they were for. */
   outside?: { uid: string; generation: number; answers: ExternalAnswers };
@@ -31,20 +40,35 @@ export interface AutoscaleInput {
 
 export interface AutoscaleResult {
   question?: ExternalQuestion;
-  /** When a delayed scale-down is due. */
+  /** When a delayed scale-down is due, or the count of waiting requests changes by itself. */
   wakeAtMs?: number;
 }
 
 const noChange: Decision<AutoscaleResult> = { events: [], result: {} };
 
-/** Logs the status if it has changed. The time of the last scaling is carried over, unless `update` has a new one. */
+/** Logs the status if it has changed. The last scaling's time and the correction stay, unless `update` has new ones. */
 function updateStatus({ key: entity, status: before }: Autoscaler, update: AutoscalerStatus): Event[] {
-  const status = { ...(before?.lastScaleMs !== undefined && { lastScaleMs: before.lastScaleMs }), ...update };
+  const { lastScaleMs, correction } = before ?? {};
+  const status = { ...(lastScaleMs !== undefined && { lastScaleMs }), ...(correction && { correction }), ...update };
   return sameValue(before, status) ? [] : [{ type: "AutoscalerStatusChanged", entity, status }];
 }
 
-const scaleDownDelayMs = ({ annotations }: Autoscaler): number =>
-  durationMs(getOwn(annotations, SCALE_DOWN_DELAY_ANNOTATION) ?? "") ?? 0;
+/** What an availability target learns from the requests since the last sync. */
+function correctionAtSync(
+  { status }: Autoscaler,
+  { demand }: Fleet,
+  { target }: DesiredSize,
+): TargetCorrection | undefined {
+  const earlier = status?.correction;
+  if (!demand || !target) return undefined;
+  if (target.isCapped) return withoutLearning(earlier, demand);
+  return correctionAfter(earlier, demand, target.percent, target.buffer);
+}
+
+function describeScaling(policy: string, { limited, reason }: DesiredSize): string {
+  const source = limited ? `${policy} policy, at its limit` : `${policy} policy`;
+  return reason ? `${source}: ${reason}` : source;
+}
 
 interface ScalingStep {
   /** The size that the fleet should have now. */
@@ -59,7 +83,7 @@ function applyScaleDownDelay(autoscaler: Autoscaler, from: number, wanted: numbe
   if (wanted >= from) return { to: wanted };
   const earlier = autoscaler.status?.delayed;
   const delayed = { sinceMs: earlier?.sinceMs ?? now, to: Math.max(wanted, earlier?.to ?? 0) };
-  const dueMs = delayed.sinceMs + scaleDownDelayMs(autoscaler);
+  const dueMs = delayed.sinceMs + scaleDownDelayIn(autoscaler.annotations);
   if (now < dueMs) return { to: from, delayed, dueMs };
   return { to: Math.min(delayed.to, from) };
 }
@@ -73,26 +97,31 @@ function scaleFleet(
   now: number,
 ): Decision<AutoscaleResult> {
   const from = fleet.desiredReplicas;
-  if (!isSync && !autoscaler.status?.delayed && size.replicas <= from) return noChange;
-  const { to, delayed, dueMs } = applyScaleDownDelay(autoscaler, from, size.replicas, now);
+  const isCheckWithoutGrowth = !isSync && !autoscaler.status?.delayed && size.replicas <= from;
+  const wanted = isCheckWithoutGrowth ? sizeWithoutSurplus(state, fleet, now) : size.replicas;
+  if (isCheckWithoutGrowth && wanted === from) return noChange;
+  const { to, delayed, dueMs } = applyScaleDownDelay(autoscaler, from, wanted, now);
   const isScaling = to !== from;
 
   const events: Event[] = [];
   if (isScaling) {
-    const message = size.limited ? `${policy} policy, at its limit` : `${policy} policy`;
+    const message = describeScaling(policy, size);
     const { inputs } = size;
     events.push({ type: "FleetScaled", entity: fleet.key, from, to, autoscaler: autoscaler.key, message, inputs });
   }
 
   // If it were always refreshed, the status would be logged again for every server that comes or goes.
   const refreshesCount = isSync || isScaling;
+  const correction = isSync ? correctionAtSync(autoscaler, fleet, size) : undefined;
+  const message = passedOver.length > 0 ? `passed over ${passedOver.join("; ")}` : whyNoTarget(state, autoscaler);
   const status = {
     ableToScale: true,
     currentReplicas: refreshesCount ? fleetStatus(state, fleet).replicas : (autoscaler.status?.currentReplicas ?? 0),
     desiredReplicas: to,
     scalingLimited: size.limited,
     lastAppliedPolicy: policy,
-    ...(passedOver.length > 0 && { message: `passed over ${passedOver.join("; ")}` }),
+    ...(message && { message }),
+    ...(correction && { correction }),
     ...(delayed && { delayed }),
     ...(isScaling && { lastScaleMs: now }),
   };
@@ -110,7 +139,7 @@ function decideForAutoscaler(
     events: updateStatus(autoscaler, { ...NOT_EVALUATED, ...status }),
     result: {},
   });
-  const { fleetName, policy } = autoscaler.spec;
+  const { fleetName } = autoscaler.spec;
   const fleet = state.fleet(targetFleetKey(autoscaler));
   const active = activeAutoscaler(state, targetFleetKey(autoscaler));
   if (active !== autoscaler) {
@@ -122,12 +151,17 @@ function decideForAutoscaler(
   const areAnswersCurrent = outside?.uid === autoscaler.uid && outside.generation === autoscaler.generation;
   const answers = areAnswersCurrent ? outside.answers : {};
   const mayShrink = isSync || autoscaler.status?.delayed !== undefined;
-  const evaluation = evaluate({ state, fleet, now, answers, isSync, mayShrink }, policy);
+  const evaluation = evaluate({ state, autoscaler, fleet, now, answers, isSync, mayShrink });
   switch (evaluation.is) {
     case "question":
       return { events: [], result: { question: evaluation.question } };
-    case "size":
-      return scaleFleet(state, autoscaler, fleet, evaluation, isSync, now);
+    case "size": {
+      const { events, result } = scaleFleet(state, autoscaler, fleet, evaluation, isSync, now);
+      // If no allocator claims a server for a waiting request, another caller took it, and the request needs a new one.
+      const recountMs = fleet.demand?.unreported?.untilMs ?? 0;
+      const wakeAtMs = earliest([result.wakeAtMs, recountMs > now ? recountMs : undefined]);
+      return { events, result: wakeAtMs === undefined ? {} : { wakeAtMs } };
+    }
     case "error":
       return isSync ? reportOnly({ message: evaluation.message }) : noChange;
     case "inactive":
@@ -147,7 +181,7 @@ function autoscalersOf(state: StateView, fleet: EntityKey | undefined): EntityKe
 
 export const autoscale: Rule<AutoscaleInput, AutoscaleResult> = {
   name: "autoscale",
-  version: 3,
+  version: 4,
   logsInput: true,
   decide: unlessAdopting({}, (state, input: AutoscaleInput, { now }: DecisionContext): Decision<AutoscaleResult> => {
     const autoscaler = state.get("fas", input.key);

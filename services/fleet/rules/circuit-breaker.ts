@@ -3,8 +3,8 @@
 // marked as stalled.
 import type { GameServer, GameServerSet } from "../../../shared/domain/entities.ts";
 import { serverCountsOf } from "../../../shared/domain/fleet-status.ts";
-import { isBeforeReady, isLeaving } from "../../../shared/domain/game-server.ts";
-import { groupedBy } from "../../../shared/domain/indexes.ts";
+import { isStarting } from "../../../shared/domain/game-server.ts";
+import { groupedBy, startingBySet } from "../../../shared/domain/indexes.ts";
 import { type Decision, emit, nothing, type WakeAtMs, waitUntil } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { compareText } from "../../../shared/support/records.ts";
@@ -15,8 +15,6 @@ const FAILURES_BEFORE_BACKOFF = 3;
 const FIRST_BACKOFF_MS = 2_000;
 export const PROGRESS_DEADLINE_MS = 600_000;
 
-const isStarting = (server: GameServer): boolean => isBeforeReady(server) && !isLeaving(server);
-const startingBySet = groupedBy("gs", (server) => (isStarting(server) ? server.owner?.uid : undefined));
 const unschedulableBySet = groupedBy("gs", (server) =>
   isStarting(server) && server.pod?.unschedulable ? server.owner?.uid : undefined,
 );

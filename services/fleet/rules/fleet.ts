@@ -26,6 +26,7 @@ import {
   nothing,
   type WakeAtMs,
 } from "../../../shared/domain/rule.ts";
+import { sizeWithoutSurplus } from "../../../shared/domain/scaling/surplus.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { afterAdoption } from "../../../shared/domain/takeover.ts";
 import type { Random } from "../../../shared/support/random.ts";
@@ -59,6 +60,16 @@ function beginTemplate(state: StateView, fleet: Fleet, inventory: FleetInventory
   // Someone deleted the set of a template that has its revision.
   const current = currentRevisionOf(fleet);
   return emit({ ...created, ...(current && { revision: current.number }) });
+}
+
+/** The autoscaler lowers the size within moments. If instead it comes to want the servers after all, nothing is logged. */
+const SURPLUS_RECHECK_MS = 1_000;
+
+function reconcileToWantedSize(state: StateView, fleet: Fleet, context: DecisionContext): Decision<WakeAtMs> {
+  const desiredReplicas = sizeWithoutSurplus(state, fleet, context.now);
+  if (desiredReplicas === fleet.desiredReplicas) return reconcileFleet(state, fleet, context);
+  const decision = reconcileFleet(state, { ...fleet, desiredReplicas }, context);
+  return { ...decision, result: earliest([decision.result, context.now + SURPLUS_RECHECK_MS]) };
 }
 
 function reconcileFleet(state: StateView, fleet: Fleet, context: DecisionContext): Decision<WakeAtMs> {
@@ -188,13 +199,13 @@ export function fleetAffectedBy(state: StateView, change: Change): EntityKey | u
 export const fleetController: Controller = afterAdoption({
   rule: {
     name: "fleet",
-    version: 3,
+    version: 4,
     logsInput: true,
     decide(state, key, context) {
       const fleet = state.fleet(key);
       if (!fleet) return nothing;
       const isDeleting = fleet.deletionMs !== undefined;
-      const decision = isDeleting ? finishDeletion(state, fleet) : reconcileFleet(state, fleet, context);
+      const decision = isDeleting ? finishDeletion(state, fleet) : reconcileToWantedSize(state, fleet, context);
       // The fleet counts as changed too. That keeps two replicas of this service from filling the same gap, or from
       // each removing the one server that can be spared.
       return { ...decision, alsoChanges: [key, ...(decision.alsoChanges ?? [])] };

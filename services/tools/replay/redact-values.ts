@@ -2,6 +2,7 @@
 import { createHmac } from "node:crypto";
 import {
   AUTO_READY_ANNOTATION,
+  AVAILABILITY_TARGET_ANNOTATION,
   CANARY_ANNOTATION,
   DEV_ADDRESS_ANNOTATION,
   ERRORED_AT_ANNOTATION,
@@ -44,6 +45,7 @@ const ANNOTATIONS_READ_BY_RULES = new Set([
   RECYCLE_ANNOTATION,
   CANARY_ANNOTATION,
   PAUSED_ANNOTATION,
+  AVAILABILITY_TARGET_ANNOTATION,
 ]);
 const LIST_VALUE_FIELDS = new Set(["containsValue", "addValues", "deleteValues"]);
 /** Maps whose keys users choose, and which hold nothing to hide. */

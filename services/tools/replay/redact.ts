@@ -97,6 +97,7 @@ const REDACTIONS: { [Type in EventType]: (event: EventOf<Type>, hide: Hide) => E
   FleetReplicasSet: unchanged,
   FleetDeletionRequested: unchanged,
   FleetScaled: unchanged,
+  UnmetDemandCounted: unchanged,
   FleetDeleted: unchanged,
   RolloutStarted: unchanged,
   RolloutPaused: unchanged,

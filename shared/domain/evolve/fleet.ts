@@ -5,6 +5,7 @@ import type { Autoscaler, Fleet, GameServerSet } from "../entities.ts";
 import type { AutoscalerEvent, EventOf, FleetEvent } from "../events.ts";
 import { crashLoopedWhileNew } from "../rollout.ts";
 import type { State, StateView } from "../state.ts";
+import { demandAfterReport } from "./demand.ts";
 import { type LogPoint, newResource, setManifest, setSpec, update } from "./resource.ts";
 import { noteChangeCause, noteRequest, takeOverRevision, updateRevisionOf } from "./rollout.ts";
 
@@ -108,6 +109,9 @@ export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEven
         break;
       case "FleetScaled":
         draft.desiredReplicas = event.to;
+        break;
+      case "UnmetDemandCounted":
+        draft.demand = demandAfterReport(fleet, event, at.timeMs);
         break;
       case "FleetDeletionRequested":
         draft.deletionMs ??= at.timeMs;

@@ -2,12 +2,13 @@
 // owner's version alone, so servers never contend for it. Every start and every allocation comes through here, so
 // this does without immer, as server.ts does.
 import type { GameServer, GameServerSet, ServerFailure } from "../entities.ts";
-import { MATCH_LEVEL } from "../format.ts";
+import { DEMAND_LEVEL, MATCH_LEVEL } from "../format.ts";
 import { fleetOf, isBeforeReady, isLive } from "../game-server.ts";
 import { isBuildAtFault, LAPSED_CLAIM, type MatchEnded } from "../matches.ts";
-import { EARLY_CRASH_MS, setOwning } from "../rollout.ts";
+import { EARLY_CRASH_MS, fleetOwning, setOwning } from "../rollout.ts";
 import type { State } from "../state.ts";
 import { countCanaryEnd, countCanaryStart } from "./canary-counts.ts";
+import { demandAfterAllocation, demandAfterStart } from "./demand.ts";
 import type { LogPoint } from "./resource.ts";
 import { updateRevisionOf } from "./rollout.ts";
 
@@ -17,13 +18,16 @@ const RECENT_STARTS_MS = 300_000;
 /** The reasons for a shutdown that the game itself brought about. Before Ready, that is a failure to start. */
 const GAME_SHUTDOWN_REASONS = ["GameFinished", "SdkShutdown"];
 
-function countAllocation(state: State, before: GameServer, after: GameServer): void {
+function countAllocation(state: State, before: GameServer, after: GameServer, at: LogPoint): void {
   // The allocation may itself overwrite the label that names the fleet.
   const key = fleetOf(before);
   const fleet = key === undefined ? undefined : state.fleet(key);
   if (!fleet) return;
   const draft = { ...fleet };
   draft.allocations = String(BigInt(fleet.allocations) + 1n);
+  // A server that a take-over or a recovery adopts is made and allocated at once, which is no request.
+  const isRequest = !isBeforeReady(before) && before.createdMs < at.timeMs;
+  if (isRequest && state.level >= DEMAND_LEVEL) draft.demand = demandAfterAllocation(fleet, at.timeMs);
   state.put(fleet.key, draft);
   if (fleet.rollout?.canary) countCanaryStart(state, after);
 }
@@ -63,11 +67,22 @@ function countFailedStart(state: State, set: GameServerSet, server: GameServer, 
   state.put(set.key, draft);
 }
 
+function countStartTime(state: State, set: GameServerSet, server: GameServer, at: LogPoint): void {
+  const fleet = fleetOwning(state, set);
+  // An adopted server started before the log knew of it.
+  if (!fleet || state.level < DEMAND_LEVEL || server.createdMs >= at.timeMs) return;
+  state.put(fleet.key, { ...fleet, demand: demandAfterStart(fleet, server, at.timeMs) });
+}
+
 function countStart(state: State, server: GameServer, at: LogPoint): void {
   const set = setOwning(state, server);
   if (!set) return;
-  if (isLive(server)) countSuccessfulStart(state, set, server, at);
-  else countFailedStart(state, set, server, at);
+  if (!isLive(server)) {
+    countFailedStart(state, set, server, at);
+    return;
+  }
+  countSuccessfulStart(state, set, server, at);
+  countStartTime(state, set, server, at);
 }
 
 /** A game that exits with 0 before it has had a match is of no more use than one that crashes. */
@@ -96,7 +111,7 @@ function countEarlyCrash(state: State, before: GameServer, reason: string, at: L
 
 /** For a change of state. `after` is the fold's own new copy, so it may still be written to. */
 export function updateOwnerTotals(state: State, before: GameServer, after: GameServer, at: LogPoint): void {
-  if (after.state === "Allocated") countAllocation(state, before, after);
+  if (after.state === "Allocated") countAllocation(state, before, after, at);
   if (isBeforeReady(before)) {
     if (!isBeforeReady(after)) countStart(state, after, at);
     return;

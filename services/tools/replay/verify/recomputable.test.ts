@@ -14,6 +14,7 @@ import {
   serverManifest,
   setManifest,
 } from "../../../../test/support/manifests.ts";
+import { buffer, ScaledFleet } from "../../../../test/support/scaled-fleet.ts";
 import { becomesReady, readyServer, serverApplied, World } from "../../../../test/support/world.ts";
 import { recordRemoteReply } from "../../../allocator/rules/idempotency.ts";
 import { observeObjectGone } from "../../../kube-resources/rules/import.ts";
@@ -192,7 +193,18 @@ function shadowing() {
   return world;
 }
 
-const SCENARIOS = [requests, play, observations, adoptions, shadowing];
+function unmetDemand() {
+  const game = new ScaledFleet(buffer(0), { annotations: { "matchyard.dev/availability-target": "99%" } });
+  for (const at of [0, 1]) game.request({ key: "k", at });
+  const waiter = game.request({ waitSeconds: 60 });
+  game.request();
+  game.report().wait(20).start().sync();
+  waiter.attempt();
+  game.request({ key: "k" });
+  return game.report().wait(30).sync().world;
+}
+
+const SCENARIOS = [requests, play, observations, adoptions, shadowing, unmetDemand];
 
 test.each([
   ["as they were logged", (recording) => recording],

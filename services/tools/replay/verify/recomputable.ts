@@ -12,6 +12,7 @@ import type { Rule } from "../../../../shared/domain/rule.ts";
 import { undoRollout } from "../../../../shared/domain/undo-rollout.ts";
 import { allocate } from "../../../allocator/rules/allocate.ts";
 import { allocateOnce, pinKey, recordRemoteReply, releaseKey } from "../../../allocator/rules/idempotency.ts";
+import { countUnmetDemand } from "../../../allocator/rules/unmet-demand.ts";
 import { moveHorizon } from "../../../archivist/rules/horizon.ts";
 import { autoscale } from "../../../autoscaler/rules/autoscale.ts";
 import { canaryController } from "../../../fleet/rules/canary.ts";
@@ -103,6 +104,10 @@ const RULES: RecomputableRule[] = [
     const { entity: key, request, expiresMs, reply } = requireEvent(commit, "AllocationKeyAnsweredRemotely");
     return { use: { key, request, keepMs: expiresMs - commit.now }, reply };
   }),
+  withRebuiltInput(countUnmetDemand, (commit) => ({
+    event: requireEvent(commit, "UnmetDemandCounted"),
+    firstTries: [],
+  })),
 
   withRebuiltInput(observeNode, nodeObservation),
   withRebuiltInput(observeNodeRead, nodeRead),

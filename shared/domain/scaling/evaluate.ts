@@ -1,10 +1,11 @@
 // Works out the size that an autoscaler's policy asks for. For a webhook or module, it returns a question.
-import type { ExternalPolicy, PlainPolicy, ScalingPolicy } from "../../../shared/agones/autoscaler-spec.ts";
-import { isScheduleActive } from "../../../shared/agones/schedule.ts";
-import type { Fleet } from "../../../shared/domain/entities.ts";
-import { cappedReplicas } from "../../../shared/domain/fleet-inventory.ts";
-import type { StateView } from "../../../shared/domain/state.ts";
-import { type DesiredSize, type SizingResult, sizeForBuffer, sizeForCapacity } from "./sizing.ts";
+import { availabilityTargetIn } from "../../agones/autoscaler-annotations.ts";
+import type { CapacityPolicy, ExternalPolicy, PlainPolicy } from "../../agones/autoscaler-spec.ts";
+import { isScheduleActive } from "../../agones/schedule.ts";
+import { cappedReplicas } from "../fleet-inventory.ts";
+import { DEMAND_LEVEL } from "../format.ts";
+import { capacityOnDemand, type SizingContext, sizeForTarget, sizeOnDemand } from "./demand-sizing.ts";
+import { type CapacityField, type DesiredSize, type SizingResult, sizeForBuffer, sizeForCapacity } from "./sizing.ts";
 
 /**
  * What a webhook or module said. Without `replicas`, it asked for no change. An `error` is logged whenever it changes,
@@ -22,10 +23,7 @@ export interface ExternalQuestion {
   policy: ExternalPolicy;
 }
 
-interface EvaluationContext {
-  state: StateView;
-  fleet: Fleet;
-  now: number;
+interface EvaluationContext extends SizingContext {
   isSync: boolean;
   mayShrink: boolean;
   answers: ExternalAnswers;
@@ -55,14 +53,23 @@ function evaluateEntry(
   policy: PlainPolicy,
   entry: number,
 ): SizingResult | ExternalQuestion {
-  const { state, fleet, mayShrink, answers } = context;
+  const { state, autoscaler, fleet, mayShrink, answers } = context;
+  const knowsDemand = state.level >= DEMAND_LEVEL;
+  const sizeForField = (field: CapacityField, capacity: CapacityPolicy) =>
+    knowsDemand && capacity.bufferSize === 0
+      ? capacityOnDemand(context, field, capacity)
+      : sizeForCapacity(state, fleet, field, capacity, mayShrink);
   switch (policy.type) {
-    case "Buffer":
+    case "Buffer": {
+      const targetPercent = availabilityTargetIn(autoscaler.annotations);
+      if (knowsDemand && targetPercent !== undefined) return sizeForTarget(context, policy.buffer, targetPercent);
+      if (knowsDemand && policy.buffer.bufferSize === 0) return sizeOnDemand(context, policy.buffer);
       return sizeForBuffer(state, fleet, policy.buffer);
+    }
     case "Counter":
-      return sizeForCapacity(state, fleet, "counters", policy.counter, mayShrink);
+      return sizeForField("counters", policy.counter);
     case "List":
-      return sizeForCapacity(state, fleet, "lists", policy.list, mayShrink);
+      return sizeForField("lists", policy.list);
     default: {
       const answer = answers[entry];
       return answer ? sizeFromAnswer(context, answer) : { entry, policy };
@@ -77,7 +84,8 @@ function capped(size: DesiredSize): DesiredSize {
 }
 
 /** The first entry of the chain that gives a size wins. Any other policy is treated as a chain of one. */
-export function evaluate(context: EvaluationContext, policy: ScalingPolicy): Evaluation {
+export function evaluate(context: EvaluationContext): Evaluation {
+  const { policy } = context.autoscaler.spec;
   const chain = policy.type === "Chain" ? policy.chain : [policy];
   const errors: string[] = [];
   for (const [index, entry] of chain.entries()) {

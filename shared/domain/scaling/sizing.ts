@@ -1,14 +1,15 @@
 // The sizes that the Buffer, Counter and List policies ask for.
-import type { BufferPolicy, CapacityPolicy } from "../../../shared/agones/autoscaler-spec.ts";
-import type { Fleet, GameServer } from "../../../shared/domain/entities.ts";
-import { isIdle } from "../../../shared/domain/fleet-inventory.ts";
-import { fleetStatus } from "../../../shared/domain/fleet-status.ts";
-import { serversByFleet } from "../../../shared/domain/indexes.ts";
-import { inScaleDownOrder } from "../../../shared/domain/server-order.ts";
-import type { StateView } from "../../../shared/domain/state.ts";
-import { clamp } from "../../../shared/support/int64.ts";
-import { quote } from "../../../shared/support/quote.ts";
-import { getOwn } from "../../../shared/support/records.ts";
+import type { BufferPolicy, CapacityPolicy } from "../../agones/autoscaler-spec.ts";
+import { clamp } from "../../support/int64.ts";
+import { quote } from "../../support/quote.ts";
+import { getOwn } from "../../support/records.ts";
+import type { Fleet, GameServer } from "../entities.ts";
+import { isIdle } from "../fleet-inventory.ts";
+import { fleetStatus } from "../fleet-status.ts";
+import { serversByFleet } from "../indexes.ts";
+import { inScaleDownOrder } from "../server-order.ts";
+import type { StateView } from "../state.ts";
+import type { TargetBuffer } from "./availability.ts";
 
 export interface DesiredSize {
   replicas: number;
@@ -16,24 +17,30 @@ export interface DesiredSize {
   limited: boolean;
   /** The numbers that the size was worked out from, for the log. */
   inputs: Record<string, string>;
+  /** The reason for the size in words, where the inputs do not make it plain. */
+  reason?: string;
+  /** Set if an availability target gave the size. `isCapped` says that the maximum kept the fleet below its need. */
+  target?: { percent: number; buffer: TargetBuffer; isCapped: boolean };
 }
 
 export type SizingResult = DesiredSize | { error: string };
 
-const divideRoundingUp = (dividend: bigint, divisor: bigint): bigint => (dividend + divisor - 1n) / divisor;
+export const divideRoundingUp = (dividend: bigint, divisor: bigint): bigint => (dividend + divisor - 1n) / divisor;
 
 /** The total that leaves `freePercent` of itself free when `used` is in use. */
 const totalWithHeadroom = (used: bigint, freePercent: string): bigint =>
   divideRoundingUp(used * 100n, 100n - BigInt(Number.parseInt(freePercent, 10)));
 
-const asStrings = (inputs: Record<string, unknown>) =>
+export const asStrings = (inputs: Record<string, unknown>) =>
   Object.fromEntries(Object.entries(inputs).map(([name, value]) => [name, String(value)]));
+
+export const sizeWithBuffer = (allocated: number, bufferSize: BufferPolicy["bufferSize"]): number =>
+  typeof bufferSize === "number" ? allocated + bufferSize : Number(totalWithHeadroom(BigInt(allocated), bufferSize));
 
 export function sizeForBuffer(state: StateView, fleet: Fleet, policy: BufferPolicy): DesiredSize {
   const allocated = fleetStatus(state, fleet).allocatedReplicas;
   const { bufferSize, minReplicas, maxReplicas } = policy;
-  const wanted =
-    typeof bufferSize === "number" ? allocated + bufferSize : Number(totalWithHeadroom(BigInt(allocated), bufferSize));
+  const wanted = sizeWithBuffer(allocated, bufferSize);
   const replicas = Math.min(Math.max(wanted, minReplicas), maxReplicas);
   return {
     replicas,
@@ -42,7 +49,7 @@ export function sizeForBuffer(state: StateView, fleet: Fleet, policy: BufferPoli
   };
 }
 
-type CapacityField = "counters" | "lists";
+export type CapacityField = "counters" | "lists";
 
 /** How full a counter or list is, on one server or over a whole fleet. */
 interface Usage {
@@ -56,6 +63,12 @@ function usageOf(server: Pick<GameServer, CapacityField>, field: CapacityField, 
   const count = "values" in found ? found.values.length : found.count;
   return { count: BigInt(count), capacity: BigInt(found.capacity) };
 }
+
+const describeKey = (field: CapacityField, key: string): string =>
+  `${field === "lists" ? "list" : "counter"} ${quote(key)}`;
+
+export const newServerUsage = (fleet: Fleet, field: CapacityField, key: string): Usage | { error: string } =>
+  usageOf(fleet.spec.template.spec, field, key) ?? { error: `the fleet's template has no ${describeKey(field, key)}` };
 
 /** What a Counter or List policy works from. */
 interface CapacityContext {
@@ -151,9 +164,8 @@ export function sizeForCapacity(
   mayShrink: boolean,
 ): SizingResult {
   const { key, bufferSize, minCapacity, maxCapacity } = policy;
-  const description = `${field === "lists" ? "list" : "counter"} ${quote(key)}`;
-  const newServer = usageOf(fleet.spec.template.spec, field, key);
-  if (!newServer) return { error: `the fleet's template has no ${description}` };
+  const newServer = newServerUsage(fleet, field, key);
+  if ("error" in newServer) return newServer;
 
   const status = fleetStatus(state, fleet);
   const { count = 0n, capacity = 0n, allocatedCount = 0n } = getOwn(status[field], key) ?? {};
@@ -176,7 +188,7 @@ export function sizeForCapacity(
   // A percentage of nothing is nothing, so an unused fleet keeps one server, if that meets the minimum.
   const needsOnlyOneServer = isPercentage && allocatedCount === 0n && newServer.capacity >= context.minCapacity;
   const target = needsOnlyOneServer ? { replicas: 1n, limited: true } : targetFor(context);
-  if ("error" in target) return { error: `${description}: ${target.error}` };
+  if ("error" in target) return { error: `${describeKey(field, key)}: ${target.error}` };
 
   // During a surge, or before a scale-down has finished, a fleet has more servers than it wants. Those must not make it
   // grow.

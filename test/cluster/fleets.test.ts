@@ -78,3 +78,18 @@ test("a fleet keeps the size that its autoscaler left, and then obeys a scale to
   await eventually(fleet).toMatchObject({ spec: { replicas: 1 }, status: { desiredReplicas: 1 } });
   await eventually(async () => names(await servers(namespace))).toEqual([match]);
 });
+
+test("an empty fleet starts a server for a request that waits, and is empty again after the match", async () => {
+  await apply(namespace, scaler(0));
+  await eventually(() => get("fas", "scaler", "-n", namespace)).toMatchObject({ status: { ableToScale: true } });
+  await here("delete", "gs", "--all");
+  await eventually(fleet).toMatchObject({ status: { desiredReplicas: 0, replicas: 0 } });
+  const metadata = { annotations: { "matchyard.dev/wait-seconds": "55", "matchyard.dev/idempotency-key": "first" } };
+  const allocation = { apiVersion: "allocation.agones.dev/v1", kind: "GameServerAllocation", metadata, spec: {} };
+  const allocate = async () =>
+    JSON.parse(await kubectlWith(allocation, "create", "-n", namespace, "-o", "json")).status;
+  // One wait through kubectl may be shorter than a start on a busy node.
+  await eventually(allocate).toMatchObject({ state: "Allocated" });
+  await here("delete", "gs", (await allocate()).gameServerName);
+  await eventually(fleet).toMatchObject({ status: { desiredReplicas: 0, replicas: 0 } });
+});

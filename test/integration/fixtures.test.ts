@@ -52,7 +52,7 @@ test("with a verdict altered, it fails to verify", async () => {
 });
 
 /** Checks that the three agree. `positions` are the ends of the log, the snapshot and the archive's base. */
-async function openFixtures(format, folder = `format-${format}`) {
+async function openFixtures(format, { folder = `format-${format}`, hasDemand = false } = {}) {
   const stored = (name) => fileURLToPath(new URL(`../fixtures/${folder}/${name}`, import.meta.url));
   // Each line is a message of the stream, with its body as NATS held it.
   const messages = String(gunzipSync(readFileSync(stored("log.jsonl.gz"))))
@@ -61,7 +61,9 @@ async function openFixtures(format, folder = `format-${format}`) {
   const log = messages.map((message) => decodeRecord({ ...message, data: Buffer.from(message.data) }));
   const entitiesAfter = async (state, records) => {
     for await (const record of records) if (record.position > state.position) foldRecord(state, record);
-    return Object.fromEntries(Array.from(state.entities(), (entity) => [entity.key, entity]));
+    // A fleet in a snapshot without demand counts its demand from there on.
+    const compared = (entity) => (hasDemand || format === 1 ? entity : { ...entity, demand: undefined });
+    return Object.fromEntries(Array.from(state.entities(), (entity) => [entity.key, compared(entity)]));
   };
   const entities = await entitiesAfter(new State(log[0].log), log);
   const snapshot = await unpackState([readFileSync(stored("snapshot.gz"))]);
@@ -105,7 +107,7 @@ test("a log, a snapshot and an archive of format 2 give the state that their wri
 
 // A canary is rolled back, retried, promoted and undone. The next one is paused in a crash loop, and recovers.
 test("a log, a snapshot and an archive of format 2 keep matches, revisions, verdicts and crash loops", async () => {
-  const { entities, events, positions, inSnapshot, inArchive } = await openFixtures(2, "format-2-rollouts");
+  const { entities, events, positions, inSnapshot, inArchive } = await openFixtures(2, { folder: "format-2-rollouts" });
   const logged = (type) => events.filter((event) => event.type === type);
   expect(positions).toEqual([103, 100, 36]);
   expect(logged("MatchEnded")).toMatchObject([
@@ -136,4 +138,15 @@ test("a log, a snapshot and an archive of format 2 keep matches, revisions, verd
     crashLoop: { round: 1, trialServer: "gs/default/f-jgbdw-fwk28" },
   });
   expect(entities["fleet/default/f"].rollout.revisions.at(-1).crashLoopMs).toBeUndefined();
+});
+
+// A waiter and a keyed retry wake an empty fleet that has an availability target. Then a request is refused.
+test("a log, a snapshot and an archive of format 2 keep demand, and what a target has learned", async () => {
+  const { entities, positions, inSnapshot } = await openFixtures(2, { folder: "format-2-demand", hasDemand: true });
+  expect(positions).toEqual([21, 14, 10]);
+  expect(inSnapshot["fleet/default/f"].demand).toMatchObject({ waiting: { length: 2 }, unreported: { servers: 1 } });
+  expect(entities).toMatchObject({
+    "fleet/default/f": { demand: { requests: 4, missed: 3, waiting: [], starts: { meanMs: 20_000 } } },
+    "fas/default/scaler": { status: { correction: { deviations: 0.03924 } } },
+  });
 });

@@ -1,5 +1,6 @@
 // What the simulator runs of this tree. Where the previous release has the same thing, the name must be the same.
 
+export * from "../../dist/services/allocator/demand-reporter.js";
 export * from "../../dist/services/allocator/rules/allocate.js";
 export { start as startAutoscaler } from "../../dist/services/autoscaler/service.js";
 export * from "../../dist/services/fleet/rules/canary.js";

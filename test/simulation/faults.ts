@@ -61,11 +61,15 @@ export const FAULTS = {
     });
   },
   ...(previous && {
-    /** One step of a rolling upgrade, or of a rollback. */
+    /** One step of a rolling upgrade, or of a rollback. Few processes are upgraded, so it often takes its own back. */
     swap(simulation) {
-      const process = simulation.pick(simulation.processes);
-      const release = process.release === current ? previous : current;
-      if (release === current || simulation.mayRollBack) simulation.replace(process, release);
+      const swapOne = (process) => {
+        const release = process.release === current ? previous : current;
+        if (release === current || simulation.mayRollBack) return simulation.replace(process, release);
+      };
+      const swapped = swapOne(simulation.pick(simulation.processes));
+      if (!swapped || simulation.chance(0.5)) return;
+      simulation.clock.after(simulation.below(3_000), () => swapped.alive && swapOne(swapped));
     },
     upgrade: (simulation) => simulation.finishUpgrade(),
   }),

@@ -40,6 +40,7 @@ test.runIf(last - first >= 20)("those seeds met every fault, and what it should 
     "RolloutResumed",
     "lull",
     "FleetScaled",
+    "UnmetDemandCounted",
     "ReservationExpired",
     "jump of the stream's clock",
     "expired record",

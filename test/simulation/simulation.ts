@@ -95,7 +95,10 @@ export class Simulation {
     },
     autoscaler: (context, { startAutoscaler }) => startAutoscaler(context),
     runtime: (context, release) => this.cloud.startRuntime(context, release),
-    allocator() {},
+    allocator: (context, { DemandReporter }) => {
+      // The previous release does not count missed requests.
+      context.demand = DemandReporter && new DemandReporter(context, `a${this.count("demand reporter")}`);
+    },
     "sdk-gateway"() {},
   };
 
@@ -118,7 +121,7 @@ export class Simulation {
   replace(process, release) {
     this.count(release === current ? "upgraded service" : "service rolled back");
     this.kill(process);
-    this.spawn(process.name, release);
+    return this.spawn(process.name, release);
   }
 
   /** Replaces the older services, and raises the format level a while later. */
@@ -132,9 +135,10 @@ export class Simulation {
   }
 
   /** A client's call to any process of a service. Resolves with nothing if it fails or no answer comes. */
-  ask(name, ruleName, input) {
+  ask(name, ruleName, input, onAnswer = (_process, _outcome) => {}) {
     const process = this.pick(this.processes.filter((each) => each.name === name && each.started));
     const answer = process?.context.writer.commit(process.release[ruleName], input).catch(() => undefined);
+    void answer?.then((outcome) => outcome && onAnswer(process, outcome));
     return Promise.race([answer, sleep(this.clock, 12_000)]);
   }
 
@@ -144,7 +148,13 @@ export class Simulation {
 
   async #matchmake() {
     const match = this.count("request");
-    const outcome = await this.ask("allocator", "allocate", { ...ANY_READY, labels: { match: String(match) } });
+    const input = { ...ANY_READY, labels: { match: String(match) } };
+    const call = { key: match % 2 ? `key/default/${match}` : undefined, waitUntilMs: 0 };
+    const outcome = await this.ask("allocator", "allocate", input, ({ context: { demand } }, { result }) => {
+      if (result.is !== "noCapacity") return;
+      demand?.missed(call, input);
+      demand?.ended(call, "refused");
+    });
     if (outcome?.result.is !== "allocated") return;
     const { uid, allocations } = outcome.changes[0].after;
     const game = this.cloud.games.get(uid);
@@ -165,12 +175,17 @@ export class Simulation {
   }
 
   #autoscale() {
+    const [bufferSize, annotations] = this.pick([
+      [2, {}],
+      [0, {}],
+      [1, { "matchyard.dev/availability-target": "99%" }],
+    ]);
     const spec = {
       fleetName: "arena",
       sync: { type: "FixedInterval", fixedInterval: { seconds: 20 } },
-      policy: { type: "Buffer", buffer: { bufferSize: 2, minReplicas: 2, maxReplicas: 8 } },
+      policy: { type: "Buffer", buffer: { bufferSize, minReplicas: 2, maxReplicas: 8 } },
     };
-    const metadata = { labels: {}, annotations: {} };
+    const metadata = { labels: {}, annotations };
     return this.#commitAsUser(givenEvents, [
       { type: "AutoscalerApplied", entity: "fas/default/arena", uid: "buffer", metadata, spec },
     ]);

@@ -14,7 +14,7 @@ test("a new FleetAutoscaler gets its defaults, and a bad one is refused in its o
     sync: { type: "FixedInterval", fixedInterval: { seconds: 30 } },
     policy: { type: "Buffer", buffer: { bufferSize: 2, minReplicas: 0, maxReplicas: 9 } },
   });
-  expect(validate({ operation: "CREATE", object: scaler(0) }).status.details).toMatchObject({
+  expect(validate({ operation: "CREATE", object: scaler(-1) }).status.details).toMatchObject({
     group: "autoscaling.agones.dev",
     causes: [{ field: "spec.policy.buffer.bufferSize" }],
   });

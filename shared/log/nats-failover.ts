@@ -8,6 +8,8 @@ import { apiErrorCode, LEADER_TRUSTED_MS, majorityHeardAgoMs, managerOf, STREAM_
 import { type NatsLog, STREAM } from "./nats-log.ts";
 
 const CHECK_EVERY_MS = 1_000;
+/** A lone server can join a cluster only by restarting. */
+const CHECK_LONE_SERVER_EVERY_MS = 5_000;
 const REQUEST_TIMEOUT_MS = 1_000;
 const SEARCH_EVERY_MS = 250;
 /** Longer than an election. A feed from a server that is cut off looks sound, but brings nothing new. */
@@ -80,6 +82,8 @@ export async function stayWithMajority(log: NatsLog, options: ConnectionOptions,
     const isSearching = await mayBeCutOff();
     if (monotonic() - contactMs > FEEDS_TRUSTED_MS) log.breakFeeds();
     if (isSearching) await moveIfBetterElsewhere();
-    await sleep(systemClock, isSearching ? SEARCH_EVERY_MS : CHECK_EVERY_MS, closed.signal);
+    const isLone = connection.info !== undefined && !connection.info.cluster;
+    const checkEveryMs = isLone ? CHECK_LONE_SERVER_EVERY_MS : CHECK_EVERY_MS;
+    await sleep(systemClock, isSearching ? SEARCH_EVERY_MS : checkEveryMs, closed.signal);
   }
 }

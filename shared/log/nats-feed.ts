@@ -20,6 +20,11 @@ import { FeedBrokeError } from "./errors.ts";
 import type { StoredRecord } from "./log.ts";
 
 const HEARTBEAT_MS = 1_000;
+/**
+ * The client asks for 100 records, and tops that up with a further pull when this many are left. Each pull that waits
+ * has heartbeats of its own, and is renewed for as long as the log is quiet. The default of 75 leaves up to four.
+ */
+const PULL_AGAIN_AT_RECORDS = 50;
 /** How long NATS keeps the consumer of a reader that died. */
 const ABANDONED_AFTER_MS = 30_000;
 const PULL_AGAIN_AFTER_MS = 20;
@@ -121,6 +126,7 @@ async function* pull(consumer: Consumer, options: FeedOptions, stopped: AbortSig
     // The client pulls again only as records are taken, so a slow reader holds about one pull.
     const messages = await consumer.consume({
       max_bytes: options.pullBytes,
+      threshold_messages: PULL_AGAIN_AT_RECORDS,
       idle_heartbeat: HEARTBEAT_MS,
       abort_on_missing_resource: true,
     });

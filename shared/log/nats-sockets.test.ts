@@ -39,7 +39,7 @@ test.concurrent.for([
   const ca = await authority();
   const secureContext = createSecureContext(await ca.issue());
   // More than the silence that is allowed.
-  let answers = 8;
+  let answers = 4;
   const { port, ended } = await listen((raw) => {
     raw.write(greeting({ tls_required: secure }));
     const socket = secure ? new TLSSocket(raw, { isServer: true, secureContext }) : raw;

@@ -12,7 +12,8 @@ import type { ConnectionOptions } from "nats";
 const CLIENT_FOLDER = dirname(createRequire(import.meta.url).resolve("nats")) + sep;
 /** A NATS server sends a greeting as soon as a client connects. */
 const GREETING_WITHIN_MS = 2_000;
-const PING_MS = 1_000;
+/** Two pings fit into the silence that is allowed. A socket with a feed also gets a heartbeat each second. */
+const PING_MS = 2_000;
 const CHECK_EVERY_MS = 500;
 /** Silence is counted in checks and not in time, so that a pause of this process is not held against the server. */
 const MAX_SILENT_CHECKS = 10;

@@ -180,6 +180,16 @@ test("on one port, gRPC keeps a short deadline, and takes one of years", async (
   expect([NO_CAPACITY, Code.DeadlineExceeded]).toContain(code);
 });
 
+test("on two ports, a deadline that overflows in grpc-js takes no server", async () => {
+  const { log, endpoints, serverCa } = await secureAllocator({}, await onPorts("two ports"));
+  const allocate = rawGrpcAllocator(endpoints, serverCa.cert);
+  await log.given(readyServer("a"));
+  for (const timeout of ["597H", "27000H", "99999999M"]) {
+    expect((await allocate({ "grpc-timeout": timeout })).code, timeout).toBe(Code.DeadlineExceeded);
+  }
+  expect((await allocate({ "grpc-timeout": "596H" })).code).toBe(0);
+});
+
 test("two ports follow changes to the certificate and to the trusted clients", async () => {
   const [old, next, nextServers] = await Promise.all(["old", "next", "next servers"].map((name) => authority(name)));
   const [oldClient, nextClient] = await Promise.all([old.issue(), next.issue()]);

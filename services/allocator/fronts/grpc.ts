@@ -52,6 +52,14 @@ function allocateHandler(allocator: Allocator) {
     const request = decode(AllocationRequestSchema, bytes);
     // grpc-js gives the deadline by the system's clock, and as Infinity if there is none.
     const timeoutMs = Number(call.getDeadline()) - Date.now();
+    // grpc-js is about to fail such a call, so a server would be lost. It counts a timeout in 32 bits of milliseconds,
+    // and one of over 24 days may come out negative. It sets its timer before any interceptor runs.
+    if (timeoutMs <= 0) {
+      throw new RpcError(
+        Code.DeadlineExceeded,
+        "the deadline has passed, or is over 24 days away; no server was taken",
+      );
+    }
     return allocator.allocateForClient({ request, headers: headersOf(call.metadata), signal, timeoutMs });
   });
 }

@@ -172,6 +172,40 @@ export type NodeRow = z.infer<typeof node>;
 const fleetPhase = z.enum(["NotCreated", "Present", "Deleting", "Deleted"]);
 export type FleetPhase = z.infer<typeof fleetPhase>;
 
+/** A time during which requests found no Ready server of a fleet. */
+const shortage = z.object({ fromMs: z.int(), toMs: z.int(), lengthMs: z.int(), missed: z.int(), ongoing: z.boolean() });
+export type Shortage = z.infer<typeof shortage>;
+
+/** A fleet's requests over a period. */
+const demand = z.object({
+  fromMs: z.int(),
+  toMs: z.int(),
+  requests: z.int(),
+  /** Those that found no Ready server. The next four say what became of them. */
+  missed: z.int(),
+  servedLater: z.int(),
+  passedOn: z.int(),
+  waiting: z.int(),
+  neverServed: z.int(),
+  /** Of those that were served later. */
+  meanWaitMs: z.int(),
+  /** Of any missed request, served or not. */
+  longestWaitMs: z.int(),
+  /** Calls that ended without a server, retries included. */
+  refusals: z.int(),
+  /** Further requests, which a new server would not have suited either. */
+  unsuitable: z.int(),
+  shortageCount: z.int(),
+  shortageMs: z.int(),
+  /** In order of time. The console gets only the longest. */
+  shortages: z.array(shortage),
+});
+export type DemandSummary = z.infer<typeof demand>;
+
+/** The log holds no missed requests, or none before `untilMs`. */
+const uncounted = z.object({ reason: z.enum(["shadow", "formatLevel"]), untilMs: z.int().optional() });
+export type Uncounted = z.infer<typeof uncounted>;
+
 const namedFleet = z.object({ name: z.string(), namespace: z.string(), phase: fleetPhase });
 const fleet = namedFleet.extend({
   ready: z.int(),
@@ -182,6 +216,9 @@ const fleet = namedFleet.extend({
   series: z
     .array(z.tuple([z.int(), z.int(), z.int(), z.int().nullable()]))
     .describe("Time, Ready, Allocated, desired."),
+  /** From the start of the period to the moment shown. */
+  demand: demand.optional(),
+  missedSeries: z.array(z.tuple([z.int(), z.int(), z.int()])).describe("From, to, missed requests."),
 });
 export type FleetRow = z.infer<typeof fleet>;
 
@@ -236,6 +273,8 @@ export const RESULT_SCHEMAS = {
     totals: z.object({ ...counts, nodes: z.int(), matchesEnded: z.int() }),
     suspects: z.array(server),
     fleets: paged(fleet),
+    shortages: paged(shortage.extend({ name: z.string(), namespace: z.string() })),
+    uncounted: uncounted.optional(),
     nodes: paged(node.extend(counts)),
     servers: paged(server),
   }),
@@ -274,8 +313,9 @@ export const RESULT_SCHEMAS = {
     server: server
       .extend({ labels: pairs, annotations: pairs, keys: z.array(z.string()), lastMatch: endedMatch.optional() })
       .optional(),
-    fleet: namedFleet.extend({ rollout: rollout.optional() }).optional(),
+    fleet: namedFleet.extend({ rollout: rollout.optional(), demand: demand.optional() }).optional(),
     node: node.optional(),
+    uncounted: uncounted.optional(),
     found: z.boolean(),
     /** The server is still under suspicion, so more events about it will follow. */
     undecided: z.boolean(),

@@ -1,5 +1,7 @@
 // The query behind the side panel: one lane's current facts, its events, and the evidence of the selected mark.
+
 import type { QueryParameters, QueryResult, TimelineMark } from "./contract.ts";
+import { demandIn, uncountedIn } from "./demand.ts";
 import { duration } from "./duration.ts";
 import {
   CLUSTER_LANE,
@@ -101,7 +103,9 @@ export function detail(history: ConsoleHistory, question: QueryParameters<"detai
       namespace: fleet.namespace,
       phase: fleetPhaseAt(fleet, period.atMs),
       rollout: rolloutAt(fleet, period.atMs),
+      demand: demandIn(history, fleet, period),
     },
+    uncounted: uncountedIn(history, period),
     node: node && nodeAt(node, period.atMs),
     selected,
     backMs: addressReturnMs(selected, node),

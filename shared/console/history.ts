@@ -13,7 +13,9 @@ import type {
   RolloutView,
   ServerRow,
   TimelineMark,
+  Uncounted,
 } from "./contract.ts";
+import type { MissSums, Waiters } from "./demand-tally.ts";
 
 /** Values that hold from a time until the next step. Every list of steps or marks is in order of time. */
 export type Step<Rest extends unknown[]> = [timeMs: number, ...Rest];
@@ -73,6 +75,9 @@ export interface FleetHistory {
   phases: Step<[FleetPhase]>[];
   /** Null once the fleet is gone. Every change of phase is here, and a sample of the changes of counts. */
   rollouts: Step<[RolloutView | null]>[];
+  /** The requests that it served, and those that found no server, each summed over a short time from the step's. */
+  allocations: Step<[count: number]>[];
+  misses: Step<[sums: MissSums, waiters: Waiters | undefined]>[];
   marks: TimelineMark[];
 }
 
@@ -85,6 +90,7 @@ export interface ConsoleHistory {
   cut: boolean;
   /** It records what Agones did. */
   shadow: boolean;
+  uncounted?: Uncounted;
   /** The servers, oldest first. */
   servers: ServerHistory[];
   nodes: NodeHistory[];

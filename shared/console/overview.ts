@@ -1,5 +1,7 @@
 // The query behind the overview: totals, suspected servers, fleets, nodes and servers at one moment.
+
 import type { FleetRow, NodeRow, Period, QueryParameters, QueryResult } from "./contract.ts";
+import { demandIn, missedSeries, shortagesIn, uncountedIn } from "./demand.ts";
 import {
   byName,
   type ConsoleHistory,
@@ -35,7 +37,7 @@ function downsample(steps: FleetStep[], { fromMs, toMs }: Period): FleetStep[] {
   return [...new Set([...columns.values()].flat())];
 }
 
-function fleetRow(fleet: FleetHistory, period: Period): FleetRow {
+function fleetRow(history: ConsoleHistory, fleet: FleetHistory, period: Period): FleetRow {
   const { name, namespace, steps } = fleet;
   const [, ready = 0, allocated = 0, desired = null] = stepAt(steps, period.atMs) ?? [];
   const series = downsample(stepsIn(steps, period), period).map(
@@ -43,7 +45,18 @@ function fleetRow(fleet: FleetHistory, period: Period): FleetRow {
   );
   const view = rolloutAt(fleet, period.atMs);
   const rollout = view && { phase: view.phase, reason: view.reason, paused: view.paused };
-  return { name, namespace, phase: fleetPhaseAt(fleet, period.atMs), ready, allocated, desired, rollout, series };
+  return {
+    name,
+    namespace,
+    phase: fleetPhaseAt(fleet, period.atMs),
+    ready,
+    allocated,
+    desired,
+    rollout,
+    series,
+    demand: demandIn(history, fleet, period),
+    missedSeries: missedSeries(fleet, period),
+  };
 }
 
 const zeroCounts = () => ({ ready: 0, allocated: 0, suspected: 0, servers: 0 });
@@ -96,7 +109,9 @@ export function overview(history: ConsoleHistory, question: QueryParameters<"ove
       .sort((a, b) => Number(b.hasMatch) - Number(a.hasMatch) || a.deadlineMs - b.deadlineMs)
       .slice(0, ROWS.suspects)
       .map(({ server }) => serverAt(server, atMs)),
-    fleets: pageOf(fleets, question.fleetPage, ROWS.fleets, (fleet) => fleetRow(fleet, period)),
+    fleets: pageOf(fleets, question.fleetPage, ROWS.fleets, (fleet) => fleetRow(history, fleet, period)),
+    shortages: shortagesIn(history, period),
+    uncounted: uncountedIn(history, period),
     nodes: pageOf(nodes, question.nodePage, ROWS.nodes, (node) => node),
     servers: pageOf(present.reverse(), question.page, ROWS.servers, (server) => serverAt(server, atMs)),
   };

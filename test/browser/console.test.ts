@@ -283,3 +283,27 @@ test("a canary is watched until its rollback, which the overview lists, and the 
   await screenshot(phone, "phone-matches");
   expect(await misplaced(phone.locator("td:not(:empty), .filters > *"))).toEqual([]);
 });
+
+test("requests that find no server show as a shortage, which leads to the fleet's whole answer", async () => {
+  const file = join(temporaryFolder(), "empty.json");
+  const fleet = parse(readFileSync(EXAMPLE_FLEET, "utf8"));
+  writeFileSync(file, JSON.stringify({ ...fleet, metadata: { name: "empty" }, spec: { ...fleet.spec, replicas: 0 } }));
+  await run("apply", "-f", file);
+  const page = await openPage(browser, link);
+  await textOf(region(page, "Fleets")).toContain("No request came.");
+  expect((await stack.cli("allocate", "--fleet", "empty")).code).not.toBe(0);
+  const waiting = stack.cli("allocate", "--fleet", "empty", "--wait", "200");
+  await textOf(region(page, "Fleets")).toMatch(
+    /empty Short of servers .* 2 missed .*2 of 2 requests \(100%\) found no/,
+  );
+  const shortages = region(page, "Shortages in this period");
+  await textOf(shortages).toMatch(/empty \S+ Not over/);
+  await shortages.getByRole("link", { name: "empty" }).first().click();
+  await textOf(region(page, "Requests")).toContain("1 never got a server; 1 is still waiting.");
+  await screenshot(page, "shortage");
+  await run("scale", "fleet", "empty", "--replicas", "1");
+  expect((await waiting).code).toBe(0);
+  await textOf(region(page, "Requests")).toMatch(
+    /2 of 2 requests .* 1 got a server later, after .*; 1 never got a server/,
+  );
+});

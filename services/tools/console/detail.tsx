@@ -1,4 +1,5 @@
 // The side panel, which shows one lane: the cluster, a fleet, a node or a server.
+
 import { useEffect, useRef } from "preact/hooks";
 import type { NodeRow, QueryResult } from "../../../shared/console/contract.ts";
 import { duration } from "../../../shared/console/duration.ts";
@@ -17,6 +18,7 @@ import {
   QueryStatus,
   RolloutBadge,
 } from "./components.tsx";
+import { Requests } from "./demand.tsx";
 import { Evidence } from "./evidence.tsx";
 import { causeOf, counted, shortTime } from "./format.ts";
 import { atMoment } from "./periods.ts";
@@ -142,6 +144,7 @@ function PanelBody({ route, answer }: Props) {
         </Evidence>
       )}
       <CurrentFacts route={route} answer={answer} />
+      <Requests route={route} answer={answer} />
       {server && route.view !== "timeline" && (
         <Link to={{ ...timelineRoute, q: `server:${server.name}`, open: server.id }}>Show on the timeline</Link>
       )}

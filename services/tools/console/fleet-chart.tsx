@@ -11,6 +11,8 @@ const SERIES = [
   { label: "Allocated", stroke: "#3b82f6", fill: "#3b82f61f", width: 2 },
   { label: "Desired", stroke: "#8490a3", dash: [5, 4], width: 1.5 },
 ];
+/** The bars of missed requests have a scale of their own, on which the tallest takes this share of the height. */
+const MISSED = { fill: "#e5484db3", heightShare: 0.5, leastHeight: 4 };
 const AXIS = {
   stroke: "#7c889b",
   font: "11px system-ui",
@@ -34,6 +36,19 @@ function dataOf({ series }: FleetRow, { toMs }: Period): uPlot.AlignedData {
   ];
 }
 
+function drawMissed(plot: uPlot, { missedSeries }: FleetRow): void {
+  const { ctx, bbox } = plot;
+  const most = Math.max(...missedSeries.map(([, , missed]) => missed));
+  ctx.save();
+  ctx.fillStyle = MISSED.fill;
+  for (const [fromMs, toMs, missed] of missedSeries) {
+    const left = plot.valToPos(fromMs, "x", true);
+    const height = Math.max(MISSED.leastHeight * uPlot.pxRatio, (bbox.height * MISSED.heightShare * missed) / most);
+    ctx.fillRect(left, bbox.top + bbox.height - height, plot.valToPos(toMs, "x", true) - left, height);
+  }
+  ctx.restore();
+}
+
 /** The chart outlives a render, so its callbacks read the current props from `latest`. */
 function chartOptions(width: number, latest: { current: Props }, onHover: (text: string) => void): uPlot.Options {
   const ticks = (plot: uPlot) => ticksIn(latest.current.period.fromMs, latest.current.period.toMs, plot.width / 90);
@@ -41,6 +56,8 @@ function chartOptions(width: number, latest: { current: Props }, onHover: (text:
     const timeMs = Math.round(posToVal(left, "x"));
     const index = left < 0 ? -1 : Array.from(data[0]).findLastIndex((time) => time <= timeMs);
     const counts = SERIES.map(({ label }, field) => `${data[field + 1]?.[index] ?? "–"} ${label}`);
+    const bar = latest.current.fleet.missedSeries.find(([fromMs, toMs]) => fromMs <= timeMs && timeMs < toMs);
+    if (bar) counts.push(`${formatNumber(bar[2])} missed`);
     onHover(index < 0 ? "" : `${timeOf(timeMs)}: ${counts.join(", ")}`);
   };
   const zoom = ({ select: { left, width }, posToVal, setSelect }: uPlot) => {
@@ -75,7 +92,7 @@ function chartOptions(width: number, latest: { current: Props }, onHover: (text:
       {},
       ...SERIES.map((style) => ({ ...style, paths: uPlot.paths.stepped?.({ align: 1 }), points: { show: false } })),
     ],
-    hooks: { setCursor: [hover], setSelect: [zoom] },
+    hooks: { draw: [(plot) => drawMissed(plot, latest.current.fleet)], setCursor: [hover], setSelect: [zoom] },
   };
 }
 

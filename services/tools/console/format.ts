@@ -1,6 +1,8 @@
 // Times are in UTC, as in the log and on the command line, so that people in two places read the same ones.
 import { duration } from "../../../shared/console/duration.ts";
 
+export { counted, formatNumber } from "../../../shared/console/numbers.ts";
+
 const iso = (timeMs: number): string => new Date(timeMs).toISOString();
 
 export const clockOf = (timeMs: number): string => iso(timeMs).slice(11, 19);
@@ -13,11 +15,6 @@ export const shortTime = (timeMs: number, referenceMs: number): string =>
 
 export const dueIn = (deadlineMs: number, nowMs: number): string =>
   deadlineMs >= nowMs ? `in ${duration(deadlineMs - nowMs)}` : `${duration(deadlineMs - nowMs)} overdue`;
-
-export const formatNumber = (value: number): string => value.toLocaleString("en");
-
-export const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${formatNumber(count)} ${count === 1 ? one : many}`;
 
 /** The domain's messages begin in lower case, and have no full stop. */
 export const asSentence = (text: string): string => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;

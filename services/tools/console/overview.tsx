@@ -1,5 +1,7 @@
 import type { QueryResult } from "../../../shared/console/contract.ts";
+import { describeMissed } from "../../../shared/console/demand-text.ts";
 import { duration } from "../../../shared/console/duration.ts";
+import { fleetLaneIdOf } from "../../../shared/console/history.ts";
 import {
   Addresses,
   Badge,
@@ -15,9 +17,10 @@ import {
   ServerLink,
   Table,
 } from "./components.tsx";
+import { Shortages, ShortBadge, UncountedNote } from "./demand.tsx";
 import { FailedRollouts } from "./failed-rollouts.tsx";
 import { FleetChart } from "./fleet-chart.tsx";
-import { fleetQuery, formatNumber, fullName } from "./format.ts";
+import { asSentence, fleetQuery, formatNumber, fullName } from "./format.ts";
 import { Incidents } from "./incidents.tsx";
 import { matchTimesOf } from "./match-filters.tsx";
 import { selectPeriod } from "./periods.ts";
@@ -79,7 +82,7 @@ function Suspects({ route, answer: { suspects, totals, period } }: Props) {
   );
 }
 
-function Fleets({ route, answer: { fleets, period } }: Props) {
+function Fleets({ route, answer: { fleets, period, uncounted } }: Props) {
   const zoom = (fromMs: number, toMs: number) => navigate({ ...route, ...selectPeriod(fromMs, toMs) });
   return (
     <Card title="Fleets" aside={<Pager list={fleets} what="fleets" route={route} field="fleetPage" />}>
@@ -88,13 +91,14 @@ function Fleets({ route, answer: { fleets, period } }: Props) {
           There is no fleet in this period. <code>matchyard apply -f FILE</code> makes one.
         </Empty>
       )}
+      {fleets.total > 0 && <UncountedNote uncounted={uncounted} />}
       <div class="fleets">
         {fleets.items.map((fleet) => (
           <article key={fullName(fleet)}>
             <header>
               <h3>
                 <Link to={toView(route, "search", { q: fleetQuery(fleet) })}>{fullName(fleet)}</Link>{" "}
-                <FleetBadge phase={fleet.phase} />
+                <FleetBadge phase={fleet.phase} /> <ShortBadge demand={fleet.demand} />{" "}
                 {fleet.rollout && fleet.rollout.phase !== "Complete" && (
                   <Link to={toView(route, "rollouts", { fleet: fleet.name, namespace: fleet.namespace })}>
                     <RolloutBadge rollout={fleet.rollout} />
@@ -112,8 +116,22 @@ function Fleets({ route, answer: { fleets, period } }: Props) {
                   <b>{formatNumber(fleet.desired)}</b> desired
                 </span>
               )}
+              {fleet.missedSeries.length > 0 && (
+                <span class="key column" data-tone="bad">
+                  <b>{formatNumber(fleet.demand?.missed ?? 0)}</b> missed
+                </span>
+              )}
             </header>
             <FleetChart fleet={fleet} period={period} onZoom={zoom} />
+            {fleet.demand && (
+              <p class="missed-requests">
+                {fleet.demand.missed > 0 ? (
+                  <Link to={withDetail(route, fleetLaneIdOf(fleet))}>{asSentence(describeMissed(fleet.demand))}</Link>
+                ) : (
+                  <span class="quiet">{asSentence(describeMissed(fleet.demand))}</span>
+                )}
+              </p>
+            )}
           </article>
         ))}
       </div>
@@ -193,6 +211,7 @@ export function Overview({ route, frame }: { route: Route; frame: QueryResult<"f
         <Incidents route={route} frame={frame} />
       </div>
       <FailedRollouts route={route} frame={frame} />
+      <Shortages {...props} />
       <Fleets {...props} />
       <div class="pair">
         <Nodes {...props} />

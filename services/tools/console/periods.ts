@@ -33,8 +33,8 @@ export const atMoment = (route: Route, period: Period, timeMs: number): Route =>
     ? withFixedPeriod(route, period, timeMs)
     : { ...route, ...selectPeriod(timeMs - MARGIN_MS, timeMs + MARGIN_MS, timeMs) };
 
-/** An incident with some room on each side. One that is not over is followed live. */
-export function selectIncident({ fromMs, toMs, open }: Incident): TimeSelection {
+/** An incident or a shortage with some room on each side. One that is not over is followed live. */
+export function selectIncident({ fromMs, toMs, open }: Pick<Incident, "fromMs" | "toMs" | "open">): TimeSelection {
   const roomMs = Math.max(5_000, (toMs - fromMs) / 5);
   const selection = selectPeriod(fromMs - roomMs, toMs + roomMs);
   return open ? { ...selection, to: undefined } : selection;

@@ -9,13 +9,14 @@ import type {
 import { bestAddress } from "../../../../shared/domain/addresses.ts";
 import { isCanaryVerdict } from "../../../../shared/domain/canary-verdicts.ts";
 import { describeCondition, describeEvent } from "../../../../shared/domain/describe.ts";
-import type { GameServer, GameServerSet, Node } from "../../../../shared/domain/entities.ts";
+import type { Fleet, GameServer, GameServerSet, Node } from "../../../../shared/domain/entities.ts";
 import type { Event, EventOf } from "../../../../shared/domain/events.ts";
 import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { fleetOf, isLive } from "../../../../shared/domain/game-server.ts";
 import { BRAKE_KEY, type EntityKey, kindOf, nameOf, namespaceOf, serverKey } from "../../../../shared/domain/keys.ts";
 import { isInMatch, matchEndedIn, matchOf } from "../../../../shared/domain/matches.ts";
 import { hasMigrationEvidence, migrationPolicy } from "../../../../shared/domain/migration.ts";
+import { fleetServingIn } from "../../../../shared/domain/requests.ts";
 import type { State } from "../../../../shared/domain/state.ts";
 import { isShadow } from "../../../../shared/domain/takeover.ts";
 import { foldRecord } from "../../../../shared/log/fold.ts";
@@ -25,6 +26,7 @@ import { mapValues, sameValue } from "../../../../shared/support/records.ts";
 import { moveOf } from "../incidents.ts";
 import type { Recording, Until } from "../recording.ts";
 import { checkCovers } from "../recording.ts";
+import { recordAllocation, recordMisses, recordWhetherCounted } from "./demand-recorder.ts";
 import {
   addAllocationKey,
   evidenceOf,
@@ -153,7 +155,12 @@ export class HistoryBuilder {
     const { entity } = event;
     if (event.type === "EndingExplained") {
       this.#correctEnding(event);
+    } else if (event.type === "UnmetDemandCounted") {
+      const { history } = this.#fleet(entity);
+      this.#bytesSinceEstimate += recordMisses(history, event, after as Fleet | undefined, this.state.timeMs);
     } else if (kindOf(entity) === "gs") {
+      const serving = fleetServingIn(change);
+      if (serving) this.#bytesSinceEstimate += recordAllocation(this.#fleet(serving).history, this.state.timeMs);
       this.#addServerChange(change, id, by);
     } else if (kindOf(entity) === "node") {
       const node = this.#updateNode(nameOf(entity), after as Node | undefined);
@@ -321,6 +328,8 @@ export class HistoryBuilder {
         steps: [],
         phases: [],
         rollouts: [],
+        allocations: [],
+        misses: [],
         marks: [],
       };
       fleet = { history, ready: 0, allocated: 0, rollouts: new RolloutRecorder(history) };
@@ -357,6 +366,7 @@ export class HistoryBuilder {
     }
     this.#changedRollouts.clear();
     this.history.shadow = isShadow(state);
+    recordWhetherCounted(this.history, state);
     const policy = migrationPolicy.of(state);
     if (policy) this.#addStep(this.history.policies, policy);
     this.#addStep(this.history.brakes, state.get("brake", BRAKE_KEY)?.engaged ?? false);

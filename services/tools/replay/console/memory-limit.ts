@@ -4,7 +4,7 @@ import type { TimelineMark } from "../../../../shared/console/contract.ts";
 import { type ConsoleHistory, indexAt, type ServerHistory, type Step } from "../../../../shared/console/history.ts";
 
 /** Rough sizes in memory. */
-export const BYTES = { server: 700, step: 90, mark: 700, rollout: 1_500 };
+export const BYTES = { server: 700, step: 90, misses: 350, mark: 700, rollout: 1_500 };
 const MAX_TEXT_LENGTH = 1_000;
 
 export function textBytes(map: Record<string, string>): number {
@@ -35,8 +35,11 @@ export const estimateBytes = (history: ConsoleHistory): number =>
   sum(history.nodes, (node) => BYTES.mark * (node.steps.length + node.marks.length)) +
   sum(
     history.fleets,
-    ({ steps, marks, rollouts }) =>
-      BYTES.step * steps.length + BYTES.mark * marks.length + BYTES.rollout * rollouts.length,
+    ({ steps, marks, rollouts, allocations, misses }) =>
+      BYTES.step * (steps.length + allocations.length) +
+      BYTES.misses * misses.length +
+      BYTES.mark * marks.length +
+      BYTES.rollout * rollouts.length,
   ) +
   BYTES.mark * (history.marks.length + history.forwarded.length);
 
@@ -56,9 +59,8 @@ export function dropBefore(history: ConsoleHistory, timeMs: number): void {
   }
   for (const owner of [history, ...history.nodes, ...history.fleets]) owner.marks = owner.marks.filter(isKept);
   for (const { steps } of [...history.nodes, ...history.fleets]) dropSteps(steps);
-  for (const { phases, rollouts } of history.fleets) {
-    dropSteps(phases);
-    dropSteps(rollouts);
+  for (const { phases, rollouts, allocations, misses } of history.fleets) {
+    for (const steps of [phases, rollouts, allocations, misses]) dropSteps(steps);
   }
   history.forwarded.splice(0, indexAt(history.forwarded, timeMs - 1) + 1);
   history.startMs = timeMs;

@@ -31,16 +31,21 @@ function describeChangedKeys({ labels = {}, annotations = {} }: EventOf<"Metadat
 /** The text between `before` and `after`, or nothing if there is no text. */
 const ifAny = (before: string, text: string | undefined, after = ""): string => (text ? before + text + after : "");
 
-function describeUnmetDemand(event: EventOf<"UnmetDemandCounted">): string {
-  const { missed, passedOn, served, refusals, unsuitable } = event;
+type UnmetCounts = Omit<EventOf<"UnmetDemandCounted">, "type" | "sinceMs" | "waiting" | "servedIds" | "leftIds">;
+
+/** For one report, or for the sums of several. */
+export function describeUnmetDemand(counts: UnmetCounts): string {
+  const { entity, missed, passedOn, served, totalWaitMs, refusals, unsuitable } = counts;
+  const meanWait = `${Math.round(totalWaitMs / served / 1_000)} s${served > 1 ? " on average" : ""}`;
   const parts = [
-    missed > 0 && `${missed} found no Ready server`,
+    missed > 0 && `${pluralize(missed, "request")} found no Ready server`,
     passedOn > 0 && `${passedOn} went to another fleet or cluster`,
-    served > 0 && `${served} got a server after waiting`,
-    unsuitable > 0 && `${unsuitable} asked for what a new server does not have`,
-    refusals > 0 && `${refusals} refused`,
+    served > 0 && `${pluralize(served, "request")} got a server after ${meanWait}`,
+    refusals > 0 && `${pluralize(refusals, "call")} ended without a server`,
+    unsuitable > 0 && `${pluralize(unsuitable, "request")} asked for what a new server does not have`,
   ];
-  return parts.filter(Boolean).join(", ") || "requests are still waiting";
+  const news = parts.filter(Boolean).join("; ") || "a request that found no server earlier was tried again";
+  return `In fleet ${nameOf(entity)}, ${news}`;
 }
 
 function sentence(event: Event): string {
@@ -164,7 +169,7 @@ function sentence(event: Event): string {
     case "FleetScaled":
       return `Autoscaler ${nameOf(event.autoscaler)} scaled fleet ${name} from ${event.from} to ${event.to}: ${event.message} (${describeInputs(event.inputs)})`;
     case "UnmetDemandCounted":
-      return `Fleet ${name}: ${describeUnmetDemand(event)}`;
+      return describeUnmetDemand(event);
     case "FleetDeleted":
       return `Fleet ${name} was deleted`;
     case "RolloutStarted": {

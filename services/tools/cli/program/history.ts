@@ -40,7 +40,11 @@ export function addHistoryCommands(program: MatchyardCommand): void {
     .option("--until <time>", "explain the object as it was at this time")
     .option("--all", "show every event on a line of its own")
     .withOutputFormats("json", "yaml")
-    .withExamples("explain gs/example-x7k2p", "explain node/node-1 --since '10m ago'")
+    .withExamples(
+      "explain gs/example-x7k2p",
+      "explain node/node-1 --since '10m ago'",
+      "explain fleet/example --since 'yesterday 20:00' --until 06:00",
+    )
     .action(async (words: string[], _options, command) => {
       const subjectLength = words[0]?.includes("/") ? 1 : 2;
       const subject = words.slice(0, subjectLength).join("/");

@@ -6,10 +6,10 @@ import { readyServer, START_MS, World } from "../../../../test/support/world.ts"
 import { explain } from "./explain.ts";
 import { explanationLines } from "./text.ts";
 
-function ask({ records }, subject, { skip = 0, ...request } = {}) {
+function ask({ records, now: endMs }, subject, { skip = 0, ...request } = {}) {
   const base = new State("world");
   for (const record of records.slice(0, skip)) foldRecord(base, record);
-  return explain({ base, position: records.length, records: records.slice(skip) }, { subject, ...request });
+  return explain({ base, position: records.length, endMs, records: records.slice(skip) }, { subject, ...request });
 }
 
 function outage(seconds, servers = { a: [1, "Allocated"], b: [2, "Ready"] }, lost = [1]) {

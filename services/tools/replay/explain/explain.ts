@@ -12,6 +12,7 @@ import { escapeControls, quote } from "../../../../shared/support/quote.ts";
 import { closestMatch } from "../../../../shared/support/suggest.ts";
 import { moveOf } from "../incidents.ts";
 import type { Recording } from "../recording.ts";
+import { DemandTracker } from "./demand-tracker.ts";
 import type { ExplainRequest, Explanation, TimelineLine } from "./explanation.ts";
 import { changedServer, SubjectTracker } from "./subject-tracker.ts";
 import { summarize } from "./summary.ts";
@@ -93,6 +94,7 @@ export async function explain(recording: Recording, request: ExplainRequest): Pr
     throw new UserError(`the history begins at ${describeTime(snapshot.timeMs)}, later than --until`);
   }
   const tracker = new SubjectTracker(subject, state);
+  const demandTracker = new DemandTracker(subject, state, sinceMs);
   const timeline = new TimelineBuilder(request);
   const suggestions = new NameSuggestions(subject);
   if (!tracker.entity) {
@@ -104,9 +106,11 @@ export async function explain(recording: Recording, request: ExplainRequest): Pr
     stopped = record.timeMs > untilMs;
     if (stopped) break;
     const { position, timeMs, commits } = foldRecord(state, record);
+    demandTracker.observeRecord();
     for (const { commit, changes } of commits) {
       for (const change of changes) {
         if (!tracker.entity && !change.before) suggestions.consider(change.event.entity);
+        demandTracker.observe(change, timeMs);
         const relevance = tracker.observe(change, timeMs);
         if (relevance === "unrelated" || timeMs < sinceMs) continue;
         if (relevance === "routine" && !all) {
@@ -125,7 +129,18 @@ export async function explain(recording: Recording, request: ExplainRequest): Pr
     throw new UserError(`the log broke off at position ${state.position} of ${recording.position}`);
   }
   if (!tracker.entity) throw notFound(request, snapshot, suggestions.hint());
-  const answer = summarize(tracker, state).map(escapeControls);
+  const endMs = Math.max(state.timeMs, Math.min(untilMs, recording.endMs));
+  const demand = demandTracker.resultAt(endMs);
+  const answer = summarize(tracker, state, demand, endMs).map(escapeControls);
   const asOf = { position: state.position, timeMs: state.timeMs };
-  return { subject, answer, asOf, ...(snapshot && { snapshot }), timeline: timeline.lines, omitted };
+  return {
+    subject,
+    answer,
+    asOf,
+    ...(snapshot && { snapshot }),
+    ...(demand.summary && { demand: demand.summary }),
+    ...(demand.uncounted && { uncounted: demand.uncounted }),
+    timeline: timeline.lines,
+    omitted,
+  };
 }

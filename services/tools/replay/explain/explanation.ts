@@ -1,13 +1,15 @@
+import type { DemandSummary } from "../../../../shared/console/contract.ts";
 import type { CanaryEvidence, EventOf, EventType, Evidence } from "../../../../shared/domain/events.ts";
 import type { LogPoint } from "../../../../shared/domain/evolve/resource.ts";
 import type { EntityKey } from "../../../../shared/domain/keys.ts";
+import type { UncountedReason } from "../../../../shared/domain/requests.ts";
 import type { MovedFrom } from "../incidents.ts";
 
 export interface ExplainRequest {
   subject: EntityKey;
   /** Show routine events too, and give each event a line of its own. */
   all?: boolean;
-  /** Narrows the timeline. The answer still draws on what came before. */
+  /** Narrows the timeline and the count of requests. The rest of the answer still draws on what came before. */
   sinceMs?: number;
   /** The answer is as of this time. */
   untilMs?: number;
@@ -20,7 +22,7 @@ export interface TimelineLine extends LogPoint {
   by: string;
   /** The first few of the entities that it is about. */
   entities: EntityKey[];
-  /** It describes the last event of a run on one entity, and the first event of a run over many servers. */
+  /** It describes the last event of a run on one entity, the first of a run over many servers, or the sums of reports. */
   text: string;
   /** How many events the line stands for, and where the last of them is. */
   count: number;
@@ -46,6 +48,10 @@ export interface Explanation {
   asOf: LogPoint;
   /** Where the history begins, if that is not the log's beginning. */
   snapshot?: LogPoint;
+  /** The requests of a fleet, or of an autoscaler's fleet. */
+  demand?: DemandSummary;
+  /** Why `demand` is absent, or begins later than was asked for. */
+  uncounted?: UncountedReason;
   timeline: TimelineLine[];
   /** The number of routine events that `all` would show. */
   omitted: number;

@@ -61,7 +61,7 @@ function endingIn(change: Change, timeMs: number, match: MatchEnded | undefined)
   return { reason, message, timeMs, fromState: before.state, match };
 }
 
-/** A status that only follows the fleet's size is routine, because the scaling beside it says the same. */
+/** A status that only follows the fleet's size, or moves a target's correction, is routine: the scalings show both. */
 function relevanceOfAutoscalerChange({ event, before }: Change): Relevance {
   if (event.type === "ObjectObserved") return "routine";
   if (event.type !== "AutoscalerStatusChanged") return "notable";

@@ -1,4 +1,5 @@
 // The sentences that open an explanation.
+
 import { activeAutoscaler } from "../../../../shared/domain/autoscalers.ts";
 import {
   describeAddresses,
@@ -21,7 +22,10 @@ import type { MatchEnded } from "../../../../shared/domain/matches.ts";
 import { decisiveReadFromMs, migrationPolicy, mismatchCount } from "../../../../shared/domain/migration.ts";
 import type { StateView } from "../../../../shared/domain/state.ts";
 import { isShadow } from "../../../../shared/domain/takeover.ts";
+import { aboutAvailability, aboutRequests } from "./demand-summary.ts";
+import type { TrackedDemand } from "./demand-tracker.ts";
 import { aboutCrashLoop, aboutRollout } from "./rollout-summary.ts";
+import { aboutSizeNow, describeScaling } from "./sizes.ts";
 import type { ServerEnding, SubjectTracker } from "./subject-tracker.ts";
 
 const describeOutcome = ({ outcome, lengthMs }: MatchEnded): string =>
@@ -167,27 +171,36 @@ function describeAutoscalerStatus({ key, name, status }: Autoscaler): string {
 
 function aboutLastScaling({ lastScaling }: SubjectTracker): string[] {
   if (!lastScaling) return [];
-  return [`Last scaling, at ${describeTime(lastScaling.timeMs)}: ${describeEvent(lastScaling.event)}.`];
+  return [`Last scaling, at ${describeTime(lastScaling.timeMs)}: ${describeScaling(lastScaling.event)}.`];
 }
 
-function aboutAutoscaler(tracker: SubjectTracker): string[] {
+function aboutAutoscaler(tracker: SubjectTracker, state: StateView, demand: TrackedDemand, now: number): string[] {
   const autoscaler = tracker.entity as Autoscaler;
   const { name, spec } = autoscaler;
   const sentences =
     tracker.deletedMs === undefined
-      ? [describeAutoscalerStatus(autoscaler), `It has a ${spec.policy.type} policy for fleet ${spec.fleetName}.`]
+      ? [
+          describeAutoscalerStatus(autoscaler),
+          `It has a ${spec.policy.type} policy for fleet ${spec.fleetName}.`,
+          ...aboutAvailability(autoscaler, demand),
+          ...aboutSizeNow(state, autoscaler, now),
+        ]
       : [`Autoscaler ${name} was deleted at ${describeTime(tracker.deletedMs)}.`];
   return [...sentences, ...aboutLastScaling(tracker)];
 }
 
 /** Why a fleet has the size that it has. There is nothing to say once it is deleted. */
-function aboutFleetSize(tracker: SubjectTracker, state: StateView): string[] {
+function aboutFleetSize(tracker: SubjectTracker, state: StateView, now: number): string[] {
   const fleet = state.fleet(tracker.subject);
   if (!fleet) return [];
   const sentences: string[] = [];
   const autoscaler = activeAutoscaler(state, fleet.key);
   if (autoscaler)
-    sentences.push(`FleetAutoscaler ${autoscaler.name} owns its size.`, describeAutoscalerStatus(autoscaler));
+    sentences.push(
+      `FleetAutoscaler ${autoscaler.name} owns its size.`,
+      describeAutoscalerStatus(autoscaler),
+      ...aboutSizeNow(state, autoscaler, now),
+    );
   return [...sentences, ...aboutLastScaling(tracker)];
 }
 
@@ -206,18 +219,20 @@ function headline({ subject, entity, deletedMs }: SubjectTracker): string {
   return `${title} wants ${pluralize(replicas, "replica")}.`;
 }
 
-function aboutSubject(tracker: SubjectTracker, state: StateView): string[] {
+function aboutSubject(tracker: SubjectTracker, state: StateView, demand: TrackedDemand, now: number): string[] {
   const kind = kindOf(tracker.subject);
   if (kind === "gs") return aboutServer(tracker, state);
-  if (kind === "fas") return aboutAutoscaler(tracker);
+  if (kind === "fas") return aboutAutoscaler(tracker, state, demand, now);
   const sentences = [headline(tracker)];
-  if (kind === "fleet") sentences.push(...aboutRollout(tracker, state), ...aboutFleetSize(tracker, state));
+  if (kind === "fleet")
+    sentences.push(...aboutRollout(tracker, state), ...aboutRequests(demand), ...aboutFleetSize(tracker, state, now));
   if (kind === "gss") sentences.push(...aboutCrashLoop(tracker, state));
   return [...sentences, ...aboutItsServers(tracker, state)];
 }
 
-export function summarize(tracker: SubjectTracker, state: StateView): string[] {
-  const sentences = aboutSubject(tracker, state);
+/** `now` is the end of the history that was read, which may be later than its last record. */
+export function summarize(tracker: SubjectTracker, state: StateView, demand: TrackedDemand, now: number): string[] {
+  const sentences = aboutSubject(tracker, state, demand, now);
   if (tracker.nameUses > 1) sentences.push(`The name has been used ${tracker.nameUses} times.`);
   return sentences;
 }

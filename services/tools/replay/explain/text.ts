@@ -9,7 +9,7 @@ const dayOf = (timeMs: number): string => describeTime(timeMs).slice(0, 10);
 const clockOf = (timeMs: number): string => describeTime(timeMs).slice(11, 19);
 
 /** The WHAT column. A line about servers other than the subject names them. */
-function describeLine({ entities, count, text, last, match, timeMs }: TimelineLine, subject: string): string {
+function describeLine({ type, entities, count, text, last, match, timeMs }: TimelineLine, subject: string): string {
   const [first = subject] = entities;
   if (kindOf(first) === "gs" && first !== subject && (count === 1 || entities.length > 1)) {
     const more = count > entities.length ? ` and ${count - entities.length} more` : "";
@@ -18,7 +18,8 @@ function describeLine({ entities, count, text, last, match, timeMs }: TimelineLi
     return `${who}${match ? ", with a match on" : ""}: ${text}`;
   }
   const until = dayOf(last.timeMs) === dayOf(timeMs) ? clockOf(last.timeMs) : describeTime(last.timeMs);
-  return count > 1 ? `${text} (the last of ${count}, at ${until})` : text;
+  if (count === 1) return text;
+  return type === "UnmetDemandCounted" ? `${text} (until ${until})` : `${text} (the last of ${count}, at ${until})`;
 }
 
 /** The explanation as lines of plain text. */

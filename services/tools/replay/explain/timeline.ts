@@ -1,10 +1,12 @@
+import { addSums, type MissSums, SHORTAGES_APART_MS, sumsOfReport } from "../../../../shared/console/demand-tally.ts";
 import { isCanaryVerdict } from "../../../../shared/domain/canary-verdicts.ts";
-import { describeEvent } from "../../../../shared/domain/describe.ts";
-import type { Event, EventType } from "../../../../shared/domain/events.ts";
+import { describeEvent, describeUnmetDemand } from "../../../../shared/domain/describe.ts";
+import type { Event, EventOf, EventType } from "../../../../shared/domain/events.ts";
 import { type EntityKey, kindOf } from "../../../../shared/domain/keys.ts";
 import type { MatchEnded } from "../../../../shared/domain/matches.ts";
 import { hasMigrationEvidence } from "../../../../shared/domain/migration.ts";
 import type { ExplainRequest, TimelineLine } from "./explanation.ts";
+import { describeScaling } from "./sizes.ts";
 
 /** Events of these types come again and again on one entity. */
 const REPEATING_EVENTS: readonly EventType[] = [
@@ -36,10 +38,15 @@ function groupingKey(event: Event, { by, match, braked, movedFrom }: LineContext
   return JSON.stringify(key);
 }
 
-function lineOf(event: Event, context: LineContext): TimelineLine {
+function textOf(event: Event): string {
+  if (event.type === "FleetScaled") return describeScaling(event);
   // The message of such an ending would repeat the verdict on the line above.
   const followsVerdict = event.type === "MarkedUnhealthy" && event.reason === "NodeMigration" && !event.inferred;
-  const text = followsVerdict ? "Marked Unhealthy (NodeMigration)" : describeEvent(event);
+  return followsVerdict ? "Marked Unhealthy (NodeMigration)" : describeEvent(event);
+}
+
+function lineOf(event: Event, context: LineContext): TimelineLine {
+  const text = textOf(event);
   const last = { position: context.position, timeMs: context.timeMs };
   const line: TimelineLine = { ...context, type: event.type, entities: [event.entity], text, count: 1, last };
   if (hasMigrationEvidence(event)) line.evidence = event.evidence;
@@ -61,6 +68,8 @@ export class TimelineBuilder {
   readonly #repeats = new Map<string, TimelineLine>();
   /** The lines that the same event on another server can still join. */
   readonly #serverGroups = new Map<string, { line: TimelineLine; servers: Set<EntityKey> }>();
+  /** The line that the next report of unmet demand can still join, whatever has come between. */
+  #shortage: { line: TimelineLine; sums: MissSums } | undefined;
 
   constructor(request: ExplainRequest) {
     this.#request = request;
@@ -73,6 +82,8 @@ export class TimelineBuilder {
     if (unlogged) line.text += `. ${describeEvent(unlogged)}`;
     if (this.#request.all) {
       this.lines.push(line);
+    } else if (event.type === "UnmetDemandCounted") {
+      this.#addToShortage(event, line);
     } else if (REPEATING_EVENTS.includes(event.type)) {
       this.#addRepeat(entity + groupingKey(event, context), line);
     } else if (kindOf(entity) === "gs" && entity !== this.#request.subject) {
@@ -86,6 +97,20 @@ export class TimelineBuilder {
   #startLine(line: TimelineLine): void {
     this.#repeats.clear();
     this.lines.push(line);
+  }
+
+  #addToShortage(report: EventOf<"UnmetDemandCounted">, line: TimelineLine): void {
+    const sums = sumsOfReport(report, line.timeMs);
+    const earlier = this.#shortage;
+    if (!earlier || sums.fromMs - earlier.sums.toMs > SHORTAGES_APART_MS) {
+      this.#shortage = { line, sums };
+      this.#startLine(line);
+      return;
+    }
+    addSums(earlier.sums, sums);
+    earlier.line.count += 1;
+    earlier.line.last = line.last;
+    earlier.line.text = describeUnmetDemand({ entity: report.entity, ...earlier.sums });
   }
 
   #addRepeat(key: string, line: TimelineLine): void {

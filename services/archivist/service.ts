@@ -56,7 +56,7 @@ export const start: StartService = async (context) => {
     notReadyReason: attempts.complaint,
     async metrics() {
       // Agones serves series of the same names, and a sum over both would count each server twice.
-      const cluster = isShadow(reader.state) ? "" : await metrics.text();
+      const cluster = isShadow(reader.state) ? "" : await metrics.text(clock.now());
       return cluster + (await storeMetrics(archivist.stats));
     },
     async stop() {

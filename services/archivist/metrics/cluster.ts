@@ -2,7 +2,9 @@ import { serversByNode } from "../../../shared/domain/indexes.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { Reader } from "../../../shared/log/reader.ts";
 import { MetricFamilies } from "../../../shared/service/metrics.ts";
+import { DemandCounters, describeDemand } from "./demand.ts";
 import { EventCounters } from "./events.ts";
+import { FleetSeries } from "./fleet-series.ts";
 import { describeAutoscalers, describeFleets } from "./fleets.ts";
 import { MatchCounters } from "./matches.ts";
 import { describeRollouts } from "./rollouts.ts";
@@ -18,8 +20,10 @@ export class ClusterMetrics {
   readonly stop: () => void;
   readonly #reader: Reader;
   readonly #cumulative = new MetricFamilies();
-  readonly #eventCounters = new EventCounters(this.#cumulative);
-  readonly #matchCounters = new MatchCounters(this.#cumulative);
+  readonly #fleets = new FleetSeries();
+  readonly #counters = [EventCounters, MatchCounters, DemandCounters].map(
+    (Counters) => new Counters(this.#cumulative, this.#fleets),
+  );
   readonly #serversPerNode = this.#cumulative.histogram(
     "agones_gameservers_node_count",
     "Servers on a node, observed for each node at each scrape.",
@@ -31,27 +35,26 @@ export class ClusterMetrics {
     // Records from before the reader caught up are not counted: they would show as a burst that never happened.
     this.stop = reader.onRecord.add((record) => {
       if (!reader.current) return;
-      this.#eventCounters.observe(reader.state, record);
-      this.#matchCounters.observe(reader.state, record);
+      for (const counters of this.#counters) counters.observe(reader.state, record);
     });
   }
 
-  async text(): Promise<string> {
+  async text(now: number): Promise<string> {
     const { state } = this.#reader;
     // Gauges are made anew for each scrape, so nothing that was deleted can linger in them.
     const gauges = new MetricFamilies();
     for (const describe of [
       describeFleets,
       describeRollouts,
+      describeDemand,
       describeAutoscalers,
       describeServers,
       describeSuspicions,
     ]) {
-      describe(state, gauges);
+      describe(state, gauges, now);
     }
     this.#describeNodes(state, gauges);
-    this.#eventCounters.dropDeletedFleets(state);
-    this.#matchCounters.followFleets(state);
+    this.#fleets.followFleets(state);
     const texts = await Promise.all([gauges.text(), this.#cumulative.text()]);
     return texts.join("");
   }

@@ -4,14 +4,8 @@ import { holdsMatch } from "../../../shared/domain/game-server.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { FoldedCommit, FoldedRecord } from "../../../shared/log/fold.ts";
 import type { MetricFamilies } from "../../../shared/service/metrics.ts";
-import {
-  FLEET_LABEL_NAMES,
-  type FleetLabels,
-  fleetIdOf,
-  fleetLabelsOf,
-  isFleetGone,
-  SERVER_STATES,
-} from "./servers.ts";
+import type { FleetSeries } from "./fleet-series.ts";
+import { FLEET_LABEL_NAMES, type FleetLabels, fleetLabelsOf, SERVER_STATES } from "./servers.ts";
 
 const STATE_DURATION_BUCKETS = Array.from({ length: 15 }, (_, power) => 2 ** power);
 /** These start at 0, since a series that first appears at 1 shows no increase. Any other cause is counted too. */
@@ -27,10 +21,11 @@ export class EventCounters {
   readonly #migration: Partial<Record<Event["type"], { inc(): void }>>;
   readonly #commits;
   readonly #voidCommits;
-  /** The fleets that have series, by `fleetIdOf`. */
-  readonly #fleets = new Map<string, FleetLabels>();
+  readonly #fleets: FleetSeries;
 
-  constructor(families: MetricFamilies) {
+  constructor(families: MetricFamilies, fleets: FleetSeries) {
+    this.#fleets = fleets;
+    fleets.register({ add: (labels) => this.#addFleet(labels), remove: (labels) => this.#removeFleet(labels) });
     const stateLabelNames = ["type", ...FLEET_LABEL_NAMES] as const;
     this.#transitions = families.counter(
       "agones_gameservers_total",
@@ -80,16 +75,16 @@ export class EventCounters {
     this.#voidCommits.inc({ writer }, voidCount);
   }
 
-  /** Drops the series of fleets that are gone and have left no server behind. */
-  dropDeletedFleets(state: StateView): void {
-    for (const [id, labels] of this.#fleets) {
-      if (!isFleetGone(state, labels)) continue;
-      this.#fleets.delete(id);
-      this.#allocations.remove(labels);
-      for (const type of SERVER_STATES) {
-        this.#transitions.remove({ type, ...labels });
-        this.#stateDuration.remove({ type, ...labels });
-      }
+  #addFleet(labels: FleetLabels): void {
+    this.#allocations.inc(labels, 0);
+    for (const type of SERVER_STATES) this.#transitions.inc({ type, ...labels }, 0);
+  }
+
+  #removeFleet(labels: FleetLabels): void {
+    this.#allocations.remove(labels);
+    for (const type of SERVER_STATES) {
+      this.#transitions.remove({ type, ...labels });
+      this.#stateDuration.remove({ type, ...labels });
     }
   }
 
@@ -112,15 +107,7 @@ export class EventCounters {
   }
 
   #observeTransition(state: StateView, before: GameServer, entered: ServerState, timeMs: number): void {
-    const labels = fleetLabelsOf(before);
-    const id = fleetIdOf(labels);
-    if (!this.#fleets.has(id)) {
-      // This is done here as well as at a scrape, so that the series stay bounded where nobody scrapes.
-      this.dropDeletedFleets(state);
-      this.#fleets.set(id, labels);
-      this.#allocations.inc(labels, 0);
-      for (const type of SERVER_STATES) this.#transitions.inc({ type, ...labels }, 0);
-    }
+    const labels = this.#fleets.track(state, fleetLabelsOf(before));
     this.#transitions.inc({ type: entered, ...labels });
     if (entered === "Allocated") this.#allocations.inc(labels);
     this.#stateDuration.observe({ type: before.state, ...labels }, (timeMs - before.stateSinceMs) / 1000);

@@ -2,12 +2,13 @@ import { isCanaryVerdict } from "../../../shared/domain/canary-verdicts.ts";
 import type { GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import { asServer } from "../../../shared/domain/game-server.ts";
-import { nameOf, namespaceOf } from "../../../shared/domain/keys.ts";
+import { nameOf } from "../../../shared/domain/keys.ts";
 import { type MatchEnded, matchEndedIn } from "../../../shared/domain/matches.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { FoldedRecord } from "../../../shared/log/fold.ts";
 import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
-import { FLEET_LABEL_NAMES, type FleetLabels, fleetIdOf, fleetLabelsOf, fleetsInUse, isFleetGone } from "./servers.ts";
+import type { FleetSeries } from "./fleet-series.ts";
+import { FLEET_LABEL_NAMES, type FleetLabels, fleetLabelsOf, labelsOfFleet } from "./servers.ts";
 
 const DURATION_BUCKETS = [10, 30, 60, 120, 300, 600, 1_200, 1_800, 3_600, 7_200, 14_400];
 const OUTCOMES = ["Finished", "CutShort"] as const;
@@ -34,10 +35,11 @@ export class MatchCounters {
   readonly #duration;
   readonly #verdicts;
   readonly #crashLoops;
-  /** The fleets that have series, by `fleetIdOf`. */
-  readonly #fleets = new Map<string, FleetLabels>();
+  readonly #fleets: FleetSeries;
 
-  constructor(families: MetricFamilies) {
+  constructor(families: MetricFamilies, fleets: FleetSeries) {
+    this.#fleets = fleets;
+    fleets.register({ add: (labels) => this.#addFleet(labels), remove: (labels) => this.#removeFleet(labels) });
     const withOutcome = [...FLEET_LABEL_NAMES, "outcome"] as const;
     this.#ended = families.counter("matchyard_matches_ended_total", "Matches that ended.", [...withOutcome, "reason"]);
     this.#duration = families.histogram(
@@ -64,23 +66,15 @@ export class MatchCounters {
     const server = asServer(before);
     const ended = matchEndedIn(state, change, timeMs);
     if (server && ended) {
-      this.#countMatch(this.#track(state, fleetLabelsOf(server)), ended);
+      this.#countMatch(this.#fleets.track(state, fleetLabelsOf(server)), ended);
     } else if (isCanaryVerdict(event)) {
-      const labels = this.#track(state, { fleet_name: nameOf(event.entity), namespace: namespaceOf(event.entity) });
+      const labels = this.#fleets.track(state, labelsOfFleet(event.entity));
       this.#verdicts.inc({ ...labels, verdict: event.type === "CanaryPromoted" ? "Promoted" : "RolledBack" });
     } else if (event.type === "GameServerSetCrashLooped" && before) {
       // The event comes again with each round of the same loop.
       const { crashLoop, owner, namespace } = before as GameServerSet;
       if (crashLoop) return;
-      this.#crashLoops.inc(this.#track(state, { fleet_name: owner ? nameOf(owner.key) : NONE, namespace }));
-    }
-  }
-
-  /** Call it before a scrape. Each fleet then has series, so that its first lost match shows as an increase. */
-  followFleets(state: StateView): void {
-    this.#dropDeletedFleets(state);
-    for (const labels of fleetsInUse(state)) {
-      if (!this.#fleets.has(fleetIdOf(labels))) this.#addFleet(labels);
+      this.#crashLoops.inc(this.#fleets.track(state, { fleet_name: owner ? nameOf(owner.key) : NONE, namespace }));
     }
   }
 
@@ -89,16 +83,7 @@ export class MatchCounters {
     this.#duration.observe({ ...labels, outcome }, lengthMs / 1_000);
   }
 
-  #track(state: StateView, labels: FleetLabels): FleetLabels {
-    if (this.#fleets.has(fleetIdOf(labels))) return labels;
-    // This is done here as well as at a scrape, so that the series stay bounded where nobody scrapes.
-    this.#dropDeletedFleets(state);
-    this.#addFleet(labels);
-    return labels;
-  }
-
   #addFleet(labels: FleetLabels): void {
-    this.#fleets.set(fleetIdOf(labels), labels);
     for (const outcome of OUTCOMES) {
       for (const reason of REASONS[outcome]) this.#ended.inc({ ...labels, outcome, reason }, 0);
     }
@@ -106,16 +91,12 @@ export class MatchCounters {
     this.#crashLoops.inc(labels, 0);
   }
 
-  #dropDeletedFleets(state: StateView): void {
-    for (const [id, labels] of this.#fleets) {
-      if (!isFleetGone(state, labels)) continue;
-      this.#fleets.delete(id);
-      for (const outcome of OUTCOMES) {
-        for (const reason of REASONS[outcome]) this.#ended.remove({ ...labels, outcome, reason });
-        this.#duration.remove({ ...labels, outcome });
-      }
-      for (const verdict of VERDICTS) this.#verdicts.remove({ ...labels, verdict });
-      this.#crashLoops.remove(labels);
+  #removeFleet(labels: FleetLabels): void {
+    for (const outcome of OUTCOMES) {
+      for (const reason of REASONS[outcome]) this.#ended.remove({ ...labels, outcome, reason });
+      this.#duration.remove({ ...labels, outcome });
     }
+    for (const verdict of VERDICTS) this.#verdicts.remove({ ...labels, verdict });
+    this.#crashLoops.remove(labels);
   }
 }

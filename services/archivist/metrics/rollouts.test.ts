@@ -10,16 +10,18 @@ import {
   withCanary,
   withoutMatchEnded,
 } from "../../../test/support/rollout-stories.ts";
+import { FleetSeries } from "./fleet-series.ts";
 import { MatchCounters } from "./matches.ts";
 import { describeRollouts } from "./rollouts.ts";
 
 /** The series of the fleet, without the labels that name it. */
 async function scrape({ world }, prepare = (recording) => recording) {
   const families = new MetricFamilies();
-  const counters = new MatchCounters(families);
+  const fleets = new FleetSeries();
+  const counters = new MatchCounters(families, fleets);
   const { base: state, records } = prepare(recordingOf(world));
   for (const record of records) counters.observe(state, foldRecord(state, record));
-  counters.followFleets(state);
+  fleets.followFleets(state);
   describeRollouts(state, families);
   return seriesOf((await families.text()).replace(/,?(fleet_)?name="f",namespace="default",?/g, ""));
 }

@@ -2,7 +2,7 @@
 import { FLEET_LABEL } from "../../../shared/agones/names.ts";
 import { type GameServer, type ServerState, serverStateSchema } from "../../../shared/domain/entities.ts";
 import { groupedBy, serversByFleet } from "../../../shared/domain/indexes.ts";
-import { BRAKE_KEY, fleetKey } from "../../../shared/domain/keys.ts";
+import { BRAKE_KEY, type EntityKey, fleetKey, nameOf, namespaceOf } from "../../../shared/domain/keys.ts";
 import { suspectsByNode } from "../../../shared/domain/migration.ts";
 import type { Index, IndexDefinition, StateView } from "../../../shared/domain/state.ts";
 import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
@@ -19,6 +19,11 @@ export type FleetLabels = {
 export const fleetLabelsOf = ({ labels, namespace }: GameServer): FleetLabels => ({
   fleet_name: getOwn(labels, FLEET_LABEL) || NONE,
   namespace,
+});
+
+export const labelsOfFleet = (key: EntityKey): FleetLabels => ({
+  fleet_name: nameOf(key),
+  namespace: namespaceOf(key),
 });
 
 export const fleetIdOf = ({ fleet_name, namespace }: FleetLabels): string => `${namespace}/${fleet_name}`;

@@ -136,10 +136,35 @@ groups:
           max by (namespace, name) (agones_fleets_replicas_count{type="ready"}) == 0
           and
           max by (namespace, name) (agones_fleets_replicas_count{type="desired"}) > 0
+          unless max by (namespace, name) (matchyard_fleet_scales_from_zero) == 1
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: "The fleet {{ $labels.namespace }}/{{ $labels.name }} has no Ready server."
+      - alert: MatchyardRequestsUnserved
+        expr: |
+          (
+            sum by (namespace, fleet_name) (increase(matchyard_refusals_total[5m])) > 0
+            or max by (namespace, fleet_name) (matchyard_requests_waiting) > 0
+          )
+          unless sum by (namespace, fleet_name) (increase(matchyard_requests_served_total[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Requests for the fleet {{ $labels.namespace }}/{{ $labels.fleet_name }} keep coming, and none gets a server."
+      - alert: MatchyardTargetMissed
+        expr: |
+          (sum by (namespace, fleet_name) (increase(matchyard_requests_missed_total[1h])) > 10)
+          / sum by (namespace, fleet_name) (
+            increase(matchyard_requests_served_total[1h])
+            - increase(matchyard_requests_served_late_total[1h])
+            + increase(matchyard_requests_missed_total[1h])
+          )
+          > 5 * (1 - (max by (namespace, fleet_name) (matchyard_availability_target) > 0))
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "In the last hour, {{ $value | humanizePercentage }} of the requests for the fleet {{ $labels.namespace }}/{{ $labels.fleet_name }} found no Ready server."
       - alert: MatchyardAutoscalerUnable
         expr: max by (namespace, name) (agones_fleet_autoscalers_able_to_scale) == 0
         for: 5m

@@ -15,10 +15,8 @@ import { wallTimeOf } from "../../shared/support/clock.ts";
 import { ExternalPolicyClient } from "./external/client.ts";
 import { reviewOf } from "./external/protocol.ts";
 import { type AutoscaleInput, type AutoscaleResult, autoscale } from "./rules/autoscale.ts";
+import { delayUntilSync, MIN_CHECK_INTERVAL_MS } from "./rules/pace.ts";
 
-const FIRST_RETRY_MS = 250;
-/** The first change is checked at once. A burst of changes then shares one check, and one commit, per interval. */
-const MIN_CHECK_INTERVAL_MS = 100;
 /** An answer that could not be acted on for this long, as when the log was away, is asked for again. */
 const MAX_ANSWER_AGE_MS = 10_000;
 
@@ -118,21 +116,15 @@ export class AutoscalerRunner {
     });
   }
 
-  /** Schedules the next sync. After a failure it comes sooner, with a back-off that grows up to the usual interval. */
+  /** Schedules the next sync. */
   #finishSync(sync: Sync): void {
     const { reader, clock } = this.#context;
     const { key, spec } = this.#autoscaler;
     this.#lastSyncAnswers = sync.answers;
     this.#sync = undefined;
 
-    let delayMs = spec.sync.fixedInterval.seconds * 1000;
-    if (reader.state.get("fas", key)?.status?.ableToScale) {
-      this.#failedSyncs = 0;
-    } else {
-      delayMs = Math.min(delayMs, FIRST_RETRY_MS * 2 ** this.#failedSyncs);
-      this.#failedSyncs += 1;
-    }
-    this.#nextSyncMs = clock.monotonic() + delayMs;
+    this.#failedSyncs = reader.state.get("fas", key)?.status?.ableToScale ? 0 : this.#failedSyncs + 1;
+    this.#nextSyncMs = clock.monotonic() + delayUntilSync(spec, this.#failedSyncs);
   }
 
   async #decide(isSync: boolean, answers: ExternalAnswers): Promise<AutoscaleResult> {

@@ -126,41 +126,41 @@ export type FleetStatus = StatusTotals & { allocations: bigint };
 
 const saturate = (value: bigint): bigint => clamp(value, 0n, MAX_INT64);
 
-function aggregates(
-  state: StateView,
-  sets: readonly GameServerSet[],
-  field: "counters" | "lists",
-): Partial<StatusTotals> {
+function aggregates(state: StateView, sets: readonly GameServerSet[], field: "counters" | "lists") {
+  if (sets.every((set) => !set.serverSpec[field] && serverCountsOf(state, set)[field].size === 0)) return undefined;
   const totals = new Map<string, CapacityTotals>();
   for (const set of sets) {
     for (const [key, part] of serverCountsOf(state, set)[field]) accumulate(totals, key, part);
   }
   // Autoscalers need the template's keys even when there is no server.
   const keys = new Set([...totals.keys(), ...sets.flatMap((set) => Object.keys(set.serverSpec[field] ?? {}))]);
-  const entries = [...keys].sort().map((key) => {
+  const entries = [...keys].sort().map((key): [string, CapacityTotals] => {
     const total = totals.get(key) ?? ZERO;
     return [key, aggregateOf((name) => saturate(total[name]))];
   });
-  return entries.length > 0 ? { [field]: Object.fromEntries(entries) } : {};
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
+/** This is hot: an autoscaler reads it after every change to its fleet. So it assigns, since spreading is slow. */
 function totalsOf(state: StateView, sets: readonly GameServerSet[]): StatusTotals {
-  const all = sets.map((set) => serverCountsOf(state, set));
-  const sum = (field: "replicas" | "ready" | "reserved" | "allocated") =>
-    all.reduce((total, counts) => total + counts[field], 0);
+  const totals: StatusTotals = { replicas: 0, readyReplicas: 0, reservedReplicas: 0, allocatedReplicas: 0 };
+  for (const set of sets) {
+    const counts = serverCountsOf(state, set);
+    totals.replicas += counts.replicas;
+    totals.readyReplicas += counts.ready;
+    totals.reservedReplicas += counts.reserved;
+    totals.allocatedReplicas += counts.allocated;
+  }
+  const counters = aggregates(state, sets, "counters");
+  if (counters) totals.counters = counters;
+  const lists = aggregates(state, sets, "lists");
+  if (lists) totals.lists = lists;
   const players = (field: "count" | "capacity") =>
-    saturate(all.reduce((total, counts) => total + counts.players[field], 0n));
-  return {
-    replicas: sum("replicas"),
-    readyReplicas: sum("ready"),
-    reservedReplicas: sum("reserved"),
-    allocatedReplicas: sum("allocated"),
-    ...aggregates(state, sets, "counters"),
-    ...aggregates(state, sets, "lists"),
-    ...(sets.some((set) => set.serverSpec.players) && {
-      players: { count: players("count"), capacity: players("capacity") },
-    }),
-  };
+    saturate(sets.reduce((total, set) => total + serverCountsOf(state, set).players[field], 0n));
+  if (sets.some((set) => set.serverSpec.players)) {
+    totals.players = { count: players("count"), capacity: players("capacity") };
+  }
+  return totals;
 }
 
 export const setStatus = (state: StateView, set: GameServerSet): SetStatus => ({
@@ -168,7 +168,5 @@ export const setStatus = (state: StateView, set: GameServerSet): SetStatus => ({
   shutdownReplicas: serverCountsOf(state, set).leaving,
 });
 
-export const fleetStatus = (state: StateView, fleet: Fleet): FleetStatus => ({
-  ...totalsOf(state, setsOf(state, fleet)),
-  allocations: BigInt(fleet.allocations),
-});
+export const fleetStatus = (state: StateView, fleet: Fleet): FleetStatus =>
+  Object.assign(totalsOf(state, setsOf(state, fleet)), { allocations: BigInt(fleet.allocations) });

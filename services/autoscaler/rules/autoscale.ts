@@ -48,8 +48,10 @@ const noChange: Decision<AutoscaleResult> = { events: [], result: {} };
 
 /** Logs the status if it has changed. The last scaling's time and the correction stay, unless `update` has new ones. */
 function updateStatus({ key: entity, status: before }: Autoscaler, update: AutoscalerStatus): Event[] {
-  const { lastScaleMs, correction } = before ?? {};
-  const status = { ...(lastScaleMs !== undefined && { lastScaleMs }), ...(correction && { correction }), ...update };
+  const kept: Partial<AutoscalerStatus> = {};
+  if (before?.lastScaleMs !== undefined) kept.lastScaleMs = before.lastScaleMs;
+  if (before?.correction) kept.correction = before.correction;
+  const status = Object.assign(kept, update);
   return sameValue(before, status) ? [] : [{ type: "AutoscalerStatusChanged", entity, status }];
 }
 
@@ -188,7 +190,8 @@ export const autoscale: Rule<AutoscaleInput, AutoscaleResult> = {
     if (!autoscaler || autoscaler.deletionMs !== undefined) return noChange;
     // Only one autoscaler controls a fleet, so a change to any of the fleet's autoscalers voids the decision.
     const dependsOn = autoscalersOf(state, targetFleetKey(autoscaler)).sort();
-    return { ...decideForAutoscaler(state, autoscaler, input, now), dependsOn };
+    const { events, result } = decideForAutoscaler(state, autoscaler, input, now);
+    return { events, result, dependsOn };
   }),
 };
 

@@ -1,7 +1,7 @@
 // The one fold that every service and replay use. It is total: an event about something that is not there changes
 // nothing, because a reader that threw on a counted commit could never get past it.
 //
-// Entities are changed with immer, through `update`. Only servers' own events are not, and server.ts says why.
+// Entities are changed with immer, through `update`. Only the most frequent events are not, and server.ts says why.
 import type { Entity, GameServer } from "../entities.ts";
 import {
   type Event,

@@ -1,4 +1,5 @@
-// The fold of sets, fleets and autoscalers.
+// The fold of sets, fleets and autoscalers. Under an autoscaler, every match resizes its fleet twice, so the three
+// events of a resize do without immer, as servers' events do.
 import type { GameServerSetSpec } from "../../agones/specs.ts";
 import { activeAutoscaler } from "../autoscalers.ts";
 import type { Autoscaler, Fleet, GameServerSet } from "../entities.ts";
@@ -42,14 +43,15 @@ export function evolveSet(state: State, event: SetEvent, at: LogPoint): GameServ
     return takeOverRevision(state, newSet(event, at), at);
   }
   if (!set || event.type === "GameServerSetDeleted") return undefined;
+  if (event.type === "GameServerSetScaled") {
+    const generation = set.generation + (event.to === set.spec.replicas ? 0 : 1);
+    return { ...set, position: at.position, generation, spec: { ...set.spec, replicas: event.to } };
+  }
   return update(set, at, (draft) => {
     switch (event.type) {
       case "GameServerSetApplied":
         setManifest(draft, event);
         draft.serverSpec = serverSpecOf(event);
-        break;
-      case "GameServerSetScaled":
-        setSpec(draft, { ...set.spec, replicas: event.to });
         break;
       case "GameServerSetReconfigured":
         setSpec(draft, reconfiguredSpec(set.spec, event));
@@ -96,6 +98,7 @@ export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEven
   const fleet = state.fleet(event.entity);
   if (event.type === "FleetApplied" && fleet?.uid !== event.uid) return newFleet(event, at);
   if (!fleet || event.type === "FleetDeleted") return undefined;
+  if (event.type === "FleetScaled") return { ...fleet, position: at.position, desiredReplicas: event.to };
   return update(fleet, at, (draft) => {
     switch (event.type) {
       case "FleetApplied":
@@ -106,9 +109,6 @@ export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEven
         break;
       case "FleetReplicasSet":
         setSpec(draft, { ...fleet.spec, replicas: event.to });
-        break;
-      case "FleetScaled":
-        draft.desiredReplicas = event.to;
         break;
       case "UnmetDemandCounted":
         draft.demand = demandAfterReport(fleet, event, at.timeMs);
@@ -134,13 +134,11 @@ export function evolveAutoscaler(
     return { ...newResource(event.entity, event.uid, event.metadata, at), spec: event.spec };
   }
   if (!autoscaler || event.type === "AutoscalerDeleted") return undefined;
+  if (event.type === "AutoscalerStatusChanged") return { ...autoscaler, position: at.position, status: event.status };
   return update(autoscaler, at, (draft) => {
     switch (event.type) {
       case "AutoscalerApplied":
         setManifest(draft, event);
-        break;
-      case "AutoscalerStatusChanged":
-        draft.status = event.status;
         break;
       case "AutoscalerDeletionRequested":
         draft.deletionMs ??= at.timeMs;

@@ -31,8 +31,13 @@ export interface SizingContext {
 
 const idleBySet = groupedBy("gs", (server) => (isLive(server) && isIdle(server) ? server.owner?.uid : undefined));
 
-const membersIn = ({ state, fleet }: SizingContext, index: typeof idleBySet): GameServer[] =>
-  setsOf(state, fleet).flatMap((set) => [...state.index(index).of(set.uid).values()]);
+function membersIn({ state, fleet }: SizingContext, index: typeof idleBySet): GameServer[] {
+  const members: GameServer[] = [];
+  for (const set of setsOf(state, fleet)) {
+    for (const server of state.index(index).of(set.uid).values()) members.push(server);
+  }
+  return members;
+}
 
 const heldOf = (status: FleetStatus): number => status.allocatedReplicas + status.reservedReplicas;
 
@@ -133,7 +138,8 @@ export function sizeForTarget(context: SizingContext, policy: BufferPolicy, targ
   const idle = Math.max(needed, keepAtMost(context, status, needed + slack));
   const limits = withinReplicaLimits(heldOf(status) + idle, policy);
   return {
-    ...limits,
+    replicas: limits.replicas,
+    limited: limits.limited,
     reason: describeTarget(buffer, floor, awaited),
     inputs: asStrings({
       allocated,

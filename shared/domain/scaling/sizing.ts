@@ -31,8 +31,11 @@ export const divideRoundingUp = (dividend: bigint, divisor: bigint): bigint => (
 const totalWithHeadroom = (used: bigint, freePercent: string): bigint =>
   divideRoundingUp(used * 100n, 100n - BigInt(Number.parseInt(freePercent, 10)));
 
-export const asStrings = (inputs: Record<string, unknown>) =>
-  Object.fromEntries(Object.entries(inputs).map(([name, value]) => [name, String(value)]));
+export function asStrings(inputs: Record<string, unknown>): Record<string, string> {
+  const strings: Record<string, string> = {};
+  for (const name in inputs) strings[name] = String(inputs[name]);
+  return strings;
+}
 
 export const sizeWithBuffer = (allocated: number, bufferSize: BufferPolicy["bufferSize"]): number =>
   typeof bufferSize === "number" ? allocated + bufferSize : Number(totalWithHeadroom(BigInt(allocated), bufferSize));

@@ -8,7 +8,8 @@ import { fileURLToPath } from "node:url";
 const SOURCES = ["shared", "services", "infra"];
 const BUILD_SETTINGS = ["package.json", "package-lock.json", "tsconfig.json", "buf.yaml", "buf.gen.yaml"];
 const GENERATED = "shared/protos/generated";
-const CONSOLE = "services/tools/console";
+/** The folders whose code runs in a browser. */
+const PAGES = ["services/tools/console", "services/tools/backtest/page"];
 /** Where 0.1.0 had the program. Scripts and container commands may still name it. */
 const FORMER_MAIN = "dist/services/cli/main.js";
 /** Holds the fingerprint of the sources of the last build, and then the paths of its outputs. */
@@ -87,13 +88,13 @@ function licenceNotice(folder) {
   return `/*! ${name} ${version}\n\n${licence}\n*/\n`;
 }
 
-/** Bundles the console's script and style, with the licences of the libraries in them. Resolves with their paths. */
-async function bundleConsole() {
+/** Bundles a page's script and style, with the licences of the libraries in them. Resolves with their paths. */
+async function bundlePage(folder) {
   const { buildSync } = await import("esbuild");
   const { outputFiles, metafile } = buildSync({
-    entryPoints: { bundle: `${CONSOLE}/main.tsx` },
+    entryPoints: { bundle: `${folder}/main.tsx` },
     absWorkingDir: process.cwd(),
-    outdir: join("dist", CONSOLE),
+    outdir: join("dist", folder),
     bundle: true,
     minify: true,
     target: "es2023",
@@ -105,7 +106,7 @@ async function bundleConsole() {
     (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
   );
   const notices = [...new Set(packageFolders)].sort().map(licenceNotice);
-  mkdirSync(join("dist", CONSOLE), { recursive: true });
+  mkdirSync(join("dist", folder), { recursive: true });
   for (const { path, text } of outputFiles) writeFileSync(path, path.endsWith(".js") ? notices.join("") + text : text);
   return outputFiles.map(({ path }) => relative(".", path));
 }
@@ -117,8 +118,8 @@ async function build(fingerprint, { bin }) {
   rmSync(GENERATED, { recursive: true, force: true });
   if (existsSync("buf.gen.yaml")) run("buf", "generate");
   run("tsc");
-  run("tsc", "-p", CONSOLE);
-  const bundled = await bundleConsole();
+  for (const folder of PAGES) run("tsc", "-p", folder);
+  const bundled = (await Promise.all(PAGES.map(bundlePage))).flat();
   for (const path of filesIn("dist")) {
     const source = relative("dist", path).replace(/\.js$/, ".ts");
     if (!bundled.includes(path) && !existsSync(source)) rmSync(path);

@@ -32,7 +32,8 @@ function encodingOf([first, second]: Uint8Array): "utf-8" | "utf-16le" | "utf-16
 
 const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
 
-function decode(bytes: Uint8Array, file: string): { text: string; damaged: boolean } {
+/** Line ends become `\n`. `damaged` says that some bytes were not valid in the encoding. */
+export function decodeText(bytes: Uint8Array, file: string): { text: string; damaged: boolean } {
   const encoding = encodingOf(bytes);
   const text = new TextDecoder(encoding)
     .decode(bytes)
@@ -98,7 +99,7 @@ export function parseDocuments(bytes: Uint8Array, fileName: string): ParsedDocum
   if (bytes.length > MAX_DOCUMENT_BYTES) {
     throw new UserError(`${file}: larger than the limit of ${MAX_DOCUMENT_BYTES} bytes (3 MiB)`);
   }
-  const { text, damaged } = decode(bytes, file);
+  const { text, damaged } = decodeText(bytes, file);
   const budget = fileBudget();
   const values: unknown[] = [];
   for (const piece of splitJsonValues(text)) {

@@ -52,15 +52,25 @@ function parseAgo(text: string, nowMs: number): number {
   return Math.round(timeMs);
 }
 
-function parseIso(match: RegExpExecArray): number {
+function parseIso(match: RegExpExecArray, defaultZone = ""): number {
   const [, year, month, day, hour = "00", minute = "00", second = "00", fraction = "", zone, ...offset] = match;
   const [sign = "+", offsetHours = "00", offsetMinutes = "00"] = offset;
   const date = `${year}-${month}-${day}`;
   // Date.parse would roll 30 February over into March.
   if (new Date(`${date}T00:00Z`).getUTCDate() !== Number(day)) return Number.NaN;
   const local = `${date}T${hour}:${minute}:${second}.${fraction.padEnd(3, "0").slice(0, 3)}`;
-  return Date.parse(zone ? `${local}${sign}${offsetHours}:${offsetMinutes}` : local);
+  return Date.parse(zone ? `${local}${sign}${offsetHours}:${offsetMinutes}` : local + defaultZone);
 }
+
+/** For a time in a file, which must mean the same on every machine. NaN if the text is not ISO 8601. */
+export function parseIsoAsUtc(text: string): number {
+  const iso = text.length <= MAX_LENGTH && ISO.exec(normalize(text));
+  return iso ? parseIso(iso, "Z") : Number.NaN;
+}
+
+/** A length of time, such as `1h30m` or `2 days`, in milliseconds. NaN if the text is not one. */
+export const parseSpan = (text: string): number =>
+  text.length <= MAX_LENGTH ? Math.abs(parseAgo(normalize(text), 0)) : Number.NaN;
 
 /** ISO 8601, `now`, `today`, `14:03`, or a span such as `1h30m ago`. Without a zone, it is in this machine's zone. */
 export function parseTime(text: string, nowMs: number): number {

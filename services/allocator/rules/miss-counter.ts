@@ -10,7 +10,7 @@ import { type DemandReport, listedRequestsOf } from "./unmet-demand.ts";
 import { preferredFleetOf, wantedFleetOf } from "./wanted-fleet.ts";
 
 /** A retry after this long counts as a new request. */
-const KEY_MEMORY_MS = 600_000;
+export const KEY_MEMORY_MS = 600_000;
 const MAX_REMEMBERED_KEYS = 50_000;
 
 /** One call to the allocator. */

@@ -18,7 +18,7 @@ function readError(path: string, error: unknown): UserError {
 }
 
 /** `-` is standard input. Reading stops at the size limit, because a pipe may never end. */
-export async function readUserFile(path: string): Promise<UserFile> {
+export async function readUserFile(path: string, maxBytes = MAX_DOCUMENT_BYTES): Promise<UserFile> {
   const fileName = path === "-" ? "standard input" : path;
   const chunks: Buffer[] = [];
   let size = 0;
@@ -26,7 +26,7 @@ export async function readUserFile(path: string): Promise<UserFile> {
     const source = path === "-" ? process.stdin : createReadStream(path);
     for await (const chunk of source) {
       size += chunk.length;
-      if (size > MAX_DOCUMENT_BYTES) throw new Error(`it is larger than the limit of ${MAX_DOCUMENT_BYTES} bytes`);
+      if (size > maxBytes) throw new Error(`it is larger than the limit of ${maxBytes} bytes`);
       chunks.push(chunk);
     }
   } catch (error) {
@@ -67,6 +67,11 @@ const OUTPUT_KINDS = {
     description: "a page of `replay --html`",
     isGzipped: false,
     start: /^<!doctype html>\n.*<title>[^<]*Matchyard/s,
+  },
+  backtest: {
+    description: "a page of `backtest --html`",
+    isGzipped: false,
+    start: /^<!doctype html>\n.*<title>Matchyard back-test/s,
   },
 };
 

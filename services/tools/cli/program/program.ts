@@ -3,6 +3,7 @@
 import { createRequire } from "node:module";
 import { escapeControlsInLines } from "../../../../shared/support/quote.ts";
 import { DEFAULT_DATA } from "../endpoints.ts";
+import { addBacktestCommand } from "./backtest.ts";
 import { MatchyardCommand } from "./command.ts";
 import { addHistoryCommands } from "./history.ts";
 import { addOperationCommands } from "./operations.ts";
@@ -25,6 +26,7 @@ export function buildProgram({ version, description }: { version: string; descri
   addResourceCommands(program);
   addRolloutCommands(program);
   addHistoryCommands(program);
+  addBacktestCommand(program);
   addOperationCommands(program);
   return program;
 }

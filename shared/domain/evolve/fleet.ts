@@ -99,6 +99,10 @@ export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEven
   if (event.type === "FleetApplied" && fleet?.uid !== event.uid) return newFleet(event, at);
   if (!fleet || event.type === "FleetDeleted") return undefined;
   if (event.type === "FleetScaled") return { ...fleet, position: at.position, desiredReplicas: event.to };
+  // Immer would walk each of up to 1,000 waiting requests.
+  if (event.type === "UnmetDemandCounted") {
+    return { ...fleet, position: at.position, demand: demandAfterReport(fleet, event, at.timeMs) };
+  }
   return update(fleet, at, (draft) => {
     switch (event.type) {
       case "FleetApplied":
@@ -109,9 +113,6 @@ export function evolveFleet(state: StateView, event: Exclude<FleetEvent, SetEven
         break;
       case "FleetReplicasSet":
         setSpec(draft, { ...fleet.spec, replicas: event.to });
-        break;
-      case "UnmetDemandCounted":
-        draft.demand = demandAfterReport(fleet, event, at.timeMs);
         break;
       case "FleetDeletionRequested":
         draft.deletionMs ??= at.timeMs;

@@ -1,7 +1,13 @@
 // Works out the size that an autoscaler's policy asks for. For a webhook or module, it returns a question.
 import { availabilityTargetIn } from "../../agones/autoscaler-annotations.ts";
-import type { CapacityPolicy, ExternalPolicy, PlainPolicy } from "../../agones/autoscaler-spec.ts";
+import {
+  type CapacityPolicy,
+  type ExternalPolicy,
+  type PlainPolicy,
+  plainPoliciesOf,
+} from "../../agones/autoscaler-spec.ts";
 import { isScheduleActive } from "../../agones/schedule.ts";
+import type { Autoscaler } from "../entities.ts";
 import { cappedReplicas } from "../fleet-inventory.ts";
 import { DEMAND_LEVEL } from "../format.ts";
 import { capacityOnDemand, type SizingContext, sizeForTarget, sizeOnDemand } from "./demand-sizing.ts";
@@ -46,6 +52,15 @@ function sizeFromAnswer({ fleet, isSync }: EvaluationContext, answer: ExternalAn
     limited: false,
     inputs: { answer: String(answer.replicas ?? "no change") },
   };
+}
+
+/** Whether `evaluateEntry` may read the fleet's demand for this autoscaler. */
+export function followsDemand({ annotations, spec }: Autoscaler): boolean {
+  const hasNoBuffer = (policy: PlainPolicy) =>
+    (policy.type === "Buffer" && policy.buffer.bufferSize === 0) ||
+    (policy.type === "Counter" && policy.counter.bufferSize === 0) ||
+    (policy.type === "List" && policy.list.bufferSize === 0);
+  return availabilityTargetIn(annotations) !== undefined || plainPoliciesOf(spec.policy).some(hasNoBuffer);
 }
 
 function evaluateEntry(

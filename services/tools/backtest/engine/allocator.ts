@@ -1,6 +1,6 @@
 // Stands for one allocator and its callers. A request that finds no server waits, and waiters are served in order.
 import { FLEET_LABEL } from "../../../../shared/agones/names.ts";
-import { MAX_WAITING_REQUESTS, REPORT_INTERVAL_MS } from "../../../../shared/domain/demand.ts";
+import { REPORT_INTERVAL_MS } from "../../../../shared/domain/demand.ts";
 import type { Fleet, GameServer } from "../../../../shared/domain/entities.ts";
 import { allocate } from "../../../allocator/rules/allocate.ts";
 import type { AllocationInput } from "../../../allocator/rules/input.ts";
@@ -12,6 +12,8 @@ interface Callers {
   /** When each request comes, in ascending order. Requests are known by their index in this. */
   timesMs: Float64Array;
   waitUntilMs: number;
+  /** How many waiters are reported at a time. */
+  maxListed: number;
   onMissed(request: number): void;
   onServed(request: number, server: GameServer): void;
 }
@@ -82,7 +84,7 @@ export class Allocator implements Actor {
   }
 
   #openCall(): void {
-    if (this.#calls.length >= Math.min(MAX_WAITING_REQUESTS, this.arrived - this.served)) return;
+    if (this.#calls.length >= Math.min(this.#callers.maxListed, this.arrived - this.served)) return;
     const call = { key: undefined, waitUntilMs: this.#callers.waitUntilMs };
     this.#calls.push(call);
     this.#counter.missed(this.#log.state, call, this.#input, this.#log.now);

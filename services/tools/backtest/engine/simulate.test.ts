@@ -66,7 +66,8 @@ test("a scale-down delay has a finished match's server replaced, and removed whe
 
 test("a queue longer than an allocator holds is served whole, or else counted as never served", () => {
   const flood = at(Array(1_200).fill(0), 30 * 86_400);
-  expect(backtest(buffer(0, 0, 5_000), flood).result).toMatchObject({ missed: 1_200, unserved: 0 });
+  // The first 1,000 get their servers after one start, and the others after a second.
+  expect(backtest(buffer(0, 0, 5_000), flood).result).toMatchObject({ missed: 1_200, meanWaitSeconds: 70 });
   const { result } = backtest(buffer(0, 0, 1), flood);
   expect(result).toMatchObject({ missed: 1_200, unserved: 1_199, longestWaitSeconds: 86_400 });
 });

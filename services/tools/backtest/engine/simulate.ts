@@ -1,6 +1,8 @@
 // Plays a demand against one candidate, with the product's own rules on a virtual clock. Decisions take no time.
 import { applyManifests } from "../../../../shared/domain/apply.ts";
+import { MAX_WAITING_REQUESTS } from "../../../../shared/domain/demand.ts";
 import { ServerCounts, serverCountsOf } from "../../../../shared/domain/fleet-status.ts";
+import { followsDemand } from "../../../../shared/domain/scaling/evaluate.ts";
 import type { StateView } from "../../../../shared/domain/state.ts";
 import { fleetController } from "../../../fleet/rules/fleet.ts";
 import { setController } from "../../../fleet/rules/set.ts";
@@ -21,6 +23,8 @@ export interface Scenario {
 
 /** After the last request, waiters get this long to be served. */
 const DRAIN_MS = DAY_MS;
+/** A long list makes every report slow, which is of no use to a policy that does not read it. */
+const MAX_UNREAD_WAITERS = 20;
 const NO_SERVERS = new ServerCounts();
 
 /** The result must be asked about times in ascending order. */
@@ -70,6 +74,7 @@ export function simulate(candidate: Candidate, scenario: Scenario, onProgress?: 
   const allocator = new Allocator(log, fleet, {
     timesMs,
     waitUntilMs: stopMs,
+    maxListed: followsDemand(autoscaler) ? MAX_WAITING_REQUESTS : MAX_UNREAD_WAITERS,
     onMissed: (request) => tally.missed(request, log.now),
     onServed(request, server) {
       tally.served(request, log.now);

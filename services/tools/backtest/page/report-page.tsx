@@ -34,7 +34,7 @@ export function ReportPage({ report }: { report: Report }) {
       <div class="side-by-side">
         <section aria-label="Idle hours against misses">
           <h2>
-            Idle hours against misses <span class="quiet">Nothing beats a candidate on the line in both.</span>
+            Idle hours against misses <span class="quiet">The line joins the best trade-offs.</span>
           </h2>
           <TradeOff {...choice} />
         </section>

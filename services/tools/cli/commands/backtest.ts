@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type Manifest, readManifests } from "../../../../shared/agones/manifest.ts";
 import { duration } from "../../../../shared/console/duration.ts";
@@ -78,12 +79,12 @@ async function readDemand(
   if (demand !== undefined) {
     if (words.length > 0) throw new UserError("give either --demand or a fleet's history, not both");
     const { fileName, bytes } = await readUserFile(demand, MAX_CSV_BYTES);
-    return { source: fileName, ...readDemandCsv(bytes, fileName) };
+    return { source: basename(fileName), ...readDemandCsv(bytes, fileName) };
   }
   const { fleet = onlyFleetOf(autoscalers), archive } = parseHistoryWords(words, namespace);
   const query = { fleet, refusalsAreRetries, ...parsePeriod(options, Date.now()) };
   const recorded = await readDemandHistory(await openRecording(archive, options), query);
-  return { source: archive ? `${fleet} in ${archive}` : fleet, ...recorded };
+  return { source: archive ? `${fleet} in ${basename(archive)}` : fleet, ...recorded };
 }
 
 function scenarioOf({ requests, startTimes }: Demand, { startSeconds, warmUp = 0 }: BacktestOptions): Scenario {

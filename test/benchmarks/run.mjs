@@ -1,6 +1,7 @@
 // `npm run bench [-- NAME…]`. docs/design/performance.md explains each measure.
 import { cpus } from "node:os";
 import { loneCalls, oneAllocator, sharedPort, twoAllocators } from "./allocation.mjs";
+import { backtests, describeBacktests } from "./backtest.mjs";
 import { inChromium } from "./console.mjs";
 import { withKubernetes } from "./kubernetes.mjs";
 import { millionMatches } from "./matches.mjs";
@@ -16,6 +17,7 @@ const MEASURES = {
   large,
   console: inChromium,
   matches: millionMatches,
+  backtest: backtests,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
@@ -33,6 +35,7 @@ const reactions = ({ timelineMs, sliderMs, searchMs, verdictMs }) =>
 
 const results = {};
 const REPORTS = {
+  backtest: describeBacktests,
   kubernetes: ({ burst, updatesPerSecond }) => ({
     "Baseline: GameServer updates on a bare API server": `${shown(updatesPerSecond)}/s`,
     "A burst of 1,000 with Kubernetes attached": `${load(burst, updatesPerSecond, "baseline")}; status caught up ${shown(burst.catchUpSeconds)} s later`,

@@ -98,6 +98,12 @@ export function plainPoliciesOf(policy: ScalingPolicy): PlainPolicy[] {
   return entries.map((each) => (each.type === "Schedule" ? each.schedule.policy : each));
 }
 
+export function hasZeroBuffer(policy: ScalingPolicy): boolean {
+  if (policy.type === "Buffer") return policy.buffer.bufferSize === 0;
+  if (policy.type === "Counter") return policy.counter.bufferSize === 0;
+  return policy.type === "List" && policy.list.bufferSize === 0;
+}
+
 export const autoscalerStatusSchema = z.strictObject({
   ableToScale: z.boolean(),
   currentReplicas: z.int(),

@@ -1,6 +1,6 @@
 // Who owns a fleet's size: its autoscaler, or its `spec.replicas`.
 import { availabilityTargetIn } from "../agones/autoscaler-annotations.ts";
-import type { AutoscalerSpec, AutoscalerStatus, ScalingPolicy } from "../agones/autoscaler-spec.ts";
+import { type AutoscalerSpec, type AutoscalerStatus, hasZeroBuffer } from "../agones/autoscaler-spec.ts";
 import type { Metadata } from "../agones/specs.ts";
 import { type Autoscaler, type Fleet, oldestFirst } from "./entities.ts";
 import { DEMAND_LEVEL, needsLevel } from "./format.ts";
@@ -30,17 +30,13 @@ export function activeAutoscaler(state: StateView, fleet: EntityKey): Autoscaler
   return candidates.sort(oldestFirst)[0];
 }
 
-function hasZeroBuffer(policy: ScalingPolicy): boolean {
-  if (policy.type === "Chain") return policy.chain.some(hasZeroBuffer);
-  if (policy.type === "Buffer") return policy.buffer.bufferSize === 0;
-  if (policy.type === "Counter") return policy.counter.bufferSize === 0;
-  // A schedule is left out. As in Agones, its buffer of 0 can simply mean no idle servers.
-  return policy.type === "List" && policy.list.bufferSize === 0;
-}
-
 /** Why a buffer of 0 is refused, if it is: without missed requests in the log, the fleet could never leave 0. */
-export const whyNoZeroBuffer = (state: StateView, { policy }: AutoscalerSpec): string | undefined =>
-  state.level < DEMAND_LEVEL && hasZeroBuffer(policy) ? needsLevel("scaling from zero", DEMAND_LEVEL) : undefined;
+export function whyNoZeroBuffer(state: StateView, { policy }: AutoscalerSpec): string | undefined {
+  if (state.level >= DEMAND_LEVEL) return undefined;
+  // This does not look inside a schedule. As in Agones, a buffer of 0 there can simply mean no idle servers.
+  const entries = policy.type === "Chain" ? policy.chain : [policy];
+  return entries.some(hasZeroBuffer) ? needsLevel("scaling from zero", DEMAND_LEVEL) : undefined;
+}
 
 /** Why an availability target is ignored, if it is. */
 export function whyNoTarget(state: StateView, { annotations }: Metadata): string | undefined {

@@ -145,7 +145,7 @@ export function sizeForTarget(context: SizingContext, policy: BufferPolicy, targ
       allocated,
       reserved,
       target: `${targetPercent}%`,
-      correction: correction.toFixed(2),
+      correction: Number(correction.toFixed(2)),
       ...policy,
     }),
     target: { percent: targetPercent, buffer, isCapped: limits.replicas < heldOf(status) + needed },

@@ -3,6 +3,7 @@ import { availabilityTargetIn } from "../../agones/autoscaler-annotations.ts";
 import {
   type CapacityPolicy,
   type ExternalPolicy,
+  hasZeroBuffer,
   type PlainPolicy,
   plainPoliciesOf,
 } from "../../agones/autoscaler-spec.ts";
@@ -56,11 +57,7 @@ function sizeFromAnswer({ fleet, isSync }: EvaluationContext, answer: ExternalAn
 
 /** Whether `evaluateEntry` may read the fleet's demand for this autoscaler. */
 export function followsDemand({ annotations, spec }: Autoscaler): boolean {
-  const hasNoBuffer = (policy: PlainPolicy) =>
-    (policy.type === "Buffer" && policy.buffer.bufferSize === 0) ||
-    (policy.type === "Counter" && policy.counter.bufferSize === 0) ||
-    (policy.type === "List" && policy.list.bufferSize === 0);
-  return availabilityTargetIn(annotations) !== undefined || plainPoliciesOf(spec.policy).some(hasNoBuffer);
+  return availabilityTargetIn(annotations) !== undefined || plainPoliciesOf(spec.policy).some(hasZeroBuffer);
 }
 
 function evaluateEntry(

@@ -36,7 +36,7 @@ export const EVENT_MEANINGS: Record<EventType, string> = {
     "The suspicion ended without a verdict, for the reason `AddressBack`, `NodeDeleted` or `PodEnding`.",
   MigrationConfirmed:
     "The migration is real, for the reason `AddressChanged`, `AddressMissing`, `NodeReplaced` or `PodMoved`.",
-  Readied: "The server was marked Ready, usually by its game.",
+  Readied: "The server was marked Ready, usually by its game or its probe.",
   Reserved: "The server was reserved until `untilMs`, or with no end if that is absent.",
   ReservationExpired: "The server's reservation ran out, which has the same effect as Readied.",
   Allocated:

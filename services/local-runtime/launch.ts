@@ -2,6 +2,7 @@
 
 import type { Container } from "../../shared/agones/specs.ts";
 import type { GameServer } from "../../shared/domain/entities.ts";
+import { portVariablesOf } from "../../shared/domain/probe.ts";
 import { matchImage, noCommandMessage, podFieldOf } from "../../shared/local/images.ts";
 import { UserError } from "../../shared/support/errors.ts";
 import { getOwn } from "../../shared/support/records.ts";
@@ -78,6 +79,7 @@ export function launchOf(server: GameServer, images: ImageCommands, pod: PodEnvi
   const overrides = new Map([
     ["AGONES_SDK_GRPC_PORT", String(pod.sidecarPorts.grpc)],
     ["AGONES_SDK_HTTP_PORT", String(pod.sidecarPorts.http)],
+    ...portVariablesOf(server, machinePortOf),
   ]);
   if (port) overrides.set("PORT", String(machinePortOf(port)));
   const variables = new Map(overrides);

@@ -11,6 +11,7 @@ function isInt64(text: string): boolean {
 
 const int64 = z.string().refine(isInt64);
 const name = z.string();
+const count = z.int().min(0);
 
 const callSchema: z.ZodType<SdkCall> = z.strictObject({
   session: z.string().regex(/^[\w-]{1,64}$/),
@@ -43,6 +44,11 @@ const callSchema: z.ZodType<SdkCall> = z.strictObject({
     z.strictObject({ kind: z.enum(["listAdd", "listRemove"]), name, value: z.string() }),
     z.strictObject({ kind: z.enum(["playerConnect", "playerDisconnect"]), value: z.string() }),
     z.strictObject({ kind: z.literal("playerCapacity"), capacity: int64 }),
+    z.strictObject({
+      kind: z.literal("probe"),
+      players: z.strictObject({ present: count, awaited: count, capacity: count }).optional(),
+      empty: z.strictObject({ forMs: count, hadPlayers: z.boolean() }).optional(),
+    }),
   ]),
 });
 

@@ -2,6 +2,7 @@ import { on } from "node:events";
 import type { WebSocket } from "ws";
 import type { GameServer } from "../../shared/domain/entities.ts";
 import { isLive } from "../../shared/domain/game-server.ts";
+import { probeOf } from "../../shared/domain/probe.ts";
 import { dryRun } from "../../shared/domain/rule.ts";
 import type { SdkCall, SdkCallResult, ServerIdentity } from "../../shared/domain/sdk-call.ts";
 import { CommitTooLargeError } from "../../shared/log/errors.ts";
@@ -70,7 +71,13 @@ export class SidecarConnection {
     }
     this.#claimTimer.track(openClaim(server));
     const { allocations, position, pod, lastCall } = server;
-    const visible = { gameServer: viewOf(server), allocations, live: isLive(server), startedMs: pod?.startedMs };
+    const visible = {
+      gameServer: viewOf(server),
+      allocations,
+      live: isLive(server),
+      startedMs: pod?.startedMs,
+      probe: probeOf(server),
+    };
     if (sameValue(visible, this.#lastPushed)) return;
     this.#lastPushed = visible;
     const log = this.#context.reader.state.logId;

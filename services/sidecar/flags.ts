@@ -14,6 +14,7 @@ const VARIABLES = {
   "gateway-url": "MATCHYARD_GATEWAY_URL",
   "token-file": "MATCHYARD_TOKEN_FILE",
   directory: "MATCHYARD_SIDECAR_DIRECTORY",
+  network: "MATCHYARD_SIDECAR_NETWORK",
   "log-level": "LOG_LEVEL",
   local: "LOCAL",
   file: "FILE",

@@ -19,6 +19,8 @@ export interface Options extends CommonOptions {
   gatewayUrl: URL;
   tokenFile: string;
   directory: string;
+  /** Whose network the sidecar and the game are in, which says on which number of a port the game listens. */
+  network: "host" | "container";
 }
 
 const LOG_LEVELS = ["fatal", "error", "warn", "info", "debug", "trace"];
@@ -55,8 +57,11 @@ export function readOptions(args: string[], environment: NodeJS.ProcessEnv): Opt
   const common = commonOptions(flags);
   const name = flags.required("gameserver-name");
   const url = flags.required("gateway-url");
+  const network = flags.get("network") ?? "host";
+  if (network !== "host" && network !== "container") return flags.refuse("network", "must be host or container");
   return {
     ...common,
+    network,
     server: serverKey(flags.required("pod-namespace"), name),
     healthAddress: flags.get("health-address") ?? common.address,
     healthPort: flags.integer("health-port", 8080, LAST_PORT),

@@ -47,6 +47,17 @@ function run(state, prediction = { predictResult: () => ({}), include() {} }) {
 const settled = (promise) => Promise.race([promise.then(() => true), vi.advanceTimersByTimeAsync(1).then(never)]);
 const never = () => false;
 
+test("a probe's report is dropped in an outage, and never delivered late", async () => {
+  const { outbox, gateway, deliverAll } = run("up");
+  const report = { kind: "probe", empty: { forMs: 60_000, hadPlayers: true } };
+  const sent = outbox.submit(report, 0);
+  gateway.state = "away";
+  gateway.onState.emit("away");
+  await expect(sent).rejects.toThrow();
+  await expect(outbox.submit(report, 0)).rejects.toThrow();
+  expect(deliverAll()).toEqual([]);
+});
+
 test("a silent gateway holds a call for a while, then it is safe on disk; Allocate goes on waiting", async () => {
   const { outbox } = run("up");
   const labelling = outbox.submit(label("a"), 0);

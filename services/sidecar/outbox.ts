@@ -173,6 +173,11 @@ export class Outbox {
 
   /** The gateway is away or silent. The call is acknowledged early if it can be, and otherwise gets a time limit. */
   #handleOutage(entry: Entry): void {
+    // A probe's report is true only for the moment. Delivered later, it could end a match that has filled again.
+    if (entry.call.request.kind === "probe") {
+      this.#giveUp(entry);
+      return;
+    }
     this.#acknowledgeEarly(entry);
     const isStillWaiting = entry.caller !== undefined && this.#entries.has(entry);
     if (!isStillWaiting) {

@@ -1,10 +1,11 @@
 import type { Logger } from "pino";
 import type { Counts } from "../../shared/domain/counts.ts";
+import type { Probe } from "../../shared/domain/probe.ts";
 import type { CountRequest, SdkCall, SdkCallResult, SdkRequest } from "../../shared/domain/sdk-call.ts";
 import { metadataRefusal } from "../../shared/domain/sdk-call.ts";
 import type { GameServer } from "../../shared/protos/generated/sdk_pb.ts";
 import { Code, RpcError } from "../../shared/rpc/errors.ts";
-import type { ConnectQuery, GatewayMessage } from "../../shared/sdk/protocol.ts";
+import type { CachedServer, ConnectQuery, GatewayMessage } from "../../shared/sdk/protocol.ts";
 import type { CancelSignal } from "../../shared/support/async.ts";
 import { systemClock as clock } from "../../shared/support/clock.ts";
 import { GatewayConnection } from "./gateway-connection.ts";
@@ -12,6 +13,7 @@ import { HealthCheck } from "./health-check.ts";
 import type { Options } from "./options.ts";
 import { Outbox } from "./outbox.ts";
 import { PredictedState } from "./predicted-state.ts";
+import type { Prober } from "./probe/prober.ts";
 import { CHECK_INTERVAL_MS } from "./rules/health.ts";
 import type { Sdk } from "./sdk.ts";
 import { type SendToWatcher, ServerCache } from "./server-cache.ts";
@@ -31,7 +33,10 @@ export class Sidecar implements Sdk {
   readonly #store: Store;
   readonly #logger: Logger;
   readonly #health: HealthCheck;
+  readonly #network: Options["network"];
   #healthTimer: NodeJS.Timeout | undefined;
+  #prober: Prober | undefined;
+  #isStopped = false;
 
   constructor(options: Options, store: Store, logger: Logger) {
     const connectQuery = (): ConnectQuery => {
@@ -41,6 +46,7 @@ export class Sidecar implements Sdk {
     };
     this.#store = store;
     this.#logger = logger;
+    this.#network = options.network;
     this.#gateway = new GatewayConnection(options, logger, connectQuery);
     this.#outbox = new Outbox({ gateway: this.#gateway, store, prediction: this.#prediction, clock, logger });
     this.#health = new HealthCheck(clock, store.restarted);
@@ -55,7 +61,9 @@ export class Sidecar implements Sdk {
   }
 
   async stop(): Promise<void> {
+    this.#isStopped = true;
     clearInterval(this.#healthTimer);
+    this.#prober?.stop();
     await this.#outbox.drain(DRAIN_TIMEOUT_MS);
     this.#gateway.stop();
     this.#cache.stop();
@@ -109,11 +117,13 @@ export class Sidecar implements Sdk {
       case "gone":
         this.#logger.info("the GameServer no longer exists");
         this.#cache.markGone();
+        this.#prober?.stop();
         break;
       case "copy":
         // It is stored before the game can see it, so that a restart cannot take the game back in time.
         this.#store.saveServer(message.copy);
         this.#cache.accept(message.copy);
+        this.#prober?.accept(message.copy);
         break;
     }
   }
@@ -126,10 +136,33 @@ export class Sidecar implements Sdk {
   #checkHealth(): void {
     const { server } = this.#cache;
     if (!server?.live) return;
+    if (server.probe) {
+      // The probe alone judges such a game.
+      clearInterval(this.#healthTimer);
+      void this.#runProbe(server.probe, server);
+      return;
+    }
     const message = this.#health.evaluate(server);
-    if (!message) return;
+    if (message) this.#markUnhealthy(message);
+  }
+
+  /** The probe's code is loaded here, so that other sidecars do without it. */
+  async #runProbe(probe: Probe, server: CachedServer): Promise<void> {
+    const [{ Prober }, { loadCheck }] = await Promise.all([import("./probe/prober.ts"), import("./probe/check.ts")]);
+    if (this.#isStopped) return;
+    this.#prober = new Prober(this.#cache.server ?? server, {
+      probe,
+      clock,
+      logger: this.#logger,
+      report: (report) => this.#submit(report),
+      markUnhealthy: (evidence) => this.#markUnhealthy(evidence),
+    });
+    await this.#prober.run(await loadCheck(probe, probe.ports[this.#network]));
+  }
+
+  #markUnhealthy(message: string): void {
     clearInterval(this.#healthTimer);
     this.#logger.warn({ evidence: message }, "the game failed its health check");
-    this.#outbox.submit({ kind: "unhealthy", message }, server.allocations);
+    this.#outbox.submit({ kind: "unhealthy", message }, this.#cache.server?.allocations ?? 0);
   }
 }

@@ -15,6 +15,7 @@ import {
 } from "./manifest-schemas.ts";
 import { type Cause, checkMetadata, checkName, checkNamespace, invalid, required } from "./metadata.ts";
 import { DEFAULT_NAMESPACE } from "./names.ts";
+import { probeWarnings, warnOfMisplacedProbe } from "./probe-annotations.ts";
 import { checkRolloutAnnotations } from "./rollout-annotations.ts";
 import type { AllocationPolicySpec, FleetSpec, GameServerSetSpec, GameServerSpec, Metadata } from "./specs.ts";
 import { checkStructure, describeValue, MAX_CAUSES, notSupported } from "./structure.ts";
@@ -159,17 +160,22 @@ export function checkManifest(
   return causes.length > 0 ? { causes } : { manifest, causes };
 }
 
-function findWarnings(manifest: Manifest): Iterable<Cause> {
+function* findWarnings(manifest: Manifest): Generator<Cause> {
   switch (manifest.kind) {
     case "GameServer":
-      return checkContainerNames(manifest.spec.template, "spec.template");
+      yield* probeWarnings(manifest.metadata.annotations, manifest.spec.template.metadata?.annotations, "");
+      return yield* checkContainerNames(manifest.spec.template, "spec.template");
     case "GameServerSet":
-    case "Fleet":
-      return checkContainerNames(manifest.spec.template.spec.template, "spec.template.spec.template");
+    case "Fleet": {
+      const { metadata, spec } = manifest.spec.template;
+      yield* warnOfMisplacedProbe(manifest.metadata.annotations, "metadata", "spec.template.metadata");
+      yield* probeWarnings(metadata.annotations, spec.template.metadata?.annotations, "spec.template.");
+      return yield* checkContainerNames(spec.template, "spec.template.spec.template");
+    }
     case "FleetAutoscaler":
-      return autoscalerWarnings(manifest.spec);
+      return yield* autoscalerWarnings(manifest.spec);
     case "GameServerAllocationPolicy":
-      return [];
+      return;
   }
 }
 

@@ -43,3 +43,22 @@ export const ROLE = "gameserver";
 /** The most servers in one fleet or set. Every service holds every server in memory. */
 export const MAX_REPLICAS = 100_000;
 export const LARGEST_LIST_CAPACITY = 1_000n;
+
+/** Makes the sidecar speak for a game that has no SDK. The others are its options. */
+export const PROBE_ANNOTATION = "matchyard.dev/probe";
+export const PROBE_PORT_ANNOTATION = "matchyard.dev/probe-port";
+export const END_WHEN_EMPTY_ANNOTATION = "matchyard.dev/probe-end-when-empty";
+export const JOIN_TIME_ANNOTATION = "matchyard.dev/probe-join-time";
+export const ALLOCATE_ON_JOIN_ANNOTATION = "matchyard.dev/probe-allocate-on-join";
+export const PROBE_ANNOTATIONS: readonly string[] = [
+  PROBE_ANNOTATION,
+  PROBE_PORT_ANNOTATION,
+  END_WHEN_EMPTY_ANNOTATION,
+  JOIN_TIME_ANNOTATION,
+  ALLOCATE_ON_JOIN_ANNOTATION,
+];
+/** The probe that only looks whether the game listens, and so knows of no players. */
+export const PORT_PROBE = "port";
+export const TEEWORLDS_PROBE = "teeworlds";
+/** The counter that a query probe keeps. */
+export const PLAYERS_COUNTER = "players";

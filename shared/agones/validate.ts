@@ -5,6 +5,7 @@ import { getOwn } from "../support/records.ts";
 import { withDefaults } from "./defaults.ts";
 import { type Cause, checkMetadata, checkNamespace, invalid, required } from "./metadata.ts";
 import { DEV_ADDRESS_ANNOTATION, DEV_SWITCHES, MAX_REPLICAS } from "./names.ts";
+import { checkProbe } from "./probe-annotations.ts";
 import { sizeRefusal } from "./server-size.ts";
 import type {
   AllocationPolicySpec,
@@ -119,6 +120,7 @@ export function* checkGameServer(metadata: Metadata, spec: GameServerSpec): Gene
   const address = getOwn(annotations, DEV_ADDRESS_ANNOTATION);
   yield* checkDevSwitches(annotations, "metadata");
   yield* address === undefined ? checkServerSpec(spec, "spec") : checkDevServer(address, spec);
+  yield* checkProbe(annotations, spec, "");
   yield* checkSize(metadata, spec, "spec");
 }
 
@@ -126,7 +128,9 @@ export function* checkSet({ template, allocationOverflow }: GameServerSetSpec): 
   yield* checkMetadata(allocationOverflow, "spec.allocationOverflow");
   yield* checkMetadata(template.metadata, "spec.template.metadata");
   yield* checkDevSwitches(template.metadata.annotations, "spec.template.metadata");
-  yield* checkServerSpec(withDefaults(template.spec), "spec.template.spec");
+  const spec = withDefaults(template.spec);
+  yield* checkServerSpec(spec, "spec.template.spec");
+  yield* checkProbe(template.metadata.annotations, spec, "spec.template.");
   yield* checkSize(template.metadata, template.spec, "spec.template");
 }
 

@@ -5,6 +5,7 @@ import {
   DEV_ADDRESS_ANNOTATION,
   DEV_SWITCHES,
   LAST_ALLOCATED_ANNOTATION,
+  PROBE_ANNOTATIONS,
   SDK_VERSION_ANNOTATION,
 } from "../agones/names.ts";
 import { sizeRefusal } from "../agones/server-size.ts";
@@ -76,6 +77,8 @@ function immutableFieldWarnings(server: GameServer, { annotations }: Metadata, s
   if (getOwn(annotations, DEV_ADDRESS_ANNOTATION) !== devAddress(server)) {
     paths.push(`metadata.annotations["${DEV_ADDRESS_ANNOTATION}"]`);
   }
+  const changesProbe = PROBE_ANNOTATIONS.some((key) => getOwn(annotations, key) !== getOwn(server.probe, key));
+  if (changesProbe) paths.push("the probe");
   return paths.map((path) => `${path} was left as it is: it ${IMMUTABLE}`);
 }
 

@@ -2,7 +2,7 @@
 import type { Manifest } from "../agones/check-manifest.ts";
 import { withDefaults } from "../agones/defaults.ts";
 import { describeSource } from "../agones/metadata.ts";
-import { AGONES_VERSION, FLEET_LABEL, SDK_VERSION_ANNOTATION } from "../agones/names.ts";
+import { AGONES_VERSION, FLEET_LABEL, PROBE_ANNOTATION, SDK_VERSION_ANNOTATION } from "../agones/names.ts";
 import type { Metadata } from "../agones/specs.ts";
 import type { Random } from "../support/random.ts";
 import { sameValue } from "../support/records.ts";
@@ -11,6 +11,7 @@ import { activeAutoscaler, describeSizeOwner, whyNoTarget, whyNoZeroBuffer } fro
 import { USE_KUBECTL } from "./delete-and-scale.ts";
 import type { GameServer, GameServerSet, Resource } from "./entities.ts";
 import type { Event } from "./events.ts";
+import { needsLevel, PROBE_LEVEL } from "./format.ts";
 import { allocationPolicyKey, autoscalerKey, type EntityKey, fleetKey, nameOf, serverKey, setKey } from "./keys.ts";
 import type { Rule } from "./rule.ts";
 import type { StateView } from "./state.ts";
@@ -205,6 +206,13 @@ function refusalOf(object: ObjectName, { source }: Manifest, cause: { path: stri
   return { ...object, path: cause.path, message };
 }
 
+function ignoredProbeWarnings(state: StateView, manifest: Manifest): string[] {
+  const { metadata } =
+    manifest.kind === "Fleet" || manifest.kind === "GameServerSet" ? manifest.spec.template : manifest;
+  const isIgnored = state.level < PROBE_LEVEL && Object.hasOwn(metadata.annotations, PROBE_ANNOTATION);
+  return isIgnored ? [needsLevel("a probe", PROBE_LEVEL)] : [];
+}
+
 /** All the manifests go in one commit, so that a file is applied whole or not at all. */
 export const applyManifests: Rule<Manifest[], ApplyResult> = {
   name: "apply",
@@ -227,7 +235,7 @@ export const applyManifests: Rule<Manifest[], ApplyResult> = {
         refusals.push(refusalOf({ kind, namespace, name }, manifest, outcome.refused));
         continue;
       }
-      const { warnings = [] } = outcome;
+      const warnings = [...(outcome.warnings ?? []), ...ignoredProbeWarnings(state, manifest)];
       const change = exists(key) ? "configured" : "created";
       const action = outcome.events.length > 0 ? change : "unchanged";
       applied.push({ kind, namespace, name, action, ...(warnings.length > 0 && { warnings }) });

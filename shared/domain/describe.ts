@@ -107,12 +107,13 @@ function sentence(event: Event): string {
     case "MigrationConfirmed":
       return `Migration confirmed: ${event.message}`;
     case "Readied":
-      return "The game said that it is ready";
+      return event.byProbe ? "The probe found the game ready" : "The game said that it is ready";
     case "Reserved":
       return event.untilMs === undefined ? "Reserved with no end" : `Reserved until ${describeTime(event.untilMs)}`;
     case "ReservationExpired":
       return "The reservation ran out";
     case "Allocated": {
+      if (event.byProbe) return "Allocated to a match by its probe, which found the game in use";
       const skipped = (event.skipped ?? []).map(({ message }) => `; ${message}`);
       return `Allocated to a match ${ALLOCATED_VIA[event.via]}${skipped.join("")}`;
     }

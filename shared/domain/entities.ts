@@ -177,6 +177,8 @@ export interface GameServer extends Resource {
   players?: Players;
   /** A dev server's metadata as users last gave it, which recycling puts back. */
   applied?: Metadata;
+  /** The probe's annotations as the server was created, if it has a probe. Nothing changes them. */
+  probe?: StringMap;
   /** How many times someone other than the game itself has allocated it, re-allocations included. */
   allocations: number;
   /** The last sidecar call that changed it, so that a resent call is applied once. */

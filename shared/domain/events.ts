@@ -83,6 +83,8 @@ const objectFacts = [
 
 /** The sidecar call that caused an event, if one did. */
 const call = z.strictObject({ session: z.string(), number: z.int() }).optional();
+/** The sidecar's probe spoke for the game. */
+const byProbe = z.literal(true).optional();
 /** `reason` is a word for programs, and `message` is a sentence for people. */
 const reasonFields = { reason: z.string(), message: z.string() };
 
@@ -128,7 +130,7 @@ const serverDecisions = [
   event("MigrationDeadlineMoved", { ...suspicionFields, revisedMs: z.int() }),
   event("MigrationCleared", { ...reasonFields, evidence: evidenceSchema }),
   event("MigrationConfirmed", { ...reasonFields, evidence: evidenceSchema }),
-  event("Readied", { call }),
+  event("Readied", { call, byProbe }),
   event("Reserved", { call, untilMs: z.int().optional() }),
   event("ReservationExpired", {}),
   event("Allocated", {
@@ -137,6 +139,7 @@ const serverDecisions = [
     labels: stringMapSchema.optional(),
     annotations: stringMapSchema.optional(),
     claimWithinMs: z.int().optional(),
+    byProbe,
     /** Counter and list actions that could not be carried out. */
     skipped: z.array(z.strictObject({ kind: z.enum(["Counter", "List"]), message: z.string() })).optional(),
   }),

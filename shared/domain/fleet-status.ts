@@ -1,4 +1,5 @@
 // The totals in the status of a set or fleet. An index keeps them up, so reading them never walks the servers.
+import { PLAYERS_COUNTER } from "../agones/names.ts";
 import { clamp, MAX_INT64 } from "../support/int64.ts";
 import { type Fleet, type GameServer, type GameServerSet, oldestFirst } from "./entities.ts";
 import { isBeforeReady, isLeaving } from "./game-server.ts";
@@ -23,6 +24,8 @@ export class ServerCounts {
   /** Not yet Ready. */
   starting = 0;
   leaving = 0;
+  /** Servers that have the counter which a probe keeps. */
+  withPlayersCounter = 0;
   readonly counters = new Map<string, CapacityTotals>();
   readonly lists = new Map<string, CapacityTotals>();
   readonly players = { count: 0n, capacity: 0n };
@@ -45,6 +48,7 @@ export class ServerCounts {
     if (state === "Reserved") this.reserved += step;
     if (state === "Allocated") this.allocated += step;
     if (!counters && !lists && !players) return;
+    if (counters && Object.hasOwn(counters, PLAYERS_COUNTER)) this.withPlayersCounter += step;
     const sign = BigInt(step);
     const addTo = (totals: Map<string, CapacityTotals>, key: string, count: bigint, capacity: bigint) => {
       const isAllocated = state === "Allocated";

@@ -14,6 +14,9 @@ export const MATCH_LEVEL = 2;
 /** From this level on, the log holds the requests that found no server, and fleets keep count of their demand. */
 export const DEMAND_LEVEL = 2;
 
+/** From this level on, a server remembers the probe that it was created with, and the probe's reports are logged. */
+export const PROBE_LEVEL = 2;
+
 export const releaseFor = (level: number): string | undefined => RELEASES[level - 1];
 
 /** What a feature says on a log whose level is too low for it. */

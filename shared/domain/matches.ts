@@ -15,6 +15,12 @@ export type MatchOutcome = MatchEnded["outcome"] | "Running";
 /** The reason of the shutdown of a server whose game never confirmed its allocation. That was no match. */
 export const LAPSED_CLAIM = "Unclaimed";
 
+/** The reasons for which a probe ends a match: its players have left, or none ever came. */
+export const EMPTY = "Empty";
+export const NOBODY_JOINED = "NobodyJoined";
+
+const FINISHING_REASONS = ["SdkShutdown", "GameFinished", EMPTY, NOBODY_JOINED];
+
 const ENDING_EVENTS: ReadonlySet<EventType> = new Set([
   "Readied",
   "Reserved",
@@ -55,7 +61,7 @@ function endingBy(state: StateView, server: GameServer, event: Event): Ending | 
     case "ShutdownRequested": {
       const { reason } = event;
       if (reason === LAPSED_CLAIM) return undefined;
-      if (reason === "SdkShutdown" || reason === "GameFinished") return finished(reason);
+      if (FINISHING_REASONS.includes(reason)) return finished(reason);
       const isEdit = reason === "Edited" || reason === "Agones";
       return isEdit && editsAreCalls ? finished("SdkShutdown") : cutShort(reason);
     }

@@ -30,6 +30,24 @@ export type CountRequest =
   | { kind: "playerConnect" | "playerDisconnect"; value: string }
   | { kind: "playerCapacity"; capacity: string };
 
+export interface PlayerReport {
+  /** Bots are left out. */
+  present: number;
+  /** Seats that allocations have taken for players who may still join. */
+  awaited: number;
+  /** 0 if the game gives none. */
+  capacity: number;
+}
+
+/** The game has just answered its probe. */
+export interface ProbeReport {
+  kind: "probe";
+  /** Absent if the probe cannot count them. */
+  players?: PlayerReport;
+  /** The match has had no players for long enough to end. */
+  empty?: { forMs: number; hadPlayers: boolean };
+}
+
 const COUNT_KINDS: Readonly<Record<CountRequest["kind"], true>> = {
   counter: true,
   list: true,
@@ -49,7 +67,7 @@ export interface SdkCall {
   number: number;
   /** The server's `allocations` as the sidecar knew them when the game called. */
   allocations: number;
-  request: SdkRequest | CountRequest;
+  request: SdkRequest | CountRequest | ProbeReport;
 }
 
 export type CallId = Pick<SdkCall, "session" | "number">;

@@ -122,6 +122,7 @@ const serverSchema = z.object({
   lists: z.record(string, listSchema).optional(),
   players: z.object({ capacity: digits, ids: strings }).optional(),
   applied: metadataSchema.optional(),
+  probe: z.record(string, string).optional(),
   allocations: number,
   lastCall: z.object({ session: string, number }).optional(),
 });

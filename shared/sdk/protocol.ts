@@ -1,6 +1,7 @@
 // What a sidecar and the sdk-gateway say to each other: JSON text frames on one WebSocket. The sidecar sends one
 // numbered `SdkCall` at a time, and sends it again on the next connection until it is answered.
 import type { EntityKey } from "../domain/keys.ts";
+import type { Probe } from "../domain/probe.ts";
 import type { CallId, SdkCallResult } from "../domain/sdk-call.ts";
 import type { GameServerView } from "./view.ts";
 
@@ -27,6 +28,8 @@ export interface CachedServer {
   live: boolean;
   /** When the game container started. */
   startedMs?: number;
+  /** Present if the sidecar is to speak for the game. */
+  probe?: Probe;
   /** The last of this sidecar's calls that has been applied to it. */
   lastCall?: CallId;
 }

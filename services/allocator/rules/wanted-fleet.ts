@@ -1,6 +1,7 @@
 // Which fleet a request is for. Selectors choose servers, so this asks whose new server the request would accept.
-import { withDefaults } from "../../../shared/agones/defaults.ts";
-import { FLEET_LABEL, SDK_KEY_PREFIX, SET_LABEL } from "../../../shared/agones/names.ts";
+import { DEFAULT_CAPACITY, withDefaults } from "../../../shared/agones/defaults.ts";
+import { FLEET_LABEL, PLAYERS_COUNTER, SDK_KEY_PREFIX, SET_LABEL } from "../../../shared/agones/names.ts";
+import { countsPlayers } from "../../../shared/agones/probe-annotations.ts";
 import { matchesLabels } from "../../../shared/agones/selectors.ts";
 import type { GameServerTemplate } from "../../../shared/agones/specs.ts";
 import { activeAutoscaler } from "../../../shared/domain/autoscalers.ts";
@@ -41,6 +42,10 @@ function sampleOf(fleet: Fleet, template: GameServerTemplate): GameServer {
   const metadata = { labels: { ...labels, [FLEET_LABEL]: fleet.name }, annotations };
   const resource = newResource(serverKey(fleet.namespace, fleet.name), "", metadata, { position: 0, timeMs: 0 });
   const sample = newServer(resource, withDefaults(template.spec));
+  // Its probe will give it this counter, whatever the template declares.
+  if (countsPlayers(annotations)) {
+    sample.counters = { [PLAYERS_COUNTER]: { count: "0", capacity: String(DEFAULT_CAPACITY) }, ...sample.counters };
+  }
   samples.set(template, sample);
   return sample;
 }

@@ -3,7 +3,7 @@ import type { GameServerSet } from "../../../shared/domain/entities.ts";
 import type { Change } from "../../../shared/domain/evolve/evolve.ts";
 import { asServer } from "../../../shared/domain/game-server.ts";
 import { nameOf } from "../../../shared/domain/keys.ts";
-import { type MatchEnded, matchEndedIn } from "../../../shared/domain/matches.ts";
+import { EMPTY, type MatchEnded, matchEndedIn, NOBODY_JOINED } from "../../../shared/domain/matches.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import type { FoldedRecord } from "../../../shared/log/fold.ts";
 import { type MetricFamilies, NONE } from "../../../shared/service/metrics.ts";
@@ -16,7 +16,7 @@ const VERDICTS = ["Promoted", "RolledBack"];
 const OTHER = "Other";
 /** Every series starts at 0, since one that first appears at 1 shows no increase. Any other reason counts as `Other`. */
 const REASONS: Record<MatchEnded["outcome"], string[]> = {
-  Finished: ["SdkShutdown", "GameFinished", "SdkReady", OTHER],
+  Finished: ["SdkShutdown", "GameFinished", "SdkReady", EMPTY, NOBODY_JOINED, OTHER],
   CutShort: [
     "GameCrashed",
     "HealthCheckFailed",

@@ -8,6 +8,7 @@ import {
 } from "../../../shared/agones/names.ts";
 import type { Container, PodTemplate, Port, StringMap } from "../../../shared/agones/specs.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
+import { portVariablesOf } from "../../../shared/domain/probe.ts";
 import { getOwn } from "../../../shared/support/records.ts";
 import { HIDDEN_TOKEN, SIDECAR_VOLUMES, type SidecarSettings, sidecarOf } from "./sidecar.ts";
 
@@ -42,7 +43,16 @@ function withPortsAndSdk(server: GameServer, container: Container): Container {
   return { ...container, env: [...env, ...sdkVariables], ...(ports.length > 0 && { ports }) };
 }
 
-/** Only the example game is told its port: in another image, PORT may mean something else. */
+/** They come first, so that the template's variables can refer to them. One that the template sets itself is kept. */
+function withProbedPorts(server: GameServer, game: Container): Container {
+  const { env = [] } = game;
+  const added = [...portVariablesOf(server, (port) => podPort(port).containerPort)]
+    .map(([name, value]) => ({ name, value }))
+    .filter(({ name }) => !env.some((variable) => variable.name === name));
+  return { ...game, env: [...added, ...env] };
+}
+
+/** Without a probe, only the example game is told its port: in another image, PORT may mean something else. */
 function withExamplePort(server: GameServer, game: Container, settings: PodSettings): Container {
   const [port] = portsOf(server, game).map(podPort);
   const mayHaveOwnPort = game.envFrom !== undefined || game.env?.some(({ name }) => name === "PORT");
@@ -109,7 +119,7 @@ function specOf(server: GameServer, settings: PodSettings): PodTemplate["spec"] 
   const ownAccount = template.serviceAccountName || template.serviceAccount;
   const containers = template.containers.map((container) => {
     if (container.name !== server.spec.container) return withPortsAndSdk(server, container);
-    const game = withPortsAndSdk(server, withExamplePort(server, container, settings));
+    const game = withPortsAndSdk(server, withExamplePort(server, withProbedPorts(server, container), settings));
     return ownAccount ? game : withTokenHidden(game);
   });
   const initContainers = (template.initContainers ?? []).map((container) => withPortsAndSdk(server, container));

@@ -68,6 +68,7 @@ export function sidecarOf(server: GameServer, settings: SidecarSettings, declare
       { name: "MATCHYARD_GATEWAY_URL", value: settings["gateway.url"] },
       { name: "MATCHYARD_TOKEN_FILE", value: `${TOKEN.mountPath}/token` },
       { name: "MATCHYARD_SIDECAR_DIRECTORY", value: QUEUE.mountPath },
+      ...(server.probe ? [{ name: "MATCHYARD_SIDECAR_NETWORK", value: "container" }] : []),
     ],
     resources: settings["kube.sidecarResources"],
     volumeMounts: [TOKEN, QUEUE, HIDDEN_TOKEN],

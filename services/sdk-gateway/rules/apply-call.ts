@@ -16,6 +16,7 @@ import {
   type ServerIdentity,
 } from "../../../shared/domain/sdk-call.ts";
 import { getOwn, sameValue } from "../../../shared/support/records.ts";
+import { probeEvents } from "./probe-report.ts";
 
 /** This is a century. The end of a longer reservation might not fit in a date. */
 const MAX_RESERVATION_SECONDS = 100 * 365 * 24 * 3_600;
@@ -74,6 +75,8 @@ function decideNewCall(server: GameServer, call: SdkCall, now: number): Decision
       // A game that has ended sends no pings, and its exit is the better explanation.
       if (!live || podHasEnded(server) || server.spec.health.disabled) return unchanged;
       return accept({ type: "MarkedUnhealthy", ...fields, reason: "HealthCheckFailed", message: request.message });
+    case "probe":
+      return accept(...probeEvents(server, request, call.allocations, fields));
     case "label":
     case "annotation":
       return setMetadata(server, request, fields);

@@ -8,6 +8,7 @@ import {
   ERRORED_AT_ANNOTATION,
   LAST_ALLOCATED_ANNOTATION,
   PAUSED_ANNOTATION,
+  PROBE_ANNOTATIONS,
   RECYCLE_ANNOTATION,
   SCALE_DOWN_DELAY_ANNOTATION,
   SDK_KEY_PREFIX,
@@ -46,6 +47,7 @@ const ANNOTATIONS_READ_BY_RULES = new Set([
   CANARY_ANNOTATION,
   PAUSED_ANNOTATION,
   AVAILABILITY_TARGET_ANNOTATION,
+  ...PROBE_ANNOTATIONS,
 ]);
 const LIST_VALUE_FIELDS = new Set(["containsValue", "addValues", "deleteValues"]);
 /** Maps whose keys users choose, and which hold nothing to hide. */

@@ -4,7 +4,7 @@
 import type { GameServer, GameServerSet, ServerFailure } from "../entities.ts";
 import { DEMAND_LEVEL, MATCH_LEVEL } from "../format.ts";
 import { fleetOf, isBeforeReady, isLive } from "../game-server.ts";
-import { isBuildAtFault, LAPSED_CLAIM, type MatchEnded } from "../matches.ts";
+import { isBuildAtFault, LAPSED_CLAIM, type MatchEnded, NOBODY_JOINED } from "../matches.ts";
 import { EARLY_CRASH_MS, fleetOwning, setOwning } from "../rollout.ts";
 import type { State } from "../state.ts";
 import { countCanaryEnd, countCanaryStart } from "./canary-counts.ts";
@@ -124,6 +124,11 @@ export function updateOwnerTotals(state: State, before: GameServer, after: GameS
 export function countMatchEnd(state: State, server: GameServer, event: MatchEnded): void {
   if (event.outcome === "CutShort") {
     countCanaryEnd(state, server, event.startedMs, event.causedByBuild ? "lost" : "excluded");
+    return;
+  }
+  // A build that nobody can join must not pass for a good one.
+  if (event.reason === NOBODY_JOINED) {
+    countCanaryEnd(state, server, event.startedMs, "excluded");
     return;
   }
   countCanaryEnd(state, server, event.startedMs, "finished");

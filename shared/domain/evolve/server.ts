@@ -11,6 +11,8 @@ import {
   ERRORED_AT_ANNOTATION,
   FLEET_LABEL,
   LAST_ALLOCATED_ANNOTATION,
+  PROBE_ANNOTATION,
+  PROBE_ANNOTATIONS,
   SDK_VERSION_ANNOTATION,
   SET_LABEL,
 } from "../../agones/names.ts";
@@ -18,6 +20,7 @@ import type { GameServerSpec, Metadata, StringMap } from "../../agones/specs.ts"
 import { getOwn } from "../../support/records.ts";
 import type { GameServer, GameServerSet, Owner, Resource, ServerState } from "../entities.ts";
 import type { EventOf, ServerEvent } from "../events.ts";
+import { PROBE_LEVEL } from "../format.ts";
 import type { StateView } from "../state.ts";
 import { type LogPoint, newResource } from "./resource.ts";
 
@@ -55,6 +58,7 @@ export const copyServer = (server: GameServer, position: number): WithEveryField
   lists: server.lists,
   players: server.players,
   applied: server.applied,
+  probe: server.probe,
   allocations: server.allocations,
   lastCall: server.lastCall,
 });
@@ -243,6 +247,14 @@ export function evolveServer(server: GameServer, event: ServerUpdate, at: LogPoi
   return draft;
 }
 
+/** For a new server. Release 0.1.0 would lose the field, so at its level there are no probes. */
+function withProbe(state: StateView, server: GameServer): GameServer {
+  const { annotations } = server;
+  if (state.level < PROBE_LEVEL || !Object.hasOwn(annotations, PROBE_ANNOTATION)) return server;
+  server.probe = Object.fromEntries(Object.entries(annotations).filter(([key]) => PROBE_ANNOTATIONS.includes(key)));
+  return server;
+}
+
 /** The server after one of its own events. It changes nothing in `state`. */
 export function serverAfter(
   state: StateView,
@@ -251,11 +263,11 @@ export function serverAfter(
   at: LogPoint,
 ): GameServer | undefined {
   if (event.type === "GameServerApplied") {
-    return newServer(newResource(event.entity, event.uid, event.metadata, at), event.spec);
+    return withProbe(state, newServer(newResource(event.entity, event.uid, event.metadata, at), event.spec));
   }
   if (event.type === "GameServerCreated") {
     const set = state.set(event.set);
-    return set && newMember(set, event, at);
+    return set && withProbe(state, newMember(set, event, at));
   }
   if (!server || event.type === "GameServerDeleted") return undefined;
   return evolveServer(server, event, at);

@@ -87,7 +87,7 @@ export function sizeOnDemand(context: SizingContext, policy: BufferPolicy): Desi
 
 /** Free capacity on running servers is left aside, since the requests that were missed could not use it. */
 export function capacityOnDemand(context: SizingContext, field: CapacityField, policy: CapacityPolicy): SizingResult {
-  const newServer = newServerUsage(context.fleet, field, policy.key);
+  const newServer = newServerUsage(context.state, context.fleet, field, policy);
   if ("error" in newServer) return newServer;
   if (newServer.capacity === 0n) return { error: "a new server has no capacity" };
   const status = fleetStatus(context.state, context.fleet);

@@ -10,6 +10,7 @@ import { serversByFleet } from "../indexes.ts";
 import { inScaleDownOrder } from "../server-order.ts";
 import type { StateView } from "../state.ts";
 import type { TargetBuffer } from "./availability.ts";
+import { probedCapacity } from "./probed-capacity.ts";
 
 export interface DesiredSize {
   replicas: number;
@@ -70,8 +71,18 @@ function usageOf(server: Pick<GameServer, CapacityField>, field: CapacityField, 
 const describeKey = (field: CapacityField, key: string): string =>
   `${field === "lists" ? "list" : "counter"} ${quote(key)}`;
 
-export const newServerUsage = (fleet: Fleet, field: CapacityField, key: string): Usage | { error: string } =>
-  usageOf(fleet.spec.template.spec, field, key) ?? { error: `the fleet's template has no ${describeKey(field, key)}` };
+/** Until a probe has found a server's capacity, one server is taken to have all that the policy allows. */
+export function newServerUsage(
+  state: StateView,
+  fleet: Fleet,
+  field: CapacityField,
+  { key, maxCapacity }: CapacityPolicy,
+): Usage | { error: string } {
+  const probed = field === "counters" ? probedCapacity(state, fleet, key) : undefined;
+  if (probed) return { count: 0n, capacity: probed.perServer ?? BigInt(maxCapacity) };
+  const declared = usageOf(fleet.spec.template.spec, field, key);
+  return declared ?? { error: `the fleet's template has no ${describeKey(field, key)}` };
+}
 
 /** What a Counter or List policy works from. */
 interface CapacityContext {
@@ -167,11 +178,14 @@ export function sizeForCapacity(
   mayShrink: boolean,
 ): SizingResult {
   const { key, bufferSize, minCapacity, maxCapacity } = policy;
-  const newServer = newServerUsage(fleet, field, key);
+  const newServer = newServerUsage(state, fleet, field, policy);
   if ("error" in newServer) return newServer;
 
   const status = fleetStatus(state, fleet);
-  const { count = 0n, capacity = 0n, allocatedCount = 0n } = getOwn(status[field], key) ?? {};
+  const { count = 0n, capacity: known = 0n, allocatedCount = 0n } = getOwn(status[field], key) ?? {};
+  const probed = field === "counters" ? probedCapacity(state, fleet, key) : undefined;
+  // Servers that are starting will bring capacity too. Without it, the fleet would grow again at every sync.
+  const capacity = known + (probed?.unanswered ?? 0n) * (probed?.perServer ?? 0n);
   const isPercentage = typeof bufferSize === "string";
   const context: CapacityContext = {
     replicas: BigInt(status.replicas),
@@ -184,13 +198,17 @@ export function sizeForCapacity(
       if (!mayShrink) return [];
       const servers = [...state.index(serversByFleet).of(fleet.key).values()];
       const idle = servers.filter((server) => server.owner && isIdle(server));
-      return inScaleDownOrder(state, idle, fleet.spec).map((server) => usageOf(server, field, key));
+      return inScaleDownOrder(state, idle, fleet.spec).map(
+        (server) => usageOf(server, field, key) ?? (probed && newServer),
+      );
     },
   };
 
   // A percentage of nothing is nothing, so an unused fleet keeps one server, if that meets the minimum.
   const needsOnlyOneServer = isPercentage && allocatedCount === 0n && newServer.capacity >= context.minCapacity;
-  const target = needsOnlyOneServer ? { replicas: 1n, limited: true } : targetFor(context);
+  const sized = needsOnlyOneServer ? { replicas: 1n, limited: true } : targetFor(context);
+  const awaitsFirstAnswer = probed !== undefined && probed.perServer === undefined;
+  const target = awaitsFirstAnswer ? { replicas: atLeastOne(BigInt(fleet.desiredReplicas)), limited: false } : sized;
   if ("error" in target) return { error: `${describeKey(field, key)}: ${target.error}` };
 
   // During a surge, or before a scale-down has finished, a fleet has more servers than it wants. Those must not make it

@@ -45,6 +45,14 @@ export default defineConfig({
       },
       {
         test: {
+          name: "games",
+          include: ["test/games/**/*.test.ts"],
+          testTimeout: 180_000,
+          expect: { poll: { timeout: 60_000, interval: 100 } },
+        },
+      },
+      {
+        test: {
           name: "faults",
           include: ["test/faults/**/*.test.ts"],
           // Each file runs many processes, and some print how long recovery takes.

@@ -149,6 +149,20 @@ test("another pod of the same name is left alone, and waited for", async () => {
   await eventually(() => stateOf("namesake")).toBe("Ready");
 });
 
+test("a probe makes a game Ready that never says so, on the port that the game is told", async () => {
+  // The example game would listen on 7654 by itself.
+  const ports = [{ name: "game", containerPort: 7777 }];
+  const silent = gameServer("silent", { ports, container: { args: ["--no-ready", "--port=$(PORT_GAME)"] } });
+  const probed = (probe) => ({
+    ...silent,
+    metadata: { name: "silent", annotations: { "matchyard.dev/probe": probe } },
+  });
+  await expect(apply(namespace, probed("prot"))).rejects.toThrow('unknown probe "prot"; did you mean "port"?');
+  await apply(namespace, probed("port"));
+  await eventually(() => stateOf("silent")).toBe("Ready");
+  expect(await play(await server("silent"), "hello")).toBe("ACK: hello");
+});
+
 test("a fleet whose pod was over quota tries again only after a pause", async () => {
   const [{ metadata }] = await readyServers(limited, 1);
   expect(metadata.name).not.toBe(refused.metadata.name);

@@ -14,6 +14,8 @@ x-settings: &settings # Holds the credentials, which `setup` makes.
   MATCHYARD_NATS_URL: nats://nats:4222
   MATCHYARD_WITNESS_FILE: /var/lib/matchyard/witness/witness.json
   MATCHYARD_HEALTH_PORT: 8080
+  # `setup` makes a token for each.
+  MATCHYARD_API_MATCHMAKERS: ${MATCHYARD_API_MATCHMAKERS:-}
   MATCHYARD_GAMESERVERS_MIN_PORT: ${MATCHYARD_GAMESERVERS_MIN_PORT:-7100}
   MATCHYARD_GAMESERVERS_MAX_PORT: ${MATCHYARD_GAMESERVERS_MAX_PORT:-7119}
 
@@ -98,6 +100,7 @@ services:
     environment:
       <<: *settings
       MATCHYARD_API_HOST: 0.0.0.0
+      MATCHYARD_API_MATCHMAKER_DIRECTORY: /var/lib/matchyard/config/matchmakers
       MATCHYARD_GATEWAY_URL: http://sdk-gateway:8473
     ports: ["127.0.0.1:${MATCHYARD_API_PORT:-8470}:8470"]
 

@@ -1,8 +1,10 @@
 // Fills the volume that the containers of docker-compose.yml read. Credentials are made once and then kept.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { provideMatchmakerTokens } from "../../services/api/matchmaker-tokens.ts";
 import { dataFolder, type Endpoints, endpointsFile } from "../../services/tools/cli/endpoints.ts";
 import { loadOrCreateSecrets, writePrivateJson } from "../../services/tools/launcher/up/data-folder.ts";
+import { givenSettings } from "../../shared/settings/load.ts";
 import { storageLimitFor } from "../nats/disk.ts";
 import { natsConfiguration } from "../nats/server.ts";
 
@@ -25,6 +27,7 @@ const natsConf = natsConfiguration({
 write("nats.conf", `${natsConf}http: 127.0.0.1:8222\n`);
 write("token", token);
 write("read-token", readToken);
+provideMatchmakerTokens(data, givenSettings({ environment: process.env }));
 writePrivateJson(endpointsFile(data), {
   api: "http://api:8470",
   allocatorHttp: "http://allocator:8472",

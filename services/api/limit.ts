@@ -3,6 +3,8 @@ import { OverloadedError, UnavailableError } from "../../shared/log/errors.ts";
 
 export const MAX_WAITING_READS = 1_000;
 export const MAX_RELAYED_ALLOCATIONS = 2_000;
+/** Half of what an allocator lets wait by default, so that one matchmaker cannot fill its queue. */
+export const MAX_MATCHMAKER_ALLOCATIONS = 500;
 export const MAX_MATCH_SEARCHES = 16;
 
 /** A slot is held until the work ends, even if the client that asked for it has left. */
@@ -37,8 +39,8 @@ export function createSearchLimit(): ConcurrencyLimit {
   return new ConcurrencyLimit(MAX_MATCH_SEARCHES, () => new OverloadedError(message));
 }
 
-export function createAllocationLimit(): ConcurrencyLimit {
-  const message = `${MAX_RELAYED_ALLOCATIONS} allocations are waiting`;
+export function createAllocationLimit(slots: number): ConcurrencyLimit {
+  const message = `${slots} allocations are waiting`;
   // It is not `Overloaded`, because to a caller of the allocator, 429 means that no server is Ready.
-  return new ConcurrencyLimit(MAX_RELAYED_ALLOCATIONS, () => new UnavailableError(message));
+  return new ConcurrencyLimit(slots, () => new UnavailableError(message));
 }

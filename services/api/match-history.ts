@@ -1,5 +1,5 @@
 // Reads ended matches, newest first: from memory, then from the index, and from the log wherever the index has a gap.
-import { isWantedMatch, type MatchFilter, overlapsPeriod } from "../../shared/domain/match-filter.ts";
+import { isWantedMatch, overlapsPeriod, type ScopedMatchFilter } from "../../shared/domain/match-filter.ts";
 import type { EndedMatch } from "../../shared/domain/match-view.ts";
 import { TrimmedError } from "../../shared/log/errors.ts";
 import { readRecords } from "../../shared/log/history.ts";
@@ -21,10 +21,10 @@ export interface FoundMatches {
 export class MatchHistory {
   readonly #context: ServiceContext;
   readonly #segments: MatchSegments;
-  readonly #filter: MatchFilter;
+  readonly #filter: ScopedMatchFilter;
   readonly #signal: AbortSignal;
 
-  constructor(context: ServiceContext, filter: MatchFilter, signal: AbortSignal) {
+  constructor(context: ServiceContext, filter: ScopedMatchFilter, signal: AbortSignal) {
     this.#context = context;
     this.#segments = new MatchSegments(context.nats, context.logger);
     this.#filter = filter;

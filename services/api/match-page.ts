@@ -1,6 +1,6 @@
 // Puts together one page of a list of matches. All pages of a list show the log as it was at the first page, so a match
 // that ends meanwhile keeps its place among the running ones, and is neither skipped nor repeated.
-import { isWantedMatch, type MatchFilter } from "../../shared/domain/match-filter.ts";
+import { isWantedMatch, type ScopedMatchFilter } from "../../shared/domain/match-filter.ts";
 import {
   latestStartFirst,
   type Match,
@@ -26,7 +26,7 @@ const PAGE_WITHIN_MS = 10_000;
 export interface PageRequest {
   head: Head;
   cursor: MatchCursor;
-  filter: MatchFilter;
+  filter: ScopedMatchFilter;
   limit: number;
   signal: AbortSignal;
 }

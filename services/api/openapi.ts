@@ -28,6 +28,7 @@ const STREAM_DESCRIPTIONS: Record<string, string> = {
 const SECURITY_SCHEMES = {
   token: { type: "http", scheme: "bearer", description: "The setting api.token." },
   readToken: { type: "http", scheme: "bearer", description: "The setting api.readToken." },
+  matchmakerToken: { type: "http", scheme: "bearer", description: "The token of one of api.matchmakers." },
   sidecarToken: { type: "http", scheme: "bearer", description: "What createSidecarToken gives." },
 } as const;
 
@@ -48,7 +49,7 @@ const CONNECT_SIDECAR: ZodOpenApiOperationObject = {
 const mediaTypes = (content: Content): ZodOpenApiContentObject => mapValues(content, (schema) => ({ schema }));
 
 function describeOperation(operation: Operation): ZodOpenApiOperationObject {
-  const { params, query, headers = {}, body, response, relayedError } = operation;
+  const { params, query, headers = {}, body, response, relayedError, matchmakerRight } = operation;
   const consumes = body ? { [JSON_TYPE]: body } : operation.consumes;
   const produces = response ? { [JSON_TYPE]: response } : (operation.produces ?? {});
   const error = relayedError ? z.union([failureSchema, relayedError]) : failureSchema;
@@ -56,7 +57,7 @@ function describeOperation(operation: Operation): ZodOpenApiOperationObject {
   return {
     operationId: operation.id,
     summary: operation.summary,
-    security: SECURITY[operation.access],
+    security: [...SECURITY[operation.access], ...(matchmakerRight ? [{ matchmakerToken: [matchmakerRight] }] : [])],
     requestParams: { path: params ?? z.object(), query: query ?? z.object(), header },
     requestBody: consumes && { required: true, content: mediaTypes(consumes) },
     responses: {

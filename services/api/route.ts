@@ -8,7 +8,7 @@ import { JSON_LINES } from "./framing.ts";
 
 const MAX_REPORTED_ISSUES = 5;
 
-/** `read` accepts either token. A route that changes something or grants a credential is `write`. */
+/** `read` also accepts the read-only token. A route that changes something or grants a credential is `write`. */
 export type Access = "public" | "read" | "write";
 
 /** Schemas by media type. For a stream, the schema describes one item. */
@@ -22,6 +22,8 @@ export interface Operation<Params = unknown, Query = unknown, Body = unknown, Re
   /** The path, with `:name` for a parameter. */
   url: string;
   access: Access;
+  /** Opens the route to matchmakers with this right. Its handler must then keep them within their namespaces. */
+  matchmakerRight?: "allocate" | "readMatches";
   /** OpenAPI's `operationId`, which generated clients use as the method's name. */
   id: string;
   summary: string;

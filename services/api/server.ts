@@ -64,6 +64,7 @@ export function createServer(tokens: Tokens, logger: Logger, clock: Clock): Fast
   });
 
   server.decorateRequest("tokenKind", "read");
+  server.decorateRequest("matchmaker");
   // This hook runs before any body is read.
   server.addHook("onRequest", requireToken(tokens));
 

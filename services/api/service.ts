@@ -58,7 +58,7 @@ export const start: StartService = async (context) => {
     endpoints: { api: `http://${address}` },
     async stop() {
       stopRepublishing();
-      for (const pool of [followers.full, followers.read, downloads.full, downloads.read]) pool.close();
+      for (const pool of [...followers.all(), ...downloads.all()]) pool.close();
       await Promise.all([history.full.close(), history.read.close()]);
       disconnectSidecars();
       const cancelForcedClose = clock.after(SHUTDOWN_GRACE_MS, () => {

@@ -13,6 +13,8 @@ import { type EntityKey, kindOf, namespaceOf, nodeKey } from "./keys.ts";
 export interface EventFilter {
   entity?: EntityKey;
   namespace?: string;
+  /** The event must be in one of these. */
+  namespaces?: string[];
   types?: EventType[];
   fleet?: EntityKey;
   node?: string;
@@ -58,11 +60,13 @@ function concernsNode({ event, before, after }: Change, node: string): boolean {
 }
 
 /** Looks at the entity both before and after the event, so that arrivals and deletions are included. */
-export function matchesFilter(change: Change, { entity, namespace, types, fleet, node }: EventFilter): boolean {
+export function matchesFilter(change: Change, filter: EventFilter): boolean {
+  const { entity, namespace, namespaces, types, fleet, node } = filter;
   const { event, before, after } = change;
   return (
     (entity === undefined || event.entity === entity) &&
     (namespace === undefined || namespaceOf(event.entity) === namespace) &&
+    (namespaces === undefined || namespaces.includes(namespaceOf(event.entity))) &&
     (types === undefined || types.includes(event.type)) &&
     (fleet === undefined || event.entity === fleet || isInFleet(before, fleet) || isInFleet(after, fleet)) &&
     (node === undefined || concernsNode(change, node))

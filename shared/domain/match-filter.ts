@@ -15,6 +15,11 @@ export interface MatchFilter extends Partial<Pick<Match, (typeof EXACT_FIELDS)[n
   untilMs?: number;
 }
 
+/** A filter for a caller who may see only some namespaces. */
+export interface ScopedMatchFilter extends MatchFilter {
+  namespaces?: string[];
+}
+
 /** Takes any case, and `cut-short`. */
 export function parseOutcome(text: string): MatchOutcome {
   const wanted = text.toLowerCase().replace(/[-_ ]/g, "");
@@ -27,7 +32,8 @@ export const overlapsPeriod = (startedMs: number, endedMs: number, filter: Match
   startedMs <= (filter.untilMs ?? Infinity) && endedMs >= (filter.sinceMs ?? -Infinity);
 
 /** A running match counts as lasting until `nowMs`. */
-export const isWantedMatch = (match: Match, filter: MatchFilter, nowMs: number): boolean =>
+export const isWantedMatch = (match: Match, filter: ScopedMatchFilter, nowMs: number): boolean =>
   overlapsPeriod(match.startedMs, match.endedMs ?? nowMs, filter) &&
   EXACT_FIELDS.every((field) => filter[field] === undefined || filter[field] === match[field]) &&
+  (filter.namespaces === undefined || filter.namespaces.includes(match.namespace)) &&
   matchesLabels(filter.selector, match.labels);

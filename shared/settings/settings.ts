@@ -5,6 +5,7 @@ import { allocator, multiCluster } from "./sections/allocator.ts";
 import { canary } from "./sections/canary.ts";
 import { api, archivist, core } from "./sections/core.ts";
 import { autoscaler, gateway, lifecycle } from "./sections/game-servers.ts";
+import { matchmakers } from "./sections/matchmakers.ts";
 import { migration } from "./sections/migration.ts";
 import { ping } from "./sections/ping.ts";
 import { admission, kube, local } from "./sections/runtimes.ts";
@@ -14,6 +15,7 @@ const definitions = {
   ...core,
   ...lifecycle,
   ...api,
+  ...matchmakers,
   ...allocator,
   ...gateway,
   ...local,

@@ -114,7 +114,26 @@ test("with an external NATS none is run, and the API server accepts the rest", a
   await kubectlWith(objects, "apply", "--server-side", "--force-conflicts", "--dry-run=server");
 });
 
+test("each matchmaker gets its rights, its Secret and its way to the api", async () => {
+  const peer = { namespaceSelector: { matchLabels: { team: "eu" } } };
+  const eu = { namespaces: ["games-1"], readMatches: true };
+  const matchmakers = { eu: { ...eu, clients: [peer] }, any: { existingSecret: "ours" } };
+  const objects = await render([], "--set-json", `api.matchmakers=${JSON.stringify(matchmakers)}`);
+  const { containers, volumes } = podsOf(objects).find(({ containers }) => containers[0].name === "api");
+  expect(containers[0].args).toContain(`--set=api.matchmakers=${JSON.stringify({ any: {}, eu })}`);
+  expect(containers[0].args).toContain("--set=api.matchmakerDirectory=/etc/matchyard/matchmakers");
+  expect(volumes.find(({ name }) => name === "matchmakers").projected.sources).toEqual([
+    { secret: { name: "ours", items: [{ key: "token", path: "any" }] } },
+    { secret: { name: "matchyard-matchmaker-eu", items: [{ key: "token", path: "eu" }] } },
+  ]);
+  const secrets = ofKind(objects, "Secret").map(({ metadata }) => metadata.name);
+  expect(secrets.filter((name) => name.includes("matchmaker"))).toEqual(["matchyard-matchmaker-eu"]);
+  const policies = ofKind(objects, "NetworkPolicy").filter(({ spec }) => JSON.stringify(spec).includes('"team"'));
+  expect(policies).toMatchObject([{ metadata: { name: "matchyard-api" }, spec: { ingress: [{ from: [peer, {}] }] } }]);
+});
+
 test.each([
+  ["api.matchmakers.eu.namespace=games", /namespace/],
   ["nats.replicas=2", /nats.replicas/],
   ["gameservers.namespace=games", /namespace/],
   [`gameservers.namespaces={${SYSTEM}}`, /a namespace of its own/],

@@ -70,6 +70,13 @@ certificates:
 
 api:
   existingSecret: "" # with the key `token`, and `readToken` if you want one; empty: both are generated
+  # Tokens that can only allocate, by name; see docs/how-to/matchmakers.md. Each takes:
+  #   namespaces      where it may allocate; absent: everywhere
+  #   readMatches     it may also list the matches of those namespaces, and hear of their ends
+  #   multiCluster    it may follow those namespaces' allocation policies, wherever they lead
+  #   existingSecret  with the key `token`, one token a line; empty: matchyard-matchmaker-NAME is generated
+  #   clients         the NetworkPolicy peers from which it reaches the api
+  matchmakers: {}
 
 gateway:
   existingSecret: "" # with the key `secret`, which signs the tokens of dev servers; empty: generated

@@ -8,7 +8,9 @@ import { UnavailableError } from "../../../shared/log/errors.ts";
 import { AllocationRequestSchema, AllocationResponseSchema } from "../../../shared/protos/generated/allocation_pb.ts";
 import { relay } from "../../../shared/rpc/relay.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
-import { createAllocationLimit } from "../limit.ts";
+import { perToken } from "../access.ts";
+import { createAllocationLimit, MAX_MATCHMAKER_ALLOCATIONS, MAX_RELAYED_ALLOCATIONS } from "../limit.ts";
+import { checkAllocation } from "../matchmaker-rights.ts";
 import { bodyBytes, route } from "../route.ts";
 
 const allocatorError = z.object({ code: z.int().describe("A gRPC status code."), message: z.string() });
@@ -41,13 +43,16 @@ function messageSchema(message: DescMessage): z.ZodType {
 }
 
 export function allocationRoutes(server: FastifyInstance, { nats, reader }: ServiceContext): void {
-  const limit = createAllocationLimit();
+  const limits = perToken((matchmaker) =>
+    createAllocationLimit(matchmaker ? MAX_MATCHMAKER_ALLOCATIONS : MAX_RELAYED_ALLOCATIONS),
+  );
   route(
     server,
     {
       method: "POST",
       url: "/v1/gameserverallocation",
       access: "write",
+      matchmakerRight: "allocate",
       id: "allocate",
       summary: "Allocate a game server, as the allocator's REST service does",
       headers: Object.fromEntries(
@@ -58,12 +63,14 @@ export function allocationRoutes(server: FastifyInstance, { nats, reader }: Serv
       relayedError: allocatorError,
     },
     async ({ request, reply }) => {
+      if (request.matchmaker) checkAllocation(request.matchmaker, bodyBytes(request));
       if (!reader.current) throw reader.failure ?? new UnavailableError("the log is out of reach");
       // The allocator must not take a server for a caller that has left.
       const callerLeft = new AbortController();
       reply.raw.once("close", () => callerLeft.abort());
       const headerNames = OPTION_HEADERS.filter((name) => name in request.headers);
       const headers = Object.fromEntries(headerNames.map((name) => [name, String(request.headers[name])]));
+      const limit = limits.of(request);
       const { status, body } = await limit.run(() => relay(nats, bodyBytes(request), headers, callerLeft.signal));
       return reply.code(status).type("application/json").send(Buffer.from(body));
     },

@@ -15,6 +15,7 @@ import { electionRetry } from "../election.ts";
 import { failureOf, Refusal } from "../errors.ts";
 import { Follower } from "../follower.ts";
 import { EVENT_STREAM, type EventFraming, JSON_LINES, jsonLines, serverSentEvents } from "../framing.ts";
+import { permittedEvents } from "../matchmaker-rights.ts";
 import { booleanParameter, namespaceParameter } from "../parameters.ts";
 import { eventLine, eventResponse } from "../response-schemas.ts";
 import { route, validate } from "../route.ts";
@@ -62,14 +63,14 @@ function resumeCursorOf({ headers }: FastifyRequest): Cursor | undefined {
   return parsed["Last-Event-ID"];
 }
 
-function filterOf({ entity, namespace, type, fleet, node }: EventsQuery): EventFilter {
-  return {
+function filterOf({ entity, namespace, type, fleet, node }: EventsQuery, request: FastifyRequest): EventFilter {
+  return permittedEvents(request.matchmaker, {
     entity,
     namespace,
     node,
     types: type === undefined ? undefined : parseEventTypes([type].flat()),
     fleet: fleet && fleetKey(namespace ?? DEFAULT_NAMESPACE, fleet),
-  };
+  });
 }
 
 function periodOf({ since, until, follow }: EventsQuery, { nowMs }: Head): { sinceMs: number; untilMs: number } {
@@ -124,8 +125,8 @@ export function eventRoutes(
 
   async function sendJsonLines(query: EventsQuery, resumeCursor: Cursor | undefined, reply: FastifyReply) {
     const { tokenKind } = reply.request;
-    const filter = filterOf(query);
-    const pool = query.follow ? followers[tokenKind] : downloads[tokenKind];
+    const filter = filterOf(query, reply.request);
+    const pool = (query.follow ? followers : downloads).of(reply.request);
     await pool.send(reply, async (signal) => {
       const head = await withRetry(signal, () => context.reader.catchUp());
       const follower = new Follower(context, head, {
@@ -144,8 +145,8 @@ export function eventRoutes(
   async function sendServerSentEvents(query: EventsQuery, resumeCursor: Cursor | undefined, reply: FastifyReply) {
     const { tokenKind } = reply.request;
     checkReconnectable(query);
-    const filter = filterOf(query);
-    await followers[tokenKind].send(reply, async (signal) => {
+    const filter = filterOf(query, reply.request);
+    await followers.of(reply.request).send(reply, async (signal) => {
       const head = await context.reader.catchUp();
       const requested = requestedCursor(query, resumeCursor, head);
       const startsNow = requested === undefined && query.since === undefined;
@@ -169,6 +170,7 @@ export function eventRoutes(
       method: "GET",
       url: "/v1/events",
       access: "read",
+      matchmakerRight: "readMatches",
       id: "listEvents",
       summary: "Counted events in the log's order, as server-sent events or as JSON Lines",
       query: eventsQuery,

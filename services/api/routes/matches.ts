@@ -13,6 +13,7 @@ import { electionRetry } from "../election.ts";
 import { createSearchLimit } from "../limit.ts";
 import { matchCursorSchema } from "../match-cursor.ts";
 import { matchPage } from "../match-page.ts";
+import { withinNamespaces } from "../matchmaker-rights.ts";
 import { namespaceParameter } from "../parameters.ts";
 import { route } from "../route.ts";
 
@@ -74,6 +75,7 @@ export function matchRoutes(server: FastifyInstance, context: ServiceContext): v
       method: "GET",
       url: "/v1/matches",
       access: "read",
+      matchmakerRight: "readMatches",
       id: "listMatches",
       summary: "Running and ended matches, also those whose server is gone",
       query: matchesQuery,
@@ -87,9 +89,10 @@ export function matchRoutes(server: FastifyInstance, context: ServiceContext): v
         const head = await reader.catchUp();
         const { position, timeMs } = reader.state;
         const cursor = query.continue ?? { log: head.logId, position, nowMs: Math.max(head.nowMs, timeMs) };
-        return matchPage(context, { head, cursor, filter: filterOf(query, cursor.nowMs), limit: query.limit, signal });
+        const filter = withinNamespaces(request.matchmaker, filterOf(query, cursor.nowMs));
+        return matchPage(context, { head, cursor, filter, limit: query.limit, signal });
       }
-      return searches[request.tokenKind].run(() => withRetry(signal, search));
+      return searches.of(request).run(() => withRetry(signal, search));
     },
   );
 }

@@ -38,6 +38,20 @@ api:
     {{- else }}
     gateway.url: {{ $gatewayUrl }}
     {{- end }}
+  {{- with .Values.api.matchmakers }}
+    api.matchmakerDirectory: /etc/matchyard/matchmakers
+    api.matchmakers:
+      {{- range $name, $matchmaker := . }}
+      {{ quote $name }}: {{ pick $matchmaker "namespaces" "readMatches" "multiCluster" | toJson }}
+      {{- end }}
+  mounts:
+    matchmakers:
+      {{- range $name, $matchmaker := . }}
+      - secret:
+          name: {{ $matchmaker.existingSecret | default (print "matchyard-matchmaker-" $name) | quote }}
+          items: [{ key: token, path: {{ quote $name }} }]
+      {{- end }}
+  {{- end }}
   secretEnv:
     {{- if not .Values.shadow.enabled }}
     MATCHYARD_GATEWAY_SECRET: {{ toJson $gatewaySecret }}

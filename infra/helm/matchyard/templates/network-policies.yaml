@@ -16,12 +16,16 @@ spec:
   podSelector:
     matchLabels: {{- include "matchyard.selector" (list $ $name) | nindent 6 }}
   policyTypes: [Ingress{{ if $confined }}, Egress{{ end }}]
+  {{- $clients := $service.clients | default list }}
+  {{- if eq $name "api" }}
+    {{- range $.Values.api.matchmakers }}{{ range .clients }}{{ $clients = append $clients . }}{{ end }}{{ end }}
+  {{- end }}
   {{- $rules := list }}
   {{- range $service.ports }}
     {{- $rule := dict "ports" (list (dict "port" (.targetPort | default .port) "protocol" (.protocol | default "TCP"))) }}
     {{- $from := .from | default "" }}
     {{- if ne $from "anywhere" }}
-      {{- $_ := set $rule "from" (append ($service.clients | default list) (eq $from "games" | ternary $games $release)) }}
+      {{- $_ := set $rule "from" (append $clients (eq $from "games" | ternary $games $release)) }}
     {{- end }}
     {{- $rules = append $rules $rule }}
   {{- end }}

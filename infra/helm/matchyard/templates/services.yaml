@@ -119,6 +119,11 @@ spec:
 {{- if not .Values.api.existingSecret }}
 {{- include "matchyard.randomSecret" (list . "api" (list "token" "readToken")) }}
 {{- end }}
+{{- range $name, $matchmaker := .Values.api.matchmakers }}
+{{- if not $matchmaker.existingSecret }}
+{{- include "matchyard.randomSecret" (list $ (print "matchmaker-" $name) (list "token")) }}
+{{- end }}
+{{- end }}
 {{- if not (or .Values.gateway.existingSecret .Values.shadow.enabled) }}
 {{- include "matchyard.randomSecret" (list . "sdk-gateway" (list "secret")) }}
 {{- end }}

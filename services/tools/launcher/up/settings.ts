@@ -1,6 +1,7 @@
 import { storageLimitFor } from "../../../../infra/nats/disk.ts";
 import { agonesPingSettings } from "../../../../shared/settings/sections/ping.ts";
 import { DEFAULT_SETTINGS, SETTINGS, type Settings } from "../../../../shared/settings/settings.ts";
+import { provideMatchmakerTokens } from "../../../api/matchmaker-tokens.ts";
 import { dataPathsOf, loadOrCreateSecrets } from "./data-folder.ts";
 
 /**
@@ -28,5 +29,6 @@ export function stackSettings(given: Partial<Settings>, data: string, anyPorts: 
     "nats.storeBytes": runsOwnNats ? storageLimitFor(dataPathsOf(data).nats) : 0,
     ...given,
     ...loadOrCreateSecrets(data, missing),
+    "api.matchmakerDirectory": provideMatchmakerTokens(data, given),
   };
 }

@@ -10,6 +10,7 @@ const BUILD_SETTINGS = ["package.json", "package-lock.json", "tsconfig.json", "b
 const GENERATED = "shared/protos/generated";
 /** The folders whose code runs in a browser. */
 const PAGES = ["services/tools/console", "services/tools/backtest/page"];
+const CLIENT = "services/tools/client";
 /** Where 0.1.0 had the program. Scripts and container commands may still name it. */
 const FORMER_MAIN = "dist/services/cli/main.js";
 /** Holds the fingerprint of the sources of the last build, and then the paths of its outputs. */
@@ -118,10 +119,10 @@ async function build(fingerprint, { bin }) {
   rmSync(GENERATED, { recursive: true, force: true });
   if (existsSync("buf.gen.yaml")) run("buf", "generate");
   run("tsc");
-  for (const folder of PAGES) run("tsc", "-p", folder);
+  for (const folder of [...PAGES, CLIENT]) run("tsc", "-p", folder);
   const bundled = (await Promise.all(PAGES.map(bundlePage))).flat();
   for (const path of filesIn("dist")) {
-    const source = relative("dist", path).replace(/\.js$/, ".ts");
+    const source = relative("dist", path).replace(/\.(js|d\.ts)$/, ".ts");
     if (!bundled.includes(path) && !existsSync(source)) rmSync(path);
   }
   mkdirSync(dirname(FORMER_MAIN), { recursive: true });

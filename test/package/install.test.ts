@@ -1,6 +1,6 @@
 // The ways in which users get Matchyard, each from nothing. These reach npm's registry, unless its cache has it all.
-import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { temporaryFolder } from "../support/folders.ts";
 import { launch, processesOf, runProgram, setFlags } from "../support/stack.ts";
@@ -35,7 +35,11 @@ async function freshClone() {
 }
 
 /** Starts a stack, types what it prints, and presses Ctrl-C. */
-async function followTheWelcome(cwd, [program, ...args], { data = join(cwd, ".matchyard"), variables = {} } = {}) {
+async function followTheWelcome(
+  cwd,
+  [program, ...args],
+  { data = join(cwd, ".matchyard"), variables = {}, whileUp } = {},
+) {
   const flags = ["--any-ports", ...setFlags(GAME_PORTS)];
   const up = launch(program, [...args, ...flags], { cwd, data, env: { ...env, ...variables } });
   const { api, readToken } = await up.ready;
@@ -49,10 +53,32 @@ async function followTheWelcome(cwd, [program, ...args], { data = join(cwd, ".ma
     if (command.includes(" get gs")) await expect.poll(() => type(command)).toMatch(/Ready.*Ready/s);
     else await type(command);
   }
+  await whileUp?.(api);
   await up.stop();
   expect(processesOf(data)).toEqual([]);
   expect(existsSync(join(data, "endpoints.json"))).toBe(false);
   return commands;
+}
+
+/** A strict TypeScript project with only the installed package, and no types of Node's. Returns how to run it. */
+async function compileConsumer(home) {
+  const project = join(home, "consumer");
+  mkdirSync(join(project, "node_modules"), { recursive: true });
+  const installed = join(home, "global/lib/node_modules/matchyard");
+  symlinkSync(installed, join(project, "node_modules/matchyard"));
+  cpSync("test/package/consumer", project, { recursive: true });
+  const flags = ["--strict", "--module", "nodenext", "--target", "es2022", "consumer.mts", "misuse.mts"];
+  const { stdout } = await runProgram(resolve("node_modules/.bin/tsc"), flags, { cwd: project });
+  const wrongLines = [6, 7, 8, 9].map((line) => `misuse.mts(${line}`);
+  expect(stdout.match(/^\S+?(?=,\d+\): error)|^error.*/gm), stdout).toEqual(wrongLines);
+
+  await shell(project, "node deep-imports.mjs");
+  // The example finds the client by the package's name, and gets as far as asking for its token.
+  const example = await runProgram("node", [join(installed, "infra/example/matchmaker.mjs")], {
+    env: { PATH: env.PATH },
+  });
+  expect(example.stderr).toContain("token must be one of the api's tokens");
+  return project;
 }
 
 test("a fresh clone starts, builds only when it must, and packs into a package that runs elsewhere", async () => {
@@ -72,7 +98,18 @@ test("a fresh clone starts, builds only when it must, and packs into a package t
   await shell(home, "npm install --global --prefix ./global ./matchyard-*.tgz");
   const data = join(home, "my data");
   const variables = { PATH: `${home}/global/bin:${env.PATH}` };
-  const commands = await followTheWelcome(home, ["matchyard", "up", "--data", data], { data, variables });
+  const consumer = await compileConsumer(home);
+  async function whileUp(api) {
+    const script = 'import { play } from "./consumer.mjs"; console.log(await play(...process.argv.slice(1)))';
+    const printed = await shell(
+      consumer,
+      `node --input-type=module -e '${script}' ${api} "$(cat "${data}/matchmakers/mine")"`,
+    );
+    expect(printed).toBe("Running Forbidden\n");
+  }
+  const matchmaker = setFlags({ "api.matchmakers.mine": { namespaces: ["default"], readMatches: true } });
+  const up = ["matchyard", "up", "--data", data, ...matchmaker];
+  const commands = await followTheWelcome(home, up, { data, variables, whileUp });
   expect(commands).toContain(`matchyard get gs --data '${data}'`);
 });
 

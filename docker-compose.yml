@@ -131,6 +131,8 @@ services:
       <<: *settings
       MATCHYARD_GATEWAY_URL: http://sdk-gateway:8473
       MATCHYARD_LOCAL_DIRECTORY: /var/lib/matchyard/runtime
+      # This container has no access to Docker.
+      MATCHYARD_LOCAL_DRIVER: process
       # For the example game: a published port does not lead to the container's loopback.
       GAME_HOST: 0.0.0.0
     volumes:

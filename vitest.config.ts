@@ -11,12 +11,15 @@ const deployed = {
 /** Unit tests share their modules, so those that replace one run with the integration tests, which do not. */
 const MOCKS_MODULES = "{services,shared}/**/*.mocked.test.ts";
 
+const NO_ENGINE = "test/support/no-engine.ts";
+
 export default defineConfig({
   test: {
     projects: [
       {
         test: {
           name: "unit",
+          setupFiles: NO_ENGINE,
           include: ["{shared,services,infra}/**/*.test.ts", "test/{scenarios,simulation}/**/*.test.ts"],
           exclude: [MOCKS_MODULES],
           testTimeout: 60_000,
@@ -27,6 +30,7 @@ export default defineConfig({
       {
         test: {
           name: "integration",
+          setupFiles: NO_ENGINE,
           include: ["test/integration/**/*.test.ts", MOCKS_MODULES],
           // Generous, because tests wait on conditions: a limit is reached only by a test that is failing anyway.
           testTimeout: 180_000,
@@ -37,6 +41,7 @@ export default defineConfig({
       {
         test: {
           name: "browser",
+          setupFiles: NO_ENGINE,
           include: ["test/browser/**/*.test.ts"],
           testTimeout: 180_000,
           hookTimeout: 180_000,
@@ -54,6 +59,7 @@ export default defineConfig({
       {
         test: {
           name: "faults",
+          setupFiles: NO_ENGINE,
           include: ["test/faults/**/*.test.ts"],
           // Each file runs many processes, and some print how long recovery takes.
           fileParallelism: false,
@@ -65,6 +71,7 @@ export default defineConfig({
       {
         test: {
           name: "package",
+          setupFiles: NO_ENGINE,
           include: ["test/package/**/*.test.ts"],
           // Each test installs and builds from nothing.
           testTimeout: 900_000,

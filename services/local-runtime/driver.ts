@@ -2,6 +2,7 @@
 // keeps the records, and reports to the log. A driver only starts, stops and watches containers.
 import type { GameServer } from "../../shared/domain/entities.ts";
 import type { Settings } from "../../shared/settings/settings.ts";
+import { UserError } from "../../shared/support/errors.ts";
 import type { PodFolder, SidecarPorts } from "./pod-folder.ts";
 
 /** A pod's two containers, in the order in which they are stopped. */
@@ -13,12 +14,8 @@ export type ContainerHandle = Readonly<Record<string, unknown>>;
 export type ContainerHandles = Partial<Record<Role, ContainerHandle>>;
 
 export interface PodDriver {
-  /** How often the runtime should check a container that needs polling. */
-  readonly pollIntervalMs: number;
-  /** The images that can run without a command in the manifest. */
-  imageNames(settings: Settings): string[];
-  /** Says whether the server's pod can run, before anything is made for it. */
-  admit(server: GameServer, settings: Settings): Admission;
+  /** Says whether the server's pod can run, before the pod is made. It may take as long as fetching an image does. */
+  admit(server: GameServer, settings: Settings): Promise<Admission>;
   /**
    * Gives control of a pod's containers, and starts nothing. A new pod has no handles. A pod that an earlier runtime
    * started has those that were saved. The driver may keep files of its own in `folder`.
@@ -34,10 +31,14 @@ export type Admission = { refusal: string } | { omitted: string[] };
 /** The containers of one pod. They outlive the runtime, and the driver never restarts one. */
 export interface PodContainers {
   readonly podIp: string;
+  /** The container that holds the pod's ports of this machine while it runs. */
+  readonly portHolder: Role;
+  /** How often the runtime should check a container that needs polling. */
+  readonly pollIntervalMs: number;
 
   startSidecar(request: SidecarStart): Promise<void>;
   /** The ports on which the sidecar listens, once it does. */
-  sidecarPorts(): Promise<SidecarPorts | undefined>;
+  sidecarPorts(server: GameServer): Promise<SidecarPorts | undefined>;
   startGame(request: GameStart): Promise<void>;
 
   /** Asks a container to stop, and does not wait for it. Like `kill`, it does nothing to one that is not running. */
@@ -91,7 +92,7 @@ export interface GameStart extends ContainerStart {
 export type GameStatus =
   | { state: "running" }
   /** As in Kubernetes, the code of a game that a signal ended is 128 plus the signal's number. */
-  | { state: "exited"; exitCode: number }
+  | { state: "exited"; exitCode: number; isOutOfMemory?: boolean }
   /** It ran and is gone, and nothing tells how it ended. */
   | { state: "vanished" }
   /** Nothing shows that it ever ran. A runtime may have died just after saving its handle. */
@@ -99,3 +100,6 @@ export type GameStatus =
 
 /** The manifest asks for something that this machine lacks. The message is reported as it is. */
 export class StartRefusedError extends Error {}
+
+/** What the driver relies on does not answer. That says nothing about any container. */
+export class DriverUnavailableError extends UserError {}

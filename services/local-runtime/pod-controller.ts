@@ -12,9 +12,11 @@ import { commitIfNeeded } from "../../shared/service/commits.ts";
 import { type RunningReconciler, reconcile } from "../../shared/service/reconcile.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { wallTimeOf } from "../../shared/support/clock.ts";
-import type { PodDriver } from "./driver.ts";
+import { Admissions } from "./admissions.ts";
+import { DriverUnavailableError } from "./driver.ts";
+import type { Drivers } from "./drivers.ts";
 import type { Pod, PodReport } from "./pod.ts";
-import { type DueMs, restartSidecarStep, startStep, stopStep } from "./pod-steps.ts";
+import { type DueMs, releasePortsStep, restartSidecarStep, startStep, stopStep } from "./pod-steps.ts";
 import { PodStore } from "./pod-store.ts";
 import { adoptServer } from "./rules/adopt.ts";
 import { schedule } from "./rules/scheduler.ts";
@@ -32,6 +34,11 @@ function earliest(...times: DueMs[]): DueMs {
   return given.length > 0 ? Math.min(...given) : undefined;
 }
 
+/** One pod that waits for its engine must not keep the runtime from starting. Reconciling comes back to it. */
+function leaveForLater(error: unknown): void {
+  if (!(error instanceof DriverUnavailableError)) throw error;
+}
+
 function needsPolling({ containers, hasEnded }: Pod): boolean {
   // What is left of an ended game still holds its ports.
   if (hasEnded) return containers.isRunning("game");
@@ -41,7 +48,7 @@ function needsPolling({ containers, hasEnded }: Pod): boolean {
 /** Starts and stops pods as the log asks, and reports to the log what becomes of them. */
 export class PodController {
   readonly #context: ServiceContext;
-  readonly #driver: PodDriver;
+  readonly #admissions: Admissions;
   readonly #nodeNames: readonly string[];
   readonly #callOptions: CallOptions;
   readonly #store: PodStore;
@@ -49,13 +56,13 @@ export class PodController {
   readonly #unschedulable = new Set<EntityKey>();
   #reconciling: RunningReconciler | undefined;
 
-  constructor(context: ServiceContext, driver: PodDriver, nodeNames: readonly string[], callOptions: CallOptions) {
+  constructor(context: ServiceContext, drivers: Drivers, nodeNames: readonly string[], callOptions: CallOptions) {
     this.#context = context;
-    this.#driver = driver;
     this.#nodeNames = nodeNames;
     this.#callOptions = callOptions;
     const enqueue = (key: EntityKey) => this.#enqueue(key);
-    this.#store = new PodStore(context, driver, enqueue);
+    this.#admissions = new Admissions(drivers, context.settings, enqueue);
+    this.#store = new PodStore(context, drivers, enqueue);
     this.#slots = new StartSlots(context.settings["local.startsAtOnce"] || availableParallelism(), enqueue);
   }
 
@@ -64,7 +71,7 @@ export class PodController {
     const { reader } = this.#context;
     await this.#store.load();
     await Promise.all([...this.#store.keys()].map((key) => this.#adoptLostServer(key)));
-    await Promise.all([...reader.state.all("gs")].map((server) => this.#observe(server)));
+    await Promise.all([...reader.state.all("gs")].map((server) => this.#observe(server).catch(leaveForLater)));
     this.#warnOfOrphans();
     this.#reconciling = reconcile(this.#context, {
       name: "pods",
@@ -111,10 +118,9 @@ export class PodController {
       if (!orphan.hasRunningContainers) await this.#retire(orphan);
     }
     const before = reader.state.server(key);
-    if (before) {
-      if (needsPod(before) && !this.#store.podOf(before)) await this.#create(before);
-      await this.#observe(before);
-    }
+    if (before && needsPod(before) && !this.#store.podOf(before)) await this.#create(before);
+    else this.#admissions.forget(key);
+    if (before) await this.#observe(before);
     // The log may have moved on meanwhile, and effects must follow what it says now.
     const server = reader.state.server(key);
     const pod = server?.pod && this.#store.podOf(server);
@@ -125,17 +131,18 @@ export class PodController {
   }
 
   async #create(server: GameServer): Promise<void> {
-    const { settings, logger, writer } = this.#context;
+    const { logger, writer } = this.#context;
     const { key, uid } = server;
-    const admission = this.#driver.admit(server, settings);
+    const admission = this.#admissions.verdictOn(server);
+    if (!admission) return;
     if ("refusal" in admission) {
       logger.warn({ key, cause: admission.refusal }, "cannot run the pod");
       await writer.commit(observePodRefused, { server: { key, uid }, message: admission.refusal }, this.#callOptions);
       return;
     }
-    const { omitted } = admission;
+    const { driver, omitted } = admission;
     if (omitted.length > 0) logger.warn({ key, omitted }, "part of the pod is left out");
-    this.#schedule(server, await this.#store.create(server));
+    this.#schedule(server, await this.#store.create(server, driver));
   }
 
   /** Nothing is awaited here, so that two pods cannot be given the same port. */
@@ -182,11 +189,7 @@ export class PodController {
 
   /** The next step of a pod that is not being deleted. */
   async #runStep(server: GameServer, pod: Pod): Promise<DueMs> {
-    if (pod.hasEnded) {
-      // Whatever the game has left behind would keep its ports.
-      await pod.containers.kill("game");
-      return undefined;
-    }
+    if (pod.hasEnded) return releasePortsStep(this.#context, pod);
     if (pod.record.startedMs !== undefined) return restartSidecarStep(this.#context, pod, server);
     if (!isLive(server)) return undefined;
     if (!pod.record.nodeName) this.#schedule(server, pod);
@@ -208,8 +211,8 @@ export class PodController {
   }
 
   #nextPollMs(key: EntityKey, pod: Pod | undefined): DueMs {
-    const mustPoll = (pod && needsPolling(pod)) || this.#store.orphans(key).length > 0;
-    return mustPoll ? this.#context.clock.monotonic() + this.#driver.pollIntervalMs : undefined;
+    const polled = pod && needsPolling(pod) ? pod : this.#store.orphans(key)[0];
+    return polled && this.#context.clock.monotonic() + polled.containers.pollIntervalMs;
   }
 
   async #retire(pod: Pod): Promise<void> {

@@ -15,8 +15,13 @@ const handleSchema = z.record(z.string(), z.unknown());
 const sidecarPortsSchema = z.object({ grpc: z.int(), http: z.int(), health: z.int() });
 export type SidecarPorts = z.infer<typeof sidecarPortsSchema>;
 
+const driverNameSchema = z.enum(["process", "docker"]);
+export type DriverName = z.infer<typeof driverNameSchema>;
+
 const recordSchema = z.object({
   uid: z.string(),
+  /** Chosen once, so that a change of the settings or of this machine's files loses no pod. */
+  driver: driverNameSchema.optional(),
   server: z.object({ key: z.string(), uid: z.string() }),
   /** Such as `7000/UDP`. */
   hostPorts: z.array(z.string()),
@@ -75,6 +80,11 @@ export class PodFolder {
       if (record) pods.push({ folder, record });
     }
     return pods;
+  }
+
+  /** Those of `all` that have not been retired. */
+  static inUse(directory: string): StoredPod[] {
+    return PodFolder.all(directory).filter(({ record }) => record.retiredMs === undefined);
   }
 
   file(name: string): string {

@@ -4,7 +4,7 @@ import type { GameServer } from "../../shared/domain/entities.ts";
 import { firstPortInUse } from "../../shared/local/ports.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf } from "../../shared/support/errors.ts";
-import { type Role, StartRefusedError } from "./driver.ts";
+import { DriverUnavailableError, type Role, StartRefusedError } from "./driver.ts";
 import type { Pod } from "./pod.ts";
 import type { SidecarPorts } from "./pod-folder.ts";
 import { lastLines } from "./rules/output.ts";
@@ -33,7 +33,7 @@ export async function startStep(context: ServiceContext, pod: Pod, server: GameS
   let { sidecarPorts } = pod.record;
   if (!sidecarPorts) {
     const isRunning = pod.containers.isRunning("sidecar");
-    if (isRunning) sidecarPorts = await pod.containers.sidecarPorts();
+    if (isRunning) sidecarPorts = await pod.containers.sidecarPorts(server);
     if (!sidecarPorts) return bringUpSidecar(context, pod, server, isRunning);
     pod.update({ sidecarPorts });
   }
@@ -59,19 +59,37 @@ async function bringUpSidecar(
     pod.update({ failure: { reason: "SidecarError", message: `the sidecar did not start: ${output}` } });
     return undefined;
   }
-  if (!isRunning) await startSidecar(context, pod, server);
+  if (!isRunning && (await hasFreePorts(pod, "sidecar"))) await startSidecar(context, pod, server);
   return now + FAST_POLL_MS;
+}
+
+function fail(pod: Pod, reason: string, cause: string): void {
+  pod.update({ failure: { reason, message: lastLines(cause) } });
+}
+
+/** Fails the pod if the container that is about to start needs a port that is taken. */
+async function hasFreePorts(pod: Pod, role: Role): Promise<boolean> {
+  if (role !== pod.containers.portHolder) return true;
+  const portInUse = await firstPortInUse(pod.record.hostPorts);
+  if (portInUse) fail(pod, "PortInUse", `port ${portInUse} is held by another program on this machine`);
+  return !portInUse;
 }
 
 async function startSidecar({ settings, clock }: ServiceContext, pod: Pod, server: GameServer): Promise<void> {
   pod.sidecarStarts.count += 1;
   pod.sidecarStarts.lastMs = clock.monotonic();
-  await pod.containers.startSidecar({
-    server,
-    settings,
-    ports: pod.record.sidecarPorts,
-    saveHandle: (sidecar) => pod.update({ sidecar }),
-  });
+  try {
+    await pod.containers.startSidecar({
+      server,
+      settings,
+      ports: pod.record.sidecarPorts,
+      saveHandle: (sidecar) => pod.update({ sidecar }),
+    });
+  } catch (error) {
+    const isUnableToBegin = error instanceof DriverUnavailableError && pod.record.startedMs === undefined;
+    if (!(error instanceof StartRefusedError || isUnableToBegin)) throw error;
+    fail(pod, "SidecarError", error.message);
+  }
 }
 
 async function startGame(
@@ -80,13 +98,8 @@ async function startGame(
   server: GameServer,
   sidecarPorts: SidecarPorts,
 ): Promise<void> {
-  const fail = (reason: string, cause: string) => pod.update({ failure: { reason, message: lastLines(cause) } });
-  const { nodeName = "", hostPorts } = pod.record;
-  const portInUse = await firstPortInUse(hostPorts);
-  if (portInUse) {
-    fail("PortInUse", `port ${portInUse} is held by another program on this machine`);
-    return;
-  }
+  if (!(await hasFreePorts(pod, "game"))) return;
+  const { nodeName = "" } = pod.record;
   const internalIp = reader.state.nodeNamed(nodeName)?.addresses.find(({ type }) => type === "InternalIP");
   const startedMs = clock.now();
   try {
@@ -101,7 +114,7 @@ async function startGame(
     pod.gameStartedMs = clock.monotonic();
   } catch (error) {
     const cause = error instanceof StartRefusedError ? error.message : `cannot start the game: ${messageOf(error)}`;
-    fail("StartError", cause);
+    fail(pod, "StartError", cause);
   }
 }
 
@@ -117,6 +130,15 @@ export async function restartSidecarStep(context: ServiceContext, pod: Pod, serv
   context.logger.warn({ key: server.key, output }, "the sidecar ended; restarting it");
   await startSidecar(context, pod, server);
   return undefined;
+}
+
+/** Frees the ports of a pod whose game has ended, or that has failed. */
+export async function releasePortsStep(context: ServiceContext, pod: Pod): Promise<DueMs> {
+  const { containers } = pod;
+  // Whatever the game has left behind would keep its ports.
+  await containers.kill("game");
+  if (containers.portHolder !== "sidecar" || !containers.isRunning("sidecar")) return undefined;
+  return stopContainer(context, pod, "sidecar", SIDECAR_GRACE_MS);
 }
 
 /** The sidecar goes last, so that the game can use the SDK while it winds down. Undefined once nothing runs. */
@@ -146,7 +168,7 @@ async function stopContainer({ clock }: ServiceContext, pod: Pod, role: Role, gr
   const killAtMs = sinceMs + graceMs;
   if (now >= killAtMs) {
     await pod.containers.kill(role);
-    return now + FAST_POLL_MS;
+    return now + (now - killAtMs < USUAL_STOP_MS ? FAST_POLL_MS : SLOW_POLL_MS);
   }
   if (!pod.containers.needsPolling(role)) return killAtMs;
   const pollMs = now - sinceMs < USUAL_STOP_MS ? FAST_POLL_MS : SLOW_POLL_MS;

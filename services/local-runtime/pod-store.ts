@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import type { GameServer, Pod as LoggedPod } from "../../shared/domain/entities.ts";
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
-import type { PodDriver } from "./driver.ts";
+import { chooseDriver } from "./choose-driver.ts";
+import type { Drivers } from "./drivers.ts";
 import { Pod } from "./pod.ts";
-import { PodFolder, type PodRecord, type StoredPod } from "./pod-folder.ts";
+import { type DriverName, PodFolder, type PodRecord, type StoredPod } from "./pod-folder.ts";
 import { nextToEvict } from "./rules/output.ts";
 import { hostPortsOf, type ScheduledPod } from "./rules/scheduler.ts";
 
@@ -18,7 +19,7 @@ function belongsTo({ record }: Pod, server: GameServer | undefined): boolean {
 /** The pods in the runtime's folder: those in use, and the retired ones whose output is still kept. */
 export class PodStore {
   readonly #context: ServiceContext;
-  readonly #driver: PodDriver;
+  readonly #drivers: Drivers;
   readonly #onChange: (key: EntityKey) => void;
   /** By their server's key. A key has several if the log has forgotten a pod that still runs. */
   readonly #pods = new Map<EntityKey, Pod[]>();
@@ -26,9 +27,9 @@ export class PodStore {
   readonly #retired: { folder: PodFolder; hadMatch: boolean }[] = [];
 
   /** `onChange` is given a server's key when a container of its pod may have ended. */
-  constructor(context: ServiceContext, driver: PodDriver, onChange: (key: EntityKey) => void) {
+  constructor(context: ServiceContext, drivers: Drivers, onChange: (key: EntityKey) => void) {
     this.#context = context;
-    this.#driver = driver;
+    this.#drivers = drivers;
     this.#onChange = onChange;
   }
 
@@ -37,9 +38,13 @@ export class PodStore {
     const pods = PodFolder.all(this.#context.settings["local.directory"]);
     pods.sort((a, b) => (a.record.retiredMs ?? 0) - (b.record.retiredMs ?? 0));
     for (const stored of pods) {
-      if (stored.record.retiredMs === undefined) await this.#add(stored);
-      else this.#addRetired(stored);
+      if (stored.record.retiredMs !== undefined) this.#addRetired(stored);
     }
+    // They are attached side by side, since each may have to wait for an engine.
+    const inUse = pods.filter(({ record }) => record.retiredMs === undefined);
+    const results = await Promise.allSettled(inUse.map((stored) => this.#add(stored)));
+    const failed = results.find((result) => result.status === "rejected");
+    if (failed) throw failed.reason;
   }
 
   keys(): Iterable<EntityKey> {
@@ -62,23 +67,28 @@ export class PodStore {
     for (const pod of this.#all()) {
       const { server, nodeName, hostPorts } = pod.record;
       if (!nodeName) continue;
-      if (pod.hasEnded && !pod.containers.isRunning("game")) continue;
+      if (pod.hasEnded && !pod.containers.isRunning(pod.containers.portHolder)) continue;
       scheduled.push({ server: server.key, nodeName, hostPorts });
     }
     return scheduled;
   }
 
-  create(server: GameServer): Promise<Pod> {
-    return this.#store(server, { uid: randomUUID() });
+  create(server: GameServer, driver: DriverName): Promise<Pod> {
+    return this.#store(server, { uid: randomUUID(), driver });
   }
 
   /** Rebuilds a lost record from the containers that run. A missing file alone is no reason to end a match. */
   async recover(server: GameServer, logged: LoggedPod): Promise<Pod | undefined> {
-    const { game, sidecar } = await this.#driver.find(logged.uid);
-    if (!game && !sidecar) return undefined;
-    let { startedMs } = logged;
-    if (game) startedMs ??= this.#context.clock.now();
-    return this.#store(server, { uid: logged.uid, nodeName: logged.nodeName, game, sidecar, startedMs });
+    const { settings, clock } = this.#context;
+    // The pod may have been started as a process although it would not be today. Looking for those costs no engine.
+    for (const driver of new Set(["process", chooseDriver(server, settings).name] as const)) {
+      const { game, sidecar } = await (await this.#drivers.named(driver)).find(logged.uid);
+      if (!game && !sidecar) continue;
+      let { startedMs } = logged;
+      if (game) startedMs ??= clock.now();
+      return this.#store(server, { uid: logged.uid, driver, nodeName: logged.nodeName, game, sidecar, startedMs });
+    }
+    return undefined;
   }
 
   /** For a pod with no container left. Only its output stays, until newer pods push it out. */
@@ -120,7 +130,7 @@ export class PodStore {
 
   async #add(stored: StoredPod): Promise<Pod> {
     const { key } = stored.record.server;
-    const pod = await Pod.attach(this.#driver, stored);
+    const pod = await Pod.attach(await this.#drivers.named(stored.record.driver), stored);
     pod.containers.watch(() => this.#onChange(key));
     this.#pods.set(key, [...this.#podsAt(key), pod]);
     return pod;

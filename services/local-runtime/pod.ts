@@ -72,7 +72,7 @@ export class Pod {
     if (status.state === "running") return;
     if (status.state === "exited") {
       const output = await this.containers.lastOutput("game");
-      this.update({ exit: exitOf(status.exitCode, output, { ...constants.signals }) });
+      this.update({ exit: exitOf(status.exitCode, output, { ...constants.signals }, status.isOutOfMemory) });
     } else if (status.state === "notStarted" && loggedStartMs === undefined) {
       // An earlier runtime died in the middle of the start, so the game can be started afresh.
       this.update({ game: undefined, startedMs: undefined });

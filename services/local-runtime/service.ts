@@ -7,11 +7,11 @@ import { readSuspectedNodes } from "../../shared/service/read-suspected-nodes.ts
 import type { RunningService, ServiceContext, StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
-import type { PodDriver } from "./driver.ts";
+import { Drivers } from "./drivers.ts";
 import { hasRunningGames } from "./leftovers.ts";
 import { Nodes, serveDrills } from "./nodes.ts";
 import { PodController } from "./pod-controller.ts";
-import { processDriver } from "./processes/driver.ts";
+import { imageCommands } from "./processes/driver.ts";
 
 const LOCK_RETRY_MS = 500;
 
@@ -19,13 +19,10 @@ const LOCK_RETRY_MS = 500;
 type StopWork = () => Promise<void>;
 
 /** Takes over the nodes and pods of the folder that `lock` is for. */
-async function takeOver(
-  context: ServiceContext,
-  driver: PodDriver,
-  lock: Lock,
-  signal: AbortSignal,
-): Promise<StopWork> {
-  const { settings, reader, writer, nats } = context;
+async function takeOver(context: ServiceContext, lock: Lock, signal: AbortSignal): Promise<StopWork> {
+  const { settings, reader, writer, nats, logger } = context;
+  const directory = settings["local.directory"];
+  const drivers = new Drivers({ directory, runtime: { gatewayUrl: settings["gateway.url"], logger } });
   const withoutTimeout = { timeoutMs: Number.POSITIVE_INFINITY, signal };
   let pods: PodController | undefined;
   let nodeReads: RunningService | undefined;
@@ -34,23 +31,25 @@ async function takeOver(
     stopDrills?.();
     await nodeReads?.stop();
     await pods?.stop();
+    await drivers.close();
     lock.release();
   };
   try {
-    if (isBlankLog(reader.state) && (await hasRunningGames(settings["local.directory"], driver))) {
+    if (isBlankLog(reader.state) && (await hasRunningGames(directory))) {
       reader.reportDamage(BLANK_BESIDE_PODS);
       lock.release();
       return async () => {};
     }
     // Besides logging the names, this catches up with all that the last holder of the lock did.
-    await writer.commit(localImagesPolicy.rule, { images: driver.imageNames(settings).sort() }, withoutTimeout);
+    const policy = { images: Object.keys(imageCommands(settings)).sort(), driver: settings["local.driver"] };
+    await writer.commit(localImagesPolicy.rule, policy, withoutTimeout);
     const nodes = new Nodes(context);
     await nodes.register(withoutTimeout);
     nodeReads = readSuspectedNodes(context, async (name) => nodes.read(name));
     stopDrills = serveDrills(context, nodes, withoutTimeout);
     // Once NATS has the subscription, a drill from another connection cannot miss it.
     await nats.flush().catch(() => {});
-    pods = new PodController(context, driver, nodes.schedulable, withoutTimeout);
+    pods = new PodController(context, drivers, nodes.schedulable, withoutTimeout);
     await pods.start();
     return stop;
   } catch (error) {
@@ -80,7 +79,7 @@ export const start: StartService = async (context): Promise<RunningService> => {
 
   async function tryToTakeOver(): Promise<void> {
     const lock = tryLockDirectory(directory);
-    if (lock) stopWork = await takeOver(context, processDriver, lock, signal);
+    if (lock) stopWork = await takeOver(context, lock, signal);
   }
 
   async function standBy(): Promise<void> {

@@ -27,6 +27,16 @@ const endpointsFile = (folder: PodFolder) => join(folder.file("sidecar"), "endpo
 export const announcedPorts = (folder: PodFolder): SidecarPorts | undefined =>
   readJson(endpointsFile(folder), endpointsSchema);
 
+export const portFlags = (ports?: SidecarPorts): string[] =>
+  (["grpc", "http", "health"] as const).flatMap((name) => [`--${name}-port`, String(ports?.[name] ?? 0)]);
+
+/** What a sidecar is told about its server, whichever driver runs it. */
+export const serverVariables = (server: GameServer): Record<string, string> => ({
+  GAMESERVER_NAME: server.name,
+  POD_NAMESPACE: server.namespace,
+  LOG_LEVEL: server.spec.sdkServer.logLevel,
+});
+
 /** Writes what the sidecar reads, and says how to start it: on `ports`, or else on free ones. */
 export function prepareSidecar(
   settings: Settings,
@@ -37,13 +47,10 @@ export function prepareSidecar(
   mkdirSync(folder.file("sidecar"), PRIVATE_FOLDER);
   rmSync(endpointsFile(folder), { force: true });
   replaceFile(folder.file("token"), signServerToken(settings["gateway.secret"], server));
-  const flags = (["grpc", "http", "health"] as const).flatMap((name) => [`--${name}-port`, String(ports?.[name] ?? 0)]);
   return {
-    command: [process.execPath, ...SIDECAR_NODE_FLAGS, compiled("services/sidecar/main.js"), ...flags],
+    command: [process.execPath, ...SIDECAR_NODE_FLAGS, compiled("services/sidecar/main.js"), ...portFlags(ports)],
     variables: {
-      GAMESERVER_NAME: server.name,
-      POD_NAMESPACE: server.namespace,
-      LOG_LEVEL: server.spec.sdkServer.logLevel,
+      ...serverVariables(server),
       MATCHYARD_GATEWAY_URL: settings["gateway.url"],
       MATCHYARD_TOKEN_FILE: folder.file("token"),
       MATCHYARD_SIDECAR_DIRECTORY: folder.file("sidecar"),

@@ -206,7 +206,7 @@ test("a pod that cannot run says why, and words reach a program as written", asy
   const { log, startHere, apply, reaches, logged, pod, firstPort, directory } = await stackWithoutRuntime();
   const unknown = running({ image: "studio/arena:2" });
   expect(commandWarnings(log.state, unknown.template)).toEqual([]);
-  await startHere({ "local.startsAtOnce": 4 });
+  await startHere({ "local.startsAtOnce": 4, "local.driver": "process" });
   const foreign = createSocket("udp4").bind(firstPort, "127.0.0.1");
   onTestFinished(() => void foreign.close());
   await once(foreign, "listening");
@@ -233,6 +233,21 @@ test("a pod that cannot run says why, and words reach a program as written", asy
   expect((await logged("words", "ContainerExited")).exitCode).toBe(0);
   const output = readFileSync(pod("words").folder.file("game.log"), "utf8");
   expect(JSON.parse(output)).toEqual(["$HOME `id` * loud", "loud", directory]);
+});
+
+test("a game that needs its image is refused if there is no engine, and the message says why it needs it", async () => {
+  const { log, startHere, apply, logged, reaches } = await stackWithoutRuntime();
+  await startHere();
+  const image = running({ image: "localhost/arena:2" });
+  await apply("image", image);
+  await apply("mistyped", running({ image: "localhost/arena:2", command: ["./no-such-game"] }));
+  const noEngine = "cannot reach the Docker engine (connect ENOENT /nonexistent/docker.sock)";
+  expect((await logged("image", "PodRefused")).message).toContain(noEngine);
+  expect((await logged("mistyped", "PodRefused")).message).toMatch(
+    /no-such-game" is not on this machine.*Docker engine/,
+  );
+  await reaches("image", "Error");
+  expect(commandWarnings(log.state, image.template)).toEqual([]);
 });
 
 test("a pod that the log has never heard of is left running, until leftovers are cleared", async () => {

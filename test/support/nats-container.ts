@@ -33,6 +33,20 @@ async function untilGreeting(port) {
   }
 }
 
+/** testcontainers reads DOCKER_HOST once, so it gets back what no-engine.ts has put aside for only that long. */
+async function connectToEngine() {
+  const { DOCKER_HOST: unreachable, TEST_DOCKER_HOST: real } = process.env;
+  if (real === undefined) return getContainerRuntimeClient();
+  if (real) process.env.DOCKER_HOST = real;
+  else delete process.env.DOCKER_HOST;
+  try {
+    return await getContainerRuntimeClient();
+  } finally {
+    process.env.DOCKER_HOST = unreachable;
+  }
+}
+const engine = await connectToEngine();
+
 /** Its data is in the container, so it lasts until `remove`. */
 export async function startNatsContainer(token) {
   const port = await lastingPort();
@@ -48,7 +62,7 @@ export async function startNatsContainer(token) {
     await remove();
     throw error;
   });
-  const container = (await getContainerRuntimeClient()).container.getById(started.getId());
+  const container = engine.container.getById(started.getId());
   return {
     url: `nats://${HOST}:${port}`,
     remove,

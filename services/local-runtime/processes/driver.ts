@@ -28,18 +28,13 @@ const handleSchema = z.object({ pid: z.int().min(2), started: z.string() });
 
 const containerIdOf = (podUid: string, role: Role): string => `${podUid}/${role}`;
 
-function imageCommands(settings: Settings): ImageCommands {
+export function imageCommands(settings: Settings): ImageCommands {
   const exampleGame = [process.execPath, compiled("infra/example/game.js")];
   return { [EXAMPLE_IMAGE]: exampleGame, ...settings["local.images"] };
 }
 
 export const processDriver: PodDriver = {
-  // Where there is no /proc, each check costs a run of `ps`.
-  pollIntervalMs: process.platform === "linux" ? 1_000 : 5_000,
-
-  imageNames: (settings) => Object.keys(imageCommands(settings)),
-
-  admit(server, settings) {
+  async admit(server, settings) {
     const container = gameContainerOf(server);
     if (!commandOf(container, imageCommands(settings))) return { refusal: noCommandMessage(container) };
     return { omitted: omissions(server.spec.template, container) };
@@ -65,6 +60,9 @@ function groupOf(handle: ContainerHandle, containerId: string): ProcessGroup | u
 
 class PodProcesses implements PodContainers {
   readonly podIp = "127.0.0.1";
+  readonly portHolder = "game";
+  // Where there is no /proc, each check costs a run of `ps`.
+  readonly pollIntervalMs = process.platform === "linux" ? 1_000 : 5_000;
   readonly #podUid: string;
   readonly #folder: PodFolder;
   /** The game's shell makes this file before it runs the game, and writes the exit code to it afterwards. */

@@ -25,12 +25,18 @@ export function lastLines(output: string): string {
 }
 
 /** Describes a game's exit for the log. A code above 128 stands for a signal, whose name is looked up in `signals`. */
-export function exitOf(exitCode: number, output: string, signals: Readonly<Record<string, number>>): Pod["exit"] {
+export function exitOf(
+  exitCode: number,
+  output: string,
+  signals: Readonly<Record<string, number>>,
+  isOutOfMemory = false,
+): Pod["exit"] {
   const exit: Pod["exit"] = { exitCode };
   const signal = Object.keys(signals).find((name) => signals[name] === exitCode - 128);
   if (signal) exit.signal = signal;
 
   const sentences: string[] = [];
+  if (isOutOfMemory) sentences.push("OOMKilled: it ran out of memory");
   const hint = EXIT_CODE_HINTS.get(exitCode);
   if (hint) sentences.push(hint);
   const lines = exitCode === 0 ? "" : lastLines(output);

@@ -1,4 +1,4 @@
-// Settings of the places where pods run: local processes, and Kubernetes.
+// Settings of the places where pods run: this machine, and Kubernetes.
 import { z } from "zod";
 import { integer, map, port, text, value } from "../define.ts";
 
@@ -10,6 +10,16 @@ export const local = {
   "local.directory": text(".matchyard/runtime", "Where the local runtime keeps its nodes, pods and their output."),
   "local.nodes": integer(2, 1, 250, "How many nodes the local runtime has."),
   "local.images": map<string | string[]>(command, {}, "For each image, the command to run: a list, or plain words."),
+  "local.driver": value(
+    z.enum(["auto", "process", "docker"]),
+    "auto",
+    "How games run. `auto` takes a process if the command is on this machine, and otherwise the image in Docker.",
+  ),
+  "local.nodeImage": text("node:26-slim", "An image with `node` and `sh`, on which sidecars run in Docker."),
+  "local.publishAddress": {
+    ...text("127.0.0.1", "The address of this machine on which the ports of games in Docker are published."),
+    schema: z.union([z.ipv4(), z.ipv6()], "give an IP address, such as 0.0.0.0"),
+  },
   "local.startsAtOnce": integer(0, 0, 1_000, "How many pods may be starting at one time. 0 is one for each core."),
   "local.keptPods": integer(50, 0, 10_000, "How many deleted pods keep their output."),
 };

@@ -19,6 +19,16 @@ export function addRunningCommands(program: MatchyardCommand): void {
     });
 
   program
+    .command("down")
+    .description("end the game servers that a stopped or killed `up` has left, in Docker or as processes")
+    .withSettingOptions()
+    .withExamples("down", "down --data /tmp/trial")
+    .action(async (options) => {
+      const { down } = await import("../../launcher/up/down.ts");
+      await down({ ...options, data: dataFolder(program.opts()) });
+    });
+
+  program
     .command("serve")
     .description("run one service")
     .argument("<service>", `${SERVICE_NAMES.join(", ")} or sidecar`)

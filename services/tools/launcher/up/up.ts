@@ -10,7 +10,7 @@ import { RecentMatches } from "../../../../shared/log/recent-matches.ts";
 import { aborted, stopSignal } from "../../../../shared/service/signals.ts";
 import { givenSettings } from "../../../../shared/settings/load.ts";
 import type { Settings } from "../../../../shared/settings/settings.ts";
-import { hasRunningGames, stopAllPods } from "../../../local-runtime/leftovers.ts";
+import { countDockerPods, hasRunningGames, stopProcessPods } from "../../../local-runtime/leftovers.ts";
 import { applyFiles } from "../../cli/commands/apply.ts";
 import { endpointsFile } from "../../cli/endpoints.ts";
 import { readUserFiles } from "../../cli/files.ts";
@@ -25,7 +25,7 @@ import { stopOrphanedNats, superviseNats } from "./nats-supervisor.ts";
 import { withPreviousGatewayPort } from "./saved-ports.ts";
 import { stackSettings } from "./settings.ts";
 import { startServices } from "./start-services.ts";
-import { welcome } from "./welcome.ts";
+import { farewell, welcome } from "./welcome.ts";
 
 export interface UpOptions extends SettingOptions {
   data: string;
@@ -95,6 +95,12 @@ export async function up(options: UpOptions): Promise<void> {
     const logger = stackLogger(layout.log, settings["log.level"]);
     const runtimeDirectory = settings["local.directory"];
 
+    // Containers are kept for the next `up`, however this one ends, so the user must hear of them.
+    cleanups.push(() => {
+      const kept = countDockerPods(runtimeDirectory);
+      if (kept > 0) console.log(farewell(data, kept, given["local.directory"]));
+    });
+
     await stopOrphanedNats(layout.nats);
     if (!settings["nats.url"]) {
       const nats = await superviseNats({ directory: layout.nats, token: settings["nats.token"], logger, signal });
@@ -103,20 +109,20 @@ export async function up(options: UpOptions): Promise<void> {
     }
 
     const host = await Host.open(settings, logger, signal, "throw", RecentMatches.of);
-    // Pods outlive their runtime by design, so `up` ends them itself, once the host has stopped and cannot start more.
+    // Pods outlive their runtime by design, so `up` ends the processes itself, once the host cannot start more.
     let stopsPodsAtExit = false;
     cleanups.push(async () => {
-      if (stopsPodsAtExit) await stopAllPods(runtimeDirectory);
+      if (stopsPodsAtExit) await stopProcessPods(runtimeDirectory);
     });
     cleanups.push(() => host.stop());
 
-    // The pods that a killed run left are ended, unless the log has just been recovered for their sake.
+    // The processes that a killed run left are ended, unless the log has just been recovered for their sake.
     const gamesAreRunning = await hasRunningGames(runtimeDirectory);
     const { state } = host.reader;
     if (gamesAreRunning && isBlankLog(state)) throw recoverableDamageError(BLANK_BESIDE_PODS);
     if (!followsRecovery(state, data)) {
       stopsPodsAtExit = true;
-      await stopAllPods(runtimeDirectory);
+      await stopProcessPods(runtimeDirectory);
     } else if (gamesAreRunning && given["gateway.port"] === undefined) {
       settings = await withPreviousGatewayPort(settings, data);
     }

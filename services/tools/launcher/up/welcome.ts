@@ -1,4 +1,4 @@
-// What `up` prints once the stack is ready.
+// What `up` prints once the stack is ready, and when it stops.
 import { realpathSync } from "node:fs";
 import { delimiter, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -38,17 +38,30 @@ function suggestedCommands(state: StateView): string[] {
   return commands.map((command) => command + namespaceFlag);
 }
 
-/** The endpoints, and commands that work as printed in the folder where the user typed this one. */
-export function welcome(data: string, endpoints: Endpoints, state: StateView): string {
+/** A command that works as printed in the folder where the user typed this one. */
+function commandLine(command: string, data: string): string {
   // npm runs a script in the package's root, wherever it was called.
   const folder = process.env.npm_lifecycle_event === "start" ? (process.env.INIT_CWD ?? ".") : ".";
   const isDefaultData = relative(folder, data) === DEFAULT_DATA && !process.env.MATCHYARD_DATA;
   const dataFlag = isDefaultData ? "" : ` --data ${shellQuote(resolve(data))}`;
-  const program = programCommand(folder);
+  return `${programCommand(folder)} ${command}${dataFlag}`;
+}
+
+/** `runtimeDirectory` is the setting `local.directory`, if the user gave it. */
+export function farewell(data: string, dockerPods: number, runtimeDirectory?: string): string {
+  const flag = runtimeDirectory ? ` --set ${shellQuote(`local.directory=${resolve(runtimeDirectory)}`)}` : "";
+  const subject = dockerPods === 1 ? "1 game server stays" : `${dockerPods} game servers stay`;
+  return escapeControlsInLines(
+    `${subject} in Docker, for the next \`up\` to adopt. To end what is left, run:\n\n  ${commandLine(`down${flag}`, data)}\n`,
+  );
+}
+
+/** The endpoints, and what to try next. */
+export function welcome(data: string, endpoints: Endpoints, state: StateView): string {
   return escapeControlsInLines(
     [
       "",
-      "Matchyard is up. Ctrl-C stops it and its game servers.",
+      "Matchyard is up. Ctrl-C stops it and its game servers, except those in Docker, which `down` ends.",
       "",
       `  console           ${endpoints.api}/#token=${encodeURIComponent(endpoints.readToken)}`,
       `  api               ${endpoints.api}`,
@@ -59,7 +72,7 @@ export function welcome(data: string, endpoints: Endpoints, state: StateView): s
       "",
       "Next, in another terminal in this folder:",
       "",
-      ...suggestedCommands(state).map((command) => `  ${program} ${command}${dataFlag}`),
+      ...suggestedCommands(state).map((command) => `  ${commandLine(command, data)}`),
       "",
     ].join("\n"),
   );

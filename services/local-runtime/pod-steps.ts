@@ -120,15 +120,19 @@ async function startGame(
 
 /** Starts a sidecar again if it has crashed, on the ports that the game knows. */
 export async function restartSidecarStep(context: ServiceContext, pod: Pod, server: GameServer): Promise<DueMs> {
-  if (!pod.record.sidecarPorts || pod.containers.isRunning("sidecar")) return undefined;
+  if (pod.containers.isRunning("sidecar")) return undefined;
+  // A rebuilt record lacks the ports. But if the game's own ports went with the sidecar, its driver must get to say so.
+  if (!pod.record.sidecarPorts && pod.containers.portHolder !== "sidecar") return undefined;
   const now = context.clock.monotonic();
   const { lastMs = -Infinity } = pod.sidecarStarts;
   if (now - lastMs > SIDECAR_BACKOFF_RESET_MS) pod.sidecarStarts.count = 0;
   const backoffMs = Math.min(SIDECAR_FIRST_BACKOFF_MS * 2 ** pod.sidecarStarts.count, SIDECAR_LONGEST_BACKOFF_MS);
   if (now < lastMs + backoffMs) return lastMs + backoffMs;
-  const output = pod.containers.outputLocation("sidecar");
-  context.logger.warn({ key: server.key, output }, "the sidecar ended; restarting it");
+  const { sidecar: ended } = pod.record;
   await startSidecar(context, pod, server);
+  const output = pod.containers.outputLocation("sidecar");
+  if (pod.record.sidecar !== ended)
+    context.logger.warn({ key: server.key, output }, "the sidecar ended; restarting it");
   return undefined;
 }
 

@@ -22,7 +22,8 @@ type StopWork = () => Promise<void>;
 async function takeOver(context: ServiceContext, lock: Lock, signal: AbortSignal): Promise<StopWork> {
   const { settings, reader, writer, nats, logger } = context;
   const directory = settings["local.directory"];
-  const drivers = new Drivers({ directory, runtime: { gatewayUrl: settings["gateway.url"], logger } });
+  const isLogged = (podUid: string) => [...reader.state.all("gs")].some(({ pod }) => pod?.uid === podUid && !pod.gone);
+  const drivers = new Drivers({ directory, runtime: { gatewayUrl: settings["gateway.url"], logger, isLogged } });
   const withoutTimeout = { timeoutMs: Number.POSITIVE_INFINITY, signal };
   let pods: PodController | undefined;
   let nodeReads: RunningService | undefined;

@@ -81,6 +81,8 @@ export function sidecarOptions(server: GameServer, sidecar: SidecarContainer): C
       ...serverVariables(server),
       MATCHYARD_TOKEN_FILE: "/tmp/token",
       MATCHYARD_SIDECAR_DIRECTORY: "/tmp/sidecar",
+      // A probe then looks for the game on its containerPort.
+      MATCHYARD_SIDECAR_NETWORK: "container",
       [TOKEN_VARIABLE]: sidecar.token,
       [TUNNEL_PORT_VARIABLE]: String(ownPorts.tunnel),
       POD_GATEWAY_PATH: new URL(sidecar.gatewayUrl).pathname,
@@ -107,6 +109,8 @@ export function gameOptions(server: GameServer, pod: PodEnvironment, sidecarId: 
   const ports = server.ports?.map((port) => ({ ...port, hostPort: port.containerPort }));
   const launch = launchOf({ ...server, ports }, { [image]: [] }, pod);
   const memoryBytes = Math.ceil(wanted.memoryBytes ?? 0);
+  // Some engines give a mount the mode of the folder that it covers, and then only its owner can write to it.
+  const emptyFolderOptions = `exec,mode=1777,uid=${wanted.user ?? 0}`;
   const cpuLimit = wanted.cpus && {
     CpuPeriod: CPU_PERIOD_MICROSECONDS,
     // Unlike `NanoCpus`, a quota may be more than this machine has, as a production manifest's often is.
@@ -132,7 +136,7 @@ export function gameOptions(server: GameServer, pod: PodEnvironment, sidecarId: 
       MemorySwap: memoryBytes,
       GroupAdd: wanted.otherGroups.map(String),
       ReadonlyRootfs: wanted.isReadOnly,
-      Tmpfs: Object.fromEntries(wanted.emptyFolders.map((path) => [path, "exec,mode=1777"])),
+      Tmpfs: Object.fromEntries(wanted.emptyFolders.map((path) => [path, emptyFolderOptions])),
       CapAdd: wanted.addedCapabilities,
       CapDrop: wanted.droppedCapabilities,
       SecurityOpt: wanted.mayGainPrivileges ? [] : ["no-new-privileges"],

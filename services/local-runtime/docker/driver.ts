@@ -19,12 +19,19 @@ export interface DockerOptions {
   /** The setting `local.directory`. The driver touches only the containers that are labelled with it. */
   directory: string;
   /** Left out by those who only look at pods or stop them. */
-  runtime?: { gatewayUrl: string; logger: Logger };
+  runtime?: Runtime;
+}
+
+interface Runtime {
+  gatewayUrl: string;
+  logger: Logger;
+  /** Whether the log has this pod, whose record can then be rebuilt. */
+  isLogged(podUid: string): boolean;
 }
 
 export class DockerDriver implements PodDriver {
   readonly #directory: string;
-  readonly #runtime: DockerOptions["runtime"];
+  readonly #runtime: Runtime | undefined;
   readonly #engine: Engine;
   readonly #images: Images;
   readonly #closed = new AbortController();
@@ -36,7 +43,7 @@ export class DockerDriver implements PodDriver {
     setMaxListeners(0, this.#closed.signal);
     this.#images = new Images(this.#engine, runtime?.logger, this.#closed.signal);
     // If the engine is away, the pod that needs it says so.
-    if (runtime) this.#tidyUp(runtime.logger).catch(() => {});
+    if (runtime) this.#tidyUp(runtime).catch(() => {});
   }
 
   async admit(server: GameServer, settings: Settings): Promise<Admission> {
@@ -87,18 +94,19 @@ export class DockerDriver implements PodDriver {
   }
 
   /** Only the containers of retired pods are removed. Any other may host a match, or be all that is left of one. */
-  async #tidyUp(logger: Logger): Promise<void> {
+  async #tidyUp({ logger, isLogged }: Runtime): Promise<void> {
     const containers = await this.#containers();
     // A pod's record is written before its containers are made, so the records are read second.
     const records = new Map(PodFolder.all(this.#directory).map(({ record }) => [record.uid, record]));
     const unknown: string[] = [];
     for (const { Id, Labels, Names } of containers) {
-      const record = records.get(Labels[POD_LABEL] ?? "");
-      if (!record) unknown.push(...Names);
-      else if (record.retiredMs !== undefined) await this.#engine.remove(Id);
+      const podUid = Labels[POD_LABEL] ?? "";
+      const record = records.get(podUid);
+      if (record?.retiredMs !== undefined) await this.#engine.remove(Id);
+      else if (!record && !isLogged(podUid)) unknown.push(...Names);
     }
     if (unknown.length === 0) return;
-    logger.warn({ containers: unknown }, "this folder has containers without a record; `matchyard down` removes them");
+    logger.warn({ containers: unknown }, "this folder has containers of unknown pods; `matchyard down` removes them");
   }
 
   #containers(): Promise<ContainerInfo[]> {

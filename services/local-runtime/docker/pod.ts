@@ -1,10 +1,10 @@
 // The two containers of one pod in Docker, and the tunnel between its sidecar and the gateway.
 import { randomBytes } from "node:crypto";
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import type { ContainerCreateOptions, ContainerInspectInfo } from "dockerode";
 import { z } from "zod";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import { readJson, readTail, replaceFile } from "../../../shared/local/files.ts";
+import { PRIVATE_FILE, readJson, readTail, replaceFile } from "../../../shared/local/files.ts";
 import { signServerToken } from "../../../shared/sdk/token.ts";
 import { sleep, systemClock } from "../../../shared/support/clock.ts";
 import {
@@ -129,7 +129,7 @@ export class DockerPod implements PodContainers {
       const container = await engine.call((docker) => docker.createContainer(request));
       saveHandle({ id: container.id });
       // The file is a copy of one container's output, and this may not be the first attempt.
-      replaceFile(this.outputLocation(role), "");
+      writeFileSync(this.outputLocation(role), "", { mode: PRIVATE_FILE });
       try {
         await engine.call(() => container.start());
       } finally {

@@ -125,7 +125,12 @@ test("a production manifest runs unchanged, while another image is still being p
 
 test("a pod that cannot run, or runs out of memory, says so", async () => {
   const image = `${registry.address}/private:1`;
-  const hungry = ["sh", "-c", "exec awk 'BEGIN { s = \"x\"; for (i = 0; i < 28; i++) s = s s }'"];
+  // The engine names the cause only if it hears of the kill before the exit, so the shell outlasts its child.
+  const hungry = [
+    "sh",
+    "-c",
+    `awk 'BEGIN { s = "x"; for (i = 0; i < 28; i++) s = s s }'; code=$?; sleep 2; exit $code`,
+  ];
   await apply(
     gameServer("private", { image }),
     gameServer("mistyped", { image: IMAGE, command: ["./no-such-game"] }),
@@ -174,6 +179,20 @@ test("after kill -9, the next `up` adopts the match, and reports the game that e
   expect((await server("match")).status.state).toBe("Allocated");
   await expect.poll(() => gameLog("match")).toContain('"three"');
   await expect.poll(async () => gameLog("match") === (await docker("logs", pod("match").record.game.id))).toBe(true);
+});
+
+test("a pod whose folder is lost is found by its labels, and fails when it loses its network", async () => {
+  await apply(gameServer("lost", EXAMPLE));
+  await reaches("lost", "Ready");
+  await stack.stop();
+  pod("lost").folder.remove();
+  await startUp();
+  await expectSdkToWork("lost", "one");
+  expect(stack.output.stderr).not.toContain("unknown pods");
+
+  await docker("kill", pod("lost").record.sidecar.id);
+  await reaches("lost", "Unhealthy");
+  expect(await explain("lost")).toContain("lost its network");
 });
 
 test("Ctrl-C keeps the match and says how to end it, and `down` ends only its own folder's containers", async () => {

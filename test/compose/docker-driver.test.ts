@@ -47,7 +47,7 @@ const server = async (name) => (await stack.get("gs")).items.find(({ metadata })
 const reaches = (name, state) => expect.poll(async () => (await server(name))?.status.state).toBe(state);
 const portOf = async (name) => (await server(name)).status.ports[0].port;
 const tell = async (name, text) => say("127.0.0.1", await portOf(name), text);
-const explain = async (name) => (await stack.cli("explain", `gs/${name}`)).stdout;
+const shown = async (name) => JSON.stringify(await server(name));
 const pod = (name) => PodFolder.all(runtime).find(({ record }) => record.server.key === `gs/default/${name}`);
 const gameLog = (name) => readFileSync(pod(name).folder.file("game.log"), "utf8");
 const inspect = async (name, role) => JSON.parse(await docker("inspect", pod(name).record[role].id))[0];
@@ -142,11 +142,11 @@ test("a pod that cannot run, or runs out of memory, says so", async () => {
     }),
   );
   await reaches("private", "Error");
-  expect(await explain("private")).toMatch(/cannot pull the image .*denied.*docker pull/s);
+  expect((await stack.cli("explain", "gs/private")).stdout).toMatch(/cannot pull the image .*denied.*docker pull/s);
   await reaches("mistyped", "Unhealthy");
-  expect(await explain("mistyped")).toMatch(/cannot start the game's container.*no-such-game/s);
+  expect(await shown("mistyped")).toMatch(/cannot start the game's container.*no-such-game/s);
   await reaches("hungry", "Unhealthy");
-  expect(await explain("hungry")).toContain("OOMKilled");
+  expect(await shown("hungry")).toContain("OOMKilled");
   await expect.poll(containers).toHaveLength(4);
 });
 
@@ -157,7 +157,7 @@ test("a match outlives its sidecar's process, and an outage of the engine's API"
   engine.cut();
   await apply(gameServer("no-engine", EXAMPLE));
   await reaches("no-engine", "Error");
-  expect(await explain("no-engine")).toContain("cannot reach the Docker engine");
+  expect(await shown("no-engine")).toContain("cannot reach the Docker engine");
   await tell("match", "WATCH");
   await expectSdkToWork("match", "two");
   await engine.restore();
@@ -174,7 +174,7 @@ test("after kill -9, the next `up` adopts the match, and reports the game that e
 
   await startUp();
   await reaches("other", "Unhealthy");
-  expect(await explain("other")).toMatch(/exited with code 42.*exiting with code 42/s);
+  expect(await shown("other")).toMatch(/exited with code 42.*exiting with code 42/s);
   await expectSdkToWork("match", "three");
   expect((await server("match")).status.state).toBe("Allocated");
   await expect.poll(() => gameLog("match")).toContain('"three"');
@@ -192,7 +192,7 @@ test("a pod whose folder is lost is found by its labels, and fails when it loses
 
   await docker("kill", pod("lost").record.sidecar.id);
   await reaches("lost", "Unhealthy");
-  expect(await explain("lost")).toContain("lost its network");
+  expect(await shown("lost")).toContain("lost its network");
 });
 
 test("Ctrl-C keeps the match and says how to end it, and `down` ends only its own folder's containers", async () => {

@@ -51,6 +51,7 @@ export default defineConfig({
       {
         test: {
           name: "games",
+          setupFiles: NO_ENGINE,
           include: ["test/games/**/*.test.ts"],
           testTimeout: 180_000,
           expect: { poll: { timeout: 60_000, interval: 100 } },

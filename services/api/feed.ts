@@ -26,7 +26,7 @@ interface RenderedRecord {
  * Queues the records that the reader folds from now on. They are queued as text, because a folded record holds each
  * entity as it was before and after, which may be far larger than the record.
  */
-class LiveQueue {
+export class LiveQueue {
   readonly #queue: (RenderedRecord & { bytes: number })[] = [];
   readonly #unsubscribers: (() => void)[];
   #queuedBytes = 0;

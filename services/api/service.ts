@@ -8,14 +8,19 @@ import { allocationRoutes } from "./routes/allocations.ts";
 import { archiveRoutes } from "./routes/archive.ts";
 import { changeRoutes } from "./routes/changes.ts";
 import { consoleRoutes } from "./routes/console.ts";
+import { cordonRoutes } from "./routes/cordon.ts";
 import { drillRoutes } from "./routes/drills.ts";
+import { editRoutes } from "./routes/edits.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { formatRoutes } from "./routes/format.ts";
+import { logRoutes } from "./routes/logs.ts";
 import { matchRoutes } from "./routes/matches.ts";
 import { openApiRoutes } from "./routes/openapi.ts";
 import { resourceRoutes } from "./routes/resources.ts";
 import { rolloutRoutes } from "./routes/rollouts.ts";
 import { sidecarTokenRoutes } from "./routes/sidecar-tokens.ts";
+import { versionRoutes } from "./routes/version.ts";
+import { MAX_WATCHES, watchRoutes } from "./routes/watch.ts";
 import { createServer } from "./server.ts";
 import { relaySidecars } from "./sidecar-relay.ts";
 import { MAX_DOWNLOADS, MAX_FOLLOWERS, StreamPool } from "./streams.ts";
@@ -31,6 +36,7 @@ export const start: StartService = async (context) => {
   // Followers stay for days, so they have their own pool and cannot use up the one that `explain` and `export` need.
   const followers = perToken(() => new StreamPool("followers", MAX_FOLLOWERS, context));
   const downloads = perToken(() => new StreamPool("reads of history", MAX_DOWNLOADS, context));
+  const watches = perToken(() => new StreamPool("watches and logs", MAX_WATCHES, context));
   const reads = perToken(createReadLimit);
   const history = perToken(() => new HistoryProcess(context));
 
@@ -46,6 +52,11 @@ export const start: StartService = async (context) => {
   formatRoutes(server, context);
   rolloutRoutes(server, context, reads);
   sidecarTokenRoutes(server, context, reads.full);
+  editRoutes(server, context, reads.full);
+  cordonRoutes(server, context, reads.full);
+  watchRoutes(server, context, watches);
+  logRoutes(server, context, watches.full);
+  versionRoutes(server);
   consoleRoutes(server, history);
   const httpServer = server.server;
   const disconnectSidecars = relaySidecars(httpServer, context);
@@ -57,6 +68,7 @@ export const start: StartService = async (context) => {
   return {
     endpoints: { api: `http://${address}` },
     async stop() {
+      for (const pool of [watches.full, watches.read]) pool.close();
       stopRepublishing();
       for (const pool of [...followers.all(), ...downloads.all()]) pool.close();
       await Promise.all([history.full.close(), history.read.close()]);

@@ -6,6 +6,7 @@ import { UserError } from "../../shared/support/errors.ts";
 import { isBlankBesidePods } from "./blank-log.ts";
 import { followNodes } from "./nodes.ts";
 import { followPods } from "./pods.ts";
+import { serveLogs } from "./serve-logs.ts";
 
 export const start: StartService = async (context) => {
   const { settings } = context;
@@ -14,6 +15,7 @@ export const start: StartService = async (context) => {
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const kubeContext = { ...context, client, signal: stopping.signal };
+  const stopLogs = serveLogs(kubeContext);
   let nodes: RunningService | undefined;
   let pods: RunningService | undefined;
   const started = isBlankBesidePods(kubeContext).then((isLost) => {
@@ -31,6 +33,7 @@ export const start: StartService = async (context) => {
     },
     metrics: async () => (await pods?.metrics?.()) ?? "",
     async stop() {
+      stopLogs();
       const stopped = Promise.all([started, nodes?.stop(), pods?.stop()]);
       stopping.abort();
       await stopped;

@@ -9,6 +9,7 @@ import { sleep } from "../../shared/support/clock.ts";
 import { messageOf, UserError } from "../../shared/support/errors.ts";
 import { Drivers } from "./drivers.ts";
 import { hasRunningGames } from "./leftovers.ts";
+import { serveLogs } from "./logs.ts";
 import { Nodes, serveDrills } from "./nodes.ts";
 import { PodController } from "./pod-controller.ts";
 import { imageCommands } from "./processes/driver.ts";
@@ -99,9 +100,11 @@ export const start: StartService = async (context): Promise<RunningService> => {
 
   await tryToTakeOver();
   const standingBy = stopWork ? undefined : standBy();
+  const stopLogs = serveLogs(context);
   return {
     notReadyReason: () => (stopWork ? undefined : "another local runtime holds local.directory"),
     async stop() {
+      stopLogs();
       stopping.abort();
       await standingBy;
       await stopWork?.();

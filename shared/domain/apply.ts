@@ -44,7 +44,7 @@ export interface ApplyResult {
 
 type ManifestOf<Kind extends Manifest["kind"]> = Extract<Manifest, { kind: Kind }>;
 
-const KINDS = {
+export const KINDS = {
   GameServer: { table: "gs", keyOf: serverKey },
   GameServerSet: { table: "gss", keyOf: setKey },
   GameServerAllocationPolicy: { table: "gsap", keyOf: allocationPolicyKey },
@@ -168,7 +168,12 @@ export function applyOne(state: StateView, key: EntityKey, manifest: Manifest, r
 }
 
 /** Where a Kubernetes object stands for a resource, a change must be made there. A GameServer is synced both ways. */
-function applyUnlessKubernetesOwns(state: StateView, key: EntityKey, manifest: Manifest, random: Random): ApplyOutcome {
+export function applyUnlessKubernetesOwns(
+  state: StateView,
+  key: EntityKey,
+  manifest: Manifest,
+  random: Random,
+): ApplyOutcome {
   const outcome = applyOne(state, key, manifest, random);
   const isChange = "events" in outcome && outcome.events.length > 0;
   const isLinked = state.get(KINDS[manifest.kind].table, key)?.object !== undefined;
@@ -200,7 +205,11 @@ function generatedName(manifest: Manifest, random: Random, isTaken: (key: Entity
   }
 }
 
-function refusalOf(object: ObjectName, { source }: Manifest, cause: { path: string; message: string }): ApplyRefusal {
+export function refusalOf(
+  object: ObjectName,
+  { source }: Manifest,
+  cause: { path: string; message: string },
+): ApplyRefusal {
   const where = source ? `${describeSource(source)}: ` : "";
   const message = `${where}${object.kind} ${object.name}: ${cause.path}: ${cause.message}`;
   return { ...object, path: cause.path, message };

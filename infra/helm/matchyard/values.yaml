@@ -187,6 +187,8 @@ services:
       - { apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete] }
     gameRules:
       - { apiGroups: [""], resources: [pods], verbs: [create] }
+      # For `matchyard logs`.
+      - { apiGroups: [""], resources: [pods/log], verbs: [get] }
       # Some clusters ask for this before a Pod may block its owner's deletion.
       - { apiGroups: [agones.dev], resources: [gameservers/finalizers], verbs: [update] }
   kube-resources:

@@ -1,34 +1,53 @@
-// The routes that change resources: apply, delete and scale.
+// The routes that change resources: apply, create, delete and scale. `diff` is here as a dry run of apply.
 import { randomUUID } from "node:crypto";
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { warningsAbout } from "../../../shared/agones/check-manifest.ts";
 import { type Manifest, readManifests, type SkippedObject } from "../../../shared/agones/manifest.ts";
 import { RESOURCE_SCHEMAS } from "../../../shared/agones/manifest-schemas.ts";
 import { describeCause } from "../../../shared/agones/metadata.ts";
 import { DEV_ADDRESS_ANNOTATION } from "../../../shared/agones/names.ts";
-import { applyManifests } from "../../../shared/domain/apply.ts";
+import { matchesLabels, parseSelector } from "../../../shared/agones/selectors.ts";
+import { type ApplyResult, applyManifests, KINDS } from "../../../shared/domain/apply.ts";
+import { ALREADY_EXISTS, createManifests } from "../../../shared/domain/create.ts";
 import { deleteResource, scaleResource } from "../../../shared/domain/delete-and-scale.ts";
+import { evolve } from "../../../shared/domain/evolve/evolve.ts";
 import type { Rule } from "../../../shared/domain/rule.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { keyOfTarget, missingFleetMessage } from "../../../shared/domain/view-kinds.ts";
+import { type View, viewOf } from "../../../shared/domain/views.ts";
 import { commandWarnings } from "../../../shared/local/images.ts";
 import { decide } from "../../../shared/log/decide.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { Refusal } from "../errors.ts";
 import type { ConcurrencyLimit } from "../limit.ts";
 import { booleanParameter, namespaceParameter, objectParameters } from "../parameters.ts";
+import { objectResponse } from "../response-schemas.ts";
 import { bodyBytes, route } from "../route.ts";
 
-const applyQuery = z.strictObject({
+const fileQuery = z.strictObject({
   namespace: namespaceParameter.optional().describe("For manifests that name none."),
   fileName: z.string().default("request").describe("What messages call the body."),
-  dryRun: booleanParameter.optional(),
+  labelSelector: z.string().default("").describe("Only the manifests whose labels match are used."),
 });
+type FileQuery = z.infer<typeof fileQuery>;
+
+const applyQuery = fileQuery.extend({ dryRun: booleanParameter.optional() });
 
 const manifestSchema = z
   .union(Object.values(RESOURCE_SCHEMAS))
   .meta({ id: "Manifest", description: "A body may also hold several documents, or a List of them." });
+
+const FILE_OPERATION = {
+  method: "POST",
+  access: "write",
+  consumes: { "application/json": manifestSchema, "application/yaml": manifestSchema },
+} as const;
+
+interface ManifestFile {
+  manifests: Manifest[];
+  skipped: SkippedObject[];
+}
 
 const applyResponse = z.strictObject({
   applied: z.array(
@@ -46,6 +65,15 @@ const applyResponse = z.strictObject({
     .describe("Objects that are not of Agones's kinds, if the file has any."),
 });
 export type ApplyResponse = z.infer<typeof applyResponse>;
+
+const objectsResponse = z
+  .array(objectResponse.nullable())
+  .describe("One for each of `applied`, or null if it is absent.");
+
+const viewsOf = (state: StateView, { applied }: ApplyResult): (View | null)[] =>
+  applied.map(
+    ({ kind, namespace, name }) => viewOf(state, KINDS[kind].table, KINDS[kind].keyOf(namespace, name)) ?? null,
+  );
 
 const deleteResponse = z.strictObject({ uid: z.string(), matches: z.int().describe("How many matches end with it.") });
 
@@ -83,40 +111,100 @@ export function changeRoutes(server: FastifyInstance, context: ServiceContext, r
     return { result, changes: [] };
   }
 
+  function readFile({ fileName, namespace, labelSelector }: FileQuery, request: FastifyRequest): ManifestFile {
+    const selector = parseSelector(labelSelector);
+    const skipped: SkippedObject[] = [];
+    const manifests = readManifests(bodyBytes(request), {
+      fileName,
+      namespace,
+      maxListItems: settings["gameservers.maxListItems"],
+      onSkipped: (object) => skipped.push(object),
+    });
+    return { manifests: manifests.filter(({ metadata }) => matchesLabels(selector, metadata.labels)), skipped };
+  }
+
+  function responseFor({ applied: objects, refusals }: ApplyResult, { manifests, skipped }: ManifestFile) {
+    if (refusals.length > 0) {
+      const exists = refusals.some(({ message }) => message.endsWith(ALREADY_EXISTS));
+      throw new Refusal(exists ? "Conflict" : "Invalid", refusals.map(({ message }) => message).join("\n"));
+    }
+    const manifestWarnings = manifests.map((manifest) => [
+      ...warningsAbout(manifest).map(describeCause),
+      ...runtimeWarnings(reader.state, manifest),
+      ...missingFleetWarnings(reader.state, manifest, manifests),
+    ]);
+    const applied = objects.map((object, index) => ({
+      ...object,
+      warnings: [...(object.warnings ?? []), ...(manifestWarnings[index] ?? [])],
+    }));
+    return skipped.length > 0 ? { applied, skipped } : { applied };
+  }
+
+  /** Commits nothing, and gives each object as it is and as it would be. */
+  async function preview(rule: Rule<Manifest[], ApplyResult>, file: ManifestFile) {
+    await reads.run(() => reader.catchUp());
+    const { state } = reader;
+    const { result, commit } = decide(state, rule, file.manifests, { id: randomUUID(), by: "api", now: clock.now() });
+    const response = responseFor(result, file);
+    const live = viewsOf(state, result);
+    const merged = state.tentatively(() => {
+      for (const event of commit?.events ?? []) evolve(state, event, { position: state.position, timeMs: clock.now() });
+      return viewsOf(state, result);
+    });
+    return { response, live, merged };
+  }
+
   route(
     server,
     {
-      method: "POST",
+      ...FILE_OPERATION,
       url: "/v1/apply",
-      access: "write",
       id: "apply",
       summary: "Create or update the objects of a manifest file, all or none",
       query: applyQuery,
-      consumes: { "application/json": manifestSchema, "application/yaml": manifestSchema },
       response: applyResponse,
     },
     async ({ query, request }) => {
-      const skipped: SkippedObject[] = [];
-      const manifests = readManifests(bodyBytes(request), {
-        fileName: query.fileName,
-        namespace: query.namespace,
-        maxListItems: settings["gameservers.maxListItems"],
-        onSkipped: (object) => skipped.push(object),
-      });
-      const { result } = await commitUnlessDryRun(applyManifests, manifests, query.dryRun);
-      if (result.refusals.length > 0) {
-        throw new Refusal("Invalid", result.refusals.map(({ message }) => message).join("\n"));
+      const file = readFile(query, request);
+      const { result } = await commitUnlessDryRun(applyManifests, file.manifests, query.dryRun);
+      return responseFor(result, file);
+    },
+  );
+
+  route(
+    server,
+    {
+      ...FILE_OPERATION,
+      url: "/v1/create",
+      id: "create",
+      summary: "Create the objects of a manifest file, or none if one of them exists",
+      query: applyQuery,
+      response: applyResponse.extend({ objects: objectsResponse }),
+    },
+    async ({ query, request }) => {
+      const file = readFile(query, request);
+      if (query.dryRun) {
+        const { response, merged } = await preview(createManifests, file);
+        return { ...response, objects: merged };
       }
-      const manifestWarnings = manifests.map((manifest) => [
-        ...warningsAbout(manifest).map(describeCause),
-        ...runtimeWarnings(reader.state, manifest),
-        ...missingFleetWarnings(reader.state, manifest, manifests),
-      ]);
-      const applied = result.applied.map((object, index) => ({
-        ...object,
-        warnings: [...(object.warnings ?? []), ...(manifestWarnings[index] ?? [])],
-      }));
-      return skipped.length > 0 ? { applied, skipped } : { applied };
+      const { result } = await writer.commit(createManifests, file.manifests);
+      return { ...responseFor(result, file), objects: viewsOf(reader.state, result) };
+    },
+  );
+
+  route(
+    server,
+    {
+      ...FILE_OPERATION,
+      url: "/v1/diff",
+      id: "diff",
+      summary: "The objects of a manifest file as they are, and as applying it would leave them; changes nothing",
+      query: fileQuery,
+      response: applyResponse.extend({ live: objectsResponse, merged: objectsResponse }),
+    },
+    async ({ query, request }) => {
+      const { response, live, merged } = await preview(applyManifests, readFile(query, request));
+      return { ...response, live, merged };
     },
   );
 

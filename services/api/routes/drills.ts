@@ -10,7 +10,7 @@ import type { ConcurrencyLimit } from "../limit.ts";
 import { nodeResponse } from "../response-schemas.ts";
 import { route } from "../route.ts";
 
-const FAILURE_REASONS = {
+export const FAILURE_REASONS = {
   invalid: "Invalid",
   "unknown-node": "NotFound",
   // The request may have reached the runtime before it went away, so it is not safe to repeat.

@@ -128,7 +128,7 @@ function allocationStamp(previous: string | undefined, timeMs: number): string {
   return `${text}${String(nanoseconds).padStart(6, "0")}Z`;
 }
 
-function applyPatch(map: StringMap, patch: Record<string, string | null>): StringMap {
+export function applyPatch(map: StringMap, patch: Record<string, string | null>): StringMap {
   const entries = Object.entries({ ...map, ...patch });
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
 }

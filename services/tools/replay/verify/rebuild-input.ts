@@ -3,6 +3,7 @@
 
 import type { Manifest } from "../../../../shared/agones/check-manifest.ts";
 import type { KubeObject } from "../../../../shared/agones/kube-objects.ts";
+import { type Edit, patchBetween } from "../../../../shared/domain/edit.ts";
 import type { GameServer, Kind } from "../../../../shared/domain/entities.ts";
 import {
   type Event,
@@ -104,6 +105,22 @@ function manifestOf(event: Event, state: StateView, random: Random): Manifest {
 export const manifests: RebuildInput<Manifest[]> = ({ id, events }, state) => {
   const random = new Random(id);
   return events.map((event) => manifestOf(event, state, random));
+};
+
+/** What the user expected to find is not logged. It can only have stopped an edit, and this one went through. */
+export const edit: RebuildInput<Edit> = ({ events: [event] }, state) => {
+  if (!event) throw new Error("the commit has no event");
+  const kind = kindOf(event.entity) as Edit["kind"];
+  const target = { kind, namespace: namespaceOf(event.entity), name: nameOf(event.entity) };
+  if (event.type === "MetadataChanged") return { ...target, labels: event.labels, annotations: event.annotations };
+  const before = state.get(kind, event.entity);
+  if (!before || !isApplied(event)) throw new Error(`no edit gives ${event.type}`);
+  return {
+    ...target,
+    labels: patchBetween(before.labels, event.metadata.labels),
+    annotations: patchBetween(before.annotations, event.metadata.annotations),
+    spec: { value: event.spec, replaces: before.generation },
+  };
 };
 
 // What a runtime saw of a node or a pod. The events do not say whether it was a live read, so each is taken for one.

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { applyManifests, deleteResource, scaleResource } from "../../../../shared/domain/apply.ts";
+import { createManifests } from "../../../../shared/domain/create.ts";
+import { editResource } from "../../../../shared/domain/edit.ts";
 import { migrationPolicy } from "../../../../shared/domain/migration.ts";
 import { observeNodeRead } from "../../../../shared/domain/node-reads.ts";
 import { observeNodeGone, observePod, observePodRefused } from "../../../../shared/domain/observe.ts";
@@ -72,6 +74,9 @@ function requests() {
   commit(applyManifests, readObjects([...file, setManifest(), fleetManifest(), autoscalerManifest(buffer)]));
   const resized = fleetManifest({ replicas: undefined }, secret("b"));
   commit(applyManifests, readObjects([setManifest(), serverManifest({}, secret("b")), resized, file[0]]));
+  commit(createManifests, readObjects([file[2], fleetManifest({}, { name: "new" })]));
+  for (const kind of ["gs", "gss", "fleet"])
+    commit(editResource, { kind, namespace: "default", name: "arena", ...secret("c") });
   commit(scaleResource, { kind: "gss", namespace: "default", name: "arena", replicas: 7 });
   commit(deleteResource, { kind: "fleet", namespace: "default", name: "arena" });
   commit(migrationPolicy.rule, POLICY);

@@ -2,6 +2,8 @@
 import { z } from "zod";
 import { applyManifests, deleteResource, scaleResource } from "../../../../shared/domain/apply.ts";
 import { controlRollout } from "../../../../shared/domain/control-rollout.ts";
+import { createManifests } from "../../../../shared/domain/create.ts";
+import { editResource } from "../../../../shared/domain/edit.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
 import { migrationPolicy } from "../../../../shared/domain/migration.ts";
 import { observeNodeRead } from "../../../../shared/domain/node-reads.ts";
@@ -35,6 +37,7 @@ import { recordGone } from "../../../shadow/rules/objects.ts";
 import { recordMissedEnding } from "../../../shadow/rules/servers.ts";
 import { beginRecovered } from "../../recovery/successor.ts";
 import {
+  edit,
   foundServer,
   goneObject,
   lateCause,
@@ -99,6 +102,8 @@ const RULES_THAT_LOG_INPUT: Rule<never, unknown>[] = [
 const RULES: RecomputableRule[] = [
   ...RULES_THAT_LOG_INPUT.map((rule) => ({ rule })),
   withRebuiltInput(applyManifests, manifests),
+  withRebuiltInput(createManifests, manifests),
+  withRebuiltInput(editResource, edit),
   withRebuiltInput(anyPolicy, (commit) => requireEvent(commit, "PolicySet")),
   withRebuiltInput(recordRemoteReply, (commit) => {
     const { entity: key, request, expiresMs, reply } = requireEvent(commit, "AllocationKeyAnsweredRemotely");

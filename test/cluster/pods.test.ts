@@ -7,6 +7,7 @@ import { SIDECAR_NAME } from "../../shared/agones/names.ts";
 import { SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
 import {
   apply,
+  cli,
   eventually,
   forward,
   gameFleet,
@@ -120,6 +121,23 @@ test("a game's exit is noticed beside a running container, and when it is restar
     await eventually(() => stateOf(name)).toBe("Unhealthy");
     expect((await pod(name)).status.phase).toBe("Running");
   }
+});
+
+test("logs come from the Pod, and from the log once the Pod is gone", async () => {
+  const command = ["node", "-e", "console.log('first\\nlast words'); process.exitCode = 3"];
+  await apply(
+    namespace,
+    gameServer("talker", { container: { command, terminationMessagePolicy: "FallbackToLogsOnError" } }),
+  );
+  await eventually(() => stateOf("talker")).toBe("Unhealthy");
+  const logs = (...flags) => cli("logs", "talker", "-n", namespace, ...flags);
+  expect(await logs("-f", "--tail=1")).toMatchObject({ code: 0, stdout: "last words\n" });
+  await here("delete", "gameserver", "talker");
+  await eventually(logs).toMatchObject({
+    code: 0,
+    stdout: "first last words\n",
+    stderr: expect.stringContaining("is gone"),
+  });
 });
 
 test("an invalid pod gives Error, with the API server's words", async () => {

@@ -23,6 +23,17 @@ export class ApiError extends UserError {
 /** No response came, or it broke off. */
 export class ConnectionError extends UserError {}
 
+export const isNotFound = (error: unknown): error is ApiError => error instanceof ApiError && error.status === 404;
+
+const TRANSIENT_STATUSES = [429, 502, 503, 504];
+
+/** Whether a command that follows the stack should wait and try again. */
+export function isTransient(error: unknown): error is UserError {
+  if (error instanceof ApiError) return TRANSIENT_STATUSES.includes(error.status);
+  // Any failure to reach the api counts, since a stack that is restarting has no endpoints file for a while.
+  return error instanceof UserError;
+}
+
 export interface RequestOptions {
   method?: "GET" | "POST" | "PUT" | "DELETE";
   query?: Record<string, string | number | boolean | undefined>;
@@ -33,6 +44,8 @@ export interface RequestOptions {
   extraTimeoutMs?: number;
   /** How long it may take in all, for a caller who will ask again. */
   timeoutMs?: number;
+  /** Ends the request, and its response too. */
+  signal?: AbortSignal;
 }
 
 /** A response whose body has not been read yet. */
@@ -87,7 +100,8 @@ export async function send(base: string, path: string, options: RequestOptions, 
   const timer = setTimeout(() => timeout.abort(new Error(`waited ${timeoutMs / 1000} s`)), timeoutMs);
   try {
     const startRequest = url.protocol === "https:" ? httpsRequest : httpRequest;
-    const outgoing = startRequest(url, { method, headers, signal: timeout.signal });
+    const signal = options.signal ? AbortSignal.any([options.signal, timeout.signal]) : timeout.signal;
+    const outgoing = startRequest(url, { method, headers, signal });
     // An error after the headers also ends the response, and is reported to whoever reads that.
     outgoing.on("error", () => {});
     outgoing.end(body);

@@ -35,6 +35,8 @@ export async function readUserFile(path: string, maxBytes = MAX_DOCUMENT_BYTES):
   return { fileName, bytes: Buffer.concat(chunks) };
 }
 
+export const isUrl = (path: string): boolean => /^https?:\/\//i.test(path);
+
 async function manifestPathsAt(path: string): Promise<string[]> {
   if (path === "-") return [path];
   try {
@@ -51,11 +53,12 @@ async function manifestPathsAt(path: string): Promise<string[]> {
   }
 }
 
-/** A folder stands for the manifests directly in it, in the order of their names. */
+/** A folder stands for the manifests directly in it, in the order of their names. A URL is fetched. */
 export async function readUserFiles(paths: readonly string[]): Promise<UserFile[]> {
   const files: UserFile[] = [];
   for (const path of paths) {
-    for (const file of await manifestPathsAt(path)) files.push(await readUserFile(file));
+    if (isUrl(path)) files.push(await (await import("./download.ts")).download(path));
+    else for (const file of await manifestPathsAt(path)) files.push(await readUserFile(file));
   }
   return files;
 }

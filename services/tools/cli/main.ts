@@ -2,6 +2,7 @@
 import { inspect } from "node:util";
 import { UserError } from "../../../shared/support/errors.ts";
 import { escapeControlsInLines } from "../../../shared/support/quote.ts";
+import { exitCodes } from "./exit-codes.ts";
 
 async function run(argv: string[]): Promise<void> {
   // There is one sidecar per game server, so it loads nothing but itself.
@@ -25,8 +26,8 @@ try {
   // Both kinds of error are escaped, because even a bug's message may quote text from a game or a user.
   if (!(error instanceof UserError)) {
     console.error(escapeControlsInLines(inspect(error)));
-    process.exit(1);
+    process.exit(exitCodes.failure);
   }
   console.error(`matchyard: ${escapeControlsInLines(error.message)}`);
-  process.exitCode = 1;
+  process.exitCode = exitCodes.failure;
 }

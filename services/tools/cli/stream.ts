@@ -48,8 +48,13 @@ async function* dataLines(lines: AsyncIterable<string>): AsyncGenerator<string> 
   }
 }
 
-export async function requestLines(stack: Stack, path: string, query?: RequestOptions["query"]): Promise<LineStream> {
-  const { message } = await request(stack, path, { query });
+export async function requestLines(
+  stack: Stack,
+  path: string,
+  query?: RequestOptions["query"],
+  options: Pick<RequestOptions, "method" | "signal"> = {},
+): Promise<LineStream> {
+  const { message } = await request(stack, path, { ...options, query });
   const logId = message.headers["matchyard-log"];
   if (typeof logId !== "string") {
     message.destroy();

@@ -1,19 +1,25 @@
 // The tables that `get` and `replay` print, with the columns that kubectl shows for each kind.
 import type { Address } from "../../../shared/domain/entities.ts";
 import type { View } from "../../../shared/domain/views.ts";
+import { compareText, getOwn } from "../../../shared/support/records.ts";
 import { table } from "./output.ts";
 
-interface TableOptions {
+export interface TableOptions {
   /** Ages are counted up to this time. */
   nowMs: number;
   wide?: boolean;
   showNamespace?: boolean;
+  showLabels?: boolean;
+  /** The labels that get a column each. */
+  labelColumns?: string[];
+  /** Later rows may need the columns that the first ones leave empty, and a long message would widen them all. */
+  isWatch?: boolean;
 }
 
 /** Cells by their column's heading. */
 type Row = Record<string, unknown>;
 
-function formatAge(elapsedMs: number): string {
+export function formatAge(elapsedMs: number): string {
   const seconds = Math.max(0, Math.floor(elapsedMs / 1000));
   if (seconds < 120) return `${seconds}s`;
   if (seconds < 120 * 60) return `${Math.floor(seconds / 60)}m`;
@@ -24,9 +30,9 @@ function formatAge(elapsedMs: number): string {
 export const formatAddresses = (addresses: readonly Address[]): string =>
   addresses.map(({ type, address }) => `${type}=${address}`).join(",") || "<none>";
 
-function reasonOf(view: View): string | undefined {
+function reasonOf(view: View, isBrief = false): string | undefined {
   if (view.kind !== "GameServer" || !view.status.reason) return undefined;
-  return `${view.status.reason}: ${view.status.message}`;
+  return isBrief ? view.status.reason : `${view.status.reason}: ${view.status.message}`;
 }
 
 const deletingSuffix = ({ metadata }: View): string => ("deletionTimestamp" in metadata ? " (deleting)" : "");
@@ -85,19 +91,50 @@ function kindColumns(view: View, wide: boolean): Row {
   }
 }
 
-/** The views must all be of one kind. */
-export function viewTable(views: readonly View[], { nowMs, wide = false, showNamespace }: TableOptions): string {
-  const showReason = views.some((view) => reasonOf(view) !== undefined);
-  const rows = views.map((view): Row => {
+/** As COUNT/CAPACITY, from a counter or list that is called `players`, or else from player tracking. */
+function playersOf(view: View): string | undefined {
+  if (view.kind !== "GameServer" && view.kind !== "Fleet" && view.kind !== "GameServerSet") return undefined;
+  const { counters, lists, players } = view.status;
+  const tracked = players && (players.count > 0 || players.capacity > 0) ? players : undefined;
+  const source = counters?.players ?? lists?.players ?? tracked;
+  if (!source) return undefined;
+  return `${"count" in source ? source.count : (source.values?.length ?? 0)}/${source.capacity}`;
+}
+
+const labelsOf = ({ metadata }: View): Record<string, string> => ("labels" in metadata && metadata.labels) || {};
+
+function formatLabels(view: View): string {
+  const entries = Object.entries(labelsOf(view)).sort(([a], [b]) => compareText(a, b));
+  return entries.map(([key, value]) => `${key}=${value}`).join(",") || "<none>";
+}
+
+/**
+ * The headings, and then a row for each view. The views must all be of one kind. A new column goes after the released
+ * ones, since scripts cut them by position.
+ */
+export function viewRows(views: readonly View[], options: TableOptions): unknown[][] {
+  const { nowMs, wide = false, showNamespace, showLabels, labelColumns = [], isWatch } = options;
+  const kind = views[0]?.kind ?? "";
+  const showReason = isWatch ? kind === "GameServer" : views.some((view) => reasonOf(view) !== undefined);
+  const showPlayers = isWatch
+    ? ["GameServer", "GameServerSet", "Fleet"].includes(kind)
+    : views.some((view) => playersOf(view) !== undefined);
+  // An empty cell before another would shift that one for a script that splits at spaces.
+  const noReason = showPlayers || showLabels || labelColumns.length > 0 ? "<none>" : "";
+  const rows = views.map((view) => {
     const { metadata } = view;
-    return {
+    const row: Row = {
       ...(showNamespace && "namespace" in metadata && { NAMESPACE: metadata.namespace }),
       NAME: metadata.name,
       ...kindColumns(view, wide),
       AGE: formatAge(nowMs - Date.parse(metadata.creationTimestamp)),
-      ...(showReason && { REASON: reasonOf(view) }),
+      ...(showReason && { REASON: reasonOf(view, isWatch) ?? noReason }),
+      ...(showPlayers && { PLAYERS: playersOf(view) ?? "<none>" }),
     };
+    const labelCells = labelColumns.map((key) => [key.replace(/.*\//, "").toUpperCase(), getOwn(labelsOf(view), key)]);
+    return [...Object.entries(row), ...labelCells, ...(showLabels ? [["LABELS", formatLabels(view)]] : [])];
   });
-  const headings = Object.keys(rows[0] ?? {});
-  return table([headings, ...rows.map(Object.values)]);
+  return [(rows[0] ?? []).map(([heading]) => heading), ...rows.map((row) => row.map(([, cell]) => cell))];
 }
+
+export const viewTable = (views: readonly View[], options: TableOptions): string => table(viewRows(views, options));

@@ -28,9 +28,11 @@ import { UserError } from "../../../../shared/support/errors.ts";
 import { isRecord, parseJson, stringifyJson } from "../../../../shared/support/json.ts";
 import { quote } from "../../../../shared/support/quote.ts";
 import { type HttpResponse, readError, readText, requestJson, send } from "../client.ts";
+import { download } from "../download.ts";
 import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
-import { readUserFile } from "../files.ts";
-import { note, print, printData, table } from "../output.ts";
+import { isUrl, readUserFile } from "../files.ts";
+import { parseDataFormat } from "../formats/format.ts";
+import { note, print, table } from "../output.ts";
 import { formatAddresses } from "../tables.ts";
 import { qualifiedName } from "../targets.ts";
 
@@ -46,7 +48,7 @@ interface AllocateOptions extends GlobalOptions {
   allOrNothing?: boolean;
   claimWithin?: string;
   returnMetadata?: string;
-  output?: "json" | "yaml" | "name";
+  output?: string;
 }
 
 const TOO_MANY_REQUESTS = 429;
@@ -67,7 +69,11 @@ function objectFromFlags({ fleet, selector = "", label, annotation, scheduling }
   return { apiVersion: "allocation.agones.dev/v1", kind: "GameServerAllocation", spec };
 }
 
-function validateAllocation(object: unknown, namespace: string | undefined, errorPrefix = ""): GameServerAllocation {
+export function validateAllocation(
+  object: unknown,
+  namespace: string | undefined,
+  errorPrefix = "",
+): GameServerAllocation {
   const result = checkAllocation(object, namespace);
   if (!result.ok) throw new UserError(result.causes.map((cause) => errorPrefix + describeCause(cause)).join("\n"));
   const ownNamespace = result.allocation.metadata.namespace;
@@ -86,7 +92,7 @@ async function readAllocation(flags: AllocateOptions): Promise<GameServerAllocat
       "with -f, the file says what to allocate: drop --fleet, -l, --label, --annotation and --scheduling",
     );
   }
-  const { fileName, bytes } = await readUserFile(filename);
+  const { fileName, bytes } = await (isUrl(filename) ? download(filename) : readUserFile(filename));
   const documents = parseDocuments(bytes, fileName);
   if (documents.length !== 1) {
     throw new UserError(`${fileName}: must hold one GameServerAllocation, but has ${documents.length} documents`);
@@ -104,7 +110,10 @@ function inFlags(flags: AllocateOptions): OptionSource {
   };
 }
 
-function readAllocationOptions(flags: AllocateOptions, { metadata, spec }: GameServerAllocation): AllocationOptions {
+export function readAllocationOptions(
+  flags: AllocateOptions,
+  { metadata, spec }: GameServerAllocation,
+): AllocationOptions {
   const { options, causes } = readOptions(
     inFlags(flags),
     inAnnotations(metadata.annotations, "metadata.annotations"),
@@ -171,18 +180,24 @@ async function missingFleetMessage(stack: Stack, { metadata, spec }: GameServerA
   return exists ? undefined : describeMissingFleet(fleets, metadata.namespace, name);
 }
 
+/** `why` is set if no server was free. */
+export async function requestAllocation(stack: Stack, allocation: GameServerAllocation, options: AllocationOptions) {
+  const outcome = await readOutcome(await sendAllocation(stack, allocation, options));
+  return { result: allocationResult(allocation, outcome, Date.now()), why: "why" in outcome ? outcome.why : undefined };
+}
+
 export async function allocate(flags: AllocateOptions): Promise<void> {
   const { output } = flags;
+  const format = await parseDataFormat(output);
   const allocation = await readAllocation(flags);
   const options = readAllocationOptions(flags, allocation);
   const stack = await findStack(flags);
-  const outcome = await readOutcome(await sendAllocation(stack, allocation, options));
-  const result = allocationResult(allocation, outcome, Date.now());
+  const { result, why } = await requestAllocation(stack, allocation, options);
 
-  if (output === "json" || output === "yaml") await printData(result, output);
-  if ("why" in outcome) {
+  await format?.printValue(result);
+  if (why !== undefined) {
     const missingFleet = await missingFleetMessage(stack, allocation, flags.fleet);
-    throw new UserError(missingFleet ?? `no capacity in namespace ${allocation.metadata.namespace}: ${outcome.why}`);
+    throw new UserError(missingFleet ?? `no capacity in namespace ${allocation.metadata.namespace}: ${why}`);
   }
   const ended = result.status.metadata?.annotations[MATCH_ENDED_ANNOTATION];
   if (ended) note(`Warning: the match that this key was given is over: ${ended}. For a new one, use a new key`);

@@ -11,6 +11,7 @@ import { qualifiedName } from "../targets.ts";
 
 interface ApplyOptions {
   namespace?: string;
+  labelSelector?: string;
   dryRun?: boolean;
 }
 
@@ -19,25 +20,27 @@ export type DryRunFlag = true | string;
 
 export const isDryRun = (flag: DryRunFlag | undefined): boolean => flag !== undefined && flag !== "none";
 
-const isInvalidFile = (error: unknown): error is ApiError =>
+export const isInvalidFile = (error: unknown): error is ApiError =>
   error instanceof ApiError && (error.status === 400 || error.status === 413);
 
 export const noteSkipped = ({ kind, name }: SkippedObject, fileName: string): void =>
   note(`Skipped ${kind} ${quote(name)} of ${fileName}: it is not one of Agones's kinds`);
 
-export async function applyFile(
-  stack: Stack,
-  { fileName, bytes }: UserFile,
-  { namespace, dryRun }: ApplyOptions,
-): Promise<void> {
-  const request = { method: "POST", query: { fileName, namespace, dryRun }, body: bytes } as const;
-  const { applied, skipped = [] } = await requestJson<ApplyResponse>(stack, "apply", request);
-  for (const { kind, name, action, warnings = [] } of applied) {
-    const objectName = qualifiedName({ kind: kindNamed(kind), name });
-    for (const warning of warnings) note(`Warning: ${objectName}: ${warning}`);
-    say(`${objectName} ${action}${dryRun ? " (dry run)" : ""}`);
+export function noteWarnings({ applied, skipped = [] }: ApplyResponse, fileName: string): void {
+  for (const { kind, name, warnings = [] } of applied) {
+    for (const warning of warnings) note(`Warning: ${qualifiedName({ kind: kindNamed(kind), name })}: ${warning}`);
   }
   for (const object of skipped) noteSkipped(object, fileName);
+}
+
+export async function applyFile(stack: Stack, { fileName, bytes }: UserFile, options: ApplyOptions): Promise<void> {
+  const { namespace, labelSelector, dryRun } = options;
+  const request = { method: "POST", query: { fileName, namespace, labelSelector, dryRun }, body: bytes } as const;
+  const response = await requestJson<ApplyResponse>(stack, "apply", request);
+  noteWarnings(response, fileName);
+  for (const { kind, name, action } of response.applied) {
+    say(`${qualifiedName({ kind: kindNamed(kind), name })} ${action}${dryRun ? " (dry run)" : ""}`);
+  }
 }
 
 /** Applies each file whole or not at all. As with kubectl, an invalid file does not stop the rest. */
@@ -54,7 +57,9 @@ export async function applyFiles(stack: Stack, paths: readonly string[], options
   if (refusals.length > 0) throw new UserError(refusals.join("\n"));
 }
 
-export async function apply(options: GlobalOptions & { filename: string[]; dryRun?: DryRunFlag }): Promise<void> {
-  const { filename, namespace, dryRun } = options;
-  await applyFiles(await findStack(options), filename, { namespace, dryRun: isDryRun(dryRun) });
+export async function apply(
+  options: GlobalOptions & { filename: string[]; selector?: string; dryRun?: DryRunFlag },
+): Promise<void> {
+  const { filename, namespace, selector: labelSelector, dryRun } = options;
+  await applyFiles(await findStack(options), filename, { namespace, labelSelector, dryRun: isDryRun(dryRun) });
 }

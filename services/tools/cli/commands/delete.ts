@@ -1,20 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { readManifests } from "../../../../shared/agones/manifest.ts";
-import { DEFAULT_NAMESPACE } from "../../../../shared/agones/names.ts";
-import { kindNamed, type ResourceTarget } from "../../../../shared/domain/view-kinds.ts";
+import type { ResourceTarget } from "../../../../shared/domain/view-kinds.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
-import { ApiError, requestJson } from "../client.ts";
-import { findStack, type GlobalOptions, type Stack } from "../endpoints.ts";
-import { readUserFiles } from "../files.ts";
+import { isNotFound, requestJson } from "../client.ts";
+import { findStack, type Stack } from "../endpoints.ts";
 import { countMatches, note, say } from "../output.ts";
-import { apiPathOf, parseTargets, qualifiedName } from "../targets.ts";
-import { type DryRunFlag, isDryRun, noteSkipped } from "./apply.ts";
-import { getObject, listObjects } from "./get.ts";
+import { findTargets, getObject, parseSelection, type SelectionOptions, throwIfAny } from "../selection.ts";
+import { apiPathOf, qualifiedName } from "../targets.ts";
+import { type DryRunFlag, isDryRun } from "./apply.ts";
 
-interface DeleteOptions extends GlobalOptions {
-  filename?: string[];
-  selector?: string;
-  all?: boolean;
+interface DeleteOptions extends SelectionOptions {
   ignoreNotFound?: boolean;
   wait: boolean;
   dryRun?: DryRunFlag;
@@ -22,45 +16,6 @@ interface DeleteOptions extends GlobalOptions {
 
 const POLL_MS = 100;
 const POLLS_BEFORE_NOTE = 50;
-
-const isNotFound = (error: unknown): error is ApiError => error instanceof ApiError && error.status === 404;
-
-async function targetsInFiles(paths: string[], defaultNamespace: string | undefined): Promise<ResourceTarget[]> {
-  const files = await readUserFiles(paths);
-  const manifests = files.flatMap(({ bytes, fileName }) =>
-    readManifests(bytes, {
-      fileName,
-      namespace: defaultNamespace,
-      maxListItems: Infinity,
-      onSkipped: (object) => noteSkipped(object, fileName),
-    }),
-  );
-  return manifests.map(({ kind, namespace, name }) => {
-    if (!name) throw new UserError(`a ${kind} with generateName does not say which to delete; give its name`);
-    return { kind: kindNamed(kind), namespace, name };
-  });
-}
-
-async function findTargets(stack: Stack, words: string[], options: DeleteOptions): Promise<ResourceTarget[]> {
-  const { filename, selector, all, namespace } = options;
-  const named = parseTargets(words, namespace);
-  // An empty selector does not count. It would match everything, and most likely comes from an unset variable.
-  const ways = [filename, named.length > 0, selector?.trim(), all].filter(Boolean);
-  const hasFittingArguments = filename ? words.length === 0 : words.length > 0;
-  if (ways.length !== 1 || !hasFittingArguments) {
-    throw new UserError("say what to delete in one of these ways: KIND NAME, KIND -l LABELS, KIND --all, or -f FILE");
-  }
-  if (named.length > 0) return named;
-  if (filename) return targetsInFiles(filename, namespace);
-
-  const views = await listObjects(stack, words[0] ?? "", options);
-  if (views.length === 0) note("No resources found.");
-  return views.map(({ kind, metadata }) => ({
-    kind: kindNamed(kind),
-    namespace: namespace ?? DEFAULT_NAMESPACE,
-    name: metadata.name,
-  }));
-}
 
 /** Resolves with the object's UID. */
 async function requestDeletion(stack: Stack, target: ResourceTarget, dryRun: boolean): Promise<string> {
@@ -99,7 +54,10 @@ export async function deleteObjects(words: string[], options: DeleteOptions): Pr
   const ignoreNotFound = options.ignoreNotFound || options.all || options.selector;
   const deleted: { target: ResourceTarget; uid: string }[] = [];
   const notFoundMessages: string[] = [];
-  for (const target of await findTargets(stack, words, options)) {
+  const selection = await parseSelection(words, options, { verb: "delete" });
+  const targets = await findTargets(stack, selection);
+  if (targets.length === 0 && "kinds" in selection) note("No resources found.");
+  for (const target of targets) {
     try {
       deleted.push({ target, uid: await requestDeletion(stack, target, dryRun) });
     } catch (error) {
@@ -110,5 +68,5 @@ export async function deleteObjects(words: string[], options: DeleteOptions): Pr
   if (options.wait && !dryRun) {
     for (const { target, uid } of deleted) await waitUntilGone(stack, target, uid);
   }
-  if (notFoundMessages.length > 0) throw new UserError(notFoundMessages.join("\n"));
+  throwIfAny(notFoundMessages);
 }

@@ -4,7 +4,7 @@ import { keyOfTarget } from "../../../../shared/domain/view-kinds.ts";
 import type { EventView } from "../../../../shared/log/event-views.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { isoTimeOf, parseEndTime, parseTime } from "../../../../shared/support/time.ts";
-import { ApiError } from "../client.ts";
+import { isTransient } from "../client.ts";
 import { findStack, type GlobalOptions } from "../endpoints.ts";
 import { note, print } from "../output.ts";
 import { requestLines } from "../stream.ts";
@@ -30,7 +30,6 @@ interface Cursor {
 }
 
 const RETRY_MS = 500;
-const TRANSIENT_STATUSES = [429, 502, 503, 504];
 /** Only `-o json` shows these, because they are long or of no use to a person. */
 const HIDDEN_FIELDS = new Set(["spec", "serverSpec", "metadata", "uid", "podUid", "nodeUid", "version", "call"]);
 const MAX_VALUE_LENGTH = 300;
@@ -73,12 +72,6 @@ function filterQuery(entity: string | undefined, { namespace, since, until, type
     fleet,
     node,
   };
-}
-
-function isTransient(error: unknown): error is UserError {
-  if (error instanceof ApiError) return TRANSIENT_STATUSES.includes(error.status);
-  // Any failure to reach the api counts, since a stack that is restarting has no endpoints file for a while.
-  return error instanceof UserError;
 }
 
 /** Moves the cursor along as it prints. */

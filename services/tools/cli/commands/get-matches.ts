@@ -6,8 +6,9 @@ import { UserError } from "../../../../shared/support/errors.ts";
 import { isoTimeOf, parsePeriod } from "../../../../shared/support/time.ts";
 import { requestJson } from "../client.ts";
 import { findStack, type GlobalOptions } from "../endpoints.ts";
+import { type ColumnFormat, type DataFormat, parseFormat } from "../formats/format.ts";
 import { type MatchPages, matchTable, printMatchesAsJson, printMatchesAsYaml } from "../match-output.ts";
-import { note, print } from "../output.ts";
+import { note, print, table } from "../output.ts";
 
 interface MatchOptions extends GlobalOptions {
   allNamespaces?: boolean;
@@ -19,7 +20,9 @@ interface MatchOptions extends GlobalOptions {
   until?: string;
   limit?: number;
   file?: string;
-  output?: "json" | "yaml" | "wide" | "name";
+  output?: string;
+  /** False with `--no-headers`. */
+  headers: boolean;
 }
 
 const TABLE_LIMIT = 100;
@@ -77,8 +80,16 @@ async function* pagesOfArchive(filter: MatchFilter, limit: number, options: Matc
   }
 }
 
+async function printInFormat(pages: MatchPages, format: DataFormat | ColumnFormat, headers: boolean): Promise<void> {
+  const items: MatchView[] = [];
+  for await (const page of pages) items.push(...page);
+  if ("printValue" in format) return format.printValue({ items });
+  const rows = [...(headers ? [format.headings] : []), ...items.map(format.cellsOf)];
+  if (rows.length > 0) await print(table(rows));
+}
+
 export async function getMatches(words: string[], options: MatchOptions): Promise<void> {
-  const { output, file, allNamespaces } = options;
+  const { output, file, allNamespaces, headers } = options;
   const filter = filterOf(words, options);
   const isTable = output === undefined || output === "wide";
   const limit = (options.limit ?? (isTable ? TABLE_LIMIT : 0)) || Infinity;
@@ -86,6 +97,8 @@ export async function getMatches(words: string[], options: MatchOptions): Promis
   const pages = (file === undefined ? pagesOfStack : pagesOfArchive)(filter, isTable ? limit + 1 : limit, options);
   if (output === "json") return printMatchesAsJson(pages);
   if (output === "yaml") return printMatchesAsYaml(pages);
+  const format = await parseFormat(output);
+  if (format) return printInFormat(pages, format, headers);
 
   const rows: MatchView[] = [];
   let count = 0;
@@ -95,7 +108,9 @@ export async function getMatches(words: string[], options: MatchOptions): Promis
     else await print(page.map(({ server }) => `match/${server}`).join("\n"));
   }
   if (count === 0) note(allNamespaces ? "No matches found." : `No matches found in namespace ${filter.namespace}.`);
-  else if (isTable)
-    await print(matchTable(rows.slice(0, limit), { wide: output === "wide", showNamespace: allNamespaces }));
+  else if (isTable) {
+    const text = matchTable(rows.slice(0, limit), { wide: output === "wide", showNamespace: allNamespaces });
+    await print(headers ? text : text.slice(text.indexOf("\n") + 1));
+  }
   if (count > limit) note(`There are more than these ${limit}. Narrow the search, or raise --limit; 0 shows all.`);
 }

@@ -1,13 +1,18 @@
+import type { ResourceTarget } from "../../../../shared/domain/view-kinds.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { requestJson } from "../client.ts";
-import { findStack, type GlobalOptions } from "../endpoints.ts";
+import { findStack } from "../endpoints.ts";
 import { note, say } from "../output.ts";
-import { apiPathOf, parseTargets, qualifiedName } from "../targets.ts";
+import { findTargets, parseSelection, type SelectionOptions } from "../selection.ts";
+import { apiPathOf, qualifiedName } from "../targets.ts";
 
-export async function scale(words: string[], options: GlobalOptions & { replicas: number }): Promise<void> {
-  const targets = parseTargets(words, options.namespace);
-  if (targets.length === 0) throw new UserError("say what to scale, as in `scale fleet NAME --replicas 5`");
+export async function scale(words: string[], options: SelectionOptions & { replicas: number }): Promise<void> {
+  const selection = await parseSelection(words, options, { verb: "scale" });
   const stack = await findStack(options);
+  // A file often holds a fleet's autoscaler too.
+  const hasSize = ({ kind }: ResourceTarget) => !options.filename || kind === "fleet" || kind === "gss";
+  const targets = (await findTargets(stack, selection)).filter(hasSize);
+  if (targets.length === 0) throw new UserError("no objects passed to scale");
   const body = JSON.stringify({ replicas: options.replicas });
   for (const target of targets) {
     const request = { method: "PUT", query: { namespace: target.namespace }, body } as const;

@@ -1,5 +1,6 @@
 // What the declarations of several commands share: common options, parsers of values, and examples.
 import { Command, InvalidArgumentError, Option } from "commander";
+import type { ViewKind } from "../../../../shared/domain/view-kinds.ts";
 
 const MAX_INT32 = 2 ** 31 - 1;
 
@@ -25,9 +26,28 @@ export function parseBoolean(text: string): boolean {
 export const dryRunOption = (description: string): Option =>
   new Option("--dry-run [mode]", description).choices(["client", "server", "none"]);
 
+export const filesOption = (): Option =>
+  new Option(
+    "-f, --filename <file>",
+    "manifests: a file, a folder, a URL, or - for standard input; may be repeated",
+  ).argParser(collect);
+
+export const selectorOption = (): Option =>
+  new Option("-l, --selector <labels>", "a label selector, such as mode=duel,region in (eu,us)");
+
+/** What a command's arguments name, for shell completion. */
+interface Subjects {
+  kinds: ViewKind[];
+  /** A name needs no kind before it. */
+  bareNames?: boolean;
+  /** Words that may stand in place of a kind. */
+  otherKinds?: string[];
+}
+
 export class MatchyardCommand extends Command {
   /** Whole command lines, for `--help` and for the generated reference. */
   examples: string[] = [];
+  subjects: Subjects | undefined;
 
   override createCommand(name?: string): MatchyardCommand {
     return new MatchyardCommand(name);
@@ -41,6 +61,33 @@ export class MatchyardCommand extends Command {
 
   withOutputFormats(...formats: string[]): this {
     return this.addOption(new Option("-o, --output <format>", "how to print the result").choices(formats));
+  }
+
+  /** The formats, and those that take a JSONPath template. One such as `custom-columns=SPEC` takes an argument too. */
+  withTemplateFormats(...formats: string[]): this {
+    const choices = [...formats, "jsonpath=TEMPLATE", "jsonpath-as-json=TEMPLATE"];
+    const shapeOf = (format: string) => format.replace(/=.+/s, "=…");
+    const option = new Option("-o, --output <format>", "how to print the result").choices(choices);
+    return this.addOption(
+      option.argParser((format: string) => {
+        if (choices.some((choice) => shapeOf(choice) === shapeOf(format))) return format;
+        throw new InvalidArgumentError(`Allowed choices are ${choices.join(", ")}.`);
+      }),
+    );
+  }
+
+  /** The options that select objects in place of names. */
+  withSelectionOptions({ all = false, allNamespaces = false } = {}): this {
+    this.addOption(filesOption()).addOption(selectorOption());
+    if (all) this.option("--all", "every object of that kind in the namespace");
+    return allNamespaces ? this.option("-A, --all-namespaces", "look in every namespace") : this;
+  }
+
+  /** Says that the arguments name objects: those of Agones's kinds, unless `only` lists others. */
+  about({ only, nodes, ...others }: Omit<Subjects, "kinds"> & { only?: ViewKind[]; nodes?: boolean } = {}): this {
+    const kinds: ViewKind[] = only ?? ["gs", "gss", "fleet", "fas", "gsap"];
+    this.subjects = { kinds: nodes ? [...kinds, "node"] : kinds, ...others };
+    return this;
   }
 
   withSettingOptions(): this {

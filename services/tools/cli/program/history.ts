@@ -22,6 +22,7 @@ export function addHistoryCommands(program: MatchyardCommand): void {
       'events --node node-1 --since "1h ago"',
       "events --type Allocated --follow -o json",
     )
+    .about({ nodes: true })
     .action(async (words, _options, command) => {
       const { events } = await import("../commands/events.ts");
       await events(words, command.optsWithGlobals());
@@ -45,6 +46,7 @@ export function addHistoryCommands(program: MatchyardCommand): void {
       "explain node/node-1 --since '10m ago'",
       "explain fleet/example --since 'yesterday 20:00' --until 06:00",
     )
+    .about({ only: ["gs", "gss", "fleet", "fas", "node"] })
     .action(async (words: string[], _options, command) => {
       const subjectLength = words[0]?.includes("/") ? 1 : 2;
       const subject = words.slice(0, subjectLength).join("/");

@@ -10,6 +10,8 @@ import { addOperationCommands } from "./operations.ts";
 import { addResourceCommands } from "./resources.ts";
 import { addRolloutCommands } from "./rollout.ts";
 import { addRunningCommands } from "./running.ts";
+import { addSelfCommands } from "./self.ts";
+import { inCommanderSpelling } from "./spellings.ts";
 
 export function buildProgram({ version, description }: { version: string; description: string }): MatchyardCommand {
   const program = new MatchyardCommand("matchyard")
@@ -28,11 +30,15 @@ export function buildProgram({ version, description }: { version: string; descri
   addHistoryCommands(program);
   addBacktestCommand(program);
   addOperationCommands(program);
+  addSelfCommands(program);
   return program;
 }
 
 export async function runProgram(argv: string[]): Promise<void> {
   // The path is relative to the built file, under dist/.
   const manifest = createRequire(import.meta.url)("../../../../../package.json");
-  await buildProgram(manifest).parseAsync(argv, { from: "user" });
+  const program = buildProgram(manifest);
+  // A completion script sends a half-typed line, which must not be parsed as a command.
+  if (argv[0] === "complete") return (await import("../completion.ts")).printCompletions(program, argv.slice(2));
+  await program.parseAsync(inCommanderSpelling(program, argv), { from: "user" });
 }

@@ -1,16 +1,18 @@
 import { Option } from "commander";
-import { collect, dryRunOption, type MatchyardCommand, parseBoolean, parseCount } from "./command.ts";
-
-const filesOption = (): Option =>
-  new Option(
-    "-f, --filename <file>",
-    "manifests: a file, a folder, or - for standard input; may be repeated",
-  ).argParser(collect);
-
-const selectorOption = (): Option =>
-  new Option("-l, --selector <labels>", "a label selector, such as mode=duel,region in (eu,us)");
+import {
+  collect,
+  dryRunOption,
+  filesOption,
+  type MatchyardCommand,
+  parseBoolean,
+  parseCount,
+  selectorOption,
+} from "./command.ts";
+import { addEditingCommands } from "./editing.ts";
+import { addInspectionCommands } from "./inspection.ts";
 
 const MATCH_OPTIONS = ["fleet", "node", "outcome", "since", "until", "limit", "file"];
+const OBJECT_OPTIONS = ["watch", "watchOnly", "outputWatchEvents", "labelColumns", "sortBy", "filename"];
 
 export function addResourceCommands(program: MatchyardCommand): void {
   program.commandsGroup("Fleets and game servers:");
@@ -19,6 +21,7 @@ export function addResourceCommands(program: MatchyardCommand): void {
     .command("apply")
     .description("create or update the objects that manifests describe")
     .addOption(filesOption().makeOptionMandatory())
+    .addOption(selectorOption())
     .addOption(dryRunOption("check the manifests and say what would change, but change nothing"))
     .withExamples("apply -f fleet.yaml", "apply -f manifests/ -n staging --dry-run")
     .action(async (_options, command) => {
@@ -31,47 +34,77 @@ export function addResourceCommands(program: MatchyardCommand): void {
     .description(
       "show game servers (gs), sets (gss), fleets, autoscalers (fas), allocation policies (gsap), nodes or matches",
     )
-    .usage("KIND [NAME...] | KIND/NAME... [options]")
+    .usage("KIND [NAME...] | KIND/NAME... | -f FILE [options]")
     .argument(
-      "<kind...>",
+      "[kind...]",
       "a kind, such as gs or fleet, and optionally names; without names, gs,fleet or all works too",
     )
     .option("-A, --all-namespaces", "look in every namespace")
     .addOption(selectorOption())
+    .option("-w, --watch", "after the objects, print each change to them")
+    .option("--watch-only", "print each change, without the objects first")
+    .option("--output-watch-events", "in a watch, say whether each object was ADDED, MODIFIED or DELETED")
+    .option("--show-labels", "add a column with all labels")
+    .option("-L, --label-columns <keys>", "add a column for each of these labels; may be repeated", collect)
+    .option("--no-headers", "leave out a table's headings")
+    .option("--sort-by <path>", "sort by this field, such as .metadata.creationTimestamp")
+    .option("--ignore-not-found", "succeed, and print nothing, if an object does not exist")
     .option("--fleet <name>", "only the matches of this fleet")
     .option("--node <name>", "only the matches on this node")
     .option("--outcome <outcome>", "only the matches that are Running, Finished or CutShort")
     .option("--since <time>", "leave out the matches that ended before this time, such as 2h, 14:03, today or a date")
     .option("--until <time>", "leave out the matches that started after this time; a date includes its whole day")
     .option("--limit <count>", "the most matches to show, or 0 for all (default: 100 in a table, else all)", parseCount)
-    .option("-f, --file <archive>", "read matches from an archive instead of the running stack")
-    .withOutputFormats("json", "yaml", "wide", "name")
+    .option(
+      "-f, --file <file>",
+      "manifests that name the objects; for matches, an archive to read; may be repeated",
+      collect,
+    )
+    .addOption(new Option("--filename <file>", "the same as --file, for manifests").argParser(collect))
+    .withTemplateFormats("json", "yaml", "wide", "name", "custom-columns=SPEC")
     .withExamples(
       "get gs -l agones.dev/fleet=arena",
       "get fleet arena -o json",
+      "get gs -w",
+      "get gs -o custom-columns=NAME:.metadata.name,STATE:.status.state",
+      "get fleet arena -o jsonpath='{.status.readyReplicas}'",
       "get matches -l match=42",
       "get matches --fleet arena --outcome cut-short --since today",
     )
+    .about({ nodes: true, otherKinds: ["matches", "all"] })
     .action(async (words: string[], options, command) => {
       const kinds = words[0]?.split("/")[0]?.split(",") ?? [];
       if (kinds.some((kind) => /^match(es)?$/i.test(kind))) {
         if (kinds.length > 1) command.error("error: matches cannot be listed together with other kinds");
+        const misplaced = command.options.find((option: Option) => {
+          const name = option.attributeName();
+          return OBJECT_OPTIONS.includes(name) && options[name] !== undefined;
+        });
+        if (misplaced) command.error(`error: ${misplaced.long} does not work with \`get matches\``);
         const { getMatches } = await import("../commands/get-matches.ts");
-        return getMatches(words, command.optsWithGlobals());
+        return getMatches(words, { ...command.optsWithGlobals(), file: options.file?.at(-1) });
       }
-      const misplaced = MATCH_OPTIONS.find((name) => options[name] !== undefined);
+      // Without a kind, `-f` names manifests, as it does in kubectl.
+      const isFromFiles = words.length === 0 && options.file !== undefined;
+      const misplaced = MATCH_OPTIONS.find((name) => options[name] !== undefined && !(name === "file" && isFromFiles));
       if (misplaced) command.error(`error: --${misplaced} works only with \`get matches\``);
       const { get } = await import("../commands/get.ts");
-      await get(words, command.optsWithGlobals());
+      const filename = isFromFiles ? [...options.file, ...(options.filename ?? [])] : options.filename;
+      await get(words, { ...command.optsWithGlobals(), filename });
     });
+
+  addInspectionCommands(program);
+  addEditingCommands(program);
 
   program
     .command("scale")
     .description("set the size of a fleet or set; Allocated and Reserved servers stay")
-    .usage("KIND NAME --replicas N [options]")
-    .argument("<kind...>", "fleet or gss, and its name")
+    .usage("KIND NAME... | KIND/NAME... | KIND -l LABELS | KIND --all | -f FILE --replicas N [options]")
+    .argument("[kind...]", "fleet or gss, and its name")
+    .withSelectionOptions({ all: true })
     .requiredOption("--replicas <count>", "the new size", parseCount)
     .withExamples("scale fleet arena --replicas 10")
+    .about({ only: ["fleet", "gss"] })
     .action(async (words, _options, command) => {
       const { scale } = await import("../commands/scale.ts");
       await scale(words, command.optsWithGlobals());
@@ -82,13 +115,12 @@ export function addResourceCommands(program: MatchyardCommand): void {
     .description("delete objects; deleting a game server, set or fleet ends its matches")
     .usage("KIND NAME... | KIND/NAME... | KIND -l LABELS | KIND --all | -f FILE [options]")
     .argument("[kind...]", "gs, gss, fleet, fas or gsap, and the names to delete")
-    .addOption(filesOption())
-    .addOption(selectorOption())
-    .option("--all", "delete every object of that kind in the namespace")
+    .withSelectionOptions({ all: true })
     .option("--ignore-not-found", "succeed if the object is already gone")
     .addOption(dryRunOption("say what would be deleted and how many matches would end, but change nothing"))
     .option("--wait [true|false]", "wait until the objects are gone", parseBoolean, true)
     .withExamples("delete fleet arena", "delete -f fleet.yaml --wait=false")
+    .about()
     .action(async (words, _options, command) => {
       const { deleteObjects } = await import("../commands/delete.ts");
       await deleteObjects(words, command.optsWithGlobals());
@@ -97,7 +129,7 @@ export function addResourceCommands(program: MatchyardCommand): void {
   program
     .command("allocate")
     .description("take a Ready game server for a match")
-    .option("-f, --filename <file>", "a file with a GameServerAllocation, or - for standard input")
+    .option("-f, --filename <file>", "a file or URL with a GameServerAllocation, or - for standard input")
     .option("--fleet <name>", "take the server from this fleet")
     .addOption(selectorOption())
     .option("--label <key=value>", "a label to put on the server; may be repeated", collect)
@@ -111,7 +143,7 @@ export function addResourceCommands(program: MatchyardCommand): void {
       "--return-metadata <which>",
       "the labels and annotations to return: all (the default), none, or key prefixes separated by commas",
     )
-    .withOutputFormats("json", "yaml", "name")
+    .withTemplateFormats("json", "yaml", "name")
     .withExamples("allocate --fleet arena --label mode=duel", "allocate -f allocation.yaml -o json")
     .action(async (_options, command) => {
       const { allocate } = await import("../commands/allocate.ts");

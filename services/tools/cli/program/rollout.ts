@@ -14,7 +14,8 @@ export function addRolloutCommands(program: MatchyardCommand): void {
       .command(name)
       .description(description)
       .usage("fleet/NAME | fleet NAME [options]")
-      .argument("<fleet...>", "the fleet, as fleet/NAME or fleet NAME");
+      .argument("<fleet...>", "the fleet, as fleet/NAME or fleet NAME")
+      .about({ only: ["fleet"] });
 
   subcommand("status", "wait for a rollout; exits with 0 once it is complete, and otherwise with 1 and the cause")
     .option("--timeout <duration>", "give up after this long, such as 90s or 2h; 0 means never", "0")

@@ -112,9 +112,11 @@ export function openApiDocument(operations: Iterable<Operation>): oas31.OpenAPIO
     },
     { override: adjustObjectSchema },
   );
-  for (const { get } of Object.values(document.paths ?? {})) {
-    const success = get?.responses?.[200];
-    if (success) moveItemSchemas(success);
+  for (const { get, post } of Object.values(document.paths ?? {})) {
+    for (const operation of [get, post]) {
+      const success = operation?.responses?.[200];
+      if (success) moveItemSchemas(success);
+    }
   }
   return document;
 }

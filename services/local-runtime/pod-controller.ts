@@ -26,9 +26,6 @@ const PODS_AT_ONCE = 200;
 /** A game that is slow to call Ready, or never does, holds up the next one no longer than this. */
 const LONGEST_START_MS = 2_000;
 
-const affectedBy = (_state: unknown, { event }: Change): EntityKey[] =>
-  kindOf(event.entity) === "gs" && !isGameplayEvent(event) ? [event.entity] : [];
-
 function earliest(...times: DueMs[]): DueMs {
   const given = times.filter((time) => time !== undefined);
   return given.length > 0 ? Math.min(...given) : undefined;
@@ -77,7 +74,7 @@ export class PodController {
       name: "pods",
       concurrency: PODS_AT_ONCE,
       subjects: (state) => [...this.#store.keys(), ...[...state.all("gs")].map(({ key }) => key)],
-      affectedBy,
+      affectedBy: (_state, change) => this.#affectedBy(change),
       work: (key) => this.#reconcile(key),
     });
   }
@@ -86,6 +83,12 @@ export class PodController {
   async stop(): Promise<void> {
     await this.#reconciling?.stop();
     this.#store.detach();
+  }
+
+  #affectedBy({ event }: Change): EntityKey[] {
+    // A node that was uncordoned may take the pods that none would.
+    if (event.type === "NodeConditionChanged") return [...this.#unschedulable];
+    return kindOf(event.entity) === "gs" && !isGameplayEvent(event) ? [event.entity] : [];
   }
 
   #enqueue(key: EntityKey): void {

@@ -125,10 +125,7 @@ test("a game's exit is noticed beside a running container, and when it is restar
 
 test("logs come from the Pod, and from the log once the Pod is gone", async () => {
   const command = ["node", "-e", "console.log('first\\nlast words'); process.exitCode = 3"];
-  await apply(
-    namespace,
-    gameServer("talker", { container: { command, terminationMessagePolicy: "FallbackToLogsOnError" } }),
-  );
+  await apply(namespace, gameServer("talker", { container: { command } }));
   await eventually(() => stateOf("talker")).toBe("Unhealthy");
   const logs = (...flags) => cli("logs", "talker", "-n", namespace, ...flags);
   expect(await logs("-f", "--tail=1")).toMatchObject({ code: 0, stdout: "last words\n" });

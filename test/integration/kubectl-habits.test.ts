@@ -214,12 +214,17 @@ test("a cordon steers new pods and outlasts a restart, and every decision above 
   const scheduled = async () =>
     (await call("events?namespace=cordon&type=PodScheduled", undefined, { method: "GET" })).text();
   await expect.poll(scheduled).toContain('"nodeName":"node-2"');
+  await cli("cordon node-2");
+  await call("create?namespace=cordon", serverManifest({ template: { spec: { containers } } }, { name: "waits" }));
+  const unschedulable = () => call("events?namespace=cordon&type=PodUnschedulable", undefined, { method: "GET" });
+  await expect.poll(async () => (await unschedulable()).text()).toContain("waits");
   const [uncordoned, version, verified] = await Promise.all([
     cli("uncordon node-1"),
     cli("version"),
     stack.json("replay", "--verify"),
   ]);
   expect(uncordoned.stdout).toBe("node/node-1 uncordoned\n");
+  await expect.poll(scheduled).toContain('"nodeName":"node-1"');
   expect((await stack.get("nodes/node-1")).spec).toEqual({});
   expect(version.stdout).toMatch(/^Client Version: (v[\d.]+)\nServer Version: \1\n$/);
   expect(verified).toMatchObject({ ok: true, skippedCount: 0 });

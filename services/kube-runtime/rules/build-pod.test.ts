@@ -16,12 +16,12 @@ const SDK = [
 const EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 const port = (fields) => ({ portPolicy: "Dynamic", range: "default", protocol: "UDP", ...fields });
 
-function build({ game = {}, pod = {}, metadata = undefined, assigned = undefined, ...spec } = {}) {
+function build({ game = {}, pod = {}, metadata = undefined, assigned = undefined, settings = {}, ...spec } = {}) {
   const template = { metadata, spec: { containers: [{ name: "game", image: "game:1", ...game }], ...pod } };
   const applied = serverApplied("a.b", { labels: { own: "label" }, spec: { ...spec, template } });
   const ports = assigned ?? [port({ containerPort: 7654, hostPort: 7001 })];
   const world = new World().given(applied, { type: "PortsAssigned", entity: applied.entity, ports });
-  return buildPod(world.server("a.b"), "object-uid", SETTINGS);
+  return buildPod(world.server("a.b"), "object-uid", { ...SETTINGS, ...settings });
 }
 
 test("the game gets its ports and the SDK's, and neither a token nor a probe", () => {
@@ -114,4 +114,11 @@ test("the sidecar's health port keeps clear of the pod's others", () => {
 test("a pod on the host's network can still resolve the gateway", () => {
   expect(build({ pod: { hostNetwork: true } }).spec.dnsPolicy).toBe("ClusterFirstWithHostNet");
   expect(build({ pod: { hostNetwork: true, dnsPolicy: "None" } }).spec.dnsPolicy).toBe("None");
+});
+
+test("a crash's last output is asked for, unless the template or the settings say otherwise", () => {
+  const policyOf = (logOutput, game = {}) =>
+    build({ game, settings: { "gameservers.logOutput": logOutput } }).spec.containers[0].terminationMessagePolicy;
+  const policies = [policyOf(true), policyOf(true, { terminationMessagePolicy: "File" }), policyOf(false)];
+  expect(policies).toEqual(["FallbackToLogsOnError", "File", undefined]);
 });

@@ -12,7 +12,7 @@ import { portVariablesOf } from "../../../shared/domain/probe.ts";
 import { getOwn } from "../../../shared/support/records.ts";
 import { HIDDEN_TOKEN, SIDECAR_VOLUMES, type SidecarSettings, sidecarOf } from "./sidecar.ts";
 
-export type PodSettings = SidecarSettings & { "kube.sdkServiceAccount": string };
+export type PodSettings = SidecarSettings & { "kube.sdkServiceAccount": string; "gameservers.logOutput": boolean };
 type Fields = Record<string, unknown>;
 
 const PACKED_AFFINITY = {
@@ -67,6 +67,10 @@ function withTokenHidden(game: Container): Container {
   return { ...game, volumeMounts: [...mounts, HIDDEN_TOKEN] };
 }
 
+/** A fleet deletes a crashed game's Pod within seconds. This makes its last lines part of the exit that is logged. */
+const withCrashOutput = (game: Container, settings: PodSettings): Container =>
+  settings["gameservers.logOutput"] ? { terminationMessagePolicy: "FallbackToLogsOnError", ...game } : game;
+
 function withPackedAffinity(affinity: Fields): Fields {
   const podAffinity = asFields(affinity.podAffinity);
   const preferred = [...asList(podAffinity.preferredDuringSchedulingIgnoredDuringExecution), PACKED_AFFINITY];
@@ -119,7 +123,8 @@ function specOf(server: GameServer, settings: PodSettings): PodTemplate["spec"] 
   const ownAccount = template.serviceAccountName || template.serviceAccount;
   const containers = template.containers.map((container) => {
     if (container.name !== server.spec.container) return withPortsAndSdk(server, container);
-    const game = withPortsAndSdk(server, withExamplePort(server, withProbedPorts(server, container), settings));
+    const withPortVariables = withExamplePort(server, withProbedPorts(server, container), settings);
+    const game = withCrashOutput(withPortsAndSdk(server, withPortVariables), settings);
     return ownAccount ? game : withTokenHidden(game);
   });
   const initContainers = (template.initContainers ?? []).map((container) => withPortsAndSdk(server, container));

@@ -20,6 +20,8 @@ const STORM_MS = 60_000;
 const LULL_MS = 45_000;
 /** Long enough for the longest pause after a bad build. */
 const CALM_MS = 375_000;
+/** Long enough for a scale-down, the next sync, and the quiet that ends a run. */
+const SETTLE_MS = 60_000;
 /** A minute has few matches, so a verdict must take far less evidence than it does by default. */
 const CANARY_POLICY = {
   rollbackOdds: 2,
@@ -226,8 +228,19 @@ export class Simulation {
     this.#annotations = {};
     void this.#control("resume").then(() => this.#apply("last"));
     await this.clock.runFor(CALM_MS, check);
+    // The fleet has at most 8 servers, so it can shrink no more often than that.
+    for (let round = 0; round < 8 && this.#hasTargetJustShrunk(); round++) await this.clock.runFor(SETTLE_MS, check);
     await this.#checkConverged();
     return this;
+  }
+
+  /** An availability target gives up a server now and then, as the storm's requests fade from its rate. */
+  #hasTargetJustShrunk() {
+    const sinceMs = this.clock.now() - SETTLE_MS;
+    return this.referee.records
+      .filter(({ position }) => this.storedMs[position] > sinceMs)
+      .flatMap(({ commits }) => commits.flatMap(({ events }) => events))
+      .some(({ type, from, to, inputs }) => type === "FleetScaled" && to < from && inputs.target);
   }
 
   /** If a rule has something to do while the log stands still, then its service has missed a change or a deadline. */

@@ -1,6 +1,7 @@
 // Kubernetes's rules for names, labels and annotations. Each check returns one cause per fault.
 
 import { escapeInvisible, quote } from "../support/quote.ts";
+import { getOwn } from "../support/records.ts";
 import { ERRORED_AT_ANNOTATION, LAST_ALLOCATED_ANNOTATION, SDK_VERSION_ANNOTATION } from "./names.ts";
 import type { StringMap } from "./specs.ts";
 
@@ -120,3 +121,7 @@ export const checkMetadata = (
   ...checkLabels(metadata?.labels, `${path}.labels`),
   ...checkAnnotations(metadata?.annotations, `${path}.annotations`),
 ];
+
+/** The number in an annotation such as "99.5%". It is NaN if the annotation is absent or holds anything else. */
+export const percentIn = (annotations: StringMap, key: string): number =>
+  Number(/^\s*(\d{1,3}(?:\.\d+)?)\s*%\s*$/.exec(getOwn(annotations, key) ?? "")?.[1]);

@@ -1,15 +1,15 @@
 // The annotations by which a Fleet asks for a canary, or pauses its rollout.
 import { quote } from "../support/quote.ts";
 import { getOwn } from "../support/records.ts";
-import { type Cause, invalid } from "./metadata.ts";
+import { type Cause, invalid, percentIn } from "./metadata.ts";
 import { CANARY_ANNOTATION, PAUSED_ANNOTATION } from "./names.ts";
 import type { StringMap } from "./specs.ts";
 import { formatPath } from "./structure.ts";
 
 /** The share of new matches for a new template. It is undefined if the annotation is absent or invalid. */
 export function canaryPercentIn(annotations: StringMap): number | undefined {
-  const digits = /^\s*(\d{1,3}(?:\.\d+)?)\s*%\s*$/.exec(getOwn(annotations, CANARY_ANNOTATION) ?? "")?.[1];
-  return digits === undefined || Number(digits) > 100 ? undefined : Number(digits);
+  const percent = percentIn(annotations, CANARY_ANNOTATION);
+  return percent <= 100 ? percent : undefined;
 }
 
 export const isPausedIn = (annotations: StringMap): boolean =>

@@ -57,12 +57,14 @@ export const serversFor = (requests: readonly WaitingRequest[]): number =>
 export const unreportedAt = ({ unreported }: Demand, now: number): number =>
   unreported && now < unreported.untilMs ? unreported.servers : 0;
 
-/** How many servers are needed for the requests that wait, or that were refused in the last `retryWindowMs`. */
+/** The listed requests that wait, or that were refused in the last `retryWindowMs`. */
+export const expectedRequests = ({ waiting }: Demand, now: number, retryWindowMs = RETRY_WINDOW_MS): WaitingRequest[] =>
+  waiting.filter(({ untilMs }) => now < untilMs + retryWindowMs);
+
+/** How many servers are needed for those requests, and for recent refusals without a key. */
 export function serversAwaited(demand: Demand, now: number, retryWindowMs = RETRY_WINDOW_MS): number {
-  const isExpected = (untilMs: number) => now < untilMs + retryWindowMs;
-  const expected = demand.waiting.filter(({ untilMs }) => isExpected(untilMs));
-  const forListed = rounded(serversFor(expected) - unreportedAt(demand, now));
+  const forListed = rounded(serversFor(expectedRequests(demand, now, retryWindowMs)) - unreportedAt(demand, now));
   // Refusals without a key cannot be told from retries, so together they ask for one server.
-  const forUnkeyed = demand.unkeyedMs !== undefined && isExpected(demand.unkeyedMs) ? 1 : 0;
+  const forUnkeyed = demand.unkeyedMs !== undefined && now < demand.unkeyedMs + retryWindowMs ? 1 : 0;
   return Math.max(forListed, forUnkeyed);
 }

@@ -1,5 +1,5 @@
 // Logs one allocator's sums of the requests that a fleet could not serve at once.
-import { MAX_WAITING_REQUESTS, RETRY_WINDOW_MS } from "../../../shared/domain/demand.ts";
+import { expectedRequests, MAX_WAITING_REQUESTS } from "../../../shared/domain/demand.ts";
 import type { Fleet, WaitingRequest } from "../../../shared/domain/entities.ts";
 import type { EventOf } from "../../../shared/domain/events.ts";
 import { DEMAND_LEVEL } from "../../../shared/domain/format.ts";
@@ -13,7 +13,7 @@ export interface DemandReport {
 
 /** The fleet's waiting requests by id, without those that the next report will make it forget. */
 export function listedRequestsOf({ demand }: Fleet, now: number): Map<string, WaitingRequest> {
-  const expected = demand?.waiting.filter(({ untilMs }) => now < untilMs + RETRY_WINDOW_MS) ?? [];
+  const expected = demand ? expectedRequests(demand, now) : [];
   return new Map(expected.map((request) => [request.id, request]));
 }
 

@@ -1,8 +1,8 @@
 // The fold of a fleet's demand. Every start and every allocation comes through here, so it does without immer.
 import {
+  expectedRequests,
   LONGEST_START_MS,
   REPORT_LAG_MS,
-  RETRY_WINDOW_MS,
   recentRequestsAt,
   rounded,
   serversAwaited,
@@ -27,7 +27,7 @@ function addRequests(demand: Demand, count: number, now: number): void {
 
 function forgetExpired(demand: Demand, now: number): void {
   if (demand.waiting.length === 0) return;
-  demand.waiting = demand.waiting.filter(({ untilMs }) => now < untilMs + RETRY_WINDOW_MS);
+  demand.waiting = expectedRequests(demand, now);
 }
 
 /** The demand after one of the fleet's idle servers was handed out. */

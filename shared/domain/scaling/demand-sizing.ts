@@ -20,6 +20,7 @@ import {
   newServerUsage,
   type SizingResult,
   sizeWithBuffer,
+  withinReplicaLimits,
 } from "./sizing.ts";
 
 export interface SizingContext {
@@ -68,11 +69,6 @@ function idleOnDemand(context: SizingContext, status: FleetStatus) {
   if (idle === 0) return { idle, awaited, reason: "no request lacks a server" };
   if (idle === awaited) return { idle, awaited, reason: `requests that found no server need ${awaited} more` };
   return { idle, awaited, reason: `it keeps ${pluralize(idle, "new server")} in case a request comes back` };
-}
-
-function withinReplicaLimits(wanted: number, { minReplicas, maxReplicas }: BufferPolicy) {
-  const replicas = Math.min(Math.max(wanted, minReplicas), maxReplicas);
-  return { replicas, limited: replicas !== wanted };
 }
 
 export function sizeOnDemand(context: SizingContext, policy: BufferPolicy): DesiredSize {

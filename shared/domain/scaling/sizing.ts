@@ -41,14 +41,18 @@ export function asStrings(inputs: Record<string, unknown>): Record<string, strin
 export const sizeWithBuffer = (allocated: number, bufferSize: BufferPolicy["bufferSize"]): number =>
   typeof bufferSize === "number" ? allocated + bufferSize : Number(totalWithHeadroom(BigInt(allocated), bufferSize));
 
+export function withinReplicaLimits(wanted: number, { minReplicas, maxReplicas }: BufferPolicy) {
+  const replicas = Math.min(Math.max(wanted, minReplicas), maxReplicas);
+  return { replicas, limited: replicas !== wanted };
+}
+
 export function sizeForBuffer(state: StateView, fleet: Fleet, policy: BufferPolicy): DesiredSize {
   const allocated = fleetStatus(state, fleet).allocatedReplicas;
   const { bufferSize, minReplicas, maxReplicas } = policy;
-  const wanted = sizeWithBuffer(allocated, bufferSize);
-  const replicas = Math.min(Math.max(wanted, minReplicas), maxReplicas);
+  const { replicas, limited } = withinReplicaLimits(sizeWithBuffer(allocated, bufferSize), policy);
   return {
     replicas,
-    limited: replicas !== wanted,
+    limited,
     inputs: asStrings({ allocated, bufferSize, minReplicas, maxReplicas }),
   };
 }

@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
-import { Agent, request as httpsRequest, type RequestOptions } from "node:https";
+import { Agent, request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
-import { KubeConfig } from "@kubernetes/client-node";
 import type { Settings } from "../settings/settings.ts";
 import { messageOf, UserError } from "../support/errors.ts";
 import { isRecord, parseJson, stringifyJson } from "../support/json.ts";
 import { requestCounters } from "../support/process-counters.ts";
+import { type Connection, credentialsFrom } from "./credentials.ts";
 
 const REQUEST_TIMEOUT_MS = 15_000;
 /** Tokens and certificates rotate on disk, and reading them for every request would be wasteful. */
@@ -42,31 +42,10 @@ export interface KubeRequest {
   timeoutMs?: number;
 }
 
-/** The server's URL, and the credentials and TLS options that go with it. */
-interface Connection {
-  server: string;
-  options: RequestOptions;
-}
-
 const LONG_NUMBER = /[:[,]\s*-?\d{16}/;
 
 /** Uses the slower, exact parser only if the text has a number that the built-in one might round. */
 export const parseObject = (json: string): unknown => (LONG_NUMBER.test(json) ? parseJson(json) : JSON.parse(json));
-
-function loadConfig(file: string): KubeConfig {
-  const config = new KubeConfig();
-  try {
-    // The library's own search is avoided, because it ends in whatever cluster the user last worked with.
-    if (file) config.loadFromFile(file);
-    else if (process.env.KUBECONFIG) config.loadFromDefault();
-    else if (process.env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
-  } catch (error) {
-    // Only the first line is shown, because the parser's excerpt of the file could hold a key.
-    throw new UserError(`cannot read the kubeconfig: ${messageOf(error).split("\n")[0]}`);
-  }
-  if (!config.getCurrentCluster()) throw new UserError("set kube.config or KUBECONFIG, or run this service in a pod");
-  return config;
-}
 
 async function errorFrom(response: IncomingMessage): Promise<KubeError> {
   const body = await text(response);
@@ -88,14 +67,13 @@ async function errorFrom(response: IncomingMessage): Promise<KubeError> {
 
 /** Exchanges raw JSON with the API server. The library's typed models would drop the fields that they do not know. */
 export class KubeClient {
-  readonly #configFile: string;
+  readonly #loadConnection: () => Promise<Connection>;
   readonly #agents = { "https:": new Agent(POOLING), "http:": new HttpAgent(POOLING) };
   #connection: Promise<Connection> | undefined;
   #connectionExpiresMs = 0;
 
   constructor(settings: Pick<Settings, "kube.config">) {
-    this.#configFile = settings["kube.config"];
-    loadConfig(this.#configFile);
+    this.#loadConnection = credentialsFrom(settings["kube.config"]);
   }
 
   close(): void {
@@ -130,16 +108,6 @@ export class KubeClient {
       this.#connectionExpiresMs = 0;
       return this.#send(path, request);
     }
-  }
-
-  async #loadConnection(): Promise<Connection> {
-    const config = loadConfig(this.#configFile);
-    const options: RequestOptions = {};
-    await config.applyToHTTPSOptions(options);
-    const cluster = config.getCurrentCluster();
-    // The library's agent opens a new connection each time, but only it can go through a proxy.
-    if (!cluster?.proxyUrl) delete options.agent;
-    return { server: cluster?.server ?? "", options };
   }
 
   #currentConnection(): Promise<Connection> {

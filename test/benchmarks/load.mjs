@@ -46,15 +46,18 @@ export function allocationClient(url, { namespace = "default", fleet, tls = {} }
   return { allocate, close: () => session.close() };
 }
 
-/** Callers are spread over `urls`, and each makes its next request when it has the last answer. */
-export async function runLoad(urls, { callers, requests, ...target }) {
+/**
+ * Callers are spread over `urls`, and each makes its next request when it has the last answer. The load ends after so
+ * many `requests`, or so many `seconds`.
+ */
+export async function runLoad(urls, { callers, requests = Infinity, seconds: forSeconds = Infinity, ...target }) {
   const clients = urls.map((url) => allocationClient(url, target));
   const answers = [];
   const latenciesMs = [];
   let remaining = requests;
   const startMs = performance.now();
   const caller = async (_, number) => {
-    while (remaining > 0) {
+    while (remaining > 0 && performance.now() - startMs < forSeconds * 1000) {
       remaining -= 1;
       const askedMs = performance.now();
       answers.push(await clients[number % clients.length].allocate());

@@ -1,8 +1,9 @@
-// The two reasons for which a writer holds a call back: to fill a record, and to let another writer have its turn.
+// Why a writer holds a call back: to fill a record, or to let another writer have its turn.
 import type { EntityKey } from "../domain/keys.ts";
 import type { StateView } from "../domain/state.ts";
 import { type Clock, sleep } from "../support/clock.ts";
-import type { FoldedRecord } from "./fold.ts";
+import { RateLimiter } from "../support/rate-limiter.ts";
+import { changesOf, type FoldedRecord } from "./fold.ts";
 import type { Commit } from "./record.ts";
 
 export const BATCH_WINDOW_MS = 5;
@@ -29,6 +30,41 @@ export class BatchWindow {
   /** Resolves once as many calls are waiting again, or the window has closed. */
   async wait(calls: { readonly size: number }): Promise<void> {
     while (calls.size < this.#expectedCalls && this.#clock.monotonic() < this.#closesMs) await sleep(this.#clock, 1);
+  }
+}
+
+export const BACKGROUND_RECORDS_PER_SECOND = 10;
+/** With this many events in it, what a record costs by itself no longer matters. A fleet grows in such steps. */
+export const ENOUGH_EVENTS = 64;
+
+interface WaitingCall {
+  isBackground: boolean;
+  attempt: number;
+}
+
+/**
+ * Reconciling brings a stream of single changes, and each would get a record of its own. Once that has used up a
+ * second's worth of records, they wait for each other. So a lone change is not delayed, and a busy log has few records.
+ */
+export class BackgroundPace {
+  readonly #records: RateLimiter;
+
+  constructor(clock: Clock) {
+    this.#records = new RateLimiter(clock, BACKGROUND_RECORDS_PER_SECOND);
+  }
+
+  countRecord(record: FoldedRecord): void {
+    const isSmall = changesOf(record).length < ENOUGH_EVENTS;
+    if (isSmall && this.#records.delayMs === 0) this.#records.spend(1);
+  }
+
+  /** How long these calls must still wait. One that has lost a race must take its turn while the winner backs off. */
+  delayMs(calls: ReadonlySet<WaitingCall>): number {
+    if (calls.size >= ENOUGH_EVENTS) return 0;
+    for (const { isBackground, attempt } of calls) {
+      if (!isBackground || attempt > 0) return 0;
+    }
+    return this.#records.delayMs;
   }
 }
 

@@ -16,7 +16,7 @@ import { assumeCommit, type FoldedRecord } from "./fold.ts";
 import { isLogTimeAhead, MAX_CLOCK_SKEW_MS, timeToDecide } from "./log-time.ts";
 import type { Reader } from "./reader.ts";
 import { encodeCommit, encodeRecord } from "./record.ts";
-import { BatchWindow, CONFLICT_BACKOFF_MS, ConflictBackoff } from "./write-pacing.ts";
+import { BackgroundPace, BatchWindow, CONFLICT_BACKOFF_MS, ConflictBackoff } from "./write-pacing.ts";
 
 export interface WriterOptions {
   reader: Reader;
@@ -34,6 +34,8 @@ export interface CallOptions {
   timeoutMs?: number;
   /** If false, an answer that commits nothing may come from a state that is a moment old. */
   catchUp?: boolean;
+  /** No client is waiting for it, so under load it may wait up to 100 ms to share a record. */
+  isBackground?: boolean;
 }
 
 export interface CommitOutcome<Result> {
@@ -55,6 +57,7 @@ interface PendingCall {
   /** Calls are numbered in order of arrival. */
   serial: number;
   catchUp: boolean;
+  isBackground: boolean;
   /** How many of its commits have been void. */
   attempt: number;
   /** Its commit has been sent, and may count. */
@@ -83,6 +86,7 @@ export class Writer {
   readonly #instance: string;
   readonly #conflictBackoff = new ConflictBackoff((id) => id.startsWith(`${this.#instance}.`));
   readonly #batchWindow: BatchWindow;
+  readonly #backgroundPace: BackgroundPace;
   readonly #clockCheck: ClockCheck;
   readonly #stopping = new AbortController();
   readonly #subscriptions: (() => void)[];
@@ -103,6 +107,7 @@ export class Writer {
     this.#instance = options.instance ?? randomBytes(9).toString("base64url");
     const { reader, clock } = options;
     this.#batchWindow = new BatchWindow(clock);
+    this.#backgroundPace = new BackgroundPace(clock);
     this.#clockCheck = new ClockCheck(clock);
     this.#subscriptions = [
       reader.onRecord.add((record) => {
@@ -134,7 +139,7 @@ export class Writer {
     input: Input,
     options: CallOptions = {},
   ): Promise<CommitOutcome<Result>> {
-    const { signal, timeoutMs = DEFAULT_TIMEOUT_MS, catchUp = true } = options;
+    const { signal, timeoutMs = DEFAULT_TIMEOUT_MS, catchUp = true, isBackground = false } = options;
     return new Promise((resolve, reject) => {
       if (this.#stopping.signal.aborted) throw new UnavailableError("the service is stopping");
       if (signal?.aborted) throw new UnavailableError("the call was cancelled");
@@ -151,6 +156,7 @@ export class Writer {
       const call: PendingCall = {
         serial: ++this.#lastSerial,
         catchUp,
+        isBackground,
         attempt: 0,
         sent: false,
         decide(state, header) {
@@ -205,9 +211,11 @@ export class Writer {
       // This lets the calls that are already on their way share the record.
       await sleep(clock, 0);
       await this.#batchWindow.wait(this.#calls);
+      const delayMs = this.#backgroundPace.delayMs(this.#calls);
       if (reader.failure) this.#abandonAll(this.notReadyReason ?? "");
       else if (!reader.current) await this.#pause(RETRY_MS);
       else if (this.#clockCheck.needsMeasurement || this.#clockProblem) await this.#catchUp();
+      else if (delayMs > 0) await this.#pause(delayMs);
       else await this.#processBatch();
     } while (this.#hasWork());
     this.#running = undefined;
@@ -289,6 +297,7 @@ export class Writer {
     if (record) {
       this.#caughtUpThrough = coveredSerial;
       this.#batchWindow.open(commits.length);
+      this.#backgroundPace.countRecord(record);
       const isStampOff = Math.abs(this.#clockCheck.distanceOf(record.timeMs, sentMs)) > MAX_CLOCK_SKEW_MS;
       if (record.expired || isStampOff) this.#clockCheck.requestMeasurement();
     }

@@ -7,7 +7,6 @@ import { sleep, systemClock } from "../support/clock.ts";
 import { apiErrorCode, LEADER_TRUSTED_MS, majorityHeardAgoMs, managerOf, STREAM_NOT_FOUND } from "./jetstream.ts";
 import { type NatsLog, STREAM } from "./nats-log.ts";
 
-const CHECK_EVERY_MS = 1_000;
 /** A lone server can join a cluster only by restarting. */
 const CHECK_LONE_SERVER_EVERY_MS = 5_000;
 const REQUEST_TIMEOUT_MS = 1_000;
@@ -58,6 +57,8 @@ export async function stayWithMajority(log: NatsLog, options: ConnectionOptions,
   const closed = new AbortController();
   void connection.closed().then(() => closed.abort());
   let contactMs = monotonic();
+  /** When the present search began. The contact was lost at some time before that. */
+  let searchBeganMs: number | undefined;
 
   async function mayBeCutOff(): Promise<boolean> {
     // A lone server has no peers, and while there is no server the client looks for one by itself.
@@ -66,12 +67,12 @@ export async function stayWithMajority(log: NatsLog, options: ConnectionOptions,
     return monotonic() - contactMs > LEADER_TRUSTED_MS && !connection.isClosed();
   }
 
-  async function moveIfBetterElsewhere(): Promise<void> {
+  async function moveIfBetterElsewhere(lostByMs: number): Promise<void> {
     if (!connection.info) return;
     const { server_id: id, server_name: name, connect_urls: advertised = [] } = connection.info;
     const servers = [options.servers ?? [], advertised].flat();
-    // The other contact must be well after ours: a leader that is cut off too may have had one a moment later.
-    if (!(await anotherServerHasContact({ ...options, servers }, id, contactMs + LEADER_TRUSTED_MS))) return;
+    // The other contact must be a new one: a leader that is cut off too may have had one a moment after ours.
+    if (!(await anotherServerHasContact({ ...options, servers }, id, lostByMs))) return;
     // An election may have ended in the meantime.
     if (!(await mayBeCutOff()) || connection.info?.server_id !== id) return;
     logger.warn({ server: name }, "this NATS server is cut off from the stream's majority; moving to another");
@@ -79,11 +80,12 @@ export async function stayWithMajority(log: NatsLog, options: ConnectionOptions,
   }
 
   while (!closed.signal.aborted) {
-    const isSearching = await mayBeCutOff();
+    searchBeganMs = (await mayBeCutOff()) ? (searchBeganMs ?? monotonic()) : undefined;
     if (monotonic() - contactMs > FEEDS_TRUSTED_MS) log.breakFeeds();
-    if (isSearching) await moveIfBetterElsewhere();
+    if (searchBeganMs !== undefined) await moveIfBetterElsewhere(searchBeganMs);
     const isLone = connection.info !== undefined && !connection.info.cluster;
-    const checkEveryMs = isLone ? CHECK_LONE_SERVER_EVERY_MS : CHECK_EVERY_MS;
-    await sleep(systemClock, isSearching ? SEARCH_EVERY_MS : checkEveryMs, closed.signal);
+    // While the last contact is trusted, no answer could start a search. Asking is most of an idle service's work.
+    const trustedForMs = isLone ? CHECK_LONE_SERVER_EVERY_MS : contactMs + LEADER_TRUSTED_MS - monotonic();
+    await sleep(systemClock, Math.max(trustedForMs, SEARCH_EVERY_MS), closed.signal);
   }
 }

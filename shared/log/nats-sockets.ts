@@ -14,9 +14,9 @@ const CLIENT_FOLDER = dirname(createRequire(import.meta.url).resolve("nats")) + 
 const GREETING_WITHIN_MS = 2_000;
 /** Two pings fit into the silence that is allowed. A socket with a feed also gets a heartbeat each second. */
 const PING_MS = 2_000;
-const CHECK_EVERY_MS = 500;
+const CHECK_EVERY_MS = 1_000;
 /** Silence is counted in checks and not in time, so that a pause of this process is not held against the server. */
-const MAX_SILENT_CHECKS = 10;
+const MAX_SILENT_CHECKS = 5;
 
 /** Pings keep a sound socket from being silent, and the client's own limits come later than ours. */
 export const SOCKET_OPTIONS: ConnectionOptions = {

@@ -9,7 +9,8 @@ export class Backlog {
   readonly #entries = new Map<EntityKey, { sinceMs: number; changes: number }>();
   readonly #clock: Clock;
 
-  constructor(clock: Clock) {
+  /** A replica that stands by reports 0: it checks objects late, and most of them are in step by then. */
+  constructor(clock: Clock, isStandingBy: () => boolean) {
     this.#clock = clock;
     const gauge = (name: string, help: string, read: () => number) =>
       new Gauge({
@@ -17,7 +18,7 @@ export class Backlog {
         help,
         registers: [this.registry],
         collect() {
-          this.set(read());
+          this.set(isStandingBy() ? 0 : read());
         },
       });
     gauge(
@@ -57,6 +58,10 @@ export class Waiters {
 
   constructor(clock: Clock) {
     this.#clock = clock;
+  }
+
+  has(key: EntityKey): boolean {
+    return this.#waiting.has(key);
   }
 
   /** Resolves once a sync step that begins from now on finds or leaves them in step, or else after `withinMs`. */

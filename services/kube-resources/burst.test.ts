@@ -1,34 +1,47 @@
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
-import { BURST_THRESHOLD, BurstDebouncer, LONGEST_HOLD_MS, QUIET_MS } from "./burst.ts";
+import { BURST_ALLOCATIONS, BurstDebouncer, LONGEST_HOLD_MS, QUIET_MS } from "./burst.ts";
 
-/** When each change is let through, if one comes at each of these times and finds so many objects waiting. */
-async function passedAt(timesMs, waiting) {
+const every = (gapMs, count, fromMs = 0) => Array.from({ length: count }, (_, n) => fromMs + n * gapMs);
+
+/** How long each change is held, if one comes at each of these times. */
+async function waitsFor(timesMs, isAllocation = true) {
   const clock = new VirtualClock(0);
-  const passed = {};
-  const pass = (key) => (passed[key] = clock.now());
+  const waitsMs = {};
+  const pass = (key) => (waitsMs[key] = clock.now() - Number(key));
   const burst = new BurstDebouncer(clock, pass);
-  for (const ms of timesMs) clock.after(ms, () => burst.holds(`${ms}`, waiting(ms)) || pass(`${ms}`));
-  await clock.runFor(10_000, () => {});
-  return timesMs.map((ms) => passed[ms]);
+  for (const ms of timesMs) {
+    clock.after(ms, () => {
+      if (isAllocation) burst.countAllocation();
+      if (!burst.holds(`${ms}`)) pass(`${ms}`);
+    });
+  }
+  await clock.runFor(timesMs.at(-1) + 10_000, () => {});
+  return timesMs.map((ms) => waitsMs[ms]);
 }
 
-test("a change is not held while the API server keeps up", async () => {
-  expect(await passedAt([0, 10, 20], () => BURST_THRESHOLD - 1)).toEqual([0, 10, 20]);
+test.each([
+  ["a few allocations", every(1, BURST_ALLOCATIONS - 1), true],
+  ["allocations with pauses between them", every(QUIET_MS, 50), true],
+  ["counters that change all the time", every(1, 200), false],
+])("%s are not held", async (_what, timesMs, isAllocation) => {
+  expect(new Set(await waitsFor(timesMs, isAllocation))).toEqual(new Set([0]));
 });
 
-test("a burst is held until it has ended, although the queue drains meanwhile", async () => {
-  const endMs = 120 + QUIET_MS;
-  expect(await passedAt([0, 60, 120, 500], (ms) => (ms === 0 ? BURST_THRESHOLD : 0))).toEqual([
-    endMs,
-    endMs,
-    endMs,
-    500,
-  ]);
+test("a burst is held until it has ended, and a later allocation is not", async () => {
+  const waitsMs = await waitsFor([...every(100, BURST_ALLOCATIONS + 2), 5_000]);
+  expect(waitsMs.slice(BURST_ALLOCATIONS - 2)).toEqual([0, 200 + QUIET_MS, 100 + QUIET_MS, QUIET_MS, 0]);
 });
 
-test("under steady load, no change is held for longer than the limit", async () => {
-  const timesMs = Array.from({ length: 100 }, (_, n) => n * 30);
-  const waitsMs = (await passedAt(timesMs, () => BURST_THRESHOLD)).map((ms, n) => ms - timesMs[n]);
+test("under steady load the first hold is the longest, and afterwards most changes are not held at all", async () => {
+  const waitsMs = await waitsFor(every(20, 3_000));
   expect(Math.max(...waitsMs)).toBe(LONGEST_HOLD_MS);
+  const later = waitsMs.slice(500);
+  expect(Math.max(...later)).toBeLessThan(1_100);
+  expect(later.filter((ms) => ms > 0).length / later.length).toBeLessThan(0.22);
+});
+
+test("after a quiet time, a long burst is held in full again", async () => {
+  const waitsMs = await waitsFor([...every(20, 300), ...every(20, 300, 30_000)]);
+  expect(Math.max(...waitsMs.slice(300))).toBe(LONGEST_HOLD_MS);
 });

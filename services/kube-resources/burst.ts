@@ -1,21 +1,27 @@
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { Clock } from "../../shared/support/clock.ts";
 
-/** With this many objects waiting, changes are coming faster than the API server takes them. */
-export const BURST_THRESHOLD = 16;
-export const QUIET_MS = 100;
-export const LONGEST_HOLD_MS = 1_000;
+/** This many allocations, with no pause of `QUIET_MS` between them, are a burst. */
+export const BURST_ALLOCATIONS = 16;
+export const QUIET_MS = 150;
+export const LONGEST_HOLD_MS = 5_000;
+/** Time for holding is earned at this rate, so that under steady load the objects stay close behind the log. */
+export const EARNED_PER_MS = 0.25;
+const SHORTEST_HOLD_MS = 1_000;
 
 /**
- * Holds back the writes that a burst of allocations and SDK calls causes, until it ends. They would be late anyway, and
- * where the API server shares machines with the allocator, they would slow the callers who still wait for a server.
+ * Holds back the writes that allocations and SDK calls cause, until a burst of allocations ends. Where the API server
+ * shares machines with the allocator, they would slow the callers who still wait for a server.
  */
 export class BurstDebouncer {
   readonly #clock: Clock;
   readonly #release: (key: EntityKey) => void;
   readonly #held = new Set<EntityKey>();
-  #firstChangeMs = 0;
-  #lastChangeMs = 0;
+  #allocations = 0;
+  #lastAllocationMs = -Infinity;
+  #holdBeganMs: number | undefined;
+  /** What was left of the time for holding, when the last hold ended. */
+  #leftOver = { creditMs: LONGEST_HOLD_MS, atMs: -Infinity };
   #cancel: (() => void) | undefined;
 
   constructor(clock: Clock, release: (key: EntityKey) => void) {
@@ -23,14 +29,26 @@ export class BurstDebouncer {
     this.#release = release;
   }
 
-  /** Returns true if the key is held, to be released later. `waiting` counts the objects that are queued already. */
-  holds(key: EntityKey, waiting: number): boolean {
-    if (this.#held.size === 0 && waiting < BURST_THRESHOLD) return false;
-    this.#lastChangeMs = this.#clock.monotonic();
-    if (this.#held.size === 0) {
-      this.#firstChangeMs = this.#lastChangeMs;
-      this.#checkAfter(QUIET_MS);
-    }
+  /** How long the present hold has lasted, or undefined if there is none. */
+  get heldMs(): number | undefined {
+    return this.#holdBeganMs === undefined ? undefined : this.#clock.monotonic() - this.#holdBeganMs;
+  }
+
+  countAllocation(): void {
+    const nowMs = this.#clock.monotonic();
+    this.#allocations = nowMs - this.#lastAllocationMs < QUIET_MS ? this.#allocations + 1 : 1;
+    this.#lastAllocationMs = nowMs;
+    if (this.#allocations < BURST_ALLOCATIONS || this.#holdBeganMs !== undefined) return;
+    const earnedMs = (nowMs - this.#leftOver.atMs) * EARNED_PER_MS;
+    const creditMs = Math.min(this.#leftOver.creditMs + earnedMs, LONGEST_HOLD_MS);
+    if (creditMs < SHORTEST_HOLD_MS) return;
+    this.#holdBeganMs = nowMs;
+    this.#holdUntil(nowMs + creditMs);
+  }
+
+  /** Returns true if the key is held, to be released later. */
+  holds(key: EntityKey): boolean {
+    if (this.#holdBeganMs === undefined) return false;
     this.#held.add(key);
     return true;
   }
@@ -39,13 +57,16 @@ export class BurstDebouncer {
     this.#cancel?.();
   }
 
-  #checkAfter(delayMs: number): void {
-    this.#cancel = this.#clock.after(delayMs, () => {
-      const releaseAtMs = Math.min(this.#lastChangeMs + QUIET_MS, this.#firstChangeMs + LONGEST_HOLD_MS);
-      const leftMs = releaseAtMs - this.#clock.monotonic();
-      if (leftMs > 0) return this.#checkAfter(leftMs);
-      for (const key of this.#held) this.#release(key);
-      this.#held.clear();
-    });
+  #holdUntil(latestMs: number): void {
+    const nowMs = this.#clock.monotonic();
+    const leftMs = Math.min(this.#lastAllocationMs + QUIET_MS, latestMs) - nowMs;
+    if (leftMs > 0) {
+      this.#cancel = this.#clock.after(leftMs, () => this.#holdUntil(latestMs));
+      return;
+    }
+    this.#holdBeganMs = undefined;
+    this.#leftOver = { creditMs: Math.max(0, latestMs - nowMs), atMs: nowMs };
+    for (const key of this.#held) this.#release(key);
+    this.#held.clear();
   }
 }

@@ -8,6 +8,7 @@ import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { digest } from "../../shared/support/random.ts";
 import { RateLimiter } from "../../shared/support/rate-limiter.ts";
+import type { ResourceReconciler } from "./reconciler.ts";
 import { KINDS, resourceAt, syncedKind } from "./rules/kinds.ts";
 import { eventObject, type KubeEvent, kubeEventOf } from "./rules/kube-events.ts";
 
@@ -17,6 +18,8 @@ const EVENTS_PER_SECOND = 25;
 const RETRY_MS = 500;
 /** How long an Event waits for its object to be made, or for the API server. */
 const GIVE_UP_AFTER_MS = 60_000;
+/** A replica that stands by keeps a routine Event for this long, in case it turns out that the other has ended. */
+const STANDBY_KEEPS_MS = 3_000;
 
 interface PendingEvent extends KubeEvent {
   /** The same for every replica, so that an Event is made once. */
@@ -27,7 +30,11 @@ interface PendingEvent extends KubeEvent {
 }
 
 /** Writes Kubernetes Events for what happens from now on. */
-export function recordEvents({ reader, clock, logger, failing }: ServiceContext, client: KubeClient): RunningService {
+export function recordEvents(
+  { reader, clock, logger, failing }: ServiceContext,
+  client: KubeClient,
+  reconciler: Pick<ResourceReconciler, "isStandingBy" | "isInBurst">,
+): RunningService {
   const stopping = new AbortController();
   const { signal } = stopping;
   const attempts = failing.attemptsAt("writing Events");
@@ -70,7 +77,10 @@ export function recordEvents({ reader, clock, logger, failing }: ServiceContext,
     while (queue.size > 0 && !signal.aborted) {
       for (const pending of queue) {
         if (signal.aborted) return;
-        const isFinished = await write(pending);
+        // Every replica writes an urgent Event, and at once, so that none is lost with a replica.
+        const isStandingBy = queue === routine && reconciler.isStandingBy();
+        if (queue === routine && !isStandingBy && reconciler.isInBurst()) break;
+        const isFinished = isStandingBy ? clock.now() > pending.timeMs + STANDBY_KEEPS_MS : await write(pending);
         if (isFinished || clock.monotonic() > pending.giveUpAtMs) queue.delete(pending);
       }
       await sleep(clock, RETRY_MS, signal);

@@ -6,6 +6,7 @@ import type { KubeClient } from "../../shared/kube/client.ts";
 import { OBJECT_WITHIN_MS, reportObjectWrites } from "../../shared/kube/object-writes.ts";
 import { reconcile } from "../../shared/service/reconcile.ts";
 import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
+import { Standby } from "../../shared/service/standby.ts";
 import { Backlog, Waiters } from "./backlog.ts";
 import { BurstDebouncer } from "./burst.ts";
 import { createInformers } from "./informers.ts";
@@ -16,18 +17,22 @@ import { Sync } from "./sync.ts";
 import { AgonesObjects } from "./takeover/agones-objects.ts";
 import { TakeoverRunner } from "./takeover/takeover.ts";
 
-const OBJECTS_AT_ONCE = 16;
+const OBJECTS_AT_ONCE = 32;
 /** A fleet's totals change with each of its servers. They are written this often at most. */
 const TOTALS_EVERY_MS = 250;
 
 export interface ResourceReconciler extends RunningService {
   /** Brings one resource and its object in step now. Resolves when they are, or else after `withinMs`. */
   settle(key: EntityKey, withinMs: number): Promise<void>;
+  /** Whether an older replica is doing the writes. */
+  isStandingBy(): boolean;
+  /** Whether writes are being held back for a burst of allocations. */
+  isInBurst(): boolean;
 }
 
 /** Keeps the custom resources in step with the log, in both directions. */
 export function startReconciler(service: ServiceContext, client: KubeClient): ResourceReconciler {
-  const { reader, clock } = service;
+  const { reader, writer, clock, nats } = service;
   const stopping = new AbortController();
   const { signal } = stopping;
   setMaxListeners(0, signal);
@@ -36,9 +41,28 @@ export function startReconciler(service: ServiceContext, client: KubeClient): Re
   const agonesObjects = new AgonesObjects(context, informers);
   const takeover = new TakeoverRunner(context, informers, agonesObjects);
   const sync = new Sync(context, informers, agonesObjects);
-  const backlog = new Backlog(clock);
+  const backlog = new Backlog(clock, () => standby.isStandingBy);
   const waiters = new Waiters(clock);
-  const burst = new BurstDebouncer(clock, (key) => queue.mark(key));
+  const burst = new BurstDebouncer(clock, mark);
+  const standby: Standby = new Standby({
+    nats,
+    clock,
+    name: "objects",
+    lagMs() {
+      if (writer.notReadyReason || informerProblem() || queue.isStalled) return undefined;
+      return Math.max(queue.lagMs, burst.heldMs ?? 0);
+    },
+    release: (key) => queue.mark(key),
+  });
+
+  /** A key for which a caller waits is not left to another replica. */
+  function mark(key: EntityKey): void {
+    if (waiters.has(key) || !standby.holds(key)) queue.mark(key);
+  }
+
+  function informerProblem(): string | undefined {
+    return SYNCED_KINDS.map((kind) => informers[kind].notReadyReason).find(Boolean);
+  }
 
   /** In an ordinary start there is no take-over and no recovery, and only the informers have anything to do. */
   async function prepare(): Promise<void> {
@@ -58,7 +82,7 @@ export function startReconciler(service: ServiceContext, client: KubeClient): Re
     staleTotals.add(key);
     cancelTotals ??= clock.after(TOTALS_EVERY_MS, () => {
       cancelTotals = undefined;
-      for (const stale of staleTotals) queue.mark(stale);
+      for (const stale of staleTotals) mark(stale);
       staleTotals.clear();
     });
   }
@@ -72,10 +96,13 @@ export function startReconciler(service: ServiceContext, client: KubeClient): Re
         ...Array.from(informers[kind].values(), (object) => keyOfObject(kind, object)),
       ]),
     affectedBy(state, change): EntityKey[] {
-      const keys = directlyAffected(state, change);
-      for (const key of keys) backlog.add(key);
+      if (change.event.type === "Allocated") burst.countAllocation();
+      for (const key of directlyAffected(state, change)) {
+        backlog.add(key);
+        if (!isGameplayEvent(change.event) || !burst.holds(key)) mark(key);
+      }
       for (const key of totalsAffected(state, change)) markTotalsSoon(key);
-      return isGameplayEvent(change.event) ? keys.filter((key) => !burst.holds(key, queue.size)) : keys;
+      return [];
     },
     async work(key) {
       await prepared;
@@ -83,7 +110,8 @@ export function startReconciler(service: ServiceContext, client: KubeClient): Re
       const clearBacklog = backlog.begin(key);
       const releaseWaiters = waiters.begin(key);
       const result = await sync.step(key);
-      if (result === "requeue") queue.mark(key);
+      if (typeof result === "number") return result;
+      if (result === "requeue") mark(key);
       if (result === "done") {
         clearBacklog();
         releaseWaiters();
@@ -98,7 +126,7 @@ export function startReconciler(service: ServiceContext, client: KubeClient): Re
       if (owner) markTotalsSoon(owner.key);
       // The echo of our own write to a busy fleet's status must not start the next one at once.
       const key = keyOfObject(kind, item);
-      if (!staleTotals.has(key)) queue.mark(key);
+      if (!staleTotals.has(key)) mark(key);
     });
   }
 
@@ -106,22 +134,22 @@ export function startReconciler(service: ServiceContext, client: KubeClient): Re
     queue.mark(key);
     return waiters.add(key, withinMs);
   }
-  const stopReporting = reportObjectWrites(context.nats, async (key, position) => {
+  const stopReporting = reportObjectWrites(nats, async (key, position) => {
     await reader.reach(position);
     await settle(key, OBJECT_WITHIN_MS);
   });
 
   return {
     settle,
-    notReadyReason() {
-      if (takeover.isWaitingForAgones) return undefined;
-      return SYNCED_KINDS.map((kind) => informers[kind].notReadyReason).find(Boolean);
-    },
+    isStandingBy: () => standby.isStandingBy,
+    isInBurst: () => burst.heldMs !== undefined,
+    notReadyReason: () => (takeover.isWaitingForAgones ? undefined : informerProblem()),
     metrics: () => backlog.registry.metrics(),
     async stop() {
       stopReporting();
       cancelTotals?.();
       burst.stop();
+      standby.stop();
       const stopped = stop();
       stopping.abort();
       await Promise.all([stopped, ...SYNCED_KINDS.map((kind) => informers[kind].stop())]);

@@ -15,7 +15,7 @@ export const start: StartService = async (context) => {
     await Promise.all([reconciler.stop(), stopWitness()]);
     throw error;
   });
-  const events = recordEvents(context, client);
+  const events = recordEvents(context, client, reconciler);
   return {
     ...reconciler,
     endpoints: admission?.endpoints,

@@ -10,13 +10,16 @@ import { UserError } from "../../shared/support/errors.ts";
 import { RateLimiter } from "../../shared/support/rate-limiter.ts";
 import type { Informers } from "./informers.ts";
 import { baselineOf } from "./rules/baseline.ts";
-import { awaitsAddress, newObject, nextUpdate, withoutOurFinalizers } from "./rules/export.ts";
+import { awaitsAddress, newObject, nextUpdate, withoutOurFinalizers, writeDueMs } from "./rules/export.ts";
 import { adoptObject, importObject, observeObjectGone } from "./rules/import.ts";
 import { isServer, KINDS, resourceAt, type SyncedResource, syncedKind } from "./rules/kinds.ts";
 import type { AgonesObjects } from "./takeover/agones-objects.ts";
 
-/** After `requeue`, another step is due at once. After `conflict`, the watch brings the change that calls for one. */
-type SyncResult = "done" | "requeue" | "conflict";
+/**
+ * After `requeue`, another step is due at once. After `conflict`, the watch brings the change that calls for one. A
+ * number is the time at which one is due.
+ */
+type SyncResult = "done" | "requeue" | "conflict" | number;
 
 const pathFor = (key: EntityKey): string => pathOf(KINDS[syncedKind(key)].type, namespaceOf(key), nameOf(key));
 
@@ -40,7 +43,10 @@ export class Sync {
     const link = resource?.object;
     if (link?.gone) return "done";
     const cached = this.#informers[syncedKind(key)].get(namespaceOf(key), nameOf(key));
-    if (!resource) return cached ? this.#adoptOrRemove(key) : "done";
+    if (!resource) {
+      if (!cached) return "done";
+      return this.#isNewToTheLog(key, cached) ? this.#adopt(key, cached, null) : this.#adoptOrRemove(key);
+    }
     if (link) {
       const isCacheCurrent =
         cached?.metadata.uid === link.uid && !isNewer(link.version, cached.metadata.resourceVersion);
@@ -78,6 +84,8 @@ export class Sync {
     const resource = resourceAt(reader.state, key);
     if (resource?.object?.uid !== object.metadata.uid) return "requeue";
     if (awaitsAddress(resource, object)) return "done";
+    const dueMs = writeDueMs(resource, object, clock.now());
+    if (dueMs !== undefined) return dueMs;
     const update = nextUpdate(reader.state, resource, object);
     if (update) return this.#write(key, { method: "PUT", body: update.object }, update.subresource);
     if (resource.deletionMs === undefined || object.metadata.deletionTimestamp) return "done";
@@ -95,7 +103,7 @@ export class Sync {
       const object = await client.request<KubeObject>(path, { method: "POST", body, signal });
       this.#informers[syncedKind(key)].cacheResponse(object);
       // The link is logged at once, because a server's pod cannot be created without it.
-      await writer.commit(importObject, { key, object }, { signal });
+      await writer.commit(importObject, { key, object }, { signal, isBackground: true });
     } catch (error) {
       // Another replica made it, and the watch will bring it.
       if (hasStatus(error, 409)) return "done";
@@ -108,9 +116,18 @@ export class Sync {
     return "requeue";
   }
 
+  /**
+   * The log remembers deleted names. If it has never had this one, the cached object cannot be an outdated copy of one
+   * that has come and gone, so it needs no live read. Should another replica be quicker, the commit is void.
+   */
+  #isNewToTheLog(key: EntityKey, cached: KubeObject): boolean {
+    if (this.#context.reader.state.versionOf(key) !== null || this.#informers[syncedKind(key)].isBehind) return false;
+    return !baselineOf(cached) && !cached.metadata.deletionTimestamp && !this.#agonesObjects.includes(cached);
+  }
+
   /** Handles an object that the log does not know: a user's new one, or one of ours that outlived its resource. */
   async #adoptOrRemove(key: EntityKey): Promise<SyncResult> {
-    const { reader, writer, logger, signal } = this.#context;
+    const { reader, logger } = this.#context;
     await reader.catchUp();
     if (resourceAt(reader.state, key)) return "requeue";
     const version = reader.state.versionOf(key);
@@ -131,7 +148,13 @@ export class Sync {
       const isAdopted = await this.#agonesObjects.adoptLate({ key, object }, version);
       return isAdopted ? "requeue" : "done";
     }
-    const { result: refusal } = await writer.commit(adoptObject, { key, object, version }, { signal });
+    return this.#adopt(key, object, version);
+  }
+
+  async #adopt(key: EntityKey, object: KubeObject, version: string | null): Promise<SyncResult> {
+    const { writer, logger, signal } = this.#context;
+    const options = { signal, isBackground: true };
+    const { result: refusal } = await writer.commit(adoptObject, { key, object, version }, options);
     if (!refusal) return "requeue";
     logger.error({ key, cause: refusal }, "an object that bypassed admission is invalid; ignoring it");
     return "done";

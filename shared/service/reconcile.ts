@@ -5,6 +5,7 @@ import type { Controller, WakeAtMs } from "../domain/rule.ts";
 import { changesOf } from "../log/fold.ts";
 import { commitIfNeeded } from "./commits.ts";
 import type { RunningService, ServiceContext } from "./service.ts";
+import { Standby } from "./standby.ts";
 import { WorkQueue, type WorkQueueOptions } from "./work-queue.ts";
 
 type ControllerContext = Pick<ServiceContext, "reader" | "writer" | "clock" | "logger"> &
@@ -48,27 +49,49 @@ export function reconcile(context: Omit<ControllerContext, "writer">, reconciler
 
 const MAX_CONCURRENT_DECISIONS = 500;
 
+/** Without `nats`, as in the simulator, no replica stands by. */
+type ReplicaContext = ControllerContext & Partial<Pick<ServiceContext, "nats">>;
+
+function runController(context: ReplicaContext, controller: Controller, signal: AbortSignal): RunningService {
+  const { nats, clock, writer } = context;
+  const { rule, subjects, affectedBy } = controller;
+  const { name } = rule;
+  const standby =
+    nats &&
+    new Standby({
+      nats,
+      clock,
+      name,
+      lagMs: () => (writer.notReadyReason || queue.isStalled ? undefined : queue.lagMs),
+      release: (key) => queue.mark(key),
+    });
+  const { queue, stop }: RunningReconciler = reconcile(context, {
+    name,
+    subjects,
+    affectedBy: (state, change) => [...affectedBy(state, change)].filter((key) => !standby?.holds(key)),
+    async work(key): Promise<WakeAtMs> {
+      const options = { catchUp: false, isBackground: true, signal };
+      const { changes, result } = await commitIfNeeded(context, rule, key, options);
+      // After a commit, the rule may have a next step to take.
+      if (changes.length > 0 && !standby?.holds(key)) queue.mark(key);
+      return result;
+    },
+    concurrency: MAX_CONCURRENT_DECISIONS,
+  });
+  return {
+    stop() {
+      standby?.stop();
+      return stop();
+    },
+  };
+}
+
 /** Runs each controller's rule for its subjects, and commits what it decides. */
-export function runControllers(context: ControllerContext, controllers: readonly Controller[]): RunningService {
+export function runControllers(context: ReplicaContext, controllers: readonly Controller[]): RunningService {
   const stopping = new AbortController();
   // Each waiting call adds a listener.
   setMaxListeners(0, stopping.signal);
-  const running = controllers.map(({ rule, subjects, affectedBy }) => {
-    const work = async (key: EntityKey): Promise<WakeAtMs> => {
-      const { changes, result } = await commitIfNeeded(context, rule, key, { catchUp: false, signal: stopping.signal });
-      // After a commit, the rule may have a next step to take.
-      if (changes.length > 0) reconciling.queue.mark(key);
-      return result;
-    };
-    const reconciling: RunningReconciler = reconcile(context, {
-      name: rule.name,
-      subjects,
-      affectedBy,
-      work,
-      concurrency: MAX_CONCURRENT_DECISIONS,
-    });
-    return reconciling;
-  });
+  const running = controllers.map((controller) => runController(context, controller, stopping.signal));
   return {
     async stop() {
       const stopped = running.map((reconciling) => reconciling.stop());

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
 import { FAILURE_MUST_LAST_MS, FailingWork, FORGOTTEN_AFTER_MS } from "./failing-work.ts";
-import { STEP_CHECK_MS, WorkQueue } from "./work-queue.ts";
+import { STALLED_AFTER_MS, STEP_CHECK_MS, WorkQueue } from "./work-queue.ts";
 
 const HOUR_MS = 3_600_000;
 
@@ -91,4 +91,17 @@ test("a step back during the work does not lengthen its pause", async () => {
   queue.mark("a");
   await pass(500);
   expect(runs.at(-1)).toBe(500);
+});
+
+test("a queue says how far behind it is, and is stalled only while no work ends", async () => {
+  const takesMs = (key) => (key === "slow" ? 10_000 : 2_000);
+  const { queue, pass } = startQueue((clock, key) => new Promise((resolve) => clock.after(takesMs(key), resolve)));
+  await pass(HOUR_MS);
+  for (const key of ["slow", "quick"]) queue.mark(key);
+  await pass(2_000 + STALLED_AFTER_MS);
+  expect([queue.lagMs, queue.isStalled]).toEqual([2_000 + STALLED_AFTER_MS, false]);
+  await pass(1);
+  expect(queue.isStalled).toBe(true);
+  await pass(10_000);
+  expect([queue.lagMs, queue.isStalled]).toEqual([0, false]);
 });

@@ -24,6 +24,7 @@ const LONGEST_RETRY_MS = 15_000;
 const STEP_MS = 1_000;
 /** The longest that a step can delay a deadline. */
 export const STEP_CHECK_MS = 5_000;
+export const STALLED_AFTER_MS = 3_000;
 
 /** Runs `work` for each key that was marked, never twice at once for one key. Marks that pile up count as one. */
 export class WorkQueue {
@@ -31,7 +32,7 @@ export class WorkQueue {
   readonly #counters: ReturnType<typeof queueCounters.of>;
   /** The keys that are waiting, each with the monotonic time at which it was marked. */
   readonly #marked = new Map<EntityKey, number>();
-  readonly #active = new Map<EntityKey, Promise<void>>();
+  readonly #active = new Map<EntityKey, { markedMs: number; running: Promise<void> }>();
   /** For each key that is to be marked later, the function that cancels its timer. */
   readonly #timers = new Map<EntityKey, () => void>();
   readonly #failures = new Map<EntityKey, { count: number; attempts: AttemptTracker | undefined }>();
@@ -39,6 +40,8 @@ export class WorkQueue {
   #cancelStepCheck: (() => void) | undefined;
   /** The lowest of the wall clock's offsets at which a long timer was set. */
   #lowestOffsetMs = Infinity;
+  /** When work last ended, or began after a time without any. */
+  #progressMs = 0;
   #stopped = false;
 
   constructor(options: WorkQueueOptions) {
@@ -46,9 +49,16 @@ export class WorkQueue {
     this.#counters = queueCounters.of(options.name ?? "other");
   }
 
-  /** How many keys are waiting or being worked on. */
-  get size(): number {
-    return this.#marked.size + this.#active.size;
+  /** How long ago the oldest key that is waiting, or being worked on, was marked. */
+  get lagMs(): number {
+    const nowMs = this.#options.clock.monotonic();
+    const [oldestWaitingMs = nowMs] = this.#marked.values();
+    return nowMs - Math.min(oldestWaitingMs, ...Array.from(this.#active.values(), ({ markedMs }) => markedMs));
+  }
+
+  /** Whether work is under way, and none has ended for a while. */
+  get isStalled(): boolean {
+    return this.#active.size > 0 && this.#options.clock.monotonic() - this.#progressMs > STALLED_AFTER_MS;
   }
 
   mark(key: EntityKey): void {
@@ -70,7 +80,7 @@ export class WorkQueue {
     this.#marked.clear();
     for (const { attempts } of this.#failures.values()) attempts?.clear();
     for (const cancel of this.#timers.values()) cancel();
-    await Promise.all(this.#active.values());
+    await Promise.all(Array.from(this.#active.values(), ({ running }) => running));
   }
 
   #scheduleDrain(): void {
@@ -83,6 +93,7 @@ export class WorkQueue {
   /** Starts the work for as many waiting keys as the concurrency allows. */
   #drain(): void {
     const nowMs = this.#options.clock.monotonic();
+    if (this.#active.size === 0) this.#progressMs = nowMs;
     for (const [key, markedMs] of this.#marked) {
       if (this.#active.size >= this.#options.concurrency) break;
       if (this.#active.has(key)) continue;
@@ -91,13 +102,14 @@ export class WorkQueue {
       this.#counters.begun += 1;
       this.#counters.waitedMs += Math.max(0, nowMs - markedMs);
       const running = this.#run(key).finally(() => this.#finish(key, nowMs));
-      this.#active.set(key, running);
+      this.#active.set(key, { markedMs, running });
     }
   }
 
   #finish(key: EntityKey, beganMs: number): void {
     this.#counters.ended += 1;
-    this.#counters.workedMs += this.#options.clock.monotonic() - beganMs;
+    this.#progressMs = this.#options.clock.monotonic();
+    this.#counters.workedMs += this.#progressMs - beganMs;
     this.#active.delete(key);
     if (this.#marked.size > 0) this.#scheduleDrain();
   }

@@ -7,7 +7,7 @@ import type { StringMap } from "../../../shared/agones/specs.ts";
 import { filterKeys, isObjectOnly, syncedFieldsOf } from "../../../shared/agones/synced-fields.ts";
 import { sizeLeftByAutoscaler } from "../../../shared/domain/autoscalers.ts";
 import type { GameServer } from "../../../shared/domain/entities.ts";
-import { isLive } from "../../../shared/domain/game-server.ts";
+import { isAutoReady, isLive } from "../../../shared/domain/game-server.ts";
 import type { StateView } from "../../../shared/domain/state.ts";
 import { gameServerView, NO_PLAYERS, type NodeView, type View, viewOf } from "../../../shared/domain/views.ts";
 import { compareText, mapValues, sameValue } from "../../../shared/support/records.ts";
@@ -160,6 +160,23 @@ function otherUpdate(log: LogState, resource: SyncedResource, object: KubeObject
 /** An adopted server is given its address once its pod is logged. Until then, its object must keep the one it shows. */
 export const awaitsAddress = (resource: SyncedResource, object: KubeObject): boolean =>
   isServer(resource) && isLive(resource) && !resource.placement && Boolean(object.status?.address);
+
+const PASSING_STATES: readonly unknown[] = ["PortAllocation", "Creating", "Starting"];
+export const PASSING_STATE_MS = 1_000;
+
+/**
+ * A new server goes through its first states in moments, and each would cost a write. So such a state is written only
+ * once it has lasted. Returns that time, if it is still to come.
+ */
+export function writeDueMs(resource: SyncedResource, object: KubeObject, now: number): number | undefined {
+  if (!isServer(resource) || resource.deletionMs !== undefined) return undefined;
+  const { state, stateSinceMs } = resource;
+  const isPassing = PASSING_STATES.includes(state) || (state === "Scheduled" && isAutoReady(resource, false));
+  // The distance counts either way, so that a stamp from a wrong clock cannot put the write off for long.
+  const isRecent = Math.abs(now - stateSinceMs) < PASSING_STATE_MS;
+  const isDue = !isPassing || !isRecent || !PASSING_STATES.includes(object.status?.state);
+  return isDue ? undefined : stateSinceMs + PASSING_STATE_MS;
+}
 
 /** The next write that brings an object in step. Every edit on the object must have been imported first. */
 export const nextUpdate = (log: LogState, resource: SyncedResource, object: KubeObject): ObjectUpdate | undefined =>

@@ -7,7 +7,7 @@ import { readyServer, typesOf, World } from "../../../test/support/world.ts";
 import { fleetController } from "../../fleet/rules/fleet.ts";
 import { setController } from "../../fleet/rules/set.ts";
 import { lifecycle } from "../../lifecycle/rules/lifecycle.ts";
-import { newObject, nextUpdate } from "./export.ts";
+import { newObject, nextUpdate, PASSING_STATE_MS, writeDueMs } from "./export.ts";
 import { adoptObject, importObject, observeObjectGone } from "./import.ts";
 
 const key = "gs/default/a";
@@ -278,5 +278,29 @@ describe("an object that a user made", () => {
     world.run(importObject, { key: set.key, object });
     world.run(observeObjectGone, { key: fleet, uid: "object" });
     expect(typesOf(world.settle(fleetController, setController))).toEqual(["FleetDeleted"]);
+  });
+});
+
+describe("the write of a new server's state", () => {
+  const dev = (autoReady) => ({ applied: {}, annotations: { "agones.dev/auto-ready": autoReady } });
+  const dueMs = (fields, shown = "Creating", now = 5_000) => {
+    const server = { ...linked().server, stateSinceMs: 5_000, ...fields };
+    return writeDueMs(server, { status: { state: shown } }, now);
+  };
+
+  test.each([{ state: "Starting" }, { state: "Scheduled", ...dev("true") }])(
+    "waits until $state has lasted",
+    (fields) => {
+      expect(dueMs(fields)).toBe(5_000 + PASSING_STATE_MS);
+      expect(dueMs(fields, "Creating", 5_000 + PASSING_STATE_MS)).toBeUndefined();
+    },
+  );
+
+  test("does not wait for a state in which it may stay, a deletion, an object that shows a match, or a wrong clock", () => {
+    expect(dueMs({ state: "Ready" })).toBeUndefined();
+    expect(dueMs({ state: "Scheduled", ...dev("false") })).toBeUndefined();
+    expect(dueMs({ state: "Starting", deletionMs: 5_000 })).toBeUndefined();
+    expect(dueMs({ state: "Starting" }, "Allocated")).toBeUndefined();
+    expect(dueMs({ state: "Starting", stateSinceMs: 3_600_000 })).toBeUndefined();
   });
 });

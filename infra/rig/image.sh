@@ -3,6 +3,8 @@
 # OUTDIR/matchyard.tar (localhost/matchyard:test) and OUTDIR/nats.tar (localhost/nats:test).
 # With WITH_RELEASED=1 it also leaves OUTDIR/released.tar: the previous release, built from git, and the NATS that it
 # ran on (localhost/matchyard:released, localhost/nats:released).
+# With OTHER_SOURCE=FOLDER, a checkout with its packages installed, it also leaves OUTDIR/other.tar
+# (localhost/matchyard:other).
 #
 # Two things differ from a user's build: the base image is busybox with this machine's node, and the `install`
 # stage is run outside the engine, where there is a network.
@@ -64,5 +66,9 @@ if [[ ${WITH_RELEASED:-} ]]; then
   PATH=${nats%/*}:$PATH engine import-nats localhost/nats:released
   build "$source" released
   engine exec docker save -o "$out/released.tar" localhost/{matchyard,nats}:released
+fi
+if [[ ${OTHER_SOURCE:-} ]]; then
+  build "$OTHER_SOURCE" other
+  engine exec docker save -o "$out/other.tar" localhost/matchyard:other
 fi
 echo "images are in $out"

@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { loneCalls, oneAllocator, sharedPort, twoAllocators } from "./allocation.mjs";
 import { backtests, describeBacktests } from "./backtest.mjs";
+import { compareCharts } from "./chart/compare.mjs";
 import { inChromium } from "./console.mjs";
 import { withKubernetes } from "./kubernetes.mjs";
 import { millionMatches } from "./matches.mjs";
@@ -19,10 +20,6 @@ const MEASURES = {
   matches: millionMatches,
   backtest: backtests,
 };
-
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
-const unknown = names.find((name) => !Object.hasOwn(MEASURES, name));
-if (unknown) throw new Error(`there is no measure ${unknown}; choose from ${Object.keys(MEASURES).join(", ")}`);
 
 const shown = (value) => Number(value.toPrecision(3)).toLocaleString("en");
 const times = (value, base) => (base ? `, ${shown(value / base)} ×` : "");
@@ -74,11 +71,22 @@ const REPORTS = {
   }),
 };
 
-console.log(
-  `${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n\n| Measure | Result |\n| --- | --- |`,
-);
-for (const name of names) {
-  results[name] = await MEASURES[name]();
-  for (const [measure, result] of Object.entries(REPORTS[name](results[name])))
-    console.log(`| ${measure} | ${result} |`);
+async function measureProcesses(names) {
+  const unknown = names.find((name) => !Object.hasOwn(MEASURES, name));
+  if (unknown) {
+    throw new Error(
+      `there is no measure ${unknown}; give chart by itself, or any of ${Object.keys(MEASURES).join(", ")}`,
+    );
+  }
+  console.log("\n| Measure | Result |\n| --- | --- |");
+  for (const name of names) {
+    results[name] = await MEASURES[name]();
+    for (const [measure, result] of Object.entries(REPORTS[name](results[name])))
+      console.log(`| ${measure} | ${result} |`);
+  }
 }
+
+const args = process.argv.slice(2);
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}`);
+if (args[0] === "chart") await compareCharts(args.slice(1));
+else await measureProcesses(args.length > 0 ? args : Object.keys(MEASURES));

@@ -34,11 +34,19 @@ function objectSchema(name: string): z.ZodType {
   return z.strictObject(Object.fromEntries(shape));
 }
 
+/** Lazy, because a template uses few of the types. Zod calls the getter at each `unwrap`, so it keeps its result. */
+function lazySchema(name: string): z.ZodType {
+  let built: z.ZodType | undefined;
+  return z.lazy(() => {
+    built ??= objectSchema(name);
+    return built;
+  });
+}
+
 function schemaOf(type: string): z.ZodType {
   if (type.endsWith("[]")) return z.array(schemaOf(type.slice(0, -2)));
   if (type.endsWith("{}")) return z.record(z.string(), schemaOf(type.slice(0, -2)));
-  // Lazy, because a template uses few of the types.
-  const schema = schemas.get(type) ?? z.lazy(() => objectSchema(type));
+  const schema = schemas.get(type) ?? lazySchema(type);
   schemas.set(type, schema);
   return schema;
 }

@@ -22,13 +22,18 @@ export type Baseline = z.infer<typeof baselineSchema>;
 
 const annotationOf = ({ metadata }: KubeObject) => getOwn(metadata.annotations, BASELINE_ANNOTATION);
 
-/** Returns undefined if the annotation is absent or malformed. */
-export function baselineOf(object: KubeObject): Baseline | undefined {
+function parseBaseline(text: string): Baseline | undefined {
   try {
-    return baselineSchema.parse(JSON.parse(annotationOf(object) ?? ""));
+    return baselineSchema.parse(JSON.parse(text));
   } catch {
     return undefined;
   }
+}
+
+/** Returns undefined if the annotation is absent or malformed. */
+export function baselineOf(object: KubeObject): Baseline | undefined {
+  const text = annotationOf(object);
+  return text === undefined ? undefined : parseBaseline(text);
 }
 
 /** A digest that tells one baseline from another. */

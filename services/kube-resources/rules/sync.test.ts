@@ -282,7 +282,7 @@ describe("an object that a user made", () => {
 });
 
 describe("the write of a new server's state", () => {
-  const dev = (autoReady) => ({ applied: {}, annotations: { "agones.dev/auto-ready": autoReady } });
+  const dev = (autoReady) => ({ applied: { annotations: { "agones.dev/auto-ready": autoReady } } });
   const dueMs = (fields, shown = "Creating", now = 5_000) => {
     const server = { ...linked().server, stateSinceMs: 5_000, ...fields };
     return writeDueMs(server, { status: { state: shown } }, now);

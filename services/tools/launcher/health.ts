@@ -6,6 +6,16 @@ import { messageOf } from "../../../shared/support/errors.ts";
 const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
 const FAILURES_SHOWN = 10;
 
+/** Why a process is not ready. It names the services at fault, unless all have one reason, such as the log's. */
+export function jointReason(
+  names: readonly string[],
+  reasonOf: (name: string) => string | undefined,
+): string | undefined {
+  const reasons = names.map(reasonOf);
+  if (new Set(reasons).size === 1) return reasons[0];
+  return reasons.flatMap((reason, index) => (reason ? `${names[index]}: ${reason}` : [])).join("; ");
+}
+
 /** The body of `/ready`: a summary, then a line for each piece of work that keeps failing. */
 function readinessText(notReadyReason: string | undefined, failures: string[]): string {
   const summary = notReadyReason ?? (failures.length > 0 ? "ready, but some work keeps failing" : "ok");

@@ -15,13 +15,16 @@ import { systemClock as clock, sleep } from "../../../shared/support/clock.ts";
 import { failingWorkMetrics, writerMetrics } from "./metrics/services.ts";
 import { StorageMonitor } from "./storage-monitor.ts";
 
-interface HostedService {
+export interface ServiceToStart {
   name: string;
+  start: StartService;
+  settings: Settings;
+}
+
+interface HostedService extends ServiceToStart {
   service: RunningService;
   writer: Writer;
   failing: FailingWork;
-  /** Starts the service again, on the ports that its callers already know. */
-  restart(): Promise<unknown>;
 }
 
 const RECOVERY_POLL_MS = 500;
@@ -33,14 +36,18 @@ const PORT_SETTINGS = {
   allocatorGrpc: "allocator.grpcPort",
 };
 
-function withPortsOf(settings: Settings, { endpoints = {} }: RunningService): Settings {
+/** What starts a service again, on the ports that its callers already know. */
+function onSamePorts({ name, start, settings, service: { endpoints = {} } }: HostedService): ServiceToStart {
   const ports: Record<string, number> = {};
   for (const [endpoint, setting] of Object.entries(PORT_SETTINGS)) {
     const port = /:(\d+)$/.exec(endpoints[endpoint] ?? "")?.[1];
     if (port) ports[setting] = Number(port);
   }
-  return { ...settings, ...ports };
+  return { name, start, settings: { ...settings, ...ports } };
 }
+
+const ownReasonOf = ({ service, writer }: HostedService): string | undefined =>
+  writer.notReadyReason ?? service.notReadyReason?.();
 
 /**
  * Runs the services of one process, on one connection and one fold of the log. If the log is damaged, the process keeps
@@ -55,7 +62,8 @@ export class Host {
   readonly #logger: Logger;
   readonly #stopping = new AbortController();
   readonly #signal = this.#stopping.signal;
-  readonly #services: HostedService[] = [];
+  /** The services of a group start and stop side by side. The groups do so one after another. */
+  readonly #groups: HostedService[][] = [];
   readonly #witnessWork = { name: "witness", failing: new FailingWork(clock) };
   #reader: Reader | undefined;
   /** The id of the log that the reader first met. A recovered log has another. */
@@ -166,10 +174,10 @@ export class Host {
     if (!isRecovered) return;
     this.#logger.warn("the log has been recovered; starting again");
     this.#isRestarting = true;
-    const services = [...this.#services];
+    const groups = this.#groups.map((group) => group.map(onSamePorts));
     await this.#stopWork();
     await this.#startReaderWhenUndamaged();
-    for (const { restart } of services) await restart();
+    for (const group of groups) await this.startTogether(group);
     this.#isRestarting = false;
   }
 
@@ -181,33 +189,57 @@ export class Host {
   }
 
   async start(name: string, start: StartService, settings: Settings): Promise<RunningService> {
+    const [service] = await this.startTogether([{ name, start, settings }]);
+    return service as RunningService;
+  }
+
+  /**
+   * Starts services side by side, so that one that waits for the log holds up no other. If one fails, the waits of the
+   * others are ended, and this rejects with its error. Those that have started run until the host stops.
+   */
+  async startTogether(services: readonly ServiceToStart[]): Promise<RunningService[]> {
     const { reader, snapshots } = this;
-    const logger = this.#logger.child({ service: name });
-    const writer = new Writer({ reader, by: name, clock, logger });
-    const failing = new FailingWork(clock);
-    const context = { settings, logger, clock, reader, writer, snapshots, failing, nats: this.#log.connection };
-    try {
-      const service = await this.#interruptibly(start(context), () => writer.stop(0));
-      this.#services.push({
-        name,
-        service,
-        writer,
-        failing,
-        restart: () => this.start(name, start, withPortsOf(settings, service)),
-      });
+    const group: HostedService[] = [];
+    this.#groups.push(group);
+    const startingWriters = new Set<Writer>();
+    const interrupt = () => Promise.all([...startingWriters].map((writer) => writer.stop(0)));
+    const starts = services.map(async ({ name, start, settings }) => {
+      const logger = this.#logger.child({ service: name });
+      const writer = new Writer({ reader, by: name, clock, logger });
+      const failing = new FailingWork(clock);
+      const context = { settings, logger, clock, reader, writer, snapshots, failing, nats: this.#log.connection };
+      startingWriters.add(writer);
+      const service = await start(context);
+      startingWriters.delete(writer);
+      group.push({ name, start, settings, service, writer, failing });
       return service;
+    });
+    try {
+      return await this.#interruptibly(Promise.all(starts), interrupt);
     } catch (error) {
-      await writer.stop(0);
+      await Promise.all([interrupt(), Promise.allSettled(starts)]);
       throw error;
     }
   }
 
+  get #services(): HostedService[] {
+    return this.#groups.flat();
+  }
+
+  get #restartReason(): string | undefined {
+    if (!this.#isRestarting) return undefined;
+    return this.#reader?.newer?.message ?? "starting again on the recovered log";
+  }
+
   /** Why some service cannot work now, if one cannot. */
   get notReadyReason(): string | undefined {
-    if (this.#isRestarting) return this.#reader?.newer?.message ?? "starting again on the recovered log";
-    return this.#services
-      .map(({ service, writer }) => writer.notReadyReason ?? service.notReadyReason?.())
-      .find(Boolean);
+    return this.#restartReason ?? this.#services.map(ownReasonOf).find(Boolean);
+  }
+
+  /** Why this service cannot work now, if it cannot. */
+  notReadyReasonOf(name: string): string | undefined {
+    const hosted = this.#services.find((each) => each.name === name);
+    return this.#restartReason ?? (hosted ? ownReasonOf(hosted) : "starting");
   }
 
   /** The work that keeps failing, whether or not it makes the process unready. */
@@ -223,15 +255,19 @@ export class Host {
     return texts.join("");
   }
 
-  /** Stops the services, the last started first. */
+  async #stopService({ name, service, writer }: HostedService): Promise<void> {
+    try {
+      await service.stop();
+    } catch (error) {
+      this.#logger.error({ service: name, err: error }, "a service did not stop cleanly");
+    }
+    await writer.stop();
+  }
+
+  /** Stops the services, the last group first. */
   async #stopWork(): Promise<void> {
-    for (const { service, writer } of this.#services.splice(0).reverse()) {
-      try {
-        await service.stop();
-      } catch (error) {
-        this.#logger.error({ err: error }, "a service did not stop cleanly");
-      }
-      await writer.stop();
+    for (const group of this.#groups.splice(0).reverse()) {
+      await Promise.all(group.map((hosted) => this.#stopService(hosted)));
     }
     await this.#reader?.stop();
     await this.#stopWitness?.();

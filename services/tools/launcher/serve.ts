@@ -9,89 +9,101 @@ import { DEFAULT_SETTINGS, type Settings } from "../../../shared/settings/settin
 import { systemClock } from "../../../shared/support/clock.ts";
 import { withSmallHeap } from "../../../shared/support/heap.ts";
 import { type SettingOptions, settingSources } from "../cli/setting-sources.ts";
-import { serveHealth } from "./health.ts";
+import { jointReason, serveHealth } from "./health.ts";
+import type { Host } from "./host.ts";
 import { ProcessMetrics } from "./metrics/process.ts";
-import { loadService } from "./services.ts";
+import { checkServiceNames, loadService } from "./services.ts";
 
-type Launched = RunningService & { complaints?(): string[] };
+/** The services of this process. It answers for them from before they start. */
+interface Services {
+  /** Resolves once all are at work. Call `stop` afterwards, even if it rejects. */
+  start(settings: Settings, logger: Logger, signal: AbortSignal): Promise<RunningService[]>;
+  reader(): Reader | undefined;
+  notReadyReason(name: string): string | undefined;
+  complaints(): string[];
+  metrics(): Promise<string>;
+  stop(): Promise<void>;
+}
 
-type Launch = (
-  settings: Settings,
-  logger: Logger,
-  signal: AbortSignal,
-  onReader: (reader: Reader) => void,
-) => Promise<Launched>;
+/** These collect ended matches from the first record that they read. */
+const KEEP_RECENT_MATCHES = ["api", "archivist"];
 
-async function onTheLog(name: string): Promise<Launch> {
-  const start = await loadService(name);
+async function onTheLog(names: readonly string[]): Promise<Services> {
+  const loaded = await Promise.all(names.map(async (name) => ({ name, start: await loadService(name) })));
   const { Host } = await import("./host.ts");
-  const matches = ["api", "archivist"].includes(name)
+  const matches = names.some((name) => KEEP_RECENT_MATCHES.includes(name))
     ? await import("../../../shared/log/recent-matches.ts")
     : undefined;
-  return async (settings, logger, signal, onReader) => {
-    const onOpen: typeof onReader = (reader) => {
-      // These two collect ended matches from the first record that they read.
-      matches?.RecentMatches.of(reader);
-      onReader(reader);
-    };
-    const host = await withSmallHeap(() => Host.open(settings, logger, signal, "wait", onOpen));
-    const { endpoints } = await host.start(name, start, settings).catch(async (error: unknown) => {
-      await host.stop();
-      throw error;
-    });
-    return {
-      endpoints,
-      notReadyReason: () => host.notReadyReason,
-      complaints: () => host.complaints,
-      metrics: () => host.metrics(),
-      stop: () => host.stop(),
-    };
+  let reader: Reader | undefined;
+  let host: Host | undefined;
+  const onReader = (next: Reader) => {
+    matches?.RecentMatches.of(next);
+    reader = next;
+  };
+  const whileOpening = () =>
+    reader?.damage ? `the log is damaged: ${reader.damage.message}` : (reader?.newer?.message ?? "starting");
+  return {
+    async start(settings, logger, signal) {
+      host = await withSmallHeap(() => Host.open(settings, logger, signal, "wait", onReader));
+      return host.startTogether(loaded.map((service) => ({ ...service, settings })));
+    },
+    reader: () => reader,
+    notReadyReason: (name) => (host ? host.notReadyReasonOf(name) : whileOpening()),
+    complaints: () => host?.complaints ?? [],
+    metrics: async () => (await host?.metrics()) ?? "",
+    stop: async () => host?.stop(),
   };
 }
 
-const launchPing: Launch = async (settings, logger) =>
-  (await import("../../ping/service.ts")).start({
-    settings,
-    logger: logger.child({ service: "ping" }),
-    clock: systemClock,
-  });
+/** By itself, ping needs no log. */
+function pingAlone(): Services {
+  let ping: RunningService | undefined;
+  return {
+    async start(settings, logger) {
+      const { start } = await import("../../ping/service.ts");
+      ping = await start({ settings, logger: logger.child({ service: "ping" }), clock: systemClock });
+      return [ping];
+    },
+    reader: () => undefined,
+    notReadyReason: () => (ping ? undefined : "starting"),
+    complaints: () => [],
+    metrics: async () => "",
+    stop: async () => ping?.stop(),
+  };
+}
 
-export async function serve(name: string, options: SettingOptions): Promise<void> {
+/** Runs the services until a signal says to stop. They share their settings, one health port and one fold of the log. */
+export async function serve(names: readonly string[], options: SettingOptions): Promise<void> {
   const signal = stopSignal();
-  const isPing = name === "ping";
+  const hasPing = names.includes("ping");
   const settings: Settings = {
     ...DEFAULT_SETTINGS,
-    ...(isPing && agonesPingSettings(process.env)),
+    ...(hasPing && agonesPingSettings(process.env)),
     ...givenSettings(await settingSources(options)),
   };
-  const launch = isPing ? launchPing : await onTheLog(name);
+  checkServiceNames(names);
+  const services = hasPing && names.length === 1 ? pingAlone() : await onTheLog(names);
+  const { reader, notReadyReason, complaints } = services;
   const logger = createLogger(settings["log.level"]);
-  let service: Launched | undefined;
-  let reader: Reader | undefined;
-  const whileStarting = () =>
-    reader?.damage ? `the log is damaged: ${reader.damage.message}` : (reader?.newer?.message ?? "starting");
-  const notReadyReason = () => (service ? service.notReadyReason?.() : whileStarting());
-  const own = new ProcessMetrics({ name, notReadyReason, reader: () => reader });
-  const metrics = async () => (await own.text()) + ((await service?.metrics?.()) ?? "");
-  const complaints = () => service?.complaints?.() ?? [];
+  const own = new ProcessMetrics({ name: names, notReadyReason, reader });
   const health = await serveHealth(
     settings,
-    () => (signal.aborted ? "stopping" : notReadyReason()),
-    metrics,
+    () => (signal.aborted ? "stopping" : jointReason(names, notReadyReason)),
+    async () => (await own.text()) + (await services.metrics()),
     complaints,
   );
-  logger.info({ service: name, health: health.url }, "starting");
+  const service = names.join(",");
+  logger.info({ service, health: health.url }, "starting");
   try {
-    service = await launch(settings, logger, signal, (next) => {
-      reader = next;
-    });
-    logger.info({ service: name, endpoints: { ...service.endpoints, health: health.url } }, "ready");
+    const running = await services.start(settings, logger, signal);
+    const endpoints = Object.fromEntries(running.flatMap((each) => Object.entries(each.endpoints ?? {})));
+    logger.info({ service, endpoints: { ...endpoints, health: health.url } }, "ready");
     await aborted(signal);
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
-    await service?.stop();
+    await services.stop();
     health.stop();
   }
-  logger.info({ service: name }, "stopped");
+  logger.info({ service }, "stopped");
 }

@@ -56,13 +56,25 @@ function refusingShadowLogs(start: StartService): StartService {
   };
 }
 
-export async function loadService(name: string): Promise<StartService> {
+function loaderOf(name: string): Loaders[string] {
   const load = getOwn(LOADERS, name);
-  if (!load) {
-    throw new UserError(
-      `there is no service ${JSON.stringify(name)}; choose from ${SERVICE_NAMES.join(", ")}, sidecar`,
-    );
+  if (load) return load;
+  if (name === "sidecar") throw new UserError("a sidecar runs by itself: `matchyard serve sidecar`");
+  throw new UserError(`there is no service ${JSON.stringify(name)}; choose from ${SERVICE_NAMES.join(", ")}, sidecar`);
+}
+
+/** Throws unless these services can share a process. */
+export function checkServiceNames(names: readonly string[]): void {
+  for (const name of names) loaderOf(name);
+  const repeated = names.find((name, index) => names.indexOf(name) !== index);
+  if (repeated) throw new UserError(`${repeated} is named twice; for a second replica, start a second process`);
+  const deciding = names.find((name) => !SAFE_ON_SHADOW_LOG.includes(name));
+  if (deciding && names.includes("shadow")) {
+    throw new UserError(`${deciding} cannot run on a shadow's log; only api and archivist can join the shadow`);
   }
-  const { start } = await load();
+}
+
+export async function loadService(name: string): Promise<StartService> {
+  const { start } = await loaderOf(name)();
   return SAFE_ON_SHADOW_LOG.includes(name) ? start : refusingShadowLogs(start);
 }

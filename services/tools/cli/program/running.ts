@@ -30,12 +30,13 @@ export function addRunningCommands(program: MatchyardCommand): void {
 
   program
     .command("serve")
-    .description("run one service")
-    .argument("<service>", `${SERVICE_NAMES.join(", ")} or sidecar`)
+    .description("run one service, or several in one process")
+    .argument("<service...>", `${SERVICE_NAMES.join(", ")}, or sidecar by itself`)
     .withSettingOptions()
-    .action(async (name, options) => {
+    .withExamples("serve allocator", "serve lifecycle migration fleet autoscaler archivist")
+    .action(async (names, options) => {
       const { serve } = await import("../../launcher/serve.ts");
-      await serve(name, options);
+      await serve(names, options);
     });
 
   // The sidecar parses its own flags. main.ts starts it directly, so this is reached only after a global option.

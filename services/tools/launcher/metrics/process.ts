@@ -47,9 +47,9 @@ function describeLinuxProcess(families: MetricFamilies): void {
 }
 
 interface ProcessStatus {
-  name: string;
-  /** What `/ready` says. */
-  notReadyReason(): string | undefined;
+  /** What is checked for readiness: the process as a whole, or each of its services. */
+  name: string | readonly string[];
+  notReadyReason(name: string): string | undefined;
   reader(): Reader | undefined;
 }
 
@@ -66,7 +66,7 @@ export class ProcessMetrics {
     const families = new MetricFamilies();
     await this.#describeReader(families);
     const health = families.gauge("agones_healthcheck_status", "0 if the service is ready, 1 if not.", ["check"]);
-    health.set({ check: this.#status.name }, this.#status.notReadyReason() ? 1 : 0);
+    for (const check of [this.#status.name].flat()) health.set({ check }, this.#status.notReadyReason(check) ? 1 : 0);
     // prom-client's own process metrics would sample the event loop a hundred times a second.
     const { user, system } = process.cpuUsage();
     families.counter("process_cpu_seconds_total", "User and system CPU time.").inc((user + system) / 1e6);

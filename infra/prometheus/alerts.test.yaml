@@ -1,4 +1,5 @@
-# Tests of the alerts on demand. Run them with `promtool test rules infra/prometheus/alerts.test.yaml`.
+# Tests of the alerts on demand, and of those that name a service.
+# Run them with `promtool test rules infra/prometheus/alerts.test.yaml`.
 rule_files: [alerts.yaml]
 tests:
   - name: a fleet with a buffer of 0 may have matches and no Ready server
@@ -57,3 +58,29 @@ tests:
           - exp_labels: { severity: warning, namespace: eu, fleet_name: far }
             exp_annotations:
               summary: In the last hour, 10% of the requests for the fleet eu/far found no Ready server.
+
+  - name: in a process that runs several services, an alert names the one at fault
+    interval: 1m
+    input_series:
+      - { series: 'agones_healthcheck_status{instance="one",check="kube-runtime"}', values: 1x10 }
+      - { series: 'agones_healthcheck_status{instance="one",check="archivist"}', values: 0x10 }
+      - { series: 'matchyard_failing_work{instance="one",component="kube-runtime"}', values: 0x10 }
+      - { series: 'matchyard_failing_work{instance="one",component="archivist"}', values: 1x10 }
+      - { series: 'matchyard_migration_brake_engaged{instance="one"}', values: 0x10 }
+    alert_rule_test:
+      - alertname: MatchyardServiceNotReady
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: critical, check: kube-runtime }
+            exp_annotations: { summary: No replica of kube-runtime is ready. }
+      - alertname: MatchyardWorkFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, component: archivist }
+            exp_annotations: { summary: "Work of archivist keeps failing. Its /ready says which, and why." }
+      - { alertname: MatchyardMetricsMissing, eval_time: 10m, exp_alerts: [] }
+      - alertname: MatchyardMetricsMissing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: "The archivist is not being scraped, so most other alerts cannot fire." }

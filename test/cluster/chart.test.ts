@@ -17,6 +17,7 @@ import {
   kubectl,
   kubectlWith,
   list,
+  may,
   RELEASE,
   SYSTEM,
 } from "./support.ts";
@@ -40,10 +41,6 @@ test("the ping service answers through Agones's Services, and holds no credentia
 });
 
 test("each account may do its own job and no other", async () => {
-  const may = async (account, verb, resource, namespace) => {
-    const args = ["auth", "can-i", verb, resource, "-n", namespace, `--as=system:serviceaccount:${account}`];
-    return (await attempt("kubectl", args)).stdout.trim();
-  };
   const rows = [
     [`${SYSTEM}:matchyard-kube-runtime`, "create", "pods", "games-1", "yes"],
     [`${SYSTEM}:matchyard-kube-runtime`, "create", "pods", SYSTEM, "no"],
@@ -262,4 +259,103 @@ test("in a namespace made after the install, the error names the value with whic
   onTestFinished(() => kubectlWith(added, "delete"));
   await apply(namespace, gameServer("taken"));
   await eventually(() => statusOf("taken")).toMatchObject({ state: "Ready" });
+});
+
+/** Values with which Helm makes no keys, and so renders quickly. */
+const QUICK = ["certificates.certManager.enabled=true", "agones.crds.install=false"];
+
+/** What the pods of each Deployment run, and all that they are given, as sets of texts. */
+function grantsOf(objects) {
+  const named = (kind, name) => ofKind(objects, kind).find(({ metadata }) => metadata.name === name);
+  return ofKind(objects, "Deployment").map(({ metadata, spec }) => {
+    const { serviceAccountName, containers, volumes = [] } = spec.template.spec;
+    const [{ args, env, ports }] = containers;
+    const bindings = objects.filter(({ subjects }) => subjects?.some(({ name }) => name === serviceAccountName));
+    const rights = bindings.flatMap(({ metadata, roleRef }) =>
+      (named(roleRef.kind, roleRef.name)?.rules ?? [roleRef]).map((rule) => ({ in: metadata.namespace, ...rule })),
+    );
+    const texts = (items) => items.map((item) => JSON.stringify(item));
+    return {
+      services: args.slice(1).filter((argument) => !argument.startsWith("--")),
+      replicas: spec.replicas,
+      listens: ports.length > 1,
+      settings: args.filter((argument) => argument.startsWith("--")).map((argument) => argument.split("=")[1]),
+      env: texts(env ?? []),
+      files: texts(volumes.flatMap(({ projected }) => projected?.sources ?? [])),
+      rights: texts(rights),
+      ingress: texts(named("NetworkPolicy", metadata.name).spec.ingress ?? []),
+    };
+  });
+}
+
+const hasRightsToPods = ({ rights }) => rights.some((rule) => rule.includes('"pods'));
+
+test("a compact Deployment is given what its services are given apart, and no more", async () => {
+  const values = [
+    ...QUICK,
+    "defaults.replicas=1,gameservers.anyNamespace=true,agones.allocator.service.http.port=80",
+    "api.matchmakers.eu.clients[0].ipBlock.cidr=192.0.2.0/24,services.sdk-gateway.clients[0].ipBlock.cidr=198.51.100.0/24",
+    "services.fleet.env[0].name=TZ,services.fleet.env[0].value=UTC,services.migration.settings.migration.confirmations=5",
+  ];
+  const separate = grantsOf(await render(values));
+  const objects = await render([...values, "layout=compact,prometheus.podMonitor=true"]);
+  const compact = grantsOf(objects);
+  expect(compact.map((each) => [each.services[0], each.replicas, each.listens, hasRightsToPods(each)])).toEqual([
+    ["allocator", 1, true, false],
+    ["kube-runtime", 1, false, true],
+    ["ping", 1, true, false],
+  ]);
+  expect(compact.flatMap(({ services }) => services).sort()).toEqual(separate.flatMap(({ services }) => services));
+  for (const shared of compact) {
+    const members = separate.filter(({ services }) => shared.services.includes(services[0]));
+    // The webhook leaves 8443 to the allocator.
+    const moved = (member, text) => (member.services[0] === "kube-resources" ? text.replace("8443", "9443") : text);
+    for (const key of ["settings", "env", "files", "rights", "ingress"]) {
+      const union = members.flatMap((member) => member[key].map((text) => moved(member, text)));
+      expect(new Set(shared[key]), `${key} of ${shared.services}`).toEqual(new Set(union));
+    }
+  }
+
+  const portsOf = (component) =>
+    podsOf(objects).find(({ containers }) => containers[0].name === component).containers[0].ports;
+  const targets = ofKind(objects, "Service")
+    .filter(({ metadata }) => /^matchyard-(?!nats|ping)/.test(metadata.name))
+    .flatMap(({ metadata, spec }) =>
+      spec.ports.map(({ port, targetPort }) => {
+        const target = portsOf(spec.selector["app.kubernetes.io/component"]).find(({ name }) => name === targetPort);
+        return `${metadata.name} ${port} ${target.containerPort}`;
+      }),
+    );
+  expect(targets).toEqual([
+    "matchyard-allocator 8444 8444",
+    "matchyard-allocator 443 8443",
+    "matchyard-allocator 80 8445",
+    "matchyard-api 8470 8470",
+    "matchyard-kube-resources 443 9443",
+    "matchyard-sdk-gateway 8473 8473",
+  ]);
+  const [{ spec: monitor }] = ofKind(objects, "PodMonitor");
+  expect(monitor.selector.matchExpressions[0].values).toEqual(["allocator", "kube-runtime", "ping"]);
+});
+
+test("in a take-over, where kube-resources may read Pods, the compact layout leaves it alone", async () => {
+  const compact = grantsOf(
+    await render([...QUICK, "layout=compact,takeover=active,services.autoscaler.enabled=false"]),
+  );
+  expect(compact.map((each) => [each.services.join(" "), hasRightsToPods(each)])).toEqual([
+    ["allocator api sdk-gateway", false],
+    ["kube-resources", true],
+    ["kube-runtime archivist fleet lifecycle migration", true],
+  ]);
+});
+
+test.each([
+  ["services.api.replicas=3", "services.api.replicas must be removed, or be the same as services.allocator.replicas"],
+  ["services.kube-resources.hostNetwork=true", "the same as services.allocator.hostNetwork"],
+  ["services.allocator.enabled=false", "services.allocator.enabled must be true"],
+  ["services.api.settings.log.level=debug,services.allocator.settings.log.level=warn", "the setting log.level"],
+  ["services.api.ports.http.port=8444", "the name or the number of its own"],
+  ["shadow.enabled=true", "no compact layout"],
+])("in the compact layout, %s is refused with its cause", async (value, cause) => {
+  await expect(render([...QUICK, "layout=compact", value])).rejects.toThrow(cause);
 });

@@ -86,6 +86,7 @@ export const chartArguments = () => [
   CHART,
   ...["-f", VALUES, ...imageValues("image", IMAGE)],
   ...(process.env.CLUSTER_NATS_IMAGE ? imageValues("nats.image", process.env.CLUSTER_NATS_IMAGE) : []),
+  ...(process.env.CLUSTER_LAYOUT ? ["--set", `layout=${process.env.CLUSTER_LAYOUT}`] : []),
   // The tag stays the same, so this is what rolls a rebuilt image out.
   ...["--set-string", `defaults.annotations.image-id=${process.env.CLUSTER_IMAGE_ID ?? "unknown"}`],
 ];

@@ -188,6 +188,12 @@ export async function cli(...args) {
   return attempt(process.execPath, [CLI, ...args], { env: { MATCHYARD_SERVER: server, MATCHYARD_TOKEN: `${token}` } });
 }
 
+/** "yes" or "no". `account` is NAMESPACE:NAME. */
+export async function may(account, verb, resource, namespace) {
+  const args = ["auth", "can-i", verb, resource, "-n", namespace, `--as=system:serviceaccount:${account}`];
+  return (await attempt("kubectl", args)).stdout.trim();
+}
+
 export const podsOf = (...services) =>
   list("pods", "-n", SYSTEM, "-l", `app.kubernetes.io/component in (${services.join(",")})`);
 

@@ -7,6 +7,11 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: [] # names of Secrets, needed in the release's namespace and in each game namespace
 
+# `separate` gives each service a Deployment. `compact` has three: allocator, which also runs api, sdk-gateway and
+# kube-resources; kube-runtime, which also runs the services that listen on no port; and ping. Size and place them by
+# `services.allocator`, `services.kube-runtime` and `services.ping`.
+layout: separate
+
 shadow:
   enabled: false # only record the Agones that runs this cluster, with read-only rights; see docs/how-to/shadow.md
 
@@ -133,7 +138,8 @@ defaults:
   healthPort: 8080
   env: []
 
-# Each entry becomes a Deployment, a ServiceAccount, a disruption budget and a network policy called matchyard-NAME.
+# Each entry becomes a Deployment, a ServiceAccount, a disruption budget and a network policy called matchyard-NAME,
+# unless the compact layout runs it in another's pods.
 #   settings      its own settings. An empty host is every address, of IPv4 and IPv6
 #   ports         of its Service. `from` opens one to `anywhere` or to `games`, the game namespaces
 #   clients       further NetworkPolicy peers that may reach those ports

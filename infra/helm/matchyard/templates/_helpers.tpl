@@ -26,7 +26,10 @@ labels: {{- include "matchyard.selector" . | nindent 2 }}
 {{ if not (or .Values.nats.external.url .Values.nats.external.urlFromSecret) }}true{{ end }}
 {{- end }}
 
-{{/* The enabled services, each with the defaults and its wiring merged in. */}}
+{{/*
+The enabled services, each with the defaults and its wiring merged in. Each also gets the `account` of its pods, and
+each of its ports gets its `name` in those pods and its `clients`.
+*/}}
 {{- define "matchyard.services" -}}
 {{- $all := dict }}
 {{- $wiring := include "matchyard.wiring" . | fromYaml }}
@@ -35,12 +38,25 @@ labels: {{- include "matchyard.selector" . | nindent 2 }}
   {{- $service := mergeOverwrite (deepCopy $.Values.defaults) (get $wiring $name | default dict) (deepCopy $own) }}
   {{- $belongs := $.Values.shadow.enabled | ternary (has $name (list "shadow" "api" "archivist")) (ne $name "shadow") }}
   {{- if and $service.enabled $belongs }}{{ $_ := set $all $name $service }}{{ end }}
+  {{- $clients := $service.clients | default list }}
+  {{- if eq $name "api" }}
+    {{- range $.Values.api.matchmakers }}{{ range .clients }}{{ $clients = append $clients . }}{{ end }}{{ end }}
+  {{- end }}
+  {{- range $port, $entry := $service.ports }}{{ $_ := merge $entry (dict "name" $port "clients" $clients) }}{{ end }}
+  {{- $_ := set $service "account" $name }}
+{{- end }}
+{{- $hosts := include "matchyard.hosts" . | fromYaml }}
+{{- range $name, $_ := $all }}
+  {{- if hasKey $hosts $name }}{{ include "matchyard.moveIn" (list $ $name $all) }}{{ end }}
+{{- end }}
+{{- range $name, $service := $all }}
+  {{- with get $hosts $name }}{{ $_ := set $service "account" (get $all .).account }}{{ end }}
 {{- end }}
 {{- toYaml $all }}
 {{- end }}
 
-{{/* A list of maps of settings as `--set` arguments. Later maps win, and a section may be nested or dotted. */}}
-{{- define "matchyard.settingArguments" -}}
+{{/* A list of maps of settings as one, with dotted keys. Later maps win, and a section may be nested or dotted. */}}
+{{- define "matchyard.flatSettings" -}}
 {{- $flat := dict }}
 {{- range . }}
   {{- range $key, $value := . }}
@@ -49,7 +65,12 @@ labels: {{- include "matchyard.selector" . | nindent 2 }}
     {{- else }}{{ $_ := set $flat $key $value }}{{ end }}
   {{- end }}
 {{- end }}
-{{- range $key, $value := $flat }}
+{{- toJson $flat }}
+{{- end }}
+
+{{/* The same list as `--set` arguments. */}}
+{{- define "matchyard.settingArguments" -}}
+{{- range $key, $value := include "matchyard.flatSettings" . | fromJson }}
   {{- if has $key (list "api.token" "api.readToken" "nats.token" "gateway.secret") }}
     {{- fail (print $key " would be readable in the pod's arguments; use api.existingSecret, gateway.existingSecret or nats.existingSecret") }}
   {{- end }}
@@ -61,7 +82,7 @@ labels: {{- include "matchyard.selector" . | nindent 2 }}
 {{- define "matchyard.podSpec" -}}
 {{- $root := first . }}
 {{- $values := last . -}}
-serviceAccountName: matchyard-{{ index . 1 }}
+serviceAccountName: matchyard-{{ $values.account | default (index . 1) }}
 automountServiceAccountToken: {{ not (empty (or $values.clusterRules $values.gameRules $values.systemRoles)) }}
 {{- /* The link to the Service matchyard-api would be MATCHYARD_API_PORT, which is a setting. */}}
 enableServiceLinks: false
@@ -125,12 +146,12 @@ securityContext:
   capabilities: { drop: [ALL] }
 {{- end }}
 
-{{/* Takes (list ROOT COMPONENT). */}}
+{{/* Takes (list ROOT COMPONENT ACCOUNT). */}}
 {{- define "matchyard.accountAndBudget" }}
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {{- include "matchyard.metadata" . | nindent 2 }}
+metadata: {{- include "matchyard.metadata" (list (first .) (last .)) | nindent 2 }}
 automountServiceAccountToken: false
 ---
 apiVersion: policy/v1
@@ -139,7 +160,7 @@ metadata: {{- include "matchyard.metadata" . | nindent 2 }}
 spec:
   maxUnavailable: 1
   {{- /* A service is unready whenever NATS is away, and must not block a drain then. NATS guards its quorum. */}}
-  unhealthyPodEvictionPolicy: {{ eq (last .) "nats" | ternary "IfHealthyBudget" "AlwaysAllow" }}
+  unhealthyPodEvictionPolicy: {{ eq (index . 1) "nats" | ternary "IfHealthyBudget" "AlwaysAllow" }}
   selector:
     matchLabels: {{- include "matchyard.selector" . | nindent 6 }}
 {{- end }}

@@ -23,10 +23,12 @@ lifecycle:
 sdk-gateway:
   secretEnv:
     MATCHYARD_GATEWAY_SECRET: {{ toJson $gatewaySecret }}
+  {{- if eq (include "matchyard.hostOf" (list . "api")) "api" }}
   # The api relays the sidecars of dev servers.
   clients:
     - podSelector:
         matchLabels: {{- include "matchyard.selector" (list . "api") | nindent 10 }}
+  {{- end }}
 {{- $maxListItems := dig "lists" "maxItems" 1000 .Values.gameservers | int }}
 api:
   settings:
@@ -119,17 +121,19 @@ kube-runtime:
       {{- end }}
       {{ $kind }}: {{ toJson $quantities }}
       {{- end }}
+{{- /* In the allocator's pods, the mount `tls` is the allocator's. */}}
+{{- $admissionMount := eq (include "matchyard.hostOf" (list . "kube-resources")) "allocator" | ternary "admission-tls" "tls" }}
 kube-resources:
   settings:
     {{- if ne $maxListItems 1000 }}
     gameservers.maxListItems: {{ $maxListItems }}
     {{- end }}
-    admission.tlsDirectory: /etc/matchyard/tls
+    admission.tlsDirectory: /etc/matchyard/{{ $admissionMount }}
     {{- if .Values.takeover }}
     kube.takeOverFrom: {{ quote .Release.Namespace }}
     {{- end }}
   mounts:
-    tls: [secret: { name: matchyard-admission-tls }]
+    {{ $admissionMount }}: [secret: { name: matchyard-admission-tls }]
 {{- end }}
 
 {{/* How every service reaches NATS, in the same form. */}}

@@ -12,7 +12,7 @@ metadata:
 spec:
   # A pod that is not ready has the most to say.
   publishNotReadyAddresses: true
-  selector: {{- include "matchyard.selector" (list $ $component) | nindent 4 }}
+  selector: {{- include "matchyard.podsOf" (list $ $component) | nindent 4 }}
   ports: [{ name: {{ last $agones }}, port: 8080, targetPort: health }]
 {{- end }}
 {{- end }}
@@ -24,7 +24,7 @@ metadata: {{- include "matchyard.monitoringMetadata" (list . "services") | ninde
 spec:
   selector:
     matchLabels: {{- include "matchyard.selector" (list . "") | nindent 6 }}
-    matchExpressions: [{ key: app.kubernetes.io/component, operator: In, values: {{ keys $services | sortAlpha | toJson }} }]
+    matchExpressions: [{ key: app.kubernetes.io/component, operator: In, values: {{ keys (include "matchyard.deployments" . | fromYaml) | sortAlpha | toJson }} }]
   podMetricsEndpoints:
     # `namespace` must stay the game server's, and not become the pod's.
     - port: health

@@ -9,7 +9,7 @@
 {{- if ne $installed (toString $replicas) }}
   {{- fail (printf "nats.replicas must stay %s: NATS does not carry a stream between a lone server and a cluster" $installed) }}
 {{- end }}
-{{- include "matchyard.accountAndBudget" $id }}
+{{- include "matchyard.accountAndBudget" (list . "nats" "nats") }}
 {{- if not $nats.existingSecret }}
 {{- include "matchyard.randomSecret" (list . "nats" (list "token" "route-password")) }}
 {{- end }}

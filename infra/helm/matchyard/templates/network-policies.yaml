@@ -4,7 +4,7 @@
 {{- $inGames := dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" .Values.gameservers.namespaces }}
 {{- $games := dict "namespaceSelector" (.Values.gameservers.anyNamespace | default false | ternary dict (dict "matchExpressions" (list $inGames))) }}
 {{- $usesHostNetwork := false }}
-{{- range $name, $service := include "matchyard.services" . | fromYaml }}
+{{- range $name, $service := include "matchyard.deployments" . | fromYaml }}
 {{- $usesHostNetwork = or $usesHostNetwork $service.hostNetwork }}
 {{- /* A policy cannot name the API server or an outside NATS, so only services that need neither are confined. */}}
 {{- $confined := and $ownNats (not (or $service.callsOut $service.clusterRules $service.gameRules $service.systemRoles)) }}
@@ -16,16 +16,12 @@ spec:
   podSelector:
     matchLabels: {{- include "matchyard.selector" (list $ $name) | nindent 6 }}
   policyTypes: [Ingress{{ if $confined }}, Egress{{ end }}]
-  {{- $clients := $service.clients | default list }}
-  {{- if eq $name "api" }}
-    {{- range $.Values.api.matchmakers }}{{ range .clients }}{{ $clients = append $clients . }}{{ end }}{{ end }}
-  {{- end }}
   {{- $rules := list }}
   {{- range $service.ports }}
     {{- $rule := dict "ports" (list (dict "port" (.targetPort | default .port) "protocol" (.protocol | default "TCP"))) }}
     {{- $from := .from | default "" }}
     {{- if ne $from "anywhere" }}
-      {{- $_ := set $rule "from" (append $clients (eq $from "games" | ternary $games $release)) }}
+      {{- $_ := set $rule "from" (append (.clients | default list) (eq $from "games" | ternary $games $release)) }}
     {{- end }}
     {{- $rules = append $rules $rule }}
   {{- end }}

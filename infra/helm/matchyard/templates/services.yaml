@@ -1,9 +1,10 @@
+{{- $services := include "matchyard.services" . | fromYaml }}
 {{- $nats := include "matchyard.natsClient" . | fromYaml }}
-{{- range $name, $own := include "matchyard.services" . | fromYaml }}
+{{- range $name, $own := include "matchyard.deployments" . | fromYaml }}
 {{- $log := $own.withoutLog | default false | ternary (dict "settings" dict) (deepCopy $nats) }}
 {{- $service := merge (dict) $own (omit $log "settings") }}
 {{- $id := list $ $name }}
-{{- include "matchyard.accountAndBudget" $id }}
+{{- include "matchyard.accountAndBudget" (list $ $name $service.account) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -33,7 +34,9 @@ spec:
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args:
             - serve
-            - {{ $name }}
+            {{- range $service.members }}
+            - {{ . }}
+            {{- end }}
             {{- $health := dict "health.host" "" "health.port" ($service.healthPort | default 8080) }}
             {{- $layers := list (omit $log.settings "nats.storeBytes") $.Values.settings ($service.settings | default dict) $health }}
             {{- include "matchyard.settingArguments" $layers | trim | nindent 12 }}
@@ -55,9 +58,9 @@ spec:
             {{- /* Not an argument, which the image of 0.1.0 would refuse. */}}
             - { name: MATCHYARD_NATS_STORE_BYTES, value: {{ quote . }} }
             {{- end }}
-            {{- if eq $name "api" }}
+            {{- if has "api" $service.members }}
             # For its other commands, which talk to the api.
-            - { name: MATCHYARD_SERVER, value: "127.0.0.1:{{ $service.ports.http.targetPort | default $service.ports.http.port }}" }
+            - { name: MATCHYARD_SERVER, value: "127.0.0.1:{{ $services.api.ports.http.targetPort | default $services.api.ports.http.port }}" }
             {{- end }}
             {{- range $service.env }}
             - {{ toJson . }}
@@ -103,16 +106,19 @@ spec:
           projected: { defaultMode: 288, sources: {{ toJson $sources }} } # 0440
         {{- end }}
       {{- end }}
+{{- end }}
+{{- range $name, $service := $services }}
+{{- $id := list $ $name }}
 {{- with $service.ports }}
 ---
 apiVersion: v1
 kind: Service
 metadata: {{- include "matchyard.metadata" $id | nindent 2 }}
 spec:
-  selector: {{- include "matchyard.selector" $id | nindent 4 }}
+  selector: {{- include "matchyard.podsOf" $id | nindent 4 }}
   ports:
     {{- range $port, $numbers := . }}
-    - { name: {{ $port }}, port: {{ $numbers.port }}, targetPort: {{ $port }}, protocol: {{ $numbers.protocol | default "TCP" }} }
+    - { name: {{ $port }}, port: {{ $numbers.port }}, targetPort: {{ $numbers.name }}, protocol: {{ $numbers.protocol | default "TCP" }} }
     {{- end }}
 {{- end }}
 {{- end }}

@@ -316,6 +316,13 @@ test("a compact Deployment is given what its services are given apart, and no mo
     }
   }
 
+  const probes = podsOf(objects).map(({ containers }) => containers[0].readinessProbe.httpGet.path);
+  expect(probes.filter((path) => path.startsWith("/ready"))).toEqual([
+    "/ready?exclude=kube-resources",
+    "/ready",
+    "/ready",
+  ]);
+
   const portsOf = (component) =>
     podsOf(objects).find(({ containers }) => containers[0].name === component).containers[0].ports;
   const targets = ofKind(objects, "Service")

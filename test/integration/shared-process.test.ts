@@ -1,6 +1,8 @@
 // Several services in one process: `matchyard serve NAME NAME…`.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { connect } from "nats";
 import { expect, onTestFinished, test } from "vitest";
 import { jointReason } from "../../services/tools/launcher/health.ts";
@@ -9,10 +11,11 @@ import { checkServiceNames } from "../../services/tools/launcher/services.ts";
 import { STREAM } from "../../shared/log/nats-log.ts";
 import { DEFAULT_SETTINGS } from "../../shared/settings/settings.ts";
 import { deferred } from "../../shared/support/async.ts";
+import { temporaryFolder } from "../support/folders.ts";
 import { seriesOf } from "../support/metrics.ts";
 import { startNats } from "../support/nats.ts";
 import { lastingPort } from "../support/ports.ts";
-import { environmentFor, MAIN, silentLogger } from "../support/services.ts";
+import { environmentFor, MAIN, serve, silentLogger } from "../support/services.ts";
 import { runProgram } from "../support/stack.ts";
 import { givenEvents, readyServer } from "../support/world.ts";
 
@@ -64,6 +67,18 @@ test("services share one reader and one health port, and all start again after a
 
   child.kill("SIGTERM");
   expect((await exited)[0]).toBe(0);
+});
+
+test("a process can be asked whether it is ready apart from a service that cannot watch the API server", async () => {
+  const file = join(temporaryFolder(), "kubeconfig");
+  const clusters = [{ name: "c", cluster: { server: `https://127.0.0.1:${await lastingPort()}` } }];
+  const contexts = [{ name: "c", context: { cluster: "c", user: "u" } }];
+  writeFileSync(file, JSON.stringify({ clusters, users: [{ name: "u" }], contexts, "current-context": "c" }));
+  const { endpoints } = await serve(["lifecycle", "kube-resources"], await startNats(), { "kube.config": file });
+  const ready = async (query) => (await fetch(`${endpoints.health}/ready${query}`)).text();
+  expect(await ready("")).toMatch(/^kube-resources: cannot watch/);
+  expect(await ready("?exclude=kube-resources")).toBe("ok\n");
+  expect(await ready("?exclude=kube-resources&exclude=lifecycle")).toMatch(/^kube-resources: cannot watch/);
 });
 
 test("a service that waits at its start holds up no other, and one that fails ends that wait", async () => {

@@ -60,7 +60,7 @@ export const environmentFor = (settings) =>
 /** Resolves once the process is ready. `logs` holds its log lines, parsed. `main` is the build to run. */
 export async function serve(name, nats, settings = {}, until = "ready", main = MAIN) {
   const env = { ...process.env, ...environmentFor({ ...FREE_PORTS, ...nats.settings, ...settings }) };
-  const child = spawn(process.execPath, [main, "serve", name], { env, stdio: ["ignore", "ignore", "pipe"] });
+  const child = spawn(process.execPath, [main, "serve", name].flat(), { env, stdio: ["ignore", "ignore", "pipe"] });
   const exited = once(child, "close");
   const stop = async (signal = "SIGTERM") => {
     child.kill(signal);

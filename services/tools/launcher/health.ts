@@ -28,11 +28,12 @@ function readinessText(notReadyReason: string | undefined, failures: string[]): 
 
 /**
  * Serves `/live`, `/ready` and `/metrics`. Liveness does not depend on NATS, since a restart cures neither an outage
- * nor damage. No route takes a body, so a request with one is refused unread.
+ * nor damage. No route takes a body, so a request with one is refused unread. `/ready?exclude=NAME` leaves a service
+ * out, as Kubernetes's own health checks allow.
  */
 export async function serveHealth(
   settings: Settings,
-  notReadyReason: () => string | undefined,
+  notReadyReason: (excluded: string[]) => string | undefined,
   metrics: () => Promise<string>,
   failures: () => string[] = () => [],
 ): Promise<{ url: string; stop(): void }> {
@@ -42,11 +43,12 @@ export async function serveHealth(
     const hasBody = Number(request.headers["content-length"]) > 0 || request.headers["transfer-encoding"];
     if (hasBody) return respond(413, "this port takes no request body");
     if (request.url === "/live") return respond(200, "ok");
-    if (request.url === "/ready") {
-      const reason = notReadyReason();
+    const [path, query] = (request.url ?? "").split("?");
+    if (path === "/ready") {
+      const reason = notReadyReason(new URLSearchParams(query).getAll("exclude"));
       return respond(reason ? 503 : 200, readinessText(reason, failures()));
     }
-    if (request.url?.split("?")[0] === "/metrics") {
+    if (path === "/metrics") {
       return metrics().then(
         (text) => respond(200, text, PROMETHEUS_TEXT),
         (error: unknown) => respond(500, messageOf(error)),

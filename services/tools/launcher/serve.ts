@@ -86,9 +86,15 @@ export async function serve(names: readonly string[], options: SettingOptions): 
   const { reader, notReadyReason, complaints } = services;
   const logger = createLogger(settings["log.level"]);
   const own = new ProcessMetrics({ name: names, notReadyReason, reader });
+  let haveAllStarted = false;
+  /** A service is excluded only once it has started, because until then its ports are closed. */
+  const reasonWithout = (excluded: string[]) => {
+    const counted = names.filter((name) => !haveAllStarted || !excluded.includes(name));
+    return signal.aborted ? "stopping" : jointReason(counted.length > 0 ? counted : names, notReadyReason);
+  };
   const health = await serveHealth(
     settings,
-    () => (signal.aborted ? "stopping" : jointReason(names, notReadyReason)),
+    reasonWithout,
     async () => (await own.text()) + (await services.metrics()),
     complaints,
   );
@@ -96,6 +102,7 @@ export async function serve(names: readonly string[], options: SettingOptions): 
   logger.info({ service, health: health.url }, "starting");
   try {
     const running = await services.start(settings, logger, signal);
+    haveAllStarted = true;
     const endpoints = Object.fromEntries(running.flatMap((each) => Object.entries(each.endpoints ?? {})));
     logger.info({ service, endpoints: { ...endpoints, health: health.url } }, "ready");
     await aborted(signal);

@@ -82,7 +82,9 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           readinessProbe:
-            httpGet: { path: /ready, port: health }
+            {{- /* Allocations and SDK calls must go on while kube-resources cannot watch the API server. */}}
+            {{- $isShared := and (ne $name "kube-resources") (has "kube-resources" $service.members) }}
+            httpGet: { path: {{ $isShared | ternary "/ready?exclude=kube-resources" "/ready" | quote }}, port: health }
             periodSeconds: 2
             timeoutSeconds: 5
           {{- if $service.ports }}

@@ -11,8 +11,12 @@ export interface Setting<Value> {
   secret?: true;
 }
 
+// A schema takes some 20 kB, so settings of one kind share theirs.
+const anyText = z.string();
+const anyFlag = z.boolean();
+
 export const text = (fallback: string, description: string): Setting<string> => ({
-  schema: z.string(),
+  schema: anyText,
   fallback,
   description,
   form: "text",
@@ -33,10 +37,17 @@ export const map = <Value>(
   description: string,
 ): Setting<Record<string, Value>> => ({ schema: z.record(z.string(), entry), fallback, description, form: "map" });
 
-export const flag = (fallback: boolean, description: string) => value(z.boolean(), fallback, description);
+export const flag = (fallback: boolean, description: string) => value(anyFlag, fallback, description);
 
-export const integer = (fallback: number, min: number, max: number, description: string) =>
-  value(z.int().min(min).max(max), fallback, description);
+/** The schema is built when it is asked for, since a process is given few of these. */
+export const integer = (fallback: number, min: number, max: number, description: string): Setting<number> => ({
+  get schema() {
+    return z.int().min(min).max(max);
+  },
+  fallback,
+  description,
+  form: "yaml",
+});
 
 /** 0 picks a free port. */
 export const port = (fallback: number, description: string) => integer(fallback, 0, 65_535, description);

@@ -1,5 +1,5 @@
 // Reads settings from a file, from environment variables and from `--set`.
-import { parse } from "yaml";
+import { createRequire } from "node:module";
 import { messageOf, UserError } from "../support/errors.ts";
 import { escapeInvisible } from "../support/quote.ts";
 import { getOwn } from "../support/records.ts";
@@ -21,6 +21,16 @@ const isMap = (value: unknown): value is SettingValues =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 const KEYS = Object.keys(SETTINGS);
+
+/** YAML reads these as JSON does. */
+const PLAIN_VALUE = /^(0|[1-9]\d*|true|false)$/;
+
+/** Most services are given only plain values, and need not load the YAML library. */
+function parse(text: string): unknown {
+  if (PLAIN_VALUE.test(text)) return JSON.parse(text);
+  const yaml: typeof import("yaml") = createRequire(import.meta.url)("yaml");
+  return yaml.parse(text);
+}
 
 function fromText(setting: Setting<unknown>, text: string, where: string): unknown {
   try {

@@ -1,8 +1,6 @@
 // Gathers the three sources of settings for the commands that take them: a file, variables, and `--set`.
 import type { SettingSources } from "../../../shared/settings/load.ts";
-import { parseDocuments } from "../../../shared/support/documents.ts";
 import { UserError } from "../../../shared/support/errors.ts";
-import { readUserFile } from "./files.ts";
 
 export interface SettingOptions {
   config?: string;
@@ -10,6 +8,9 @@ export interface SettingOptions {
 }
 
 async function readConfig(path: string): Promise<SettingSources["file"]> {
+  // Imported here, so that a service without a file does not load the YAML library.
+  const { parseDocuments } = await import("../../../shared/support/documents.ts");
+  const { readUserFile } = await import("./files.ts");
   const { fileName: name, bytes } = await readUserFile(path);
   const [first, second] = parseDocuments(bytes, name);
   if (second) throw new UserError(`${name}: settings go in one document, but document ${second.number} is another`);

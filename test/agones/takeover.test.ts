@@ -18,7 +18,7 @@ import {
 } from "../../shared/agones/kube-objects.ts";
 import { State } from "../../shared/domain/state.ts";
 import { attempt, CHART, get, helm, IMAGE, kubectl, list, RELEASE, run, VALUES } from "../cluster/release.ts";
-import { allocateByKubectl, fromFleet, secret } from "../cluster/support.ts";
+import { allocateByKubectl, eventually, fromFleet, secret } from "../cluster/support.ts";
 import { grpcAllocator } from "../support/allocation.ts";
 import { MAIN } from "../support/services.ts";
 import { AGONES_SYSTEM, clearCluster, fleetObject, gameSpec, installAgones, serverObject, tell } from "./stand-in.ts";
@@ -145,7 +145,7 @@ test("`takeover check` says beforehand what would be left alone, and changes not
 test("a prepared Matchyard touches nothing, and Helm no longer finds Agones", async () => {
   expect(await looksLost()).toBe(false);
   await follow(PREPARE);
-  await expect.poll(progress).toMatchObject({ phase: "waiting", waitingFor: "the Helm value takeover is not active" });
+  await eventually(progress).toMatchObject({ phase: "waiting", waitingFor: "the Helm value takeover is not active" });
   expect(JSON.stringify(await agones.servers())).not.toContain("matchyard.dev/baseline");
   expect((await attempt("helm", ["uninstall", "agones", "-n", AGONES_SYSTEM, "--dry-run"])).stderr).toContain(
     "not found",
@@ -168,13 +168,13 @@ test("an interrupted adoption keeps everything as it was, with what sidecars wro
   await helm("upgrade", RELEASE, CHART, "-n", AGONES_SYSTEM, ...withoutRuntime);
   await expect.poll(() => inSystem("get", "pods", "-l", "app.kubernetes.io/component=kube-runtime")).toBe("");
   const adopted = follow(ADOPT);
-  await expect.poll(progress).toMatchObject({ phase: "adopting", waitingFor: expect.stringContaining("every pod") });
+  await eventually(progress).toMatchObject({ phase: "adopting", waitingFor: expect.stringContaining("every pod") });
   await expect.poll(async () => (await allocateByKubectl(GAMES, { selectors: [{}] })).status.state).toBe("UnAllocated");
   await inSystem("delete", "pods", "-l", "app.kubernetes.io/component=kube-resources", "--grace-period=1");
   await inSystem("scale", "deployment/matchyard-kube-runtime", "--replicas=1");
   await adopted;
   expect(await follow(LOOK)).toMatch(/NotAdopted +gameserver\/odd .*auto-ready/);
-  await expect.poll(progress).toEqual({ stage: "active", phase: "done", leftAlone: "1" });
+  await eventually(progress).toEqual({ stage: "active", phase: "done", leftAlone: "1" });
 
   const written = async () =>
     (await agones.servers()).filter((each) => each.metadata.annotations["matchyard.dev/baseline"]);
@@ -277,7 +277,7 @@ test("servers end through the old sidecar, or by deletion, and no finalizer stay
   await tell(cast.ready, "POST /shutdown");
   const gone = [cast.classic, cast.odd, cast.ready, cast.detached];
   await expect.poll(() => Promise.all(gone.map(stateOf))).toEqual(gone.map(() => undefined));
-  await expect.poll(sets).toHaveLength(1);
+  await eventually(sets).toHaveLength(1);
   await expect
     .poll(async () => (await agones.servers("duel")).filter(({ status }) => status.state === "Ready"))
     .toHaveLength(2);

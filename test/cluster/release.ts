@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { parse } from "yaml";
 import { parseJson, stringifyJson } from "../../shared/support/json.ts";
+import { getInPoll } from "./polling.ts";
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
@@ -45,7 +46,7 @@ export const helm = (...args) => run("helm", args);
 
 /** `kubectl get ARGS`, with int64 kept exact. With `--ignore-not-found`, what is absent is undefined. */
 export async function get(...args) {
-  const text = await kubectl("get", ...args, "-o", "json");
+  const text = (await getInPoll(args)) ?? (await kubectl("get", ...args, "-o", "json"));
   return text.trim() ? parseJson(text) : undefined;
 }
 

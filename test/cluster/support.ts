@@ -7,6 +7,7 @@ import { parseAllDocuments } from "yaml";
 import { parseJson } from "../../shared/support/json.ts";
 import { grpcAllocator } from "../support/allocation.ts";
 import { say } from "../support/game.ts";
+import { asPoll } from "./polling.ts";
 import {
   admitting,
   apply,
@@ -30,10 +31,10 @@ export * from "./release.ts";
 const CLI = fileURLToPath(new URL("../../dist/services/tools/cli/main.js", import.meta.url));
 
 /** `expect.poll`, at a pace that suits a kubectl per try. */
-export const eventually = (read, timeout = 90_000) => expect.poll(read, { timeout, interval: 400 });
+export const eventually = (read, timeout = 90_000) => expect.poll(asPoll(read), { timeout, interval: 400 });
 
 /** Tries until `check` does not throw. Unlike `eventually`, it also works in hooks. */
-const until = (check, timeout = 90_000) => vi.waitFor(check, { timeout, interval: 400 });
+const until = (check, timeout = 90_000) => vi.waitFor(asPoll(check), { timeout, interval: 400 });
 
 /** The objects of the release, as Helm made them. */
 const manifests = async () =>

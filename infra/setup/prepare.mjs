@@ -118,8 +118,8 @@ async function build(fingerprint, { bin }) {
   rmSync(STAMP, { force: true });
   rmSync(GENERATED, { recursive: true, force: true });
   if (existsSync("buf.gen.yaml")) run("buf", "generate");
-  run("tsc");
-  for (const folder of [...PAGES, CLIENT]) run("tsc", "-p", folder);
+  // Each further checker would work out the same schemas' types again, which nearly doubles the CPU time.
+  for (const folder of [".", ...PAGES, CLIENT]) run("tsc", "--checkers", "1", "-p", folder);
   const bundled = (await Promise.all(PAGES.map(bundlePage))).flat();
   for (const path of filesIn("dist")) {
     const source = relative("dist", path).replace(/\.(js|d\.ts)$/, ".ts");

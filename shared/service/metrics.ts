@@ -1,15 +1,18 @@
 // Metric families on one registry. None of them has a timer, so a process that nobody scrapes does no work for them.
-import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { createRequire } from "node:module";
+import type { Counter, Gauge, Histogram } from "prom-client";
 
 export class MetricFamilies {
-  readonly #registry = new Registry();
+  /** Loaded here, since most services make their families only for a scrape, and `up` may never get one. */
+  readonly #client: typeof import("prom-client") = createRequire(import.meta.url)("prom-client");
+  readonly #registry = new this.#client.Registry();
 
   gauge<Label extends string = never>(name: string, help: string, labelNames: readonly Label[] = []): Gauge<Label> {
-    return new Gauge({ name, help, labelNames, registers: [this.#registry] });
+    return new this.#client.Gauge({ name, help, labelNames, registers: [this.#registry] });
   }
 
   counter<Label extends string = never>(name: string, help: string, labelNames: readonly Label[] = []): Counter<Label> {
-    return new Counter({ name, help, labelNames, registers: [this.#registry] });
+    return new this.#client.Counter({ name, help, labelNames, registers: [this.#registry] });
   }
 
   histogram<Label extends string = never>(
@@ -18,7 +21,7 @@ export class MetricFamilies {
     buckets: number[],
     labelNames: readonly Label[] = [],
   ): Histogram<Label> {
-    return new Histogram({ name, help, buckets, labelNames, registers: [this.#registry] });
+    return new this.#client.Histogram({ name, help, buckets, labelNames, registers: [this.#registry] });
   }
 
   text(): Promise<string> {

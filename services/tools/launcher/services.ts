@@ -1,5 +1,4 @@
 // The services that can be run, by name.
-import { isShadow } from "../../../shared/domain/takeover.ts";
 import type { StartService } from "../../../shared/service/service.ts";
 import { UserError } from "../../../shared/support/errors.ts";
 import { getOwn } from "../../../shared/support/records.ts";
@@ -39,7 +38,9 @@ const SHADOW_LOG_REFUSAL =
   "Export it, uninstall, delete the volumes of NATS, and install anew (docs/how-to/shadow.md)";
 
 /** Keeps a service from acting on game servers that belong to Agones. */
-function refusingShadowLogs(start: StartService): StartService {
+async function refusingShadowLogs(start: StartService): Promise<StartService> {
+  // Imported here, because every command reads this file's names, and most need no schema.
+  const { isShadow } = await import("../../../shared/domain/takeover.ts");
   return async (context) => {
     const { reader, logger } = context;
     if (isShadow(reader.state)) throw new UserError(SHADOW_LOG_REFUSAL);

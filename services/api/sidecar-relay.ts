@@ -1,5 +1,5 @@
 // Relays the WebSocket of a dev server's sidecar to the sdk-gateway, so that a laptop needs to reach only the api.
-import { request as httpRequest, type IncomingMessage, type Server } from "node:http";
+import type { IncomingMessage, Server } from "node:http";
 import { request as httpsRequest } from "node:https";
 import type { Duplex } from "node:stream";
 import { SIDECAR_PATH } from "../../shared/sdk/protocol.ts";
@@ -7,6 +7,7 @@ import { verifyServerToken } from "../../shared/sdk/token.ts";
 import { refuseUpgrade } from "../../shared/service/listen.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { messageOf } from "../../shared/support/errors.ts";
+import { http } from "../../shared/support/http.ts";
 
 /** This is shorter than a sidecar waits for its handshake, so that the sidecar learns why it failed. */
 const GATEWAY_TIMEOUT_MS = 4_000;
@@ -31,7 +32,7 @@ function serveWithoutUpgrade(server: Server, request: IncomingMessage, socket: D
 
 function relay({ settings, logger }: ServiceContext, request: IncomingMessage, sidecar: Duplex, head: Buffer): void {
   const url = new URL(request.url ?? "", settings["gateway.url"]);
-  const send = url.protocol === "https:" ? httpsRequest : httpRequest;
+  const send = url.protocol === "https:" ? httpsRequest : http.request;
   const headers = { ...request.headers, host: url.host };
   const upstream = send(url, { headers, agent: false, timeout: GATEWAY_TIMEOUT_MS });
   upstream.end();

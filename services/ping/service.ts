@@ -1,10 +1,11 @@
 // The endpoints that players measure their latency against: one answers HTTP requests, and one echoes UDP datagrams.
 import { createSocket, type Socket } from "node:dgram";
 import { once } from "node:events";
-import { createServer, type Server, type ServerResponse } from "node:http";
+import type { Server, ServerResponse } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { cannotListen, hostPort, listen } from "../../shared/service/listen.ts";
 import type { RunningService, ServiceContext } from "../../shared/service/service.ts";
+import { http } from "../../shared/support/http.ts";
 import { SenderRateLimiter } from "./rules/limiter.ts";
 
 const MAX_HTTP_CONNECTIONS = 8_192;
@@ -28,7 +29,7 @@ function sendText(response: ServerResponse, status: number, text: string, extraH
 
 function createHttpServer({ settings, clock }: PingContext): Server {
   const limiter = new SenderRateLimiter(settings["ping.httpRateLimit"]);
-  const server = createServer({ requestTimeout: HTTP_TIMEOUT_MS }, (request, response) => {
+  const server = http.createServer({ requestTimeout: HTTP_TIMEOUT_MS }, (request, response) => {
     const path = request.url?.split("?")[0];
     if (path === "/live") {
       sendText(response, 200, "ok");

@@ -1,9 +1,9 @@
-import { createServer } from "node:http";
 import { WebSocketServer } from "ws";
 import { MAX_CALL_BYTES } from "../../shared/sdk/protocol.ts";
 import { listen, refuseUpgrade } from "../../shared/service/listen.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { messageOf } from "../../shared/support/errors.ts";
+import { http } from "../../shared/support/http.ts";
 import { admit, openAuthenticator } from "./admission.ts";
 import { SidecarConnections } from "./connections.ts";
 import type { Admission } from "./rules/pod-token.ts";
@@ -13,7 +13,7 @@ export const start: StartService = async (context) => {
   const authenticator = await openAuthenticator(context);
   const connections = new SidecarConnections(context);
   const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_CALL_BYTES });
-  const server = createServer({ requestTimeout: 5_000 }, (_request, response) => {
+  const server = http.createServer({ requestTimeout: 5_000 }, (_request, response) => {
     response.writeHead(426, { upgrade: "websocket", connection: "close" }).end("this port is for sidecars\n");
   });
   server.on("upgrade", async (request, socket, head) => {

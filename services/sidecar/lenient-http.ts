@@ -1,15 +1,9 @@
 // Games' HTTP clients are often made by hand, and were only ever tried against Go's server, which accepts more than
 // Node's.
-import {
-  createServer,
-  type IncomingMessage,
-  type RequestListener,
-  type Server,
-  type ServerOptions,
-  type ServerResponse,
-} from "node:http";
+import type { IncomingMessage, RequestListener, Server, ServerOptions, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { refuseUpgrade } from "../../shared/service/listen.ts";
+import { http } from "../../shared/support/http.ts";
 
 const AS_IN_GO: ServerOptions = {
   // This allows bare line feeds and folded headers. It is safe, as no proxy in front of a sidecar could parse them
@@ -24,7 +18,7 @@ const AS_IN_GO: ServerOptions = {
 
 export function lenientServer(options: ServerOptions, listener: RequestListener): Server {
   const latestResponses = new WeakMap<Duplex, ServerResponse>();
-  const server = createServer({ ...AS_IN_GO, ...options }, (request, response) => {
+  const server = http.createServer({ ...AS_IN_GO, ...options }, (request, response) => {
     latestResponses.set(request.socket, response);
     listener(request, response);
   });

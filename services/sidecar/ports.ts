@@ -1,9 +1,9 @@
 // The ports that a sidecar listens on: gRPC and REST for the game, and one for probes.
 import { once } from "node:events";
-import { createServer } from "node:http";
 import type { AddressInfo, Server, Socket } from "node:net";
 import { pathOf } from "../../shared/rpc/rest.ts";
 import { cannotListen, hostPort } from "../../shared/service/listen.ts";
+import { http } from "../../shared/support/http.ts";
 import { grpcListeners } from "./grpc.ts";
 import type { CommonOptions } from "./options.ts";
 import { restServer } from "./rest.ts";
@@ -76,7 +76,7 @@ export async function serveSdk(sdk: Sdk, ports: Ports, { address, grpcPort, http
 
 /** Liveness says nothing of the gateway or the game, since restarting the sidecar would cure neither. */
 export function probeServer(notReadyReason: () => string | undefined): Server {
-  return createServer({ requestTimeout: 5_000 }, (request, response) => {
+  return http.createServer({ requestTimeout: 5_000 }, (request, response) => {
     const answer = (status: number, text: string) =>
       response.writeHead(status, { "content-type": "text/plain", connection: "close" }).end(text);
     const path = pathOf(request);

@@ -1,5 +1,5 @@
 // The SDK over REST, with its watch as chunked lines or as a WebSocket.
-import { IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
 import { type WebSocket, WebSocketServer } from "ws";
 import type { SdkRequest } from "../../shared/domain/sdk-call.ts";
@@ -25,6 +25,7 @@ import {
   sendMessage,
   wrongVerb,
 } from "../../shared/rpc/rest.ts";
+import { http } from "../../shared/support/http.ts";
 import { getOwn } from "../../shared/support/records.ts";
 import { lenientServer, normalizeHandshake } from "./lenient-http.ts";
 import { countsHandler } from "./rest-counts.ts";
@@ -141,7 +142,7 @@ function router(sdk: Sdk): (request: IncomingMessage, response: ServerResponse) 
  * Node hands every request with an Upgrade header to the `upgrade` listener, unless this property says otherwise.
  * Some HTTP clients offer h2c with each call, and must be served as usual.
  */
-class IncomingSdkMessage extends IncomingMessage {
+class IncomingSdkMessage extends http.IncomingMessage {
   get upgrade(): boolean {
     const { connection = "", upgrade = "" } = this.headers;
     return /\bupgrade\b/i.test(connection) && /\bwebsocket\b/i.test(upgrade) && routeOf(this) === WATCH_PATH;

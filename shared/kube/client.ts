@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
+import type { IncomingMessage } from "node:http";
 import { Agent, request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
 import type { Settings } from "../settings/settings.ts";
 import { messageOf, UserError } from "../support/errors.ts";
+import { http } from "../support/http.ts";
 import { isRecord, parseJson, stringifyJson } from "../support/json.ts";
 import { requestCounters } from "../support/process-counters.ts";
 import { type Connection, credentialsFrom } from "./credentials.ts";
@@ -68,7 +69,7 @@ async function errorFrom(response: IncomingMessage): Promise<KubeError> {
 /** Exchanges raw JSON with the API server. The library's typed models would drop the fields that they do not know. */
 export class KubeClient {
   readonly #loadConnection: () => Promise<Connection>;
-  readonly #agents = { "https:": new Agent(POOLING), "http:": new HttpAgent(POOLING) };
+  readonly #agents = { "https:": new Agent(POOLING), "http:": new http.Agent(POOLING) };
   #connection: Promise<Connection> | undefined;
   #connectionExpiresMs = 0;
 
@@ -136,7 +137,7 @@ export class KubeClient {
       ...(payload && { "content-type": contentType, "content-length": payload.length }),
     };
     const isPlainHttp = url.protocol === "http:";
-    const send = isPlainHttp ? httpRequest : httpsRequest;
+    const send = isPlainHttp ? http.request : httpsRequest;
     const agent = this.#agents[isPlainHttp ? "http:" : "https:"];
     const outgoing = send(url, { agent, ...options, method, headers, signal });
     const deadline = setTimeout(() => outgoing.destroy(new Error(`nothing within ${timeoutMs} ms`)), timeoutMs);

@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { STATUS_CODES } from "node:http";
 import type { AddressInfo, Server } from "node:net";
 import type { Duplex } from "node:stream";
 import { messageOf, UserError } from "../support/errors.ts";
+import { http } from "../support/http.ts";
 
 export const hostPort = (host: string, port: number): string =>
   host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
@@ -22,6 +22,6 @@ export async function listen(server: Server, host: string, port: number, setting
 
 /** Answers an HTTP upgrade request, such as a WebSocket's, with an error, and hangs up. */
 export function refuseUpgrade(socket: Duplex, status: number, reason: string): void {
-  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: text/plain`;
+  const head = `HTTP/1.1 ${status} ${http.STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: text/plain`;
   socket.end(`${head}\r\ncontent-length: ${Buffer.byteLength(reason)}\r\n\r\n${reason}`, () => socket.destroy());
 }

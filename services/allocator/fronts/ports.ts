@@ -1,12 +1,12 @@
 // The allocator's listening sockets: with or without TLS, and how each closes without cutting off a request.
 import { X509Certificate } from "node:crypto";
-import { createServer as createHttp1Server } from "node:http";
 import { createSecureServer, type Http2Session } from "node:http2";
 import { createServer as createTcpServer, type Server, type Socket } from "node:net";
 import { createServer as createTlsServer, type TLSSocket } from "node:tls";
 import type { ConnectionInjector } from "@grpc/grpc-js";
 import { closeHttp, type HttpRequest, type HttpResponse } from "../../../shared/rpc/rest.ts";
 import type { TlsOptions } from "../../../shared/service/tls.ts";
+import { http } from "../../../shared/support/http.ts";
 
 /** Longer than clients keep an idle connection. If we closed one just as a client reused it, its POST would fail. */
 export const IDLE_MS = 300_000;
@@ -92,7 +92,7 @@ export function tlsGrpcPort(options: TlsOptions, grpc: ConnectionInjector): TlsP
 
 /** Serves HTTP/1.1 alone. */
 export function plainHttpPort(handle: Handler): Port {
-  const server = createHttp1Server({ keepAliveTimeout: IDLE_MS }, handle);
+  const server = http.createServer({ keepAliveTimeout: IDLE_MS }, handle);
   return { server, close: () => closeHttp(server, CLOSE_GRACE_MS) };
 }
 

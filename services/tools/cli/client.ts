@@ -1,9 +1,10 @@
 // The command line's HTTP client. It does not use `fetch`, because loading that takes more CPU than the rest of a command.
 import { once } from "node:events";
-import { request as httpRequest, type IncomingMessage } from "node:http";
+import type { IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { text as consumeText } from "node:stream/consumers";
 import { messageOf, UserError } from "../../../shared/support/errors.ts";
+import { http } from "../../../shared/support/http.ts";
 import { parseJson } from "../../../shared/support/json.ts";
 import type { Stack } from "./endpoints.ts";
 
@@ -99,7 +100,7 @@ export async function send(base: string, path: string, options: RequestOptions, 
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(new Error(`waited ${timeoutMs / 1000} s`)), timeoutMs);
   try {
-    const startRequest = url.protocol === "https:" ? httpsRequest : httpRequest;
+    const startRequest = url.protocol === "https:" ? httpsRequest : http.request;
     const signal = options.signal ? AbortSignal.any([options.signal, timeout.signal]) : timeout.signal;
     const outgoing = startRequest(url, { method, headers, signal });
     // An error after the headers also ends the response, and is reported to whoever reads that.

@@ -1,7 +1,7 @@
-import { createServer } from "node:http";
 import { listen } from "../../../shared/service/listen.ts";
 import type { Settings } from "../../../shared/settings/settings.ts";
 import { messageOf } from "../../../shared/support/errors.ts";
+import { http } from "../../../shared/support/http.ts";
 
 const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
 const FAILURES_SHOWN = 10;
@@ -37,7 +37,7 @@ export async function serveHealth(
   metrics: () => Promise<string>,
   failures: () => string[] = () => [],
 ): Promise<{ url: string; stop(): void }> {
-  const server = createServer({ requestTimeout: 5_000 }, (request, response) => {
+  const server = http.createServer({ requestTimeout: 5_000 }, (request, response) => {
     const respond = (status: number, text: string, type = "text/plain") =>
       response.writeHead(status, { "content-type": type, connection: "close" }).end(`${text}\n`);
     const hasBody = Number(request.headers["content-length"]) > 0 || request.headers["transfer-encoding"];

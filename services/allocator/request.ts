@@ -171,10 +171,12 @@ export function inputFor(request: AllocationRequest): AllocationInput {
     ...checkCount("priorities", request.priorities.length, MAX_NAMES),
   ]);
   const current = withPaths("gameServerSelectors", gameServerSelectors);
-  const deprecated = [
-    ...withPaths("preferredGameServerSelectors", preferredGameServerSelectors),
-    { path: "requiredGameServerSelector", selector: requiredGameServerSelector ?? create(GameServerSelectorSchema) },
-  ];
+  const deprecated = withPaths("preferredGameServerSelectors", preferredGameServerSelectors);
+  // The default is left out where it plays no part, since checking it costs as much as checking a real selector.
+  if (requiredGameServerSelector || current.length === 0) {
+    const selector = requiredGameServerSelector ?? create(GameServerSelectorSchema);
+    deprecated.push({ path: "requiredGameServerSelector", selector });
+  }
   const patchField = request.metadata ? "metadata" : "metaPatch";
   const { labels = {}, annotations = {} } = request[patchField] ?? {};
   throwIfInvalid([

@@ -19,7 +19,8 @@ export const portRangeKey = (range: string): EntityKey => `ports/${range}`;
 export const BRAKE_KEY: EntityKey = "brake/migration";
 export const HORIZON_KEY: EntityKey = "log/horizon";
 
-export const kindOf = (key: EntityKey): string => key.slice(0, key.indexOf("/"));
+/** The fold asks several times for each event, and most events are about servers, whose kind needs no new string. */
+export const kindOf = (key: EntityKey): string => (key.startsWith("gs/") ? "gs" : key.slice(0, key.indexOf("/")));
 export const nameOf = (key: EntityKey): string => key.slice(key.lastIndexOf("/") + 1);
 
 /** The empty string for an entity that has no namespace. */

@@ -66,7 +66,9 @@ export async function* readRecords(log: Log, range: PositionRange, signal?: Abor
     if (signal?.aborted) throw new UnavailableError("the read was cancelled");
     const batch = await readBatch(log, next, ({ position }) => position >= range.through, signal);
     if (batch.length === 0) throw new UnavailableError(`the log did not give the record at position ${next}`);
-    for (const stored of batch) {
+    // Each record is let go as it is taken, so that its bytes do not wait for the end of the batch.
+    batch.reverse();
+    for (let stored = batch.pop(); stored; stored = batch.pop()) {
       if (stored.position !== next) {
         await throwIfTrimmed(log, next);
         throw recoverableDamageError(`the log lacks position ${next}: the next record is ${stored.position}`);

@@ -4,6 +4,7 @@ import { createReadStream, createWriteStream, rmSync, type WriteStream } from "n
 import { realpath, rename, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { StringDecoder } from "node:string_decoder";
 import { getSystemErrorMap } from "node:util";
 import { createGunzip, createGzip } from "node:zlib";
 import { UserError } from "../../../shared/support/errors.ts";
@@ -17,6 +18,8 @@ const SPACE_PER_LINE = 8;
 const SPARE_SPACE_KIB = 64;
 /** Reads are small, because each may grow a thousandfold when it is decompressed. */
 const READ_BYTES = 16 * 1024;
+/** Each piece costs a trip to zlib's thread and back. */
+const UNZIPPED_BYTES = 96 * 1024;
 const WRITE_LENGTH = 64 * 1024;
 const GZIP_FIRST_BYTE = 0x1f;
 
@@ -30,7 +33,7 @@ async function* decompressed(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buff
   const output: Buffer[] = [];
   let failure: NodeJS.ErrnoException | undefined;
   let wake = () => {};
-  const gunzip = createGunzip()
+  const gunzip = createGunzip({ chunkSize: UNZIPPED_BYTES })
     .on("data", (chunk) => output.push(chunk))
     .on("error", (error) => {
       failure = error;
@@ -64,8 +67,9 @@ async function* decompressed(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buff
  * the ratio, but on what `export` never writes. `readline` is not used because it reads ahead, and on newer Node also
  * splits at U+2028, which JSON leaves unescaped.
  */
-async function* splitLines(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
-  const decoder = new TextDecoder();
+async function* splitLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  // A `TextDecoder` that streams would give strings of two bytes a character, which are slower to hash and parse.
+  const decoder = new StringDecoder();
   let lineCount = 0;
   let spaces = 0;
   const dropSpace = (text: string, trimmed: string): string => {
@@ -75,7 +79,7 @@ async function* splitLines(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<st
   };
   let partial = "";
   for await (const chunk of chunks) {
-    const pieces = decoder.decode(chunk, { stream: true }).split("\n");
+    const pieces = decoder.write(chunk).split("\n");
     for (const [index, piece] of pieces.entries()) {
       if (index > 0) {
         const line = dropSpace(partial, partial.trimEnd());

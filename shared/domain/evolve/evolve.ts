@@ -13,17 +13,19 @@ import {
   isPodEvent,
   isRolloutEvent,
   isServerEvent,
+  type ObjectEvent,
   type ServerEvent,
 } from "../events.ts";
+import { asServer } from "../game-server.ts";
 import type { State } from "../state.ts";
 import { evolveAllocationKey, evolveAllocationPolicy, isAllocationPolicyEvent } from "./allocation.ts";
 import { evolveAutoscaler, evolveFleet, evolveSet, isSetEvent } from "./fleet.ts";
 import { evolveNode } from "./node.ts";
 import { countMatchEnd, updateOwnerTotals } from "./owner-totals.ts";
 import { evolvePod } from "./pod.ts";
-import { evolveObject, type LogPoint } from "./resource.ts";
+import { type LogPoint, objectFieldsAfter, update } from "./resource.ts";
 import { evolveRollout } from "./rollout.ts";
-import { serverAfter } from "./server.ts";
+import { copyServer, serverAfter } from "./server.ts";
 
 /** An event, with its entity as it was before and after. */
 export interface Change {
@@ -39,6 +41,17 @@ function nextServer(state: State, event: ServerEvent, at: LogPoint): GameServer 
   if (event.type === "MatchEnded") countMatchEnd(state, after, event);
   else if (after.state !== before.state) updateOwnerTotals(state, before, after, at);
   return after;
+}
+
+function evolveObject(entity: Entity | undefined, event: ObjectEvent, at: LogPoint): Entity | undefined {
+  const fields = entity && "namespace" in entity ? objectFieldsAfter(entity, event) : undefined;
+  if (!entity || !fields) return entity;
+  const server = asServer(entity);
+  // In a cluster, every server has such an event.
+  if (server) return Object.assign(copyServer(server, at.position), fields);
+  return update(entity, at, (draft) => {
+    Object.assign(draft, fields);
+  });
 }
 
 /** Forgets the expired idempotency keys, and the versions of deleted entities, that lie behind the new horizon. */

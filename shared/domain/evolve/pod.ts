@@ -28,7 +28,7 @@ function applyPodEvent(pod: Pod, event: Exclude<PodEvent, EventOf<"PodCreated" |
       pod.unschedulable = undefined;
       break;
     case "PodIpAssigned":
-      pod.ips = [...new Set([...pod.ips, ...event.ips])];
+      pod.ips = Array.from(new Set(pod.ips.concat(event.ips)));
       break;
     case "ContainerStarted":
       pod.startedMs = event.startedMs;

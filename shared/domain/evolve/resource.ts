@@ -48,18 +48,13 @@ export function setManifest<Spec>(draft: Resource & { spec: Spec }, applied: { m
   setSpec(draft, applied.spec);
 }
 
-export function evolveObject(entity: Entity | undefined, event: ObjectEvent, at: LogPoint): Entity | undefined {
-  if (!entity || !("namespace" in entity)) return entity;
-  if (event.type === "ObjectDeleted") {
-    const { object } = entity;
-    if (object?.uid !== event.uid) return entity;
-    return update(entity, at, (draft) => {
-      draft.object = { ...object, gone: true };
-    });
-  }
+/** The fields that the event changes in a resource, if any. */
+export function objectFieldsAfter({ object }: Resource, event: ObjectEvent): Partial<Resource> | undefined {
+  if (event.type === "ObjectDeleted")
+    return object?.uid === event.uid ? { object: { ...object, gone: true } } : undefined;
   const { uid, version, generation, edit, sidecarTimerMs, takenOver } = event;
-  return update(entity, at, (draft) => {
-    Object.assign(draft, takenOver);
-    draft.object = { uid, version, generation, ...(edit && { edit }), ...(sidecarTimerMs && { sidecarTimerMs }) };
-  });
+  return {
+    ...takenOver,
+    object: { uid, version, generation, ...(edit && { edit }), ...(sidecarTimerMs && { sidecarTimerMs }) },
+  };
 }

@@ -17,6 +17,7 @@ import {
   SET_LABEL,
 } from "../../agones/names.ts";
 import type { GameServerSpec, Metadata, StringMap } from "../../agones/specs.ts";
+import { intern } from "../../support/intern.ts";
 import { getOwn } from "../../support/records.ts";
 import type { GameServer, GameServerSet, Owner, Resource, ServerState } from "../entities.ts";
 import type { EventOf, ServerEvent } from "../events.ts";
@@ -93,6 +94,14 @@ export function newServer(resource: Resource, spec: GameServerSpec): GameServer 
   return server;
 }
 
+/** Servers that are applied one by one mostly differ in their ports alone. */
+export const withSharedParts = (spec: GameServerSpec): GameServerSpec => ({
+  ...spec,
+  health: intern(spec.health),
+  sdkServer: intern(spec.sdkServer),
+  template: intern(spec.template),
+});
+
 type MemberFields = Metadata & { owner: Owner };
 
 /** The members of a set begin with the same objects in these fields, which saves memory. */
@@ -145,12 +154,12 @@ export function evolveServer(server: GameServer, event: ServerUpdate, at: LogPoi
   if ("call" in event && event.call) draft.lastCall = event.call;
   switch (event.type) {
     case "PortsAssigned":
-      draft.ports = event.ports;
+      draft.ports = intern(event.ports);
       if (server.state === "PortAllocation") enterState(draft, "Creating", at);
       break;
     case "AddressAssigned": {
       const { type: _type, entity: _entity, message: _message, ...placement } = event;
-      draft.placement = placement;
+      draft.placement = intern(placement);
       draft.suspicion = undefined;
       if (server.state === "Creating" || server.state === "Starting") enterState(draft, "Scheduled", at);
       if (server.state === "RequestReady") enterState(draft, "Ready", at);
@@ -263,7 +272,8 @@ export function serverAfter(
   at: LogPoint,
 ): GameServer | undefined {
   if (event.type === "GameServerApplied") {
-    return withProbe(state, newServer(newResource(event.entity, event.uid, event.metadata, at), event.spec));
+    const resource = newResource(event.entity, event.uid, intern(event.metadata), at);
+    return withProbe(state, newServer(resource, withSharedParts(event.spec)));
   }
   if (event.type === "GameServerCreated") {
     const set = state.set(event.set);

@@ -6,6 +6,10 @@ import type { ServiceContext } from "../../shared/service/service.ts";
 import { Refusal } from "./errors.ts";
 
 const ENTRY = new URL("../tools/replay/console/process.js", import.meta.url);
+/** Left alone, V8 lets the heap grow to four times the history. The process shares its container with the api. */
+const SMALL_HEAP_FLAGS = ["--heap-growing-percent=10", "--max-semi-space-size=8"];
+/** With this, glibc gives the buffers of records that have been read back to the system. */
+const SMALL_MALLOC_ENV = { MALLOC_MMAP_THRESHOLD_: "131072" };
 const MAX_PENDING_QUERIES = 100;
 const QUERY_TIMEOUT_MS = 30_000;
 /** The wait after a crash, so that an open console cannot keep a core busy with a fold that will never fit. */
@@ -72,7 +76,8 @@ export class HistoryProcess {
   #start(): ChildProcess {
     const { settings, logger } = this.#context;
     const child = fork(ENTRY, {
-      execArgv: [`--max-old-space-size=${settings["api.historyMegabytes"]}`],
+      execArgv: [`--max-old-space-size=${settings["api.historyMegabytes"]}`, ...SMALL_HEAP_FLAGS],
+      env: { ...SMALL_MALLOC_ENV, ...process.env },
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       // Ctrl-C should reach only the api, which then stops the child.
       detached: true,

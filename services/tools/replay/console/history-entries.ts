@@ -7,6 +7,7 @@ import type { GameServer } from "../../../../shared/domain/entities.ts";
 import type { Event, EventType } from "../../../../shared/domain/events.ts";
 import { fleetOf } from "../../../../shared/domain/game-server.ts";
 import { nameOf } from "../../../../shared/domain/keys.ts";
+import { intern } from "../../../../shared/support/intern.ts";
 import { getOwn } from "../../../../shared/support/records.ts";
 import { keepMatchLabels } from "./match-recorder.ts";
 
@@ -32,7 +33,7 @@ export function addAllocationKey(entry: ServerHistory, key: string): void {
 
 export function updatePorts(entry: ServerHistory, { ports }: GameServer): void {
   // With the port policy None, players connect to the container's port.
-  if (ports) entry.ports = ports.flatMap(({ hostPort, containerPort }) => hostPort || containerPort || []);
+  if (ports) entry.ports = intern(ports.flatMap(({ hostPort, containerPort }) => hostPort || containerPort || []));
 }
 
 export function updateLabels(entry: ServerHistory, server: GameServer): void {

@@ -2,6 +2,7 @@
 
 import type { TimelineMark } from "../../../../shared/console/contract.ts";
 import { type ConsoleHistory, indexAt, type ServerHistory, type Step } from "../../../../shared/console/history.ts";
+import { mapValues } from "../../../../shared/support/records.ts";
 
 /** Rough sizes in memory. */
 export const BYTES = { server: 700, step: 90, misses: 350, mark: 700, rollout: 1_500 };
@@ -18,6 +19,10 @@ export const truncate = (text: string): string =>
   text.length > MAX_TEXT_LENGTH
     ? structuredClone(`${text.slice(0, MAX_TEXT_LENGTH)}… (${text.length} characters)`)
     : text;
+
+/** Returns the same object if no value is too long, so that the history shares it with the state. */
+export const truncateValues = (map: Record<string, string>): Record<string, string> =>
+  Object.values(map).some((text) => text.length > MAX_TEXT_LENGTH) ? mapValues(map, truncate) : map;
 
 const serverBytes = ({ steps, matches, marks, keys, formerLabels, labels, annotations }: ServerHistory): number =>
   BYTES.server +

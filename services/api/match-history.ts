@@ -1,14 +1,15 @@
 // Reads ended matches, newest first: from memory, then from the index, and from the log wherever the index has a gap.
 import { isWantedMatch, overlapsPeriod, type ScopedMatchFilter } from "../../shared/domain/match-filter.ts";
 import type { EndedMatch } from "../../shared/domain/match-view.ts";
+import { endedMatchesOf } from "../../shared/log/ended-matches.ts";
 import { TrimmedError } from "../../shared/log/errors.ts";
 import { readRecords } from "../../shared/log/history.ts";
 import { MAX_DISORDER_MS } from "../../shared/log/log-time.ts";
 import { type Part, partsOf, type Range } from "../../shared/log/match-ranges.ts";
 import { MatchSegments, type Segment } from "../../shared/log/match-segments.ts";
 import { MatchWindow, newestFirst, recordMatches, recordsIn } from "../../shared/log/match-window.ts";
-import { lastSliceOf } from "../../shared/log/past-matches.ts";
 import { RecentMatches } from "../../shared/log/recent-matches.ts";
+import { lastSliceOf } from "../../shared/log/slices.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 
 export interface FoundMatches {
@@ -80,8 +81,8 @@ export class MatchHistory {
     const slice = await lastSliceOf(reader.log, snapshots, range, this.#signal);
     if (!slice) return undefined;
     const window = new MatchWindow(slice.after);
-    for await (const { position, matches } of slice.records) {
-      window.add(recordMatches(position, this.#wanted(matches, slice)));
+    for await (const record of slice.records) {
+      window.add(recordMatches(record.position, this.#wanted(endedMatchesOf(record, slice.state), slice)));
     }
     return window;
   }

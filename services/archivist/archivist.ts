@@ -3,11 +3,12 @@ import { EXPIRY_LEVEL } from "../../shared/domain/format.ts";
 import { ABANDONED_AFTER_MS } from "../../shared/log/bucket.ts";
 import type { Head } from "../../shared/log/log.ts";
 import { MAX_CLOCK_SKEW_MS } from "../../shared/log/log-time.ts";
+import { CHECK_ONLY } from "../../shared/log/snapshot-format.ts";
 import { reachesLog, type Snapshot } from "../../shared/log/snapshots.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import type { Clock } from "../../shared/support/clock.ts";
 import { Budget } from "./budget.ts";
-import type { MatchIndexer } from "./match-indexer.ts";
+import type { Indexer } from "./indexer.ts";
 import type { StoreStats } from "./metrics/store.ts";
 import { budgetNeedsSnapshot, nextTrimPoint, totalBytes } from "./rules/budget.ts";
 import { type Checkpoint, horizonForKeys, moveHorizon, withCheckpoint } from "./rules/horizon.ts";
@@ -49,7 +50,7 @@ export class Archivist {
   readonly #context: ServiceContext;
   readonly #policy: RetentionPolicy;
   readonly #budget: Budget;
-  readonly #indexer: MatchIndexer;
+  readonly #indexers: Indexer[];
   readonly #ages: SnapshotAges;
   readonly #startedMs: number;
   #checkpoints: Checkpoint[] = [];
@@ -59,9 +60,9 @@ export class Archivist {
   #budgetTrims = 0;
   #historyMs: number | undefined;
 
-  constructor(context: ServiceContext, policy: RetentionPolicy, indexer: MatchIndexer) {
+  constructor(context: ServiceContext, policy: RetentionPolicy, indexers: Indexer[]) {
     this.#context = context;
-    this.#indexer = indexer;
+    this.#indexers = indexers;
     this.#policy = policy;
     this.#budget = new Budget(context);
     this.#ages = new SnapshotAges(context.clock, policy);
@@ -102,7 +103,7 @@ export class Archivist {
   /** Returns whether the snapshot is sound. A corrupt one is removed, so that it is not counted on as a fallback. */
   async #verifyOrRemove(snapshot: Snapshot): Promise<boolean> {
     const { snapshots } = this.#context;
-    if (await snapshots.load(snapshot)) return true;
+    if (await snapshots.load(snapshot, CHECK_ONLY)) return true;
     await snapshots.remove(snapshot);
     return false;
   }
@@ -137,8 +138,8 @@ export class Archivist {
     const { name, size } = await snapshots.save(reader.state);
     this.#newest = { name, writtenBytes };
     logger.info({ snapshot: name, bytes: size }, "stored a snapshot");
-    // An api that starts from this snapshot sees the later matches itself, and needs the index for all earlier ones.
-    await this.#indexer.storeRecent();
+    // An api that starts from this snapshot sees the later records itself, and needs the indexes for all earlier ones.
+    for (const indexer of this.#indexers) await indexer.storeRecent();
   }
 
   /** Trims the log up to `base`. If that or the newest snapshot is corrupt, it trims nothing and returns false. */
@@ -202,6 +203,6 @@ export class Archivist {
     const usable = stored.filter((snapshot) => reachesLog(snapshot, head));
     const unusable = stored.filter((snapshot) => !reachesLog(snapshot, head));
     for (const snapshot of [...unusable, ...surplusSnapshots(usable, this.#policy)]) await snapshots.remove(snapshot);
-    await this.#indexer.prune(head);
+    for (const indexer of this.#indexers) await indexer.prune(head);
   }
 }

@@ -3,13 +3,17 @@ import type { StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 import { Archivist } from "./archivist.ts";
-import { MatchIndexer } from "./match-indexer.ts";
+import { commitIndex } from "./commit-index.ts";
+import { Indexer } from "./indexer.ts";
+import { matchIndex } from "./match-index.ts";
 import { ClusterMetrics } from "./metrics/cluster.ts";
 import { storeMetrics } from "./metrics/store.ts";
 import { safePauseMs } from "./rules/budget.ts";
 
 const SHORTEST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 5_000;
+/** A pass asks NATS about every snapshot several times, and has little to find while the log stands still. */
+const LONGEST_IDLE_PAUSE_MS = 30_000;
 
 export const start: StartService = async (context) => {
   const { settings, logger, clock, reader, failing } = context;
@@ -18,15 +22,16 @@ export const start: StartService = async (context) => {
   const snapshotMs = Math.min(settings["archivist.snapshotSeconds"] * 1000, retentionMs / 2);
   const snapshotRecords = settings["archivist.snapshotRecords"];
   const pauseMs = Math.min(Math.max(snapshotMs / 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
+  const idlePauseMs = Math.max(pauseMs, Math.min(snapshotMs / 2, LONGEST_IDLE_PAUSE_MS));
   const stopping = new AbortController();
   const { signal } = stopping;
-  const indexer = new MatchIndexer(context, signal);
-  const archivist = new Archivist(context, { retentionMs, snapshotMs, snapshotRecords }, indexer);
+  const indexers = [matchIndex(context), commitIndex(context)].map((index) => new Indexer(context, index, signal));
+  const archivist = new Archivist(context, { retentionMs, snapshotMs, snapshotRecords }, indexers);
 
-  /** A whole pause could let the log overrun a small budget. It then ends early, once the log is beyond `position`. */
-  const pause = async (position: number) => {
+  /** Ends early once the log is beyond `position`. It looks often enough that the log cannot overrun a small budget. */
+  const pause = async (longestMs: number, position: number) => {
     const stepMs = Math.min(Math.max(safePauseMs(archivist.stats.budgetBytes), SHORTEST_PAUSE_MS), pauseMs);
-    for (let leftMs = pauseMs; leftMs > 0 && !signal.aborted; leftMs -= stepMs) {
+    for (let leftMs = longestMs; leftMs > 0 && !signal.aborted; leftMs -= stepMs) {
       await sleep(clock, Math.min(stepMs, leftMs), signal);
       if (reader.state.position !== position) return;
     }
@@ -45,10 +50,10 @@ export const start: StartService = async (context) => {
         if (cause !== loggedCause && !signal.aborted) logger.warn({ cause }, "cannot archive; retrying");
         loggedCause = cause;
       }
-      await pause(position);
+      await pause(loggedCause ? pauseMs : idlePauseMs, position);
     }
   };
-  const running = Promise.all([run(), indexer.run(pauseMs)]);
+  const running = Promise.all([run(), ...indexers.map((indexer) => indexer.run(pauseMs))]);
   // The cluster's metrics are served here because there is one archivist, and it folds the log anyway.
   const metrics = new ClusterMetrics(reader);
 

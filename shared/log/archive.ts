@@ -28,6 +28,8 @@ export interface Archive {
   endMs: number;
   /** Users' values were replaced by pseudonyms. */
   redacted: boolean;
+  /** It holds only what concerns one server. Its records have gaps, and are for `foldExcerpted`. */
+  isExcerpt?: boolean;
   records: AsyncIterable<LogRecord> | Iterable<LogRecord>;
 }
 

@@ -66,7 +66,7 @@ export class Bucket {
     this.#stream = `OBJ_${name}`;
     this.#chunkPrefix = `$O.${name}.C.`;
     this.#entryPrefix = `$O.${name}.M.`;
-    this.#title = name === MATCH_BUCKET ? "the match index" : "the snapshot store";
+    this.#title = name === MATCH_BUCKET ? "the index" : "the snapshot store";
   }
 
   #subjectOf(name: string): string {
@@ -97,8 +97,10 @@ export class Bucket {
     return this.#request(({ streams }) => streams.getMessage(this.#stream, query), MESSAGE_NOT_FOUND);
   }
 
-  async #publish(subject: string, data: Uint8Array | string): Promise<void> {
-    await this.#request((manager) => manager.jetstream().publish(subject, data));
+  /** Resolves with the message's sequence number. */
+  async #publish(subject: string, data: Uint8Array | string): Promise<number> {
+    const ack = await this.#request((manager) => manager.jetstream().publish(subject, data));
+    return ack?.seq ?? 0;
   }
 
   async #purge(subject: string): Promise<void> {
@@ -145,7 +147,12 @@ export class Bucket {
   }
 
   /** Stores the bytes, and makes the bucket if need be. Nobody finds the object until it is announced. */
-  async upload(prefix: string, metadata: BucketEntry["metadata"], bytes: AsyncIterable<Buffer>): Promise<BucketEntry> {
+  async upload(
+    prefix: string,
+    metadata: BucketEntry["metadata"],
+    bytes: AsyncIterable<Buffer> | Iterable<Buffer>,
+    onChunk?: (chunk: Buffer, seq: number) => void,
+  ): Promise<BucketEntry> {
     await this.#createIfAbsent();
     const chunkBytes = Math.min(CHUNK_BYTES, this.#connection.info?.max_payload ?? CHUNK_BYTES);
     const nuid = randomUUID();
@@ -157,7 +164,9 @@ export class Bucket {
         hash.update(piece);
         size += piece.length;
         for (let start = 0; start < piece.length; start += chunkBytes) {
-          await this.#publish(this.#chunkPrefix + nuid, piece.subarray(start, start + chunkBytes));
+          const chunk = piece.subarray(start, start + chunkBytes);
+          const seq = await this.#publish(this.#chunkPrefix + nuid, chunk);
+          onChunk?.(chunk, seq);
           chunks += 1;
         }
       }
@@ -169,9 +178,9 @@ export class Bucket {
     return { name: `${prefix}-${nuid}`, nuid, size, chunks, digest: digestOf(hash), metadata };
   }
 
-  announce(entry: BucketEntry): Promise<void> {
+  async announce(entry: BucketEntry): Promise<void> {
     const mtime = new Date().toISOString();
-    return this.#publish(this.#subjectOf(entry.name), JSON.stringify({ ...entry, bucket: this.#name, mtime }));
+    await this.#publish(this.#subjectOf(entry.name), JSON.stringify({ ...entry, bucket: this.#name, mtime }));
   }
 
   /** Returns undefined if chunks are missing, or do not match the checksum. */
@@ -187,6 +196,12 @@ export class Bucket {
       seq = message.seq + 1;
     }
     return entry.digest === digestOf(hash) ? chunks : undefined;
+  }
+
+  /** One chunk, by the sequence number that `upload` reported. The caller must check it. */
+  async chunk({ nuid }: BucketEntry, seq: number): Promise<Uint8Array | undefined> {
+    const message = await this.#message({ seq, next_by_subj: this.#chunkPrefix + nuid });
+    return message?.data;
   }
 
   /** The entry goes first, so that an object half removed is never taken for a corrupt one. */

@@ -16,6 +16,8 @@ export interface FoldedCommit {
 export interface FoldedRecord extends LogPoint {
   id: string;
   expired?: true | undefined;
+  /** The log's time did not simply move on to the record's own, which was earlier or came from a wrong clock. */
+  isOutOfOrder?: true | undefined;
   commits: FoldedCommit[];
 }
 
@@ -31,7 +33,8 @@ export function commitCounts(state: State, commit: Commit): boolean {
 export function applyCommit(state: State, commit: Commit, at: LogPoint): Change[] {
   const changes = commit.events.map((event) => evolve(state, event, at));
   const version = { commit: commit.id, position: at.position };
-  for (const key of commit.changes) state.setVersion(key, version);
+  // With the entity's own copy of its key, the state keeps that text once.
+  for (const key of commit.changes) state.setVersion(state.server(key)?.key ?? key, version);
   return changes;
 }
 
@@ -49,6 +52,7 @@ export function foldRecord(state: State, record: LogRecord): FoldedRecord {
     );
   }
   const at = { position: record.position, timeMs: timeAfter(state, record) };
+  const isOutOfOrder = at.timeMs !== record.timeMs || at.timeMs < state.timeMs || undefined;
   const commits = record.commits.map((commit) => {
     const counted = !record.expired && commitCounts(state, commit);
     return { commit, counted, changes: counted ? applyCommit(state, commit, at) : [] };
@@ -57,7 +61,15 @@ export function foldRecord(state: State, record: LogRecord): FoldedRecord {
   state.timeMs = at.timeMs;
   state.recordId = record.id;
   state.format = Math.max(state.format, record.format);
-  return { ...at, id: record.id, expired: record.expired, commits };
+  return { ...at, id: record.id, expired: record.expired, isOutOfOrder, commits };
+}
+
+/** For a record of an excerpt, which may follow a gap. It holds only commits that counted, and has the log's time. */
+export function foldExcerpted(state: State, { position, timeMs, id, format, commits }: LogRecord): FoldedRecord {
+  const at = { position, timeMs };
+  const folded = commits.map((commit) => ({ commit, counted: true, changes: applyCommit(state, commit, at) }));
+  Object.assign(state, at, { recordId: id, format: Math.max(state.format, format) });
+  return { ...at, id, commits: folded };
 }
 
 /** This is hot: every controller calls it for every record. It uses loops because `flatMap` is slow. */

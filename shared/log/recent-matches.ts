@@ -5,6 +5,7 @@ import type { FoldedRecord } from "./fold.ts";
 import type { Range } from "./match-ranges.ts";
 import { MatchWindow, type RecordMatches, recordMatches } from "./match-window.ts";
 import type { Reader } from "./reader.ts";
+import { RecentCommits } from "./recent-commits.ts";
 
 const byReader = new WeakMap<Reader, RecentMatches>();
 
@@ -16,12 +17,14 @@ export class RecentMatches {
 
   private constructor(reader: Reader) {
     this.#reader = reader;
+    RecentCommits.of(reader);
     reader.onRecord.add((record) => this.#add(record));
   }
 
   /**
    * The services of a process share one, which begins at the first call. Call it before the reader starts: it then
-   * begins at the snapshot, up to which the index reaches, so that no search has to fold the log.
+   * begins at the snapshot, up to which the index reaches, so that no search has to fold the log. The same holds for
+   * the recent commits, which the same services need, so those begin here too.
    */
   static of(reader: Reader): RecentMatches {
     const recent = byReader.get(reader) ?? new RecentMatches(reader);

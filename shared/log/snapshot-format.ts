@@ -5,9 +5,12 @@ import type { Readable } from "node:stream";
 import type { z } from "zod";
 import type { GameServerSpec } from "../agones/specs.ts";
 import type { Entity } from "../domain/entities.ts";
+import { withSharedParts } from "../domain/evolve/server.ts";
 import { NEWEST_LEVEL } from "../domain/format.ts";
-import { kindOf } from "../domain/keys.ts";
+import { asServer } from "../domain/game-server.ts";
+import { type EntityKey, kindOf } from "../domain/keys.ts";
 import { State } from "../domain/state.ts";
+import { intern } from "../support/intern.ts";
 import { isRecord } from "../support/json.ts";
 import { quote } from "../support/quote.ts";
 import { LogDamagedError, newerFormatError } from "./errors.ts";
@@ -73,10 +76,30 @@ function parseHeader(line: unknown): SnapshotHeader {
 const lineType = <Line>(schema: z.ZodType<Line>) => ({ schema, matches: compileCheck(schema) });
 type LineType<Line> = ReturnType<typeof lineType<Line>>;
 
+/** Many servers have the same values in these, and share them in a state that was folded. */
+const SHARED_FIELDS = ["labels", "annotations", "owner", "ports", "placement", "applied"] as const;
+
+function withSharedFields(entity: Entity): Entity {
+  const server: Partial<Record<(typeof SHARED_FIELDS)[number], object>> = asServer(entity) ?? {};
+  for (const field of SHARED_FIELDS) server[field] &&= intern(server[field]);
+  return entity;
+}
+
 const VERSION_LINE = lineType(versionLineSchema);
 const SPEC_LINE = lineType(specLineSchema);
 const SERVER_LINE = lineType(serverLineSchema);
 const ENTITY_LINES = new Map(Array.from(entityLineSchemas, ([kind, schema]) => [kind, lineType(schema)]));
+
+/** Which part of a snapshot to load. The header is always loaded. */
+export interface Selection {
+  keeps(key: EntityKey): boolean;
+  /** A quick test of the text of an entity's or a version's line. A line that it passes over is not even checked. */
+  passesOver?(text: string): boolean;
+}
+
+const EVERYTHING: Selection = { keeps: () => true };
+/** Checks every line and keeps none, so that no second state is built. */
+export const CHECK_ONLY: Selection = { keeps: () => false };
 
 /**
  * Rebuilds a state from its lines, and takes their objects over instead of copying them. It throws `LogDamagedError`
@@ -87,9 +110,12 @@ export class SnapshotLoader {
   readonly #header: SnapshotHeader;
   readonly #state: State;
   readonly #specs: GameServerSpec[] = [];
+  readonly #selection: Selection;
   #entityCount = 0;
+  #versionCount = 0;
 
-  constructor(firstLine: unknown) {
+  constructor(firstLine: unknown, selection = EVERYTHING) {
+    this.#selection = selection;
     this.#header = parseHeader(firstLine);
     const { snapshot: format, logId, position, recordId, timeMs, horizon } = this.#header;
     this.#state = Object.assign(new State(logId), { format, position, recordId, timeMs, horizon });
@@ -97,20 +123,27 @@ export class SnapshotLoader {
 
   /** Whether every line that the header announced has been added. */
   get complete(): boolean {
-    return this.#entityCount === this.#header.entities && this.#state.versions.size === this.#header.versions;
+    return this.#entityCount === this.#header.entities && this.#versionCount === this.#header.versions;
+  }
+
+  addText(text: string): void {
+    if (!this.#selection.passesOver?.(text)) this.add(JSON.parse(text));
+    else if (text.startsWith('{"version"')) this.#versionCount += 1;
+    else this.#entityCount += 1;
   }
 
   add(line: unknown): void {
     if (!isRecord(line)) throw new LogDamagedError(`${this.#name} has a line that is not an object`);
     if ("entity" in line) {
       const entity = this.#entityOf(line);
-      this.#state.put(entity.key, entity);
+      if (this.#selection.keeps(entity.key)) this.#state.put(entity.key, withSharedFields(entity));
       this.#entityCount += 1;
     } else if ("version" in line) {
       const { version: key, commit, position } = this.#check(VERSION_LINE, line, "a version");
-      this.#state.setVersion(key, { commit, position });
+      if (this.#selection.keeps(key)) this.#state.setVersion(this.#state.server(key)?.key ?? key, { commit, position });
+      this.#versionCount += 1;
     } else {
-      this.#specs.push(this.#check(SPEC_LINE, line, `spec ${this.#specs.length}`).spec);
+      this.#specs.push(withSharedParts(this.#check(SPEC_LINE, line, `spec ${this.#specs.length}`).spec));
     }
   }
 
@@ -153,7 +186,7 @@ export function packState(state: State): Readable {
   return gzipLines(snapshotLines(state), CHUNK_BYTES);
 }
 
-export async function unpackState(gzipped: Uint8Array[]): Promise<State> {
+export async function unpackState(gzipped: Uint8Array[], selection?: Selection): Promise<State> {
   const text = gunzipChunks(gzipped, CHUNK_BYTES);
   let loader: SnapshotLoader | undefined;
   let unfinishedLine = "";
@@ -162,8 +195,8 @@ export async function unpackState(gzipped: Uint8Array[]): Promise<State> {
     lines[0] = unfinishedLine + lines[0];
     unfinishedLine = lines.pop() ?? "";
     for (const line of lines) {
-      if (loader) loader.add(JSON.parse(line));
-      else loader = new SnapshotLoader(JSON.parse(line));
+      if (loader) loader.addText(line);
+      else loader = new SnapshotLoader(JSON.parse(line), selection);
     }
   }
   if (!loader) throw new LogDamagedError("the snapshot is empty");

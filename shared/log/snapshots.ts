@@ -10,7 +10,7 @@ import { NewerFormatError, newerFormatError, recoverableDamageError, Unavailable
 import { readRecords } from "./history.ts";
 import type { Head } from "./log.ts";
 import type { NatsLog } from "./nats-log.ts";
-import { packState, unpackState } from "./snapshot-format.ts";
+import { CHECK_ONLY, packState, type Selection, unpackState } from "./snapshot-format.ts";
 
 const integerText = z.string().regex(/^\d+$/).transform(Number);
 /** A snapshot's label is the metadata of its bucket entry, which can be read without downloading it. */
@@ -78,7 +78,7 @@ export class Snapshots {
   /** Stores the state as it is at the call. Others see the snapshot only once it has been read back. */
   async save(state: State): Promise<BucketEntry> {
     const entry = await this.#bucket.upload(String(state.position), labelOf(state), packState(state));
-    const readBack = await this.#read(entry);
+    const readBack = await this.#read(entry, CHECK_ONLY);
     if (readBack instanceof Error) {
       await this.#bucket.remove(entry);
       throw new Error(`the new snapshot did not read back: ${readBack.message}`);
@@ -88,11 +88,11 @@ export class Snapshots {
   }
 
   /** Returns what is wrong with the snapshot as an error. It throws only if NATS is away. */
-  async #read(entry: BucketEntry): Promise<State | Error> {
+  async #read(entry: BucketEntry, selection?: Selection): Promise<State | Error> {
     const chunks = await this.#bucket.download(entry);
     if (!chunks) return new Error("its bytes do not match its checksum");
     try {
-      const state = await unpackState(chunks);
+      const state = await unpackState(chunks, selection);
       const matchesLabel = Object.entries(labelOf(state)).every(([name, value]) => entry.metadata[name] === value);
       return matchesLabel ? state : new Error("it holds another state than its label says");
     } catch (error) {
@@ -101,8 +101,8 @@ export class Snapshots {
   }
 
   /** Returns undefined for a corrupt snapshot, and logs that. */
-  async load({ entry, position }: Snapshot): Promise<State | undefined> {
-    const result = await this.#read(entry);
+  async load({ entry, position }: Snapshot, selection?: Selection): Promise<State | undefined> {
+    const result = await this.#read(entry, selection);
     if (result instanceof State) return result;
     // A newer release's snapshot must not pass for a corrupt one, which the archivist would delete.
     if (result instanceof NewerFormatError) throw result;
@@ -122,9 +122,9 @@ export class Snapshots {
     return this.#bucket.sweep(silentMs);
   }
 
-  async #loadFirstSound(candidates: Snapshot[]): Promise<State | undefined> {
+  async #loadFirstSound(candidates: Snapshot[], selection?: Selection): Promise<State | undefined> {
     for (const candidate of candidates) {
-      const state = await this.load(candidate);
+      const state = await this.load(candidate, selection);
       if (state) return state;
     }
     return undefined;
@@ -140,7 +140,7 @@ export class Snapshots {
    * A state of the caller's own, from which the log can be folded without a gap: the newest at or before `bound`,
    * or else the oldest, which for an untrimmed log is the empty state.
    */
-  async baseFor(head: Head, bound: Bound = {}): Promise<State> {
+  async baseFor(head: Head, bound: Bound = {}, selection?: Selection): Promise<State> {
     const isTrimmed = head.first > 1;
     const isBounded = bound.position !== undefined || bound.timeMs !== undefined;
     if (!isTrimmed && !isBounded) return new State(head.logId);
@@ -151,7 +151,7 @@ export class Snapshots {
     const usable = stored.filter((snapshot) => reachesLog(snapshot, head) && snapshot.position <= head.position);
     const preferred = usable.filter(isWithinBound).reverse();
     const fallbacks = isTrimmed ? usable.filter((snapshot) => !isWithinBound(snapshot)) : [];
-    const state = await this.#loadFirstSound([...preferred, ...fallbacks]);
+    const state = await this.#loadFirstSound([...preferred, ...fallbacks], selection);
     if (state) return this.#checkAgainstLog(state, head);
     if (!isTrimmed) return new State(head.logId);
     throw recoverableDamageError(`the log starts at position ${head.first}, and no snapshot covers what came before`);

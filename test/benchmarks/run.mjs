@@ -4,6 +4,7 @@ import { loneCalls, oneAllocator, sharedPort, twoAllocators } from "./allocation
 import { backtests, describeBacktests } from "./backtest.mjs";
 import { compareCharts } from "./chart/compare.mjs";
 import { inChromium } from "./console.mjs";
+import { describeExplain, explainAmongOthers } from "./explain.mjs";
 import { withKubernetes } from "./kubernetes.mjs";
 import { millionMatches } from "./matches.mjs";
 import { large, small } from "./size.mjs";
@@ -18,6 +19,7 @@ const MEASURES = {
   large,
   console: inChromium,
   matches: millionMatches,
+  explain: explainAmongOthers,
   backtest: backtests,
 };
 
@@ -33,6 +35,7 @@ const reactions = ({ timelineMs, sliderMs, searchMs, verdictMs }) =>
 const results = {};
 const REPORTS = {
   backtest: describeBacktests,
+  explain: describeExplain,
   kubernetes: ({ burst, updatesPerSecond }) => ({
     "Baseline: GameServer updates on a bare API server": `${shown(updatesPerSecond)}/s`,
     "A burst of 1,000 with Kubernetes attached": `${load(burst, updatesPerSecond, "baseline")}; status caught up ${shown(burst.catchUpSeconds)} s later`,

@@ -139,6 +139,7 @@ test("the document is valid OpenAPI 3.1, and a running stack answers as it says"
   expect((await callOperation("listMatches", "matches")).items).toHaveLength(1);
   await callOperation("listEvents", "events");
   await callOperation("exportArchive", "archive");
+  await callOperation("getExcerpt", "archive/excerpt?name=dev");
   await callOperation("getFormat", "format");
   await callOperation("raiseFormat", "format/raise");
   await callOperation("getOpenApi", "openapi.json");

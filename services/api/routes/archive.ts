@@ -1,13 +1,19 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
+import { serverKey } from "../../../shared/domain/keys.ts";
 import { archiveHeaderSchema, archiveLines, withoutGameOutput } from "../../../shared/log/archive.ts";
 import { checkRange, cutArchive } from "../../../shared/log/archive-range.ts";
+import { SegmentLostError } from "../../../shared/log/commit-segments.ts";
+import { cutExcerpt } from "../../../shared/log/excerpt.ts";
 import { readHead } from "../../../shared/log/history.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { parseEndMoment, parseMoment } from "../../../shared/support/time.ts";
 import type { PerToken } from "../access.ts";
+import { CommitIndex } from "../commit-index.ts";
 import { electionRetry } from "../election.ts";
+import { Refusal } from "../errors.ts";
 import { JSON_LINES } from "../framing.ts";
+import { objectParameters } from "../parameters.ts";
 import { failureLine } from "../response-schemas.ts";
 import { route } from "../route.ts";
 import type { StreamPool } from "../streams.ts";
@@ -52,6 +58,40 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
           yield* archiveLines({ ...archive, format: Math.max(base.format, reader.state.level) });
         }
         return { head, lines: lines() };
+      }),
+  );
+  const index = new CommitIndex(context);
+  route(
+    server,
+    {
+      method: "GET",
+      url: "/v1/archive/excerpt",
+      access: "read",
+      id: "getExcerpt",
+      summary: "The lines of an archive, with only what concerns one game server",
+      query: z.strictObject({
+        ...objectParameters.query.shape,
+        name: z.string(),
+        untilMs: z.coerce.number().optional().describe("The last time that is included, in ms since 1970."),
+      }),
+      produces: { [JSON_LINES]: archiveLine },
+    },
+    ({ query: { namespace, name, untilMs }, request, reply }) =>
+      downloads[request.tokenKind].send(reply, async (signal) => {
+        const found = await withRetry(signal, async () => {
+          // The whole archive can still be read when the reader is behind, or has stopped at damage.
+          if (!reader.current) return undefined;
+          const head = await reader.catchUp();
+          const source = await index.sourceAt(head, signal);
+          const excerpt = source && (await cutExcerpt(source, serverKey(namespace, name), untilMs));
+          return excerpt && { head, excerpt };
+        }).catch((error: unknown) => {
+          if (error instanceof SegmentLostError) return undefined;
+          throw error;
+        });
+        if (!found) throw new Refusal("NotFound", "the index cannot give the history of that server; use /v1/archive");
+        const archive = request.tokenKind === "full" ? found.excerpt : withoutGameOutput(found.excerpt);
+        return { head: found.head, lines: archiveLines({ ...archive, format: reader.state.level }) };
       }),
   );
 }

@@ -1,7 +1,9 @@
 // Opens the history that a command reads, from an archive file or from a running stack.
+import { type EntityKey, nameOf, namespaceOf } from "../../../shared/domain/keys.ts";
 import { fileLines } from "../replay/archive-file.ts";
 import { readArchive } from "../replay/archive-reader.ts";
 import type { Recording } from "../replay/recording.ts";
+import { isNotFound } from "./client.ts";
 import { findStack, type GlobalOptions } from "./endpoints.ts";
 import { requestLines } from "./stream.ts";
 
@@ -41,6 +43,25 @@ export async function fetchRecording(
 ): Promise<Recording> {
   const { lines } = await requestLines(await findStack(options), "archive", range);
   return withProgress(await readArchive(lines, "the api's answer"));
+}
+
+/**
+ * The part of the stack's history that concerns one server. Undefined if the api has none to give: the server is
+ * unknown, the index has a gap, or the api is of an earlier release.
+ */
+export async function fetchExcerpt(
+  options: GlobalOptions,
+  server: EntityKey,
+  untilMs: number | undefined,
+): Promise<Recording | undefined> {
+  const query = { namespace: namespaceOf(server), name: nameOf(server), untilMs };
+  try {
+    const { lines } = await requestLines(await findStack(options), "archive/excerpt", query);
+    return await readArchive(lines, "the api's answer", { isExcerpt: true });
+  } catch (error) {
+    if (isNotFound(error)) return undefined;
+    throw error;
+  }
 }
 
 /** Reads an archive, or without one all the history that the stack holds. The result can be read only once. */

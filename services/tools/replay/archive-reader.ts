@@ -27,11 +27,13 @@ function parseLine(json: string): unknown {
 class ArchiveReader {
   readonly #lines: AsyncIterator<string>;
   readonly #name: string;
+  readonly #isExcerpt: boolean;
   readonly #checksums = new Checksums();
   /** Where the reader is, in words for an error message. */
   #place = "in its header, before any position";
 
-  constructor(lines: AsyncIterable<string>, name: string) {
+  constructor(lines: AsyncIterable<string>, name: string, isExcerpt: boolean) {
+    this.#isExcerpt = isExcerpt;
     this.#lines = lines[Symbol.asyncIterator]();
     this.#name = name;
   }
@@ -46,7 +48,16 @@ class ArchiveReader {
       if (base.position !== basePosition || position < basePosition) throw damaged("its header disagrees");
       if (position === basePosition) await this.#readTrailer(position);
       const records = this.#readRecords(basePosition + 1, position);
-      return { format, base, position, endMs, redacted, records, close: () => this.#close() };
+      return {
+        format,
+        base,
+        position,
+        endMs,
+        redacted,
+        records,
+        ...(this.#isExcerpt && { isExcerpt: true }),
+        close: () => this.#close(),
+      };
     } catch (error) {
       await this.#close();
       throw this.#withPlace(error);
@@ -73,6 +84,7 @@ class ArchiveReader {
       for (let next = from; next <= through; next++) {
         this.#place = `at position ${next} of ${through}`;
         const { data } = recordLine.safeParse(await this.#nextValue());
+        if (data && this.#isExcerpt) next = Math.min(Math.max(next, data.position), through);
         if (data?.position !== next) throw damaged("that record is missing");
         const { position, timeMs, expired, ...fields } = data;
         // The trailer is checked first, because a caller that has the last record has no reason to ask for more.
@@ -130,4 +142,5 @@ class ArchiveReader {
 }
 
 /** Reads the header and the base now, and each record when it is asked for. `name` is for errors. */
-export const readArchive = (lines: AsyncIterable<string>, name: string) => new ArchiveReader(lines, name).open();
+export const readArchive = (lines: AsyncIterable<string>, name: string, { isExcerpt = false } = {}) =>
+  new ArchiveReader(lines, name, isExcerpt).open();

@@ -1,4 +1,4 @@
-import type { EntityKey } from "../../../../shared/domain/keys.ts";
+import { type EntityKey, kindOf } from "../../../../shared/domain/keys.ts";
 import { keyOfTarget } from "../../../../shared/domain/view-kinds.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { quote } from "../../../../shared/support/quote.ts";
@@ -7,7 +7,7 @@ import { explain } from "../../replay/explain/explain.ts";
 import { explanationLines } from "../../replay/explain/text.ts";
 import type { GlobalOptions } from "../endpoints.ts";
 import { print, printData } from "../output.ts";
-import { openRecording } from "../recordings.ts";
+import { fetchExcerpt, openRecording } from "../recordings.ts";
 import { parseTargets } from "../targets.ts";
 
 interface ExplainOptions extends GlobalOptions {
@@ -37,7 +37,10 @@ export async function explainCommand(
   const sinceMs = since === undefined ? undefined : parseTime(since, nowMs);
   const untilMs = until === undefined ? undefined : parseEndTime(until, nowMs, sinceMs);
   const query = { subject: parseSubject(word, namespace), all, sinceMs, untilMs };
-  const recording = await openRecording(file ?? archive, options);
+  const source = file ?? archive;
+  const isServerOfStack = source === undefined && kindOf(query.subject) === "gs";
+  const excerpt = isServerOfStack ? await fetchExcerpt(options, query.subject, untilMs) : undefined;
+  const recording = excerpt ?? (await openRecording(source, options));
   const explanation = await explain(recording, query);
   if (output) await printData(explanation, output);
   else await print(explanationLines(explanation).join("\n"));

@@ -6,7 +6,7 @@ import type { Change } from "../../../../shared/domain/evolve/evolve.ts";
 import { type EntityKey, kindOf, nameOf, namespaceOf } from "../../../../shared/domain/keys.ts";
 import { LAPSED_CLAIM, matchEndedIn } from "../../../../shared/domain/matches.ts";
 import { hasMigrationEvidence } from "../../../../shared/domain/migration.ts";
-import { foldRecord } from "../../../../shared/log/fold.ts";
+import { foldExcerpted, foldRecord } from "../../../../shared/log/fold.ts";
 import { UserError } from "../../../../shared/support/errors.ts";
 import { escapeControls, quote } from "../../../../shared/support/quote.ts";
 import { closestMatch } from "../../../../shared/support/suggest.ts";
@@ -100,12 +100,13 @@ export async function explain(recording: Recording, request: ExplainRequest): Pr
   if (!tracker.entity) {
     for (const { key } of state.entities()) suggestions.consider(key);
   }
+  const fold = recording.isExcerpt ? foldExcerpted : foldRecord;
   let omitted = 0;
   let stopped = false;
   for await (const record of recording.records) {
     stopped = record.timeMs > untilMs;
     if (stopped) break;
-    const { position, timeMs, commits } = foldRecord(state, record);
+    const { position, timeMs, commits } = fold(state, record);
     demandTracker.observeRecord();
     for (const { commit, changes } of commits) {
       for (const change of changes) {

@@ -1,8 +1,7 @@
-// Finds ended matches by folding the log, for the ranges that the index lacks.
+// Folds the ranges of the log that an index lacks.
 import { setImmediate as letOthersRun } from "node:timers/promises";
-import type { EndedMatch } from "../domain/match-view.ts";
-import type { State } from "../domain/state.ts";
-import { endedMatchesOf } from "./ended-matches.ts";
+import type { State, StateView } from "../domain/state.ts";
+import type { FoldedRecord } from "./fold.ts";
 import { foldHistory, readHead } from "./history.ts";
 import type { Log } from "./log.ts";
 import { historyStart, type Range } from "./match-ranges.ts";
@@ -11,16 +10,17 @@ import type { Snapshots } from "./snapshots.ts";
 /** The longest that a fold keeps the process from its other work, unless one record takes longer. */
 const TURN_MS = 10;
 
-/** A range that can be folded from one snapshot. `records` gives the matches of each record that ended any. */
+/** A range that can be folded from one snapshot. */
 export interface Slice extends Range {
-  records: AsyncIterable<{ position: number; matches: EndedMatch[] }>;
+  records: AsyncIterable<FoldedRecord>;
+  /** As of the record that was given last. */
+  state: StateView;
 }
 
-async function* foldMatches(log: Log, state: State, { after, through }: Range, signal: AbortSignal) {
+async function* foldRange(log: Log, state: State, { after, through }: Range, signal: AbortSignal) {
   let turnStartMs = performance.now();
   for await (const record of foldHistory(log, state, through, signal)) {
-    const matches = record.position > after ? endedMatchesOf(record, state) : [];
-    if (matches.length > 0) yield { position: record.position, matches };
+    if (record.position > after) yield record;
     if (performance.now() - turnStartMs < TURN_MS) continue;
     await letOthersRun();
     signal.throwIfAborted();
@@ -40,5 +40,5 @@ export async function lastSliceOf(
   const base = await snapshots.baseFor(head, { position: through - 1 });
   if (base.position >= through) return undefined;
   const range = { after: Math.max(after, base.position), through };
-  return { ...range, records: foldMatches(log, base, range, signal) };
+  return { ...range, state: base, records: foldRange(log, base, range, signal) };
 }

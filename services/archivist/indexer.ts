@@ -1,34 +1,52 @@
-// Keeps the match index in step with the log: stores new segments, fills gaps, and drops what retention has passed.
+// Keeps an index in step with the log: stores new segments, fills gaps, and drops what retention has passed.
 import { ABANDONED_AFTER_MS } from "../../shared/log/bucket.ts";
 import type { Head } from "../../shared/log/log.ts";
 import { gapsOf, historyStart, type Range } from "../../shared/log/match-ranges.ts";
-import { MatchSegments, type Segment } from "../../shared/log/match-segments.ts";
-import { newestFirst, type RecordMatches, recordMatches, recordsIn } from "../../shared/log/match-window.ts";
-import { lastSliceOf, type Slice } from "../../shared/log/past-matches.ts";
-import { RecentMatches } from "../../shared/log/recent-matches.ts";
+import { lastSliceOf, type Slice } from "../../shared/log/slices.ts";
 import type { AttemptTracker } from "../../shared/service/failing-work.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
 
-/** Far less than an api keeps of recent matches, so that the index has them before an api drops them. */
-const STORE_AT_BYTES = 2 * 1024 * 1024;
-/** Before compression. The matches of one record are never split. */
-const SEGMENT_BYTES = 2 * STORE_AT_BYTES;
 /** Gaps are rare, so they are looked for less often than the archivist makes a pass. */
 const PASSES_PER_REPAIR = 6;
+
+export interface Segment extends Range {
+  name: string;
+  logId: string;
+}
+
+/** One kind of index. A segment of it covers a range of the log. */
+export interface Index {
+  /** What it lists, in the plural, for messages. */
+  readonly subject: string;
+  readonly segments: {
+    listAll(): Promise<Segment[]>;
+    remove(segment: Segment): Promise<void>;
+    /** The indexes share a bucket, so only one of them sweeps it. */
+    sweep?(silentMs: number): Promise<void>;
+  };
+  /** What this process holds in memory. It is stored once `storeAtBytes` have been added. */
+  readonly recent: {
+    readonly storeAtBytes: number;
+    onAdded(listener: (bytes: number) => void): () => void;
+    read(): Range & { bytes: number; store(part: Range): Promise<void> };
+  };
+  storeSlice(slice: Slice): Promise<void>;
+  /** Rewrites segments, if that makes the index smaller or quicker. */
+  compact?(head: Head): Promise<void>;
+}
 
 const isObsolete = (segment: Segment, head: Head): boolean =>
   segment.logId !== head.logId || segment.through <= historyStart(head);
 
 /** Each step starts from what is stored, so it may be cut short or run beside another archivist. */
-export class MatchIndexer {
+export class Indexer {
   readonly #context: ServiceContext;
   readonly #signal: AbortSignal;
-  readonly #segments: MatchSegments;
-  readonly #recent: RecentMatches;
+  readonly #index: Index;
   readonly #attempts: AttemptTracker;
-  /** The size of the matches that ended since a store was last begun. */
+  /** How much has been added since a store was last begun. */
   #newBytes: number;
   #hasStoreFailed = false;
   #storedThrough = 0;
@@ -36,23 +54,23 @@ export class MatchIndexer {
   #prunedAt: number | undefined;
   #loggedCause = "";
 
-  constructor(context: ServiceContext, signal: AbortSignal) {
+  constructor(context: ServiceContext, index: Index, signal: AbortSignal) {
     this.#context = context;
     this.#signal = signal;
-    this.#segments = new MatchSegments(context.nats, context.logger);
-    this.#recent = RecentMatches.of(context.reader);
-    this.#attempts = context.failing.attemptsAt("indexing matches");
-    this.#newBytes = this.#recent.read().records.reduce((sum, { bytes }) => sum + bytes, 0);
+    this.#index = index;
+    this.#attempts = context.failing.attemptsAt(`indexing ${index.subject}`);
+    this.#newBytes = index.recent.read().bytes;
   }
 
   /** Works until the signal aborts. It runs beside the archivist's passes, since a long gap must not delay a trim. */
   async run(passEveryMs: number): Promise<void> {
-    const unsubscribe = this.#recent.onEnded.add(({ bytes }) => {
+    const { recent } = this.#index;
+    const unsubscribe = recent.onAdded((bytes) => {
       this.#newBytes += bytes;
-      if (this.#newBytes >= STORE_AT_BYTES) void this.storeRecent();
+      if (this.#newBytes >= recent.storeAtBytes) void this.storeRecent();
     });
     while (!this.#signal.aborted) {
-      if (this.#hasStoreFailed || this.#newBytes >= STORE_AT_BYTES) await this.storeRecent();
+      if (this.#hasStoreFailed || this.#newBytes >= recent.storeAtBytes) await this.storeRecent();
       await this.#attempt(() => this.#repair());
       await sleep(this.#context.clock, passEveryMs * PASSES_PER_REPAIR, this.#signal);
     }
@@ -73,9 +91,10 @@ export class MatchIndexer {
   async prune(head: Head): Promise<void> {
     const start = historyStart(head);
     if (this.#prunedAt === start) return;
-    for (const segment of await this.#segments.listAll()) {
-      if (isObsolete(segment, head)) await this.#segments.remove(segment);
+    for (const segment of await this.#index.segments.listAll()) {
+      if (isObsolete(segment, head)) await this.#index.segments.remove(segment);
     }
+    await this.#index.compact?.(head);
     this.#prunedAt = start;
   }
 
@@ -90,7 +109,8 @@ export class MatchIndexer {
       if (this.#signal.aborted) return false;
       this.#attempts.failed(error);
       const cause = messageOf(error);
-      if (cause !== this.#loggedCause) this.#context.logger.warn({ cause }, "cannot index matches; retrying");
+      if (cause !== this.#loggedCause)
+        this.#context.logger.warn({ cause }, `cannot index ${this.#index.subject}; retrying`);
       this.#loggedCause = cause;
       return false;
     }
@@ -98,46 +118,27 @@ export class MatchIndexer {
 
   async #storeRecent(): Promise<void> {
     const { reader } = this.#context;
-    const { records, after, through } = this.#recent.read();
+    const { store, after, through } = this.#index.recent.read();
     const head = await reader.catchUp();
     const range = { after: Math.max(after, historyStart(head)), through };
-    for (const gap of gapsOf(range, await this.#segments.list(head.logId))) {
-      await this.#store(gap, recordsIn(records, gap));
-    }
+    const segments = (await this.#index.segments.listAll()).filter(({ logId }) => logId === head.logId);
+    for (const gap of gapsOf(range, segments)) await store(gap);
     this.#storedThrough = through;
-  }
-
-  async #store(range: Range, records: Slice["records"] | RecordMatches[]): Promise<void> {
-    const { logId } = this.#context.reader.state;
-    let { after } = range;
-    let pending: RecordMatches[] = [];
-    let pendingBytes = 0;
-    for await (const { position, matches } of records) {
-      const record = recordMatches(position, matches);
-      pending.push(record);
-      pendingBytes += record.bytes;
-      if (pendingBytes < SEGMENT_BYTES) continue;
-      await this.#segments.save(logId, { after, through: position }, newestFirst(pending));
-      after = position;
-      pending = [];
-      pendingBytes = 0;
-    }
-    // A range without matches is stored too, or it could not be told from a gap.
-    if (after < range.through) await this.#segments.save(logId, { ...range, after }, newestFirst(pending));
+    await this.#index.compact?.(head);
   }
 
   async #repair(): Promise<void> {
     const { reader } = this.#context;
-    await this.#segments.sweep(ABANDONED_AFTER_MS);
-    const listed = await this.#segments.listAll();
+    await this.#index.segments.sweep?.(ABANDONED_AFTER_MS);
+    const listed = await this.#index.segments.listAll();
     // The head is read after the list, so a segment beyond it can only be of records that the log has lost.
     const head = await reader.catchUp();
     const segments: Segment[] = [];
     for (const segment of listed) {
-      if (isObsolete(segment, head) || segment.through > head.position) await this.#segments.remove(segment);
+      if (isObsolete(segment, head) || segment.through > head.position) await this.#index.segments.remove(segment);
       else segments.push(segment);
     }
-    const past = { after: historyStart(head), through: Math.max(this.#recent.read().after, this.#storedThrough) };
+    const past = { after: historyStart(head), through: Math.max(this.#index.recent.read().after, this.#storedThrough) };
     for (const gap of gapsOf(past, segments)) await this.#fill(gap);
   }
 
@@ -148,8 +149,8 @@ export class MatchIndexer {
     while (unfilledThrough > after) {
       const slice = await lastSliceOf(reader.log, snapshots, { after, through: unfilledThrough }, this.#signal);
       if (!slice) return;
-      await this.#store(slice, slice.records);
-      logger.info({ after: slice.after, through: slice.through }, "indexed past matches");
+      await this.#index.storeSlice(slice);
+      logger.info({ after: slice.after, through: slice.through }, `indexed past ${this.#index.subject}`);
       unfilledThrough = slice.after;
     }
   }

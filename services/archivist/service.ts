@@ -2,6 +2,7 @@ import { isShadow } from "../../shared/domain/takeover.ts";
 import type { StartService } from "../../shared/service/service.ts";
 import { sleep } from "../../shared/support/clock.ts";
 import { messageOf } from "../../shared/support/errors.ts";
+import { sameValue } from "../../shared/support/records.ts";
 import { Archivist } from "./archivist.ts";
 import { commitIndex } from "./commit-index.ts";
 import { Indexer } from "./indexer.ts";
@@ -42,6 +43,7 @@ export const start: StartService = async (context) => {
     let loggedCause = "";
     while (!signal.aborted) {
       const { position } = reader.state;
+      const { usage } = archivist.stats;
       try {
         await attempts.watch(archivist.pass(signal));
         loggedCause = "";
@@ -50,7 +52,9 @@ export const start: StartService = async (context) => {
         if (cause !== loggedCause && !signal.aborted) logger.warn({ cause }, "cannot archive; retrying");
         loggedCause = cause;
       }
-      await pause(loggedCause ? pauseMs : idlePauseMs, position);
+      // Some work takes several passes, and each of them changes what is stored.
+      const isIdle = !loggedCause && sameValue(usage, archivist.stats.usage);
+      await pause(isIdle ? idlePauseMs : pauseMs, position);
     }
   };
   const running = Promise.all([run(), ...indexers.map((indexer) => indexer.run(pauseMs))]);

@@ -34,6 +34,7 @@ test("an excerpt comes from memory or from the index, which is filled, mended an
   const whole = (api) => explainFrom(api, "/v1/archive");
 
   const early = await startApi(log);
+  await log.given(readyServer("b"));
   await log.given(readyServer("a"));
   await snapshots.save(log.state);
   const trimPosition = log.state.position;

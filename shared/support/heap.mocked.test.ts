@@ -1,20 +1,30 @@
-import { execFileSync } from "node:child_process";
-import { setFlagsFromString } from "node:v8";
-import { expect, test, vi } from "vitest";
+import { Session } from "node:inspector/promises";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { withSmallHeap } from "./heap.ts";
 
-vi.mock("node:v8", () => ({ setFlagsFromString: vi.fn() }));
+const heap = vi.hoisted(() => ({ megabytes: 0 }));
+vi.mock("node:v8", () => ({ getHeapStatistics: () => ({ used_heap_size: heap.megabytes * 1024 * 1024 }) }));
 
-const lastFlag = () => vi.mocked(setFlagsFromString).mock.lastCall[0];
+test("garbage is collected each time that the heap outgrows its limit, and only during the work", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
+  // The real call is made, so that a Node without it fails here.
+  const post = vi.spyOn(Session.prototype, "post");
+  async function collectionsAt(megabytes) {
+    heap.megabytes = megabytes;
+    post.mockClear();
+    vi.advanceTimersByTime(1_000);
+    await Promise.all(post.mock.results.map(({ value }) => value));
+    return post.mock.calls.length;
+  }
 
-test("the heap's growth is limited until the last work has ended, however it ends", async () => {
   const failing = withSmallHeap(async () => {
-    await withSmallHeap(async () => {});
-    expect(lastFlag()).toBe("--heap-growing-percent=50");
-    // A Node that does not know the flag refuses to start.
-    execFileSync(process.execPath, [lastFlag(), "--eval", "0"]);
+    expect(await collectionsAt(70)).toBe(0);
+    expect(await collectionsAt(100)).toBe(1);
+    expect(await collectionsAt(170)).toBe(0);
+    expect(await collectionsAt(180)).toBe(1);
     throw new Error("the fold failed");
   });
   await expect(failing).rejects.toThrow("the fold failed");
-  expect(lastFlag()).toBe("--heap-growing-percent=0");
+  expect(await collectionsAt(1_000)).toBe(0);
 });

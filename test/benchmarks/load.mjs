@@ -70,12 +70,14 @@ export async function runLoad(urls, { callers, requests = Infinity, seconds: for
   const allocated = answers.filter(({ code }) => code === 0);
   const nameIn = ({ chunks }) =>
     fromBinary(AllocationResponseSchema, Buffer.concat(chunks).subarray(FRAME_HEADER_BYTES)).gameServerName;
+  const names = allocated.map(nameIn);
   return {
+    names,
     perSecond: allocated.length / seconds,
     p50Ms: percentile(latenciesMs, 0.5),
     p99Ms: percentile(latenciesMs, 0.99),
     errors: answers.length - allocated.length,
-    repeats: allocated.length - new Set(allocated.map(nameIn)).size,
+    repeats: allocated.length - new Set(names).size,
   };
 }
 
@@ -87,7 +89,7 @@ if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const { fleet, namespace, callers = 50, requests = 1000, ...files } = values;
   if (!fleet || positionals.length === 0) throw new Error("give the allocator's URL and --fleet");
   const tls = Object.fromEntries(Object.entries(files).map(([name, path]) => [name, readFileSync(path)]));
-  console.log(
-    await runLoad(positionals, { fleet, namespace, tls, callers: Number(callers), requests: Number(requests) }),
-  );
+  const counts = { callers: Number(callers), requests: Number(requests) };
+  const { names: _names, ...figures } = await runLoad(positionals, { fleet, namespace, tls, ...counts });
+  console.log(figures);
 }

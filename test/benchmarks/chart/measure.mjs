@@ -9,7 +9,7 @@ import { DEFAULT_SETTINGS } from "../../../dist/shared/settings/settings.js";
 import { runLoad } from "../load.mjs";
 import { readyAgain, timed } from "../stack.mjs";
 import { allocatorUrl, cpuMeter, install, natsSettings, privateMemory, processes } from "./release.mjs";
-import { admitting, createServers, FLEET, showing } from "./servers.mjs";
+import { admitting, allShowReady, createServers, FLEET, showAllocated } from "./servers.mjs";
 
 const BURSTS = 4;
 const BURST = 1_000;
@@ -28,9 +28,10 @@ const READY_AGAIN_EVERY_MS = 250;
 
 export async function creation(client, all) {
   const used = cpuMeter(all);
-  const readyMs = await timed(() =>
-    Promise.all([createServers(client, SERVERS, CREATORS), showing(client, "Ready", SERVERS)]),
-  );
+  const readyMs = await timed(async () => {
+    await createServers(client, SERVERS, CREATORS);
+    await allShowReady(client);
+  });
   await sleep(AFTERMATH_MS);
   return { readySeconds: readyMs / 1000, creationCpuSeconds: used() };
 }
@@ -47,7 +48,7 @@ async function bursts(client, url) {
   const results = [];
   for (let number = 1; number <= BURSTS; number++) {
     const load = await runLoad([url], { fleet: FLEET, callers: CALLERS, requests: BURST });
-    const lagMs = await timed(() => showing(client, "Allocated", number * BURST));
+    const lagMs = await timed(() => showAllocated(client, load.names));
     results.push({ ...load, lagSeconds: lagMs / 1000 });
   }
   return results;
@@ -94,5 +95,6 @@ async function measure(chart, values) {
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const [chart, ...values] = process.argv.slice(2);
-  console.log(JSON.stringify(await measure(chart, values)));
+  const withoutNames = (key, value) => (key === "names" ? undefined : value);
+  console.log(JSON.stringify(await measure(chart, values), withoutNames));
 }

@@ -1,11 +1,13 @@
 // The benchmark's dev servers, as a client of the Kubernetes API makes and sees them.
-import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { GAME_SERVERS, pathOf } from "../../../dist/shared/agones/kube-objects.js";
 import { until } from "../stack.mjs";
 
 export const FLEET = "arena";
 const PATH = pathOf(GAME_SERVERS, "default");
-const WATCH_WITHIN_MS = 600_000;
+const POLL_MS = 250;
+const SHOWN_WITHIN_MS = 240_000;
+const LAST_FEW = 50;
 
 const devServer = (number) => ({
   apiVersion: "agones.dev/v1",
@@ -35,18 +37,27 @@ export async function createServers(client, count, callers) {
   await Promise.all(Array.from({ length: callers }, caller));
 }
 
-/** Resolves once `count` objects have shown `state`. A watch costs the API server far less than polling would. */
-export async function showing(client, state, count) {
-  const query = { watch: "true", fieldSelector: `status.state=${state}` };
-  const names = new Set();
-  // The API server ends a watch whose client falls behind. The next one begins with every object.
-  while (names.size < count) {
-    const response = await client.open(PATH, { query, timeoutMs: WATCH_WITHIN_MS });
-    for await (const line of createInterface({ input: response })) {
-      const { type, object } = JSON.parse(line);
-      if (type === "ADDED") names.add(object.metadata.name);
-      if (names.size >= count) break;
-    }
-    response.destroy();
+/** Polls are cheap ones, and far apart, because the API server shares the cores with what is measured. */
+async function pollUntil(condition, what) {
+  const deadlineMs = Date.now() + SHOWN_WITHIN_MS;
+  while (!(await condition())) {
+    if (Date.now() > deadlineMs) throw new Error(`gave up waiting for ${what}`);
+    await sleep(POLL_MS);
+  }
+}
+
+async function firstWhere(client, fieldSelector) {
+  const { items } = await client.request(PATH, { query: { fieldSelector, limit: "1" } });
+  return items[0];
+}
+
+export const allShowReady = (client) =>
+  pollUntil(async () => !(await firstWhere(client, "status.state!=Ready")), "every object to show Ready");
+
+/** Objects are written in about the order of their changes, so the last few stand for all. */
+export async function showAllocated(client, names) {
+  for (const name of names.slice(-LAST_FEW)) {
+    const isShown = async () => (await client.request(`${PATH}/${name}`)).status.state === "Allocated";
+    await pollUntil(isShown, `${name} to show Allocated`);
   }
 }

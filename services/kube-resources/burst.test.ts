@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
-import { BURST_ALLOCATIONS, BurstDebouncer, LONGEST_HOLD_MS, QUIET_MS } from "./burst.ts";
+import { BURST_ALLOCATIONS, BURST_GAP_MS, BurstDebouncer, LONGEST_HOLD_MS, QUIET_MS } from "./burst.ts";
 
 const every = (gapMs, count, fromMs = 0) => Array.from({ length: count }, (_, n) => fromMs + n * gapMs);
 
@@ -22,15 +22,15 @@ async function waitsFor(timesMs, isAllocation = true) {
 
 test.each([
   ["a few allocations", every(1, BURST_ALLOCATIONS - 1), true],
-  ["allocations with pauses between them", every(QUIET_MS, 50), true],
+  ["allocations with pauses between them", every(BURST_GAP_MS, 50), true],
   ["counters that change all the time", every(1, 200), false],
 ])("%s are not held", async (_what, timesMs, isAllocation) => {
   expect(new Set(await waitsFor(timesMs, isAllocation))).toEqual(new Set([0]));
 });
 
 test("a burst is held until it has ended, and a later allocation is not", async () => {
-  const waitsMs = await waitsFor([...every(100, BURST_ALLOCATIONS + 2), 5_000]);
-  expect(waitsMs.slice(BURST_ALLOCATIONS - 2)).toEqual([0, 200 + QUIET_MS, 100 + QUIET_MS, QUIET_MS, 0]);
+  const waitsMs = await waitsFor([...every(10, BURST_ALLOCATIONS + 2), 5_000]);
+  expect(waitsMs.slice(BURST_ALLOCATIONS - 2)).toEqual([0, 20 + QUIET_MS, 10 + QUIET_MS, QUIET_MS, 0]);
 });
 
 test("under steady load the first hold is the longest, and afterwards most changes are not held at all", async () => {

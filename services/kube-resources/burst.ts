@@ -1,9 +1,11 @@
 import type { EntityKey } from "../../shared/domain/keys.ts";
 import type { Clock } from "../../shared/support/clock.ts";
 
-/** This many allocations, with no pause of `QUIET_MS` between them, are a burst. */
+/** This many allocations, each within `BURST_GAP_MS` of the last, begin a burst. */
 export const BURST_ALLOCATIONS = 16;
-export const QUIET_MS = 150;
+export const BURST_GAP_MS = 50;
+/** A pause of this length ends it. An allocator that has been idle pauses for over 200 ms in mid-burst. */
+export const QUIET_MS = 400;
 export const LONGEST_HOLD_MS = 5_000;
 /** Time for holding is earned at this rate, so that under steady load the objects stay close behind the log. */
 export const EARNED_PER_MS = 0.25;
@@ -36,7 +38,7 @@ export class BurstDebouncer {
 
   countAllocation(): void {
     const nowMs = this.#clock.monotonic();
-    this.#allocations = nowMs - this.#lastAllocationMs < QUIET_MS ? this.#allocations + 1 : 1;
+    this.#allocations = nowMs - this.#lastAllocationMs < BURST_GAP_MS ? this.#allocations + 1 : 1;
     this.#lastAllocationMs = nowMs;
     if (this.#allocations < BURST_ALLOCATIONS || this.#holdBeganMs !== undefined) return;
     const earnedMs = (nowMs - this.#leftOver.atMs) * EARNED_PER_MS;

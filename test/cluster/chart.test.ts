@@ -280,7 +280,8 @@ function grantsOf(objects) {
       replicas: spec.replicas,
       listens: ports.length > 1,
       settings: args.filter((argument) => argument.startsWith("--")).map((argument) => argument.split("=")[1]),
-      env: texts(env ?? []),
+      // A process has one heap, which is sized for the busiest of its services.
+      env: texts(env.filter(({ name }) => name !== "NODE_OPTIONS")),
       files: texts(volumes.flatMap(({ projected }) => projected?.sources ?? [])),
       rights: texts(rights),
       ingress: texts(named("NetworkPolicy", metadata.name).spec.ingress ?? []),
@@ -343,6 +344,20 @@ test("a compact Deployment is given what its services are given apart, and no mo
   ]);
   const [{ spec: monitor }] = ofKind(objects, "PodMonitor");
   expect(monitor.selector.matchExpressions[0].values).toEqual(["allocator", "kube-runtime", "ping"]);
+});
+
+test("a service's own NODE_OPTIONS replaces the one that sizes its heap", async () => {
+  const own = "services.fleet.env[0].name=NODE_OPTIONS,services.fleet.env[0].value=--trace-warnings";
+  const containers = podsOf(await render([...QUICK, own])).map((pod) => pod.containers[0]);
+  const optionsOf = (service) =>
+    containers
+      .find(({ name }) => name === service)
+      .env.flatMap(({ name, value }) => (name === "NODE_OPTIONS" ? value : []));
+  expect(["allocator", "lifecycle", "fleet"].map(optionsOf)).toEqual([
+    ["--max-semi-space-size=8"],
+    ["--max-semi-space-size=2"],
+    ["--trace-warnings"],
+  ]);
 });
 
 test("in a take-over, where kube-resources may read Pods, the compact layout leaves it alone", async () => {

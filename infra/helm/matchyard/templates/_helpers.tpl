@@ -139,6 +139,18 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
+{{/*
+The variables that keep a process small, given its Deployment's entry. A variable in its `env` replaces one of these.
+Left alone, V8 gives each process up to 48 MB for new objects, and glibc keeps a heap for each of its threads. A service
+that serves bursts of requests is given more room, since a small one costs the allocator a fifth more CPU.
+*/}}
+{{- define "matchyard.memoryEnv" -}}
+{{- $isBusy := or (has "allocator" .members) (has "kube-resources" .members) }}
+{{- $variables := dict "NODE_OPTIONS" (print "--max-semi-space-size=" ($isBusy | ternary 8 2)) "MALLOC_ARENA_MAX" "1" }}
+{{- range .env }}{{ $_ := unset $variables .name }}{{ end }}
+{{- toYaml $variables }}
+{{- end }}
+
 {{- define "matchyard.containerSecurity" -}}
 securityContext:
   allowPrivilegeEscalation: false

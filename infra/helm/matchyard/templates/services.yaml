@@ -62,6 +62,9 @@ spec:
             # For its other commands, which talk to the api.
             - { name: MATCHYARD_SERVER, value: "127.0.0.1:{{ $services.api.ports.http.targetPort | default $services.api.ports.http.port }}" }
             {{- end }}
+            {{- range $variable, $value := include "matchyard.memoryEnv" $service | fromYaml }}
+            - { name: {{ $variable }}, value: {{ quote $value }} }
+            {{- end }}
             {{- range $service.env }}
             - {{ toJson . }}
             {{- end }}

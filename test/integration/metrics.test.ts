@@ -96,7 +96,7 @@ test("a stack's metrics follow a fleet from its first server to its deletion", a
   const texts = await Promise.all([
     scrape(stack.endpoints.metrics),
     new AllocationMetrics(log.reader).text(),
-    new Backlog(systemClock).registry.metrics(),
+    new Backlog(systemClock, () => false).registry.metrics(),
     ofCanary.text(),
   ]);
   const kubeRuntime = namesIn(read("services/kube-runtime/pods.ts"));

@@ -40,7 +40,8 @@ export function startLoad(namespace, allocateByGrpc) {
   /** The servers that were handed out and have not been given back. */
   const held = new Set();
 
-  const counts = { ticket: 0, turn: 0, edit: 0 };
+  // The log keeps the tickets of earlier tests in this namespace, so these must have other numbers.
+  const counts = { ticket: Date.now(), turn: 0, edit: 0 };
   function nextLabel(kind) {
     const number = counts[kind]++;
     return { key: `${kind}-${number % KEYS}`, value: String(number) };

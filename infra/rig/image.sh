@@ -6,8 +6,8 @@
 # With OTHER_SOURCE=FOLDER, a checkout with its packages installed, it also leaves OUTDIR/other.tar
 # (localhost/matchyard:other).
 #
-# Two things differ from a user's build: the base image is busybox with this machine's node, and the `install`
-# stage is run outside the engine, where there is a network.
+# Two things differ from a user's build: the base image is busybox with this machine's node, or the one in
+# NODE_FOLDER, and the `install` stage is run outside the engine, where there is a network.
 set -euo pipefail
 out=$(realpath -m "${1:?usage: image.sh OUTDIR}")
 cd "$(dirname "$0")/../.."
@@ -55,7 +55,7 @@ build() { # FOLDER TAG
 
 mkdir -p "$out"
 engine up
-engine import-node localhost/node:test
+PATH=${NODE_FOLDER:+$NODE_FOLDER:}$PATH engine import-node localhost/node:test
 engine import-nats localhost/nats:test
 build "$PWD" test
 for name in nats matchyard; do engine exec docker save -o "$out/$name.tar" "localhost/$name:test"; done

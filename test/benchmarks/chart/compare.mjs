@@ -1,6 +1,6 @@
 // `npm run bench -- chart [--against COMMIT] [SHAPE…]`: the installed chart of this checkout, against that of a commit.
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -22,6 +22,16 @@ const stopping = new AbortController();
 const run = (program, args, env = {}, signal = stopping.signal) =>
   promisify(execFile)(program, args, { cwd: ROOT, env: { ...process.env, ...env }, signal });
 
+/** Resolves with the folder of the Node release that the Dockerfile names. Releases differ much in speed and memory. */
+async function installImageNode(scratch) {
+  const [, major] = /^ARG BASE_IMAGE=node:(\d+)/m.exec(readFileSync(join(ROOT, "infra/Dockerfile"), "utf8"));
+  const prefix = join(scratch, "node");
+  await run("micromamba", ["create", "-qy", "-p", prefix, "-c", "conda-forge", `nodejs=${major}`]);
+  const { stdout: version } = await run(join(prefix, "bin/node"), ["--version"]);
+  console.log(`Both images run Node ${version.trim()}`);
+  return join(prefix, "bin");
+}
+
 /** Leaves both images and that of NATS in `scratch`, and resolves with the folder of the commit's source. */
 async function buildImages(commit, scratch) {
   const source = join(scratch, "source");
@@ -29,7 +39,10 @@ async function buildImages(commit, scratch) {
   await run("git", ["archive", "--output", `${source}.tar`, "--end-of-options", commit]);
   await run("tar", ["-xf", `${source}.tar`, "-C", source]);
   await run("npm", ["ci", "--prefix", source, "--include=dev", "--ignore-scripts", "--prefer-offline"]);
-  await run("bash", ["infra/rig/image.sh", scratch], { OTHER_SOURCE: source });
+  await run("bash", ["infra/rig/image.sh", scratch], {
+    OTHER_SOURCE: source,
+    NODE_FOLDER: await installImageNode(scratch),
+  });
   return source;
 }
 

@@ -20,8 +20,8 @@ const CALLERS = 50;
 const START_SETTLES_MS = 15_000;
 /** Work that a control plane puts off still counts towards the cost of making the servers. */
 const AFTERMATH_MS = 45_000;
-/** By then, Events that found no turn have been dropped. */
-const IDLE_FROM_MS = 60_000;
+/** Until then Events are still being written: up to 2,000 wait, and 25 go out each second. */
+const IDLE_FROM_MS = 85_000;
 const IDLE_MS = 30_000;
 const SUSTAINED_SECONDS = 30;
 const READY_AGAIN_EVERY_MS = 250;

@@ -10,9 +10,9 @@ const ENTRY = new URL("../tools/replay/console/process.js", import.meta.url);
  * Left alone, V8 lets the heap grow to four times the history, and the process shares its container with the api.
  * Collections that run in one go keep closer to the limit, and their pauses delay only the console.
  */
-const SMALL_HEAP_FLAGS = ["--heap-growing-percent=20", "--max-semi-space-size=4", "--no-incremental-marking"];
-/** With this, glibc gives the buffers of records that have been read back to the system. */
-const SMALL_MALLOC_ENV = { MALLOC_MMAP_THRESHOLD_: "32768" };
+const SMALL_HEAP_FLAGS = ["--heap-growing-percent=10", "--max-semi-space-size=4", "--no-incremental-marking"];
+/** With these, glibc keeps one heap, and gives the buffers of records that have been read back to the system. */
+const SMALL_MALLOC_ENV = { MALLOC_MMAP_THRESHOLD_: "32768", MALLOC_ARENA_MAX: "1" };
 const MAX_PENDING_QUERIES = 100;
 const QUERY_TIMEOUT_MS = 30_000;
 /** The wait after a crash, so that an open console cannot keep a core busy with a fold that will never fit. */

@@ -1,22 +1,32 @@
-// Searches among a million matches. They are played in about a minute, so the newest 1/168 stand for a week's last hour.
+// Searches among a million matches. They are played within minutes, so the newest 1/168 stand for a week's last hour.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { emit } from "../../dist/shared/domain/rule.js";
 import { Bucket, MATCH_BUCKET } from "../../dist/shared/log/bucket.js";
-import { cpuSeconds, megabytes, Stack, slowestCall, timed } from "./stack.mjs";
+import { gapsOf } from "../../dist/shared/log/match-ranges.js";
+import { MatchSegments } from "../../dist/shared/log/match-segments.js";
+import { cpuSeconds, megabytes, Stack, slowestCall, timed, until } from "./stack.mjs";
 
 const SERVERS = 1_000;
 const ROUNDS = 1_000;
 const ROUNDS_IN_AN_HOUR = Math.ceil(ROUNDS / (7 * 24));
+/** Unchecked, matches would end six times faster than an allocator can begin them, and the index would get gaps. */
+const ROUNDS_AHEAD_OF_INDEX = 15;
 
 const emitAll = { name: "benchmark", version: 1, decide: (_state, events) => emit(...events) };
 
 /** In each round every server hosts one match. Returns a label from the first round and one from the last hour. */
-async function play({ reader, writer }, archivist) {
+async function play({ reader, writer, nats, logger }, archivist) {
   const keys = [...reader.state.all("gs")].map(({ key }) => key);
   const commit = (events) => writer.commit(emitAll, events, { timeoutMs: 120_000 });
+  const segments = new MatchSegments(nats, logger);
+  const due = { after: 0, through: 0 };
   const played = {};
   for (let round = 0; round < ROUNDS; round++) {
+    if (round % ROUNDS_AHEAD_OF_INDEX === 0) {
+      await until(async () => gapsOf(due, await segments.list(reader.state.logId)).length === 0, "the index");
+      due.through = round === 0 ? 0 : reader.state.position;
+    }
     const labels = keys.map(() => ({ match: randomUUID(), mode: "duel" }));
     await commit(keys.map((entity, index) => ({ type: "Allocated", entity, via: "allocator", labels: labels[index] })));
     await commit(keys.map((entity) => ({ type: "Readied", entity, call: { session: "game", number: round + 1 } })));

@@ -25,7 +25,7 @@ async function play({ reader, writer, nats, logger }, archivist) {
   for (let round = 0; round < ROUNDS; round++) {
     if (round % ROUNDS_AHEAD_OF_INDEX === 0) {
       await until(async () => gapsOf(due, await segments.list(reader.state.logId)).length === 0, "the index");
-      due.through = round === 0 ? 0 : reader.state.position;
+      due.through = reader.state.position;
     }
     const labels = keys.map(() => ({ match: randomUUID(), mode: "duel" }));
     await commit(keys.map((entity, index) => ({ type: "Allocated", entity, via: "allocator", labels: labels[index] })));

@@ -2,6 +2,7 @@
 import { ABANDONED_AFTER_MS } from "../../shared/log/bucket.ts";
 import type { Head } from "../../shared/log/log.ts";
 import { gapsOf, historyStart, type Range } from "../../shared/log/match-ranges.ts";
+import type { StoredSegment } from "../../shared/log/segment-store.ts";
 import { lastSliceOf, type Slice } from "../../shared/log/slices.ts";
 import type { AttemptTracker } from "../../shared/service/failing-work.ts";
 import type { ServiceContext } from "../../shared/service/service.ts";
@@ -11,18 +12,13 @@ import { messageOf } from "../../shared/support/errors.ts";
 /** Gaps are rare, so they are looked for less often than the archivist makes a pass. */
 const PASSES_PER_REPAIR = 6;
 
-export interface Segment extends Range {
-  name: string;
-  logId: string;
-}
-
 /** One kind of index. A segment of it covers a range of the log. */
 export interface Index {
   /** What it lists, in the plural, for messages. */
   readonly subject: string;
   readonly segments: {
-    listAll(): Promise<Segment[]>;
-    remove(segment: Segment): Promise<void>;
+    listAll(): Promise<StoredSegment[]>;
+    remove(segment: StoredSegment): Promise<void>;
     /** The indexes share a bucket, so only one of them sweeps it. */
     sweep?(silentMs: number): Promise<void>;
   };
@@ -37,7 +33,7 @@ export interface Index {
   compact?(head: Head): Promise<void>;
 }
 
-const isObsolete = (segment: Segment, head: Head): boolean =>
+const isObsolete = (segment: StoredSegment, head: Head): boolean =>
   segment.logId !== head.logId || segment.through <= historyStart(head);
 
 /** Each step starts from what is stored, so it may be cut short or run beside another archivist. */
@@ -133,7 +129,7 @@ export class Indexer {
     const listed = await this.#index.segments.listAll();
     // The head is read after the list, so a segment beyond it can only be of records that the log has lost.
     const head = await reader.catchUp();
-    const segments: Segment[] = [];
+    const segments: StoredSegment[] = [];
     for (const segment of listed) {
       if (isObsolete(segment, head) || segment.through > head.position) await this.#index.segments.remove(segment);
       else segments.push(segment);

@@ -127,8 +127,8 @@ export class Bucket {
     return message && parseEntry(message);
   }
 
-  async has(entry: BucketEntry): Promise<boolean> {
-    return (await this.#message({ last_by_subj: this.#subjectOf(entry.name) })) !== undefined;
+  async has({ name }: Pick<BucketEntry, "name">): Promise<boolean> {
+    return (await this.#message({ last_by_subj: this.#subjectOf(name) })) !== undefined;
   }
 
   /** The client's `views.os` cannot do this: it sends a field that NATS 2.12 and later refuse. */

@@ -4,17 +4,15 @@ import { createHash } from "node:crypto";
 import type { NatsConnection } from "nats";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { Bucket, MATCH_BUCKET } from "./bucket.ts";
 import { findRows, hashAt, ROW_BYTES, type Row, sortedByHash } from "./commit-rows.ts";
 import type { Range } from "./match-ranges.ts";
+import { SegmentStore, type StoredSegment } from "./segment-store.ts";
 
 /** Each chunk costs a write to disk, and each look-up a chunk. */
 const CHUNK_BYTES = 64 * 1024;
 const NAME = /^commits1_(.+)_(\d+)_(\d+)_(\d+)-[\w-]{36}$/;
 
-export interface CommitSegment extends Range {
-  name: string;
-  logId: string;
+export interface CommitSegment extends StoredSegment {
   bytes: number;
 }
 
@@ -25,12 +23,6 @@ const chunksSchema = z.array(z.object({ seq: z.int(), first: z.int(), last: z.in
 
 const sumOf = (chunk: Uint8Array): string => createHash("sha256").update(chunk).digest("base64url").slice(0, 12);
 
-function segmentsNamed(name: string): CommitSegment[] {
-  const [, logId, ...numbers] = NAME.exec(name) ?? [];
-  const [after = 0, through = 0, bytes = 0] = numbers.map(Number);
-  return logId === undefined ? [] : [{ name, logId, after, through, bytes }];
-}
-
 function parseChunks(text = ""): z.infer<typeof chunksSchema> | undefined {
   try {
     return chunksSchema.parse(JSON.parse(text));
@@ -40,27 +32,19 @@ function parseChunks(text = ""): z.infer<typeof chunksSchema> | undefined {
 }
 
 /** The segments lie beside those of the match index, under names of their own. */
-export class CommitSegments {
-  readonly #bucket: Bucket;
-  readonly #logger: Logger;
+export class CommitSegments extends SegmentStore<CommitSegment> {
   readonly #chunkBytes: number;
 
   constructor(connection: NatsConnection, logger: Logger) {
-    this.#bucket = new Bucket(connection, { name: MATCH_BUCKET });
-    this.#logger = logger;
+    super(connection, logger);
     const bytes = Math.min(CHUNK_BYTES, connection.info?.max_payload ?? CHUNK_BYTES);
     this.#chunkBytes = bytes - (bytes % ROW_BYTES);
   }
 
-  /** Those of every log. */
-  async listAll(): Promise<CommitSegment[]> {
-    const names = await this.#bucket.names();
-    return names.flatMap(segmentsNamed);
-  }
-
-  async list(logId: string): Promise<CommitSegment[]> {
-    const segments = await this.listAll();
-    return segments.filter((segment) => segment.logId === logId);
+  protected parseName(name: string): CommitSegment | undefined {
+    const [, logId, ...numbers] = NAME.exec(name) ?? [];
+    const [after = 0, through = 0, bytes = 0] = numbers.map(Number);
+    return logId === undefined ? undefined : { name, logId, after, through, bytes };
   }
 
   /** `rows` are all of the range, in any order. */
@@ -72,21 +56,21 @@ export class CommitSegments {
     }
     const chunks: z.infer<typeof chunksSchema> = [];
     const prefix = ["commits1", logId, after, through, rows.length].join("_");
-    const entry = await this.#bucket.upload(prefix, {}, pieces, (chunk, seq) => {
+    const entry = await this.bucket.upload(prefix, {}, pieces, (chunk, seq) => {
       chunks.push({ seq, first: hashAt(chunk, 0), last: hashAt(chunk, chunk.length - ROW_BYTES), sum: sumOf(chunk) });
     });
-    await this.#bucket.announce({ ...entry, metadata: { chunks: JSON.stringify(chunks) } });
+    await this.bucket.announce({ ...entry, metadata: { chunks: JSON.stringify(chunks) } });
   }
 
   async find(segment: CommitSegment, hashes: number[]): Promise<Row[]> {
-    const entry = await this.#bucket.find(segment.name);
+    const entry = await this.bucket.find(segment.name);
     const chunks = parseChunks(entry?.metadata.chunks);
     if (!entry || chunks?.length !== entry.chunks) throw await this.#lose(segment);
     const found: Row[][] = [];
     for (const { seq, first, last, sum } of chunks) {
       const wanted = hashes.filter((hash) => first <= hash && hash <= last);
       if (wanted.length === 0) continue;
-      const chunk = await this.#bucket.chunk(entry, seq);
+      const chunk = await this.bucket.chunk(entry, seq);
       if (!chunk || sumOf(chunk) !== sum) throw await this.#lose(segment);
       found.push(findRows(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length), wanted));
     }
@@ -94,21 +78,14 @@ export class CommitSegments {
   }
 
   async readAll(segment: CommitSegment): Promise<Buffer> {
-    const entry = await this.#bucket.find(segment.name);
-    const chunks = entry && (await this.#bucket.download(entry));
+    const entry = await this.bucket.find(segment.name);
+    const chunks = entry && (await this.bucket.download(entry));
     if (!chunks) throw await this.#lose(segment);
     return Buffer.concat(chunks);
   }
 
-  /** A corrupt segment is removed, so that the archivist makes it again. */
   async #lose(segment: CommitSegment): Promise<SegmentLostError> {
-    const error = new SegmentLostError("a segment of the commit index is gone or corrupt");
-    this.#logger.warn({ segment: segment.name }, error.message);
-    await this.remove(segment);
-    return error;
-  }
-
-  remove({ name }: Pick<CommitSegment, "name">): Promise<void> {
-    return this.#bucket.removeNamed(name);
+    await this.removeIfCorrupt(segment);
+    return new SegmentLostError(`the segment ${segment.name} is no longer in the index`);
   }
 }

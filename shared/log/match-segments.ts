@@ -1,30 +1,19 @@
 // Stores and reads the match index. A segment holds every match that ended in a range of the log, newest first, as
 // gzipped JSON Lines. The index is only a cache, so a segment may be missing or be removed at any time.
-
-import type { NatsConnection } from "nats";
-import type { Logger } from "pino";
 import { EXACT_FIELDS, type MatchFilter } from "../domain/match-filter.ts";
 import type { EndedMatch } from "../domain/match-view.ts";
-import { Bucket, MATCH_BUCKET } from "./bucket.ts";
 import { gunzipChunks, gzipLines } from "./gzip-lines.ts";
 import type { Range } from "./match-ranges.ts";
+import { SegmentStore, type StoredSegment } from "./segment-store.ts";
 
 const CHUNK_BYTES = 256 * 1024;
 /** All that a search needs to choose segments is in their names, so that one request lists any number of them. */
 const NAME = /^v1_(.+)_(\d+)_(\d+)_(\d+)_(\d+)-[\w-]{36}$/;
 
-export interface Segment extends Range {
-  name: string;
-  logId: string;
+export interface Segment extends StoredSegment {
   /** The earliest start and the latest end of its matches. Both are 0 if it has none. */
   startedMs: number;
   endedMs: number;
-}
-
-function segmentsNamed(name: string): Segment[] {
-  const [, logId, ...numbers] = NAME.exec(name) ?? [];
-  const [after = 0, through = 0, startedMs = 0, endedMs = 0] = numbers.map(Number);
-  return logId === undefined ? [] : [{ name, logId, after, through, startedMs, endedMs }];
 }
 
 const propertyText = (key: string, value: string): string => `${JSON.stringify(key)}:${JSON.stringify(value)}`;
@@ -43,8 +32,6 @@ function textTestFor(filter: MatchFilter): (text: string) => boolean {
   return (text) => required.every((choices) => choices.some((choice) => text.includes(choice)));
 }
 
-/** A stream's failure reaches whoever reads its end. */
-
 async function* candidatesIn(gzipped: Uint8Array[], filter: MatchFilter): AsyncGenerator<EndedMatch[]> {
   const mayBeWanted = textTestFor(filter);
   const chunks = gunzipChunks(gzipped, CHUNK_BYTES);
@@ -59,25 +46,11 @@ async function* candidatesIn(gzipped: Uint8Array[], filter: MatchFilter): AsyncG
   }
 }
 
-/** The index has a bucket of its own, so that nothing that looks for snapshots, in any release, ever meets it. */
-export class MatchSegments {
-  readonly #bucket: Bucket;
-  readonly #logger: Logger;
-
-  constructor(connection: NatsConnection, logger: Logger) {
-    this.#bucket = new Bucket(connection, { name: MATCH_BUCKET });
-    this.#logger = logger;
-  }
-
-  /** Those of every log. */
-  async listAll(): Promise<Segment[]> {
-    const names = await this.#bucket.names();
-    return names.flatMap(segmentsNamed);
-  }
-
-  async list(logId: string): Promise<Segment[]> {
-    const segments = await this.listAll();
-    return segments.filter((segment) => segment.logId === logId);
+export class MatchSegments extends SegmentStore<Segment> {
+  protected parseName(name: string): Segment | undefined {
+    const [, logId, ...numbers] = NAME.exec(name) ?? [];
+    const [after = 0, through = 0, startedMs = 0, endedMs = 0] = numbers.map(Number);
+    return logId === undefined ? undefined : { name, logId, after, through, startedMs, endedMs };
   }
 
   /** `matches` are all that ended in the range, newest first. */
@@ -86,27 +59,19 @@ export class MatchSegments {
     const endedMs = matches.reduce((most, match) => Math.max(most, match.endedMs), 0);
     const prefix = ["v1", logId, after, through, startedMs, endedMs].join("_");
     const gzipped = gzipLines(matches, CHUNK_BYTES);
-    await this.#bucket.announce(await this.#bucket.upload(prefix, {}, gzipped));
+    await this.bucket.announce(await this.bucket.upload(prefix, {}, gzipped));
   }
 
-  /**
-   * Batches of its matches, newest first, less some that the filter does not want. Undefined if the segment is gone or
-   * corrupt. A corrupt one is removed, so that the archivist makes it again.
-   */
-  async read({ name }: Segment, filter: MatchFilter): Promise<AsyncIterable<EndedMatch[]> | undefined> {
-    const entry = await this.#bucket.find(name);
-    const gzipped = entry && (await this.#bucket.download(entry));
+  /** Batches of its matches, newest first, less some that the filter does not want. Undefined if it is gone or corrupt. */
+  async read(segment: Segment, filter: MatchFilter): Promise<AsyncIterable<EndedMatch[]> | undefined> {
+    const entry = await this.bucket.find(segment.name);
+    const gzipped = entry && (await this.bucket.download(entry));
     if (gzipped) return candidatesIn(gzipped, filter);
-    this.#logger.warn({ segment: name }, "a segment of the match index is gone or corrupt; reading the log instead");
-    await this.remove({ name });
+    await this.removeIfCorrupt(segment);
     return undefined;
   }
 
-  remove({ name }: Pick<Segment, "name">): Promise<void> {
-    return this.#bucket.removeNamed(name);
-  }
-
   sweep(silentMs: number): Promise<void> {
-    return this.#bucket.sweep(silentMs);
+    return this.bucket.sweep(silentMs);
   }
 }

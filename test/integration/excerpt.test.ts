@@ -1,10 +1,13 @@
 // The commit index, between a real archivist and real apis.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { start as archivist } from "../../services/archivist/service.ts";
 import { readArchive } from "../../services/tools/replay/archive-reader.ts";
 import { explain } from "../../services/tools/replay/explain/explain.ts";
 import { MATCH_BUCKET } from "../../shared/log/bucket.ts";
+import { ROW_BYTES } from "../../shared/log/commit-rows.ts";
 import { CommitSegments } from "../../shared/log/commit-segments.ts";
+import { MatchSegments } from "../../shared/log/match-segments.ts";
+import { RecentCommits } from "../../shared/log/recent-commits.ts";
 import { Snapshots } from "../../shared/log/snapshots.ts";
 import { startApi } from "../support/api.ts";
 import { startNats } from "../support/nats.ts";
@@ -67,4 +70,46 @@ test("an excerpt comes from memory or from the index, which is filled, mended an
   const trimmed = await whole(late);
   expect(trimmed.snapshot.position).toBe(trimPosition);
   await expect.poll(told).toEqual(trimmed.timeline);
+});
+
+test("an excerpt is still given if a segment is merged while it is read", async () => {
+  const nats = await startNats();
+  const log = await joinLog(nats);
+  const recent = RecentCommits.of(log.reader);
+  await log.given(readyServer("a"));
+  await new Snapshots(log.reader.log, silentLogger).save(log.state);
+  const { rows, ...range } = recent.read();
+  const segments = new CommitSegments(log.reader.log.connection, silentLogger);
+  await segments.save(log.state.logId, range, rows);
+  const api = await startApi(await joinLog(nats));
+
+  const find = vi.spyOn(CommitSegments.prototype, "find").mockImplementationOnce(async (segment, hashes) => {
+    await segments.save(log.state.logId, range, rows);
+    await segments.remove(segment);
+    return segments.find(segment, hashes);
+  });
+  onTestFinished(() => find.mockRestore());
+  expect(await explainFrom(api, "/v1/archive/excerpt?name=a")).toEqual(await explainFrom(api, "/v1/archive"));
+  expect(new Set(find.mock.calls.map(([{ name }]) => name)).size).toBe(2);
+});
+
+test.each([
+  ["commit", CommitSegments, Buffer.alloc(ROW_BYTES), (store, segment) => store.find(segment, [0]).catch(() => {})],
+  ["match", MatchSegments, [], (store, segment) => store.read(segment, {})],
+])("a segment of the %s index is called corrupt only if nobody has removed it", async (_, Store, content, read) => {
+  const { connection } = (await joinLog(await startNats())).reader.log;
+  const warn = vi.fn();
+  const store = new Store(connection, { warn });
+  for (const after of [0, 1]) await store.save("log", { after, through: after + 1 }, content);
+  const [removed, corrupt] = await store.listAll();
+
+  await store.remove(removed);
+  expect(await read(store, removed)).toBeUndefined();
+  expect(warn).not.toHaveBeenCalled();
+
+  const { streams } = await connection.jetstreamManager();
+  await streams.purge(`OBJ_${MATCH_BUCKET}`, { filter: `$O.${MATCH_BUCKET}.C.>` });
+  expect(await read(store, corrupt)).toBeUndefined();
+  expect(warn.mock.calls).toEqual([[{ segment: corrupt.name }, expect.stringContaining("corrupt")]]);
+  expect(await store.listAll()).toEqual([]);
 });

@@ -3,8 +3,6 @@ import { z } from "zod";
 import { serverKey } from "../../../shared/domain/keys.ts";
 import { archiveHeaderSchema, archiveLines, withoutGameOutput } from "../../../shared/log/archive.ts";
 import { checkRange, cutArchive } from "../../../shared/log/archive-range.ts";
-import { SegmentLostError } from "../../../shared/log/commit-segments.ts";
-import { cutExcerpt } from "../../../shared/log/excerpt.ts";
 import { readHead } from "../../../shared/log/history.ts";
 import type { ServiceContext } from "../../../shared/service/service.ts";
 import { parseEndMoment, parseMoment } from "../../../shared/support/time.ts";
@@ -82,12 +80,8 @@ export function archiveRoutes(server: FastifyInstance, context: ServiceContext, 
           // The whole archive can still be read when the reader is behind, or has stopped at damage.
           if (!reader.current) return undefined;
           const head = await reader.catchUp();
-          const source = await index.sourceAt(head, signal);
-          const excerpt = source && (await cutExcerpt(source, serverKey(namespace, name), untilMs));
+          const excerpt = await index.excerptAt(head, serverKey(namespace, name), untilMs, signal);
           return excerpt && { head, excerpt };
-        }).catch((error: unknown) => {
-          if (error instanceof SegmentLostError) return undefined;
-          throw error;
         });
         if (!found) throw new Refusal("NotFound", "the index cannot give the history of that server; use /v1/archive");
         const archive = request.tokenKind === "full" ? found.excerpt : withoutGameOutput(found.excerpt);

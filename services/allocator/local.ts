@@ -59,6 +59,7 @@ export class LocalAllocator {
       reader.onRecord.add((record) => {
         this.#committer.contention.observe(reader.state, record, clock.monotonic());
         this.#queue.observe(record);
+        if (this.#queue.size > 0) reader.bePrompt();
       }),
       reader.onCurrent.add((isCurrent) => {
         if (isCurrent) this.#queue.wakeHeads();

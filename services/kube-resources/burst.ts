@@ -1,10 +1,8 @@
 import type { EntityKey } from "../../shared/domain/keys.ts";
+import { BurstDetector } from "../../shared/log/read-pacing.ts";
 import type { Clock } from "../../shared/support/clock.ts";
 
-/** This many allocations, each within `BURST_GAP_MS` of the last, begin a burst. */
-export const BURST_ALLOCATIONS = 16;
-export const BURST_GAP_MS = 50;
-/** A pause of this length ends it. An allocator that has been idle pauses for over 200 ms in mid-burst. */
+/** A pause of this length ends a burst. An allocator that has been idle pauses for over 200 ms in mid-burst. */
 export const QUIET_MS = 400;
 export const LONGEST_HOLD_MS = 5_000;
 /** Time for holding is earned at this rate, so that under steady load the objects stay close behind the log. */
@@ -18,15 +16,17 @@ const SHORTEST_HOLD_MS = 1_000;
 export class BurstDebouncer {
   readonly #clock: Clock;
   readonly #release: (key: EntityKey) => void;
+  readonly #isReaderPaused: () => boolean;
   readonly #held = new Set<EntityKey>();
-  #allocations = 0;
+  readonly #detector = new BurstDetector();
   #lastAllocationMs = -Infinity;
   #holdBeganMs: number | undefined;
   /** What was left of the time for holding, when the last hold ended. */
   #leftOver = { creditMs: LONGEST_HOLD_MS, atMs: -Infinity };
   #cancel: (() => void) | undefined;
 
-  constructor(clock: Clock, release: (key: EntityKey) => void) {
+  constructor(clock: Clock, release: (key: EntityKey) => void, isReaderPaused: () => boolean) {
+    this.#isReaderPaused = isReaderPaused;
     this.#clock = clock;
     this.#release = release;
   }
@@ -38,9 +38,8 @@ export class BurstDebouncer {
 
   countAllocation(): void {
     const nowMs = this.#clock.monotonic();
-    this.#allocations = nowMs - this.#lastAllocationMs < BURST_GAP_MS ? this.#allocations + 1 : 1;
     this.#lastAllocationMs = nowMs;
-    if (this.#allocations < BURST_ALLOCATIONS || this.#holdBeganMs !== undefined) return;
+    if (!this.#detector.countAllocation(nowMs) || this.#holdBeganMs !== undefined) return;
     const earnedMs = (nowMs - this.#leftOver.atMs) * EARNED_PER_MS;
     const creditMs = Math.min(this.#leftOver.creditMs + earnedMs, LONGEST_HOLD_MS);
     if (creditMs < SHORTEST_HOLD_MS) return;
@@ -61,7 +60,9 @@ export class BurstDebouncer {
 
   #holdUntil(latestMs: number): void {
     const nowMs = this.#clock.monotonic();
-    const leftMs = Math.min(this.#lastAllocationMs + QUIET_MS, latestMs) - nowMs;
+    // A reader that has paused cannot tell whether the burst goes on.
+    const quietSinceMs = this.#isReaderPaused() ? nowMs : this.#lastAllocationMs;
+    const leftMs = Math.min(quietSinceMs + QUIET_MS, latestMs) - nowMs;
     if (leftMs > 0) {
       this.#cancel = this.#clock.after(leftMs, () => this.#holdUntil(latestMs));
       return;

@@ -43,7 +43,7 @@ export function startReconciler(service: ServiceContext, client: KubeClient): Re
   const sync = new Sync(context, informers, agonesObjects);
   const backlog = new Backlog(clock, () => standby.isStandingBy);
   const waiters = new Waiters(clock);
-  const burst = new BurstDebouncer(clock, mark);
+  const burst = new BurstDebouncer(clock, mark, () => reader.isPaused);
   const standby: Standby = new Standby({
     nats,
     clock,

@@ -26,9 +26,10 @@ export interface Log {
   append(id: string, data: Uint8Array): Promise<number>;
   /**
    * The records from `from` on, without end. It finishes when `signal` aborts and throws when the feed breaks. A
-   * record that is missing is passed over, so the caller checks positions.
+   * record that is missing is passed over, so the caller checks positions. `maxAhead` limits how many records are
+   * fetched before they are taken.
    */
-  follow(from: number, signal: AbortSignal): AsyncIterable<StoredRecord>;
+  follow(from: number, signal: AbortSignal, maxAhead?: number): AsyncIterable<StoredRecord>;
   /** Drops every record before `position`. */
   trim(position: number): Promise<void>;
 }

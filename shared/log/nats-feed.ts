@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import {
   AckPolicy,
+  type ConsumeOptions,
   type Consumer,
   ConsumerEvents,
   type ConsumerInfo,
@@ -41,6 +42,8 @@ export interface FeedOptions {
   from: number;
   /** How much is fetched ahead of the records that were taken. */
   pullBytes: number;
+  /** If given, this many records are fetched ahead instead. The client takes only one of the two limits. */
+  pullRecords?: number | undefined;
   clustered: boolean;
   /** Ends the feed without an error. */
   signal: AbortSignal;
@@ -118,6 +121,11 @@ async function stopWhenSilent(messages: ConsumerMessages): Promise<void> {
   }
 }
 
+function pullLimits({ pullBytes, pullRecords }: FeedOptions): ConsumeOptions {
+  if (pullRecords) return { max_messages: pullRecords, threshold_messages: pullRecords / 2 };
+  return { max_bytes: pullBytes, threshold_messages: PULL_AGAIN_AT_RECORDS };
+}
+
 /** Ends when `stopped` aborts or the consumer falls silent. */
 async function* pull(consumer: Consumer, options: FeedOptions, stopped: AbortSignal): AsyncIterable<StoredRecord> {
   const startedMs = systemClock.monotonic();
@@ -125,8 +133,7 @@ async function* pull(consumer: Consumer, options: FeedOptions, stopped: AbortSig
   while (!stopped.aborted) {
     // The client pulls again only as records are taken, so a slow reader holds about one pull.
     const messages = await consumer.consume({
-      max_bytes: options.pullBytes,
-      threshold_messages: PULL_AGAIN_AT_RECORDS,
+      ...pullLimits(options),
       idle_heartbeat: HEARTBEAT_MS,
       abort_on_missing_resource: true,
     });

@@ -107,13 +107,14 @@ export class NatsLog implements Log {
     return ack.seq;
   }
 
-  async *follow(from: number, signal: AbortSignal): AsyncIterable<StoredRecord> {
+  async *follow(from: number, signal: AbortSignal, maxAhead?: number): AsyncIterable<StoredRecord> {
     yield* natsFeed({
       manager: this.#manager,
       stream: STREAM,
       from,
       // NATS withholds a message that exceeds what is left of a pull, so leave room for the largest twice over.
       pullBytes: this.maxRecordBytes * 3,
+      pullRecords: maxAhead,
       clustered: this.connection.info?.cluster !== undefined,
       signal,
       broken: this.#feedBreaker.signal,

@@ -7,6 +7,7 @@ import { LogDamagedError, NewerFormatError, recoverableDamageError, UnavailableE
 import { type FoldedRecord, foldRecord } from "./fold.ts";
 import { throwIfTrimmed } from "./history.ts";
 import type { Head, Log } from "./log.ts";
+import { RECORDS_AHEAD, ReadPace } from "./read-pacing.ts";
 import { decodeRecord } from "./record.ts";
 import type { Witness } from "./witness.ts";
 
@@ -20,6 +21,8 @@ export interface ReaderOptions {
   witness?: Witness;
   /** Throws on damage that the head does not show. It runs each time the reader starts or resumes following. */
   check?(): Promise<void>;
+  /** Lets it fall a second behind during a burst of allocations, for as long as nothing waits for it. */
+  mayPause?: boolean;
 }
 
 const RETRY_MS = 250;
@@ -45,6 +48,7 @@ export class Reader {
   readonly #options: ReaderOptions;
   readonly #stopping = new AbortController();
   readonly #waiters = new Set<PositionWaiter>();
+  readonly #pace: ReadPace | undefined;
   #state: State | undefined;
   #current = false;
   #damage: LogDamagedError | undefined;
@@ -54,6 +58,7 @@ export class Reader {
   constructor(options: ReaderOptions) {
     this.#options = options;
     this.log = options.log;
+    this.#pace = options.mayPause ? new ReadPace(options.log, options.clock) : undefined;
   }
 
   /** Do not keep it across an `await`: a reload replaces it. */
@@ -62,9 +67,14 @@ export class Reader {
     return this.#state;
   }
 
-  /** Whether it is connected to the log and caught up with it. */
+  /** Whether it is connected to the log and, but for a pause, caught up with it. */
   get current(): boolean {
     return this.#current;
+  }
+
+  /** Whether `state` is behind the log because of a pause. `catchUp` ends that. */
+  get isPaused(): boolean {
+    return this.#pace?.isBehind(this.#state?.position ?? 0) ?? false;
   }
 
   get damage(): LogDamagedError | undefined {
@@ -91,6 +101,7 @@ export class Reader {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
+    this.bePrompt();
     await this.#running;
   }
 
@@ -113,9 +124,15 @@ export class Reader {
     this.#options.logger.fatal({ cause: newer.message }, "the log needs a newer release; nothing more is decided");
   }
 
+  /** Says that something waits for the next records, so that the reader does not pause for now. */
+  bePrompt(): void {
+    this.#pace?.bePrompt();
+  }
+
   /** Resolves once `state` holds everything that was acknowledged before the call. */
   async catchUp(): Promise<Head> {
     if (!this.#current) throw this.#notCurrentError();
+    this.bePrompt();
     const head = await this.log.head().catch((error: unknown) => {
       throw new UnavailableError(`the log did not answer: ${messageOf(error)}`);
     });
@@ -128,6 +145,7 @@ export class Reader {
   reach(position: number): Promise<void> {
     if (!this.#current) return Promise.reject(this.#notCurrentError());
     if (this.state.position >= position) return Promise.resolve();
+    this.bePrompt();
     return new Promise((resolve, reject) => this.#waiters.add({ position, resolve, reject }));
   }
 
@@ -199,7 +217,8 @@ export class Reader {
     let rereadsLast = state.position >= head.first;
     const from = rereadsLast ? state.position : state.position + 1;
     if (!rereadsLast && state.position >= head.position) this.#setCurrent(true);
-    for await (const stored of this.log.follow(from, this.#stopping.signal)) {
+    const pace = this.#pace;
+    for await (const stored of this.log.follow(from, this.#stopping.signal, pace && RECORDS_AHEAD)) {
       if (stored.position > state.position + 1) await throwIfTrimmed(this.log, state.position + 1);
       const record = decodeRecord(stored);
       if (record.position === witness?.position && record.id !== witness.recordId) {
@@ -210,7 +229,9 @@ export class Reader {
           throw new LogDamagedError(`the record at position ${record.position} is not the one that was read earlier`);
         }
       } else {
-        this.#notify(foldRecord(state, record));
+        const folded = foldRecord(state, record);
+        this.#notify(folded);
+        if (pace?.observe(folded) && this.#current && this.#waiters.size === 0) await pace.pause();
       }
       rereadsLast = false;
       if (state.position >= head.position) this.#setCurrent(true);

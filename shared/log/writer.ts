@@ -112,6 +112,7 @@ export class Writer {
     this.#subscriptions = [
       reader.onRecord.add((record) => {
         if (reader.current) this.#conflictBackoff.observe(reader.state, record, clock.monotonic());
+        if (this.#calls.size > 0) reader.bePrompt();
         this.#interruptPause();
       }),
       reader.onCurrent.add(() => this.#interruptPause()),
@@ -176,6 +177,7 @@ export class Writer {
       };
       signal?.addEventListener("abort", cancel);
       this.#calls.add(call);
+      this.#options.reader.bePrompt();
       this.#interruptPause();
       this.#running ??= this.#run();
     });
@@ -214,7 +216,7 @@ export class Writer {
       const delayMs = this.#backgroundPace.delayMs(this.#calls);
       if (reader.failure) this.#abandonAll(this.notReadyReason ?? "");
       else if (!reader.current) await this.#pause(RETRY_MS);
-      else if (this.#clockCheck.needsMeasurement || this.#clockProblem) await this.#catchUp();
+      else if (reader.isPaused || this.#clockCheck.needsMeasurement || this.#clockProblem) await this.#catchUp();
       else if (delayMs > 0) await this.#pause(delayMs);
       else await this.#processBatch();
     } while (this.#hasWork());

@@ -181,7 +181,9 @@ test("a process that meets a newer log, at work or at its start, stays up and na
     expect(await service.stop()).toBe(0);
   }
   const settings = { ...DEFAULT_SETTINGS, ...nats.settings };
-  await expect(Host.open(settings, silentLogger, new AbortController().signal, "throw")).rejects.toThrow("9.0.0");
+  await expect(Host.open(settings, silentLogger, new AbortController().signal, { onDamage: "throw" })).rejects.toThrow(
+    "9.0.0",
+  );
 });
 
 test("a process shows that it is starting, and how far its reader is behind", async () => {

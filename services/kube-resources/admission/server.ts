@@ -112,6 +112,8 @@ async function waitForAutoscalersLastSize(
 ) {
   const { resource, namespace = "", name = "", oldObject } = request;
   if (resource?.resource !== "fleets" || !oldObject) return;
+  // Without the log, the request is still judged, as it is by a replica that has lost NATS.
+  if (reader.isPaused) await reader.catchUp().catch(() => {});
   const key = fleetKey(namespace, name);
   const autoscaler = activeAutoscaler(reader.state, key);
   if (autoscaler) await reconciler.settle(autoscaler.key, SETTLE_WITHIN_MS);

@@ -21,6 +21,15 @@ export interface ServiceToStart {
   settings: Settings;
 }
 
+export interface HostOptions {
+  /** At "wait", the default, it waits for a damaged log to be recovered, and for ever at a log of a newer release. */
+  onDamage?: "wait" | "throw";
+  /** Is given each reader before it starts, so that damage found at the start can be shown. */
+  onReader?(reader: Reader): void;
+  /** Whether the reader may pause during a burst of allocations. */
+  mayPause?: boolean;
+}
+
 interface HostedService extends ServiceToStart {
   service: RunningService;
   writer: Writer;
@@ -60,6 +69,7 @@ export class Host {
   readonly #admin: StreamAdmin;
   readonly #settings: Settings;
   readonly #logger: Logger;
+  readonly #options: HostOptions;
   readonly #stopping = new AbortController();
   readonly #signal = this.#stopping.signal;
   /** The services of a group start and stop side by side. The groups do so one after another. */
@@ -71,10 +81,9 @@ export class Host {
   #stopWitness: (() => Promise<void>) | undefined;
   #pendingRestart: Promise<void> | undefined;
   #isRestarting = false;
-  /** Is given each reader before it starts, so that damage found at the start can be shown. */
-  #onReader: ((reader: Reader) => void) | undefined;
 
-  private constructor(log: NatsLog, settings: Settings, logger: Logger) {
+  private constructor(log: NatsLog, settings: Settings, logger: Logger, options: HostOptions) {
+    this.#options = options;
     this.#log = log;
     this.#monitoredLog = new StorageMonitor(log, logger);
     this.#admin = new StreamAdmin(log.connection);
@@ -83,24 +92,14 @@ export class Host {
     this.snapshots = new Snapshots(log, logger);
   }
 
-  /**
-   * Resolves once the log is read. With `onDamage` at "wait", it waits for a damaged log to be recovered, and waits for
-   * ever at a log of a newer release. Aborting `signal` ends the wait, and that of any service that is starting.
-   */
-  static async open(
-    settings: Settings,
-    logger: Logger,
-    signal: AbortSignal,
-    onDamage: "wait" | "throw" = "wait",
-    onReader?: (reader: Reader) => void,
-  ): Promise<Host> {
-    const host = new Host(await openLog(settings, logger, signal), settings, logger);
-    host.#onReader = onReader;
+  /** Resolves once the log is read. Aborting `signal` ends the wait, and that of any service that is starting. */
+  static async open(settings: Settings, logger: Logger, signal: AbortSignal, options: HostOptions = {}): Promise<Host> {
+    const host = new Host(await openLog(settings, logger, signal), settings, logger, options);
     if (signal.aborted) host.#stopping.abort();
     signal.addEventListener("abort", () => host.#stopping.abort(), { signal: host.#signal });
     try {
-      if (onDamage === "wait") await host.#startReaderWhenUndamaged();
-      else await host.#startReader();
+      if (options.onDamage === "throw") await host.#startReader();
+      else await host.#startReaderWhenUndamaged();
     } catch (error) {
       await host.stop();
       throw error;
@@ -126,9 +125,10 @@ export class Host {
       if (damage) throw new LogDamagedError(damage);
     };
     const loadSnapshot = this.snapshots.newest.bind(this.snapshots);
-    const reader = new Reader({ log: this.#monitoredLog, clock, logger, witness, check, loadSnapshot });
+    const { mayPause, onReader } = this.#options;
+    const reader = new Reader({ log: this.#monitoredLog, clock, logger, witness, check, loadSnapshot, mayPause });
     this.#reader = reader;
-    this.#onReader?.(reader);
+    onReader?.(reader);
     await this.#interruptibly(reader.start(), () => reader.stop());
     if (witnessFile && !this.#settings["witness.configMap"]) {
       const attempts = this.#witnessWork.failing.attemptsAt("storing the witness");

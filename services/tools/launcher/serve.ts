@@ -27,6 +27,8 @@ interface Services {
 
 /** These collect ended matches from the first record that they read. */
 const KEEP_RECENT_MATCHES = ["api", "archivist"];
+/** These pass each event on to games or to other programs, so their process never pauses its reading. */
+const PASS_EVENTS_ON = ["sdk-gateway", "api"];
 
 async function onTheLog(names: readonly string[]): Promise<Services> {
   const loaded = await Promise.all(names.map(async (name) => ({ name, start: await loadService(name) })));
@@ -34,6 +36,7 @@ async function onTheLog(names: readonly string[]): Promise<Services> {
   const matches = names.some((name) => KEEP_RECENT_MATCHES.includes(name))
     ? await import("../../../shared/log/recent-matches.ts")
     : undefined;
+  const mayPause = !names.some((name) => PASS_EVENTS_ON.includes(name));
   let reader: Reader | undefined;
   let host: Host | undefined;
   const onReader = (next: Reader) => {
@@ -44,7 +47,7 @@ async function onTheLog(names: readonly string[]): Promise<Services> {
     reader?.damage ? `the log is damaged: ${reader.damage.message}` : (reader?.newer?.message ?? "starting");
   return {
     async start(settings, logger, signal) {
-      host = await withSmallHeap(() => Host.open(settings, logger, signal, "wait", onReader));
+      host = await withSmallHeap(() => Host.open(settings, logger, signal, { onReader, mayPause }));
       return host.startTogether(loaded.map((service) => ({ ...service, settings })));
     },
     reader: () => reader,

@@ -108,7 +108,7 @@ export async function up(options: UpOptions): Promise<void> {
       settings = { ...settings, "nats.url": nats.url };
     }
 
-    const host = await Host.open(settings, logger, signal, "throw", RecentMatches.of);
+    const host = await Host.open(settings, logger, signal, { onDamage: "throw", onReader: RecentMatches.of });
     // Pods outlive their runtime by design, so `up` ends the processes itself, once the host cannot start more.
     let stopsPodsAtExit = false;
     cleanups.push(async () => {

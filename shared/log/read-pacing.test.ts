@@ -29,6 +29,7 @@ async function start() {
   }
   await given(readyServer("a"));
   const { reader, writer } = await join(true);
+  await pass(STAYS_PROMPT_MS);
   const unread = () => allocator.reader.state.position - reader.state.position;
   /** Leaves one record unread, if the reader pauses. */
   async function burst() {
@@ -87,6 +88,21 @@ test.each([
   expect(unread()).toBe(1);
 });
 
+test("once it has read that a server is starting, it follows each further step at once, burst or not", async () => {
+  const { pass, given, unread, burst } = await start();
+  await burst();
+  const [applied, ...steps] = readyServer("b");
+  await given([applied]);
+  expect(unread()).toBe(2);
+  await pass(PAUSE_MS);
+  for (const step of steps) {
+    await burst();
+    await given([step]);
+    expect(unread()).toBe(0);
+    await pass(STAYS_PROMPT_MS / 2);
+  }
+});
+
 test("nothing is decided on a state that a pause has left behind, though the records are slow to come", async () => {
   const { clock, log, pass, burst, join } = await start();
   const follow = log.follow.bind(log);
@@ -96,7 +112,7 @@ test("nothing is decided on a state that a pause has left behind, though the rec
       yield record;
     }
   };
-  const [{ writer }] = await Promise.all([join(true), pass(10)]);
+  const [{ writer }] = await Promise.all([join(true), pass(2 * STAYS_PROMPT_MS)]);
   await burst();
   const seen = [];
   const noting = {

@@ -1,4 +1,5 @@
 // Why a reader pauses: to leave the CPU to the allocator, during a burst of allocations.
+import { type Event, isAllocationEvent, isGameplayEvent } from "../domain/events.ts";
 import { type Clock, sleep } from "../support/clock.ts";
 import { changesOf, type FoldedRecord } from "./fold.ts";
 import type { Log } from "./log.ts";
@@ -25,6 +26,10 @@ export const PAUSE_MS = 1_000;
 export const STAYS_PROMPT_MS = 1_000;
 /** NATS stops waking a paused reader only once it has sent what was asked for, so that must be little. */
 export const RECORDS_AHEAD = 8;
+
+/** Any other event may pass through several services in turn, as a new server does, and their pauses would add up. */
+const isPartOfMatch = (event: Event): boolean =>
+  isGameplayEvent(event) || isAllocationEvent(event) || event.type === "MatchEnded" || event.type === "Readied";
 
 /**
  * Waking for a record costs a process more than folding it. So during a burst, a process that waits for nothing reads
@@ -55,6 +60,7 @@ export class ReadPace {
     for (const { event } of changesOf(record)) {
       // The log's time counts, since a batch arrives all at once.
       if (event.type === "Allocated") isBurst = this.#burst.countAllocation(record.timeMs);
+      else if (!isPartOfMatch(event)) this.bePrompt();
     }
     return isBurst && record.position > this.#batchEnd && this.#clock.monotonic() >= this.#promptUntilMs;
   }

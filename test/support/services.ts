@@ -24,9 +24,9 @@ const FREE_PORTS = {
 };
 
 /** The test's own view of the log. `events` holds the counted events from now on. */
-export async function joinLog(nats, onFinished = onTestFinished) {
+export async function joinLog(nats, onFinished = onTestFinished, hostOptions = {}) {
   const base = { ...DEFAULT_SETTINGS, ...FREE_PORTS, ...nats.settings };
-  const host = await Host.open(base, silentLogger, new AbortController().signal);
+  const host = await Host.open(base, silentLogger, new AbortController().signal, hostOptions);
   onFinished(() => host.stop());
   let writer;
   const keepWriter = async (context) => {

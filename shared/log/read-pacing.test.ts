@@ -112,7 +112,10 @@ test("nothing is decided on a state that a pause has left behind, though the rec
       yield record;
     }
   };
-  const [{ writer }] = await Promise.all([join(true), pass(2 * STAYS_PROMPT_MS)]);
+  const [{ writer }] = await Promise.all([join(true), pass(10)]);
+  // A writer's first call reads up to the head in any case, to compare the clocks.
+  void writer.commit(givenEvents, label("first"));
+  await pass(2 * STAYS_PROMPT_MS);
   await burst();
   const seen = [];
   const noting = {

@@ -34,6 +34,7 @@ async function drain(stack, allocators, fleet, tls) {
   const own = cpuSeconds(process.pid);
   const load = await runLoad(urls, { tls, fleet, callers: 50, requests: SERVERS });
   const cpuMicroseconds = { client: ((cpuSeconds(process.pid) - own) * 1e6) / SERVERS };
+  await stack.settle();
   for (const [index, { name, pid }] of stack.processes.entries()) {
     cpuMicroseconds[name] = (cpuMicroseconds[name] ?? 0) + ((cpuSeconds(pid) - before[index]) * 1e6) / SERVERS;
   }

@@ -3,6 +3,7 @@
 // It writes the frames itself, because a stock client would take much of the machine that it is measuring.
 import { readFileSync } from "node:fs";
 import { connect } from "node:http2";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
@@ -47,10 +48,11 @@ export function allocationClient(url, { namespace = "default", fleet, tls = {} }
 }
 
 /**
- * Callers are spread over `urls`, and each makes its next request when it has the last answer. The load ends after so
- * many `requests`, or so many `seconds`.
+ * Callers are spread over `urls`, and each makes its next request when it has the last answer, or `gapMs` later. The
+ * load ends after so many `requests`, or so many `seconds`.
  */
-export async function runLoad(urls, { callers, requests = Infinity, seconds: forSeconds = Infinity, ...target }) {
+export async function runLoad(urls, options) {
+  const { callers, requests = Infinity, seconds: forSeconds = Infinity, gapMs, ...target } = options;
   const clients = urls.map((url) => allocationClient(url, target));
   const answers = [];
   const latenciesMs = [];
@@ -62,6 +64,7 @@ export async function runLoad(urls, { callers, requests = Infinity, seconds: for
       const askedMs = performance.now();
       answers.push(await clients[number % clients.length].allocate());
       latenciesMs.push(performance.now() - askedMs);
+      if (gapMs) await sleep(gapMs);
     }
   };
   await Promise.all(Array.from({ length: callers }, caller));

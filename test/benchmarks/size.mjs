@@ -32,6 +32,7 @@ async function measureCpu(stack, followers) {
         callers: 50,
         requests: ALLOCATIONS_PER_ROUND,
       });
+      await stack.settle();
       if (round >= 0) {
         total.allocationMicroseconds += microsecondsEach(cpuSeconds(allocator.pid) - allocatorBefore);
         total.eventMicroseconds += microsecondsEach(averageCpuSeconds(followers) - followersBefore);

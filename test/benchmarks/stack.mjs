@@ -15,6 +15,7 @@ import { readManifests } from "../../dist/shared/agones/manifest.js";
 import { applyManifests } from "../../dist/shared/domain/apply.js";
 import { fleetStatus } from "../../dist/shared/domain/fleet-status.js";
 import { emit } from "../../dist/shared/domain/rule.js";
+import { PAUSE_MS } from "../../dist/shared/log/read-pacing.js";
 import { createLogger } from "../../dist/shared/service/logger.js";
 import { DEFAULT_SETTINGS, variableFor } from "../../dist/shared/settings/settings.js";
 import { start as startRuntime } from "./simulated-runtime.mjs";
@@ -212,6 +213,8 @@ export class Stack {
 
   /** Resolves once all its processes together use under a fifth of a core. */
   async settle() {
+    // A paused reader looks idle, but has its work still to do.
+    await sleep(PAUSE_MS);
     const total = () => this.processes.reduce((sum, { pid }) => sum + cpuSeconds(pid), 0);
     await until(async () => {
       const before = total();

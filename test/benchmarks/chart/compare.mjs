@@ -81,6 +81,10 @@ export async function compareCharts(args) {
       const after = await measureOnNewCluster(scratch, ours, helmValues);
       console.log(report({ title, commit, before: baselines[against], after }));
     }
+  } catch (error) {
+    if (!stopping.signal.aborted) throw error;
+    console.error("The benchmark was interrupted.");
+    process.exitCode = 1;
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

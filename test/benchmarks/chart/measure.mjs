@@ -14,6 +14,9 @@ import { admitting, allShowReady, createServers, FLEET, showAllocated } from "./
 const BURSTS = 4;
 const BURST = 1_000;
 const LONE_CALLS = 200;
+/** Calls that are this far apart make no burst, so no reader pauses for them. */
+const SPACED_GAP_MS = 100;
+const SPACED_CALLS = 100;
 const SERVERS = BURSTS * BURST + LONE_CALLS;
 const CREATORS = 16;
 const CALLERS = 50;
@@ -64,12 +67,18 @@ export async function sustained(url) {
     const load = runLoad([url], { fleet: FLEET, callers: CALLERS, seconds: SUSTAINED_SECONDS });
     while (!result) {
       result = await Promise.race([load, sleep(READY_AGAIN_EVERY_MS)]);
+      await context.reader.catchUp();
       await readyAgain(context);
     }
     return { async stop() {} };
   };
   await host.start("benchmark", play, settings).finally(() => host.stop());
   return result;
+}
+
+async function spaced(client, url) {
+  await allShowReady(client);
+  return runLoad([url], { fleet: FLEET, callers: 1, requests: SPACED_CALLS, gapMs: SPACED_GAP_MS });
 }
 
 async function measure(chart, values) {
@@ -88,6 +97,7 @@ async function measure(chart, values) {
     bursts: await bursts(client, url),
     lone: await runLoad([url], { fleet: FLEET, callers: 1, requests: LONE_CALLS }),
     sustained: await sustained(url),
+    spaced: await spaced(client, url),
   };
   client.close();
   return { pods: all.length, emptyMemory, fullMemory, idlePercent, ...created, ...loads };

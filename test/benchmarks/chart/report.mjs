@@ -20,6 +20,7 @@ const FIGURES = {
   "Until every object shows a burst, s": (result) => medianOf(warmBursts(result), "lagSeconds"),
   "Held for 30 s, allocations/s": ({ sustained }) => sustained.perSecond,
   "A lone allocation, p50 in ms": ({ lone }) => lone.p50Ms,
+  "The same with 100 ms between calls": ({ spaced }) => spaced.p50Ms,
   "Until all 4,200 show Ready, s": ({ readySeconds }) => readySeconds,
   "CPU until then and 45 s more, s": ({ creationCpuSeconds }) => total(creationCpuSeconds),
   "Idle CPU, % of a core": ({ idlePercent }) => total(idlePercent),
@@ -27,14 +28,14 @@ const FIGURES = {
   "Private memory with 4,200 servers, MiB": ({ fullMemory }) => total(fullMemory),
 };
 
-function details(name, { bursts, lone, sustained, creationCpuSeconds, idlePercent, fullMemory }) {
+function details(name, { bursts, lone, spaced, sustained, creationCpuSeconds, idlePercent, fullMemory }) {
   const sum = (loads, field) => loads.reduce((count, load) => count + load[field], 0);
   const byProcess = (figures) =>
     Object.entries(figures)
       .map(([process, figure]) => `${process} ${shown(figure)}`)
       .join(", ");
   // The load of 30 s is given each server again and again, so only its errors count.
-  const faults = `${sum([...bursts, lone, sustained], "errors")} errors, ${sum([...bursts, lone], "repeats")} handed out twice`;
+  const faults = `${sum([...bursts, lone, spaced, sustained], "errors")} errors, ${sum([...bursts, lone, spaced], "repeats")} handed out twice`;
   return [
     `- ${name}: ${faults}. Bursts of ${bursts.map(({ perSecond }) => shown(perSecond)).join("/s, ")}/s`,
     `  - CPU for making the servers, s: ${byProcess(creationCpuSeconds)}`,

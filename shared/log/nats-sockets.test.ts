@@ -43,6 +43,8 @@ test.concurrent.for([
   const { port, ended } = await listen((raw) => {
     raw.write(greeting({ tls_required: secure }));
     const socket = secure ? new TLSSocket(raw, { isServer: true, secureContext }) : raw;
+    // Node reports a reset that arrives together with a ping as a plain end. The next write then fails with the reset.
+    socket.on("end", () => socket.write("PING\r\n"));
     return socket.on("data", (text) => text.includes("PING") && answers > 0 && answers-- && socket.write("PONG\r\n"));
   }, context.onTestFinished);
   const tls = secure ? { ca: ca.cert } : undefined;
